@@ -1,0 +1,1 @@
+//! Drives rollcall's engine against an API server.

@@ -1,0 +1,1 @@
+//! Turns watch events, replies and time into requests, without I/O.

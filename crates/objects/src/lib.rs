@@ -1,0 +1,1 @@
+//! Kubernetes' vocabulary, and the compact views that rollcall decides on.

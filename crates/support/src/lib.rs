@@ -1,0 +1,1 @@
+//! The rest of a cluster, as controllers.

@@ -1,0 +1,1 @@
+//! An in-memory cluster with rollcall's controllers, in virtual time.
