@@ -1,0 +1,68 @@
+//! Numbers of pods that may be given as a percentage.
+
+use serde::Deserialize;
+
+use crate::Text;
+
+/// A count or a percentage, such as `maxSurge`.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(untagged)]
+pub enum Amount {
+    /// `3`.
+    Count(u32),
+    /// `"25%"`.
+    Percent(Text),
+}
+
+/// Which way a fraction of a pod goes.
+#[derive(Clone, Copy, Debug)]
+pub enum Rounding {
+    /// 25% of 10 is 3.
+    Up,
+    /// 25% of 10 is 2.
+    Down,
+}
+
+/// A string that is not a percentage.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0:?} is neither a whole number nor a percentage such as \"25%\"")]
+pub struct InvalidAmount(Text);
+
+impl Default for Amount {
+    fn default() -> Self {
+        Self::Count(0)
+    }
+}
+
+impl Amount {
+    /// The number of pods, out of `total`.
+    pub fn of(&self, total: u32, rounding: Rounding) -> Result<u32, InvalidAmount> {
+        let text = match self {
+            Self::Count(count) => return Ok(*count),
+            Self::Percent(text) => text,
+        };
+        let percent = text.strip_suffix('%').and_then(|digits| digits.parse::<u64>().ok());
+        let hundredths =
+            percent.ok_or_else(|| InvalidAmount(text.clone()))?.saturating_mul(total.into());
+        let pods = match rounding {
+            Rounding::Up => hundredths.div_ceil(100),
+            Rounding::Down => hundredths / 100,
+        };
+        Ok(pods.try_into().unwrap_or(u32::MAX))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn percentages_round_as_asked_and_never_overflow() {
+        let of = |text: &str, total, rounding| Amount::Percent(text.into()).of(total, rounding);
+        assert_eq!(of("25%", 10, Rounding::Up), Ok(3));
+        assert_eq!(of("25%", 10, Rounding::Down), Ok(2));
+        assert_eq!(of("25%", 8, Rounding::Up), Ok(2));
+        assert_eq!(of("9000000000000000000%", u32::MAX, Rounding::Up), Ok(u32::MAX));
+        assert!(of("25", 10, Rounding::Up).is_err());
+    }
+}

@@ -1,0 +1,76 @@
+//! The conditions in a workload's status.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Text, Time};
+
+/// Whether a condition holds.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Truth {
+    /// It does.
+    True,
+    /// It does not.
+    False,
+    /// Nobody can say.
+    Unknown,
+    /// The server accepts any text here, and conditions of others are written back unchanged.
+    #[serde(untagged)]
+    Other(Text),
+}
+
+/// One condition.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Condition {
+    /// What it is about, such as `Available`.
+    #[serde(rename = "type")]
+    pub topic: Text,
+    /// Whether it holds.
+    pub status: Truth,
+    /// Why, in one word.
+    #[serde(default)]
+    pub reason: Text,
+    /// Why, for people.
+    #[serde(default)]
+    pub message: Text,
+    /// When it was last refreshed. Only Deployments have this field.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_update_time: Option<Time>,
+    /// When `status` last changed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_transition_time: Option<Time>,
+}
+
+/// The conditions of one object, at most one for each topic.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Conditions(Vec<Condition>);
+
+impl Conditions {
+    /// The condition on a topic.
+    pub fn get(&self, topic: &str) -> Option<&Condition> {
+        self.0.iter().find(|condition| condition.topic == topic)
+    }
+
+    /// Sets a condition, unless its status and reason already stand.
+    pub fn set(&mut self, condition: Condition) {
+        let stands =
+            |old: &Condition| old.status == condition.status && old.reason == condition.reason;
+        if !self.get(&condition.topic).is_some_and(stands) {
+            self.refresh(condition);
+        }
+    }
+
+    /// Sets a condition. Its transition time moves only if its status changes.
+    pub fn refresh(&mut self, mut condition: Condition) {
+        if let Some(old) = self.get(&condition.topic).filter(|old| old.status == condition.status) {
+            condition.last_transition_time = old.last_transition_time;
+        }
+        self.remove(&condition.topic);
+        self.0.push(condition);
+    }
+
+    /// Removes the condition on a topic.
+    pub fn remove(&mut self, topic: &str) {
+        self.0.retain(|condition| condition.topic != topic);
+    }
+}

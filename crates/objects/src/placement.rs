@@ -1,0 +1,182 @@
+//! Which nodes a pod may be on: node selectors, node affinity, taints and tolerations.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Labels, Node, Requirement, Text, null_as_default};
+
+/// What a taint does to pods that do not tolerate it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum TaintEffect {
+    /// None may come.
+    NoSchedule,
+    /// None may come or stay.
+    NoExecute,
+    /// `PreferNoSchedule`, or an effect of a newer Kubernetes: it excludes no pod.
+    #[serde(other)]
+    Advisory,
+}
+
+/// A mark on a node that repels pods.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+pub struct Taint {
+    /// Its name.
+    pub key: Text,
+    /// Its value, often empty.
+    #[serde(default)]
+    pub value: Text,
+    /// What it does.
+    pub effect: TaintEffect,
+}
+
+/// A pod's consent to some taints.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Toleration {
+    /// The taint's name; empty for every name.
+    #[serde(skip_serializing_if = "str::is_empty")]
+    pub key: Text,
+    /// `Exists`, or `Equal`, which empty means too.
+    #[serde(skip_serializing_if = "str::is_empty")]
+    pub operator: Text,
+    /// The taint's value, for `Equal`.
+    #[serde(skip_serializing_if = "str::is_empty")]
+    pub value: Text,
+    /// The taint's effect; none for every effect.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub effect: Option<TaintEffect>,
+}
+
+impl Toleration {
+    /// Whether it covers the taint.
+    pub fn tolerates(&self, taint: &Taint) -> bool {
+        let value_fits = match &*self.operator {
+            "" | "Equal" => self.value == taint.value,
+            operator => operator == "Exists",
+        };
+        value_fits
+            && (self.key.is_empty() || self.key == taint.key)
+            && self.effect.is_none_or(|effect| effect == taint.effect)
+    }
+}
+
+/// The fields of a pod's spec that rule nodes in or out.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct NodeConstraints {
+    /// The node that the pod is bound to.
+    pub node_name: Option<Text>,
+    /// The taints that it consents to.
+    pub tolerations: Vec<Toleration>,
+    /// Whether it uses the node's network.
+    pub host_network: bool,
+    node_selector: Labels,
+    affinity: Affinity,
+}
+
+impl NodeConstraints {
+    /// Whether the node has the name, labels and fields that the pod requires.
+    pub fn selects(&self, node: &Node) -> bool {
+        let any_term_matches = |terms: &[Term]| terms.iter().any(|term| term.matches(node));
+        self.node_name.as_ref().is_none_or(|name| *name == node.meta.key.name)
+            && node.meta.labels.includes(&self.node_selector)
+            && self.affinity.required_terms().is_none_or(any_term_matches)
+    }
+
+    /// Whether the node has a taint of that effect which the pod does not tolerate.
+    pub fn is_repelled(&self, node: &Node, effect: TaintEffect) -> bool {
+        let is_tolerated = |taint| self.tolerations.iter().any(|it| it.tolerates(taint));
+        node.taints.iter().any(|taint| taint.effect == effect && !is_tolerated(taint))
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Affinity {
+    node_affinity: NodeAffinity,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+struct NodeAffinity {
+    #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")]
+    required: Option<NodeSelector>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+struct NodeSelector {
+    #[serde(rename = "nodeSelectorTerms", default, deserialize_with = "null_as_default")]
+    terms: Vec<Term>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Term {
+    match_expressions: Vec<Requirement>,
+    /// The server allows only `metadata.name` here.
+    match_fields: Vec<Requirement>,
+}
+
+impl Affinity {
+    fn required_terms(&self) -> Option<&[Term]> {
+        self.node_affinity.required.as_ref().map(|selector| &*selector.terms)
+    }
+
+    /// The node that is required by name, which is how an unscheduled daemon pod knows its node.
+    pub(crate) fn pinned_node(&self) -> Option<&Text> {
+        let mut fields = self.required_terms()?.iter().flat_map(|term| &term.match_fields);
+        fields.find(|field| field.operator == crate::Operator::In)?.values.first()
+    }
+}
+
+impl Term {
+    fn matches(&self, node: &Node) -> bool {
+        // Unlike a label selector, an empty term matches nothing.
+        !(self.match_expressions.is_empty() && self.match_fields.is_empty())
+            && self.match_expressions.iter().all(|test| test.matches(&node.meta.labels))
+            && self.match_fields.iter().all(|test| test.accepts(Some(&node.meta.key.name)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn node() -> Node {
+        Node::deserialize(json!({
+            "metadata": {"name": "n1", "labels": {"zone": "a"}},
+            "spec": {"taints": [{"key": "gpu", "value": "yes", "effect": "NoSchedule"}]},
+        }))
+        .unwrap()
+    }
+
+    #[test]
+    fn terms_are_alternatives_and_an_empty_one_matches_nothing() {
+        let selects = |terms: Value| {
+            let required = json!({"nodeSelectorTerms": terms});
+            let affinity = json!({"requiredDuringSchedulingIgnoredDuringExecution": required});
+            let spec = json!({"affinity": {"nodeAffinity": affinity}});
+            NodeConstraints::deserialize(spec).unwrap().selects(&node())
+        };
+        let zone = |zone| json!([{"key": "zone", "operator": "In", "values": [zone]}]);
+        let name = |name| json!([{"key": "metadata.name", "operator": "In", "values": [name]}]);
+        assert!(selects(json!([{"matchExpressions": zone("b")}, {"matchFields": name("n1")}])));
+        assert!(!selects(json!([{"matchExpressions": zone("a"), "matchFields": name("n2")}])));
+        assert!(!selects(json!([{}])));
+        assert!(!selects(Value::Null));
+    }
+
+    #[test]
+    fn a_toleration_must_fit_key_value_and_effect() {
+        for (toleration, repelled) in [
+            (json!({"operator": "Exists"}), false),
+            (json!({"key": "gpu", "value": "yes"}), false),
+            (json!({"key": "gpu", "value": "no"}), true),
+            (json!({"key": "disk", "operator": "Exists"}), true),
+            (json!({"key": "gpu", "operator": "Exists", "effect": "NoExecute"}), true),
+        ] {
+            let pod = NodeConstraints::deserialize(json!({"tolerations": [&toleration]})).unwrap();
+            assert_eq!(pod.is_repelled(&node(), TaintEffect::NoSchedule), repelled, "{toleration}");
+        }
+    }
+}

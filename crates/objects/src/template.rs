@@ -1,0 +1,197 @@
+//! Pod templates: kept byte for byte, compared by meaning.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::sync::{Arc, OnceLock};
+
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+use sha2::{Digest, Sha256};
+
+use crate::{Labels, NodeConstraints, Quantity};
+
+/// The label that tells the ReplicaSets of a Deployment apart. It is no part of a template's meaning.
+pub const TEMPLATE_HASH_LABEL: &str = "pod-template-hash";
+
+/// The characters of generated names: no vowel, so that no word appears by chance.
+pub const NAME_ALPHABET: &[u8; 27] = b"bcdfghjklmnpqrstvwxz2456789";
+
+const HASH_LENGTH: usize = 10;
+
+/// A pod template as the server sent it, with every field, known to rollcall or not.
+///
+/// `==` compares bytes; [`Template::means_the_same_as`] compares meaning.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Template(pub(crate) Arc<Shared>);
+
+#[derive(Default)]
+pub(crate) struct Shared {
+    json: Box<str>,
+    /// Worked out on first use: most templates that arrive are already in the pool.
+    facts: OnceLock<Facts>,
+}
+
+struct Facts {
+    labels: Labels,
+    meaning: [u8; 32],
+}
+
+impl Template {
+    /// The template's fields, to build an object from.
+    ///
+    /// What is no JSON object has no fields, and the server will refuse a pod made from it.
+    pub fn fields(&self) -> Map<String, Value> {
+        serde_json::from_str(&self.0.json).unwrap_or_default()
+    }
+
+    /// The labels that it gives to pods.
+    pub fn labels(&self) -> &Labels {
+        &self.facts().labels
+    }
+
+    /// Which nodes its pods may be on.
+    pub fn node_constraints(&self) -> Result<NodeConstraints, serde_json::Error> {
+        #[derive(Deserialize)]
+        struct Wire {
+            #[serde(default)]
+            spec: NodeConstraints,
+        }
+        serde_json::from_str(&self.0.json).map(|wire: Wire| wire.spec)
+    }
+
+    /// Whether both make the same pods, whatever their hash labels, key order, null fields and
+    /// spelling of quantities.
+    pub fn means_the_same_as(&self, other: &Self) -> bool {
+        self.facts().meaning == other.facts().meaning
+    }
+
+    /// Ten characters that stand for the template's meaning, after so many name collisions.
+    ///
+    /// Clusters store this in names and labels, so it must never change.
+    pub fn hash(&self, collisions: u32) -> String {
+        let digest = Sha256::new()
+            .chain_update(self.facts().meaning)
+            .chain_update(collisions.to_be_bytes())
+            .finalize();
+        let mut number = digest.iter().take(16).fold(0_u128, |n, byte| n << 8 | u128::from(*byte));
+        let base = NAME_ALPHABET.len() as u128;
+        let mut next_character = || {
+            let digit = (number % base) as usize;
+            number /= base;
+            char::from(NAME_ALPHABET[digit])
+        };
+        (0..HASH_LENGTH).map(|_| next_character()).collect()
+    }
+
+    fn facts(&self) -> &Facts {
+        self.0.facts.get_or_init(|| {
+            let mut fields = self.fields();
+            // A ControllerRevision holds its template as a patch.
+            fields.remove("$patch");
+            let mut template = Value::Object(fields);
+            let mut labels = Labels::default();
+            if let Some(Value::Object(map)) = template.pointer_mut("/metadata/labels") {
+                labels = map.iter().filter_map(|(k, v)| Some((&**k, v.as_str()?))).collect();
+                map.remove(TEMPLATE_HASH_LABEL);
+            }
+            normalise(&mut template, false);
+            template.sort_all_objects();
+            Facts { labels, meaning: Sha256::digest(template.to_string()).into() }
+        })
+    }
+}
+
+/// Removes what servers and clients write differently for one template.
+fn normalise(value: &mut Value, is_quantity: bool) {
+    match value {
+        Value::Object(fields) => fields.retain(|key, value| {
+            // The keys of these maps are the user's, so they name no field.
+            if !matches!(&**key, "labels" | "annotations" | "nodeSelector" | "matchLabels") {
+                let holds_quantities =
+                    matches!(&**key, "limits" | "requests" | "overhead" | "sizeLimit" | "divisor");
+                normalise(value, is_quantity || holds_quantities);
+            }
+            // Other empty objects mean something: `emptyDir: {}` is a kind of volume.
+            let is_empty = value.as_object().is_some_and(Map::is_empty);
+            !(value.is_null() || is_empty && matches!(&**key, "labels" | "metadata"))
+        }),
+        Value::Array(items) => items.iter_mut().for_each(|item| normalise(item, false)),
+        Value::String(text) if is_quantity => {
+            if let Ok(quantity) = text.parse::<Quantity>() {
+                *text = format!("{}n", quantity.nanos());
+            }
+        }
+        _ => {}
+    }
+}
+
+impl<'de> Deserialize<'de> for Template {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let json = Box::<RawValue>::deserialize(deserializer)?.into();
+        Ok(Self(Arc::new(Shared { json, facts: OnceLock::new() })))
+    }
+}
+
+impl fmt::Debug for Template {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.json)
+    }
+}
+
+impl PartialEq for Shared {
+    fn eq(&self, other: &Self) -> bool {
+        self.json == other.json
+    }
+}
+
+impl Eq for Shared {}
+
+impl Hash for Shared {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.json.hash(state);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const WEB: &str = r#"{"metadata":{"labels":{"app":"web"}},"spec":{"containers":[
+        {"name":"web","image":"web:1","resources":{"limits":{"memory":"1Gi"}},"args":["1Gi"]}]}}"#;
+
+    fn template(json: &str) -> Template {
+        serde_json::from_str(json).unwrap()
+    }
+
+    #[test]
+    fn spelling_is_no_part_of_meaning() {
+        for (from, to) in [
+            (r#""app":"web""#, r#""pod-template-hash":"x","app":"web""#),
+            (r#"{"labels""#, r#"{"creationTimestamp":null,"labels""#),
+            (r#"{"metadata""#, r#"{"$patch":"replace","metadata""#),
+            (r#""memory":"1Gi""#, r#""memory":"1073741824""#),
+            (r#""name":"web","image":"web:1""#, r#""image":"web:1", "name":"\u0077eb""#),
+        ] {
+            let other = template(&WEB.replace(from, to));
+            assert_ne!(other, template(WEB));
+            assert!(other.means_the_same_as(&template(WEB)), "{to}");
+        }
+    }
+
+    #[test]
+    fn every_other_change_is() {
+        for (from, to) in [
+            ("web:1", "web:2"),
+            (r#"["1Gi"]"#, r#"["1073741824"]"#),
+            (r#""spec":{"#, r#""spec":{"fieldOfTheFuture":{},"#),
+        ] {
+            assert!(!template(&WEB.replace(from, to)).means_the_same_as(&template(WEB)), "{to}");
+        }
+    }
+
+    #[test]
+    fn the_hash_that_clusters_have_stored_never_changes() {
+        assert_eq!([template(WEB).hash(0), template(WEB).hash(1)], ["ns8dp4kwst", "9jckfpth4n"]);
+    }
+}

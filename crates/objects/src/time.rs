@@ -1,0 +1,106 @@
+//! Instants. Nothing here reads a clock.
+
+use std::fmt;
+use std::ops::Add;
+use std::str::FromStr;
+use std::time::Duration;
+
+use jiff::SignedDuration;
+use jiff::civil::{DateTime, datetime};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+const EPOCH: DateTime = datetime(1970, 1, 1, 0, 0, 0, 0);
+
+/// An instant, to the millisecond. It is written as Kubernetes writes times: in whole seconds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Time {
+    unix_ms: i64,
+}
+
+impl Time {
+    /// The instant that many milliseconds after 1970 began.
+    pub const fn from_unix_ms(unix_ms: i64) -> Self {
+        Self { unix_ms }
+    }
+
+    /// Milliseconds since 1970 began.
+    pub const fn unix_ms(self) -> i64 {
+        self.unix_ms
+    }
+
+    /// The instant as it reads after a round trip through the API.
+    pub const fn whole_seconds(self) -> Self {
+        Self::from_unix_ms(self.unix_ms - self.unix_ms.rem_euclid(1000))
+    }
+
+    /// The instant that many seconds later.
+    pub fn plus_seconds(self, seconds: u32) -> Self {
+        self + Duration::from_secs(seconds.into())
+    }
+
+    /// How long ago `earlier` was; zero if it is in fact later.
+    pub fn since(self, earlier: Self) -> Duration {
+        let ms = self.unix_ms.saturating_sub(earlier.unix_ms);
+        Duration::from_millis(ms.try_into().unwrap_or(0))
+    }
+}
+
+impl Add<Duration> for Time {
+    type Output = Self;
+
+    fn add(self, duration: Duration) -> Self {
+        let ms = duration.as_millis().try_into().unwrap_or(i64::MAX);
+        Self::from_unix_ms(self.unix_ms.saturating_add(ms))
+    }
+}
+
+impl FromStr for Time {
+    type Err = jiff::Error;
+
+    /// Reads a time in UTC, the only zone that an API server writes.
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        // `jiff::Timestamp` ends a day short of 9999-12-31, which Kubernetes accepts.
+        let civil = DateTime::strptime("%Y-%m-%dT%H:%M:%S%.fZ", text)?;
+        let ms = civil.duration_since(EPOCH).as_millis();
+        Ok(Self::from_unix_ms(ms.try_into().unwrap_or(i64::MAX)))
+    }
+}
+
+impl fmt::Display for Time {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let civil = EPOCH.saturating_add(SignedDuration::from_millis(self.unix_ms));
+        write!(f, "{civil:.0}Z")
+    }
+}
+
+impl Serialize for Time {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Time {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        text.parse().map_err(serde::de::Error::custom)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_year_that_kubernetes_accepts_survives_a_round_trip() {
+        for text in ["0001-01-01T00:00:01Z", "2026-02-28T13:04:05Z", "9999-12-31T23:59:59Z"] {
+            assert_eq!(text.parse::<Time>().unwrap().to_string(), text);
+        }
+    }
+
+    #[test]
+    fn fractions_are_read_but_not_written() {
+        let time: Time = "1970-01-01T00:00:01.987654Z".parse().unwrap();
+        assert_eq!(time.unix_ms(), 1987);
+        assert_eq!(time.to_string(), "1970-01-01T00:00:01Z");
+    }
+}

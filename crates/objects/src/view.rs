@@ -1,0 +1,75 @@
+//! What it takes to be cached.
+
+use std::marker::PhantomData;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer};
+
+use crate::{Kind, Meta, Pool};
+
+/// The fields of an object that some controller reads. A change to any other field wakes nobody.
+pub trait View: DeserializeOwned + PartialEq + Send + Sync + 'static {
+    /// Its metadata.
+    fn meta(&self) -> &Meta;
+
+    /// Its metadata, for the cache to share and compare.
+    fn meta_mut(&mut self) -> &mut Meta;
+
+    /// Shares values beyond the metadata that repeat between objects.
+    fn share(&mut self, _pool: &mut Pool) {}
+}
+
+/// Implements [`View`] for a struct with a `meta` field, and optionally [`View::share`].
+#[macro_export]
+macro_rules! impl_view {
+    ($view:ty $(, |$this:ident, $pool:ident| $share:expr)?) => {
+        impl $crate::View for $view {
+            fn meta(&self) -> &$crate::Meta {
+                &self.meta
+            }
+
+            fn meta_mut(&mut self) -> &mut $crate::Meta {
+                &mut self.meta
+            }
+
+            $(fn share(&mut self, $pool: &mut $crate::Pool) {
+                let $this = self;
+                $share;
+            })?
+        }
+    };
+}
+
+/// The objects of one kind, seen through one view.
+///
+/// One kind can be seen through several views, and one view can serve several kinds.
+#[derive(Debug)]
+pub struct Source<V> {
+    /// The kind of the objects.
+    pub kind: Kind,
+    view: PhantomData<fn() -> V>,
+}
+
+impl<V> Source<V> {
+    /// The objects of that kind, seen as `V`.
+    pub const fn new(kind: Kind) -> Self {
+        Self { kind, view: PhantomData }
+    }
+}
+
+impl<V> Clone for Source<V> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<V> Copy for Source<V> {}
+
+/// Reads `null`, which Go writes for an empty list or map, as the empty value.
+pub fn null_as_default<'de, D, T>(deserializer: D) -> Result<T, D::Error>
+where
+    D: Deserializer<'de>,
+    T: Deserialize<'de> + Default,
+{
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}

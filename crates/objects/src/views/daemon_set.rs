@@ -1,0 +1,52 @@
+//! The view of a DaemonSet.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Selector, Strategy, Template, Workload, impl_view};
+
+/// One pod on each node that qualifies.
+pub type DaemonSet = Workload<DaemonSetSpec, DaemonSetStatus>;
+
+impl_view!(DaemonSet, |set, pool| pool.share_template(&mut set.spec.template));
+
+/// What a DaemonSet asks for.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DaemonSetSpec {
+    /// Which pods and revisions are its own.
+    pub selector: Selector,
+    /// What its pods are made from.
+    pub template: Template,
+    /// How its pods are replaced.
+    pub update_strategy: Strategy,
+    /// How long a pod must be ready before it is available.
+    #[serde(default)]
+    pub min_ready_seconds: u32,
+    /// How many old revisions to keep.
+    pub revision_history_limit: Option<u32>,
+}
+
+/// What is reported of a DaemonSet. Each count is of nodes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct DaemonSetStatus {
+    /// The generation that the report is about.
+    pub observed_generation: i64,
+    /// Nodes that should have a pod.
+    pub desired_number_scheduled: u32,
+    /// Those that have one.
+    pub current_number_scheduled: u32,
+    /// Those whose pod is of the current template.
+    pub updated_number_scheduled: u32,
+    /// Those whose pod is ready.
+    pub number_ready: u32,
+    /// Those whose pod is available.
+    pub number_available: u32,
+    /// Those without an available pod.
+    pub number_unavailable: u32,
+    /// Nodes that have a pod and should not.
+    pub number_misscheduled: u32,
+    /// How often the name of a new revision was already taken.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub collision_count: Option<u32>,
+}

@@ -1,0 +1,57 @@
+//! The view of a Deployment.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Conditions, Selector, Strategy, Template, Workload, impl_view};
+
+/// A number of pods, and a way to move them from one template to the next.
+pub type Deployment = Workload<DeploymentSpec, DeploymentStatus>;
+
+impl_view!(Deployment, |deployment, pool| pool.share_template(&mut deployment.spec.template));
+
+/// What a Deployment asks for.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DeploymentSpec {
+    /// How many pods.
+    pub replicas: u32,
+    /// Which ReplicaSets are its own.
+    pub selector: Selector,
+    /// What its pods are made from.
+    pub template: Template,
+    /// How its pods are replaced.
+    pub strategy: Strategy,
+    /// How long a pod must be ready before it is available.
+    #[serde(default)]
+    pub min_ready_seconds: u32,
+    /// How many old ReplicaSets to keep.
+    pub revision_history_limit: Option<u32>,
+    /// Whether rollouts are on hold.
+    #[serde(default)]
+    pub paused: bool,
+    /// How long a rollout may go without progress before that is reported.
+    pub progress_deadline_seconds: Option<u32>,
+}
+
+/// What is reported of a Deployment.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct DeploymentStatus {
+    /// The generation that the report is about.
+    pub observed_generation: i64,
+    /// Pods that are neither finished nor being deleted.
+    pub replicas: u32,
+    /// Those of the current template.
+    pub updated_replicas: u32,
+    /// Those that are ready.
+    pub ready_replicas: u32,
+    /// Those that are available.
+    pub available_replicas: u32,
+    /// Pods that the ReplicaSets ask for and that are not available.
+    pub unavailable_replicas: u32,
+    /// Its conditions, and those of others.
+    pub conditions: Conditions,
+    /// How often the name of a new ReplicaSet was already taken.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub collision_count: Option<u32>,
+}

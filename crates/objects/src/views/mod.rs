@@ -1,0 +1,112 @@
+//! The views that the workload controllers read, and the source of each.
+
+mod controller_revision;
+mod daemon_set;
+mod deployment;
+mod node;
+mod pod;
+mod replica_set;
+mod resource_quota;
+
+use serde::Deserialize;
+
+pub use controller_revision::ControllerRevision;
+pub use daemon_set::{DaemonSet, DaemonSetSpec, DaemonSetStatus};
+pub use deployment::{Deployment, DeploymentSpec, DeploymentStatus};
+pub use node::Node;
+pub use pod::{Phase, Pod};
+pub use replica_set::{ReplicaSet, ReplicaSetSpec, ReplicaSetStatus};
+pub use resource_quota::{ResourceQuota, Resources};
+
+use crate::{Amount, Annotations, Kind, Meta, Source, Text, WireMeta};
+
+/// ControllerRevisions.
+pub const CONTROLLER_REVISIONS: Source<ControllerRevision> = Source::new(Kind::CONTROLLER_REVISION);
+/// DaemonSets.
+pub const DAEMON_SETS: Source<DaemonSet> = Source::new(Kind::DAEMON_SET);
+/// Deployments.
+pub const DEPLOYMENTS: Source<Deployment> = Source::new(Kind::DEPLOYMENT);
+/// Nodes.
+pub const NODES: Source<Node> = Source::new(Kind::NODE);
+/// Pods.
+pub const PODS: Source<Pod> = Source::new(Kind::POD);
+/// ReplicaSets.
+pub const REPLICA_SETS: Source<ReplicaSet> = Source::new(Kind::REPLICA_SET);
+/// ReplicationControllers, which differ from ReplicaSets only in how the selector is written.
+pub const REPLICATION_CONTROLLERS: Source<ReplicaSet> = Source::new(Kind::REPLICATION_CONTROLLER);
+/// ResourceQuotas.
+pub const RESOURCE_QUOTAS: Source<ResourceQuota> = Source::new(Kind::RESOURCE_QUOTA);
+
+/// An object with a spec and a status: the shape of every workload.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(
+    from = "WireWorkload<Spec, Status>",
+    bound = "Spec: Deserialize<'de>, Status: Deserialize<'de> + Default"
+)]
+pub struct Workload<Spec, Status> {
+    /// Its metadata.
+    pub meta: Meta,
+    /// Its annotations.
+    pub annotations: Annotations,
+    /// What is asked for.
+    pub spec: Spec,
+    /// What was last reported.
+    pub status: Status,
+}
+
+#[derive(Deserialize)]
+struct WireWorkload<Spec, Status> {
+    metadata: WireMeta<Annotations>,
+    spec: Spec,
+    #[serde(default)]
+    status: Status,
+}
+
+impl<Spec, Status> From<WireWorkload<Spec, Status>> for Workload<Spec, Status> {
+    fn from(WireWorkload { metadata, spec, status }: WireWorkload<Spec, Status>) -> Self {
+        Self { meta: metadata.meta(), annotations: metadata.annotations, spec, status }
+    }
+}
+
+/// How a workload replaces its pods when its template changes.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(from = "WireStrategy")]
+pub enum Strategy {
+    /// A few at a time, within limits.
+    RollingUpdate(RollingLimits),
+    /// Every old pod goes before a new one comes. For Deployments.
+    Recreate,
+    /// Only when someone deletes them. For DaemonSets.
+    OnDelete,
+    /// A strategy of a newer Kubernetes.
+    Unknown(Text),
+}
+
+/// The limits of a rolling update.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct RollingLimits {
+    /// How many pods there may be beyond those wanted.
+    pub max_surge: Amount,
+    /// How many of those wanted may be unavailable.
+    pub max_unavailable: Amount,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct WireStrategy {
+    r#type: Text,
+    #[serde(default)]
+    rolling_update: RollingLimits,
+}
+
+impl From<WireStrategy> for Strategy {
+    fn from(wire: WireStrategy) -> Self {
+        match &*wire.r#type {
+            "RollingUpdate" => Self::RollingUpdate(wire.rolling_update),
+            "Recreate" => Self::Recreate,
+            "OnDelete" => Self::OnDelete,
+            _ => Self::Unknown(wire.r#type),
+        }
+    }
+}

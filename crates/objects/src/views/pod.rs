@@ -1,0 +1,162 @@
+//! The view of a pod. There is one for every pod in the cluster, so it is kept small.
+
+use serde::Deserialize;
+
+use crate::placement::Affinity;
+use crate::{Meta, Text, Time, WireMeta, impl_view};
+
+/// Where a pod is in its life.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+pub enum Phase {
+    /// A container ended in failure, and none will restart.
+    Failed,
+    /// Every container ended well, and none will restart.
+    Succeeded,
+    /// Its containers have not all started.
+    #[default]
+    Pending,
+    /// Its containers have started.
+    Running,
+    /// Its node cannot say.
+    #[serde(other)]
+    Unknown,
+}
+
+/// What the workload controllers know of a pod.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(from = "Wire")]
+pub struct Pod {
+    /// Its metadata.
+    pub meta: Meta,
+    /// The node that it is bound to, or else the one that it requires by name.
+    pub node: Option<Text>,
+    /// Whether it is bound to a node.
+    pub is_bound: bool,
+    /// Its phase.
+    pub phase: Phase,
+    /// Whether it is ready.
+    pub is_ready: bool,
+    /// When it became ready, if it is and its node said when.
+    pub ready_since: Option<Time>,
+    /// The most restarts of any one container.
+    pub restarts: u32,
+    /// The most restarts of any one sidecar.
+    pub sidecar_restarts: u32,
+    /// How much its owner would rather keep it.
+    pub deletion_cost: i32,
+}
+
+impl_view!(Pod, |pod, pool| {
+    if let Some(node) = &mut pod.node {
+        pool.share_text(node);
+    }
+});
+
+impl Pod {
+    /// Whether its containers have ended for good.
+    pub fn is_finished(&self) -> bool {
+        matches!(self.phase, Phase::Succeeded | Phase::Failed)
+    }
+
+    /// Whether it is neither finished nor being deleted.
+    pub fn is_active(&self) -> bool {
+        !self.is_finished() && !self.meta.deleting
+    }
+
+    /// From when it counts as available, if it stays as it is.
+    pub fn available_from(&self, min_ready_seconds: u32) -> Option<Time> {
+        match min_ready_seconds {
+            // Without a delay, the node's clock does not matter, however far ahead it is.
+            0 => self.is_ready.then_some(Time::from_unix_ms(i64::MIN)),
+            seconds => self.ready_since.map(|since| since.plus_seconds(seconds)),
+        }
+    }
+
+    /// Whether it has been ready for long enough.
+    pub fn is_available(&self, min_ready_seconds: u32, now: Time) -> bool {
+        self.available_from(min_ready_seconds).is_some_and(|from| from <= now)
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Wire {
+    metadata: WireMeta<PodAnnotations>,
+    spec: Spec,
+    status: Status,
+}
+
+#[derive(Default, Deserialize)]
+struct PodAnnotations {
+    #[serde(rename = "controller.kubernetes.io/pod-deletion-cost")]
+    deletion_cost: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Spec {
+    node_name: Option<Text>,
+    affinity: Affinity,
+    init_containers: Vec<InitContainer>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct InitContainer {
+    name: String,
+    restart_policy: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Status {
+    phase: Phase,
+    conditions: Vec<PodCondition>,
+    container_statuses: Vec<ContainerStatus>,
+    init_container_statuses: Vec<ContainerStatus>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct PodCondition {
+    r#type: String,
+    status: String,
+    last_transition_time: Option<Time>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ContainerStatus {
+    name: String,
+    restart_count: i32,
+}
+
+impl From<Wire> for Pod {
+    fn from(Wire { metadata, spec, status }: Wire) -> Self {
+        let ready = status.conditions.iter().find(|it| it.r#type == "Ready");
+        let ready = ready.filter(|it| it.status == "True");
+        let is_sidecar = |status: &&ContainerStatus| {
+            let mut containers = spec.init_containers.iter();
+            containers.any(|it| it.name == status.name && it.restart_policy == "Always")
+        };
+        // The server validates the cost; one that it let through unchecked counts as none.
+        let cost = metadata.annotations.deletion_cost.as_ref().and_then(|it| it.parse().ok());
+        Self {
+            meta: metadata.meta(),
+            is_bound: spec.node_name.is_some(),
+            phase: status.phase,
+            is_ready: ready.is_some(),
+            ready_since: ready.and_then(|it| it.last_transition_time),
+            restarts: most_restarts(status.container_statuses.iter()),
+            sidecar_restarts: most_restarts(
+                status.init_container_statuses.iter().filter(is_sidecar),
+            ),
+            deletion_cost: cost.unwrap_or(0),
+            node: spec.node_name.or_else(|| spec.affinity.pinned_node().cloned()),
+        }
+    }
+}
+
+fn most_restarts<'a>(containers: impl Iterator<Item = &'a ContainerStatus>) -> u32 {
+    containers.map(|it| it.restart_count.try_into().unwrap_or(0)).max().unwrap_or(0)
+}
