@@ -1,0 +1,74 @@
+//! The trait that every controller implements.
+
+use std::fmt::Display;
+
+use rollcall_objects::{Failure, Kind, Source, Time, View};
+
+use crate::contract::Purpose;
+use crate::dispatch::Ledger;
+use crate::{Cluster, Decision, Setup};
+
+/// Decides what should happen to each object of one kind. It has no I/O, clock or randomness.
+///
+/// A decision names the next step only. Once its writes are settled, the engine asks again.
+pub trait Controller: Send + Sized + 'static {
+    /// The view of the objects that it decides about.
+    type Subject: View;
+    /// What it keeps for each subject so that work follows the change, not the cluster.
+    /// It may be lost at any moment.
+    type Memory: Default + Send;
+    /// Why a subject is not yet as it should be.
+    type Wait: Display + PartialEq + Send;
+
+    /// Its name, which is also the source of its events.
+    fn name(&self) -> &'static str;
+
+    /// The objects that it decides about. A change to one always leads to a decision.
+    fn subjects(&self) -> Source<Self::Subject>;
+
+    /// Declares what else it reads, and what it writes.
+    fn set_up(&self, setup: &mut Setup<'_, Self>);
+
+    /// What to do next about one subject.
+    fn decide(
+        &mut self,
+        subject: &Self::Subject,
+        memory: &mut Self::Memory,
+        context: &Context<'_>,
+    ) -> Decision<Self::Wait>;
+}
+
+/// What a decision may depend on, beyond its subject and memory.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    /// What the server has told us, our own confirmed writes included.
+    pub cluster: &'a Cluster,
+    /// The time.
+    pub now: Time,
+    pub(crate) ledger: &'a Ledger,
+}
+
+impl Context<'_> {
+    /// How many objects with generated names this decision may create.
+    ///
+    /// It starts at 1 and doubles while all goes well, so that a template that the server
+    /// refuses costs one request, and not one for each replica.
+    pub fn creation_allowance(&self) -> usize {
+        self.ledger.creation_allowance()
+    }
+
+    /// Whether creations of this kind would be held back now, after a refusal.
+    pub fn is_creation_backing_off(&self, kind: Kind) -> bool {
+        self.ledger.is_waiting_to_retry(&Purpose::Create(kind), self.now)
+    }
+
+    /// Why the subject's last attempt to create an object of this kind failed, if it did.
+    pub fn creation_refusal(&self, kind: Kind) -> Option<&Failure> {
+        self.ledger.refusal(|purpose| *purpose == Purpose::Create(kind))
+    }
+
+    /// Why a deletion of this kind failed, if one did that the subject still wants.
+    pub fn deletion_refusal(&self, kind: Kind) -> Option<&Failure> {
+        self.ledger.refusal(|purpose| matches!(purpose, Purpose::Delete(of, _) if *of == kind))
+    }
+}

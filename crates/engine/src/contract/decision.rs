@@ -1,0 +1,76 @@
+//! A decision, as a value.
+
+use std::borrow::Cow;
+
+use rollcall_objects::Time;
+
+use crate::Write;
+
+/// What should happen next to one subject.
+#[derive(Debug)]
+pub struct Decision<Wait> {
+    /// Writes that are safe in any order, and if only some of them succeed.
+    ///
+    /// Name a refused write again for as long as it is wanted: the engine spaces the retries.
+    pub writes: Vec<Write>,
+    /// The subject's status, if it differs from the stored one. While the subject is waiting or
+    /// writing, the engine holds this back briefly, as a newer one is likely to follow.
+    pub status: Option<Write>,
+    /// Why the subject is not yet as it should be.
+    pub waiting: Option<Wait>,
+    /// When to decide again even if nothing changes.
+    pub revisit: Option<Time>,
+    /// A standing problem. It becomes an event when it first appears.
+    pub warning: Option<Notice>,
+}
+
+impl<Wait> Default for Decision<Wait> {
+    fn default() -> Self {
+        Self { writes: Vec::new(), status: None, waiting: None, revisit: None, warning: None }
+    }
+}
+
+impl<Wait> Decision<Wait> {
+    /// Only these writes.
+    pub fn write(writes: impl IntoIterator<Item = Write>) -> Self {
+        Self { writes: writes.into_iter().collect(), ..Self::default() }
+    }
+
+    /// Nothing until the given time.
+    pub fn revisit_at(time: Time) -> Self {
+        Self { revisit: Some(time), ..Self::default() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Severity {
+    Normal,
+    Warning,
+}
+
+/// Something to tell the subject's users, as an event.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Notice {
+    pub(crate) severity: Severity,
+    pub(crate) reason: &'static str,
+    pub(crate) message: Cow<'static, str>,
+    pub(crate) lists_names: bool,
+}
+
+impl Notice {
+    /// News of the usual course of things.
+    pub fn normal(reason: &'static str, message: impl Into<Cow<'static, str>>) -> Self {
+        Self { severity: Severity::Normal, reason, message: message.into(), lists_names: false }
+    }
+
+    /// News of a problem.
+    pub fn warning(reason: &'static str, message: impl Into<Cow<'static, str>>) -> Self {
+        Self { severity: Severity::Warning, ..Self::normal(reason, message) }
+    }
+
+    /// Ends the message with the name of the object written. Writes close in time share one
+    /// event, which lists their names.
+    pub fn followed_by_name(self) -> Self {
+        Self { lists_names: true, ..self }
+    }
+}

@@ -1,0 +1,14 @@
+//! What a controller sees, and what it says.
+
+mod controller;
+mod decision;
+mod setup;
+mod write;
+
+pub use controller::{Context, Controller};
+pub(crate) use decision::Severity;
+pub use decision::{Decision, Notice};
+pub use setup::{Change, Permission, Setup, Wake};
+pub(crate) use setup::{Handler, Memories};
+pub(crate) use write::{Operation, Purpose};
+pub use write::{Verb, Write};

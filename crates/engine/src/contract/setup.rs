@@ -1,0 +1,136 @@
+//! What a controller reads and writes, and how a change finds the subjects that it concerns.
+
+use std::collections::{BTreeSet, HashMap};
+use std::fmt;
+use std::sync::Arc;
+
+use rollcall_objects::{Key, Kind, Meta, Source, Text, Time, View};
+
+use crate::dispatch::Agenda;
+use crate::state::{AnyChange, SourceId};
+use crate::{Cluster, Controller, Objects, Verb};
+
+/// Something that RBAC must allow, in every namespace.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Permission {
+    /// On objects of this kind.
+    pub kind: Kind,
+    /// Through this subresource.
+    pub subresource: Option<&'static str>,
+    /// This verb.
+    pub verb: &'static str,
+}
+
+impl Permission {
+    pub(crate) fn to(verb: &'static str, kind: Kind) -> Self {
+        Self { kind, subresource: None, verb }
+    }
+
+    /// The resource as `kubectl auth can-i` names it: `replicasets.apps/status`.
+    pub fn resource(&self) -> String {
+        let group = Some(self.kind.group()).filter(|group| !group.is_empty());
+        let part =
+            |mark, part: Option<&str>| part.map(|it| format!("{mark}{it}")).unwrap_or_default();
+        format!("{}{}{}", self.kind.plural(), part('.', group), part('/', self.subresource))
+    }
+}
+
+impl fmt::Display for Permission {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.verb, self.resource())
+    }
+}
+
+/// One object before and after a change to its view. Both, if present, have the same UID.
+pub struct Change<V> {
+    /// None if the object is new to us.
+    pub old: Option<Arc<V>>,
+    /// None if the object is gone.
+    pub new: Option<Arc<V>>,
+}
+
+impl<V> Change<V> {
+    /// The old state, then the new.
+    pub fn states(&self) -> impl Iterator<Item = &Arc<V>> {
+        self.old.iter().chain(&self.new)
+    }
+}
+
+pub(crate) type Handler<C> = Box<dyn Fn(&AnyChange, &mut Wake<'_, C>) + Send>;
+pub(crate) type Memories<C> = HashMap<Key, <C as Controller>::Memory>;
+
+/// Where a controller declares what it reads and writes.
+pub struct Setup<'a, C: Controller> {
+    pub(crate) cluster: &'a mut Cluster,
+    pub(crate) permissions: &'a mut BTreeSet<Permission>,
+    pub(crate) kinds: BTreeSet<Kind>,
+    pub(crate) handlers: Vec<(SourceId, Handler<C>)>,
+}
+
+impl<C: Controller> Setup<'_, C> {
+    /// Caches a source for decisions to read. No decision is made until it has been listed.
+    pub fn read<V: View>(&mut self, source: Source<V>) {
+        self.cluster.add(source);
+        self.kinds.insert(source.kind);
+        self.permissions.extend(["list", "watch"].map(|verb| Permission::to(verb, source.kind)));
+    }
+
+    /// Reads a source, and has `handler` wake the subjects that each change concerns.
+    pub fn watch<V: View>(
+        &mut self,
+        source: Source<V>,
+        handler: impl Fn(&Change<V>, &mut Wake<'_, C>) + Send + 'static,
+    ) {
+        self.read(source);
+        let erased: Handler<C> = Box::new(move |change, wake| {
+            if let Some(change) = change.downcast() {
+                handler(change, wake);
+            }
+        });
+        self.handlers.push((SourceId::of(source), erased));
+    }
+
+    /// Declares the ways in which decisions write a kind.
+    pub fn write(&mut self, kind: Kind, verbs: &[Verb]) {
+        // A write whose outcome is in doubt is settled by reading its object.
+        self.permissions.insert(Permission::to("get", kind));
+        let verbs = verbs.iter().map(|verb| verb.in_rbac());
+        self.permissions.extend(verbs.map(|(verb, subresource)| Permission {
+            kind,
+            subresource,
+            verb,
+        }));
+    }
+}
+
+/// A change handler's access to the subjects of its controller.
+pub struct Wake<'a, C: Controller> {
+    /// The cluster, with the change applied.
+    pub cluster: &'a Cluster,
+    /// The time.
+    pub now: Time,
+    /// The controller's subjects.
+    pub subjects: Objects<'a, C::Subject>,
+    pub(crate) memories: &'a mut Memories<C>,
+    pub(crate) agenda: &'a mut Agenda,
+}
+
+impl<'a, C: Controller> Wake<'a, C> {
+    /// Has a subject decided again, and gives its memory for the change to be folded in.
+    pub fn subject(&mut self, subject: &C::Subject) -> &mut C::Memory {
+        let key = &subject.meta().key;
+        self.agenda.wake(key);
+        self.memories.entry(key.clone()).or_default()
+    }
+
+    /// Wakes the subject that controls `dependent`, if one does.
+    pub fn controller_of(&mut self, dependent: &Meta) -> Option<(&'a C::Subject, &mut C::Memory)> {
+        let subject = self.subjects.controller_of(dependent)?;
+        Some((subject, self.subject(subject)))
+    }
+
+    /// Ends the back-off of every refused write in a namespace, because its cause may be gone.
+    pub fn retry_refused(&mut self, namespace: &Text) {
+        self.agenda.retry_refused(namespace);
+    }
+}

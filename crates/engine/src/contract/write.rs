@@ -1,0 +1,176 @@
+//! One write, as a value.
+
+use std::sync::Arc;
+
+use rollcall_objects::{Action, DeleteOptions, Key, Kind, Meta, Text};
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use crate::Notice;
+
+/// A way of writing, for a controller to declare.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verb {
+    /// [`Write::create`] and [`Write::generate`].
+    Create,
+    /// [`Write::patch`].
+    Patch,
+    /// [`Write::patch_status`] and [`Write::status`].
+    PatchStatus,
+    /// [`Write::bind`].
+    Bind,
+    /// [`Write::delete`].
+    Delete,
+}
+
+impl Verb {
+    /// The verb and subresource that RBAC must allow.
+    pub(crate) fn in_rbac(self) -> (&'static str, Option<&'static str>) {
+        match self {
+            Self::Create => ("create", None),
+            Self::Patch => ("patch", None),
+            Self::PatchStatus => ("patch", Some("status")),
+            Self::Bind => ("create", Some("binding")),
+            Self::Delete => ("delete", None),
+        }
+    }
+}
+
+/// A change to one object.
+///
+/// Each carries a name, version or UID that makes it safe to send twice.
+#[derive(Clone, Debug)]
+pub struct Write {
+    pub(crate) kind: Kind,
+    /// For a generated name, its prefix.
+    pub(crate) key: Key,
+    /// The UID of the object, unless it is yet to be created.
+    pub(crate) uid: Option<Text>,
+    pub(crate) operation: Operation,
+    pub(crate) needs_live_subject: bool,
+    pub(crate) on_success: Vec<Notice>,
+    pub(crate) on_failure: Option<Notice>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Operation {
+    Ready(Action),
+    /// A creation that waits for its name.
+    Generate {
+        object: Arc<Map<String, Value>>,
+        slot: Text,
+    },
+}
+
+/// Writes with the same purpose share a back-off.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Purpose {
+    Create(Kind),
+    Change(Kind, Key),
+    Status(Kind, Key),
+    Delete(Kind, Key),
+}
+
+impl Write {
+    /// Creates an object from this JSON, which must name it as `key` does.
+    pub fn create(kind: Kind, key: Key, json: String) -> Self {
+        Self::new(kind, key, None, Operation::Ready(Action::Create(json)))
+    }
+
+    /// Creates an object whose name is `prefix` and a random suffix.
+    ///
+    /// Objects of one `slot` can stand in for each other. If it stays unknown whether one was
+    /// created, the next of its slot takes the same name, so at most one of the two exists.
+    pub fn generate(kind: Kind, prefix: Key, slot: Text, object: Arc<Map<String, Value>>) -> Self {
+        Self::new(kind, prefix, None, Operation::Generate { object, slot })
+    }
+
+    /// Applies a merge patch, provided that nobody has changed the object since we saw it.
+    pub fn patch(kind: Kind, target: &Meta, patch: Value) -> Self {
+        Self::to(kind, target, Action::Patch(guarded(patch, target)))
+    }
+
+    /// Like [`Write::patch`], through the `status` subresource.
+    pub fn patch_status(kind: Kind, target: &Meta, patch: Value) -> Self {
+        Self::to(kind, target, Action::PatchStatus(guarded(patch, target)))
+    }
+
+    /// Sets the fields of the status that `wanted` has, unless they are already `stored`.
+    pub fn status<S>(kind: Kind, target: &Meta, stored: &S, wanted: &S) -> Option<Self>
+    where
+        S: Serialize + PartialEq,
+    {
+        (wanted != stored).then(|| Self::patch_status(kind, target, json!({"status": wanted})))
+    }
+
+    /// Assigns a pod to a node.
+    pub fn bind(pod: &Meta, node: &str) -> Self {
+        let binding = json!({
+            "apiVersion": "v1",
+            "kind": "Binding",
+            "metadata": {"name": pod.key.name, "uid": pod.uid},
+            "target": {"kind": "Node", "name": node},
+        });
+        Self::to(Kind::POD, pod, Action::Bind(binding.to_string()))
+    }
+
+    /// Deletes this very object, never a later one of its name.
+    pub fn delete(kind: Kind, target: &Meta) -> Self {
+        Self::delete_with(kind, target, DeleteOptions::default())
+    }
+
+    /// Like [`Write::delete`], with further options.
+    pub fn delete_with(kind: Kind, target: &Meta, mut options: DeleteOptions) -> Self {
+        options.preconditions.uid = Some(target.uid.clone());
+        Self::to(kind, target, Action::Delete(options))
+    }
+
+    /// Holds the whole decision until a live read shows that the subject is as the cache has it.
+    pub fn after_reading_subject(self) -> Self {
+        Self { needs_live_subject: true, ..self }
+    }
+
+    /// Records an event on the subject if the write succeeds.
+    pub fn on_success(mut self, notice: Notice) -> Self {
+        self.on_success.push(notice);
+        self
+    }
+
+    /// Records an event on the subject if the write is refused. The cause ends its message.
+    pub fn on_failure(self, notice: Notice) -> Self {
+        Self { on_failure: Some(notice), ..self }
+    }
+
+    pub(crate) fn purpose(&self) -> Purpose {
+        let (kind, key) = (self.kind, self.key.clone());
+        match &self.operation {
+            Operation::Generate { .. } | Operation::Ready(Action::Create(_)) => {
+                Purpose::Create(kind)
+            }
+            Operation::Ready(Action::Delete(_)) => Purpose::Delete(kind, key),
+            Operation::Ready(Action::PatchStatus(_)) => Purpose::Status(kind, key),
+            Operation::Ready(_) => Purpose::Change(kind, key),
+        }
+    }
+
+    pub(crate) fn slot(&self) -> Option<&Text> {
+        match &self.operation {
+            Operation::Generate { slot, .. } => Some(slot),
+            Operation::Ready(_) => None,
+        }
+    }
+
+    fn to(kind: Kind, target: &Meta, action: Action) -> Self {
+        Self::new(kind, target.key.clone(), Some(target.uid.clone()), Operation::Ready(action))
+    }
+
+    fn new(kind: Kind, key: Key, uid: Option<Text>, operation: Operation) -> Self {
+        let (on_success, on_failure) = (Vec::new(), None);
+        Self { kind, key, uid, operation, needs_live_subject: false, on_success, on_failure }
+    }
+}
+
+fn guarded(mut patch: Value, target: &Meta) -> String {
+    patch["metadata"]["resourceVersion"] = json!(target.version);
+    patch.to_string()
+}

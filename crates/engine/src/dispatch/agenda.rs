@@ -1,0 +1,72 @@
+//! Which subjects of one controller are due for a decision, and when.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
+
+use rollcall_objects::{Key, Text, Time};
+
+use super::Ledger;
+
+#[derive(Default)]
+pub(crate) struct Agenda {
+    /// First come, first served; each subject at most once.
+    queue: VecDeque<Key>,
+    queued: HashSet<Key>,
+    timers: BTreeSet<(Time, Key)>,
+    timer_of: HashMap<Key, Time>,
+    /// Only subjects with something to remember have one.
+    pub(super) ledgers: BTreeMap<Key, Ledger>,
+}
+
+impl Agenda {
+    pub(crate) fn wake(&mut self, key: &Key) {
+        if self.queued.insert(key.clone()) {
+            self.queue.push_back(key.clone());
+        }
+    }
+
+    pub(crate) fn retry_refused(&mut self, namespace: &Text) {
+        let ledgers = self.ledgers.range_mut(Key::new(namespace, "")..);
+        let refused: Vec<_> = ledgers
+            .take_while(|(key, _)| key.namespace == *namespace)
+            .filter_map(|(key, ledger)| ledger.end_backoff().then(|| key.clone()))
+            .collect();
+        refused.iter().for_each(|key| self.wake(key));
+    }
+
+    /// The next subject to decide. One with unsettled writes is woken again when they settle.
+    pub(super) fn pop(&mut self) -> Option<Key> {
+        loop {
+            let key = self.queue.pop_front()?;
+            self.queued.remove(&key);
+            if self.ledgers.get(&key).is_none_or(|ledger| ledger.unsettled == 0) {
+                return Some(key);
+            }
+        }
+    }
+
+    pub(super) fn set_timer(&mut self, key: &Key, time: Option<Time>) {
+        if let Some(old) = self.timer_of.remove(key) {
+            self.timers.remove(&(old, key.clone()));
+        }
+        if let Some(time) = time {
+            self.timer_of.insert(key.clone(), time);
+            self.timers.insert((time, key.clone()));
+        }
+    }
+
+    pub(super) fn fire_timers(&mut self, now: Time) {
+        while let Some((_, key)) = self.timers.first().filter(|(time, _)| *time <= now).cloned() {
+            self.set_timer(&key, None);
+            self.wake(&key);
+        }
+    }
+
+    pub(super) fn next_timer(&self) -> Option<Time> {
+        self.timers.first().map(|(time, _)| *time)
+    }
+
+    pub(super) fn forget(&mut self, key: &Key) {
+        self.set_timer(key, None);
+        self.ledgers.remove(key);
+    }
+}

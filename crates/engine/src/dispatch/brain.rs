@@ -1,0 +1,103 @@
+//! A controller with its memories, behind an interface that is the same for every kind.
+
+use std::any::Any;
+use std::collections::HashMap;
+
+use rollcall_objects::{Key, Kind, Time, View};
+
+use super::{Agenda, Subject};
+use crate::contract::{Handler, Memories};
+use crate::state::{AnyChange, SourceId};
+use crate::{Cluster, Context, Controller, Decision, Wake};
+
+pub(crate) trait AnyBrain: Send {
+    /// Folds a change into the memories, and wakes the subjects that it concerns.
+    fn notice(&mut self, change: &AnyChange, cluster: &Cluster, agenda: &mut Agenda, now: Time);
+
+    /// Decides about a subject, unless it is gone.
+    fn decide(&mut self, key: &Key, context: &Context<'_>) -> Option<(Subject, Decision<()>)>;
+
+    /// Why the last decision about a subject was to wait.
+    fn wait(&self, kind: Kind, key: &Key) -> Option<&dyn Any>;
+}
+
+pub(crate) struct Brain<C: Controller> {
+    controller: C,
+    handlers: Vec<(SourceId, Handler<C>)>,
+    memories: Memories<C>,
+    waits: HashMap<Key, C::Wait>,
+}
+
+impl<C: Controller> Brain<C> {
+    pub(crate) fn new(controller: C, handlers: Vec<(SourceId, Handler<C>)>) -> Self {
+        Self { controller, handlers, memories: HashMap::new(), waits: HashMap::new() }
+    }
+
+    fn notice_subject(
+        &mut self,
+        old: Option<&C::Subject>,
+        new: Option<&C::Subject>,
+        agenda: &mut Agenda,
+    ) {
+        match (old.map(View::meta), new.map(View::meta)) {
+            (old, Some(new)) => {
+                // An edit may be the very remedy for a refusal.
+                if old.is_some_and(|old| old.generation != new.generation)
+                    && let Some(ledger) = agenda.ledgers.get_mut(&new.key)
+                {
+                    ledger.end_backoff();
+                }
+                agenda.wake(&new.key);
+            }
+            (Some(gone), None) => {
+                self.memories.remove(&gone.key);
+                self.waits.remove(&gone.key);
+                agenda.forget(&gone.key);
+            }
+            (None, None) => {}
+        }
+    }
+
+    fn set_wait(&mut self, key: &Key, wait: Option<C::Wait>) {
+        let Some(wait) = wait else {
+            self.waits.remove(key);
+            return;
+        };
+        if self.waits.get(key) != Some(&wait) {
+            tracing::debug!("{} {key}: {wait}", self.controller.subjects().kind);
+            self.waits.insert(key.clone(), wait);
+        }
+    }
+}
+
+impl<C: Controller> AnyBrain for Brain<C> {
+    fn notice(&mut self, change: &AnyChange, cluster: &Cluster, agenda: &mut Agenda, now: Time) {
+        let source = self.controller.subjects();
+        if change.source == SourceId::of(source)
+            && let Some(change) = change.downcast::<C::Subject>()
+        {
+            self.notice_subject(change.old.as_deref(), change.new.as_deref(), agenda);
+        }
+        for (_, handler) in self.handlers.iter().filter(|(id, _)| *id == change.source) {
+            let (subjects, memories) = (cluster.objects(source), &mut self.memories);
+            handler(change, &mut Wake { cluster, now, subjects, memories, agenda });
+        }
+    }
+
+    fn decide(&mut self, key: &Key, context: &Context<'_>) -> Option<(Subject, Decision<()>)> {
+        let source = self.controller.subjects();
+        let subject = context.cluster.objects(source).get(key)?;
+        let memory = self.memories.entry(key.clone()).or_default();
+        let Decision { writes, status, waiting, revisit, warning } =
+            self.controller.decide(subject, memory, context);
+        let erased =
+            Decision { writes, status, waiting: waiting.as_ref().map(|_| ()), revisit, warning };
+        self.set_wait(key, waiting);
+        Some((Subject::new(source.kind, subject.meta()), erased))
+    }
+
+    fn wait(&self, kind: Kind, key: &Key) -> Option<&dyn Any> {
+        let wait = self.waits.get(key).filter(|_| self.controller.subjects().kind == kind)?;
+        Some(wait)
+    }
+}

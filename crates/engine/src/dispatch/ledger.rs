@@ -1,0 +1,144 @@
+//! What the engine remembers of one subject's writes.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use rollcall_objects::{Failure, Text, Time};
+
+use crate::contract::Purpose;
+use crate::{Backoff, Decision, Notice, Write};
+
+/// Some causes of a refusal end without any event that we watch, so the cap is short.
+const REFUSAL_BACKOFF: Backoff =
+    Backoff { first: Duration::from_millis(100), cap: Duration::from_secs(15) };
+/// The longest that a status waits for a newer one to replace it.
+const STATUS_HOLD: Duration = Duration::from_millis(200);
+const LARGEST_CREATION_BATCH: usize = 500;
+
+#[derive(Default)]
+pub(crate) struct Ledger {
+    /// Writes that were decided and are not yet settled.
+    pub(super) unsettled: usize,
+    refusals: BTreeMap<Purpose, Refusal>,
+    /// Generated names that may or may not have been taken, by slot.
+    doubtful_names: Vec<(Text, Text)>,
+    /// Creations that have succeeded since the last refusal or pause.
+    creation_streak: usize,
+    status_due: Option<Time>,
+    warning: Option<Notice>,
+}
+
+struct Refusal {
+    failure: Failure,
+    in_a_row: u32,
+    retry_at: Option<Time>,
+}
+
+/// The part of a decision to carry out now.
+pub(super) struct Admitted {
+    pub(super) writes: Vec<Write>,
+    pub(super) revisit: Option<Time>,
+    pub(super) new_warning: Option<Notice>,
+}
+
+impl Ledger {
+    /// Streaks of 0, 1, 3, 7 give batches of 1, 2, 4, 8.
+    pub(crate) fn creation_allowance(&self) -> usize {
+        (self.creation_streak + 1).min(LARGEST_CREATION_BATCH)
+    }
+
+    pub(crate) fn refusal(&self, concerns: impl Fn(&Purpose) -> bool) -> Option<&Failure> {
+        self.refusals.iter().find(|(purpose, _)| concerns(purpose)).map(|(_, it)| &it.failure)
+    }
+
+    /// Takes out the writes that are backing off, and the status if it can wait.
+    pub(super) fn admit<Wait>(&mut self, decision: Decision<Wait>, now: Time) -> Admitted {
+        let Decision { mut writes, status, waiting, revisit, warning } = decision;
+        if !self.refusals.is_empty() {
+            let wanted: BTreeSet<_> = writes.iter().chain(&status).map(Write::purpose).collect();
+            self.refusals.retain(|purpose, _| wanted.contains(purpose));
+        }
+        writes.retain(|write| !self.is_backing_off(write, now));
+        if writes.iter().all(|write| write.slot().is_none()) {
+            self.creation_streak = 0;
+        }
+
+        match status.filter(|status| !self.is_backing_off(status, now)) {
+            Some(status) => {
+                let is_final = waiting.is_none() && writes.is_empty();
+                if is_final || now >= *self.status_due.get_or_insert(now + STATUS_HOLD) {
+                    self.status_due = None;
+                    writes.push(status);
+                }
+            }
+            None if writes.is_empty() => self.status_due = None,
+            // A decision may leave its status for after its writes. That must not restart the hold.
+            None => {}
+        }
+
+        let retries = self.refusals.values().filter_map(|refusal| refusal.retry_at);
+        let deadlines = retries.chain(self.status_due).filter(|time| *time > now);
+        let revisit = deadlines.chain(revisit).min();
+        let new_warning = warning.clone().filter(|_| warning != self.warning);
+        self.warning = warning;
+        Admitted { writes, revisit, new_warning }
+    }
+
+    pub(super) fn is_backing_off(&self, write: &Write, now: Time) -> bool {
+        self.is_waiting_to_retry(&write.purpose(), now)
+    }
+
+    pub(crate) fn is_waiting_to_retry(&self, purpose: &Purpose, now: Time) -> bool {
+        let refusal = self.refusals.get(purpose);
+        refusal.and_then(|refusal| refusal.retry_at).is_some_and(|retry_at| now < retry_at)
+    }
+
+    pub(super) fn succeeded(&mut self, write: &Write, now: Time) {
+        // Another write of this batch may just have been refused, and that stands.
+        if !self.is_backing_off(write, now) {
+            self.refusals.remove(&write.purpose());
+            self.creation_streak += usize::from(write.slot().is_some());
+        }
+    }
+
+    /// Returns whether this is news, and not a second refusal within one batch.
+    pub(super) fn refused(&mut self, write: &Write, failure: Failure, now: Time) -> bool {
+        if self.is_backing_off(write, now) {
+            return false;
+        }
+        if write.slot().is_some() {
+            self.creation_streak = 0;
+        }
+        let purpose = write.purpose();
+        let in_a_row = self.refusals.get(&purpose).map_or(0, |it| it.in_a_row).saturating_add(1);
+        let retry_at = Some(now + REFUSAL_BACKOFF.after(in_a_row));
+        self.refusals.insert(purpose, Refusal { failure, in_a_row, retry_at });
+        true
+    }
+
+    /// Lets refused writes go at once, and soon again: admission may hear the news after we do.
+    pub(super) fn end_backoff(&mut self) -> bool {
+        for refusal in self.refusals.values_mut() {
+            (refusal.in_a_row, refusal.retry_at) = (0, None);
+        }
+        !self.refusals.is_empty()
+    }
+
+    pub(super) fn keep_doubtful_name(&mut self, slot: Text, name: Text) {
+        self.doubtful_names.push((slot, name));
+    }
+
+    pub(super) fn take_doubtful_name(&mut self, slot: &Text) -> Option<Text> {
+        let index = self.doubtful_names.iter().position(|(other, _)| other == slot)?;
+        Some(self.doubtful_names.swap_remove(index).1)
+    }
+
+    /// Whether forgetting it would lose nothing.
+    pub(super) fn is_blank(&self) -> bool {
+        self.unsettled == 0
+            && self.refusals.is_empty()
+            && self.doubtful_names.is_empty()
+            && self.status_due.is_none()
+            && self.warning.is_none()
+    }
+}

@@ -1,0 +1,213 @@
+//! Turns notices into few Event writes.
+//!
+//! Notices about one object gather for a moment. Those that differ only in the name that they end
+//! with become one event, and one that was already written has its count raised.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::time::Duration;
+
+use fastrand::Rng;
+use rollcall_objects::{Action, Failure, Key, Kind, Request, Text, Time};
+use serde_json::json;
+
+use super::Subject;
+use crate::Notice;
+use crate::contract::Severity;
+
+const GATHERING: Duration = Duration::from_millis(500);
+/// An object may have this many events at once, and then one for each [`STEADY_INTERVAL`].
+const BURST: u32 = 25;
+const STEADY_INTERVAL: Duration = Duration::from_secs(30);
+/// Beyond these bounds the oldest notices are dropped: events are news, not a record.
+const MOST_GATHERED: usize = 16;
+const MOST_UNSENT: usize = 10_000;
+const MOST_NAMES: usize = 5;
+const MOST_REMEMBERED: usize = 4;
+/// Well short of the hour after which the server deletes an event.
+const REMEMBERED_FOR: Duration = Duration::from_secs(20 * 60);
+/// Leaves room for a dot and 16 digits within the 253 characters of a name.
+const LONGEST_STEM: usize = 236;
+
+pub(crate) struct Recorder {
+    /// By the subject's UID.
+    logs: BTreeMap<Text, Log>,
+    flushes: BTreeSet<(Time, Text)>,
+    unsent: VecDeque<Request>,
+    sweep_at: usize,
+    names: Rng,
+}
+
+struct Log {
+    source: &'static str,
+    subject: Subject,
+    gathered: VecDeque<Gathered>,
+    written: VecDeque<Written>,
+    /// When the object will have its whole burst again.
+    rested_at: Time,
+}
+
+struct Gathered {
+    notice: Notice,
+    names: Vec<Text>,
+    count: usize,
+    first: Time,
+    last: Time,
+}
+
+struct Written {
+    notice: Notice,
+    key: Key,
+    count: usize,
+    at: Time,
+}
+
+impl Recorder {
+    pub(crate) fn new(names: Rng) -> Self {
+        let (logs, flushes, unsent, sweep_at) = Default::default();
+        Self { logs, flushes, unsent, sweep_at, names }
+    }
+
+    /// `name` is that of the object written, if a write caused the notice.
+    pub(crate) fn record(
+        &mut self,
+        source: &'static str,
+        subject: &Subject,
+        notice: Notice,
+        name: Option<&Text>,
+        now: Time,
+    ) {
+        if self.logs.len() >= self.sweep_at {
+            self.logs
+                .retain(|_, log| !log.gathered.is_empty() || now < log.rested_at + REMEMBERED_FOR);
+            self.sweep_at = 2 * self.logs.len() + 64;
+        }
+        let log = self.logs.entry(subject.uid.clone()).or_insert_with(|| {
+            let (gathered, written) = Default::default();
+            Log { source, subject: subject.clone(), gathered, written, rested_at: now }
+        });
+        if log.gathered.is_empty() {
+            self.flushes.insert((now + GATHERING, subject.uid.clone()));
+        }
+        let name = name.filter(|_| notice.lists_names).cloned();
+        if let Some(same) = log.gathered.iter_mut().find(|it| it.notice == notice) {
+            same.names.extend(name.filter(|_| same.count < MOST_NAMES));
+            (same.count, same.last) = (same.count + 1, now);
+        } else {
+            let names = name.into_iter().collect();
+            let gathered = Gathered { notice, names, count: 1, first: now, last: now };
+            push_bounded(&mut log.gathered, gathered, MOST_GATHERED);
+        }
+    }
+
+    pub(crate) fn advance(&mut self, now: Time) {
+        while self.next_deadline().is_some_and(|time| time <= now)
+            && let Some((_, uid)) = self.flushes.pop_first()
+        {
+            let Some(log) = self.logs.get_mut(&uid) else { continue };
+            while log.rested_at.since(now) < STEADY_INTERVAL * BURST
+                && let Some(gathered) = log.gathered.pop_front()
+            {
+                log.rested_at = log.rested_at.max(now) + STEADY_INTERVAL;
+                push_bounded(&mut self.unsent, log.write(gathered, &mut self.names), MOST_UNSENT);
+            }
+            if !log.gathered.is_empty() {
+                self.flushes.insert((now + STEADY_INTERVAL, uid));
+            }
+        }
+    }
+
+    pub(crate) fn next_deadline(&self) -> Option<Time> {
+        self.flushes.first().map(|(time, _)| *time)
+    }
+
+    pub(crate) fn poll(&mut self) -> Option<Request> {
+        self.unsent.pop_front()
+    }
+
+    /// An event is not sent again, but its next occurrence will be a new event.
+    pub(crate) fn failed(&mut self, event: &Key, failure: &Failure) {
+        if !failure.is_namespace_terminating() && !failure.is_not_found() {
+            tracing::warn!("event {event} was not recorded: {failure}");
+        }
+        for log in self.logs.values_mut() {
+            log.written.retain(|written| written.key != *event);
+        }
+    }
+}
+
+impl Log {
+    fn write(&mut self, gathered: Gathered, names: &mut Rng) -> Request {
+        let Gathered { notice, count, first, last, .. } = &gathered;
+        self.written.retain(|written| *last < written.at + REMEMBERED_FOR);
+        if let Some(written) = self.written.iter_mut().find(|written| written.notice == *notice) {
+            (written.count, written.at) = (written.count + count, *last);
+            let patch = json!({"count": written.count, "lastTimestamp": last}).to_string();
+            return Request {
+                kind: Kind::EVENT,
+                key: written.key.clone(),
+                action: Action::Patch(patch),
+            };
+        }
+
+        let Subject { kind, key: about, uid, .. } = &self.subject;
+        let key = event_key(about, *first, names);
+        let message = gathered.message();
+        if notice.severity == Severity::Normal {
+            tracing::info!("{kind} {about}: {message}");
+        }
+        let event = json!({
+            "apiVersion": "v1",
+            "kind": "Event",
+            "metadata": {"namespace": key.namespace, "name": key.name},
+            "involvedObject": {
+                "apiVersion": kind.api_version(),
+                "kind": kind.name(),
+                "namespace": about.namespace,
+                "name": about.name,
+                "uid": uid,
+            },
+            "type": match notice.severity {
+                Severity::Normal => "Normal",
+                Severity::Warning => "Warning",
+            },
+            "reason": notice.reason,
+            "message": message,
+            "source": {"component": self.source},
+            "reportingComponent": self.source,
+            "firstTimestamp": first,
+            "lastTimestamp": last,
+            "count": count,
+        });
+        if !notice.lists_names {
+            let written =
+                Written { key: key.clone(), count: *count, at: *last, notice: gathered.notice };
+            push_bounded(&mut self.written, written, MOST_REMEMBERED);
+        }
+        Request { kind: Kind::EVENT, key, action: Action::Create(event.to_string()) }
+    }
+}
+
+impl Gathered {
+    fn message(&self) -> String {
+        let mut message = format!("{}{}", self.notice.message, self.names.join(", "));
+        if self.notice.lists_names && self.count > self.names.len() {
+            message.push_str(&format!(" and {} more", self.count - self.names.len()));
+        }
+        message
+    }
+}
+
+/// Clients list events by name, so names are in the order of time.
+fn event_key(about: &Key, time: Time, names: &mut Rng) -> Key {
+    let stem: String = about.name.chars().take(LONGEST_STEM).collect();
+    let nanos = time.unix_ms().saturating_mul(1_000_000).saturating_add(names.i64(0..1_000_000));
+    let name = format!("{}.{nanos:x}", stem.trim_end_matches(['-', '.']));
+    Key::new(if about.namespace.is_empty() { "default" } else { &about.namespace }, name)
+}
+
+fn push_bounded<T>(queue: &mut VecDeque<T>, item: T, most: usize) {
+    if queue.len() == most {
+        queue.pop_front();
+    }
+    queue.push_back(item);
+}

@@ -1,0 +1,243 @@
+//! Runs one controller: makes its decisions, and sees their writes through.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use fastrand::Rng;
+use rollcall_objects::{Action, Failure, Kind, NAME_ALPHABET, Reply, Request, Text, Time};
+use serde_json::{Value, json};
+
+use super::brain::AnyBrain;
+use super::flight::{Attempt, Errand, Next, Outcome};
+use super::{Agenda, Flight, Ledger, Recorder, Subject};
+use crate::contract::Operation;
+use crate::state::AnyChange;
+use crate::{Cluster, Context, Notice};
+
+/// With its suffix a generated name is at most 63 characters, and so a valid host name.
+const LONGEST_PREFIX: usize = 58;
+const SUFFIX_LENGTH: usize = 5;
+
+pub(crate) struct Runner {
+    name: &'static str,
+    pub(crate) brain: Box<dyn AnyBrain>,
+    /// The kinds that its decisions read.
+    kinds: BTreeSet<Kind>,
+    agenda: Agenda,
+    /// The unsent writes of each decision. They take turns, so a large one holds nobody up.
+    unsent: VecDeque<(Subject, VecDeque<Attempt>)>,
+    /// Reads and resends, by when they are due.
+    follow_ups: BTreeMap<Time, VecDeque<Flight>>,
+    /// Follow-ups that are due. They go first, as their subjects are waiting on them.
+    due: VecDeque<Flight>,
+    names: Rng,
+}
+
+impl Runner {
+    pub(crate) fn new(
+        name: &'static str,
+        brain: Box<dyn AnyBrain>,
+        kinds: BTreeSet<Kind>,
+        names: Rng,
+    ) -> Self {
+        let (agenda, unsent, follow_ups, due) = Default::default();
+        Self { name, brain, kinds, agenda, unsent, follow_ups, due, names }
+    }
+
+    pub(crate) fn notice(&mut self, change: &AnyChange, cluster: &Cluster, now: Time) {
+        self.brain.notice(change, cluster, &mut self.agenda, now);
+    }
+
+    /// Decides about every subject that is due.
+    pub(crate) fn advance(&mut self, cluster: &Cluster, recorder: &mut Recorder, now: Time) {
+        while let Some(entry) = self.follow_ups.first_entry().filter(|entry| *entry.key() <= now) {
+            self.due.extend(entry.remove());
+        }
+        self.agenda.fire_timers(now);
+        if !cluster.has_listed(&self.kinds) {
+            return;
+        }
+        while let Some(key) = self.agenda.pop() {
+            let mut ledger = self.agenda.ledgers.remove(&key).unwrap_or_default();
+            let context = Context { cluster, now, ledger: &ledger };
+            let Some((subject, decision)) = self.brain.decide(&key, &context) else { continue };
+            let admitted = ledger.admit(decision, now);
+            ledger.unsettled = admitted.writes.len();
+            if !ledger.is_blank() {
+                self.agenda.ledgers.insert(key.clone(), ledger);
+            }
+            self.agenda.set_timer(&key, admitted.revisit);
+            if let Some(warning) = admitted.new_warning {
+                tracing::warn!("{} {key}: {}", subject.kind, warning.message);
+                recorder.record(self.name, &subject, warning, None, now);
+            }
+            let attempts = admitted.writes.into_iter().map(|write| {
+                let seen = cluster.version(write.kind, &write.key);
+                Attempt { write, seen, doubts: 0 }
+            });
+            self.enqueue(subject, attempts.collect());
+        }
+    }
+
+    pub(crate) fn next_deadline(&self) -> Option<Time> {
+        self.agenda.next_timer().into_iter().chain(self.follow_ups.keys().next().copied()).min()
+    }
+
+    pub(crate) fn poll(&mut self, cluster: &Cluster, now: Time) -> Option<Flight> {
+        while let Some(flight) = self.due.pop_front() {
+            match &flight.errand {
+                _ if !flight.subject.exists(cluster) => {}
+                // It was only throttled, so it can still be called off.
+                Errand::Write(Attempt { doubts: 0, .. })
+                    if !flight.subject.is_unchanged(cluster) =>
+                {
+                    self.count_settled(&flight.subject, 1, cluster);
+                }
+                _ => return Some(flight),
+            }
+        }
+        loop {
+            let (subject, mut attempts) = self.unsent.pop_front()?;
+            if !subject.is_unchanged(cluster) {
+                self.count_settled(&subject, attempts.len(), cluster);
+                continue;
+            }
+            let Some(attempt) = attempts.pop_front() else { continue };
+            if !attempts.is_empty() {
+                self.unsent.push_back((subject.clone(), attempts));
+            }
+            // Once one creation of a batch is refused, the rest are not tried.
+            if self.ledger(&subject).is_backing_off(&attempt.write, now) {
+                self.count_settled(&subject, 1, cluster);
+                continue;
+            }
+            return Some(self.launch(subject, attempt, cluster));
+        }
+    }
+
+    /// Goes on from a reply that `cluster` has already learned from.
+    pub(crate) fn land(
+        &mut self,
+        flight: Flight,
+        reply: Reply,
+        cluster: &Cluster,
+        recorder: &mut Recorder,
+        now: Time,
+    ) {
+        match flight.next(reply, cluster) {
+            Next::Send(flight, delay) if delay.is_zero() => self.due.push_back(flight),
+            Next::Send(flight, delay) => {
+                self.follow_ups.entry(now + delay).or_default().push_back(flight)
+            }
+            Next::Release(subject, attempts) => self.unsent.push_back((subject, attempts.into())),
+            Next::Settle(subject, ..) if !subject.exists(cluster) => {}
+            Next::Settle(subject, name, attempts, outcome) => {
+                self.count_settled(&subject, attempts.len(), cluster);
+                for attempt in attempts {
+                    for notice in self.settle(&subject, attempt, &name, outcome.clone(), now) {
+                        recorder.record(self.name, &subject, notice, Some(&name), now);
+                    }
+                }
+            }
+        }
+    }
+
+    fn enqueue(&mut self, subject: Subject, attempts: Vec<Attempt>) {
+        if attempts.iter().any(|attempt| attempt.write.needs_live_subject) {
+            let read =
+                Request { kind: subject.kind, key: subject.key.clone(), action: Action::Get };
+            self.due.push_back(Flight::new(subject, Errand::ReadSubject(attempts), read));
+        } else if !attempts.is_empty() {
+            self.unsent.push_back((subject, attempts.into()));
+        }
+    }
+
+    fn launch(&mut self, subject: Subject, mut attempt: Attempt, cluster: &Cluster) -> Flight {
+        let (kind, mut key) = (attempt.write.kind, attempt.write.key.clone());
+        let action = match &attempt.write.operation {
+            Operation::Ready(action) => action.clone(),
+            Operation::Generate { object, slot } => {
+                let prefix = key.name.clone();
+                loop {
+                    let doubtful = self.ledger(&subject).take_doubtful_name(slot);
+                    attempt.doubts = u32::from(doubtful.is_some());
+                    key.name = doubtful.unwrap_or_else(|| self.generate_name(&prefix));
+                    if cluster.meta(kind, &key).is_none() {
+                        break;
+                    }
+                }
+                let mut object = Value::Object((**object).clone());
+                object["metadata"]["generateName"] = json!(prefix);
+                object["metadata"]["name"] = json!(key.name);
+                Action::Create(object.to_string())
+            }
+        };
+        Flight::new(subject, Errand::Write(attempt), Request { kind, key, action })
+    }
+
+    fn generate_name(&mut self, prefix: &str) -> Text {
+        let suffix = (0..SUFFIX_LENGTH).filter_map(|_| self.names.choice(*NAME_ALPHABET));
+        prefix.chars().take(LONGEST_PREFIX).chain(suffix.map(char::from)).collect::<String>().into()
+    }
+
+    /// Enters an outcome in the subject's ledger, and returns what to tell its users.
+    fn settle(
+        &mut self,
+        subject: &Subject,
+        attempt: Attempt,
+        name: &Text,
+        outcome: Outcome,
+        now: Time,
+    ) -> Vec<Notice> {
+        let Attempt { write, doubts, .. } = attempt;
+        let ledger = self.ledger(subject);
+        match outcome {
+            Outcome::Overtaken => Vec::new(),
+            Outcome::Done => {
+                ledger.succeeded(&write, now);
+                write.on_success
+            }
+            Outcome::Refused(failure) => {
+                if let Some(slot) = write.slot().filter(|_| doubts > 0) {
+                    ledger.keep_doubtful_name(slot.clone(), name.clone());
+                }
+                // A refusal that names the object reads the same for each generated name.
+                let failure = match write.slot() {
+                    Some(_) => Failure {
+                        message: failure.message.replace(&**name, &write.key.name),
+                        ..failure
+                    },
+                    None => failure,
+                };
+                // The subject is about to go with its namespace, and no event could be stored.
+                let is_expected = failure.is_namespace_terminating();
+                let cause = failure.message.clone();
+                if !ledger.refused(&write, failure, now) || is_expected {
+                    return Vec::new();
+                }
+                let mut notice = write.on_failure.unwrap_or_else(|| {
+                    Notice::warning(
+                        "FailedUpdate",
+                        format!("Error writing {} {name}: ", write.kind),
+                    )
+                });
+                notice.message.to_mut().push_str(&cause);
+                tracing::warn!("{} {}: {}", subject.kind, subject.key, notice.message);
+                vec![notice]
+            }
+        }
+    }
+
+    fn count_settled(&mut self, subject: &Subject, count: usize, cluster: &Cluster) {
+        if subject.exists(cluster) {
+            let ledger = self.ledger(subject);
+            ledger.unsettled = ledger.unsettled.saturating_sub(count);
+            if ledger.unsettled == 0 {
+                self.agenda.wake(&subject.key);
+            }
+        }
+    }
+
+    fn ledger(&mut self, subject: &Subject) -> &mut Ledger {
+        self.agenda.ledgers.entry(subject.key.clone()).or_default()
+    }
+}

@@ -1,0 +1,172 @@
+//! The engine's face to its drivers: `handle_*` in, `poll_*` out, time as an argument.
+
+use std::any::Any;
+use std::collections::{BTreeSet, HashMap};
+
+use fastrand::Rng;
+use rollcall_objects::{Key, Kind, Reply, Request, Time};
+
+use crate::dispatch::{Brain, Flight, Recorder, Runner, Subject};
+use crate::state::Fact;
+use crate::{Cluster, Controller, Notice, Permission, Setup, Update};
+
+/// Pairs a request with its reply.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Ticket(u64);
+
+/// A queue of requests that a driver may limit apart from the others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Lane(Option<usize>);
+
+enum Sent {
+    Flight(usize, Box<Flight>),
+    Event(Key),
+}
+
+/// Runs controllers, without I/O.
+///
+/// A driver lists and then watches each of [`Engine::kinds`]. After handing in updates and
+/// replies, and at [`Engine::next_deadline`], it calls [`Engine::advance`] and sends what
+/// [`Engine::poll_request`] gives. Every request must get exactly one reply.
+pub struct Engine {
+    cluster: Cluster,
+    runners: Vec<Runner>,
+    recorder: Recorder,
+    permissions: BTreeSet<Permission>,
+    sent: HashMap<Ticket, Sent>,
+    tickets: u64,
+    rng: Rng,
+}
+
+impl Engine {
+    /// An engine with no controller. The seed picks generated names.
+    pub fn new(seed: u64) -> Self {
+        let mut rng = Rng::with_seed(seed);
+        Self {
+            cluster: Cluster::default(),
+            runners: Vec::new(),
+            recorder: Recorder::new(rng.fork()),
+            permissions: ["create", "patch"].map(|verb| Permission::to(verb, Kind::EVENT)).into(),
+            sent: HashMap::new(),
+            tickets: 0,
+            rng,
+        }
+    }
+
+    /// Adds a controller. Add them all before the first update.
+    pub fn add<C: Controller>(&mut self, controller: C) {
+        let mut setup = Setup {
+            cluster: &mut self.cluster,
+            permissions: &mut self.permissions,
+            kinds: BTreeSet::new(),
+            handlers: Vec::new(),
+        };
+        setup.read(controller.subjects());
+        setup.write(controller.subjects().kind, &[]);
+        controller.set_up(&mut setup);
+        let name = controller.name();
+        let brain = Box::new(Brain::new(controller, setup.handlers));
+        self.runners.push(Runner::new(name, brain, setup.kinds, self.rng.fork()));
+    }
+
+    /// The kinds to list and watch.
+    pub fn kinds(&self) -> BTreeSet<Kind> {
+        self.cluster.kinds()
+    }
+
+    /// Everything that the controllers may ask of the server.
+    pub fn permissions(&self) -> &BTreeSet<Permission> {
+        &self.permissions
+    }
+
+    /// One lane for each controller, and one for events.
+    pub fn lanes(&self) -> Vec<Lane> {
+        (0..self.runners.len()).map(Some).chain([None]).map(Lane).collect()
+    }
+
+    /// Whether every kind has been listed.
+    pub fn is_synced(&self) -> bool {
+        self.cluster.has_listed(&self.kinds())
+    }
+
+    /// Takes what a list or a watch says.
+    pub fn handle_update(&mut self, kind: Kind, update: Update<'_>, now: Time) {
+        self.learn(kind, Fact::Update(update), now);
+    }
+
+    /// Takes the reply to a request.
+    pub fn handle_reply(&mut self, ticket: Ticket, reply: Reply, now: Time) {
+        match (self.sent.remove(&ticket), reply) {
+            (Some(Sent::Flight(runner, flight)), reply) => {
+                if let Some(fact) = flight.fact(&reply) {
+                    self.learn(flight.request.kind, fact, now);
+                }
+                if let Some(runner) = self.runners.get_mut(runner) {
+                    runner.land(*flight, reply, &self.cluster, &mut self.recorder, now);
+                }
+            }
+            (Some(Sent::Event(key)), Err(failure)) => self.recorder.failed(&key, &failure),
+            (Some(Sent::Event(_)), Ok(_)) => {}
+            (None, _) => tracing::error!("{ticket:?} was answered twice"),
+        }
+    }
+
+    /// Makes every decision that is due.
+    pub fn advance(&mut self, now: Time) {
+        for runner in &mut self.runners {
+            runner.advance(&self.cluster, &mut self.recorder, now);
+        }
+        self.recorder.advance(now);
+    }
+
+    /// The next request of a lane. Call it only when the request can be sent at once: until
+    /// then, the engine can call off what an edit has made pointless.
+    pub fn poll_request(&mut self, lane: Lane, now: Time) -> Option<(Ticket, Request)> {
+        let (request, sent) = match lane.0 {
+            Some(index) => {
+                let runner = self.runners.get_mut(index)?;
+                let flight = runner.poll(&self.cluster, now).or_else(|| {
+                    // Writes that were just called off have woken their subjects.
+                    runner.advance(&self.cluster, &mut self.recorder, now);
+                    runner.poll(&self.cluster, now)
+                })?;
+                (flight.request.clone(), Sent::Flight(index, Box::new(flight)))
+            }
+            None => self.recorder.poll().map(|it| (it.clone(), Sent::Event(it.key)))?,
+        };
+        self.tickets += 1;
+        self.sent.insert(Ticket(self.tickets), sent);
+        Some((Ticket(self.tickets), request))
+    }
+
+    /// When to call [`Engine::advance`] if nothing else happens.
+    pub fn next_deadline(&self) -> Option<Time> {
+        let runners = self.runners.iter().filter_map(Runner::next_deadline);
+        runners.chain(self.recorder.next_deadline()).min()
+    }
+
+    /// Why an object is not yet as it should be, as of the last decision about it by a controller
+    /// whose [`Controller::Wait`] is `W`.
+    pub fn waiting<W: Any>(&self, kind: Kind, key: &Key) -> Option<&W> {
+        self.runners.iter().find_map(|runner| runner.brain.wait(kind, key)?.downcast_ref())
+    }
+
+    fn learn(&mut self, kind: Kind, fact: Fact<'_>, now: Time) {
+        let learned = self.cluster.learn(kind, fact);
+        for change in &learned.changes {
+            for runner in &mut self.runners {
+                runner.notice(change, &self.cluster, now);
+            }
+        }
+        if let Some(undecodable) = learned.undecodable {
+            let message =
+                format!("rollcall cannot read this object and ignores it: {}", undecodable.cause);
+            let Some(meta) = undecodable.meta else {
+                return tracing::warn!("a nameless {kind}: {message}");
+            };
+            tracing::warn!("{kind} {}: {message}", meta.key);
+            let notice = Notice::warning("Unreadable", message);
+            self.recorder.record("rollcall", &Subject::new(kind, &meta), notice, None, now);
+        }
+    }
+}

@@ -1,0 +1,185 @@
+//! Merges what lists, watches and replies say of one source, so that nothing goes back in time.
+//!
+//! A reply can be ahead of the watch, which must then not undo it, or behind the watch, and then
+//! it is old news. Versions decide. Nothing expires on a timer.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use rollcall_objects::{Key, Meta, Pool, Text, Version, View};
+use serde::Deserialize;
+
+use super::index::Indexed;
+use crate::{Change, Update};
+
+/// Something that the server has said.
+#[derive(Clone, Copy)]
+pub(crate) enum Fact<'a> {
+    Update(Update<'a>),
+    /// An object, from the reply to a read or a write.
+    Reply(&'a str),
+    /// A reply has shown that the object with this UID no longer exists.
+    Gone(&'a Key, &'a Text),
+}
+
+/// An object that does not fit its view. It is treated as absent.
+pub(crate) struct Undecodable {
+    pub(crate) meta: Option<Meta>,
+    pub(crate) cause: serde_json::Error,
+}
+
+pub(super) struct Cache<V> {
+    pub(super) objects: Indexed<V>,
+    /// How far the list and the watch have come.
+    reached: Version,
+    /// The UIDs of objects that only replies know to be gone.
+    buried: HashSet<Text>,
+    listing: Option<Listing>,
+}
+
+#[derive(Default)]
+struct Listing {
+    listed: HashSet<Key>,
+    /// Only replies that come after a list began can be ahead of it.
+    replied: HashSet<Key>,
+    /// Graves that the list cannot vouch for, as it holds their objects or predates them.
+    graves: HashSet<Text>,
+}
+
+impl<V> Default for Cache<V> {
+    fn default() -> Self {
+        let (objects, buried) = (Indexed::default(), HashSet::new());
+        Self { objects, reached: Version::default(), buried, listing: None }
+    }
+}
+
+impl<V: View> Cache<V> {
+    /// Learns a fact, and adds to `changes` whatever that changes in a view.
+    pub(super) fn learn(
+        &mut self,
+        fact: Fact<'_>,
+        pool: &mut Pool,
+        changes: &mut Vec<Change<V>>,
+    ) -> Result<(), Box<Undecodable>> {
+        match fact {
+            Fact::Update(Update::ListBegan) => {
+                // Versions go back when etcd is restored, so only the new list will do.
+                self.reached = Version::default();
+                self.listing = Some(Listing::default());
+            }
+            Fact::Update(Update::ListEnded(version)) => self.end_list(version, changes),
+            Fact::Update(Update::Bookmark(version)) => self.reached = version,
+            Fact::Update(Update::Deleted(json)) => {
+                let meta = decode_meta(json).map_err(|cause| Undecodable { meta: None, cause })?;
+                self.buried.remove(&meta.uid);
+                if self.admits(fact, &meta) {
+                    self.remove(&meta.key, changes);
+                }
+            }
+            Fact::Update(Update::Listed(json) | Update::Changed(json)) | Fact::Reply(json) => {
+                let object: V = serde_json::from_str(json).map_err(|cause| {
+                    let meta = decode_meta(json).ok();
+                    if let Some(meta) = meta.as_ref().filter(|meta| self.admits(fact, meta)) {
+                        self.remove(&meta.key, changes);
+                    }
+                    Undecodable { meta, cause }
+                })?;
+                if self.admits(fact, object.meta()) {
+                    self.store(object, pool, changes);
+                }
+            }
+            Fact::Gone(key, uid) => self.bury(key, uid, changes),
+        }
+        Ok(())
+    }
+
+    /// Notes where the fact came from, and says whether it is newer than what we hold.
+    fn admits(&mut self, fact: Fact<'_>, meta: &Meta) -> bool {
+        let held = self.objects.get(&meta.key).map(|object| object.meta().version);
+        let is_newer = held.is_none_or(|held| held < meta.version);
+        let is_news = match (fact, &mut self.listing) {
+            (Fact::Update(Update::Listed(_)), Some(listing)) => {
+                listing.listed.insert(meta.key.clone());
+                if self.buried.contains(&meta.uid) {
+                    listing.graves.insert(meta.uid.clone());
+                }
+                is_newer || !listing.replied.contains(&meta.key)
+            }
+            (Fact::Update(_), _) => {
+                self.reached = self.reached.max(meta.version);
+                is_newer
+            }
+            (_, listing) => {
+                if let Some(listing) = listing {
+                    listing.replied.insert(meta.key.clone());
+                }
+                is_newer && meta.version > self.reached
+            }
+        };
+        is_news && !self.buried.contains(&meta.uid)
+    }
+
+    fn store(&mut self, mut object: V, pool: &mut Pool, changes: &mut Vec<Change<V>>) {
+        pool.share_meta(object.meta_mut());
+        object.share(pool);
+        let mut looks_the_same = false;
+        if let Some(old) = self.objects.get(&object.meta().key).cloned() {
+            if old.meta().uid == object.meta().uid {
+                let meta = object.meta_mut();
+                // The indexes hold the old key, so keep to its allocation.
+                meta.key = old.meta().key.clone();
+                let version = std::mem::replace(&mut meta.version, old.meta().version);
+                looks_the_same = object == *old;
+                object.meta_mut().version = version;
+            } else {
+                self.remove(&old.meta().key, changes);
+            }
+        }
+        let new = Arc::new(object);
+        let old = self.objects.insert(&new);
+        if !looks_the_same {
+            changes.push(Change { old, new: Some(new) });
+        }
+    }
+
+    fn remove(&mut self, key: &Key, changes: &mut Vec<Change<V>>) {
+        changes.extend(self.objects.remove(key).map(|old| Change { old: Some(old), new: None }));
+    }
+
+    fn bury(&mut self, key: &Key, uid: &Text, changes: &mut Vec<Change<V>>) {
+        // If we no longer hold the object, the watch is already past its end.
+        if self.objects.get(key).is_none_or(|held| held.meta().uid != *uid) {
+            return;
+        }
+        self.buried.insert(uid.clone());
+        if let Some(listing) = &mut self.listing {
+            listing.graves.insert(uid.clone());
+        }
+        self.remove(key, changes);
+    }
+
+    fn end_list(&mut self, version: Version, changes: &mut Vec<Change<V>>) {
+        let listing = self.listing.take().unwrap_or_default();
+        let is_ahead = |key| {
+            listing.replied.contains(key)
+                && self.objects.get(key).is_some_and(|object| object.meta().version > version)
+        };
+        let keys = self.objects.keys();
+        let gone: Vec<_> =
+            keys.filter(|key| !listing.listed.contains(*key) && !is_ahead(*key)).cloned().collect();
+        gone.iter().for_each(|key| self.remove(key, changes));
+        self.buried.retain(|uid| listing.graves.contains(uid));
+        self.reached = version;
+    }
+}
+
+fn decode_meta(json: &str) -> Result<Meta, serde_json::Error> {
+    #[derive(Deserialize)]
+    struct Wire {
+        metadata: Meta,
+    }
+    serde_json::from_str(json).map(|wire: Wire| wire.metadata)
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,103 @@
+use rollcall_objects::Node;
+use serde_json::json;
+
+use super::*;
+
+/// A node whose UID is its name and whose only label is `size`.
+fn node(name: &str, version: u64, size: &str) -> String {
+    let version = version.to_string();
+    let labels = json!({"size": size});
+    json!({"metadata": {"name": name, "uid": name, "resourceVersion": version, "labels": labels}})
+        .to_string()
+}
+
+#[derive(Default)]
+struct Probe {
+    cache: Cache<Node>,
+    pool: Pool,
+}
+
+impl Probe {
+    /// Returns how many changes the fact made.
+    fn learn(&mut self, fact: Fact<'_>) -> usize {
+        let mut changes = Vec::new();
+        assert!(self.cache.learn(fact, &mut self.pool, &mut changes).is_ok());
+        changes.len()
+    }
+
+    fn update(&mut self, update: Update<'_>) -> usize {
+        self.learn(Fact::Update(update))
+    }
+
+    fn list(&mut self, version: u64, nodes: &[String]) {
+        self.update(Update::ListBegan);
+        for node in nodes {
+            self.update(Update::Listed(node));
+        }
+        self.update(Update::ListEnded(Version(version)));
+    }
+
+    fn held(&self, name: &str) -> Option<u64> {
+        self.cache.objects.get(&Key::global(name)).map(|node| node.meta.version.0)
+    }
+}
+
+#[test]
+fn a_lagging_watch_does_not_undo_a_confirmed_write() {
+    let mut probe = Probe::default();
+    probe.learn(Fact::Reply(&node("a", 5, "big")));
+    assert_eq!(probe.update(Update::Changed(&node("a", 4, "small"))), 0);
+    assert_eq!(probe.held("a"), Some(5));
+}
+
+#[test]
+fn a_late_reply_does_not_revive_what_the_watch_saw_go() {
+    let mut probe = Probe::default();
+    probe.update(Update::Changed(&node("a", 4, "big")));
+    probe.update(Update::Deleted(&node("a", 5, "big")));
+    probe.learn(Fact::Reply(&node("a", 4, "big")));
+    assert_eq!(probe.held("a"), None);
+}
+
+#[test]
+fn a_lagging_watch_does_not_revive_what_a_reply_saw_go() {
+    let mut probe = Probe::default();
+    probe.learn(Fact::Reply(&node("a", 4, "big")));
+    assert_eq!(probe.learn(Fact::Gone(&Key::global("a"), &"a".into())), 1);
+    probe.update(Update::Changed(&node("a", 4, "big")));
+    assert_eq!(probe.held("a"), None);
+    probe.update(Update::Deleted(&node("a", 5, "big")));
+    assert!(probe.cache.buried.is_empty());
+}
+
+#[test]
+fn a_change_outside_the_view_is_stored_but_wakes_nobody() {
+    let mut probe = Probe::default();
+    assert_eq!(probe.update(Update::Changed(&node("a", 1, "big"))), 1);
+    assert_eq!(probe.update(Update::Changed(&node("a", 2, "big"))), 0);
+    assert_eq!(probe.held("a"), Some(2));
+}
+
+#[test]
+fn a_relist_keeps_only_what_it_holds_and_replies_ahead_of_it() {
+    let mut probe = Probe::default();
+    probe.list(3, &[node("stays", 1, ""), node("vanished", 2, ""), node("deleted", 3, "")]);
+    probe.update(Update::ListBegan);
+    probe.learn(Fact::Reply(&node("behind", 9, "")));
+    probe.learn(Fact::Reply(&node("ahead", 11, "")));
+    probe.learn(Fact::Reply(&node("stays", 12, "")));
+    probe.learn(Fact::Gone(&Key::global("deleted"), &"deleted".into()));
+    probe.update(Update::Listed(&node("stays", 1, "")));
+    probe.update(Update::Listed(&node("deleted", 3, "")));
+    probe.update(Update::ListEnded(Version(10)));
+    let held = ["stays", "vanished", "deleted", "behind", "ahead"].map(|name| probe.held(name));
+    assert_eq!(held, [Some(12), None, None, None, Some(11)]);
+}
+
+#[test]
+fn a_relist_wins_after_etcd_was_restored_to_lower_versions() {
+    let mut probe = Probe::default();
+    probe.list(100, &[node("a", 90, "big"), node("b", 95, "big")]);
+    probe.list(50, &[node("a", 40, "small")]);
+    assert_eq!([probe.held("a"), probe.held("b")], [Some(40), None]);
+}

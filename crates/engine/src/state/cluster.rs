@@ -1,0 +1,140 @@
+//! All the caches, whatever their views.
+
+use std::any::{Any, TypeId};
+use std::collections::BTreeSet;
+
+use rollcall_objects::{Key, Kind, Meta, Pool, Source, Version, View};
+
+use super::cache::{Cache, Fact, Undecodable};
+use crate::{Change, Objects};
+
+/// What a list or a watch says about one kind. Objects are JSON.
+#[derive(Clone, Copy, Debug)]
+pub enum Update<'a> {
+    /// A consistent list is about to be requested. Controllers of the kind pause until it ends.
+    ListBegan,
+    /// One item of the list.
+    Listed(&'a str),
+    /// The list is complete as of this version, and the watch goes on from there.
+    ListEnded(Version),
+    /// An object was added or modified.
+    Changed(&'a str),
+    /// An object was deleted. This is its last state.
+    Deleted(&'a str),
+    /// Nothing else has changed up to this version.
+    Bookmark(Version),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct SourceId(Kind, TypeId);
+
+impl SourceId {
+    pub(crate) fn of<V: View>(source: Source<V>) -> Self {
+        Self(source.kind, TypeId::of::<V>())
+    }
+}
+
+/// A [`Change`] of any view.
+pub(crate) struct AnyChange {
+    pub(crate) source: SourceId,
+    change: Box<dyn Any>,
+}
+
+impl AnyChange {
+    pub(crate) fn downcast<V: View>(&self) -> Option<&Change<V>> {
+        self.change.downcast_ref()
+    }
+}
+
+/// What came of learning a fact.
+#[derive(Default)]
+pub(crate) struct Learned {
+    pub(crate) changes: Vec<AnyChange>,
+    pub(crate) undecodable: Option<Box<Undecodable>>,
+}
+
+trait AnyCache: Any + Send {
+    fn learn_into(&mut self, id: SourceId, fact: Fact<'_>, pool: &mut Pool, learned: &mut Learned);
+    fn meta(&self, key: &Key) -> Option<&Meta>;
+}
+
+impl<V: View> AnyCache for Cache<V> {
+    fn learn_into(
+        &mut self,
+        source: SourceId,
+        fact: Fact<'_>,
+        pool: &mut Pool,
+        learned: &mut Learned,
+    ) {
+        let mut changes = Vec::new();
+        if let Err(undecodable) = self.learn(fact, pool, &mut changes) {
+            learned.undecodable = Some(undecodable);
+        }
+        let erase = |change| AnyChange { source, change: Box::new(change) };
+        learned.changes.extend(changes.into_iter().map(erase));
+    }
+
+    fn meta(&self, key: &Key) -> Option<&Meta> {
+        self.objects.get(key).map(|object| object.meta())
+    }
+}
+
+/// The cluster as the engine knows it.
+#[derive(Default)]
+pub struct Cluster {
+    caches: Vec<(SourceId, Box<dyn AnyCache>)>,
+    listed: BTreeSet<Kind>,
+    pool: Pool,
+}
+
+impl Cluster {
+    /// The objects of a source that the controller declared in its setup.
+    pub fn objects<V: View>(&self, source: Source<V>) -> Objects<'_, V> {
+        let cache = self.cache(source);
+        debug_assert!(cache.is_some(), "{} is read but was never declared", source.kind);
+        Objects::of(cache.map(|cache| &cache.objects))
+    }
+
+    pub(crate) fn add<V: View>(&mut self, source: Source<V>) {
+        if self.cache(source).is_none() {
+            self.caches.push((SourceId::of(source), Box::new(Cache::<V>::default())));
+        }
+    }
+
+    pub(crate) fn kinds(&self) -> BTreeSet<Kind> {
+        self.caches.iter().map(|(source, _)| source.0).collect()
+    }
+
+    /// Whether each of the kinds has been listed, and is not being listed again.
+    pub(crate) fn has_listed(&self, kinds: &BTreeSet<Kind>) -> bool {
+        kinds.is_subset(&self.listed)
+    }
+
+    pub(crate) fn meta(&self, kind: Kind, key: &Key) -> Option<&Meta> {
+        let mut caches = self.caches.iter().filter(|(source, _)| source.0 == kind);
+        caches.find_map(|(_, cache)| cache.meta(key))
+    }
+
+    pub(crate) fn version(&self, kind: Kind, key: &Key) -> Option<Version> {
+        self.meta(kind, key).map(|meta| meta.version)
+    }
+
+    /// Tells every view of the kind.
+    pub(crate) fn learn(&mut self, kind: Kind, fact: Fact<'_>) -> Learned {
+        match fact {
+            Fact::Update(Update::ListBegan) => self.listed.retain(|listed| *listed != kind),
+            Fact::Update(Update::ListEnded(_)) => self.listed.extend([kind]),
+            _ => {}
+        }
+        let mut learned = Learned::default();
+        for (source, cache) in self.caches.iter_mut().filter(|(source, _)| source.0 == kind) {
+            cache.learn_into(*source, fact, &mut self.pool, &mut learned);
+        }
+        learned
+    }
+
+    fn cache<V: View>(&self, source: Source<V>) -> Option<&Cache<V>> {
+        let (_, cache) = self.caches.iter().find(|(id, _)| *id == SourceId::of(source))?;
+        (&**cache as &dyn Any).downcast_ref()
+    }
+}
