@@ -1,1 +1,14 @@
 //! Kubernetes' workload controllers, as pure decisions.
+//!
+//! Each kind has a folder. What they share (ownership, making pods, revision history, backing off
+//! from failing pods) is in `common`.
+
+mod common;
+mod daemon_set;
+mod deployment;
+mod replica_set;
+mod roster;
+mod waiting;
+
+pub use roster::WorkloadController;
+pub use waiting::Waiting;

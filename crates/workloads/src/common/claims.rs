@@ -1,0 +1,110 @@
+//! Ownership: adopting the orphans that a selector matches, and releasing what it no longer does.
+//!
+//! An object that has another controller is never touched, so overlapping selectors cannot fight.
+
+use std::collections::BTreeSet;
+
+use rollcall_engine::{Change, Cluster, Controller, Wake, Write};
+use rollcall_objects::{Key, Kind, Meta, OwnerReference, Selector, Source, View};
+use serde_json::json;
+
+/// A workload, as the owner of other objects.
+#[derive(Clone, Copy)]
+pub(crate) struct Owner<'a> {
+    pub(crate) kind: Kind,
+    pub(crate) meta: &'a Meta,
+    pub(crate) selector: &'a Selector,
+}
+
+impl Owner<'_> {
+    pub(crate) fn reference(&self) -> OwnerReference {
+        OwnerReference::controller(self.kind, self.meta)
+    }
+
+    /// Whether the object is its own, and is to stay so.
+    pub(crate) fn keeps(&self, object: &Meta) -> bool {
+        object.is_controlled_by(self.meta) && self.selector.matches(&object.labels)
+    }
+
+    /// The write that adopts or releases an object, if one is due.
+    fn claim(&self, kind: Kind, object: &Meta) -> Option<Write> {
+        let is_selected = self.selector.matches(&object.labels);
+        // The owner may be listed already, though not as the controller.
+        let others = object.owners.iter().filter(|owner| owner.uid != self.meta.uid).cloned();
+        let set_owners = |owners: Vec<OwnerReference>| {
+            Write::patch(kind, object, json!({"metadata": {"ownerReferences": owners}}))
+        };
+        if object.controller().is_none() && is_selected && !object.deleting {
+            // The garbage collector may have orphaned it because the owner is going, which our
+            // cache need not show yet. Adopting it then would have it deleted.
+            Some(set_owners(others.chain([self.reference()]).collect()).after_reading_subject())
+        } else if object.is_controlled_by(self.meta) && !is_selected {
+            Some(set_owners(others.collect()))
+        } else {
+            None
+        }
+    }
+}
+
+/// The objects of one kind that one owner may have to adopt or release.
+#[derive(Default)]
+pub(crate) struct Claims {
+    candidates: BTreeSet<Key>,
+    /// The selector for which the namespace was searched. Since then, changes name the candidates.
+    searched_for: Option<Selector>,
+}
+
+impl Claims {
+    /// Wakes the owners that may have to adopt or release a changed object.
+    pub(crate) fn route<C: Controller, V: View>(
+        change: &Change<V>,
+        wake: &mut Wake<'_, C>,
+        selector_of: fn(&C::Subject) -> &Selector,
+        claims_of: fn(&mut C::Memory) -> &mut Self,
+    ) {
+        let Some(new) = change.new.as_deref().map(View::meta) else { return };
+        let old = change.old.as_deref().map(View::meta);
+        if old.is_some_and(|old| old.labels == new.labels && old.owners == new.owners) {
+            return;
+        }
+        let subjects = wake.subjects;
+        let selects = |owner: &C::Subject| selector_of(owner).matches(&new.labels);
+        let concerned: Vec<_> = match new.controller() {
+            Some(_) => subjects.controller_of(new).filter(|it| !selects(it)).into_iter().collect(),
+            None => subjects.in_namespace(&new.key.namespace).filter(|it| selects(it)).collect(),
+        };
+        for owner in concerned {
+            claims_of(wake.subject(owner)).candidates.insert(new.key.clone());
+        }
+    }
+
+    /// The adoptions and releases that are due, among the objects that `matter`.
+    pub(crate) fn writes<V: View>(
+        &mut self,
+        owner: Owner<'_>,
+        cluster: &Cluster,
+        source: Source<V>,
+        matter: fn(&V) -> bool,
+    ) -> Vec<Write> {
+        if owner.meta.deleting {
+            return Vec::new();
+        }
+        let objects = cluster.objects(source);
+        let claim = |object: &V| owner.claim(source.kind, object.meta()).filter(|_| matter(object));
+        if self.searched_for.as_ref() != Some(owner.selector) {
+            self.searched_for = Some(owner.selector.clone());
+            let all =
+                objects.orphans(&owner.meta.key.namespace).chain(objects.controlled_by(owner.meta));
+            self.candidates =
+                all.filter(|it| claim(it).is_some()).map(|it| it.meta().key.clone()).collect();
+        }
+        let mut writes = Vec::new();
+        self.candidates.retain(|key| {
+            let write = objects.get(key).and_then(|object| claim(object));
+            let is_due = write.is_some();
+            writes.extend(write);
+            is_due
+        });
+        writes
+    }
+}

@@ -1,0 +1,153 @@
+//! A workload's templates, past and present, kept as ControllerRevisions.
+
+use rollcall_engine::{Cluster, Notice, Write};
+use rollcall_objects::{
+    Annotations, CONTROLLER_REVISIONS, ControllerRevision, Kind, PODS, Template, Text,
+};
+use serde::Serialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use super::naming::{count_collision, hashed_name};
+use super::{Owner, revision_data};
+
+/// On a revision, and on the pods that were made from it.
+pub(crate) const HASH_LABEL: &str = "controller-revision-hash";
+
+const KIND: Kind = Kind::CONTROLLER_REVISION;
+
+/// The revisions of one workload.
+pub(crate) struct History<'a> {
+    owner: Owner<'a>,
+    cluster: &'a Cluster,
+    template: &'a Template,
+    collisions: Option<u32>,
+    /// The hash for a new revision of the present template.
+    own_hash: String,
+    /// Lowest number first, with the orphans that are about to be adopted.
+    revisions: Vec<&'a ControllerRevision>,
+}
+
+impl<'a> History<'a> {
+    pub(crate) fn read(
+        owner: Owner<'a>,
+        cluster: &'a Cluster,
+        template: &'a Template,
+        collisions: Option<u32>,
+    ) -> Self {
+        let all = cluster.objects(CONTROLLER_REVISIONS);
+        let orphans = all.orphans(&owner.meta.key.namespace).filter(|it| !it.meta.deleting);
+        let selected = all
+            .controlled_by(owner.meta)
+            .chain(orphans)
+            .filter(|it| owner.selector.matches(&it.meta.labels));
+        let mut revisions: Vec<_> = selected.map(|it| &**it).collect();
+        revisions.sort_by_key(|it| it.revision);
+        let own_hash = template.hash(collisions.unwrap_or(0));
+        Self { owner, cluster, template, collisions, own_hash, revisions }
+    }
+
+    /// The hashes that stand for the present template, first the one for new pods. There is none
+    /// until the template has been recorded.
+    pub(crate) fn current_hashes(&self) -> Vec<Text> {
+        self.currents().map(|revision| hash_of(revision).into()).collect()
+    }
+
+    /// The write that records the present template, with the owner's annotations.
+    pub(crate) fn record(&self, annotations: &Annotations) -> Result<Write, serde_json::Error> {
+        #[derive(Serialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Manifest {
+            api_version: &'static str,
+            kind: &'static str,
+            metadata: Value,
+            data: Box<RawValue>,
+            revision: i64,
+        }
+
+        let key =
+            self.owner.meta.key.sibling(hashed_name(&self.owner.meta.key.name, &self.own_hash));
+        if self.cluster.objects(CONTROLLER_REVISIONS).get(&key).is_some() {
+            return Ok(count_collision(&self.owner, self.collisions));
+        }
+        let manifest = serde_json::to_string(&Manifest {
+            api_version: KIND.api_version(),
+            kind: KIND.name(),
+            metadata: json!({
+                "namespace": key.namespace,
+                "name": key.name,
+                "labels": self.template.labels().with(HASH_LABEL, &self.own_hash),
+                "annotations": annotations,
+                "ownerReferences": [self.owner.reference()],
+            }),
+            data: revision_data::encode(self.template)?,
+            revision: self.next_number(),
+        })?;
+        let failure = Notice::warning("FailedCreate", "Error creating ControllerRevision: ");
+        Ok(Write::create(KIND, key, manifest).on_failure(failure))
+    }
+
+    /// The writes that put the current revision last, merge its copies into it, and keep at most
+    /// `limit` others, besides those that are still `in_use` by a pod.
+    pub(crate) fn tidy(&self, limit: Option<u32>, in_use: impl Fn(&str) -> bool) -> Vec<Write> {
+        let Some(current) = self.currents().next() else { return Vec::new() };
+        let is_ours = |it: &ControllerRevision| self.owner.keeps(&it.meta) && !it.meta.deleting;
+        let mut writes = Vec::new();
+        if is_ours(current) && current.revision < self.next_number() {
+            writes.push(Write::patch(KIND, &current.meta, json!({"revision": self.next_number()})));
+        }
+
+        let others = self
+            .revisions
+            .iter()
+            .copied()
+            .filter(|it| is_ours(it) && it.meta.uid != current.meta.uid);
+        // A revision in an older server's form means the same, but has its own place in history.
+        let (copies, past): (Vec<_>, Vec<_>) =
+            others.partition(|it| it.template == current.template);
+        for copy in copies {
+            if hash_of(copy) != hash_of(current) && in_use(hash_of(copy)) {
+                writes.extend(self.relabel_pods(hash_of(copy), hash_of(current)));
+            } else {
+                writes.push(Write::delete(KIND, &copy.meta));
+            }
+        }
+        let surplus = limit.map_or(0, |limit| past.len().saturating_sub(limit as usize));
+        let unused = past.iter().filter(|it| !in_use(hash_of(it)));
+        writes.extend(unused.take(surplus).map(|it| Write::delete(KIND, &it.meta)));
+        writes
+    }
+
+    fn relabel_pods(&self, from: &str, to: &str) -> Vec<Write> {
+        let pods = self.cluster.objects(PODS).controlled_by(self.owner.meta);
+        pods.filter(|pod| pod.meta.labels.get(HASH_LABEL).is_some_and(|hash| *hash == from))
+            .map(|pod| {
+                Write::patch(
+                    Kind::POD,
+                    &pod.meta,
+                    json!({"metadata": {"labels": {HASH_LABEL: to}}}),
+                )
+            })
+            .collect()
+    }
+
+    /// The revisions of the present template, highest number first.
+    fn currents(&self) -> impl Iterator<Item = &'a ControllerRevision> {
+        self.revisions.iter().rev().copied().filter(|revision| self.is_current(revision))
+    }
+
+    fn is_current(&self, revision: &ControllerRevision) -> bool {
+        // With our hash and other data, it is what a webhook made of ours.
+        revision.template.as_ref().is_some_and(|it| it.means_the_same_as(self.template))
+            || hash_of(revision) == self.own_hash
+    }
+
+    fn next_number(&self) -> i64 {
+        let past = self.revisions.iter().filter(|revision| !self.is_current(revision));
+        past.map(|revision| revision.revision).max().unwrap_or(0).saturating_add(1)
+    }
+}
+
+fn hash_of(revision: &ControllerRevision) -> &str {
+    revision.meta.labels.get(HASH_LABEL).map_or("", |hash| hash)
+}

@@ -1,0 +1,46 @@
+//! Objects that the server accepted and that cannot be run.
+
+use rollcall_engine::Notice;
+use rollcall_objects::{InvalidAmount, Selector, Template, Text};
+
+use super::Decision;
+use crate::Waiting;
+
+/// Why a workload is left exactly as it is.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Invalid {
+    #[error("spec.selector is empty, and would take every pod in the namespace")]
+    EmptySelector,
+    #[error("spec.selector does not select the labels of spec.template")]
+    SelectorMissesTemplate,
+    #[error("the update strategy {0:?} is unknown to this version of rollcall")]
+    Strategy(Text),
+    #[error("rollingUpdate: {0}")]
+    Limit(#[from] InvalidAmount),
+    #[error("spec.template: {0}")]
+    Template(#[from] serde_json::Error),
+}
+
+impl Invalid {
+    /// Without this check, a workload could release or create pods for ever.
+    pub(crate) fn check_selector(selector: &Selector, template: &Template) -> Result<(), Self> {
+        if selector.is_empty() {
+            Err(Self::EmptySelector)
+        } else if selector.matches(template.labels()) {
+            Ok(())
+        } else {
+            Err(Self::SelectorMissesTemplate)
+        }
+    }
+
+    /// The decision to say so, and to do nothing else.
+    pub(crate) fn into_decision(self) -> Decision {
+        let reason =
+            if matches!(self, Self::EmptySelector) { "SelectingAll" } else { "InvalidSpec" };
+        Decision {
+            warning: Some(Notice::warning(reason, format!("Left as it is: {self}"))),
+            waiting: Some(Waiting::Invalid(self.to_string())),
+            ..Decision::default()
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! Making and removing pods.
+
+use std::sync::Arc;
+
+use rollcall_engine::{Controller, Notice, Setup, Verb, Write};
+use rollcall_objects::{Kind, Labels, Pod, RESOURCE_QUOTAS, Template, Text};
+use serde_json::{Map, Value, json};
+
+use super::Owner;
+
+/// The most deletions in one decision.
+pub(crate) const LARGEST_DELETION_BATCH: usize = 500;
+
+/// Declares what every controller that makes pods needs.
+pub(crate) fn set_up<C: Controller>(setup: &mut Setup<'_, C>) {
+    setup.write(Kind::POD, &[Verb::Create, Verb::Patch, Verb::Delete]);
+    setup.watch(RESOURCE_QUOTAS, |change, wake| {
+        let Some(old) = &change.old else { return };
+        if change.new.as_ref().is_none_or(|new| new.is_looser_than(old)) {
+            wake.retry_refused(&old.meta.key.namespace);
+        }
+    });
+}
+
+/// A pod that has no name yet.
+#[derive(Clone)]
+pub(crate) struct Blueprint<'a> {
+    owner: Owner<'a>,
+    pod: Arc<Map<String, Value>>,
+}
+
+impl<'a> Blueprint<'a> {
+    /// Takes the template's annotations, finalizers and whole spec, and nothing else of it.
+    pub(crate) fn new(owner: Owner<'a>, template: &Template, labels: &Labels) -> Self {
+        let mut template = template.fields();
+        let mut metadata = json!({
+            "namespace": owner.meta.key.namespace,
+            "labels": labels,
+            "ownerReferences": [owner.reference()],
+        });
+        for field in ["annotations", "finalizers"] {
+            if let Some(value) = template.get("metadata").and_then(|it| it.get(field)) {
+                metadata[field] = value.clone();
+            }
+        }
+        let spec = template.remove("spec").filter(Value::is_object).unwrap_or_else(|| json!({}));
+        let fields = [
+            ("apiVersion", json!("v1")),
+            ("kind", json!("Pod")),
+            ("metadata", metadata),
+            ("spec", spec),
+        ];
+        let pod = fields.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
+        Self { owner, pod: Arc::new(pod) }
+    }
+
+    /// The same pod, with a changed spec.
+    pub(crate) fn with_spec(mut self, edit: impl FnOnce(&mut Value)) -> Self {
+        if let Some(spec) = Arc::make_mut(&mut self.pod).get_mut("spec") {
+            edit(spec);
+        }
+        self
+    }
+
+    /// Creates one such pod. Pods of one `slot` are interchangeable.
+    pub(crate) fn create(&self, slot: Text) -> Write {
+        let key = &self.owner.meta.key;
+        Write::generate(
+            Kind::POD,
+            key.sibling(format!("{}-", key.name)),
+            slot,
+            Arc::clone(&self.pod),
+        )
+        .on_success(Notice::normal("SuccessfulCreate", "Created pod: ").followed_by_name())
+        .on_failure(Notice::warning("FailedCreate", "Error creating: "))
+    }
+}
+
+pub(crate) fn delete(pod: &Pod) -> Write {
+    Write::delete(Kind::POD, &pod.meta)
+        .on_success(Notice::normal("SuccessfulDelete", "Deleted pod: ").followed_by_name())
+        .on_failure(Notice::warning("FailedDelete", "Error deleting: "))
+}

@@ -1,0 +1,104 @@
+//! How a daemon pod differs from its template: labels, tolerations, and a tie to its node.
+
+use rollcall_engine::{Notice, Write};
+use rollcall_objects::{
+    DaemonSet, NodeConstraints, Phase, Pod, TaintEffect, Template, Text, Toleration,
+};
+use serde_json::{Value, json};
+
+use crate::common::Owner;
+use crate::common::history::HASH_LABEL;
+use crate::common::pods::{self, Blueprint};
+
+/// On a pod, the value that [`GENERATION_ANNOTATION`] had when it was made.
+pub(super) const GENERATION_LABEL: &str = "pod-template-generation";
+/// The server raises this with each change of the template.
+const GENERATION_ANNOTATION: &str = "deprecated.daemonset.template.generation";
+
+/// Daemons belong on a node whatever its state, and may be what repairs it.
+const ALWAYS_TOLERATED: [(&str, TaintEffect); 6] = [
+    ("node.kubernetes.io/not-ready", TaintEffect::NoExecute),
+    ("node.kubernetes.io/unreachable", TaintEffect::NoExecute),
+    ("node.kubernetes.io/disk-pressure", TaintEffect::NoSchedule),
+    ("node.kubernetes.io/memory-pressure", TaintEffect::NoSchedule),
+    ("node.kubernetes.io/pid-pressure", TaintEffect::NoSchedule),
+    ("node.kubernetes.io/unschedulable", TaintEffect::NoSchedule),
+];
+const TOLERATED_ON_HOST_NETWORK: (&str, TaintEffect) =
+    ("node.kubernetes.io/network-unavailable", TaintEffect::NoSchedule);
+
+/// Which nodes the pods of this template may be on, given the tolerations that they gain.
+pub(super) fn constraints(template: &Template) -> Result<NodeConstraints, serde_json::Error> {
+    let mut constraints = template.node_constraints()?;
+    constraints.tolerations.extend(added_tolerations(constraints.host_network));
+    Ok(constraints)
+}
+
+pub(super) fn template_generation(set: &DaemonSet) -> Option<Text> {
+    let generation: i64 = set.annotations.get(GENERATION_ANNOTATION)?.parse().ok()?;
+    Some(generation.to_string().into())
+}
+
+/// Creates a pod of the revision with this hash on each node.
+pub(super) fn create(set: &DaemonSet, owner: Owner<'_>, hash: &str, nodes: &[&Text]) -> Vec<Write> {
+    if nodes.is_empty() {
+        return Vec::new();
+    }
+    let mut labels = set.spec.template.labels().with(HASH_LABEL, hash);
+    if let Some(generation) = template_generation(set) {
+        labels = labels.with(GENERATION_LABEL, &generation);
+    }
+    let blueprint = Blueprint::new(owner, &set.spec.template, &labels).with_spec(add_tolerations);
+    let on_node =
+        |node: &&Text| blueprint.clone().with_spec(|spec| pin(spec, node)).create((*node).clone());
+    nodes.iter().map(on_node).collect()
+}
+
+pub(super) fn delete(pod: &Pod, node: &Text) -> Write {
+    let key = &pod.meta.key;
+    let message =
+        |outcome| format!("Daemon pod {key} on node {node} has {outcome}, and is removed");
+    match pod.phase {
+        Phase::Failed => {
+            pods::delete(pod).on_success(Notice::warning("FailedDaemonPod", message("failed")))
+        }
+        Phase::Succeeded => {
+            pods::delete(pod).on_success(Notice::normal("SucceededDaemonPod", message("ended")))
+        }
+        _ => pods::delete(pod),
+    }
+}
+
+fn added_tolerations(host_network: bool) -> impl Iterator<Item = Toleration> {
+    let taints =
+        ALWAYS_TOLERATED.into_iter().chain(host_network.then_some(TOLERATED_ON_HOST_NETWORK));
+    taints.map(|(key, effect)| Toleration {
+        key: key.into(),
+        operator: "Exists".into(),
+        value: Text::default(),
+        effect: Some(effect),
+    })
+}
+
+/// A toleration of the same taint is replaced, so that no `tolerationSeconds` evicts a daemon.
+fn add_tolerations(spec: &mut Value) {
+    let mut tolerations = spec["tolerations"].as_array().cloned().unwrap_or_default();
+    for added in added_tolerations(spec["hostNetwork"] == true).map(|it| json!(it)) {
+        let is_same =
+            |other: &Value| ["key", "operator", "effect"].iter().all(|it| other[it] == added[it]);
+        if !tolerations.iter().any(is_same) {
+            tolerations.push(added.clone());
+        }
+        tolerations.iter_mut().filter(|it| is_same(it)).for_each(|it| it.clone_from(&added));
+    }
+    spec["tolerations"] = tolerations.into();
+}
+
+/// The scheduler binds the pod, so that it can preempt others. The template's own required terms
+/// have been checked already, and give way to this one.
+fn pin(spec: &mut Value, node: &str) {
+    let term =
+        json!({"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]});
+    spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"] =
+        json!({"nodeSelectorTerms": [term]});
+}

@@ -1,0 +1,181 @@
+//! Keeps one pod on each node that qualifies, and replaces them node by node.
+//!
+//! Each node is judged alone (`post`). The `fleet` keeps those judgements and their sums, and
+//! judges again only the nodes that changed. `rollout` spends the update budget on them.
+
+mod daemon_pod;
+mod fleet;
+mod post;
+mod rollout;
+
+use rollcall_engine::{Change, Context, Controller, Setup, Verb, Wake, Write};
+use rollcall_objects::{
+    CONTROLLER_REVISIONS, ControllerRevision, DAEMON_SETS, DaemonSet, DaemonSetStatus, Kind, NODES,
+    Node, PODS, Pod, Source, Text,
+};
+
+use self::fleet::Fleet;
+use self::post::Rules;
+use self::rollout::{Budget, Moves};
+use crate::Waiting;
+use crate::common::history::History;
+use crate::common::pods::{self, LARGEST_DELETION_BATCH};
+use crate::common::{Claims, Decision, Invalid, Owner};
+
+pub(crate) struct DaemonSets;
+
+#[derive(Default)]
+pub(crate) struct Memory {
+    pod_claims: Claims,
+    revision_claims: Claims,
+    fleet: Option<Fleet>,
+    /// The node of the latest creation. The next starts after it, so that a node whose pod the
+    /// server refuses does not stand in the way of the others.
+    last_served: Text,
+}
+
+impl Controller for DaemonSets {
+    type Subject = DaemonSet;
+    type Memory = Memory;
+    type Wait = Waiting;
+
+    fn name(&self) -> &'static str {
+        "daemonset-controller"
+    }
+
+    fn subjects(&self) -> Source<DaemonSet> {
+        DAEMON_SETS
+    }
+
+    fn set_up(&self, setup: &mut Setup<'_, Self>) {
+        setup.watch(PODS, pod_changed);
+        setup.watch(NODES, node_changed);
+        setup.watch(CONTROLLER_REVISIONS, revision_changed);
+        setup.write(Kind::DAEMON_SET, &[Verb::PatchStatus]);
+        setup.write(Kind::CONTROLLER_REVISION, &[Verb::Create, Verb::Patch, Verb::Delete]);
+        pods::set_up(setup);
+    }
+
+    fn decide(&mut self, set: &DaemonSet, memory: &mut Memory, context: &Context<'_>) -> Decision {
+        if set.meta.deleting {
+            return Decision::default();
+        }
+        decide(set, memory, context).unwrap_or_else(Invalid::into_decision)
+    }
+}
+
+fn decide(
+    set: &DaemonSet,
+    memory: &mut Memory,
+    context: &Context<'_>,
+) -> Result<Decision, Invalid> {
+    let (spec, cluster) = (&set.spec, context.cluster);
+    Invalid::check_selector(&spec.selector, &spec.template)?;
+    let owner = Owner { kind: Kind::DAEMON_SET, meta: &set.meta, selector: &spec.selector };
+    let history = History::read(owner, cluster, &spec.template, set.status.collision_count);
+    let hashes = history.current_hashes();
+    let Some(hash) = hashes.first().cloned() else {
+        let record = history.record(&set.annotations)?;
+        let waiting = refusal(context, Kind::CONTROLLER_REVISION).or(Some(Waiting::Writing));
+        return Ok(Decision { waiting, ..Decision::write([record]) });
+    };
+
+    let fleet = Fleet::refresh(&mut memory.fleet, Rules::of(set, hashes)?, owner, context)?;
+    let budget = Budget::of(&spec.update_strategy, fleet.census().desired)?;
+    let mut writes = memory.pod_claims.writes(owner, cluster, PODS, |_| true);
+    // Until it is settled which pods are ours, we might double one.
+    if writes.is_empty() {
+        let Moves { deletions, creations } = rollout::moves(fleet, budget);
+        writes.extend(
+            deletions.take(LARGEST_DELETION_BATCH).map(|(pod, node)| daemon_pod::delete(pod, node)),
+        );
+        let nodes = next_to_serve(creations, &mut memory.last_served, context);
+        writes.extend(daemon_pod::create(set, owner, &hash, &nodes));
+        writes.extend(history.tidy(spec.revision_history_limit, |hash| fleet.has_pod_of(hash)));
+    }
+    writes.extend(memory.revision_claims.writes(owner, cluster, CONTROLLER_REVISIONS, |_| true));
+
+    let status = status(set, fleet);
+    let writing = (!writes.is_empty()).then_some(Waiting::Writing);
+    Ok(Decision {
+        status: Write::status(owner.kind, &set.meta, &set.status, &status),
+        waiting: refusal(context, Kind::POD)
+            .filter(|_| writing.is_some())
+            .or(writing)
+            .or_else(|| rollout::waiting(fleet, budget)),
+        revisit: fleet.next_deadline(),
+        writes,
+        warning: None,
+    })
+}
+
+/// The nodes that get a pod in this decision.
+fn next_to_serve<'a>(
+    mut nodes: impl Iterator<Item = &'a Text>,
+    last_served: &mut Text,
+    context: &Context<'_>,
+) -> Vec<&'a Text> {
+    if context.is_creation_backing_off(Kind::POD) {
+        // It will not be sent, but tells the engine that a pod is still wanted.
+        return nodes.next().into_iter().collect();
+    }
+    let mut nodes: Vec<_> = nodes.collect();
+    nodes.sort_by_key(|node| (**node <= *last_served, *node));
+    nodes.truncate(context.creation_allowance());
+    if let Some(last) = nodes.last() {
+        last_served.clone_from(last);
+    }
+    nodes
+}
+
+fn refusal(context: &Context<'_>, kind: Kind) -> Option<Waiting> {
+    let failure = context.creation_refusal(kind).or_else(|| context.deletion_refusal(kind))?;
+    Some(Waiting::Refused(failure.message.clone()))
+}
+
+fn status(set: &DaemonSet, fleet: &Fleet) -> DaemonSetStatus {
+    let census = fleet.census();
+    DaemonSetStatus {
+        observed_generation: set.meta.generation,
+        desired_number_scheduled: census.desired,
+        current_number_scheduled: census.scheduled,
+        updated_number_scheduled: census.updated,
+        number_ready: census.ready,
+        number_available: census.available,
+        number_unavailable: census.desired - census.available,
+        number_misscheduled: census.misscheduled,
+        collision_count: set.status.collision_count,
+    }
+}
+
+fn pod_changed(change: &Change<Pod>, wake: &mut Wake<'_, DaemonSets>) {
+    Claims::route(change, wake, |set| &set.spec.selector, |memory| &mut memory.pod_claims);
+    let now = wake.now;
+    if let Some(old) = &change.old
+        && let Some((_, Memory { fleet: Some(fleet), .. })) = wake.controller_of(&old.meta)
+    {
+        fleet.remove(old);
+    }
+    if let Some(new) = &change.new
+        && let Some((_, Memory { fleet: Some(fleet), .. })) = wake.controller_of(&new.meta)
+    {
+        fleet.add(new);
+        fleet.observe(change, now);
+    }
+}
+
+fn node_changed(change: &Change<Node>, wake: &mut Wake<'_, DaemonSets>) {
+    let Some(node) = change.states().next() else { return };
+    for set in wake.subjects.iter() {
+        if let Some(fleet) = &mut wake.subject(set).fleet {
+            fleet.touch(&node.meta.key.name);
+        }
+    }
+}
+
+fn revision_changed(change: &Change<ControllerRevision>, wake: &mut Wake<'_, DaemonSets>) {
+    Claims::route(change, wake, |set| &set.spec.selector, |memory| &mut memory.revision_claims);
+    for revision in change.states() {
+        wake.controller_of(&revision.meta);
+    }
+}

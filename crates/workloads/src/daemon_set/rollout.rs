@@ -1,0 +1,161 @@
+//! Which pods go and which nodes get one, with the update budget spent on old pods.
+
+use rollcall_objects::{Pod, Rounding, Strategy, Text};
+
+use super::fleet::{Fleet, List};
+use super::post::Health::{Available, Ready, Unready};
+use super::post::Stage::{self, Crowded, New, Old, Overlapping, Stranded};
+use crate::Waiting;
+use crate::common::Invalid;
+
+/// The limits of a rolling update, in nodes. With a surge, no node may be unavailable.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Budget {
+    pub(super) max_surge: u32,
+    pub(super) max_unavailable: u32,
+}
+
+impl Budget {
+    /// The budget for `desired` nodes, or none under `OnDelete`. Percentages round up.
+    pub(super) fn of(strategy: &Strategy, desired: u32) -> Result<Option<Self>, Invalid> {
+        let limits = match strategy {
+            Strategy::RollingUpdate(limits) => limits,
+            Strategy::OnDelete => return Ok(None),
+            Strategy::Recreate => return Err(Invalid::Strategy("Recreate".into())),
+            Strategy::Unknown(name) => return Err(Invalid::Strategy(name.clone())),
+        };
+        let max_surge = limits.max_surge.of(desired, Rounding::Up)?;
+        let mut max_unavailable = limits.max_unavailable.of(desired, Rounding::Up)?;
+        // If both came to 0, no pod could ever be replaced.
+        if max_surge == 0 && desired > 0 {
+            max_unavailable = max_unavailable.max(1);
+        }
+        Ok(Some(Self { max_surge, max_unavailable }))
+    }
+}
+
+/// Lazy, so that a decision pays only for the moves that it makes.
+pub(super) struct Moves<'a> {
+    /// Pods, each with its node.
+    pub(super) deletions: Box<dyn Iterator<Item = (&'a Pod, &'a Text)> + 'a>,
+    /// Nodes.
+    pub(super) creations: Box<dyn Iterator<Item = &'a Text> + 'a>,
+}
+
+/// For each stage, on how many of its nodes the update goes on.
+type Picks = Vec<(Stage, usize)>;
+
+const ALL: usize = usize::MAX;
+
+pub(super) fn moves(fleet: &Fleet, budget: Option<Budget>) -> Moves<'_> {
+    let (removals, surges) = match budget {
+        None => Default::default(),
+        Some(Budget { max_surge: 0, max_unavailable }) => {
+            (by_removal(fleet, max_unavailable), Picks::new())
+        }
+        Some(Budget { max_surge, .. }) => by_surge(fleet, max_surge),
+    };
+    let picked = move |picks: Picks| {
+        picks.into_iter().flat_map(move |(stage, most)| fleet.on(List::At(stage)).take(most))
+    };
+
+    let unwanted = fleet
+        .on(List::HasUnwanted)
+        .flat_map(|(node, post)| post.unwanted.iter().map(move |pod| (&**pod, node)));
+    let replaced = picked(removals).filter(|(_, post)| post.unwanted.is_empty());
+    let replaced = replaced.filter_map(|(node, post)| Some((post.old_pod.as_deref()?, node)));
+    // A node that is backing off keeps its turn, or a failing template would sweep every node.
+    let surged = picked(surges).filter(|(_, post)| post.held_until.is_none());
+    Moves {
+        deletions: Box::new(unwanted.chain(replaced)),
+        creations: Box::new(fleet.on(List::Vacant).chain(surged).map(|(node, _)| node)),
+    }
+}
+
+/// Old pods go first, and the nodes that they leave vacant then get new ones.
+///
+/// An unready pod goes at once. One that is ready but not yet available is unavailable already,
+/// yet it serves: on 3 nodes with a budget of 1, such pods go one at a time like any other.
+fn by_removal(fleet: &Fleet, max_unavailable: u32) -> Picks {
+    let down = fleet.count(|stage| {
+        !matches!(stage, New(Available) | Old(Ready | Available) | Stranded(Ready | Available))
+    });
+    let mut left = (max_unavailable as usize).saturating_sub(down);
+    let mut picks = vec![(Old(Unready), ALL), (Stranded(Unready), ALL)];
+    for stage in [Old(Ready), Stranded(Ready), Old(Available), Stranded(Available)] {
+        picks.push((stage, left));
+        left = left.saturating_sub(fleet.count(|other| other == stage));
+    }
+    picks
+}
+
+/// New pods come first, and each old pod goes when the new one beside it is available.
+///
+/// Where the old pod is not available there is nothing to protect, so the surge does not limit
+/// those. A stranded pod gets no successor on its node, and goes when others make it a spare.
+fn by_surge(fleet: &Fleet, max_surge: u32) -> (Picks, Picks) {
+    let surging = fleet.count(|stage| matches!(stage, Overlapping(_) | Crowded));
+    let room = (max_surge as usize).saturating_sub(surging);
+    let surges = vec![(Old(Unready), ALL), (Old(Ready), ALL), (Old(Available), room)];
+
+    let spare = |least| {
+        let serving = fleet.count(|stage| matches!(stage, Old(it) | Stranded(it) | Overlapping(it) | New(it) if it >= least));
+        serving.saturating_sub(fleet.census().desired as usize)
+    };
+    let removals = vec![
+        (Stranded(Unready), ALL),
+        (Stranded(Ready), spare(Ready) - spare(Available)),
+        (Stranded(Available), spare(Available)),
+    ];
+    (removals, surges)
+}
+
+/// Why a DaemonSet that has no move to make is not yet as it should be.
+pub(super) fn waiting(fleet: &Fleet, budget: Option<Budget>) -> Option<Waiting> {
+    let census = fleet.census();
+    if let Some(until) = fleet.on(List::BackingOff).find_map(|(_, post)| post.held_until) {
+        return Some(Waiting::BackingOff(until));
+    }
+    if fleet.count(|stage| stage == Stage::Empty) > 0 {
+        return Some(Waiting::OldPodsEnding);
+    }
+    match (census.desired - census.updated, budget) {
+        (0, _) => (census.available < census.desired).then_some(Waiting::Availability {
+            available: census.available,
+            wanted: census.desired,
+        }),
+        (old, None) => Some(Waiting::ManualDeletion(old)),
+        (_, Some(Budget { max_surge, max_unavailable })) => {
+            Some(Waiting::BudgetSpent { max_surge, max_unavailable })
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rollcall_objects::{Amount, RollingLimits};
+
+    use super::*;
+
+    #[test]
+    fn budgets_round_up_and_always_allow_some_progress() {
+        let (count, percent) = (Amount::Count, |text: &str| Amount::Percent(text.into()));
+        for (nodes, max_surge, max_unavailable, expected) in [
+            (0, count(0), count(0), (0, 0)),
+            (2, count(0), count(1), (0, 1)),
+            (2, count(0), count(0), (0, 1)),
+            (2, count(0), percent("50%"), (0, 1)),
+            (3, count(0), percent("50%"), (0, 2)),
+            (2, percent("50%"), count(0), (1, 0)),
+            (2, percent("100%"), count(0), (2, 0)),
+        ] {
+            let strategy = Strategy::RollingUpdate(RollingLimits { max_surge, max_unavailable });
+            let budget = Budget::of(&strategy, nodes).unwrap().unwrap();
+            assert_eq!(
+                (budget.max_surge, budget.max_unavailable),
+                expected,
+                "{nodes}: {strategy:?}"
+            );
+        }
+    }
+}

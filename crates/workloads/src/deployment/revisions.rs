@@ -1,0 +1,97 @@
+//! A Deployment's ReplicaSets: which is current, and what can be relied on in each.
+
+use rollcall_engine::Cluster;
+use rollcall_objects::{Deployment, REPLICA_SETS, ReplicaSet, TEMPLATE_HASH_LABEL};
+
+use super::annotations::revision;
+use crate::common::Owner;
+
+pub(super) struct Revisions<'a> {
+    /// The set of the Deployment's present template.
+    pub(super) current: Option<&'a ReplicaSet>,
+    /// The others, oldest first.
+    pub(super) old: Vec<&'a ReplicaSet>,
+    /// The hash that a new set of the present template gets.
+    pub(super) hash: String,
+}
+
+impl<'a> Revisions<'a> {
+    pub(super) fn read(deployment: &Deployment, owner: Owner<'a>, cluster: &'a Cluster) -> Self {
+        let template = &deployment.spec.template;
+        let hash = template.hash(deployment.status.collision_count.unwrap_or(0));
+        let owned = cluster.objects(REPLICA_SETS).controlled_by(owner.meta);
+        let mut old: Vec<_> =
+            owned.filter(|set| owner.keeps(&set.meta)).map(|set| &**set).collect();
+
+        // Among equals the oldest and then the first by name is current, as for stock.
+        old.sort_by_key(|set| set.meta.created);
+        let by_meaning = old.iter().position(|set| set.spec.template.means_the_same_as(template));
+        // A set with our hash and another template is what a webhook made of ours.
+        let has_our_hash = |set: &&ReplicaSet| {
+            set.meta.labels.get(TEMPLATE_HASH_LABEL).is_some_and(|it| *it == &*hash)
+        };
+        let current =
+            by_meaning.or_else(|| old.iter().position(has_our_hash)).map(|at| old.remove(at));
+
+        old.sort_by_key(|set| age_rank(set));
+        Self { current, old, hash }
+    }
+
+    /// Every set, the current one first.
+    pub(super) fn all(&self) -> impl Iterator<Item = &'a ReplicaSet> {
+        self.current.into_iter().chain(self.old.iter().copied())
+    }
+
+    /// The sets that ask for pods.
+    pub(super) fn active(&self) -> impl Iterator<Item = &'a ReplicaSet> {
+        self.all().filter(|set| set.spec.replicas > 0)
+    }
+
+    pub(super) fn sum(&self, count: impl Fn(&ReplicaSet) -> u32) -> u32 {
+        self.all().map(count).fold(0, u32::saturating_add)
+    }
+
+    /// Whether a set that was resized still reports pods that may since have gone.
+    pub(super) fn has_stale_counts(&self) -> bool {
+        self.active().any(|set| !is_observed(set) && set.status.ready_replicas > 0)
+    }
+
+    /// The revision that the current set should have.
+    pub(super) fn next_revision(&self) -> i64 {
+        self.old.iter().map(|set| revision(set)).max().unwrap_or(0).max(0).saturating_add(1)
+    }
+
+    /// The old sets that are beyond the history limit and have no pods.
+    pub(super) fn expired(&self, limit: Option<u32>) -> Vec<&'a ReplicaSet> {
+        let mut sets: Vec<_> = self.old.iter().copied().filter(|set| !set.meta.deleting).collect();
+        sets.sort_by_key(|set| revision(set));
+        sets.truncate(limit.map_or(0, |limit| sets.len().saturating_sub(limit as usize)));
+        sets.retain(|set| is_empty(set));
+        sets
+    }
+}
+
+/// Older sets rank lower. Creation times are in whole seconds, so revisions break ties.
+pub(super) fn age_rank(set: &ReplicaSet) -> impl Ord + use<> {
+    (set.meta.created, revision(set))
+}
+
+/// Whether a set asks for no pod, and has confirmed that it has none.
+pub(super) fn is_empty(set: &ReplicaSet) -> bool {
+    set.spec.replicas == 0 && set.status.replicas == 0 && is_observed(set)
+}
+
+/// The ready pods that a set will still have once it has shrunk to its size.
+pub(super) fn ready(set: &ReplicaSet) -> u32 {
+    set.status.ready_replicas.min(set.spec.replicas)
+}
+
+/// The available pods that it will have at the least: any of its ready pods may be the ones to go.
+pub(super) fn available(set: &ReplicaSet) -> u32 {
+    let leaving = set.status.ready_replicas - ready(set);
+    set.status.available_replicas.saturating_sub(leaving).min(ready(set))
+}
+
+fn is_observed(set: &ReplicaSet) -> bool {
+    set.status.observed_generation >= set.meta.generation
+}

@@ -1,0 +1,195 @@
+//! Keeps a number of interchangeable pods, for ReplicaSets and ReplicationControllers alike.
+
+mod tally;
+mod victims;
+
+use std::cmp::Ordering;
+
+use rollcall_engine::{Change, Context, Controller, Setup, Verb, Wake, Write};
+use rollcall_objects::{
+    Condition, Failure, Kind, PODS, Pod, ReplicaSet, ReplicaSetStatus, Source, Template, Text,
+    Time, Truth,
+};
+
+use self::tally::Tally;
+use crate::Waiting;
+use crate::common::pods::{self, Blueprint, LARGEST_DELETION_BATCH};
+use crate::common::{Claims, Decision, Invalid, Owner, Relapses};
+
+/// The condition that says why pods cannot be created or deleted.
+pub(crate) const REPLICA_FAILURE: &str = "ReplicaFailure";
+
+pub(crate) struct ReplicaSets {
+    name: &'static str,
+    source: Source<ReplicaSet>,
+}
+
+#[derive(Default)]
+pub(crate) struct Memory {
+    claims: Claims,
+    tally: Option<Tally>,
+    relapses: Relapses,
+    /// The template that `relapses` is about.
+    template: Option<Template>,
+}
+
+/// What to do about the number of pods.
+#[derive(Default)]
+struct Resize<'a> {
+    writes: Vec<Write>,
+    /// The condition's reason, and the server's objection.
+    refusal: Option<(&'static str, &'a Failure)>,
+    held_until: Option<Time>,
+}
+
+impl Controller for ReplicaSets {
+    type Subject = ReplicaSet;
+    type Memory = Memory;
+    type Wait = Waiting;
+
+    fn name(&self) -> &'static str {
+        self.name
+    }
+
+    fn subjects(&self) -> Source<ReplicaSet> {
+        self.source
+    }
+
+    fn set_up(&self, setup: &mut Setup<'_, Self>) {
+        setup.watch(PODS, pod_changed);
+        setup.write(self.source.kind, &[Verb::PatchStatus]);
+        pods::set_up(setup);
+    }
+
+    fn decide(&mut self, set: &ReplicaSet, memory: &mut Memory, context: &Context<'_>) -> Decision {
+        if let Err(invalid) = Invalid::check_selector(&set.spec.selector, &set.spec.template) {
+            return invalid.into_decision();
+        }
+        let owner = Owner { kind: self.source.kind, meta: &set.meta, selector: &set.spec.selector };
+        if memory
+            .template
+            .replace(set.spec.template.clone())
+            .is_some_and(|old| old != set.spec.template)
+        {
+            memory.relapses = Relapses::default();
+        }
+        let tally = Tally::refresh(&mut memory.tally, set, context);
+
+        let claims = memory.claims.writes(owner, context.cluster, PODS, Pod::is_active);
+        let resize = if claims.is_empty() && !set.meta.deleting {
+            self.resize(set, owner, tally.active(), &memory.relapses, context)
+        } else {
+            Resize { writes: claims, ..Resize::default() }
+        };
+
+        let status = status(set, tally, resize.refusal, context.now);
+        Decision {
+            status: Write::status(owner.kind, &set.meta, &set.status, &status),
+            waiting: resize.waiting(status.available_replicas, set.spec.replicas),
+            revisit: tally.next_available().into_iter().chain(resize.held_until).min(),
+            writes: resize.writes,
+            warning: None,
+        }
+    }
+}
+
+impl ReplicaSets {
+    pub(crate) fn new(name: &'static str, source: Source<ReplicaSet>) -> Self {
+        Self { name, source }
+    }
+
+    fn resize<'a>(
+        &self,
+        set: &ReplicaSet,
+        owner: Owner<'_>,
+        active: u32,
+        relapses: &Relapses,
+        context: &'a Context<'_>,
+    ) -> Resize<'a> {
+        let difference = active.abs_diff(set.spec.replicas) as usize;
+        match (active.cmp(&set.spec.replicas), relapses.holds_until(context.now)) {
+            (Ordering::Equal, _) => Resize::default(),
+            (Ordering::Less, held_until @ Some(_)) => Resize { held_until, ..Resize::default() },
+            (Ordering::Less, None) => {
+                let blueprint =
+                    Blueprint::new(owner, &set.spec.template, set.spec.template.labels());
+                let refusal =
+                    context.creation_refusal(Kind::POD).filter(|it| !it.is_namespace_terminating());
+                Resize {
+                    writes: vec![
+                        blueprint.create(Text::default());
+                        difference.min(context.creation_allowance())
+                    ],
+                    refusal: refusal.map(|failure| ("FailedCreate", failure)),
+                    held_until: None,
+                }
+            }
+            (Ordering::Greater, _) => {
+                let count = difference.min(LARGEST_DELETION_BATCH);
+                Resize {
+                    writes: victims::choose(owner, self.source, count, context)
+                        .into_iter()
+                        .map(pods::delete)
+                        .collect(),
+                    refusal: context
+                        .deletion_refusal(Kind::POD)
+                        .map(|failure| ("FailedDelete", failure)),
+                    held_until: None,
+                }
+            }
+        }
+    }
+}
+
+impl Resize<'_> {
+    fn waiting(&self, available: u32, wanted: u32) -> Option<Waiting> {
+        if let Some((_, failure)) = self.refusal {
+            Some(Waiting::Refused(failure.message.clone()))
+        } else if let Some(until) = self.held_until {
+            Some(Waiting::BackingOff(until))
+        } else if !self.writes.is_empty() {
+            Some(Waiting::Writing)
+        } else {
+            (available < wanted).then_some(Waiting::Availability { available, wanted })
+        }
+    }
+}
+
+fn status(
+    set: &ReplicaSet,
+    tally: &Tally,
+    refusal: Option<(&str, &Failure)>,
+    now: Time,
+) -> ReplicaSetStatus {
+    let mut conditions = set.status.conditions.clone();
+    match refusal {
+        Some((reason, failure)) => conditions.set(Condition {
+            topic: REPLICA_FAILURE.into(),
+            status: Truth::True,
+            reason: reason.into(),
+            message: failure.message.as_str().into(),
+            last_update_time: None,
+            last_transition_time: Some(now.whole_seconds()),
+        }),
+        None => conditions.remove(REPLICA_FAILURE),
+    }
+    ReplicaSetStatus { observed_generation: set.meta.generation, conditions, ..tally.counts() }
+}
+
+fn pod_changed(change: &Change<Pod>, wake: &mut Wake<'_, ReplicaSets>) {
+    Claims::route(change, wake, |set| &set.spec.selector, |memory| &mut memory.claims);
+    let now = wake.now;
+    if let Some(old) = &change.old
+        && let Some((_, Memory { tally: Some(tally), .. })) = wake.controller_of(&old.meta)
+    {
+        tally.remove(old);
+    }
+    if let Some(new) = &change.new
+        && let Some((set, memory)) = wake.controller_of(&new.meta)
+    {
+        memory.relapses.observe(change, &set.spec.selector, now);
+        if let Some(tally) = &mut memory.tally {
+            tally.add(new);
+        }
+    }
+}
