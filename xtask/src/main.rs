@@ -1,2 +1,59 @@
-//! Developer tools.
-fn main() {}
+//! Developer tools that need a real control plane. `docs/testing.md` is their manual.
+
+mod api;
+mod cluster;
+mod compare;
+mod control_plane;
+mod e2e;
+mod wait;
+
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use clap::Parser;
+use tokio::signal::unix::{SignalKind, signal};
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask", about)]
+enum Task {
+    /// Play random stories against kube-controller-manager and rollcall, and compare the results
+    Compare(compare::Options),
+    /// Drive rollcall with the real kubectl on a real control plane
+    E2e(e2e::Options),
+    /// Keep a real control plane with simulated nodes up until interrupted
+    Cluster(cluster::Options),
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> ExitCode {
+    match run_until_signalled(Task::parse()).await {
+        Ok(code) => code,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// A signal drops the task, and with it every process that it started.
+async fn run_until_signalled(task: Task) -> Result<ExitCode> {
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut hangup = signal(SignalKind::hangup())?;
+    tokio::select! {
+        // Ctrl-C reaches the children too, and their deaths are then no news.
+        biased;
+        _ = interrupt.recv() => bail!("interrupted"),
+        _ = terminate.recv() => bail!("terminated"),
+        _ = hangup.recv() => bail!("hung up"),
+        result = run(task) => result,
+    }
+}
+
+async fn run(task: Task) -> Result<ExitCode> {
+    match task {
+        Task::Compare(options) => compare::run(options).await.map(|()| ExitCode::SUCCESS),
+        Task::E2e(options) => e2e::run(options).await,
+        Task::Cluster(options) => cluster::run(options).await.map(|()| ExitCode::SUCCESS),
+    }
+}

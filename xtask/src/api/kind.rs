@@ -1,0 +1,73 @@
+//! The kinds that the tools read and write, and where the API keeps them.
+
+use std::fmt;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Kind {
+    Deployment,
+    DaemonSet,
+    ReplicationController,
+    ReplicaSet,
+    ControllerRevision,
+    Node,
+    Pod,
+    Event,
+    Namespace,
+}
+
+impl Kind {
+    /// All that the workload controllers read or write.
+    pub(crate) const WORKLOAD_RELATED: [Self; 8] = [
+        Self::Deployment,
+        Self::DaemonSet,
+        Self::ReplicationController,
+        Self::ReplicaSet,
+        Self::ControllerRevision,
+        Self::Node,
+        Self::Pod,
+        Self::Event,
+    ];
+
+    pub(crate) fn api_version(self) -> &'static str {
+        match self {
+            Self::Deployment | Self::DaemonSet | Self::ReplicaSet | Self::ControllerRevision => {
+                "apps/v1"
+            }
+            _ => "v1",
+        }
+    }
+
+    /// The path of all objects of this kind, across namespaces.
+    pub(crate) fn everywhere(self) -> String {
+        format!("{}/{}", self.root(), self.plural())
+    }
+
+    /// The path of this kind in `namespace`, which kinds without namespaces ignore.
+    pub(crate) fn collection(self, namespace: &str) -> String {
+        match self {
+            Self::Node | Self::Namespace => self.everywhere(),
+            _ => format!("{}/namespaces/{namespace}/{}", self.root(), self.plural()),
+        }
+    }
+
+    pub(crate) fn object(self, namespace: &str, name: &str) -> String {
+        format!("{}/{name}", self.collection(namespace))
+    }
+
+    fn root(self) -> String {
+        match self.api_version() {
+            "v1" => "/api/v1".to_owned(),
+            group => format!("/apis/{group}"),
+        }
+    }
+
+    fn plural(self) -> String {
+        format!("{self}s").to_lowercase()
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self, formatter)
+    }
+}

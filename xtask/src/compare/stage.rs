@@ -1,0 +1,295 @@
+//! One story on one control plane: carries out its steps, and reads back its state.
+
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
+
+use super::canonical::Canonicalizer;
+use super::mirror::Mirror;
+use super::pulse;
+use super::state::{Health, State, node_of};
+use super::story::{Setting, Shape, Step, WORKLOAD, merge};
+use crate::api::{Fields, Kind, is_not_found};
+use crate::wait::eventually;
+
+const LONG_AGO: &str = "2020-01-01T00:00:00Z";
+const WATCH_TIMEOUT: Duration = Duration::from_secs(60);
+
+pub(super) struct Stage<'a> {
+    mirror: &'a Mirror,
+    namespace: String,
+    setting: Setting,
+    canonicalizer: Canonicalizer,
+    /// The state as last read, and the time of the last change that it includes.
+    state: State,
+    read_up_to: Option<Instant>,
+    opened: Timestamp,
+    /// Numbers the nodes and pods that the story makes or reports on.
+    serial: i64,
+    /// The resourceVersion of the story's last write.
+    written: Option<(Kind, u64)>,
+}
+
+impl<'a> Stage<'a> {
+    pub(super) async fn open(mirror: &'a Mirror, name: &str, setting: Setting) -> Result<Self> {
+        mirror.open(name);
+        let namespace = json!({"metadata": {"name": name}});
+        let path = Kind::Namespace.everywhere();
+        mirror.api.create(&path, &namespace).await?;
+        Ok(Self {
+            mirror,
+            namespace: name.to_owned(),
+            setting,
+            canonicalizer: Canonicalizer::new(name),
+            state: State::default(),
+            read_up_to: None,
+            opened: Timestamp::now(),
+            serial: 0,
+            written: None,
+        })
+    }
+
+    /// Removes what would cost later stories time, owners first.
+    pub(super) async fn close(self) -> Result<()> {
+        self.mirror.close(&self.namespace);
+        let at_once = json!({"gracePeriodSeconds": 0, "propagationPolicy": "Background"});
+        let nodes = Kind::Node.everywhere();
+        for path in [
+            self.setting.kind.collection(&self.namespace),
+            Kind::ReplicaSet.collection(&self.namespace),
+            Kind::Pod.collection(&self.namespace),
+            format!("{nodes}?labelSelector=story%3D{}", self.namespace),
+        ] {
+            self.mirror.api.delete(&path, &at_once).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn state(&self) -> &State {
+        &self.state
+    }
+
+    /// For how long after `start` the manager is known to have had nothing more to write.
+    pub(super) fn silence_since(&self, start: Instant) -> Duration {
+        let changed = self.mirror.last_change(&self.namespace).unwrap_or(start).max(start);
+        let caught_up = self.mirror.caught_up_to(pulse::carrier(self.setting.kind));
+        caught_up.map_or(Duration::ZERO, |time| time.saturating_duration_since(changed))
+    }
+
+    /// Brings [`Self::state`] up to date.
+    pub(super) async fn read(&mut self) -> Result<()> {
+        let changed = self.mirror.last_change(&self.namespace);
+        if changed == self.read_up_to {
+            return Ok(());
+        }
+        let objects = self.mirror.objects(&self.namespace);
+        for ((kind, name), object) in &objects {
+            let uid = object.text("/metadata/uid");
+            let known = &mut self.canonicalizer.revision_data;
+            if *kind == Kind::ControllerRevision && !known.contains_key(uid) {
+                let data = self.mirror.api.revision_data(&self.namespace, name).await;
+                known.extend(unless_gone(data)?.map(|data| (uid.to_owned(), data)));
+            }
+        }
+        self.state = self.canonicalizer.state(&objects);
+        self.read_up_to = changed;
+        Ok(())
+    }
+
+    /// Carries out `step`, and returns once the mirror shows it.
+    pub(super) async fn perform(&mut self, step: &Step) -> Result<()> {
+        self.leave_the_second_of_the_last_creation().await?;
+        self.write(step).await?;
+        let Some((kind, version)) = self.written.take() else {
+            return Ok(());
+        };
+        eventually("the watch to show a step", WATCH_TIMEOUT, async || {
+            let reached = self.mirror.version(kind);
+            ensure!(reached >= version, "{kind} is at {reached} of {version}");
+            Ok(())
+        })
+        .await
+    }
+
+    /// Age is kept in whole seconds, and a tie goes by name, which differs between the sides.
+    async fn leave_the_second_of_the_last_creation(&self) -> Result<()> {
+        let objects = self.mirror.objects(&self.namespace);
+        let aged = objects.iter().filter(|((kind, _), _)| match kind {
+            Kind::Pod => self.setting.kind == Kind::DaemonSet,
+            kind => *kind == Kind::ReplicaSet,
+        });
+        let times = aged.map(|(_, object)| object.text("/metadata/creationTimestamp"));
+        if let Some(newest) = times.max() {
+            let over = newest.parse::<Timestamp>()? + SignedDuration::from_secs(1);
+            let left = Timestamp::now().duration_until(over);
+            tokio::time::sleep(left.max(SignedDuration::ZERO).unsigned_abs()).await;
+        }
+        Ok(())
+    }
+
+    async fn write(&mut self, step: &Step) -> Result<()> {
+        match step {
+            Step::Create { nodes, patch } => {
+                for shape in nodes {
+                    self.add_node(*shape).await?;
+                }
+                let mut workload = self.setting.workload(&self.namespace);
+                merge(&mut workload, patch);
+                self.create(self.setting.kind, &workload).await
+            }
+            Step::Edit { template, patch } => {
+                let mut patch = patch.clone();
+                if let Some(template) = template {
+                    patch["spec"]["template"] = template.manifest(self.setting, &self.namespace);
+                }
+                self.patch(self.setting.kind, WORKLOAD, &patch).await
+            }
+            Step::Report { pods, health } => {
+                for pod in self.find_all(pods)? {
+                    unless_gone(self.report(&pod, *health).await)?;
+                }
+                Ok(())
+            }
+            Step::Reap { pods } => {
+                for pod in self.find_all(pods)? {
+                    self.delete(Kind::Pod, name(&pod), Some(0)).await?;
+                }
+                Ok(())
+            }
+            Step::DeletePod { pod } => {
+                let pod = self.find(Kind::Pod, pod)?;
+                self.delete(Kind::Pod, name(&pod), None).await
+            }
+            Step::PatchPod { pod, metadata } => {
+                let pod = self.find(Kind::Pod, pod)?;
+                let patch = json!({"metadata": metadata});
+                self.patch(Kind::Pod, name(&pod), &patch).await
+            }
+            Step::CopyPod { pod } => {
+                let pod = self.find(Kind::Pod, pod)?;
+                let metadata =
+                    json!({"generateName": "copy-", "labels": pod["metadata"]["labels"]});
+                let copy = json!({"metadata": metadata, "spec": pod["spec"]});
+                self.create(Kind::Pod, &copy).await
+            }
+            Step::AddNode { shape } => self.add_node(*shape).await,
+            Step::ReshapeNode { node, shape } => {
+                let node = self.find(Kind::Node, node)?;
+                let patch = shape.manifest(&self.namespace);
+                self.patch(Kind::Node, name(&node), &patch).await
+            }
+            Step::RemoveNode { node } => {
+                let node = self.find(Kind::Node, node)?;
+                self.remove_node(name(&node)).await
+            }
+        }
+    }
+
+    /// Each pod gets a restart count of its own, and all share two ready times. Stock's order of
+    /// victims then has no tie left to break by UID. Daemon pods stay alike instead.
+    async fn report(&mut self, pod: &Value, health: Health) -> Result<()> {
+        self.serial += 1;
+        let (node, restarts) = match self.setting.kind {
+            Kind::DaemonSet => (node_of(pod).to_owned(), 0),
+            // Crowding ranks a Deployment's pods, by a count that races with its other sets.
+            Kind::Deployment => ("worker".to_owned(), self.serial),
+            _ => (format!("worker-{}", self.serial % 3), self.serial),
+        };
+        if pod.text("/spec/nodeName").is_empty() {
+            let binding = json!({"metadata": {"name": name(pod)}, "target": {"name": node}});
+            let path = Kind::Pod.object(&self.namespace, name(pod)) + "/binding";
+            self.mirror.api.create(&path, &binding).await?;
+        }
+        let since = match health {
+            Health::JustReady => format!("{:.0}", self.opened),
+            _ => LONG_AGO.to_owned(),
+        };
+        let ready = if health.is_ready() { "True" } else { "False" };
+        let status = json!({"status": {
+            "phase": if health.has_ended() { health.name() } else { "Running".to_owned() },
+            "message": health.name(),
+            "conditions": [{"type": "Ready", "status": ready, "lastTransitionTime": since}],
+            "containerStatuses": [{"name": "main", "restartCount": restarts}],
+        }});
+        let subresource = format!("{}/status", name(pod));
+        self.patch(Kind::Pod, &subresource, &status).await
+    }
+
+    async fn add_node(&mut self, shape: Shape) -> Result<()> {
+        self.serial += 1;
+        let name = format!("{}-node-{:03}", self.namespace, self.serial);
+        let mut node = json!({"metadata": {"name": name}});
+        merge(&mut node, &shape.manifest(&self.namespace));
+        self.create(Kind::Node, &node).await
+    }
+
+    /// Also does the pod garbage collector's part.
+    async fn remove_node(&mut self, node: &str) -> Result<()> {
+        self.delete(Kind::Node, node, None).await?;
+        for ((kind, name), object) in self.mirror.objects(&self.namespace) {
+            if kind == Kind::Pod && object.text("/spec/nodeName") == node {
+                self.delete(kind, &name, Some(0)).await?;
+            }
+        }
+        Ok(())
+    }
+
+    fn find(&self, kind: Kind, key: &str) -> Result<Rc<Value>> {
+        let known = self.state.objects.get(&(kind, key.to_owned()));
+        let mut objects = self.mirror.objects(&self.namespace);
+        let object = known.and_then(|known| objects.remove(&(kind, known.real_name.clone())));
+        object.with_context(|| format!("{kind} {key} went after the state had settled"))
+    }
+
+    fn find_all(&self, pods: &[String]) -> Result<Vec<Rc<Value>>> {
+        pods.iter().map(|pod| self.find(Kind::Pod, pod)).collect()
+    }
+
+    async fn create(&mut self, kind: Kind, object: &Value) -> Result<()> {
+        let path = kind.collection(&self.namespace);
+        let reply = self.mirror.api.create(&path, object).await?;
+        self.note_write(kind, &reply)
+    }
+
+    async fn patch(&mut self, kind: Kind, name: &str, patch: &Value) -> Result<()> {
+        let path = kind.object(&self.namespace, name);
+        let reply = self.mirror.api.patch(&path, patch).await?;
+        self.note_write(kind, &reply)
+    }
+
+    async fn delete(&mut self, kind: Kind, name: &str, grace_seconds: Option<u32>) -> Result<()> {
+        let path = kind.object(&self.namespace, name);
+        let options = json!({"gracePeriodSeconds": grace_seconds});
+        unless_gone(self.mirror.api.delete(&path, &options).await)?;
+        // The reply need not carry a resourceVersion, so wait for the object itself.
+        let key = (kind, name.to_owned());
+        eventually("the watch to show a deletion", WATCH_TIMEOUT, async || {
+            let left = self.mirror.objects(&self.namespace).remove(&key);
+            let lingers = |it: Rc<Value>| it.number("/metadata/deletionGracePeriodSeconds") > 0;
+            let shown = left.is_none_or(|it| grace_seconds.is_none() && lingers(it));
+            ensure!(shown, "{kind} {name} is still there");
+            Ok(())
+        })
+        .await
+    }
+
+    fn note_write(&mut self, kind: Kind, reply: &Value) -> Result<()> {
+        self.written = Some((kind, reply.text("/metadata/resourceVersion").parse()?));
+        Ok(())
+    }
+}
+
+fn name(object: &Value) -> &str {
+    object.text("/metadata/name")
+}
+
+/// For objects that a manager may delete while the story acts on them.
+fn unless_gone<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if is_not_found(&error) => Ok(None),
+        result => result.map(Some),
+    }
+}

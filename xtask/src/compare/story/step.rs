@@ -1,0 +1,74 @@
+//! One thing that happens in a story. Pods and nodes are named by their keys in the state, so a
+//! step means the same on either side.
+
+use std::fmt;
+
+use serde_json::Value;
+
+use super::manifests::{Shape, Template};
+use crate::compare::state::Health;
+
+#[derive(Clone, Debug)]
+pub(crate) enum Step {
+    /// Makes the story's nodes, then its workload with `patch` merged in.
+    Create {
+        nodes: Vec<Shape>,
+        patch: Value,
+    },
+    /// Changes the workload in one write.
+    Edit {
+        template: Option<Template>,
+        patch: Value,
+    },
+    /// As the scheduler and the kubelet: binds these pods and reports on them.
+    Report {
+        pods: Vec<String>,
+        health: Health,
+    },
+    /// As the kubelet: lets these terminating pods go.
+    Reap {
+        pods: Vec<String>,
+    },
+    DeletePod {
+        pod: String,
+    },
+    PatchPod {
+        pod: String,
+        metadata: Value,
+    },
+    /// Makes a copy of a pod, without an owner.
+    CopyPod {
+        pod: String,
+    },
+    AddNode {
+        shape: Shape,
+    },
+    ReshapeNode {
+        node: String,
+        shape: Shape,
+    },
+    RemoveNode {
+        node: String,
+    },
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Create { nodes, patch } if nodes.is_empty() => write!(f, "create v1 {patch}"),
+            Self::Create { nodes, patch } => write!(f, "create v1 {patch} on nodes {nodes:?}"),
+            Self::Edit { template, patch } => match template {
+                Some(template) => write!(f, "set template {} {patch}", template.name()),
+                None => write!(f, "edit {patch}"),
+            },
+            Self::Report { pods, health } => write!(f, "pods {pods:?} turn {health:?}"),
+            Self::Reap { pods } => write!(f, "pods {pods:?} are gone"),
+            Self::DeletePod { pod } => write!(f, "delete pod {pod:?}"),
+            Self::PatchPod { pod, metadata } => write!(f, "patch pod {pod:?} with {metadata}"),
+            Self::CopyPod { pod } => write!(f, "make an orphan copy of pod {pod:?}"),
+            Self::AddNode { shape } => write!(f, "add a {shape:?} node"),
+            Self::ReshapeNode { node, shape } => write!(f, "{node} turns {shape:?}"),
+            Self::RemoveNode { node } => write!(f, "remove {node}"),
+        }
+    }
+}

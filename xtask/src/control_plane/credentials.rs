@@ -1,0 +1,65 @@
+//! The users of a control plane: their tokens and kubeconfigs.
+
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::json;
+
+#[derive(Clone, Copy)]
+pub(crate) enum User {
+    Admin,
+    /// Authenticates, but no role is bound to it.
+    Nobody,
+}
+
+impl User {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Admin => "admin",
+            Self::Nobody => "nobody",
+        }
+    }
+
+    fn group(self) -> &'static str {
+        match self {
+            Self::Admin => "system:masters",
+            Self::Nobody => "nobodies",
+        }
+    }
+
+    pub(super) fn kubeconfig(self, folder: &Path) -> PathBuf {
+        folder.join(format!("{}.kubeconfig", self.name()))
+    }
+}
+
+/// Writes each user's kubeconfig into `folder`, and returns the API server's token file.
+pub(super) fn write(folder: &Path, port: u16, authority: &Path) -> Result<PathBuf> {
+    let mut tokens = String::new();
+    for user in [User::Admin, User::Nobody] {
+        let (name, token) = (user.name(), random_token()?);
+        tokens += &format!("{token},{name},{name},{}\n", user.group());
+        let kubeconfig = json!({
+            "apiVersion": "v1",
+            "kind": "Config",
+            "current-context": "xtask",
+            "contexts": [{"name": "xtask", "context": {"cluster": "xtask", "user": name}}],
+            "users": [{"name": name, "user": {"token": token}}],
+            "clusters": [{"name": "xtask", "cluster": {
+                "server": format!("https://127.0.0.1:{port}"),
+                "certificate-authority": authority,
+            }}],
+        });
+        fs::write(user.kubeconfig(folder), format!("{kubeconfig:#}"))?;
+    }
+    let token_file = folder.join("tokens.csv");
+    fs::write(&token_file, tokens)?;
+    Ok(token_file)
+}
+
+fn random_token() -> Result<String> {
+    let mut bytes = [0; 16];
+    File::open("/dev/urandom")?.read_exact(&mut bytes)?;
+    Ok(format!("{:032x}", u128::from_le_bytes(bytes)))
+}

@@ -1,0 +1,244 @@
+//! A real etcd and kube-apiserver on loopback, and the managers that run against them.
+//!
+//! Dropping a [`ControlPlane`] kills its processes and removes its files.
+
+mod binaries;
+mod credentials;
+mod process;
+
+use std::cell::{Cell, RefCell};
+use std::fs::{self, Permissions};
+use std::net::{Ipv4Addr, TcpListener};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::Result;
+use tempfile::TempDir;
+
+use crate::api::Api;
+use crate::wait::eventually;
+pub(crate) use binaries::{Binaries, RollcallSource};
+pub(crate) use credentials::User;
+use process::Process;
+
+/// Stock's names for the controllers that rollcall replaces.
+pub(crate) const WORKLOAD_CONTROLLERS: [&str; 4] =
+    ["deployment", "replicaset", "replicationcontroller", "daemonset"];
+
+/// High enough that no manager ever waits for its own rate limit.
+const RATE_LIMIT: [&str; 2] = ["--kube-api-qps=5000", "--kube-api-burst=5000"];
+const START_TIMEOUT: Duration = Duration::from_secs(120);
+
+pub(crate) struct ControlPlane {
+    // Dropped first, so that nothing still writes to the folders when they go.
+    processes: RefCell<Vec<Process>>,
+    binaries: Binaries,
+    state: TempDir,
+    logs: TempDir,
+    keep_logs: Cell<bool>,
+}
+
+impl ControlPlane {
+    /// Starts etcd and the API server, and waits until they serve.
+    pub(crate) async fn start(binaries: &Binaries) -> Result<Self> {
+        let plane = Self {
+            processes: RefCell::default(),
+            binaries: binaries.clone(),
+            state: private_folder("rollcall-state-")?,
+            logs: private_folder("rollcall-logs-")?,
+            keep_logs: Cell::new(false),
+        };
+        let [etcd_port, peer_port, api_port] = free_ports()?;
+        plane.start_etcd(etcd_port, peer_port)?;
+        plane.start_api_server(api_port, etcd_port)?;
+        let ready = eventually("kube-apiserver to serve", START_TIMEOUT, async || {
+            plane.api().await?.get_text("/readyz").await
+        });
+        plane.supervise(ready).await?;
+        Ok(plane)
+    }
+
+    pub(crate) fn kubeconfig(&self, user: User) -> PathBuf {
+        user.kubeconfig(self.state.path())
+    }
+
+    /// A new connection as the admin.
+    pub(crate) async fn api(&self) -> Result<Api> {
+        Api::connect(&self.kubeconfig(User::Admin)).await
+    }
+
+    pub(crate) fn logs(&self) -> &Path {
+        self.logs.path()
+    }
+
+    /// Leaves the logs behind when the control plane goes, and says where.
+    pub(crate) fn keep_logs(&self) -> &Path {
+        self.keep_logs.set(true);
+        self.logs()
+    }
+
+    /// Prints the end of each log, and keeps them all.
+    pub(crate) fn show_logs(&self) {
+        self.keep_logs.set(true);
+        self.processes.borrow().iter().for_each(Process::print_log_tail);
+    }
+
+    /// The real kubectl as the admin, kept away from the user's own cache and preferences.
+    pub(crate) fn kubectl(&self) -> Command {
+        let mut command = self.client(&self.binaries.kubectl, User::Admin);
+        command.env("KUBECACHEDIR", self.state.path().join("kubectl"));
+        command.env("KUBERC", "off");
+        command
+    }
+
+    /// `rollcall run`, not yet started.
+    pub(crate) fn rollcall(&self, binary: &Path, user: User) -> Command {
+        let mut command = local_command(binary);
+        command.args(["run", "--leader-elect=false"]);
+        command.arg("--kubeconfig").arg(self.kubeconfig(user));
+        command.args(RATE_LIMIT);
+        command
+    }
+
+    /// Starts rollcall, after killing the one that runs already.
+    pub(crate) fn start_rollcall(&self, binary: &Path) -> Result<()> {
+        self.spawn("rollcall", self.rollcall(binary, User::Admin))
+    }
+
+    /// Starts kube-controller-manager with only these controllers.
+    pub(crate) fn start_stock(&self, controllers: &[&str]) -> Result<()> {
+        let mut command = self.component(&self.binaries.controller_manager);
+        command.arg(format!("--controllers={}", controllers.join(",")));
+        self.spawn("kube-controller-manager", command)
+    }
+
+    pub(crate) fn start_scheduler(&self) -> Result<()> {
+        self.spawn("kube-scheduler", self.component(&self.binaries.scheduler))
+    }
+
+    /// Runs `work`, giving up as soon as a process dies. A failure shows and keeps the logs.
+    pub(crate) async fn supervise<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let result = tokio::select! {
+            result = work => result,
+            death = self.first_death() => Err(death),
+        };
+        if result.is_err() {
+            self.show_logs();
+        }
+        result
+    }
+
+    async fn first_death(&self) -> anyhow::Error {
+        loop {
+            tokio::time::sleep(Duration::from_millis(200)).await;
+            let mut processes = self.processes.borrow_mut();
+            if let Err(death) = processes.iter_mut().try_for_each(Process::check_running) {
+                return death;
+            }
+        }
+    }
+
+    fn start_etcd(&self, port: u16, peer_port: u16) -> Result<()> {
+        let mut command = local_command(&self.binaries.etcd);
+        command
+            .arg("--data-dir")
+            .arg(self.state.path().join("etcd"))
+            .arg(format!("--listen-client-urls={}", http_url(port)))
+            .arg(format!("--advertise-client-urls={}", http_url(port)))
+            .arg(format!("--listen-peer-urls={}", http_url(peer_port)))
+            .arg("--unsafe-no-fsync");
+        self.spawn("etcd", command)
+    }
+
+    fn start_api_server(&self, port: u16, etcd_port: u16) -> Result<()> {
+        // The server makes this pair before it reads its service account key, so one serves both.
+        let certificates = self.state.path().join("certificates");
+        let certificate = certificates.join("apiserver.crt");
+        let key = certificates.join("apiserver.key");
+        fs::create_dir(&certificates)?;
+        let tokens = credentials::write(self.state.path(), port, &certificate)?;
+
+        let mut command = local_command(&self.binaries.api_server);
+        for (flag, path) in [
+            ("--cert-dir", &certificates),
+            ("--service-account-key-file", &key),
+            ("--service-account-signing-key-file", &key),
+            ("--token-auth-file", &tokens),
+        ] {
+            command.arg(flag).arg(path);
+        }
+        command
+            .arg(format!("--etcd-servers={}", http_url(etcd_port)))
+            .arg(format!("--secure-port={port}"))
+            .arg(format!("--service-account-issuer=https://127.0.0.1:{port}"))
+            .args([
+                "--bind-address=127.0.0.1",
+                "--advertise-address=127.0.0.1",
+                "--endpoint-reconciler-type=none",
+                "--service-cluster-ip-range=10.96.0.0/16",
+                "--authorization-mode=RBAC",
+                "--enable-priority-and-fairness=false",
+                // These wait for controllers that not every control plane here runs.
+                "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+            ]);
+        // Trades memory for CPU, which is what bounds every run.
+        command.env("GOGC", "400");
+        self.spawn("kube-apiserver", command)
+    }
+
+    fn component(&self, program: &Path) -> Command {
+        let mut command = self.client(program, User::Admin);
+        command.args(["--secure-port=0", "--leader-elect=false"]);
+        command.args(RATE_LIMIT);
+        command
+    }
+
+    fn client(&self, program: &Path, user: User) -> Command {
+        let mut command = local_command(program);
+        command.arg("--kubeconfig").arg(self.kubeconfig(user));
+        command
+    }
+
+    fn spawn(&self, name: &'static str, command: Command) -> Result<()> {
+        let mut processes = self.processes.borrow_mut();
+        processes.retain(|process| process.name != name);
+        processes.push(Process::spawn(name, command, self.logs())?);
+        Ok(())
+    }
+}
+
+impl Drop for ControlPlane {
+    fn drop(&mut self) {
+        self.logs.disable_cleanup(self.keep_logs.get());
+    }
+}
+
+/// A command whose traffic no proxy takes off loopback.
+fn local_command(program: &Path) -> Command {
+    let mut command = Command::new(program);
+    for variable in ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"] {
+        command.env_remove(variable);
+    }
+    command
+}
+
+fn private_folder(prefix: &str) -> Result<TempDir> {
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(prefix);
+    builder.permissions(Permissions::from_mode(0o700));
+    Ok(builder.tempdir()?)
+}
+
+fn http_url(port: u16) -> String {
+    format!("http://127.0.0.1:{port}")
+}
+
+/// All are held at once, so that they differ.
+fn free_ports() -> Result<[u16; 3]> {
+    let listen = || TcpListener::bind((Ipv4Addr::LOCALHOST, 0));
+    let port = |listener: &TcpListener| listener.local_addr().map(|address| address.port());
+    let (first, second, third) = (listen()?, listen()?, listen()?);
+    Ok([port(&first)?, port(&second)?, port(&third)?])
+}

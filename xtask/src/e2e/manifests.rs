@@ -1,0 +1,39 @@
+//! The workloads that scenarios apply. Each selects its pods by the label `app: <name>`.
+
+use serde_json::{Value, json};
+
+use crate::api::Kind;
+
+pub(super) fn workload(kind: Kind, name: &str) -> Value {
+    let labels = json!({"app": name});
+    let selector = match kind {
+        Kind::ReplicationController => labels.clone(),
+        _ => json!({"matchLabels": labels}),
+    };
+    json!({
+        "apiVersion": kind.api_version(),
+        "kind": kind.to_string(),
+        "metadata": {"name": name},
+        "spec": {"selector": selector, "template": {
+            "metadata": {"labels": labels},
+            "spec": {"containers": [{"name": "main", "image": "app:1"}]},
+        }},
+    })
+}
+
+pub(super) fn replicated(kind: Kind, name: &str, replicas: u32) -> Value {
+    let mut manifest = workload(kind, name);
+    manifest["spec"]["replicas"] = json!(replicas);
+    manifest
+}
+
+pub(super) fn deployment(name: &str, replicas: u32) -> Value {
+    replicated(Kind::Deployment, name, replicas)
+}
+
+pub(super) fn rolling(name: &str, replicas: u32, surge: u32, unavailable: u32) -> Value {
+    let mut manifest = deployment(name, replicas);
+    let limits = json!({"maxSurge": surge, "maxUnavailable": unavailable});
+    manifest["spec"]["strategy"] = json!({"rollingUpdate": limits});
+    manifest
+}

@@ -1,0 +1,58 @@
+//! Every scenario. Each gets a fresh namespace, named after it.
+
+mod daemon_set;
+mod deployment;
+mod ownership;
+mod process;
+mod quota;
+
+use anyhow::Result;
+use futures_util::future::LocalBoxFuture;
+
+use super::namespace::Namespace;
+
+pub(super) struct Scenario {
+    pub(super) name: &'static str,
+    pub(super) needs: Needs,
+    pub(super) play: for<'a> fn(&'a Namespace<'a>) -> LocalBoxFuture<'a, Result<()>>,
+}
+
+#[derive(PartialEq)]
+pub(super) enum Needs {
+    AnyManager,
+    Rollcall,
+    /// It disturbs the manager or times it, so no other scenario runs meanwhile.
+    RollcallAlone,
+}
+
+macro_rules! scenario {
+    ($module:ident :: $function:ident, $needs:ident) => {
+        Scenario {
+            name: concat!(stringify!($module), "::", stringify!($function)),
+            needs: Needs::$needs,
+            play: |namespace| Box::pin($module::$function(namespace)),
+        }
+    };
+}
+
+pub(super) const ALL: &[Scenario] = &[
+    scenario!(deployment::applies_and_scales, AnyManager),
+    scenario!(deployment::rolls_within_its_budget, AnyManager),
+    scenario!(deployment::keeps_history_and_undoes, AnyManager),
+    scenario!(deployment::pauses_and_resumes, AnyManager),
+    scenario!(deployment::restarts, AnyManager),
+    scenario!(deployment::recreates, AnyManager),
+    scenario!(deployment::scales_a_stuck_rollout_in_proportion, AnyManager),
+    scenario!(deployment::reports_a_missed_deadline, AnyManager),
+    scenario!(deployment::describes_with_events, AnyManager),
+    scenario!(daemon_set::rolls_within_its_budget, AnyManager),
+    scenario!(daemon_set::surges, AnyManager),
+    scenario!(daemon_set::keeps_history_and_undoes, AnyManager),
+    scenario!(daemon_set::restarts, AnyManager),
+    scenario!(daemon_set::writes_revisions_in_stocks_bytes, AnyManager),
+    scenario!(ownership::deletion_cascades, AnyManager),
+    scenario!(ownership::orphans_are_adopted_again, AnyManager),
+    scenario!(process::names_a_missing_permission, Rollcall),
+    scenario!(quota::refusal_is_reported_and_recovery_is_prompt, RollcallAlone),
+    scenario!(process::restarting_changes_nothing, RollcallAlone),
+];

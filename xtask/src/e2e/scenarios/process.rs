@@ -1,0 +1,81 @@
+//! `rollcall run` as a process: how it starts, and how it refuses to.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use tokio::process::Command;
+
+use crate::api::{Fields, Kind};
+use crate::cluster::BROKEN_IMAGE;
+use crate::control_plane::User;
+use crate::e2e::manifests::{deployment, replicated, rolling, workload};
+use crate::e2e::namespace::{Namespace, becomes, is, name};
+
+/// Longer than rollcall holds back any write.
+const REST: Duration = Duration::from_secs(2);
+const EXIT_TIMEOUT: Duration = Duration::from_secs(30);
+
+pub(super) async fn names_a_missing_permission(ns: &Namespace<'_>) -> Result<()> {
+    let mut command = Command::from(ns.cluster.plane.rollcall(binary(ns)?, User::Nobody));
+    let exit = tokio::time::timeout(EXIT_TIMEOUT, command.kill_on_drop(true).output()).await;
+    let output = exit.context("rollcall keeps running without any permission")??;
+    ensure!(output.status.code().is_some_and(|code| code != 0), "it ended with {}", output.status);
+
+    let printed = String::from_utf8(output.stderr)?;
+    let names_resource = |line: &&str| {
+        let resources = "pods nodes deployments replicasets replicationcontrollers daemonsets \
+                         controllerrevisions resourcequotas";
+        resources.split(' ').any(|resource| line.contains(resource))
+    };
+    let complaints = printed.lines().filter(|line| line.contains("list")).filter(names_resource);
+    ensure!(complaints.count() == 1, "expected one message that names the permission:\n{printed}");
+    Ok(())
+}
+
+pub(super) async fn restarting_changes_nothing(ns: &Namespace<'_>) -> Result<()> {
+    ns.apply(&rolling("stuck", 4, 1, 1)).await?;
+    ns.apply(&workload(Kind::DaemonSet, "agent")).await?;
+    ns.apply(&replicated(Kind::ReplicationController, "legacy", 2)).await?;
+    ns.rolled_out("deployment/stuck").await?;
+    ns.rolled_out("daemonset/agent").await?;
+    ns.kubectl(&format!("set image deployment/stuck main={BROKEN_IMAGE}")).await?;
+    becomes("the rollout to stick", async || ns.sizes().await, [3, 2]).await?;
+    let changes_at_rest = async || {
+        let before = versions(ns).await?;
+        tokio::time::sleep(REST).await;
+        Ok(changes(&before, &versions(ns).await?))
+    };
+    becomes("all writes to end", changes_at_rest, [""; 0]).await?;
+
+    let before = versions(ns).await?;
+    ns.cluster.plane.start_rollcall(binary(ns)?)?;
+    // Shows that the new process has started work.
+    ns.apply(&deployment("canary", 1)).await?;
+    ns.rolled_out("deployment/canary").await?;
+    tokio::time::sleep(REST).await;
+    is("objects written", changes(&before, &versions(ns).await?), [""; 0])
+}
+
+fn binary<'a>(ns: &Namespace<'a>) -> Result<&'a Path> {
+    ns.cluster.rollcall.as_deref().context("rollcall is not the manager")
+}
+
+/// Every object but the canary's, with its resourceVersion.
+async fn versions(ns: &Namespace<'_>) -> Result<BTreeSet<String>> {
+    let mut found = BTreeSet::new();
+    for kind in Kind::WORKLOAD_RELATED {
+        for object in ns.list(kind).await? {
+            let (name, version) = (name(&object), object.text("/metadata/resourceVersion"));
+            if !name.starts_with("canary") {
+                found.insert(format!("{kind} {name} at {version}"));
+            }
+        }
+    }
+    Ok(found)
+}
+
+fn changes(before: &BTreeSet<String>, after: &BTreeSet<String>) -> Vec<String> {
+    before.symmetric_difference(after).cloned().collect()
+}
