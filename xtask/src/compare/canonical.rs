@@ -12,6 +12,8 @@ use crate::api::{Fields, Kind};
 
 /// Stock drops an object's events once it has sent this many in a burst.
 const STOCK_EVENT_BURST: i64 = 25;
+/// Written on stock's side only.
+pub(super) const WAKE_UP_LABEL: &str = "wake-up";
 const HASH_LABELS: [&str; 2] = ["pod-template-hash", "controller-revision-hash"];
 
 /// Remembers what each random string stands for, since a message or a pod may still name an
@@ -123,8 +125,9 @@ impl Canonicalizer {
     fn body(&self, kind: Kind, object: &Value) -> Value {
         let mut body = object.clone();
         let generation = object.number("/metadata/generation");
-        remove(&mut body["metadata"], &["name", "uid", "resourceVersion", "managedFields"]);
-        remove(&mut body["metadata"], &["creationTimestamp"]);
+        let incidental = ["name", "uid", "resourceVersion", "creationTimestamp", "managedFields"];
+        remove(&mut body["metadata"], &incidental);
+        remove(&mut body["metadata"]["labels"], &[WAKE_UP_LABEL]);
         if let Some(time) = body.pointer_mut("/metadata/deletionTimestamp") {
             *time = json!("<set>");
         }

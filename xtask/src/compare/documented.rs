@@ -37,6 +37,11 @@ impl Fork<'_> {
         found.map(|(name, _)| *name)
     }
 
+    fn differs_only_in(&self, kind: Kind, path: &str) -> bool {
+        let found = differences(self.stock, self.subject);
+        found.iter().all(|it| it.kind == kind && it.path.starts_with(path))
+    }
+
     fn replicas(&self) -> i64 {
         size_of(self.stock.workload())
     }
@@ -107,16 +112,23 @@ fn scaling_took_available_pods(fork: &Fork) -> bool {
 }
 
 fn progress_did_not_restart(fork: &Fork) -> bool {
-    const REASON: &str = "/status/conditions/Progressing/reason";
     let current = fork.stock.current_template();
     let went_back = current != fork.before.current_template()
-        && (fork.before.replica_sets()).any(|set| template_of(set) == current);
+        && fork.before.replica_sets().any(|set| template_of(set) == current);
+    let names_current = |state: &State| {
+        let message = state.workload().text("/status/conditions/Progressing/message");
+        message.contains(&format!("<{current}>"))
+    };
+    let reason =
+        |state: &State| state.workload().text("/status/conditions/Progressing/reason").to_owned();
+    // Stock's verdict is still that on the rollout before, even where it names this set.
+    let stock_is_stale = !names_current(fork.stock)
+        || (reason(fork.stock) == "NewReplicaSetAvailable"
+            && reason(fork.subject) == "ReplicaSetUpdated");
     went_back
-        && ["NewReplicaSetAvailable", "ProgressDeadlineExceeded"]
-            .contains(&fork.stock.workload().text(REASON))
-        && fork.subject.workload().text(REASON) == "ReplicaSetUpdated"
-        && (differences(fork.stock, fork.subject).iter())
-            .all(|it| it.path.starts_with(".status.conditions.Progressing."))
+        && stock_is_stale
+        && names_current(fork.subject)
+        && fork.differs_only_in(Kind::Deployment, ".status.conditions.Progressing.")
 }
 
 fn just_ready_pods_were_removed(fork: &Fork) -> bool {

@@ -26,6 +26,7 @@ struct Namespace {
 
 pub(super) struct Mirror {
     pub(super) api: Api,
+    pub(super) runs_stock: bool,
     namespaces: RefCell<HashMap<String, Namespace>>,
     versions: RefCell<BTreeMap<Kind, u64>>,
     caught_up: RefCell<BTreeMap<Kind, Instant>>,
@@ -33,7 +34,7 @@ pub(super) struct Mirror {
 
 impl Mirror {
     /// Starts from now: what exists already belongs to no story.
-    pub(super) async fn new(api: Api) -> Result<Self> {
+    pub(super) async fn new(api: Api, runs_stock: bool) -> Result<Self> {
         let mut versions = BTreeMap::new();
         for kind in Kind::WORKLOAD_RELATED {
             let list = api.get(&kind.everywhere()).await?;
@@ -41,6 +42,7 @@ impl Mirror {
         }
         Ok(Self {
             api,
+            runs_stock,
             namespaces: RefCell::default(),
             versions: RefCell::new(versions),
             caught_up: RefCell::default(),

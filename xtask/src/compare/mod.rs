@@ -56,7 +56,7 @@ pub(crate) struct Options {
     rollcall: RollcallSource,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Subject {
     Rollcall,
     Stock,
@@ -77,8 +77,8 @@ pub(crate) async fn run(options: Options) -> Result<()> {
     }
 
     let work = async {
-        let left = Mirror::new(stock.api().await?).await?;
-        let right = Mirror::new(subject.api().await?).await?;
+        let left = Mirror::new(stock.api().await?, true).await?;
+        let right = Mirror::new(subject.api().await?, options.subject == Subject::Stock).await?;
         tokio::select! {
             Err(error) = left.follow() => Err(error),
             Err(error) = right.follow() => Err(error),

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use super::canonical::Canonicalizer;
+use super::canonical::{Canonicalizer, WAKE_UP_LABEL};
 use super::mirror::Mirror;
 use super::pulse;
 use super::state::{Health, State, node_of};
@@ -103,6 +103,11 @@ impl<'a> Stage<'a> {
     pub(super) async fn perform(&mut self, step: &Step) -> Result<()> {
         self.leave_the_second_of_the_last_creation().await?;
         self.write(step).await?;
+        if self.mirror.runs_stock
+            && matches!(step, Step::ReshapeNode { .. } | Step::RemoveNode { .. })
+        {
+            self.wake_stock().await?;
+        }
         let Some((kind, version)) = self.written.take() else {
             return Ok(());
         };
@@ -112,6 +117,19 @@ impl<'a> Stage<'a> {
             Ok(())
         })
         .await
+    }
+
+    /// Stock 1.34 misses a change to a node unless a pod must be made for it or a bound one
+    /// deleted. A label that states leave out has it look, once it knows of the change.
+    async fn wake_stock(&mut self) -> Result<()> {
+        let changed = Instant::now();
+        eventually("stock to hear of a node", WATCH_TIMEOUT, async || {
+            ensure!(self.mirror.caught_up_to(Kind::DaemonSet) > Some(changed), "it has no pulse");
+            Ok(())
+        })
+        .await?;
+        let labels = json!({WAKE_UP_LABEL: Timestamp::now().as_millisecond().to_string()});
+        self.patch(Kind::DaemonSet, WORKLOAD, &json!({"metadata": {"labels": labels}})).await
     }
 
     /// Age is kept in whole seconds, and a tie goes by name, which differs between the sides.

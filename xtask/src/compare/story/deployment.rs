@@ -2,12 +2,15 @@
 
 use serde_json::{Value, json};
 
-use super::{Move, Step, Story, annotate, edit, limit_history, scale, toggle_min_ready};
-use crate::compare::state::State;
+use super::{
+    MAX_REPLICAS, Move, Step, Story, annotate, edit, limit_history, scale, toggle_min_ready,
+};
+use crate::compare::state::{State, size_of};
 
 pub(super) const MOVES: &[(usize, Move)] = &[
     (22, change_template),
-    (11, scale),
+    (8, scale),
+    (30, disturb_rollout),
     (5, change_strategy),
     (4, pause),
     (16, resume),
@@ -41,6 +44,15 @@ fn change_template(story: &mut Story, state: &State) -> Option<Step> {
         patch = more;
     }
     Some(Step::Edit { template, patch })
+}
+
+/// Stock's subtlest arithmetic is for several sets at once, which chance alone seldom reaches.
+fn disturb_rollout(story: &mut Story, state: &State) -> Option<Step> {
+    state.replica_sets().filter(|set| size_of(set) > 0).nth(1)?;
+    let mut patch = if story.one_in(5) { strategy(story) } else { json!({}) };
+    let nearby = size_of(state.workload()) + story.pick(&[-2, -1, -1, 1, 3])?;
+    patch["spec"]["replicas"] = json!(nearby.clamp(1, 2 * MAX_REPLICAS));
+    Some(edit(patch))
 }
 
 fn change_strategy(story: &mut Story, _: &State) -> Option<Step> {

@@ -55,7 +55,8 @@ impl Template {
         match self {
             Self::Plain => {}
             Self::OddText => {
-                template["metadata"]["annotations"] = json!({"note": "<é> & \"ü\"\u{2028}日本"});
+                let note = "<é> & \"ü\"\u{2028}日本";
+                template["metadata"]["annotations"] = json!({"note": note});
                 template["spec"]["containers"][0]["args"] = json!(["a && b < c", "tab\there"]);
             }
             Self::Tolerant => {

@@ -24,13 +24,9 @@ pub(super) async fn names_a_missing_permission(ns: &Namespace<'_>) -> Result<()>
     ensure!(output.status.code().is_some_and(|code| code != 0), "it ended with {}", output.status);
 
     let printed = String::from_utf8(output.stderr)?;
-    let names_resource = |line: &&str| {
-        let resources = "pods nodes deployments replicasets replicationcontrollers daemonsets \
-                         controllerrevisions resourcequotas";
-        resources.split(' ').any(|resource| line.contains(resource))
-    };
-    let complaints = printed.lines().filter(|line| line.contains("list")).filter(names_resource);
-    ensure!(complaints.count() == 1, "expected one message that names the permission:\n{printed}");
+    let is_one_error = printed.starts_with("error:") && printed.matches("error:").count() == 1;
+    let names_it = printed.lines().any(|line| line.contains("pods") && line.contains("list"));
+    ensure!(is_one_error && names_it, "expected one error that names listing pods:\n{printed}");
     Ok(())
 }
 
