@@ -1,0 +1,187 @@
+//! Lists one kind and then watches it, for ever.
+
+use std::time::Duration;
+
+use futures_util::{AsyncBufReadExt, TryStreamExt};
+use http::Method;
+use http_body_util::BodyExt;
+use rollcall_engine::{Backoff, Update};
+use rollcall_objects::{Failure, Kind, Version};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::sleep;
+
+use crate::Server;
+use crate::server::{Status, broken, collection_path, escape, within};
+
+const PAGE_SIZE: u32 = 500;
+const WATCH_SECONDS: u32 = 600;
+/// The server sends a bookmark every minute, so a watch that is silent for longer is dead.
+const LONGEST_SILENCE: Duration = Duration::from_secs(90);
+const BACKOFF: Backoff = Backoff { first: Duration::from_millis(250), cap: Duration::from_secs(5) };
+
+/// An [`Update`] on its way to the engine.
+pub(crate) enum News {
+    /// The list is requested only once the engine has confirmed that it knows.
+    ListBegins(oneshot::Sender<()>),
+    Listed(Box<RawValue>),
+    ListEnded(Version),
+    Changed(Box<RawValue>),
+    Deleted(Box<RawValue>),
+    Bookmark(Version),
+}
+
+impl News {
+    pub(crate) fn update(&self) -> Update<'_> {
+        match self {
+            Self::ListBegins(_) => Update::ListBegan,
+            Self::Listed(object) => Update::Listed(object.get()),
+            Self::ListEnded(version) => Update::ListEnded(*version),
+            Self::Changed(object) => Update::Changed(object.get()),
+            Self::Deleted(object) => Update::Deleted(object.get()),
+            Self::Bookmark(version) => Update::Bookmark(*version),
+        }
+    }
+}
+
+pub(crate) struct Feed {
+    server: Server,
+    kind: Kind,
+    engine: mpsc::Sender<(Kind, News)>,
+    /// Where the watch goes on from; none if a list is needed first.
+    reached: Option<Version>,
+    failures: u32,
+}
+
+#[derive(Deserialize)]
+struct Page {
+    metadata: Position,
+    items: Vec<Box<RawValue>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Position {
+    resource_version: Version,
+    #[serde(default)]
+    r#continue: String,
+}
+
+#[derive(Deserialize)]
+struct Positioned {
+    metadata: Position,
+}
+
+#[derive(Deserialize)]
+struct Event {
+    r#type: EventType,
+    object: Box<RawValue>,
+}
+
+#[derive(Deserialize, PartialEq)]
+#[serde(rename_all = "UPPERCASE")]
+enum EventType {
+    Added,
+    Modified,
+    Deleted,
+    Bookmark,
+    Error,
+}
+
+impl Feed {
+    pub(crate) fn new(server: Server, kind: Kind, engine: mpsc::Sender<(Kind, News)>) -> Self {
+        Self { server, kind, engine, reached: None, failures: 0 }
+    }
+
+    pub(crate) async fn run(mut self) {
+        while !self.engine.is_closed() {
+            let result = match self.reached {
+                None => self.list().await,
+                Some(version) => self.watch(version).await,
+            };
+            if let Err(failure) = result {
+                let delay = self.note(&failure);
+                sleep(delay).await;
+            }
+        }
+    }
+
+    /// Takes note of a failure, and says how long to wait.
+    fn note(&mut self, failure: &Failure) -> Duration {
+        let is_out_of_reach = failure.code == Some(410)
+            || failure.causes.iter().any(|it| *it == "ResourceVersionTooLarge");
+        if is_out_of_reach {
+            self.reached = None;
+            tracing::debug!("listing {} again: {failure}", self.kind.plural());
+            return BACKOFF.first;
+        }
+        if self.failures == 0 {
+            tracing::warn!("cannot follow {}, and will keep trying: {failure}", self.kind.plural());
+        }
+        self.failures = self.failures.saturating_add(1);
+        BACKOFF.after(self.failures).max(failure.retry_after.unwrap_or_default())
+    }
+
+    /// Lists without a `resourceVersion`, so that the server cannot answer from a stale cache.
+    async fn list(&mut self) -> Result<(), Failure> {
+        let (confirm, confirmed) = oneshot::channel();
+        self.tell(News::ListBegins(confirm)).await?;
+        confirmed.await.map_err(broken)?;
+        let mut token = String::new();
+        loop {
+            let path = format!(
+                "{}?limit={PAGE_SIZE}&continue={}",
+                collection_path(self.kind, ""),
+                escape(&token)
+            );
+            let text = self.server.fetch(Method::GET, &path, String::new()).await?;
+            let page: Page = serde_json::from_str(&text).map_err(broken)?;
+            for item in page.items {
+                self.tell(News::Listed(item)).await?;
+            }
+            token = page.metadata.r#continue;
+            if token.is_empty() {
+                self.reached = Some(page.metadata.resource_version);
+                return self.tell(News::ListEnded(page.metadata.resource_version)).await;
+            }
+        }
+    }
+
+    async fn watch(&mut self, from: Version) -> Result<(), Failure> {
+        let path = format!(
+            "{}?watch=true&allowWatchBookmarks=true&timeoutSeconds={WATCH_SECONDS}&resourceVersion={from}",
+            collection_path(self.kind, ""),
+        );
+        let body =
+            within(LONGEST_SILENCE, self.server.open(Method::GET, &path, String::new())).await?;
+        if std::mem::take(&mut self.failures) > 0 {
+            tracing::info!("following {} again", self.kind.plural());
+        }
+        let mut lines =
+            body.into_data_stream().map_err(std::io::Error::other).into_async_read().lines();
+        while let Some(line) =
+            within(LONGEST_SILENCE, async { lines.try_next().await.map_err(broken) }).await?
+        {
+            let Event { r#type, object } = serde_json::from_str(&line).map_err(broken)?;
+            if r#type == EventType::Error {
+                return Err(serde_json::from_str::<Status>(object.get()).map_err(broken)?.into());
+            }
+            let Positioned { metadata } = serde_json::from_str(object.get()).map_err(broken)?;
+            self.tell(match r#type {
+                EventType::Deleted => News::Deleted(object),
+                EventType::Bookmark => News::Bookmark(metadata.resource_version),
+                _ => News::Changed(object),
+            })
+            .await?;
+            self.reached = Some(metadata.resource_version);
+        }
+        // A server that is shutting down ends each watch at once.
+        sleep(BACKOFF.first).await;
+        Ok(())
+    }
+
+    async fn tell(&self, news: News) -> Result<(), Failure> {
+        self.engine.send((self.kind, news)).await.map_err(broken)
+    }
+}

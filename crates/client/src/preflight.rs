@@ -1,0 +1,98 @@
+//! Finds out at the start what would otherwise fail later, and in many places.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use futures_util::future::try_join_all;
+use http::Method;
+use rollcall_engine::Permission;
+use rollcall_objects::Failure;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::json;
+
+use crate::server::{broken, within};
+use crate::{Error, Server, Target};
+
+const PATIENCE: Duration = Duration::from_secs(10);
+const ACCESS_REVIEWS: &str = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
+
+impl Server {
+    /// Finds the cluster's configuration, and checks that its API server answers.
+    pub async fn connect(target: &Target) -> Result<Self, Error> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Release {
+            git_version: String,
+        }
+        let (client, url) = target.client().await?;
+        let server = Self { client, url };
+        let release: Release = server.ask(Method::GET, "/version", String::new()).await?;
+        tracing::debug!("{} runs Kubernetes {}", server.url, release.git_version);
+        Ok(server)
+    }
+
+    /// Checks that RBAC allows all of these, and otherwise names every one that it does not.
+    pub async fn check_permissions(&self, needed: &BTreeSet<Permission>) -> Result<(), Error> {
+        let answers = try_join_all(needed.iter().map(|permission| self.allows(permission))).await?;
+        let mut denied = BTreeMap::<_, Vec<_>>::new();
+        for (permission, _) in needed.iter().zip(answers).filter(|(_, is_allowed)| !is_allowed) {
+            denied.entry(permission.resource()).or_default().push(permission.verb);
+        }
+        let lines: Vec<_> = denied
+            .iter()
+            .map(|(resource, verbs)| format!("  {resource}: {}", verbs.join(", ")))
+            .collect();
+        if lines.is_empty() { Ok(()) } else { Err(Error::Forbidden(lines.join("\n"))) }
+    }
+
+    async fn allows(&self, permission: &Permission) -> Result<bool, Error> {
+        #[derive(Deserialize)]
+        struct Review {
+            status: Verdict,
+        }
+        #[derive(Deserialize)]
+        struct Verdict {
+            allowed: bool,
+        }
+        let review = json!({
+            "apiVersion": "authorization.k8s.io/v1",
+            "kind": "SelfSubjectAccessReview",
+            "spec": {"resourceAttributes": {
+                "group": permission.kind.group(),
+                "resource": permission.kind.plural(),
+                "subresource": permission.subresource,
+                "verb": permission.verb,
+            }},
+        });
+        let review: Review = self.ask(Method::POST, ACCESS_REVIEWS, review.to_string()).await?;
+        Ok(review.status.allowed)
+    }
+
+    async fn ask<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &str,
+        body: String,
+    ) -> Result<T, Error> {
+        let answer = within(PATIENCE, async {
+            loop {
+                match self.fetch(method.clone(), path, body.clone()).await {
+                    Err(busy) if busy.is_throttling() => {
+                        tokio::time::sleep(busy.retry_after.unwrap_or(Duration::from_secs(1)))
+                            .await;
+                    }
+                    reply => return serde_json::from_str(&reply?).map_err(broken),
+                }
+            }
+        });
+        answer.await.map_err(|Failure { code, message: cause, .. }| {
+            let url = self.url.clone();
+            match code {
+                // Every authenticated user may make these requests.
+                Some(401 | 403) => Error::Unauthorized { url, cause },
+                _ => Error::Unreachable { url, cause },
+            }
+        })
+    }
+}

@@ -1,0 +1,163 @@
+//! HTTP to one API server.
+
+use std::time::Duration;
+
+use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER, USER_AGENT};
+use http::{Method, Response};
+use kube::client::Body;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use rollcall_objects::{Action, Failure, Kind, Reply, Request, Text};
+use serde::Deserialize;
+use serde_json::json;
+
+/// The server gives up on a request after 60 s. Waiting longer than that means that a write we
+/// give up on is seldom still on its way.
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(70);
+/// The server names the manager of the fields that we write after this.
+const AGENT: &str = concat!("rollcall/", env!("CARGO_PKG_VERSION"));
+const JSON: &str = "application/json";
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+
+/// A connection to an API server. Clones share it.
+#[derive(Clone)]
+pub struct Server {
+    pub(crate) client: kube::Client,
+    pub(crate) url: String,
+}
+
+impl Server {
+    /// The server's address.
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// Sends one of the engine's requests.
+    pub(crate) async fn execute(&self, Request { kind, key, action }: Request) -> Reply {
+        let mut path = collection_path(kind, &key.namespace);
+        if !matches!(action, Action::Create(_)) {
+            path = format!("{path}/{}", escape(&key.name));
+        }
+        if let Some(subresource) = action.subresource() {
+            path = format!("{path}/{subresource}");
+        }
+        let (method, body) = match action {
+            Action::Get => (Method::GET, String::new()),
+            Action::Create(body) | Action::Bind(body) => (Method::POST, body),
+            Action::Patch(body) | Action::PatchStatus(body) => (Method::PATCH, body),
+            Action::Delete(options) => (Method::DELETE, json!(options).to_string()),
+        };
+        self.fetch(method, &path, body).await
+    }
+
+    /// Sends a request and reads the whole reply.
+    pub(crate) async fn fetch(&self, method: Method, path: &str, body: String) -> Reply {
+        within(REQUEST_TIMEOUT, async { read_text(self.open(method, path, body).await?).await })
+            .await
+    }
+
+    /// Sends a request, and gives the body of a successful reply as it comes.
+    pub(crate) async fn open(
+        &self,
+        method: Method,
+        path: &str,
+        body: String,
+    ) -> Result<Body, Failure> {
+        let content_type =
+            if method == Method::PATCH { "application/merge-patch+json" } else { JSON };
+        let request = http::Request::builder()
+            .method(method)
+            .uri(path)
+            .header(ACCEPT, JSON)
+            .header(CONTENT_TYPE, content_type)
+            .header(USER_AGENT, AGENT)
+            .body(Body::from(body.into_bytes()))
+            .map_err(broken)?;
+        let response = self.client.send(request).await.map_err(broken)?;
+        if response.status().is_success() {
+            Ok(response.into_body())
+        } else {
+            Err(refusal(response).await)
+        }
+    }
+}
+
+/// `/apis/apps/v1/namespaces/default/deployments`; without a namespace, all of them.
+pub(crate) fn collection_path(kind: Kind, namespace: &str) -> String {
+    let root = if kind.group().is_empty() { "api" } else { "apis" };
+    let scope = if namespace.is_empty() {
+        String::new()
+    } else {
+        format!("/namespaces/{}", escape(namespace))
+    };
+    format!("/{root}/{}{scope}/{}", kind.api_version(), kind.plural())
+}
+
+pub(crate) fn escape(text: &str) -> impl std::fmt::Display {
+    utf8_percent_encode(text, RESERVED)
+}
+
+pub(crate) async fn within<T>(
+    limit: Duration,
+    work: impl Future<Output = Result<T, Failure>>,
+) -> Result<T, Failure> {
+    let timed_out = |_| Failure::unanswered(format!("no answer within {} s", limit.as_secs()));
+    tokio::time::timeout(limit, work).await.map_err(timed_out)?
+}
+
+/// A failure below HTTP, or a reply that makes no sense.
+pub(crate) fn broken(error: impl std::error::Error + 'static) -> Failure {
+    // The outer layers only say which library the cause passed through.
+    let chain =
+        std::iter::successors(Some(&error as &(dyn std::error::Error + 'static)), |it| it.source());
+    Failure::unanswered(chain.last().map(ToString::to_string).unwrap_or_default())
+}
+
+/// The `Status` object in which the server explains a failure.
+#[derive(Deserialize)]
+pub(crate) struct Status {
+    code: u16,
+    #[serde(default)]
+    reason: Text,
+    #[serde(default)]
+    message: String,
+    #[serde(default)]
+    details: Details,
+}
+
+#[derive(Default, Deserialize)]
+struct Details {
+    #[serde(default)]
+    causes: Vec<Cause>,
+}
+
+#[derive(Deserialize)]
+struct Cause {
+    #[serde(default)]
+    reason: Text,
+}
+
+impl From<Status> for Failure {
+    fn from(status: Status) -> Self {
+        let causes = status.details.causes.into_iter().map(|cause| cause.reason).collect();
+        Self { causes, ..Self::refused(status.code, &status.reason, status.message) }
+    }
+}
+
+async fn refusal(response: Response<Body>) -> Failure {
+    let (head, body) = response.into_parts();
+    let seconds = head.headers.get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+    let status =
+        read_text(body).await.ok().and_then(|text| serde_json::from_str::<Status>(&text).ok());
+    // Proxies, and the server's own flow control, answer without a Status.
+    let failure =
+        status.map_or_else(|| Failure::unanswered(format!("HTTP {}", head.status)), Failure::from);
+    Failure {
+        code: Some(head.status.as_u16()),
+        retry_after: seconds.map(Duration::from_secs),
+        ..failure
+    }
+}
+
+async fn read_text(body: Body) -> Reply {
+    String::from_utf8(body.collect_bytes().await.map_err(broken)?.into()).map_err(broken)
+}
