@@ -92,6 +92,17 @@ pub enum Propagation {
     Orphan,
 }
 
+impl Propagation {
+    /// The finalizer that keeps the object until the garbage collector has seen to its dependents.
+    pub fn finalizer(self) -> Option<&'static str> {
+        match self {
+            Self::Background => None,
+            Self::Foreground => Some("foregroundDeletion"),
+            Self::Orphan => Some("orphan"),
+        }
+    }
+}
+
 /// The JSON that the server answered with, or why the request failed.
 pub type Reply = Result<String, Failure>;
 

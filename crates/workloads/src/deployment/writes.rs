@@ -3,9 +3,9 @@
 use rollcall_engine::{Notice, Write};
 use rollcall_objects::{
     Annotations, Deployment, DeploymentStatus, Key, Kind, REPLICA_SETS, ReplicaSet,
-    TEMPLATE_HASH_LABEL, Template,
+    TEMPLATE_HASH_LABEL, Template, merge_patch,
 };
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::Rollout;
 use super::annotations::{self, REVISION, REVISION_HISTORY, ROLLBACK_TO};
@@ -143,22 +143,6 @@ fn with_hash(template: &Template, hash: Option<&str>) -> Value {
     let mut fields = Value::Object(template.fields());
     fields["metadata"]["labels"] = labels.collect();
     fields
-}
-
-/// The merge patch that turns `from` into `to`.
-fn merge_patch(from: &Value, to: Value) -> Value {
-    match (from, to) {
-        (Value::Object(from), Value::Object(to)) => {
-            let mut patch: Map<_, _> =
-                from.keys().map(|name| (name.clone(), Value::Null)).collect();
-            for (name, value) in to {
-                let value = merge_patch(from.get(&name).unwrap_or(&Value::Null), value);
-                patch.insert(name, value);
-            }
-            Value::Object(patch)
-        }
-        (_, to) => to,
-    }
 }
 
 fn owned((name, value): (&String, &String)) -> (String, String) {

@@ -1,0 +1,71 @@
+//! One engine, wired to the in-memory API as a process is to a real one.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::time::Duration;
+
+use rollcall_api::{Api, Change};
+use rollcall_engine::{Engine, Lane, Ticket, Update};
+use rollcall_objects::{Failure, Kind, Request, Time};
+
+/// What goes wrong with a request.
+#[derive(Clone, Debug)]
+pub enum Fault {
+    /// It is not applied, and this is the reply.
+    Refuse(Failure),
+    /// It gets no answer, and is applied after this long.
+    TimeOut(Duration),
+}
+
+pub(crate) struct Process {
+    pub(crate) engine: Engine,
+    /// Kinds whose watch delivers nothing for now.
+    pub(crate) stalled: BTreeSet<Kind>,
+    kinds: BTreeSet<Kind>,
+    undelivered: VecDeque<Change>,
+    /// In the order of their next turn.
+    lanes: VecDeque<Lane>,
+}
+
+impl Process {
+    /// The API's changes so far must have been taken, as the lists include them.
+    pub(crate) fn start(engine: Engine, api: &Api, now: Time) -> Self {
+        let (kinds, lanes) = (engine.kinds(), engine.lanes().into());
+        let mut process =
+            Self { engine, stalled: BTreeSet::new(), kinds, undelivered: VecDeque::new(), lanes };
+        process.kinds.clone().into_iter().for_each(|kind| process.list(kind, api, now));
+        process
+    }
+
+    /// Replaces whatever the watch of a kind has not delivered with a fresh list.
+    pub(crate) fn list(&mut self, kind: Kind, api: &Api, now: Time) {
+        self.undelivered.retain(|change| change.kind != kind);
+        let items = api.list(kind).map(Update::Listed);
+        for update in
+            [Update::ListBegan].into_iter().chain(items).chain([Update::ListEnded(api.version())])
+        {
+            self.engine.handle_update(kind, update, now);
+        }
+    }
+
+    pub(crate) fn offer(&mut self, changes: &[Change]) {
+        self.undelivered.extend(changes.iter().filter(|it| self.kinds.contains(&it.kind)).cloned());
+    }
+
+    /// Catches up, decides, and gives the next request.
+    pub(crate) fn poll(&mut self, now: Time) -> Option<(Ticket, Request)> {
+        self.undelivered.retain(|Change { kind, json, is_deletion }| {
+            let is_stalled = self.stalled.contains(kind);
+            if !is_stalled {
+                let update =
+                    if *is_deletion { Update::Deleted(json) } else { Update::Changed(json) };
+                self.engine.handle_update(*kind, update, now);
+            }
+            is_stalled
+        });
+        self.engine.advance(now);
+        (0..self.lanes.len()).find_map(|_| {
+            self.lanes.rotate_left(1);
+            self.engine.poll_request(*self.lanes.back()?, now)
+        })
+    }
+}
