@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use anyhow::Result;
-use serde_json::json;
+use rollcall_client::{RateLimit, Server, Target};
+use rollcall_engine::Engine;
+use rollcall_support::{Kubelets, simulated_node};
 
 use crate::api::{Api, Kind};
 
@@ -11,23 +13,18 @@ use crate::api::{Api, Kind};
 pub(crate) const BROKEN_IMAGE: &str = "app:broken";
 
 pub(super) async fn create(api: &Api, count: usize) -> Result<()> {
-    let resources = json!({"cpu": "32", "memory": "128Gi", "pods": "250"});
     for number in 1..=count {
-        let name = format!("node-{number}");
-        let labels = json!({"kubernetes.io/hostname": name, "kubernetes.io/os": "linux"});
-        let node = json!({
-            "metadata": {"name": name, "labels": labels},
-            "status": {
-                "capacity": resources,
-                "allocatable": resources,
-                "conditions": [{"type": "Ready", "status": "True", "reason": "KubeletReady"}],
-            },
-        });
-        api.create(&Kind::Node.everywhere(), &node).await?;
+        api.create(&Kind::Node.everywhere(), &simulated_node(&format!("node-{number}"))).await?;
     }
     Ok(())
 }
 
-pub(super) async fn run_kubelets(_kubeconfig: &Path) -> Result<()> {
-    std::future::pending().await
+/// Ends only with an error.
+pub(super) async fn run_kubelets(kubeconfig: &Path) -> Result<()> {
+    let mut engine = Engine::new(fastrand::u64(..));
+    engine.add(Kubelets { broken_images: vec![BROKEN_IMAGE.into()] });
+    let target = Target { kubeconfig: Some(kubeconfig.to_owned()), context: None };
+    let server = Server::connect(&target).await?;
+    rollcall_client::drive(engine, server, RateLimit { per_second: 5000.0, burst: 5000 }).await;
+    Ok(())
 }

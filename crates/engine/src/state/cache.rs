@@ -105,9 +105,10 @@ impl<V: View> Cache<V> {
                 }
                 is_newer || !listing.replied.contains(&meta.key)
             }
-            (Fact::Update(_), _) => {
+            (Fact::Update(update), _) => {
                 self.reached = self.reached.max(meta.version);
-                is_newer
+                // The reply to a deletion can hold the last state, under the deletion's own version.
+                is_newer || matches!(update, Update::Deleted(_)) && held == Some(meta.version)
             }
             (_, listing) => {
                 if let Some(listing) = listing {

@@ -51,6 +51,14 @@ fn a_lagging_watch_does_not_undo_a_confirmed_write() {
 }
 
 #[test]
+fn the_watch_removes_what_the_reply_to_its_deletion_still_showed() {
+    let mut probe = Probe::default();
+    probe.learn(Fact::Reply(&node("a", 5, "big")));
+    assert_eq!(probe.update(Update::Deleted(&node("a", 5, "big"))), 1);
+    assert_eq!(probe.held("a"), None);
+}
+
+#[test]
 fn a_late_reply_does_not_revive_what_the_watch_saw_go() {
     let mut probe = Probe::default();
     probe.update(Update::Changed(&node("a", 4, "big")));

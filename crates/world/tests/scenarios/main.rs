@@ -1,0 +1,15 @@
+//! Stories played by the real engine and controllers, on the in-memory cluster in virtual time.
+#![expect(clippy::unwrap_used, clippy::panic, reason = "a test's helpers fail it by panicking")]
+
+mod daemon_set;
+mod daemon_set_history;
+mod daemon_set_update;
+mod deployment;
+mod deployment_history;
+mod deployment_status;
+mod harness;
+mod odd_objects;
+mod ownership;
+mod replica_set;
+mod stock_faults;
+mod unreliable_server;

@@ -1,0 +1,60 @@
+//! Objects of a newer server, and objects that cannot be run. The hook stands in for that server.
+
+use crate::harness::*;
+
+/// A cluster whose server stores the workload `odd` with this patch applied.
+fn with_newer_server(patch: Value) -> Cluster {
+    let mut cluster = Cluster::with_nodes(1);
+    cluster.world.set_hook(Some(Box::new(move |_, object| {
+        if object.name() == "odd" {
+            json_patch::merge(object, &patch);
+        }
+        Ok(())
+    })));
+    cluster
+}
+
+#[test]
+fn an_unknown_template_field_reaches_the_pod() {
+    let unknown =
+        json!({"mode": "ünï", "weights": [1, 2.5, 9_007_199_254_740_993_u64], "empty": {}});
+    for kind in
+        [Kind::REPLICA_SET, Kind::REPLICATION_CONTROLLER, Kind::DAEMON_SET, Kind::DEPLOYMENT]
+    {
+        let mut cluster =
+            with_newer_server(json!({"spec": {"template": {"spec": {"future": unknown}}}}));
+        cluster.create(workload(kind, "odd"));
+        let (made, spec) = match kind {
+            Kind::DEPLOYMENT => (Kind::REPLICA_SET, "/spec/template/spec"),
+            _ => (Kind::POD, "/spec"),
+        };
+        let sent = &cluster.creations(made).next().unwrap().request.action;
+        let rollcall_objects::Action::Create(body) = sent else { unreachable!() };
+        let body: Value = body.parse().unwrap();
+        assert_eq!(body.pointer(spec).unwrap()["future"], unknown, "{kind}");
+    }
+}
+
+#[test]
+fn one_object_that_cannot_be_handled_gets_an_event_and_the_others_go_on() {
+    for (kind, spec, reason) in [
+        (Kind::DEPLOYMENT, json!({"strategy": {"type": "Canary"}}), "InvalidSpec"),
+        (
+            Kind::DEPLOYMENT,
+            json!({"strategy": {"rollingUpdate": {"maxSurge": "a few"}}}),
+            "InvalidSpec",
+        ),
+        (Kind::DEPLOYMENT, json!({"selector": {"matchLabels": null}}), "SelectingAll"),
+        (Kind::DEPLOYMENT, json!({"replicas": "many"}), "Unreadable"),
+        (Kind::REPLICA_SET, json!({"selector": {"matchLabels": {"app": "other"}}}), "InvalidSpec"),
+        (Kind::DAEMON_SET, json!({"selector": {"matchLabels": null}}), "SelectingAll"),
+        (Kind::DAEMON_SET, json!({"updateStrategy": {"type": "InPlace"}}), "InvalidSpec"),
+    ] {
+        let mut cluster = with_newer_server(json!({"spec": spec}));
+        cluster.create(workload(kind, "odd"));
+        cluster.create(deployment("web"));
+        cluster.run_for(600);
+        cluster.assert_rolled_out("web", "app:1");
+        assert_eq!(cluster.events(reason).len(), 1, "{spec}");
+    }
+}

@@ -1,0 +1,109 @@
+//! Replies that never come, watches that lag, and a process that dies.
+
+use std::time::Duration;
+
+use rollcall_objects::{Action, Failure, Request};
+use rollcall_world::Fault;
+
+use crate::harness::rules::*;
+use crate::harness::*;
+
+fn creates_a_pod(request: &Request) -> bool {
+    request.kind == Kind::POD && matches!(request.action, Action::Create(_))
+}
+
+#[test]
+fn a_creation_that_times_out_happens_once_however_late() {
+    for workload in [replica_set("web").replicas(3), daemon_set("web")] {
+        for delay_seconds in [0, 1, 30] {
+            let mut cluster = Cluster::with_nodes(3);
+            let (delay, mut timeouts) = (Duration::from_secs(delay_seconds), 0..7);
+            cluster.world.set_faults(move |request| {
+                (creates_a_pod(request) && timeouts.next().is_some())
+                    .then_some(Fault::TimeOut(delay))
+            });
+            cluster.always(at_most_pods(3));
+            cluster.create(workload.clone());
+            cluster.run_for(60);
+            assert_eq!((cluster.serving(), cluster.churn().1), (3, 0));
+        }
+    }
+}
+
+#[test]
+fn a_quota_refusal_of_the_retry_does_not_hide_that_the_pod_exists() {
+    let mut cluster = Cluster::running(pod_quota(1));
+    let mut timeouts = 0..1;
+    cluster.world.set_faults(move |request| {
+        let times_out = creates_a_pod(request) && timeouts.next().is_some();
+        times_out.then_some(Fault::TimeOut(Duration::ZERO))
+    });
+    cluster.world.set_stalled(Kind::POD, true);
+    cluster.create(replica_set("web"));
+    assert_eq!(cluster.status("web", ["replicas"]), [1]);
+    assert_eq!(cluster.events("FailedCreate").len(), 0);
+}
+
+#[test]
+fn a_busy_server_is_left_alone_for_as_long_as_it_asks() {
+    let mut cluster = Cluster::with_nodes(1);
+    let retry_after = Some(Duration::from_secs(7));
+    let mut busy = Some(Failure { retry_after, ..Failure::refused(429, "TooManyRequests", "") });
+    cluster.world.set_faults(move |_| busy.take().map(Fault::Refuse));
+    cluster.create(replica_set("web"));
+    cluster.run_for(10);
+    let times: Vec<_> = cluster.creations(Kind::POD).map(|it| it.at).collect();
+    assert_eq!(times, [times[0], times[0].plus_seconds(7)]);
+}
+
+#[test]
+fn a_rollout_keeps_its_budget_while_any_watch_stalls() {
+    for kind in [Kind::POD, Kind::REPLICA_SET] {
+        let mut cluster = Cluster::running(deployment("web").replicas(4).rolling(1, 1));
+        cluster.always(at_most_replicas(5));
+        cluster.always(at_least_serving(3));
+        cluster.forget_requests();
+        cluster.world.set_stalled(kind, true);
+        cluster.set_image("web", "app:2");
+        cluster.run_for(400);
+
+        cluster.world.expire_watch(kind);
+        cluster.world.set_stalled(kind, false);
+        cluster.settle();
+        cluster.assert_rolled_out("web", "app:2");
+        assert_eq!(cluster.churn(), (4, 4), "{kind}");
+    }
+}
+
+#[test]
+fn a_rollout_survives_a_crash_after_every_request() {
+    for workload in [deployment("web").replicas(3), daemon_set("web")] {
+        let mut cluster = Cluster::running(workload.rolling(0, 1));
+        cluster.always(at_least_serving(2));
+        cluster.always(at_most_pods(4));
+        cluster.forget_requests();
+        cluster.at_once(|cluster| cluster.set_image("web", "app:2"));
+        let mut requests = 0;
+        while cluster.step(cluster.world.now().plus_seconds(1)) {
+            if std::mem::replace(&mut requests, cluster.exchanges.len()) < requests {
+                cluster.world.restart_controllers();
+            }
+        }
+        cluster.assert_rolled_out("web", "app:2");
+        assert_eq!(cluster.churn(), (3, 3));
+    }
+}
+
+#[test]
+fn a_new_process_writes_nothing_to_a_settled_cluster() {
+    let mut cluster = Cluster::running(deployment("web").replicas(4));
+    cluster.create(daemon_set("agent"));
+    cluster.create(workload(Kind::REPLICATION_CONTROLLER, "legacy"));
+    cluster.set_image("web", BROKEN_IMAGE);
+    cluster.set_image("agent", BROKEN_IMAGE);
+    cluster.run_for(700);
+    cluster.forget_requests();
+    cluster.world.restart_controllers();
+    cluster.run_for(700);
+    assert_eq!(cluster.exchanges.len(), 0);
+}

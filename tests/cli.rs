@@ -1,0 +1,67 @@
+//! The command line's answers to bad input.
+#![expect(clippy::unwrap_used, reason = "a test's helpers fail it by panicking")]
+
+use std::fs;
+use std::net::TcpListener;
+use std::process::Command;
+
+use tempfile::TempDir;
+
+/// Runs `rollcall` in an empty home that holds these files, and returns its one error.
+fn error_of(arguments: &str, files: &[(&str, &str)]) -> String {
+    let home = TempDir::new().unwrap();
+    for (name, text) in files {
+        fs::write(home.path().join(name), text).unwrap();
+    }
+    let output = Command::new(env!("CARGO_BIN_EXE_rollcall"))
+        .args(arguments.split(' '))
+        .env_clear()
+        .env("HOME", home.path())
+        .current_dir(home.path())
+        .output()
+        .unwrap();
+    let message = String::from_utf8(output.stderr).unwrap();
+    assert!(matches!(output.status.code(), Some(1 | 2)), "{}: {message}", output.status);
+    assert!(message.starts_with("error: "), "{message}");
+    assert_eq!(message.lines().filter(|line| line.starts_with("error")).count(), 1, "{message}");
+    message
+}
+
+/// A kubeconfig for a port of loopback on which nothing listens, and its address.
+fn kubeconfig_of_nothing() -> (String, String) {
+    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
+    let kubeconfig = format!(
+        "current-context: lab\n\
+         contexts: [{{name: lab, context: {{cluster: lab, user: me}}}}]\n\
+         clusters: [{{name: lab, cluster: {{server: 'http://{address}'}}}}]\n\
+         users: [{{name: me, user: {{token: secret}}}}]\n"
+    );
+    (kubeconfig, address)
+}
+
+#[test]
+fn each_message_names_the_cause_and_the_remedy() {
+    let (kubeconfig, address) = kubeconfig_of_nothing();
+    let files = [("config", &*kubeconfig), ("broken", "clusters: [")];
+    for (arguments, cause, remedy) in [
+        ("run", "found no kubeconfig", "set KUBECONFIG"),
+        ("run --kubeconfig absent", "\"absent\" does not exist", "--kubeconfig"),
+        ("run --kubeconfig broken", "broken", "mend it"),
+        ("run --kubeconfig config --context prod", "no context \"prod\"", "\"lab\""),
+        ("run --kubeconfig config", &address, "check that it is running"),
+        ("run --controllers deploymnet", "unknown controller \"deploymnet\"", "deployment"),
+        ("run --controllers -daemonset", "no controller is turned on", "'*,-daemonset'"),
+        ("run --kube-api-qps -1", "--kube-api-qps", "greater than 0"),
+    ] {
+        let message = error_of(arguments, &files);
+        assert!(message.contains(cause) && message.contains(remedy), "{arguments}: {message}");
+    }
+}
+
+#[test]
+fn a_kubeconfig_saved_on_windows_is_read() {
+    let (kubeconfig, address) = kubeconfig_of_nothing();
+    let saved = format!("\u{feff}{}", kubeconfig.replace('\n', "\r\n"));
+    let message = error_of("run --kubeconfig config", &[("config", &saved)]);
+    assert!(message.contains(&address), "{message}");
+}
