@@ -20,11 +20,13 @@ pub(super) struct Fork<'a> {
 
 type Predicate = fn(&Fork) -> bool;
 
-const DOCUMENTED: [(&str, Predicate); 7] = [
+const DOCUMENTED: [(&str, Predicate); 9] = [
     ("the only active ReplicaSet learns of a scaling", only_active_set_is_stale),
     ("Recreate goes on after a scaling in mid-rollout", recreate_is_stuck_scaling),
     ("Recreate goes on when the last old pod is gone", recreate_missed_its_wake_up),
     ("Recreate grows no set beside another's pods", recreate_grew_too_early),
+    ("a rollback under Recreate starts no pod on its way", rollback_started_pods),
+    ("scaling makes no pods only to remove them", scaling_overshot),
     ("scaling keeps available pods", scaling_took_available_pods),
     ("going back to a ReplicaSet restarts Progressing", progress_did_not_restart),
     ("a ready pod goes only within the budget", just_ready_pods_were_removed),
@@ -40,6 +42,16 @@ impl Fork<'_> {
     fn differs_only_in(&self, kind: Kind, path: &str) -> bool {
         let found = differences(self.stock, self.subject);
         found.iter().all(|it| it.kind == kind && it.path.starts_with(path))
+    }
+
+    /// Whether all that differs is the trace of pods that stock made and removed again.
+    fn only_stock_had_passing_pods(&self) -> bool {
+        let deleted = |reasons: &Option<Value>| {
+            reasons.iter().flat_map(|it| it.items("")).any(|it| it == "Normal SuccessfulDelete")
+        };
+        let found = differences(self.stock, self.subject);
+        self.differs_only_in(Kind::ReplicaSet, " events")
+            && found.iter().all(|it| deleted(&it.stock) && !deleted(&it.subject))
     }
 
     fn replicas(&self) -> i64 {
@@ -95,6 +107,18 @@ fn recreate_grew_too_early(fork: &Fork) -> bool {
                 && size(fork.subject, template) <= before
                 && has_pods_besides(fork.subject, template)
         })
+}
+
+fn rollback_started_pods(fork: &Fork) -> bool {
+    let went_back = fork.stock.current_template() != fork.before.current_template();
+    fork.uses("Recreate") && went_back && fork.only_stock_had_passing_pods()
+}
+
+fn scaling_overshot(fork: &Fork) -> bool {
+    fork.uses("RollingUpdate")
+        && fork.replicas() != size_of(fork.before.workload())
+        && active_sets(fork.before).count() > 1
+        && fork.only_stock_had_passing_pods()
 }
 
 fn scaling_took_available_pods(fork: &Fork) -> bool {

@@ -74,7 +74,7 @@ pub(super) struct Attempt {
 /// What follows a reply.
 pub(super) enum Next {
     /// Another request, after a delay.
-    Send(Flight, Duration),
+    Send(Box<Flight>, Duration),
     /// The subject has been read, and these writes may go.
     Release(Subject, Vec<Attempt>),
     /// These writes to the named object are settled.
@@ -116,7 +116,7 @@ impl Flight {
                 self.setbacks = self.setbacks.saturating_add(1);
                 let asked = failure.retry_after.unwrap_or_default();
                 let delay = RESEND_BACKOFF.after(self.setbacks).max(asked);
-                return Next::Send(self, delay);
+                return Next::Send(Box::new(self), delay);
             }
             reply => reply.err(),
         };
@@ -143,7 +143,7 @@ impl Flight {
                 } else if failure.is_conflict() || attempt.doubts > 0 {
                     let read = Request { action: Action::Get, ..request };
                     let flight = Self::new(subject, Errand::ReadBack(attempt, failure), read);
-                    return Next::Send(flight, Duration::ZERO);
+                    return Next::Send(Box::new(flight), Duration::ZERO);
                 } else {
                     (vec![attempt], Outcome::Refused(failure))
                 }

@@ -124,9 +124,9 @@ impl Runner {
         now: Time,
     ) {
         match flight.next(reply, cluster) {
-            Next::Send(flight, delay) if delay.is_zero() => self.due.push_back(flight),
+            Next::Send(flight, delay) if delay.is_zero() => self.due.push_back(*flight),
             Next::Send(flight, delay) => {
-                self.follow_ups.entry(now + delay).or_default().push_back(flight)
+                self.follow_ups.entry(now + delay).or_default().push_back(*flight)
             }
             Next::Release(subject, attempts) => self.unsent.push_back((subject, attempts.into())),
             Next::Settle(subject, ..) if !subject.exists(cluster) => {}

@@ -89,9 +89,11 @@ fn decide(
         writes.extend(
             deletions.take(LARGEST_DELETION_BATCH).map(|(pod, node)| daemon_pod::delete(pod, node)),
         );
+        // While pods are going, an older revision may be about to fall out of use.
+        let limit = spec.revision_history_limit.filter(|_| writes.is_empty());
         let nodes = next_to_serve(creations, &mut memory.last_served, context);
         writes.extend(daemon_pod::create(set, owner, &hash, &nodes));
-        writes.extend(history.tidy(spec.revision_history_limit, |hash| fleet.has_pod_of(hash)));
+        writes.extend(history.tidy(limit, |hash| fleet.has_pod_of(hash)));
     }
     writes.extend(memory.revision_claims.writes(owner, cluster, CONTROLLER_REVISIONS, |_| true));
 

@@ -51,7 +51,15 @@ pub(super) fn step(rollout: &Rollout<'_>) -> Option<Step> {
     let is_marked =
         |set: &ReplicaSet| marks.iter().all(|(name, it)| set.annotations.get(name) == Some(it));
     let due = sizes.into_iter().filter(|(set, size)| *size != set.spec.replicas || !is_marked(set));
-    let (set, size) = due.min_by_key(|(set, size)| *size >= set.spec.replicas)?;
+    // The rollout would take back at once what the current set gained beyond `replicas`. It goes
+    // last, so that what it forgoes is not handed to the others.
+    let overshoots = |set: &ReplicaSet, size: u32| {
+        let is_current = sets.current.is_some_and(|it| it.meta.uid == set.meta.uid);
+        is_current && size > replicas.max(set.spec.replicas) && !rollout.deployment.spec.paused
+    };
+    let (set, size) =
+        due.min_by_key(|(set, size)| (*size >= set.spec.replicas, overshoots(set, *size)))?;
+    let size = if overshoots(set, size) { replicas } else { size };
     Some(Step::Write(vec![writes::resize(rollout, set, size)]))
 }
 

@@ -5,7 +5,7 @@
 use rollcall_engine::Write;
 use rollcall_objects::{Condition, DeploymentStatus, Failure, Kind, ReplicaSet, Text, Time, Truth};
 
-use super::annotations::REVISION_HISTORY;
+use super::annotations::{REVISION, REVISION_HISTORY};
 use super::budget::LARGEST_COUNT;
 use super::writes::CREATE_ERROR;
 use super::{Rollout, writes};
@@ -149,8 +149,9 @@ impl Report {
                 && told.message.contains(&format!("{:?}", set.meta.key.name))
         };
         // A revision annotation that a client merely dropped is no news.
-        let is_news =
-            writes::unrecorded_revision(rollout).is_some() && !told.is_some_and(is_about_this_set);
+        let was_dropped = !rollout.deployment.annotations.contains_key(REVISION)
+            && told.is_some_and(is_about_this_set);
+        let is_news = writes::unrecorded_revision(rollout).is_some() && !was_dropped;
         match (is_news, told) {
             (true, _) if was_made_for_this_rollout(rollout, set) => Some(Progress::Created),
             (true, _) | (_, None) => Some(Progress::Found),

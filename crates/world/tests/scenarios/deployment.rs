@@ -120,6 +120,15 @@ fn scaling_down_mid_rollout_spares_the_available_pods() {
 }
 
 #[test]
+fn scaling_up_mid_rollout_never_takes_the_new_set_beyond_replicas() {
+    let mut cluster = Cluster::running(deployment("web").replicas(6).rolling(3, "84%"));
+    cluster.set_image("web", BROKEN_IMAGE);
+    cluster.always(|cluster| assert!(cluster.replicas_by_revision()[1] <= 9));
+    cluster.scale("web", 9);
+    assert_eq!(cluster.replicas_by_revision(), [1, 9]);
+}
+
+#[test]
 fn a_paused_deployment_scales_but_does_not_roll() {
     let mut cluster = Cluster::running(deployment("web").replicas(2));
     cluster.edit("web", json!({"paused": true}));

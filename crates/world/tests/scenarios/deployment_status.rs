@@ -96,6 +96,17 @@ fn each_step_and_each_resumption_restarts_the_deadline() {
 }
 
 #[test]
+fn rolling_back_before_recreate_has_made_a_pod_is_a_new_rollout() {
+    let web = deployment("web").recreate().pod_annotation(STOP_SECONDS, "20");
+    let mut cluster = Cluster::running(web.pod_annotation(START_SECONDS, "10"));
+    cluster.run_for(10);
+    cluster.always(rules::one_image_at_a_time);
+    cluster.set_image("web", "app:2");
+    cluster.annotate(Kind::DEPLOYMENT, "web", "deprecated.deployment.rollback.to", "0");
+    assert_eq!(conditions(&cluster)[1], "True ReplicaSetUpdated");
+}
+
+#[test]
 fn losing_pods_after_a_rollout_does_not_reopen_it() {
     let mut cluster = Cluster::running(deployment("web").replicas(2));
     cluster.set_ready(false, |_| true);
