@@ -1,76 +1,110 @@
 //! The `--controllers` flag, in the syntax of kube-controller-manager's.
 
+use anyhow::{Result, bail};
+use rollcall_support::SupportController;
 use rollcall_workloads::WorkloadController::{
     self, DaemonSet, Deployment, ReplicaSet, ReplicationController,
 };
 
-/// What `*` means, now and in every later version: a copied flag must never start more.
+/// What `*` means on a real cluster, now and in every later version: a copied flag must never
+/// start more.
 const STAR: [WorkloadController; 4] = [Deployment, ReplicaSet, ReplicationController, DaemonSet];
+
 /// kubeadm adds these to `*`. They stay with kube-controller-manager.
 const KUBEADM_EXTRAS: [&str; 4] =
     ["bootstrapsigner", "tokencleaner", "bootstrap-signer-controller", "token-cleaner-controller"];
 
-/// The controllers that a list of `name`, `-name` and `*` turns on. The first mention wins.
-pub(crate) fn select(list: &[String]) -> Result<Vec<WorkloadController>, String> {
-    let words = list.iter().map(|word| word.trim()).filter(|word| !word.is_empty());
-    let (mut mentions, mut has_star) = (Vec::new(), false);
-    for word in words {
-        let name = word.strip_prefix('-').unwrap_or(word);
-        let short_name = name.strip_suffix("-controller").unwrap_or(name);
-        match WorkloadController::ALL.into_iter().find(|it| it.name() == short_name) {
-            Some(controller) => mentions.push((controller, name == word)),
-            None if word == "*" => has_star = true,
-            None if KUBEADM_EXTRAS.contains(&name) => {}
-            None => {
-                let known = names(&WorkloadController::ALL);
-                return Err(format!(
-                    "unknown controller {name:?}; choose from {known}, or '*' for these four"
-                ));
-            }
-        }
-    }
-    let is_on =
-        |controller: &WorkloadController| match mentions.iter().find(|(it, _)| it == controller) {
-            Some((_, is_on)) => *is_on,
-            None => has_star && STAR.contains(controller),
-        };
-    let selected: Vec<_> = WorkloadController::ALL.into_iter().filter(is_on).collect();
-    if selected.is_empty() {
-        return Err(
-            "no controller is turned on; name some, or leave some out as in '*,-daemonset'".into(),
-        );
-    }
-    Ok(selected)
+/// Some controllers.
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct Selection {
+    pub(crate) workloads: Vec<WorkloadController>,
+    pub(crate) support: Vec<SupportController>,
 }
 
-/// `deployment, replicaset`.
-pub(crate) fn names(controllers: &[WorkloadController]) -> String {
-    controllers.iter().map(|controller| controller.name()).collect::<Vec<_>>().join(", ")
+impl Selection {
+    pub(crate) fn everything() -> Self {
+        Self { workloads: WorkloadController::ALL.into(), support: SupportController::ALL.into() }
+    }
+
+    pub(crate) fn star() -> Self {
+        Self { workloads: STAR.into(), support: Vec::new() }
+    }
+
+    /// The controllers that a list of `name`, `-name` and `*` turns on. The first mention wins.
+    /// Those in `implied` are on unless the list turns them off.
+    pub(crate) fn parse(list: &[String], star: &Self, implied: &Self) -> Result<Self> {
+        let words: Vec<_> =
+            list.iter().map(|word| word.trim()).filter(|word| !word.is_empty()).collect();
+        let mentions: Vec<_> = words
+            .iter()
+            .filter(|word| **word != "*")
+            .map(|word| word.strip_prefix('-').map_or((*word, true), |name| (name, false)))
+            .collect();
+        let all = Self::everything();
+        let known: Vec<_> = all.all_names().collect();
+        for (name, _) in &mentions {
+            if !known.iter().flatten().any(|it| it == name) && !KUBEADM_EXTRAS.contains(name) {
+                bail!(
+                    "--controllers: unknown controller {name:?}; choose from {}, or '*'",
+                    all.names()
+                );
+            }
+        }
+        let is_on = |names: &[String; 2]| match mentions
+            .iter()
+            .find(|(name, _)| names.iter().any(|it| it == name))
+        {
+            Some((_, is_on)) => *is_on,
+            None => implied.has(names) || words.contains(&"*") && star.has(names),
+        };
+        Ok(Self {
+            workloads: all.workloads.into_iter().filter(|it| is_on(&workload_names(it))).collect(),
+            support: all.support.into_iter().filter(|it| is_on(&support_names(it))).collect(),
+        })
+    }
+
+    /// `deployment, replicaset`.
+    pub(crate) fn names(&self) -> String {
+        self.all_names().map(|[short, _]| short).collect::<Vec<_>>().join(", ")
+    }
+
+    fn has(&self, names: &[String; 2]) -> bool {
+        self.all_names().any(|it| it == *names)
+    }
+
+    fn all_names(&self) -> impl Iterator<Item = [String; 2]> {
+        self.workloads.iter().map(workload_names).chain(self.support.iter().map(support_names))
+    }
+}
+
+fn workload_names(controller: &WorkloadController) -> [String; 2] {
+    [controller.name(), format!("{}-controller", controller.name())]
+}
+
+fn support_names(controller: &SupportController) -> [String; 2] {
+    controller.names().map(str::to_owned)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn selected(flag: &str) -> Result<Vec<WorkloadController>, String> {
-        select(&flag.split(',').map(str::to_owned).collect::<Vec<_>>())
-    }
-
     #[test]
-    fn the_syntax_is_that_of_kube_controller_manager() {
-        assert_eq!(selected("*").unwrap(), STAR);
-        assert_eq!(selected("*,bootstrapsigner,tokencleaner").unwrap(), STAR);
-        assert_eq!(selected("daemonset-controller, deployment,").unwrap(), [Deployment, DaemonSet]);
-        assert_eq!(
-            selected("-replicaset,*,-replicationcontroller-controller").unwrap(),
-            [Deployment, DaemonSet]
-        );
-        assert_eq!(selected("deployment,-deployment").unwrap(), [Deployment]);
-    }
-
-    #[test]
-    fn a_misspelt_name_or_an_empty_choice_is_refused() {
-        assert!(selected("*,-deploymnet").unwrap_err().contains("\"deploymnet\""));
-        assert!(selected("-deployment").unwrap_err().contains("no controller"));
+    fn lists_read_as_stock_reads_them() {
+        for (list, expected) in [
+            (
+                "*,bootstrapsigner,tokencleaner",
+                "deployment, replicaset, replicationcontroller, daemonset",
+            ),
+            ("*,-daemonset-controller,-replicationcontroller", "deployment, replicaset"),
+            ("daemonset, -daemonset,garbage-collector-controller", "daemonset, garbagecollector"),
+            ("-deployment", ""),
+        ] {
+            let list: Vec<_> = list.split(',').map(str::to_owned).collect();
+            assert_eq!(
+                Selection::parse(&list, &Selection::star(), &Selection::default()).unwrap().names(),
+                expected
+            );
+        }
     }
 }

@@ -1,7 +1,10 @@
 //! The `rollcall` command.
 
 mod controllers;
+mod manifests;
+mod process;
 mod run;
+mod up;
 
 use std::process::ExitCode;
 
@@ -17,16 +20,19 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Start a whole cluster in this process, with simulated nodes
+    Up(up::Args),
     /// Run workload controllers on a cluster, in place of kube-controller-manager's
     Run(run::Args),
 }
 
 fn main() -> ExitCode {
     let result = match Cli::parse().command {
-        Command::Run(args) => run::run(args),
+        Command::Up(args) => up::run(&args),
+        Command::Run(args) => run::run(args).map(|()| ExitCode::SUCCESS),
     };
     match result {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(code) => code,
         Err(error) => {
             eprintln!("error: {error:#}");
             ExitCode::FAILURE

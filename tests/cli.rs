@@ -42,12 +42,23 @@ fn kubeconfig_of_nothing() -> (String, String) {
 #[test]
 fn each_message_names_the_cause_and_the_remedy() {
     let (kubeconfig, address) = kubeconfig_of_nothing();
-    let files = [("config", &*kubeconfig), ("broken", "clusters: [")];
+    let (bare, typo) =
+        (kubeconfig.replace("http://", ""), kubeconfig.replace("user: me", "user: you"));
+    let files = [
+        ("config", &*kubeconfig),
+        ("broken", "users:\n- user:\n\ttoken: hunter2"),
+        ("empty", ""),
+        ("bare", &*bare),
+        ("typo", &*typo),
+    ];
     for (arguments, cause, remedy) in [
         ("run", "found no kubeconfig", "set KUBECONFIG"),
         ("run --kubeconfig absent", "\"absent\" does not exist", "--kubeconfig"),
         ("run --kubeconfig broken", "broken", "mend it"),
         ("run --kubeconfig config --context prod", "no context \"prod\"", "\"lab\""),
+        ("run --kubeconfig empty", "empty or not a kubeconfig", "--kubeconfig"),
+        ("run --kubeconfig bare", &address, "https://"),
+        ("run --kubeconfig typo", "no user \"you\"", "mend it"),
         ("run --kubeconfig config", &address, "check that it is running"),
         ("run --controllers deploymnet", "unknown controller \"deploymnet\"", "deployment"),
         ("run --controllers -daemonset", "no controller is turned on", "'*,-daemonset'"),
@@ -55,6 +66,7 @@ fn each_message_names_the_cause_and_the_remedy() {
     ] {
         let message = error_of(arguments, &files);
         assert!(message.contains(cause) && message.contains(remedy), "{arguments}: {message}");
+        assert!(!message.contains("hunter2"), "a token is shown: {message}");
     }
 }
 

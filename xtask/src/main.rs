@@ -5,6 +5,7 @@ mod cluster;
 mod compare;
 mod control_plane;
 mod e2e;
+mod schema;
 mod wait;
 
 use std::process::ExitCode;
@@ -22,6 +23,8 @@ enum Task {
     E2e(e2e::Options),
     /// Keep a real control plane with simulated nodes up until interrupted
     Cluster(cluster::Options),
+    /// Write the table of kinds and fields from the real kube-apiserver
+    Schema,
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -53,6 +56,7 @@ async fn run_until_signalled(task: Task) -> Result<ExitCode> {
 async fn run(task: Task) -> Result<ExitCode> {
     match task {
         Task::Compare(options) => compare::run(options).await.map(|()| ExitCode::SUCCESS),
+        Task::Schema => schema::run().await.map(|()| ExitCode::SUCCESS),
         Task::E2e(options) => e2e::run(options).await,
         Task::Cluster(options) => cluster::run(options).await.map(|()| ExitCode::SUCCESS),
     }

@@ -1,71 +1,126 @@
-//! The rules of an in-memory Kubernetes API.
+//! The rules of an in-memory Kubernetes API, without HTTP, a clock or a disk.
 //!
-//! It keeps what the workload controllers depend on: versions and preconditions, generations, the
-//! `status` and `binding` subresources, graceful deletion and finalizers, the workloads' defaults,
-//! and pod quotas. It validates little, and keeps any field that it is given.
+//! Every built-in kind takes one path, which the generated schema drives:
+//!
+//! ```text
+//!  body ─> conform ─> defaults ─> admission ─> validation ─> quota ─> store ─> history
+//! ```
+//!
+//! - `verbs` is that path for each thing that a client can ask.
+//! - `rules` is what differs by kind.
+//! - `storage` is the encoded objects, their changes, and how they are selected.
 
-mod admission;
-mod defaults;
-mod delete;
-mod errors;
-mod store;
-mod write;
+mod json;
+mod refusal;
+mod rules;
+mod storage;
+mod verbs;
+
+use std::sync::Arc;
 
 use fastrand::Rng;
 use rollcall_objects::{Action, Failure, Key, Kind, Reply, Request, Time, Version};
 use serde_json::Value;
 
-pub use self::store::Change;
-use self::store::Store;
+pub use self::json::Fields;
+pub use self::refusal::{Cause, Refusal};
+use self::rules::Allocations;
+use self::storage::Store;
+pub use self::storage::{Change, EventType, Filter, Stored};
+pub use self::verbs::{Page, Patch};
 
-/// Sees each object before it is stored, and may change or refuse it, as a webhook would.
+/// Has the last word on each object before it is stored, as a webhook or a newer server might.
 pub type Hook = Box<dyn FnMut(Kind, &mut Value) -> Result<(), Failure> + Send>;
 
-/// An API server without HTTP, a clock or a disk.
+/// An API server's state and rules.
 pub struct Api {
     store: Store,
+    allocations: Allocations,
     hook: Option<Hook>,
-    uids: Rng,
+    rng: Rng,
+    capacity: usize,
+}
+
+/// Which part of an object a request is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    /// All but its status.
+    Main,
+    /// Its `status` subresource.
+    Status,
+    /// Its `scale` subresource.
+    Scale,
+    /// A namespace's `finalize` subresource.
+    Finalize,
+}
+
+/// How to carry out a write.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// Do everything but store it.
+    pub dry_run: bool,
+    /// Refuse unknown fields, where otherwise they are dropped with a warning.
+    pub strict: bool,
+}
+
+/// The reply to a request that succeeded.
+#[derive(Clone, Debug)]
+pub struct Answer {
+    /// The object, or a `Status`.
+    pub json: Arc<str>,
+    /// What the client should be told besides.
+    pub warnings: Vec<String>,
+}
+
+impl From<Arc<str>> for Answer {
+    fn from(json: Arc<str>) -> Self {
+        Self { json, warnings: Vec::new() }
+    }
 }
 
 impl Api {
-    /// An API with no objects. The seed picks UIDs.
-    pub fn new(seed: u64) -> Self {
-        Self { store: Store::default(), hook: None, uids: Rng::with_seed(seed) }
+    /// An API with no objects, not even a namespace. The seed picks UIDs and generated names.
+    /// It refuses to create more than `capacity` objects of one kind.
+    pub fn new(seed: u64, capacity: usize) -> Self {
+        let (store, allocations) = Default::default();
+        Self { store, allocations, hook: None, rng: Rng::with_seed(seed), capacity }
     }
 
-    /// Sets or removes the admission hook, which sees creations and updates but no subresource.
+    /// Sets or removes the hook, which sees creations and updates but no subresource.
     pub fn set_hook(&mut self, hook: Option<Hook>) {
         self.hook = hook;
     }
 
-    /// Answers a request.
+    /// Answers an engine's request.
     pub fn execute(&mut self, Request { kind, key, action }: &Request, now: Time) -> Reply {
-        let parse = |json| match serde_json::from_str(json) {
-            Ok(object @ Value::Object(_)) => Ok(object),
-            Ok(_) => Err(errors::bad_request("the body is not an object")),
-            Err(cause) => Err(errors::bad_request(cause)),
-        };
-        match action {
-            Action::Get => {
-                self.get(*kind, key).map(str::to_owned).ok_or_else(|| errors::not_found(*kind, key))
+        let (kind, options) = (*kind, Options::default());
+        let parse = |json| serde_json::from_str::<Value>(json).map_err(Refusal::bad_request);
+        let answer = match action {
+            Action::Get => self.read(kind, key, Part::Main),
+            Action::Create(json) => self.create(kind, &key.namespace, parse(json)?, options, now),
+            Action::Patch(json) => {
+                self.patch(kind, key, Part::Main, &Patch::Merge(parse(json)?), options)
             }
-            Action::Create(object) => self.create(*kind, key, parse(object)?, now),
-            Action::Patch(patch) => self.patch(*kind, key, &parse(patch)?),
-            Action::PatchStatus(patch) => self.patch_status(*kind, key, &parse(patch)?),
-            Action::Bind(binding) => self.bind(key, &parse(binding)?),
-            Action::Delete(options) => self.delete(*kind, key, options, now),
-        }
+            Action::PatchStatus(json) => {
+                self.patch(kind, key, Part::Status, &Patch::Merge(parse(json)?), options)
+            }
+            Action::Bind(json) => self.bind(key, &parse(json)?, options, now),
+            Action::Finalize(json) => {
+                self.replace(kind, key, Part::Finalize, parse(json)?, options)
+            }
+            Action::Delete(how) => self.delete(kind, key, how, options, now),
+        };
+        Ok(answer?.json.to_string())
     }
 
-    /// One object, as JSON.
-    pub fn get(&self, kind: Kind, key: &Key) -> Option<&str> {
+    /// One object.
+    pub fn get(&self, kind: Kind, key: &Key) -> Option<&Arc<Stored>> {
         self.store.get(kind, key)
     }
 
-    /// Every object of a kind, as JSON, in the order of their keys.
-    pub fn list(&self, kind: Kind) -> impl Iterator<Item = &str> {
-        self.store.list(kind).map(|(_, json)| json)
+    /// Every object of a kind, in the order of their keys.
+    pub fn all(&self, kind: Kind) -> impl Iterator<Item = &Arc<Stored>> {
+        self.store.from(kind, Key::default())
     }
 
     /// The version of the latest change.
@@ -73,7 +128,16 @@ impl Api {
         self.store.version()
     }
 
-    /// The changes since the last call, in order.
+    /// The changes to a kind after a version, in order, unless some have been forgotten.
+    pub fn changes_since(
+        &self,
+        kind: Kind,
+        version: Version,
+    ) -> Result<impl Iterator<Item = &Change>, Refusal> {
+        self.store.changes_since(kind, version)
+    }
+
+    /// The changes to all kinds since the last call, in order.
     pub fn take_changes(&mut self) -> Vec<Change> {
         self.store.take_changes()
     }

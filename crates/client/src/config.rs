@@ -1,14 +1,17 @@
 //! Finds the cluster as kubectl does: the flag, `KUBECONFIG`, `~/.kube/config`, then the pod.
 
 use std::env;
-use std::net::IpAddr;
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD;
 use kube::Config;
-use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::client::AuthError;
 
-use crate::Error;
 use crate::error::with_causes;
+use crate::token::TokenFile;
+use crate::{Error, Server, kubeconfig};
 
 /// Which cluster to talk to.
 #[derive(Clone, Debug, Default)]
@@ -20,37 +23,19 @@ pub struct Target {
 }
 
 impl Target {
-    /// A client for the cluster, and the server's address.
-    pub(crate) async fn client(&self) -> Result<(kube::Client, String), Error> {
+    /// A client for the cluster, which has not yet been used.
+    pub(crate) async fn server(&self) -> Result<Server, Error> {
         let candidates = self.candidates()?;
         // Like kubectl, pass over the files of a list that do not exist.
         let paths: Vec<_> = candidates.iter().filter(|path| path.exists()).cloned().collect();
         if !paths.is_empty() {
-            let unusable = |cause: &(dyn std::error::Error + 'static)| Error::Kubeconfig {
-                paths: paths.clone(),
-                cause: with_causes(cause),
-            };
-            let mut files = paths.iter().map(Kubeconfig::read_from);
-            let merged = files.try_fold(Kubeconfig::default(), |merged, file| merged.merge(file?));
-            let merged = merged.map_err(|cause| unusable(&cause))?;
-            let options = KubeConfigOptions {
-                context: Some(self.context_in(&merged)?),
-                ..Default::default()
-            };
-            let names_a_proxy =
-                merged.clusters.iter().flat_map(|it| &it.cluster).any(|it| it.proxy_url.is_some());
-            let mut config = Config::from_custom_kubeconfig(merged, &options)
-                .await
-                .map_err(|it| unusable(&it))?;
-            // Like kubectl, never apply the environment's proxy to loopback.
-            if !names_a_proxy && config.cluster_url.host().is_some_and(is_loopback) {
-                config.proxy_url = None;
-            }
-            build(config).map_err(|cause| unusable(&cause))
+            let server = kubeconfig::load(&paths, self.context.as_deref()).await.and_then(build);
+            server.map_err(|cause| Error::Kubeconfig { paths, cause })
         } else if self.context.is_none() && env::var_os("KUBERNETES_SERVICE_HOST").is_some() {
-            let config =
-                Config::incluster().map_err(|cause| Error::InCluster(with_causes(&cause)))?;
-            build(config).map_err(|cause| Error::InCluster(with_causes(&cause)))
+            Config::incluster()
+                .map_err(|cause| with_causes(&cause))
+                .and_then(build)
+                .map_err(Error::InCluster)
         } else {
             Err(Error::NoConfiguration(candidates))
         }
@@ -66,31 +51,38 @@ impl Target {
             }
         }
     }
-
-    fn context_in(&self, kubeconfig: &Kubeconfig) -> Result<String, Error> {
-        let known: Vec<_> =
-            kubeconfig.contexts.iter().map(|context| context.name.clone()).collect();
-        match self
-            .context
-            .as_ref()
-            .or(kubeconfig.current_context.as_ref())
-            .filter(|it| !it.is_empty())
-        {
-            Some(name) if known.contains(name) => Ok(name.clone()),
-            Some(name) => Err(Error::Context { wanted: format!("context {name:?}"), known }),
-            None => Err(Error::Context { wanted: "current context".to_owned(), known }),
-        }
-    }
 }
 
-fn build(mut config: Config) -> Result<(kube::Client, String), kube::Error> {
+fn build(mut config: Config) -> Result<Server, String> {
     // The engine decides what may be sent again.
     config.default_retry = false;
+    let token_file = config.auth_info.token_file.take().map(TokenFile::new);
+    token_file.as_ref().map(TokenFile::header).transpose()?;
     let url = config.cluster_url.to_string();
-    Ok((config.try_into()?, url))
+    let root_certificate =
+        config.root_cert.iter().flatten().map(|der| pem(der)).collect::<String>().into();
+    let plugin = config
+        .auth_info
+        .exec
+        .clone()
+        .map(|it| (it.command.unwrap_or_default(), it.install_hint.unwrap_or_default()));
+    let client = config.try_into().map_err(|error| match (error, plugin) {
+        (kube::Error::Auth(AuthError::AuthExecStart(cause)), Some((command, hint))) => {
+            format!("cannot run its credential plugin {command:?}: {cause}. {hint}")
+        }
+        (kube::Error::Auth(AuthError::AuthExecRun { cmd, out }), _) => {
+            format!(
+                "its credential plugin {cmd:?} failed ({}): {}",
+                out.status,
+                String::from_utf8_lossy(&out.stderr).trim()
+            )
+        }
+        (other, _) => with_causes(&other),
+    })?;
+    Ok(Server { client, url, root_certificate, token_file: token_file.map(Arc::new) })
 }
 
-fn is_loopback(host: &str) -> bool {
-    host == "localhost"
-        || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+fn pem(der: &[u8]) -> String {
+    let lines: String = der.chunks(48).map(|bytes| BASE64_STANDARD.encode(bytes) + "\n").collect();
+    format!("-----BEGIN CERTIFICATE-----\n{lines}-----END CERTIFICATE-----\n")
 }

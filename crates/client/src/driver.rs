@@ -6,7 +6,7 @@ use futures_util::StreamExt;
 use futures_util::future::join_all;
 use futures_util::stream::FuturesUnordered;
 use rollcall_engine::{Engine, Lane};
-use rollcall_objects::{Kind, Time};
+use rollcall_objects::{Kind, Request, Time};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until};
 
@@ -29,13 +29,19 @@ struct Outlet {
 /// Runs the engine's controllers against the server until the future is dropped.
 ///
 /// It outlasts any outage of the server, and logs when one begins and ends.
-pub async fn drive(engine: Engine, server: Server, limit: RateLimit) {
+/// `visit` gets the engine after each round of decisions.
+pub async fn drive(
+    engine: Engine,
+    server: Server,
+    limit: RateLimit,
+    visit: impl FnMut(&mut Engine),
+) {
     let (sender, news) = mpsc::channel(NEWS_BACKLOG);
     let feeds = engine
         .kinds()
         .into_iter()
         .map(|kind| Feed::new(server.clone(), kind, sender.clone()).run());
-    tokio::join!(join_all(feeds), turn(engine, &server, news, limit));
+    tokio::join!(join_all(feeds), turn(engine, &server, news, limit, visit));
 }
 
 async fn turn(
@@ -43,6 +49,7 @@ async fn turn(
     server: &Server,
     mut news: mpsc::Receiver<(Kind, News)>,
     limit: RateLimit,
+    mut visit: impl FnMut(&mut Engine),
 ) {
     let outlet = |lane| Outlet { lane, limiter: Limiter::new(limit, Instant::now()), in_flight: 0 };
     let mut outlets: Vec<_> = engine.lanes().into_iter().map(outlet).collect();
@@ -51,6 +58,7 @@ async fn turn(
     loop {
         let (now, instant) = (wall_clock(), Instant::now());
         engine.advance(now);
+        visit(&mut engine);
         if !was_synced && engine.is_synced() {
             was_synced = true;
             tracing::info!("caches are filled, and every controller is at work");
@@ -60,7 +68,12 @@ async fn turn(
                 && outlet.limiter.blocked_until(instant).is_none()
                 && let Some((ticket, request)) = engine.poll_request(outlet.lane, now)
             {
-                tracing::debug!("{} {} {}", request.action.verb(), request.kind, request.key);
+                let Request { kind, key, action } = &request;
+                tracing::debug!(
+                    "{} {kind} {key} {}",
+                    action.verb(),
+                    action.subresource().unwrap_or("")
+                );
                 outlet.limiter.take(instant);
                 outlet.in_flight += 1;
                 replies.push(async move { (index, ticket, server.execute(request).await) });
@@ -92,6 +105,7 @@ fn deliver(engine: &mut Engine, kind: Kind, news: News) {
     }
 }
 
-fn wall_clock() -> Time {
+/// The time of day.
+pub fn wall_clock() -> Time {
     Time::default() + SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default()
 }

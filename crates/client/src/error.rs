@@ -23,14 +23,6 @@ pub enum Error {
         /// What is wrong.
         cause: String,
     },
-    /// The kubeconfig does not have the context.
-    #[error("the kubeconfig has no {wanted}; pass --context with one of {known:?}")]
-    Context {
-        /// Which context was looked for.
-        wanted: String,
-        /// The contexts that it has.
-        known: Vec<String>,
-    },
     /// This is a pod, but its service account cannot be used.
     #[error(
         "cannot use this pod's service account: {0}\nmount its token, or pass --kubeconfig PATH"

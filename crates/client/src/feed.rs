@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use futures_util::{AsyncBufReadExt, TryStreamExt};
+use futures_util::{AsyncBufReadExt, TryFutureExt, TryStreamExt};
 use http::Method;
 use http_body_util::BodyExt;
 use rollcall_engine::{Backoff, Update};
@@ -155,15 +155,14 @@ impl Feed {
         );
         let body =
             within(LONGEST_SILENCE, self.server.open(Method::GET, &path, String::new())).await?;
-        if std::mem::take(&mut self.failures) > 0 {
-            tracing::info!("following {} again", self.kind.plural());
-        }
-        let mut lines =
-            body.into_data_stream().map_err(std::io::Error::other).into_async_read().lines();
-        while let Some(line) =
-            within(LONGEST_SILENCE, async { lines.try_next().await.map_err(broken) }).await?
+        let mut reader = body.into_data_stream().map_err(std::io::Error::other).into_async_read();
+        let mut line = Vec::new();
+        while within(LONGEST_SILENCE, reader.read_until(b'\n', &mut line).map_err(broken)).await?
+            > 0
         {
-            let Event { r#type, object } = serde_json::from_str(&line).map_err(broken)?;
+            let Event { r#type, object } =
+                serde_json::from_str(&String::from_utf8_lossy(&line)).map_err(broken)?;
+            line.clear();
             if r#type == EventType::Error {
                 return Err(serde_json::from_str::<Status>(object.get()).map_err(broken)?.into());
             }
@@ -175,6 +174,9 @@ impl Feed {
             })
             .await?;
             self.reached = Some(metadata.resource_version);
+            if std::mem::take(&mut self.failures) > 0 {
+                tracing::info!("following {} again", self.kind.plural());
+            }
         }
         // A server that is shutting down ends each watch at once.
         sleep(BACKOFF.first).await;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use futures_util::future::try_join_all;
+use futures_util::{StreamExt, TryStreamExt, stream};
 use http::Method;
 use rollcall_engine::Permission;
 use rollcall_objects::Failure;
@@ -25,8 +25,7 @@ impl Server {
         struct Release {
             git_version: String,
         }
-        let (client, url) = target.client().await?;
-        let server = Self { client, url };
+        let server = target.server().await?;
         let release: Release = server.ask(Method::GET, "/version", String::new()).await?;
         tracing::debug!("{} runs Kubernetes {}", server.url, release.git_version);
         Ok(server)
@@ -34,7 +33,8 @@ impl Server {
 
     /// Checks that RBAC allows all of these, and otherwise names every one that it does not.
     pub async fn check_permissions(&self, needed: &BTreeSet<Permission>) -> Result<(), Error> {
-        let answers = try_join_all(needed.iter().map(|permission| self.allows(permission))).await?;
+        let answers = stream::iter(needed).map(|permission| self.allows(permission));
+        let answers: Vec<_> = answers.buffered(16).try_collect().await?;
         let mut denied = BTreeMap::<_, Vec<_>>::new();
         for (permission, _) in needed.iter().zip(answers).filter(|(_, is_allowed)| !is_allowed) {
             denied.entry(permission.resource()).or_default().push(permission.verb);
@@ -69,7 +69,7 @@ impl Server {
         Ok(review.status.allowed)
     }
 
-    async fn ask<T: DeserializeOwned>(
+    pub(crate) async fn ask<T: DeserializeOwned>(
         &self,
         method: Method,
         path: &str,

@@ -1,14 +1,17 @@
 //! HTTP to one API server.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER, USER_AGENT};
+use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, RETRY_AFTER, USER_AGENT};
 use http::{Method, Response};
 use kube::client::Body;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use rollcall_objects::{Action, Failure, Kind, Reply, Request, Text};
 use serde::Deserialize;
 use serde_json::json;
+
+use crate::token::TokenFile;
 
 /// The server gives up on a request after 60 s. Waiting longer than that means that a write we
 /// give up on is seldom still on its way.
@@ -23,6 +26,8 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b
 pub struct Server {
     pub(crate) client: kube::Client,
     pub(crate) url: String,
+    pub(crate) root_certificate: Text,
+    pub(crate) token_file: Option<Arc<TokenFile>>,
 }
 
 impl Server {
@@ -31,8 +36,13 @@ impl Server {
         &self.url
     }
 
-    /// Sends one of the engine's requests.
-    pub(crate) async fn execute(&self, Request { kind, key, action }: Request) -> Reply {
+    /// The PEM certificates that vouch for the server, if the kubeconfig has any.
+    pub fn root_certificate(&self) -> &Text {
+        &self.root_certificate
+    }
+
+    /// Sends one request, once.
+    pub async fn execute(&self, Request { kind, key, action }: Request) -> Reply {
         let mut path = collection_path(kind, &key.namespace);
         if !matches!(action, Action::Create(_)) {
             path = format!("{path}/{}", escape(&key.name));
@@ -44,6 +54,7 @@ impl Server {
             Action::Get => (Method::GET, String::new()),
             Action::Create(body) | Action::Bind(body) => (Method::POST, body),
             Action::Patch(body) | Action::PatchStatus(body) => (Method::PATCH, body),
+            Action::Finalize(body) => (Method::PUT, body),
             Action::Delete(options) => (Method::DELETE, json!(options).to_string()),
         };
         self.fetch(method, &path, body).await
@@ -64,7 +75,7 @@ impl Server {
     ) -> Result<Body, Failure> {
         let content_type =
             if method == Method::PATCH { "application/merge-patch+json" } else { JSON };
-        let request = http::Request::builder()
+        let mut request = http::Request::builder()
             .method(method)
             .uri(path)
             .header(ACCEPT, JSON)
@@ -72,6 +83,11 @@ impl Server {
             .header(USER_AGENT, AGENT)
             .body(Body::from(body.into_bytes()))
             .map_err(broken)?;
+        if let Some(file) = &self.token_file {
+            request
+                .headers_mut()
+                .insert(AUTHORIZATION, file.header().map_err(Failure::unanswered)?);
+        }
         let response = self.client.send(request).await.map_err(broken)?;
         if response.status().is_success() {
             Ok(response.into_body())
@@ -109,7 +125,9 @@ pub(crate) fn broken(error: impl std::error::Error + 'static) -> Failure {
     // The outer layers only say which library the cause passed through.
     let chain =
         std::iter::successors(Some(&error as &(dyn std::error::Error + 'static)), |it| it.source());
-    Failure::unanswered(chain.last().map(ToString::to_string).unwrap_or_default())
+    let cause = chain.last().map(ToString::to_string).unwrap_or_default();
+    // rustls points programmers to its documentation.
+    Failure::unanswered(cause.split(": https://docs.rs").next().unwrap_or_default())
 }
 
 /// The `Status` object in which the server explains a failure.
@@ -158,6 +176,7 @@ async fn refusal(response: Response<Body>) -> Failure {
     }
 }
 
+/// The server passes on any bytes in a ControllerRevision's data, and one must not spoil a list.
 async fn read_text(body: Body) -> Reply {
-    String::from_utf8(body.collect_bytes().await.map_err(broken)?.into()).map_err(broken)
+    Ok(String::from_utf8_lossy(&body.collect_bytes().await.map_err(broken)?).into_owned())
 }

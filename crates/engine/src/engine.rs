@@ -1,7 +1,7 @@
 //! The engine's face to its drivers: `handle_*` in, `poll_*` out, time as an argument.
 
 use std::any::Any;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use fastrand::Rng;
 use rollcall_objects::{Key, Kind, Reply, Request, Time};
@@ -59,7 +59,7 @@ impl Engine {
             cluster: &mut self.cluster,
             permissions: &mut self.permissions,
             kinds: BTreeSet::new(),
-            handlers: Vec::new(),
+            handlers: BTreeMap::new(),
         };
         setup.read(controller.subjects());
         setup.write(controller.subjects().kind, &[]);
@@ -149,6 +149,14 @@ impl Engine {
     /// whose [`Controller::Wait`] is `W`.
     pub fn waiting<W: Any>(&self, kind: Kind, key: &Key) -> Option<&W> {
         self.runners.iter().find_map(|runner| runner.brain.wait(kind, key)?.downcast_ref())
+    }
+
+    /// Lets a driver exchange facts with a controller, and wakes the subjects that `visitor` names.
+    pub fn visit<C: Controller>(&mut self, mut visitor: impl FnMut(&mut C) -> Vec<Key>) {
+        for runner in &mut self.runners {
+            let concerned = runner.brain.controller().downcast_mut().map(&mut visitor);
+            concerned.iter().flatten().for_each(|key| runner.wake(key));
+        }
     }
 
     fn learn(&mut self, kind: Kind, fact: Fact<'_>, now: Time) {

@@ -1,18 +1,24 @@
 //! Kinds of API object.
 
+use std::collections::BTreeSet;
 use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::sync::{Mutex, PoisonError};
 
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-struct Names {
-    api_version: &'static str,
-    name: &'static str,
-    plural: &'static str,
+use crate::schema::{Message, Resource, Schema};
+
+/// The plural comes first, as it nearly always settles a comparison.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Names<'a> {
+    plural: &'a str,
+    api_version: &'a str,
+    name: &'a str,
     namespaced: bool,
 }
 
 /// A kind of API object, and where the server keeps it.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Kind(&'static Names);
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Kind(&'static Names<'static>);
 
 macro_rules! kinds {
     ($($constant:ident: $api_version:literal $name:literal $plural:literal $namespaced:literal,)*) => {
@@ -26,31 +32,69 @@ macro_rules! kinds {
                     namespaced: $namespaced,
                 });
             )*
-
-            /// Every kind that rollcall knows.
-            pub const ALL: &[Self] = &[$(Self::$constant),*];
         }
     };
 }
 
 kinds! {
+    CONFIG_MAP: "v1" "ConfigMap" "configmaps" true,
     CONTROLLER_REVISION: "apps/v1" "ControllerRevision" "controllerrevisions" true,
+    CRON_JOB: "batch/v1" "CronJob" "cronjobs" true,
     DAEMON_SET: "apps/v1" "DaemonSet" "daemonsets" true,
     DEPLOYMENT: "apps/v1" "Deployment" "deployments" true,
+    ENDPOINTS: "v1" "Endpoints" "endpoints" true,
+    ENDPOINT_SLICE: "discovery.k8s.io/v1" "EndpointSlice" "endpointslices" true,
     EVENT: "v1" "Event" "events" true,
+    JOB: "batch/v1" "Job" "jobs" true,
     NAMESPACE: "v1" "Namespace" "namespaces" false,
     NODE: "v1" "Node" "nodes" false,
+    PERSISTENT_VOLUME_CLAIM: "v1" "PersistentVolumeClaim" "persistentvolumeclaims" true,
     POD: "v1" "Pod" "pods" true,
     REPLICA_SET: "apps/v1" "ReplicaSet" "replicasets" true,
     REPLICATION_CONTROLLER: "v1" "ReplicationController" "replicationcontrollers" true,
     RESOURCE_QUOTA: "v1" "ResourceQuota" "resourcequotas" true,
+    SECRET: "v1" "Secret" "secrets" true,
+    SERVICE: "v1" "Service" "services" true,
+    SERVICE_ACCOUNT: "v1" "ServiceAccount" "serviceaccounts" true,
+    STATEFUL_SET: "apps/v1" "StatefulSet" "statefulsets" true,
 }
 
 impl Kind {
-    /// The kind that a manifest or an owner reference names.
-    pub fn find(api_version: &str, name: &str) -> Option<Self> {
-        let is_it = |kind: &Self| kind.name() == name && kind.api_version() == api_version;
-        Self::ALL.iter().copied().find(is_it)
+    /// A kind that discovery describes. Its names are kept, once, for the life of the process.
+    pub fn new(api_version: &str, name: &str, plural: &str, namespaced: bool) -> Self {
+        static KNOWN: Mutex<BTreeSet<&Names<'_>>> = Mutex::new(BTreeSet::new());
+        let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+        let wanted = Names { plural, api_version, name, namespaced };
+        let found = known.iter().copied().find(|names| **names == wanted);
+        let names = found.unwrap_or_else(|| {
+            let [plural, api_version, name] =
+                [plural, api_version, name].map(|it| &*it.to_owned().leak());
+            Box::leak(Box::new(Names { plural, api_version, name, namespaced }))
+        });
+        known.insert(names);
+        Self(names)
+    }
+
+    /// The built-in kind that a manifest names.
+    pub fn built_in(api_version: &str, name: &str) -> Option<Self> {
+        let mut resources = Schema::get().resources.iter().filter(|it| !it.name.contains('/'));
+        resources.find(|it| it.kind == name && it.api_version == api_version).map(Resource::as_kind)
+    }
+
+    /// What discovery says of it, if it is built in.
+    pub fn resource(self) -> Option<&'static Resource> {
+        Schema::get().resource(self.api_version(), self.plural())
+    }
+
+    /// Its fields, if it is built in.
+    pub fn message(self) -> Option<&'static Message> {
+        self.resource()?.message()
+    }
+
+    /// `replicasets.apps`, or `pods` in the core group.
+    pub fn qualified_plural(self) -> String {
+        let dot = if self.group().is_empty() { "" } else { "." };
+        format!("{}{dot}{}", self.plural(), self.group())
     }
 
     /// `apps/v1`, or `v1` in the core group.
@@ -76,6 +120,12 @@ impl Kind {
     /// Whether its objects live in namespaces.
     pub const fn is_namespaced(self) -> bool {
         self.0.namespaced
+    }
+}
+
+impl Hash for Kind {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.plural().hash(state);
     }
 }
 

@@ -61,7 +61,7 @@ impl<'de> Deserialize<'de> for Labels {
 }
 
 /// How a [`Requirement`] tests a value.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Operator {
     /// The value is one of those listed.
     In,
@@ -81,7 +81,7 @@ pub enum Operator {
 }
 
 /// One test of one label.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Requirement {
     /// The label to test.
     pub key: Text,
@@ -114,7 +114,7 @@ impl Requirement {
 }
 
 /// A label selector. An empty one matches everything.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Selector {
     /// Labels that must be present with these values.

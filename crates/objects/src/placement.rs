@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Labels, Node, Requirement, Text, null_as_default};
 
 /// What a taint does to pods that do not tolerate it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum TaintEffect {
     /// None may come.
     NoSchedule,
@@ -17,7 +17,7 @@ pub enum TaintEffect {
 }
 
 /// A mark on a node that repels pods.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
 pub struct Taint {
     /// Its name.
     pub key: Text,
@@ -29,7 +29,7 @@ pub struct Taint {
 }
 
 /// A pod's consent to some taints.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Toleration {
     /// The taint's name; empty for every name.
@@ -60,7 +60,7 @@ impl Toleration {
 }
 
 /// The fields of a pod's spec that rule nodes in or out.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct NodeConstraints {
     /// The node that the pod is bound to.
@@ -84,30 +84,59 @@ impl NodeConstraints {
 
     /// Whether the node has a taint of that effect which the pod does not tolerate.
     pub fn is_repelled(&self, node: &Node, effect: TaintEffect) -> bool {
-        let is_tolerated = |taint| self.tolerations.iter().any(|it| it.tolerates(taint));
-        node.taints.iter().any(|taint| taint.effect == effect && !is_tolerated(taint))
+        node.taints.iter().any(|taint| taint.effect == effect && !self.tolerates(taint))
+    }
+
+    /// The node that the pod requires by name, if any.
+    pub fn pinned_node(&self) -> Option<&Text> {
+        self.affinity.pinned_node()
+    }
+
+    /// Whether the pod consents to the taint.
+    pub fn tolerates(&self, taint: &Taint) -> bool {
+        self.tolerations.iter().any(|toleration| toleration.tolerates(taint))
+    }
+
+    /// Whether the pod likes some nodes better than others.
+    pub fn has_preferences(&self) -> bool {
+        !self.affinity.node_affinity.preferred.is_empty()
+    }
+
+    /// The sum of the weights of the preferences that the node meets.
+    pub fn liking_for(&self, node: &Node) -> i64 {
+        let preferences = self.affinity.node_affinity.preferred.iter();
+        preferences.filter(|it| it.preference.matches(node)).map(|it| i64::from(it.weight)).sum()
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Affinity {
     node_affinity: NodeAffinity,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 struct NodeAffinity {
     #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")]
     required: Option<NodeSelector>,
+    #[serde(default, rename = "preferredDuringSchedulingIgnoredDuringExecution")]
+    preferred: Vec<Preference>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default)]
+struct Preference {
+    weight: i32,
+    preference: Term,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
 struct NodeSelector {
     #[serde(rename = "nodeSelectorTerms", default, deserialize_with = "null_as_default")]
     terms: Vec<Term>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Term {
     match_expressions: Vec<Requirement>,

@@ -1,6 +1,7 @@
 //! Sharing of equal values between views.
 
-use std::collections::HashSet;
+use std::any::{Any, TypeId};
+use std::collections::{BTreeMap, HashSet};
 use std::hash::Hash;
 use std::sync::Arc;
 
@@ -14,6 +15,7 @@ pub struct Pool {
     labels: Interned<[(Text, Text)]>,
     owners: Interned<[OwnerReference]>,
     templates: Interned<Shared>,
+    others: BTreeMap<TypeId, Box<dyn Any + Send>>,
 }
 
 impl Pool {
@@ -27,6 +29,17 @@ impl Pool {
     /// Shares a string that many objects have, such as a node's name.
     pub fn share_text(&mut self, text: &mut Text) {
         self.texts.share(&mut text.0);
+    }
+
+    /// Shares any value.
+    pub fn share<T: Eq + Hash + Send + Sync + 'static>(&mut self, value: &mut Arc<T>) {
+        let any = self
+            .others
+            .entry(TypeId::of::<T>())
+            .or_insert_with(|| Box::new(Interned::<T>::default()));
+        if let Some(interned) = any.downcast_mut::<Interned<T>>() {
+            interned.share(value);
+        }
     }
 
     /// Shares a label set.

@@ -1,8 +1,10 @@
 //! Resource quantities, such as `250m` and `1.5Gi`, without floating point.
 
+use std::cmp::Ordering;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::iter::Sum;
-use std::ops::Add;
+use std::ops::{Add, Sub};
 use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -13,9 +15,11 @@ const DECIMAL_SUFFIXES: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P"
 const NANOS_PER_UNIT: i128 = 1_000_000_000;
 
 /// An exact amount of a resource. Like Kubernetes, it rounds up to a billionth.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Quantity {
     nanos: i128,
+    /// Whether it is written with suffixes such as `Mi`. This is no part of its value.
+    is_binary: bool,
 }
 
 /// Text that is not a quantity.
@@ -26,7 +30,12 @@ pub struct InvalidQuantity(String);
 impl Quantity {
     /// That many whole units.
     pub fn whole(units: u64) -> Self {
-        Self { nanos: i128::from(units) * NANOS_PER_UNIT }
+        Self { nanos: i128::from(units) * NANOS_PER_UNIT, is_binary: false }
+    }
+
+    /// Whether it is less than nothing.
+    pub fn is_negative(self) -> bool {
+        self.nanos < 0
     }
 
     pub(crate) fn nanos(self) -> i128 {
@@ -56,7 +65,8 @@ impl Quantity {
         let scale = 10_u128.saturating_pow(exponent.unsigned_abs().try_into().ok()?);
         nanos = if exponent < 0 { nanos.div_ceil(scale) } else { nanos.saturating_mul(scale) };
         let nanos = i128::try_from(nanos).unwrap_or(i128::MAX);
-        Some(Self { nanos: if text.starts_with('-') { -nanos } else { nanos } })
+        let nanos = if text.starts_with('-') { -nanos } else { nanos };
+        Some(Self { nanos, is_binary: suffix.ends_with('i') })
     }
 }
 
@@ -69,13 +79,46 @@ impl FromStr for Quantity {
 }
 
 impl fmt::Display for Quantity {
-    /// Writes the shortest exact form, with a binary suffix if that is shorter.
+    /// Writes the largest suffix of its family that leaves a whole number, as the server does.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let decimal = DECIMAL_SUFFIXES.iter().zip((0..).map(|n| 1000_i128.pow(n)));
         let binary = BINARY_SUFFIXES.iter().zip((1..).map(|n| 1024_i128.pow(n) * NANOS_PER_UNIT));
-        let exact = decimal.chain(binary).filter(|(_, unit)| self.nanos % unit == 0);
-        let forms = exact.map(|(suffix, unit)| format!("{}{suffix}", self.nanos / unit));
-        f.write_str(&forms.min_by_key(String::len).unwrap_or_default())
+        let is_exact = |(_, unit): &(&&str, i128)| self.nanos % unit == 0;
+        let form = match self.nanos {
+            0 => None,
+            nanos if self.is_binary && nanos % NANOS_PER_UNIT == 0 => {
+                binary.take_while(is_exact).last()
+            }
+            _ => decimal.take_while(is_exact).last(),
+        };
+        let (suffix, unit) = form.unwrap_or((&"", NANOS_PER_UNIT));
+        write!(f, "{}{suffix}", self.nanos / unit)
+    }
+}
+
+impl PartialEq for Quantity {
+    fn eq(&self, other: &Self) -> bool {
+        self.nanos == other.nanos
+    }
+}
+
+impl Eq for Quantity {}
+
+impl PartialOrd for Quantity {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for Quantity {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.nanos.cmp(&other.nanos)
+    }
+}
+
+impl Hash for Quantity {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.nanos.hash(state);
     }
 }
 
@@ -83,7 +126,16 @@ impl Add for Quantity {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        Self { nanos: self.nanos.saturating_add(other.nanos) }
+        let is_binary = if self.nanos == 0 { other.is_binary } else { self.is_binary };
+        Self { nanos: self.nanos.saturating_add(other.nanos), is_binary }
+    }
+}
+
+impl Sub for Quantity {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self { nanos: self.nanos.saturating_sub(other.nanos), ..self }
     }
 }
 
@@ -115,12 +167,14 @@ mod tests {
 
     #[test]
     fn spellings_of_one_amount_are_equal() {
-        for (spelling, shortest) in [
+        for (spelling, canonical) in [
             ("0.25", "250m"),
             (".5", "500m"),
             ("1000m", "1"),
             ("1.5Gi", "1536Mi"),
-            ("1073741824", "1Gi"),
+            ("1073741824", "1073741824"),
+            ("1024Mi", "1Gi"),
+            ("0.5Ki", "512"),
             ("12e6", "12M"),
             ("1E", "1E"),
             ("1E3", "1k"),
@@ -128,8 +182,8 @@ mod tests {
             ("0.0000000001", "1n"),
             ("0Mi", "0"),
         ] {
-            assert_eq!(quantity(spelling), quantity(shortest));
-            assert_eq!(quantity(spelling).to_string(), shortest);
+            assert_eq!(quantity(spelling), quantity(canonical));
+            assert_eq!(quantity(spelling).to_string(), canonical);
         }
     }
 

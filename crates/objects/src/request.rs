@@ -30,6 +30,8 @@ pub enum Action {
     PatchStatus(String),
     /// Posts this Binding to a pod's `binding` subresource. The reply is a `Status`.
     Bind(String),
+    /// Puts this namespace to its `finalize` subresource.
+    Finalize(String),
     /// Deletes it. The reply is its last state, or a `Status` if it is gone.
     Delete(DeleteOptions),
 }
@@ -41,6 +43,7 @@ impl Action {
             Self::Get => "get",
             Self::Create(_) | Self::Bind(_) => "create",
             Self::Patch(_) | Self::PatchStatus(_) => "patch",
+            Self::Finalize(_) => "update",
             Self::Delete(_) => "delete",
         }
     }
@@ -50,6 +53,7 @@ impl Action {
         match self {
             Self::PatchStatus(_) => Some("status"),
             Self::Bind(_) => Some("binding"),
+            Self::Finalize(_) => Some("finalize"),
             _ => None,
         }
     }
@@ -67,6 +71,9 @@ pub struct DeleteOptions {
     /// What becomes of its dependents.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub propagation_policy: Option<Propagation>,
+    /// The old way to choose between [`Propagation::Orphan`] and [`Propagation::Background`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub orphan_dependents: Option<bool>,
 }
 
 /// What must be true of an object for it to be deleted.
@@ -143,9 +150,9 @@ impl Failure {
         self.code == Some(429)
     }
 
-    /// Whether the object is not there.
+    /// Whether the object is not there. A proxy's or a webhook's 404 does not say so.
     pub fn is_not_found(&self) -> bool {
-        self.code == Some(404)
+        self.code == Some(404) && self.reason == "NotFound"
     }
 
     /// Whether the name is taken, or the object is not as the request assumed.

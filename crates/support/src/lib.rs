@@ -1,13 +1,18 @@
 //! The rest of a cluster, as controllers on the same engine as the workloads.
 //!
-//! They do as much as it takes for pods to come and go. No container ever runs.
+//! - `housekeeping` collects garbage, empties namespaces, furnishes them and tracks quota.
+//! - `scheduler` binds pods to nodes.
+//! - `kubelet` reports that pods start and stop. No container ever runs.
+//! - `services` keeps endpoints, and says what load balancers should answer.
 
-mod garbage;
+mod housekeeping;
 mod kubelet;
-mod quota;
+mod pace;
+mod roster;
 mod scheduler;
+mod services;
+mod views;
 
-pub use garbage::GarbageCollector;
-pub use kubelet::{Kubelets, annotations, simulated_node};
-pub use quota::QuotaUsage;
-pub use scheduler::Scheduler;
+pub use kubelet::{SIMULATED_LABEL, annotations, simulated_node};
+pub use roster::{SupportController, Surroundings};
+pub use services::{Backend, Listeners, Route, exchange_routes};

@@ -1,15 +1,19 @@
 //! An in-memory cluster with rollcall's controllers, in virtual time.
 //!
 //! ```text
-//!  workload controllers ──┐                ┌── scheduler, kubelets, garbage collector, quota
+//!  workload controllers ──┐                ┌── the supporting controllers
 //!  (one engine; faults)   ├── in-memory API┤   (another engine)
 //!  the caller, as a user ─┘
 //! ```
 //!
 //! The engine and the controllers are those that ship. A seed and the same calls give the same run.
 
+mod blueprint;
+mod load;
 mod process;
 mod world;
 
+pub use blueprint::Blueprint;
+pub use load::{LoadError, Manifest};
 pub use process::Fault;
 pub use world::{Exchange, World};

@@ -39,7 +39,7 @@ impl Process {
     /// Replaces whatever the watch of a kind has not delivered with a fresh list.
     pub(crate) fn list(&mut self, kind: Kind, api: &Api, now: Time) {
         self.undelivered.retain(|change| change.kind != kind);
-        let items = api.list(kind).map(Update::Listed);
+        let items = api.all(kind).map(|object| Update::Listed(&object.json));
         for update in
             [Update::ListBegan].into_iter().chain(items).chain([Update::ListEnded(api.version())])
         {
@@ -53,7 +53,8 @@ impl Process {
 
     /// Catches up, decides, and gives the next request.
     pub(crate) fn poll(&mut self, now: Time) -> Option<(Ticket, Request)> {
-        self.undelivered.retain(|Change { kind, json, is_deletion }| {
+        self.undelivered.retain(|Change { kind, object, is_deletion, .. }| {
+            let json = &object.json;
             let is_stalled = self.stalled.contains(kind);
             if !is_stalled {
                 let update =

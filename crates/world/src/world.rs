@@ -2,19 +2,15 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use rollcall_api::{Api, Hook};
+use rollcall_api::{Api, Hook, Refusal};
 use rollcall_engine::Engine;
 use rollcall_objects::{Failure, Kind, Reply, Request, Time};
-use rollcall_support::{GarbageCollector, Kubelets, QuotaUsage, Scheduler};
-use rollcall_workloads::WorkloadController;
+use rollcall_support::Listeners;
 
-use crate::Fault;
-use crate::process::Process;
+use crate::Blueprint;
+use crate::process::{Fault, Process};
 
-/// 2026-01-01.
-const BEGINNING: Time = Time::from_unix_ms(1_767_225_600_000);
-
-type Saboteur = Box<dyn FnMut(&Request) -> Option<Fault>>;
+type Saboteur = Box<dyn FnMut(&Request) -> Option<Fault> + Send>;
 
 /// A request of the workload controllers, and the reply that they got.
 #[derive(Clone, Debug)]
@@ -33,32 +29,31 @@ pub struct World {
     workloads: Process,
     support: Process,
     now: Time,
-    seed: u64,
+    blueprint: Blueprint,
+    /// The two engines take turns, so that neither starves the other.
+    is_supports_turn: bool,
     saboteur: Option<Saboteur>,
     /// Requests that timed out, by when they are applied.
     stragglers: BTreeMap<Time, VecDeque<Request>>,
-    exchanges: Vec<Exchange>,
+    /// None until someone has asked for them.
+    exchanges: Option<Vec<Exchange>>,
 }
 
 impl World {
-    /// A cluster with no node and no object.
-    pub fn new(seed: u64, kubelets: Kubelets) -> Self {
-        let api = Api::new(seed);
-        let mut support = Engine::new(seed);
-        support.add(Scheduler::default());
-        support.add(kubelets);
-        support.add(QuotaUsage);
-        GarbageCollector::add_to(&mut support);
-        Self {
-            workloads: Process::start(workload_engine(seed), &api, BEGINNING),
-            support: Process::start(support, &api, BEGINNING),
+    /// A cluster with the usual namespaces, and no node.
+    pub fn new(blueprint: Blueprint) -> Result<Self, Refusal> {
+        let (api, now) = (blueprint.api()?, blueprint.beginning);
+        Ok(Self {
+            workloads: Process::start(blueprint.workload_engine(), &api, now),
+            support: Process::start(blueprint.support_engine(), &api, now),
             api,
-            now: BEGINNING,
-            seed,
+            now,
+            blueprint,
+            is_supports_turn: false,
             saboteur: None,
             stragglers: BTreeMap::new(),
-            exchanges: Vec::new(),
-        }
+            exchanges: None,
+        })
     }
 
     /// The virtual time.
@@ -76,13 +71,18 @@ impl World {
         &self.workloads.engine
     }
 
-    /// Sends a request as a user would. Controllers react in later steps.
-    pub fn request(&mut self, request: &Request) -> Reply {
-        let reply = self.api.execute(request, self.now);
+    /// Does something to the API, as a user would. Controllers react in later steps.
+    pub fn act<T>(&mut self, action: impl FnOnce(&mut Api, Time) -> T) -> T {
+        let outcome = action(&mut self.api, self.now);
         let changes = self.api.take_changes();
         self.workloads.offer(&changes);
         self.support.offer(&changes);
-        reply
+        outcome
+    }
+
+    /// Sends one request, as a user would.
+    pub fn request(&mut self, request: &Request) -> Reply {
+        self.act(|api, now| api.execute(request, now))
     }
 
     /// Carries out one request, or else moves the clock to the next deadline.
@@ -91,21 +91,27 @@ impl World {
         if let Some(straggler) = self.due_straggler() {
             // Its sender has given up on it, so the reply goes to nobody.
             drop(self.request(&straggler));
-        } else if let Some((ticket, request)) = self.workloads.poll(self.now) {
-            let reply = self.request_with_faults(&request);
-            self.exchanges.push(Exchange { at: self.now, request, reply: reply.clone() });
-            self.workloads.engine.handle_reply(ticket, reply, self.now);
-        } else if let Some((ticket, request)) = self.support.poll(self.now) {
-            let reply = self.request(&request);
-            self.support.engine.handle_reply(ticket, reply, self.now);
-        } else {
-            let engines = [&self.workloads, &self.support].map(|it| it.engine.next_deadline());
-            let next =
-                engines.into_iter().flatten().chain(self.stragglers.keys().next().copied()).min();
-            let Some(next) = next.filter(|next| *next <= limit) else { return false };
-            self.now = self.now.max(next);
+            return true;
         }
-        true
+        for _ in 0..2 {
+            self.is_supports_turn = !self.is_supports_turn;
+            if if self.is_supports_turn { self.step_support() } else { self.step_workloads() } {
+                return true;
+            }
+        }
+        let next = self.next_deadline().filter(|next| *next <= limit);
+        next.inspect(|next| self.skip_to(*next)).is_some()
+    }
+
+    /// When time alone next gives a controller something to do.
+    pub fn next_deadline(&self) -> Option<Time> {
+        let engines = [&self.workloads, &self.support].map(|it| it.engine.next_deadline());
+        engines.into_iter().flatten().chain(self.stragglers.keys().next().copied()).min()
+    }
+
+    /// Tells the sockets of the load balancers what has changed.
+    pub fn exchange_routes(&mut self, listeners: &mut impl Listeners) {
+        rollcall_support::exchange_routes(&mut self.support.engine, listeners);
     }
 
     /// Moves the clock on. Whatever was due meanwhile happens late.
@@ -114,14 +120,15 @@ impl World {
     }
 
     /// What the workload controllers have asked of the API since the last call.
+    /// Nothing is recorded before the first.
     pub fn take_exchanges(&mut self) -> Vec<Exchange> {
-        std::mem::take(&mut self.exchanges)
+        self.exchanges.replace(Vec::new()).unwrap_or_default()
     }
 
     /// Kills the workload controllers, and starts them again with no memory.
     pub fn restart_controllers(&mut self) {
-        self.seed = self.seed.wrapping_add(1);
-        self.workloads = Process::start(workload_engine(self.seed), &self.api, self.now);
+        self.blueprint.seed = self.blueprint.seed.wrapping_add(1);
+        self.workloads = Process::start(self.blueprint.workload_engine(), &self.api, self.now);
     }
 
     /// Stalls the workload controllers' watch of a kind, or lets it catch up.
@@ -136,13 +143,30 @@ impl World {
     }
 
     /// Lets a function pick the fault, if any, of each request of the workload controllers.
-    pub fn set_faults(&mut self, pick: impl FnMut(&Request) -> Option<Fault> + 'static) {
+    pub fn set_faults(&mut self, pick: impl FnMut(&Request) -> Option<Fault> + Send + 'static) {
         self.saboteur = Some(Box::new(pick));
     }
 
     /// Sets or removes the API's admission hook.
     pub fn set_hook(&mut self, hook: Option<Hook>) {
         self.api.set_hook(hook);
+    }
+
+    fn step_workloads(&mut self) -> bool {
+        let Some((ticket, request)) = self.workloads.poll(self.now) else { return false };
+        let reply = self.request_with_faults(&request);
+        if let Some(exchanges) = &mut self.exchanges {
+            exchanges.push(Exchange { at: self.now, request, reply: reply.clone() });
+        }
+        self.workloads.engine.handle_reply(ticket, reply, self.now);
+        true
+    }
+
+    fn step_support(&mut self) -> bool {
+        let Some((ticket, request)) = self.support.poll(self.now) else { return false };
+        let reply = self.request(&request);
+        self.support.engine.handle_reply(ticket, reply, self.now);
+        true
     }
 
     fn request_with_faults(&mut self, request: &Request) -> Reply {
@@ -164,10 +188,4 @@ impl World {
         }
         request
     }
-}
-
-fn workload_engine(seed: u64) -> Engine {
-    let mut engine = Engine::new(seed);
-    WorkloadController::ALL.into_iter().for_each(|controller| controller.add_to(&mut engine));
-    engine
 }

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use anyhow::Result;
-use rollcall_client::{RateLimit, Server, Target};
+use rollcall_client::{RateLimit, Server, Target, wall_clock};
 use rollcall_engine::Engine;
-use rollcall_support::{Kubelets, simulated_node};
+use rollcall_support::{SupportController, Surroundings, simulated_node};
 
 use crate::api::{Api, Kind};
 
@@ -13,8 +13,9 @@ use crate::api::{Api, Kind};
 pub(crate) const BROKEN_IMAGE: &str = "app:broken";
 
 pub(super) async fn create(api: &Api, count: usize) -> Result<()> {
-    for number in 1..=count {
-        api.create(&Kind::Node.everywhere(), &simulated_node(&format!("node-{number}"))).await?;
+    for index in 0..u32::try_from(count)? {
+        let node = simulated_node(&format!("node-{}", index + 1), index, wall_clock());
+        api.create(&Kind::Node.everywhere(), &node).await?;
     }
     Ok(())
 }
@@ -22,9 +23,12 @@ pub(super) async fn create(api: &Api, count: usize) -> Result<()> {
 /// Ends only with an error.
 pub(super) async fn run_kubelets(kubeconfig: &Path) -> Result<()> {
     let mut engine = Engine::new(fastrand::u64(..));
-    engine.add(Kubelets { broken_images: vec![BROKEN_IMAGE.into()] });
+    let surroundings =
+        Surroundings { broken_images: vec![BROKEN_IMAGE.into()], ..Surroundings::default() };
+    SupportController::Kubelet.add_to(&mut engine, &surroundings);
     let target = Target { kubeconfig: Some(kubeconfig.to_owned()), context: None };
     let server = Server::connect(&target).await?;
-    rollcall_client::drive(engine, server, RateLimit { per_second: 5000.0, burst: 5000 }).await;
+    rollcall_client::drive(engine, server, RateLimit { per_second: 5000.0, burst: 5000 }, |_| {})
+        .await;
     Ok(())
 }

@@ -9,6 +9,6 @@ pub use controller::{Context, Controller};
 pub(crate) use decision::Severity;
 pub use decision::{Decision, Notice};
 pub use setup::{Change, Permission, Setup, Wake};
-pub(crate) use setup::{Handler, Memories};
+pub(crate) use setup::{Handlers, Memories};
 pub(crate) use write::{Operation, Purpose};
 pub use write::{Verb, Write};

@@ -1,6 +1,6 @@
 //! What a controller reads and writes, and how a change finds the subjects that it concerns.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
 use std::sync::Arc;
 
@@ -28,10 +28,8 @@ impl Permission {
 
     /// The resource as `kubectl auth can-i` names it: `replicasets.apps/status`.
     pub fn resource(&self) -> String {
-        let group = Some(self.kind.group()).filter(|group| !group.is_empty());
-        let part =
-            |mark, part: Option<&str>| part.map(|it| format!("{mark}{it}")).unwrap_or_default();
-        format!("{}{}{}", self.kind.plural(), part('.', group), part('/', self.subresource))
+        let subresource = self.subresource.map(|it| format!("/{it}")).unwrap_or_default();
+        self.kind.qualified_plural() + &subresource
     }
 }
 
@@ -56,7 +54,8 @@ impl<V> Change<V> {
     }
 }
 
-pub(crate) type Handler<C> = Box<dyn Fn(&AnyChange, &mut Wake<'_, C>) + Send>;
+type Handler<C> = Box<dyn Fn(&AnyChange, &mut Wake<'_, C>) + Send>;
+pub(crate) type Handlers<C> = BTreeMap<SourceId, Vec<Handler<C>>>;
 pub(crate) type Memories<C> = HashMap<Key, <C as Controller>::Memory>;
 
 /// Where a controller declares what it reads and writes.
@@ -64,7 +63,7 @@ pub struct Setup<'a, C: Controller> {
     pub(crate) cluster: &'a mut Cluster,
     pub(crate) permissions: &'a mut BTreeSet<Permission>,
     pub(crate) kinds: BTreeSet<Kind>,
-    pub(crate) handlers: Vec<(SourceId, Handler<C>)>,
+    pub(crate) handlers: Handlers<C>,
 }
 
 impl<C: Controller> Setup<'_, C> {
@@ -87,7 +86,7 @@ impl<C: Controller> Setup<'_, C> {
                 handler(change, wake);
             }
         });
-        self.handlers.push((SourceId::of(source), erased));
+        self.handlers.entry(SourceId::of(source)).or_default().push(erased);
     }
 
     /// Declares the ways in which decisions write a kind.
@@ -109,6 +108,8 @@ pub struct Wake<'a, C: Controller> {
     pub cluster: &'a Cluster,
     /// The time.
     pub now: Time,
+    /// The controller, for what it keeps about all its subjects together.
+    pub controller: &'a mut C,
     /// The controller's subjects.
     pub subjects: Objects<'a, C::Subject>,
     pub(crate) memories: &'a mut Memories<C>,
@@ -129,7 +130,7 @@ impl<'a, C: Controller> Wake<'a, C> {
         Some((subject, self.subject(subject)))
     }
 
-    /// Ends the back-off of every refused write in a namespace, because its cause may be gone.
+    /// Ends the back-off of every refused creation in a namespace, because its cause may be gone.
     pub fn retry_refused(&mut self, namespace: &Text) {
         self.agenda.retry_refused(namespace);
     }

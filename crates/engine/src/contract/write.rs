@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rollcall_objects::{Action, DeleteOptions, Key, Kind, Meta, Text};
+use rollcall_objects::{Action, DeleteOptions, Key, Kind, Meta, Text, merge_patch};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
@@ -19,6 +19,8 @@ pub enum Verb {
     PatchStatus,
     /// [`Write::bind`].
     Bind,
+    /// [`Write::finalize`].
+    Finalize,
     /// [`Write::delete`].
     Delete,
 }
@@ -31,6 +33,7 @@ impl Verb {
             Self::Patch => ("patch", None),
             Self::PatchStatus => ("patch", Some("status")),
             Self::Bind => ("create", Some("binding")),
+            Self::Finalize => ("update", Some("finalize")),
             Self::Delete => ("delete", None),
         }
     }
@@ -47,7 +50,8 @@ pub struct Write {
     /// The UID of the object, unless it is yet to be created.
     pub(crate) uid: Option<Text>,
     pub(crate) operation: Operation,
-    pub(crate) needs_live_subject: bool,
+    /// The object to read first.
+    pub(crate) witness: Option<(Kind, Key)>,
     pub(crate) on_success: Vec<Notice>,
     pub(crate) on_failure: Option<Notice>,
 }
@@ -95,12 +99,13 @@ impl Write {
         Self::to(kind, target, Action::PatchStatus(guarded(patch, target)))
     }
 
-    /// Sets the fields of the status that `wanted` has, unless they are already `stored`.
+    /// Turns the `stored` status into the `wanted` one. Fields that neither has are left alone.
     pub fn status<S>(kind: Kind, target: &Meta, stored: &S, wanted: &S) -> Option<Self>
     where
         S: Serialize + PartialEq,
     {
-        (wanted != stored).then(|| Self::patch_status(kind, target, json!({"status": wanted})))
+        let patch = || json!({"status": merge_patch(&json!(stored), json!(wanted))});
+        (wanted != stored).then(|| Self::patch_status(kind, target, patch()))
     }
 
     /// Assigns a pod to a node.
@@ -114,6 +119,17 @@ impl Write {
         Self::to(Kind::POD, pod, Action::Bind(binding.to_string()))
     }
 
+    /// Sets what a namespace's deletion still waits for.
+    pub fn finalize(namespace: &Meta, finalizers: &[&Text]) -> Self {
+        let object = json!({
+            "apiVersion": "v1",
+            "kind": "Namespace",
+            "metadata": {"name": namespace.key.name, "labels": namespace.labels},
+            "spec": {"finalizers": finalizers},
+        });
+        Self::to(Kind::NAMESPACE, namespace, Action::Finalize(guarded(object, namespace)))
+    }
+
     /// Deletes this very object, never a later one of its name.
     pub fn delete(kind: Kind, target: &Meta) -> Self {
         Self::delete_with(kind, target, DeleteOptions::default())
@@ -125,9 +141,16 @@ impl Write {
         Self::to(kind, target, Action::Delete(options))
     }
 
-    /// Holds the whole decision until a live read shows that the subject is as the cache has it.
-    pub fn after_reading_subject(self) -> Self {
-        Self { needs_live_subject: true, ..self }
+    /// Like [`Write::delete_with`], provided that nobody has changed the object since we saw it.
+    pub fn delete_unchanged(kind: Kind, target: &Meta, mut options: DeleteOptions) -> Self {
+        options.preconditions.resource_version = Some(target.version);
+        Self::delete_with(kind, target, options)
+    }
+
+    /// Holds the whole decision until a live read shows that an object is as the cache has it,
+    /// or is absent as it is there. The controller must both read its kind and be able to get it.
+    pub fn after_reading(self, kind: Kind, key: Key) -> Self {
+        Self { witness: Some((kind, key)), ..self }
     }
 
     /// Records an event on the subject if the write succeeds.
@@ -166,7 +189,7 @@ impl Write {
 
     fn new(kind: Kind, key: Key, uid: Option<Text>, operation: Operation) -> Self {
         let (on_success, on_failure) = (Vec::new(), None);
-        Self { kind, key, uid, operation, needs_live_subject: false, on_success, on_failure }
+        Self { kind, key, uid, operation, witness: None, on_success, on_failure }
     }
 }
 

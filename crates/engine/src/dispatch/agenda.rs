@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use rollcall_objects::{Key, Text, Time};
 
 use super::Ledger;
+use crate::contract::Purpose;
 
 #[derive(Default)]
 pub(crate) struct Agenda {
@@ -26,11 +27,16 @@ impl Agenda {
 
     pub(crate) fn retry_refused(&mut self, namespace: &Text) {
         let ledgers = self.ledgers.range_mut(Key::new(namespace, "")..);
+        let is_creation = |purpose: &Purpose| matches!(purpose, Purpose::Create(_));
         let refused: Vec<_> = ledgers
             .take_while(|(key, _)| key.namespace == *namespace)
-            .filter_map(|(key, ledger)| ledger.end_backoff().then(|| key.clone()))
+            .filter_map(|(key, ledger)| ledger.end_backoff(is_creation).then(|| key.clone()))
             .collect();
         refused.iter().for_each(|key| self.wake(key));
+    }
+
+    pub(super) fn is_idle(&self) -> bool {
+        self.queue.is_empty()
     }
 
     /// The next subject to decide. One with unsettled writes is woken again when they settle.

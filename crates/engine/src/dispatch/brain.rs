@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use rollcall_objects::{Key, Kind, Time, View};
 
 use super::{Agenda, Subject};
-use crate::contract::{Handler, Memories};
+use crate::contract::{Handlers, Memories};
 use crate::state::{AnyChange, SourceId};
 use crate::{Cluster, Context, Controller, Decision, Wake};
 
@@ -19,17 +19,19 @@ pub(crate) trait AnyBrain: Send {
 
     /// Why the last decision about a subject was to wait.
     fn wait(&self, kind: Kind, key: &Key) -> Option<&dyn Any>;
+
+    fn controller(&mut self) -> &mut dyn Any;
 }
 
 pub(crate) struct Brain<C: Controller> {
     controller: C,
-    handlers: Vec<(SourceId, Handler<C>)>,
+    handlers: Handlers<C>,
     memories: Memories<C>,
     waits: HashMap<Key, C::Wait>,
 }
 
 impl<C: Controller> Brain<C> {
-    pub(crate) fn new(controller: C, handlers: Vec<(SourceId, Handler<C>)>) -> Self {
+    pub(crate) fn new(controller: C, handlers: Handlers<C>) -> Self {
         Self { controller, handlers, memories: HashMap::new(), waits: HashMap::new() }
     }
 
@@ -45,7 +47,7 @@ impl<C: Controller> Brain<C> {
                 if old.is_some_and(|old| old.generation != new.generation)
                     && let Some(ledger) = agenda.ledgers.get_mut(&new.key)
                 {
-                    ledger.end_backoff();
+                    ledger.end_backoff(|_| true);
                 }
                 agenda.wake(&new.key);
             }
@@ -78,9 +80,10 @@ impl<C: Controller> AnyBrain for Brain<C> {
         {
             self.notice_subject(change.old.as_deref(), change.new.as_deref(), agenda);
         }
-        for (_, handler) in self.handlers.iter().filter(|(id, _)| *id == change.source) {
-            let (subjects, memories) = (cluster.objects(source), &mut self.memories);
-            handler(change, &mut Wake { cluster, now, subjects, memories, agenda });
+        for handler in self.handlers.get(&change.source).into_iter().flatten() {
+            let (controller, memories) = (&mut self.controller, &mut self.memories);
+            let subjects = cluster.objects(source);
+            handler(change, &mut Wake { cluster, now, controller, subjects, memories, agenda });
         }
     }
 
@@ -99,5 +102,9 @@ impl<C: Controller> AnyBrain for Brain<C> {
     fn wait(&self, kind: Kind, key: &Key) -> Option<&dyn Any> {
         let wait = self.waits.get(key).filter(|_| self.controller.subjects().kind == kind)?;
         Some(wait)
+    }
+
+    fn controller(&mut self) -> &mut dyn Any {
+        &mut self.controller
     }
 }

@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use rollcall_objects::{Action, Failure, Key, Kind, Meta, Reply, Request, Text, Version};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use crate::state::Fact;
 use crate::{Backoff, Cluster, Write};
@@ -52,12 +53,14 @@ pub(crate) struct Flight {
     pub(super) errand: Errand,
     pub(crate) request: Request,
     /// Requests in a row that brought no definite answer.
-    setbacks: u32,
+    pub(super) setbacks: u32,
+    /// Whether it is expected to be slow, and so takes one of the few places for such requests.
+    pub(super) is_troubled: bool,
 }
 
 pub(super) enum Errand {
-    /// Reads the subject, and then lets these writes go.
-    ReadSubject(Vec<Attempt>),
+    /// Reads an object, and lets these writes go if it is still as the cache had it.
+    Witness(Option<Meta>, Vec<Attempt>),
     Write(Attempt),
     /// Reads the object of a failed write, to learn what became of it.
     ReadBack(Attempt, Failure),
@@ -75,7 +78,7 @@ pub(super) struct Attempt {
 pub(super) enum Next {
     /// Another request, after a delay.
     Send(Box<Flight>, Duration),
-    /// The subject has been read, and these writes may go.
+    /// The witness has been read, and these writes may go.
     Release(Subject, Vec<Attempt>),
     /// These writes to the named object are settled.
     Settle(Subject, Text, Vec<Attempt>, Outcome),
@@ -91,19 +94,19 @@ pub(super) enum Outcome {
 
 impl Flight {
     pub(super) fn new(subject: Subject, errand: Errand, request: Request) -> Self {
-        Self { subject, errand, request, setbacks: 0 }
+        Self { subject, errand, request, setbacks: 0, is_troubled: false }
     }
 
     /// What the reply says about the object that was asked for.
     pub(crate) fn fact<'a>(&'a self, reply: &'a Reply) -> Option<Fact<'a>> {
         let uid = match &self.errand {
-            Errand::ReadSubject(_) => Some(&self.subject.uid),
+            Errand::Witness(seen, _) => seen.as_ref().map(|meta| &meta.uid),
             Errand::Write(attempt) | Errand::ReadBack(attempt, _) => attempt.write.uid.as_ref(),
         };
         let gone = || uid.map(|uid| Fact::Gone(&self.request.key, uid));
         match (reply, &self.request.action) {
             (Ok(_), Action::Bind(_)) => None,
-            (Ok(json), Action::Delete(_)) if is_status(json) => gone(),
+            (Ok(json), Action::Delete(_) | Action::Patch(_)) if tells_of_the_end(json) => gone(),
             (Ok(json), _) => Some(Fact::Reply(json)),
             (Err(failure), _) => gone().filter(|_| failure.is_not_found()),
         }
@@ -124,10 +127,18 @@ impl Flight {
         let has_moved =
             |attempt: &Attempt| cluster.version(request.kind, &request.key) != attempt.seen;
         let (attempts, outcome) = match (errand, failure) {
-            (Errand::ReadSubject(attempts), Some(failure)) if !failure.is_not_found() => {
+            (Errand::Witness(_, attempts), Some(failure)) if !failure.is_not_found() => {
                 (attempts, Outcome::Refused(failure))
             }
-            (Errand::ReadSubject(attempts), _) => return Next::Release(subject, attempts),
+            (Errand::Witness(seen, attempts), _) => {
+                let identity = |meta: &Meta| Subject::new(request.kind, meta);
+                if cluster.meta(request.kind, &request.key).map(identity)
+                    == seen.as_ref().map(identity)
+                {
+                    return Next::Release(subject, attempts);
+                }
+                (attempts, Outcome::Overtaken)
+            }
             (Errand::Write(attempt), None) => match request.action {
                 // Asking again would be answered in the same way, for ever.
                 Action::Patch(_) | Action::PatchStatus(_) if !has_moved(&attempt) => {
@@ -174,10 +185,24 @@ impl Flight {
     }
 }
 
-fn is_status(json: &str) -> bool {
-    #[derive(Deserialize)]
+/// Whether a reply is a `Status`, or the last state of an object that nothing keeps any longer.
+fn tells_of_the_end(json: &str) -> bool {
+    #[derive(Default, Deserialize)]
+    #[serde(default)]
     struct Wire {
         kind: String,
+        metadata: Ending,
     }
-    serde_json::from_str(json).is_ok_and(|wire: Wire| wire.kind == "Status")
+    #[derive(Default, Deserialize)]
+    #[serde(default, rename_all = "camelCase")]
+    struct Ending {
+        deletion_grace_period_seconds: Option<i64>,
+        finalizers: Vec<IgnoredAny>,
+    }
+    serde_json::from_str(json).is_ok_and(|Wire { kind, metadata }| {
+        let is_free =
+            metadata.deletion_grace_period_seconds == Some(0) && metadata.finalizers.is_empty();
+        // A namespace has finalizers in its spec too.
+        kind == "Status" || is_free && kind != "Namespace"
+    })
 }

@@ -11,6 +11,8 @@ use crate::{Backoff, Decision, Notice, Write};
 /// Some causes of a refusal end without any event that we watch, so the cap is short.
 const REFUSAL_BACKOFF: Backoff =
     Backoff { first: Duration::from_millis(100), cap: Duration::from_secs(15) };
+/// Each object backs off on its own, and one subject may want hundreds deleted.
+const DELETION_BACKOFF: Backoff = Backoff { cap: Duration::from_secs(300), ..REFUSAL_BACKOFF };
 /// The longest that a status waits for a newer one to replace it.
 const STATUS_HOLD: Duration = Duration::from_millis(200);
 const LARGEST_CREATION_BATCH: usize = 500;
@@ -68,7 +70,8 @@ impl Ledger {
                 let is_final = waiting.is_none() && writes.is_empty();
                 if is_final || now >= *self.status_due.get_or_insert(now + STATUS_HOLD) {
                     self.status_due = None;
-                    writes.push(status);
+                    // First, so that it is no older than it must be.
+                    writes.insert(0, status);
                 }
             }
             None if writes.is_empty() => self.status_due = None,
@@ -111,17 +114,25 @@ impl Ledger {
         }
         let purpose = write.purpose();
         let in_a_row = self.refusals.get(&purpose).map_or(0, |it| it.in_a_row).saturating_add(1);
-        let retry_at = Some(now + REFUSAL_BACKOFF.after(in_a_row));
+        let backoff =
+            if matches!(purpose, Purpose::Delete(..)) { DELETION_BACKOFF } else { REFUSAL_BACKOFF };
+        let retry_at = Some(now + backoff.after(in_a_row));
         self.refusals.insert(purpose, Refusal { failure, in_a_row, retry_at });
         true
     }
 
     /// Lets refused writes go at once, and soon again: admission may hear the news after we do.
-    pub(super) fn end_backoff(&mut self) -> bool {
-        for refusal in self.refusals.values_mut() {
-            (refusal.in_a_row, refusal.retry_at) = (0, None);
+    pub(super) fn end_backoff(&mut self, concerns: fn(&Purpose) -> bool) -> bool {
+        let mut has_any = false;
+        for (_, refusal) in self.refusals.iter_mut().filter(|(purpose, _)| concerns(purpose)) {
+            (refusal.in_a_row, refusal.retry_at, has_any) = (0, None, true);
         }
-        !self.refusals.is_empty()
+        has_any
+    }
+
+    /// Whether its requests have been timing out or failing within the server.
+    pub(super) fn is_troubled(&self) -> bool {
+        self.refusals.values().any(|refusal| refusal.failure.leaves_doubt())
     }
 
     pub(super) fn keep_doubtful_name(&mut self, slot: Text, name: Text) {

@@ -95,7 +95,10 @@ impl Recorder {
         } else {
             let names = name.into_iter().collect();
             let gathered = Gathered { notice, names, count: 1, first: now, last: now };
-            push_bounded(&mut log.gathered, gathered, MOST_GATHERED);
+            log.gathered.push_back(gathered);
+            if log.gathered.len() > MOST_GATHERED {
+                log.gathered.remove(log.first(Severity::Normal));
+            }
         }
     }
 
@@ -105,7 +108,7 @@ impl Recorder {
         {
             let Some(log) = self.logs.get_mut(&uid) else { continue };
             while log.rested_at.since(now) < STEADY_INTERVAL * BURST
-                && let Some(gathered) = log.gathered.pop_front()
+                && let Some(gathered) = log.gathered.remove(log.first(Severity::Warning))
             {
                 log.rested_at = log.rested_at.max(now) + STEADY_INTERVAL;
                 push_bounded(&mut self.unsent, log.write(gathered, &mut self.names), MOST_UNSENT);
@@ -136,6 +139,11 @@ impl Recorder {
 }
 
 impl Log {
+    /// The place of the oldest notice of this severity, or else of the oldest.
+    fn first(&self, severity: Severity) -> usize {
+        self.gathered.iter().position(|it| it.notice.severity == severity).unwrap_or(0)
+    }
+
     fn write(&mut self, gathered: Gathered, names: &mut Rng) -> Request {
         let Gathered { notice, count, first, last, .. } = &gathered;
         self.written.retain(|written| *last < written.at + REMEMBERED_FOR);

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use fastrand::Rng;
-use rollcall_objects::{Action, Failure, Kind, NAME_ALPHABET, Reply, Request, Text, Time};
+use rollcall_objects::{Action, Failure, Key, Kind, NAME_ALPHABET, Reply, Request, Text, Time};
 use serde_json::{Value, json};
 
 use super::brain::AnyBrain;
@@ -16,6 +16,8 @@ use crate::{Cluster, Context, Notice};
 /// With its suffix a generated name is at most 63 characters, and so a valid host name.
 const LONGEST_PREFIX: usize = 58;
 const SUFFIX_LENGTH: usize = 5;
+/// Subjects behind a dead webhook must not take every place in the lane.
+const MOST_TROUBLED_IN_FLIGHT: usize = 4;
 
 pub(crate) struct Runner {
     name: &'static str,
@@ -29,6 +31,9 @@ pub(crate) struct Runner {
     follow_ups: BTreeMap<Time, VecDeque<Flight>>,
     /// Follow-ups that are due. They go first, as their subjects are waiting on them.
     due: VecDeque<Flight>,
+    troubled_in_flight: usize,
+    /// Troubled requests that wait for a place.
+    parked: VecDeque<Flight>,
     names: Rng,
 }
 
@@ -39,12 +44,27 @@ impl Runner {
         kinds: BTreeSet<Kind>,
         names: Rng,
     ) -> Self {
-        let (agenda, unsent, follow_ups, due) = Default::default();
-        Self { name, brain, kinds, agenda, unsent, follow_ups, due, names }
+        let (agenda, unsent, follow_ups, due, troubled_in_flight, parked) = Default::default();
+        Self {
+            name,
+            brain,
+            kinds,
+            agenda,
+            unsent,
+            follow_ups,
+            due,
+            troubled_in_flight,
+            parked,
+            names,
+        }
     }
 
     pub(crate) fn notice(&mut self, change: &AnyChange, cluster: &Cluster, now: Time) {
         self.brain.notice(change, cluster, &mut self.agenda, now);
+    }
+
+    pub(crate) fn wake(&mut self, key: &Key) {
+        self.agenda.wake(key);
     }
 
     /// Decides about every subject that is due.
@@ -53,7 +73,7 @@ impl Runner {
             self.due.extend(entry.remove());
         }
         self.agenda.fire_timers(now);
-        if !cluster.has_listed(&self.kinds) {
+        if self.agenda.is_idle() || !cluster.has_listed(&self.kinds) {
             return;
         }
         while let Some(key) = self.agenda.pop() {
@@ -74,7 +94,7 @@ impl Runner {
                 let seen = cluster.version(write.kind, &write.key);
                 Attempt { write, seen, doubts: 0 }
             });
-            self.enqueue(subject, attempts.collect());
+            self.enqueue(subject, attempts.collect(), cluster);
         }
     }
 
@@ -83,7 +103,23 @@ impl Runner {
     }
 
     pub(crate) fn poll(&mut self, cluster: &Cluster, now: Time) -> Option<Flight> {
-        while let Some(flight) = self.due.pop_front() {
+        loop {
+            let mut flight = self.next_flight(cluster, now)?;
+            let ledger = self.agenda.ledgers.get(&flight.subject.key);
+            flight.is_troubled = flight.setbacks > 0 || ledger.is_some_and(Ledger::is_troubled);
+            if !flight.is_troubled || self.troubled_in_flight < MOST_TROUBLED_IN_FLIGHT {
+                self.troubled_in_flight += usize::from(flight.is_troubled);
+                return Some(flight);
+            }
+            self.parked.push_back(flight);
+        }
+    }
+
+    fn next_flight(&mut self, cluster: &Cluster, now: Time) -> Option<Flight> {
+        let has_place = self.troubled_in_flight < MOST_TROUBLED_IN_FLIGHT;
+        while let Some(flight) =
+            self.parked.pop_front_if(|_| has_place).or_else(|| self.due.pop_front())
+        {
             match &flight.errand {
                 _ if !flight.subject.exists(cluster) => {}
                 // It was only throttled, so it can still be called off.
@@ -123,6 +159,7 @@ impl Runner {
         recorder: &mut Recorder,
         now: Time,
     ) {
+        self.troubled_in_flight -= usize::from(flight.is_troubled);
         match flight.next(reply, cluster) {
             Next::Send(flight, delay) if delay.is_zero() => self.due.push_back(*flight),
             Next::Send(flight, delay) => {
@@ -141,11 +178,15 @@ impl Runner {
         }
     }
 
-    fn enqueue(&mut self, subject: Subject, attempts: Vec<Attempt>) {
-        if attempts.iter().any(|attempt| attempt.write.needs_live_subject) {
-            let read =
-                Request { kind: subject.kind, key: subject.key.clone(), action: Action::Get };
-            self.due.push_back(Flight::new(subject, Errand::ReadSubject(attempts), read));
+    fn enqueue(&mut self, subject: Subject, attempts: Vec<Attempt>, cluster: &Cluster) {
+        if let Some((kind, key)) = attempts.iter().find_map(|attempt| attempt.write.witness.clone())
+        {
+            let errand = Errand::Witness(cluster.meta(kind, &key).cloned(), attempts);
+            self.due.push_back(Flight::new(
+                subject,
+                errand,
+                Request { kind, key, action: Action::Get },
+            ));
         } else if !attempts.is_empty() {
             self.unsent.push_back((subject, attempts.into()));
         }

@@ -42,7 +42,7 @@ struct Listing {
     listed: HashSet<Key>,
     /// Only replies that come after a list began can be ahead of it.
     replied: HashSet<Key>,
-    /// Graves that the list cannot vouch for, as it holds their objects or predates them.
+    /// Graves that the list cannot vouch for, as it may predate them.
     graves: HashSet<Text>,
 }
 
@@ -100,8 +100,8 @@ impl<V: View> Cache<V> {
         let is_news = match (fact, &mut self.listing) {
             (Fact::Update(Update::Listed(_)), Some(listing)) => {
                 listing.listed.insert(meta.key.clone());
-                if self.buried.contains(&meta.uid) {
-                    listing.graves.insert(meta.uid.clone());
+                if !listing.graves.contains(&meta.uid) {
+                    self.buried.remove(&meta.uid);
                 }
                 is_newer || !listing.replied.contains(&meta.key)
             }

@@ -1,7 +1,7 @@
 //! All the caches, whatever their views.
 
 use std::any::{Any, TypeId};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rollcall_objects::{Key, Kind, Meta, Pool, Source, Version, View};
 
@@ -25,7 +25,7 @@ pub enum Update<'a> {
     Bookmark(Version),
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct SourceId(Kind, TypeId);
 
 impl SourceId {
@@ -79,10 +79,12 @@ impl<V: View> AnyCache for Cache<V> {
     }
 }
 
+type Views = Vec<(SourceId, Box<dyn AnyCache>)>;
+
 /// The cluster as the engine knows it.
 #[derive(Default)]
 pub struct Cluster {
-    caches: Vec<(SourceId, Box<dyn AnyCache>)>,
+    caches: BTreeMap<Kind, Views>,
     listed: BTreeSet<Kind>,
     pool: Pool,
 }
@@ -97,22 +99,22 @@ impl Cluster {
 
     pub(crate) fn add<V: View>(&mut self, source: Source<V>) {
         if self.cache(source).is_none() {
-            self.caches.push((SourceId::of(source), Box::new(Cache::<V>::default())));
+            let views = self.caches.entry(source.kind).or_default();
+            views.push((SourceId::of(source), Box::new(Cache::<V>::default())));
         }
     }
 
     pub(crate) fn kinds(&self) -> BTreeSet<Kind> {
-        self.caches.iter().map(|(source, _)| source.0).collect()
+        self.caches.keys().copied().collect()
     }
 
     /// Whether each of the kinds has been listed, and is not being listed again.
     pub(crate) fn has_listed(&self, kinds: &BTreeSet<Kind>) -> bool {
-        kinds.is_subset(&self.listed)
+        self.listed.len() == self.caches.len() || kinds.is_subset(&self.listed)
     }
 
     pub(crate) fn meta(&self, kind: Kind, key: &Key) -> Option<&Meta> {
-        let mut caches = self.caches.iter().filter(|(source, _)| source.0 == kind);
-        caches.find_map(|(_, cache)| cache.meta(key))
+        self.caches.get(&kind)?.iter().find_map(|(_, cache)| cache.meta(key))
     }
 
     pub(crate) fn version(&self, kind: Kind, key: &Key) -> Option<Version> {
@@ -123,18 +125,21 @@ impl Cluster {
     pub(crate) fn learn(&mut self, kind: Kind, fact: Fact<'_>) -> Learned {
         match fact {
             Fact::Update(Update::ListBegan) => self.listed.retain(|listed| *listed != kind),
-            Fact::Update(Update::ListEnded(_)) => self.listed.extend([kind]),
+            Fact::Update(Update::ListEnded(_)) if self.caches.contains_key(&kind) => {
+                self.listed.extend([kind])
+            }
             _ => {}
         }
         let mut learned = Learned::default();
-        for (source, cache) in self.caches.iter_mut().filter(|(source, _)| source.0 == kind) {
+        for (source, cache) in self.caches.get_mut(&kind).into_iter().flatten() {
             cache.learn_into(*source, fact, &mut self.pool, &mut learned);
         }
         learned
     }
 
     fn cache<V: View>(&self, source: Source<V>) -> Option<&Cache<V>> {
-        let (_, cache) = self.caches.iter().find(|(id, _)| *id == SourceId::of(source))?;
+        let mut views = self.caches.get(&source.kind)?.iter();
+        let (_, cache) = views.find(|(id, _)| id.1 == TypeId::of::<V>())?;
         (&**cache as &dyn Any).downcast_ref()
     }
 }

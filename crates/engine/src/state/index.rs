@@ -96,7 +96,10 @@ impl<'a, V: View> Objects<'a, V> {
     }
 
     /// The objects in one namespace.
-    pub fn in_namespace(self, namespace: &'a Text) -> impl Iterator<Item = &'a Arc<V>> {
+    pub fn in_namespace<'n>(
+        self,
+        namespace: &'n Text,
+    ) -> impl Iterator<Item = &'a Arc<V>> + use<'a, 'n, V> {
         let from =
             self.0.into_iter().flat_map(move |it| it.by_key.range(Key::new(namespace, "")..));
         from.take_while(move |(key, _)| key.namespace == *namespace).map(|(_, object)| object)

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use crate::{Meta, Quantity, Text, WireMeta, impl_view};
+use crate::{
+    Footprint, Kind, Meta, Operator, Quantity, Requirement, Selector, Text, WireMeta, impl_view,
+};
 
 /// An amount of each resource.
 pub type Resources = BTreeMap<Text, Quantity>;
@@ -19,11 +21,25 @@ pub struct ResourceQuota {
     pub hard: Resources,
     /// What is taken.
     pub used: Resources,
+    /// The limits asked for.
+    pub wanted: Resources,
+    /// Which pods it is about, by their [`Footprint::scopes`]. If it has any, it counts only pods.
+    pub scopes: Selector,
 }
 
 impl_view!(ResourceQuota);
 
 impl ResourceQuota {
+    /// Whether one of a quota's names counts the objects of a kind.
+    pub fn counts(name: &str, kind: Kind) -> bool {
+        name.strip_prefix("count/").unwrap_or(name) == kind.qualified_plural()
+    }
+
+    /// What a pod counts for under one of its names.
+    pub fn charge_for(&self, name: &str, pod: &Footprint) -> Option<Quantity> {
+        pod.usage(name).filter(|_| self.scopes.matches(&pod.scopes))
+    }
+
     /// Whether it might now admit something that `before` refused.
     pub fn is_looser_than(&self, before: &Self) -> bool {
         // Until a resource's usage is known, admission refuses everything that needs it.
@@ -36,7 +52,32 @@ impl ResourceQuota {
 struct Wire {
     metadata: WireMeta,
     #[serde(default)]
+    spec: Spec,
+    #[serde(default)]
     status: Status,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Spec {
+    hard: Resources,
+    scopes: Vec<Text>,
+    scope_selector: ScopeSelector,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ScopeSelector {
+    match_expressions: Vec<ScopeTest>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ScopeTest {
+    scope_name: Text,
+    operator: Operator,
+    #[serde(default)]
+    values: Vec<Text>,
 }
 
 #[derive(Default, Deserialize)]
@@ -47,7 +88,25 @@ struct Status {
 }
 
 impl From<Wire> for ResourceQuota {
-    fn from(Wire { metadata, status }: Wire) -> Self {
-        Self { meta: metadata.meta(), hard: status.hard, used: status.used }
+    fn from(Wire { metadata, spec, status }: Wire) -> Self {
+        let plain = spec.scopes.into_iter().map(|key| Requirement {
+            key,
+            operator: Operator::Exists,
+            values: Vec::new(),
+        });
+        let tests = spec.scope_selector.match_expressions.into_iter().map(|it| Requirement {
+            key: it.scope_name,
+            operator: it.operator,
+            values: it.values,
+        });
+        let scopes =
+            Selector { match_expressions: plain.chain(tests).collect(), ..Selector::default() };
+        Self {
+            meta: metadata.meta(),
+            hard: status.hard,
+            used: status.used,
+            wanted: spec.hard,
+            scopes,
+        }
     }
 }

@@ -1,51 +1,46 @@
 //! Simulated kubelets: they report that pods start and stop, and run nothing.
 
 pub mod annotations;
+mod nodes;
+mod script;
+mod stage;
 mod status;
-mod view;
 
+use std::collections::BTreeSet;
 use std::convert::Infallible;
+use std::time::Duration;
 
-use rollcall_engine::{Context, Controller, Decision, Setup, Verb, Write};
-use rollcall_objects::{DeleteOptions, Key, Kind, NODES, Source, Text, Time};
-use serde_json::{Value, json};
+use rollcall_engine::{Change, Context, Controller, Decision, Notice, Setup, Verb, Wake, Write};
+use rollcall_objects::{DeleteOptions, Key, Kind, Phase, Source, Text, Time};
+use wildmatch::WildMatch;
 
-use self::status::State;
-use self::view::HostedPod;
-
-/// Marks the nodes whose kubelet is simulated. Pods on any other node are left alone.
-const SIMULATED_LABEL: &str = "rollcall/simulated";
-
-/// The manifest of a ready node that [`Kubelets`] serves.
-pub fn simulated_node(name: &str) -> Value {
-    let resources = json!({"cpu": "32", "memory": "128Gi", "pods": "110"});
-    json!({
-        "apiVersion": "v1",
-        "kind": "Node",
-        "metadata": {"name": name, "labels": {
-            SIMULATED_LABEL: "true",
-            "kubernetes.io/hostname": name,
-            "kubernetes.io/os": "linux",
-        }},
-        "status": {
-            "capacity": resources,
-            "allocatable": resources,
-            "conditions": [{"type": "Ready", "status": "True", "reason": "KubeletReady"}],
-        },
-    })
-}
+use self::nodes::{Addresses, MACHINES, Machine};
+pub use self::nodes::{SIMULATED_LABEL, simulated_node};
+use self::script::Script;
+use self::stage::Stage;
+use self::status::Status;
+use crate::views::{Container, HOSTED_PODS, HostedPod};
 
 /// The kubelets of all simulated nodes.
-#[derive(Clone, Debug, Default)]
-pub struct Kubelets {
-    /// Images that cannot be pulled.
-    pub broken_images: Vec<Text>,
+#[derive(Default)]
+pub(crate) struct Kubelets {
+    broken_images: Vec<WildMatch>,
+    addresses: Addresses,
+    /// Pods whose node is not known, or not simulated.
+    strangers: BTreeSet<Key>,
+}
+
+#[derive(Default)]
+pub(crate) struct Memory {
+    /// When the pod's present containers were asked for, to the millisecond.
+    arrived: Option<Time>,
+    is_pulling: bool,
+    crashing_since: Option<Time>,
 }
 
 impl Controller for Kubelets {
     type Subject = HostedPod;
-    /// When the pod was first seen on its node.
-    type Memory = Option<Time>;
+    type Memory = Memory;
     type Wait = Infallible;
 
     fn name(&self) -> &'static str {
@@ -53,17 +48,17 @@ impl Controller for Kubelets {
     }
 
     fn subjects(&self) -> Source<HostedPod> {
-        Source::new(Kind::POD)
+        HOSTED_PODS
     }
 
     fn set_up(&self, setup: &mut Setup<'_, Self>) {
         setup.write(Kind::POD, &[Verb::PatchStatus, Verb::Delete]);
-        setup.watch(NODES, |change, wake| {
-            let (None, Some(node)) = (&change.old, &change.new) else { return };
-            for pod in
-                wake.subjects.iter().filter(|pod| pod.node.as_ref() == Some(&node.meta.key.name))
-            {
-                wake.subject(pod);
+        setup.watch(HOSTED_PODS, pod_changed);
+        setup.watch(MACHINES, |change, wake| {
+            if change.new.as_ref().is_some_and(|node| node.is_simulated()) {
+                for key in std::mem::take(&mut wake.controller.strangers) {
+                    wake.subjects.get(&key).map(|pod| wake.subject(pod));
+                }
             }
         });
     }
@@ -71,48 +66,127 @@ impl Controller for Kubelets {
     fn decide(
         &mut self,
         pod: &HostedPod,
-        arrived: &mut Option<Time>,
+        memory: &mut Memory,
         context: &Context<'_>,
     ) -> Decision<Infallible> {
-        let node = pod
-            .node
-            .as_ref()
-            .and_then(|name| context.cluster.objects(NODES).get(&Key::global(name)));
-        if node.is_none_or(|node| node.meta.labels.get(SIMULATED_LABEL).is_none()) {
+        let Some(name) = &pod.node else { return Decision::default() };
+        let node = context.cluster.objects(MACHINES).get(&Key::global(name));
+        let Some(node) = node.filter(|node| node.is_simulated()) else {
+            self.strangers.insert(pod.meta.key.clone());
             return Decision::default();
-        }
-        match pod.stops_at() {
-            Some(time) if time > context.now => Decision::revisit_at(time),
-            Some(_) if pod.awaits_kubelet_to_delete() => {
-                let options =
-                    DeleteOptions { grace_period_seconds: Some(0), ..DeleteOptions::default() };
-                Decision::write([Write::delete_with(Kind::POD, &pod.meta, options)])
+        };
+        let script = Script::read(&pod.script);
+        match pod.deletion {
+            // Only finalizers keep it now, and its containers are gone.
+            Some((_, 0)) if !pod.is_finished() => {
+                self.report(pod, node, Stage::Stopped, context.now, context.now)
             }
-            Some(_) => Decision::default(),
-            None => self.run(pod, *arrived.get_or_insert(context.now), context.now),
+            Some((_, 0)) => Decision::default(),
+            Some((deadline, grace_seconds)) => {
+                stop(pod, script.stop, deadline, grace_seconds, context.now)
+            }
+            None if pod.is_finished() => Decision::default(),
+            None => self.run(pod, node, script, memory, context.now),
         }
     }
 }
 
 impl Kubelets {
-    fn run(&self, pod: &HostedPod, arrived: Time, now: Time) -> Decision<Infallible> {
-        let starts_at = arrived.plus_seconds(pod.script.start_seconds);
-        let has_started = matches!(pod.state, Some(State::Running { .. })) || starts_at <= now;
-        let state = match pod.state {
-            Some(ended @ (State::Failed | State::Succeeded)) => ended,
-            _ if pod.script.fails => State::Failed,
-            _ if pod.containers.iter().any(|it| self.broken_images.contains(&it.image)) => {
-                State::PullFailing
-            }
-            _ if has_started => State::Running { is_ready: pod.script.turns_ready },
-            _ => State::Creating,
+    pub(crate) fn new(broken_images: &[String]) -> Self {
+        Self {
+            broken_images: broken_images.iter().map(|it| WildMatch::new(it)).collect(),
+            ..Self::default()
+        }
+    }
+
+    fn run(
+        &mut self,
+        pod: &HostedPod,
+        node: &Machine,
+        script: Script,
+        memory: &mut Memory,
+        now: Time,
+    ) -> Decision<Infallible> {
+        let mut containers = pod.spec.init_containers.iter().chain(&pod.spec.containers);
+        let unpullable = containers.find(|it| self.is_broken(it));
+        if std::mem::replace(&mut memory.is_pulling, unpullable.is_some()) {
+            memory.arrived = Some(now);
+        }
+        let arrived = *memory.arrived.get_or_insert(pod.start_time.map_or(now, |it| it.min(now)));
+        let started = arrived + script.start;
+        let has_started = started <= now || pod.report.phase == Phase::Running;
+        memory.crashing_since =
+            (script.crashes && has_started).then(|| memory.crashing_since.unwrap_or(now));
+
+        let (stage, revisit) = match (unpullable, memory.crashing_since) {
+            _ if script.fails => (Stage::Evicted, None),
+            (Some(container), _) => (Stage::Unpullable(container), None),
+            _ if !has_started => (Stage::Creating, Some(started)),
+            (_, Some(since)) => Stage::crashing(pod, since, now),
+            (_, None) => Stage::running(pod, script.stays_unready, started.min(now), now),
         };
-        let write =
-            || Write::patch_status(Kind::POD, &pod.meta, status::patch(pod, state, arrived, now));
+        let complaint = script.complaint.map(|it| Notice::warning("InvalidAnnotation", it));
         Decision {
-            status: (pod.state != Some(state)).then(write),
-            revisit: (state == State::Creating).then_some(starts_at),
+            revisit,
+            warning: complaint.or_else(|| stage.warning(pod, script.stays_unready)),
+            ..self.report(pod, node, stage, arrived, now)
+        }
+    }
+
+    fn report(
+        &mut self,
+        pod: &HostedPod,
+        node: &Machine,
+        stage: Stage<'_>,
+        arrived: Time,
+        now: Time,
+    ) -> Decision<Infallible> {
+        let report = stage.report(pod);
+        if report == pod.report {
+            return Decision::default();
+        }
+        let own_address =
+            || if pod.spec.host_network { node.address().cloned() } else { self.addresses.next() };
+        let ip: Option<Text> = pod.ip.clone().or_else(own_address);
+        let status =
+            Status { pod, stage, report, ip: ip.as_ref(), host_ip: node.address(), arrived, now };
+        Decision {
+            status: Some(Write::patch_status(Kind::POD, &pod.meta, status.patch())),
             ..Decision::default()
         }
+    }
+
+    fn is_broken(&self, container: &Container) -> bool {
+        self.broken_images.iter().any(|pattern| pattern.matches(&container.image))
+    }
+}
+
+/// Deletes a pod for good once its containers have stopped, or its grace period is over.
+fn stop(
+    pod: &HostedPod,
+    takes: Duration,
+    deadline: Time,
+    grace_seconds: i64,
+    now: Time,
+) -> Decision<Infallible> {
+    let began =
+        Time::from_unix_ms(deadline.unix_ms().saturating_sub(grace_seconds.saturating_mul(1000)));
+    let stopped = (began + takes).min(deadline);
+    if stopped > now && !takes.is_zero() {
+        return Decision::revisit_at(stopped);
+    }
+    let at_once = DeleteOptions { grace_period_seconds: Some(0), ..DeleteOptions::default() };
+    Decision::write([Write::delete_with(Kind::POD, &pod.meta, at_once)])
+}
+
+fn pod_changed(change: &Change<HostedPod>, wake: &mut Wake<'_, Kubelets>) {
+    let kubelets = &mut *wake.controller;
+    match (&change.old, &change.new) {
+        (_, Some(new)) => kubelets.addresses.in_use.extend(new.ip.clone()),
+        (Some(gone), None) => {
+            kubelets.strangers.remove(&gone.meta.key);
+            gone.ip.as_ref().map(|ip| kubelets.addresses.in_use.remove(ip));
+        }
+        (None, None) => {}
     }
 }

@@ -1,53 +1,93 @@
-//! The status that a kubelet reports for each state of a pod.
+//! The status that a kubelet writes for each stage of a pod.
 
-use rollcall_objects::Time;
+use rollcall_objects::{Text, Time};
 use serde_json::{Value, json};
 
-use super::view::HostedPod;
+use super::stage::Stage;
+use crate::views::{Container, HostedPod, Report};
 
-pub(super) const PULL_FAILING: &str = "ImagePullBackOff";
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum State {
-    Creating,
-    PullFailing,
-    Running { is_ready: bool },
-    Succeeded,
-    Failed,
+pub(super) struct Status<'a> {
+    pub(super) pod: &'a HostedPod,
+    pub(super) stage: Stage<'a>,
+    pub(super) report: Report,
+    pub(super) ip: Option<&'a Text>,
+    pub(super) host_ip: Option<&'a Text>,
+    pub(super) arrived: Time,
+    pub(super) now: Time,
 }
 
-pub(super) fn patch(pod: &HostedPod, state: State, arrived: Time, now: Time) -> Value {
-    let (phase, container_state) = match state {
-        State::Creating => ("Pending", json!({"waiting": {"reason": "ContainerCreating"}})),
-        State::PullFailing => ("Pending", json!({"waiting": {"reason": PULL_FAILING}})),
-        State::Running { .. } => ("Running", json!({"running": {"startedAt": arrived}})),
-        State::Succeeded => {
-            ("Succeeded", json!({"terminated": {"exitCode": 0, "reason": "Completed"}}))
+impl Status<'_> {
+    pub(super) fn patch(&self) -> Value {
+        let spec = &self.pod.spec;
+        let statuses = |containers: &[Container], is_init| {
+            containers.iter().map(|it| self.container(it, is_init)).collect::<Value>()
+        };
+        let listed = |ip: Option<&Text>| ip.map(|ip| json!([{"ip": ip}]));
+        let mut patch = json!({"status": {
+            "phase": format!("{:?}", self.report.phase),
+            "startTime": self.pod.start_time.unwrap_or(self.arrived),
+            "podIP": self.ip,
+            "hostIP": self.host_ip,
+        }});
+        let status = &mut patch["status"];
+        status["podIPs"] = listed(self.ip).into();
+        status["hostIPs"] = listed(self.host_ip).into();
+        status["conditions"] = self.conditions();
+        status["containerStatuses"] = statuses(&spec.containers, false);
+        status["initContainerStatuses"] = statuses(&spec.init_containers, true);
+        if matches!(self.stage, Stage::Evicted) {
+            status["reason"] = json!("Evicted");
         }
-        State::Failed => ("Failed", json!({"terminated": {"exitCode": 1, "reason": "Error"}})),
-    };
-    let is_ready = state == State::Running { is_ready: true };
-    let containers = pod.containers.iter().map(|container| {
-        json!({
+        patch
+    }
+
+    fn conditions(&self) -> Value {
+        let Self { pod, report, arrived, now, .. } = self;
+        let is_initialized =
+            pod.spec.init_containers.iter().all(|it| self.stage.waiting_reason(pod, it).is_none());
+        let unready = if report.are_containers_ready {
+            "ReadinessGatesNotReady"
+        } else {
+            "ContainersNotReady"
+        };
+        let own = [
+            ("PodReadyToStartContainers", true, "", arrived),
+            ("Initialized", is_initialized, "ContainersNotInitialized", arrived),
+            ("Ready", report.is_ready, unready, now),
+            ("ContainersReady", report.are_containers_ready, unready, now),
+            ("PodScheduled", true, "", arrived),
+        ];
+        let own = own.into_iter().map(|(topic, holds, reason, since)| match holds {
+            true => json!({"type": topic, "status": "True", "lastTransitionTime": since}),
+            false => json!({"type": topic, "status": "False", "lastTransitionTime": since, "reason": reason}),
+        });
+        pod.other_conditions.iter().map(|it| json!(it)).chain(own).collect()
+    }
+
+    fn container(&self, container: &Container, is_init: bool) -> Value {
+        let ended = |code, reason| json!({"terminated": {"exitCode": code, "reason": reason, "startedAt": self.arrived, "finishedAt": self.now}});
+        let waiting_reason = self.stage.waiting_reason(self.pod, container);
+        let has_done_its_job =
+            is_init && container.restart_policy.is_none() && waiting_reason.is_none();
+        let state = match (waiting_reason, self.stage) {
+            (Some(reason), _) => json!({"waiting": {"reason": reason}}),
+            _ if has_done_its_job => ended(0, "Completed"),
+            (_, Stage::Stopped) => ended(0, "Completed"),
+            (_, Stage::Crashed) => ended(1, "Error"),
+            (_, Stage::Evicted) => ended(137, "ContainerStatusUnknown"),
+            _ => json!({"running": {"startedAt": self.arrived}}),
+        };
+        let mut status = json!({
             "name": container.name,
             "image": container.image,
-            "imageID": "",
-            "ready": is_ready,
-            "started": matches!(state, State::Running { .. }),
-            "restartCount": 0,
-            "state": container_state,
-        })
-    });
-    let condition = |topic, holds, since| json!({"type": topic, "status": if holds { "True" } else { "False" }, "lastTransitionTime": since});
-    json!({"status": {
-        "phase": phase,
-        "startTime": arrived,
-        "containerStatuses": containers.collect::<Value>(),
-        "conditions": [
-            condition("Initialized", true, arrived),
-            condition("Ready", is_ready, now),
-            condition("ContainersReady", is_ready, now),
-            condition("PodScheduled", true, arrived),
-        ],
-    }})
+            "ready": self.report.are_containers_ready || has_done_its_job,
+            "started": state.get("running").is_some(),
+            "restartCount": if is_init { 0 } else { self.report.restarts },
+        });
+        status["state"] = state;
+        if waiting_reason == Some("CrashLoopBackOff") {
+            status["lastState"] = ended(1, "Error");
+        }
+        status
+    }
 }

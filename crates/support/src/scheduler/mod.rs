@@ -1,33 +1,48 @@
-//! Binds each pod to the emptiest node that its selectors, tolerations and affinities allow.
+//! Binds each pod to the node that it likes best, and among equals to the one with fewest pods.
 //!
-//! Resources and ports are not considered, and each placement looks at every pod.
+//! It neither preempts nor looks at volumes.
 
-mod view;
+mod fit;
+mod host;
+mod neighbours;
+mod occupancy;
 
-use std::collections::HashMap;
-use std::convert::Infallible;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
 
-use rollcall_engine::{Context, Controller, Decision, Setup, Verb, Wake, Write};
-use rollcall_objects::{Key, Kind, NODES, Node, Source, TaintEffect, Text};
+use rollcall_engine::{Change, Context, Controller, Decision, Notice, Setup, Verb, Wake, Write};
+use rollcall_objects::{Condition, Key, Kind, Source, Time, Truth};
+use serde_json::json;
 
-use self::view::{PlacedPod, Term};
+use self::host::{HOSTS, Host};
+use self::occupancy::Occupancy;
+use crate::views::{PLACED_PODS, PlacedPod, relatives};
 
-const PLACED_PODS: Source<PlacedPod> = Source::new(Kind::POD);
+/// A binding's reply does not show the pod, so the watch has this long to.
+const BINDING_PATIENCE: Duration = Duration::from_secs(2);
+/// The least time between two tries of a pod that fits nowhere.
+const RETRY_PAUSE: Duration = Duration::from_millis(200);
 
-/// The scheduler.
-#[derive(Debug, Default)]
-pub struct Scheduler {
-    /// The node chosen for each pod, by UID, until the cache shows it bound.
-    assumed: HashMap<Text, Text>,
+#[derive(Default)]
+pub(crate) struct Scheduler {
+    occupancy: Occupancy,
+    /// Pods that fit nowhere, until something changes that might help.
+    unschedulable: BTreeSet<Key>,
 }
 
-/// A pod that takes room, and its node.
-type Resident<'a> = (&'a PlacedPod, &'a Node);
+#[derive(Default)]
+pub(crate) struct Memory {
+    not_before: Time,
+    /// Why it last fitted nowhere.
+    verdict: Option<String>,
+}
 
 impl Controller for Scheduler {
     type Subject = PlacedPod;
-    type Memory = ();
-    type Wait = Infallible;
+    type Memory = Memory;
+    /// Why the pod fits nowhere.
+    type Wait = String;
 
     fn name(&self) -> &'static str {
         "default-scheduler"
@@ -38,74 +53,100 @@ impl Controller for Scheduler {
     }
 
     fn set_up(&self, setup: &mut Setup<'_, Self>) {
-        setup.write(Kind::POD, &[Verb::Bind]);
-        setup.watch(NODES, |_, wake| wake_unbound(wake));
-        setup.watch(PLACED_PODS, |change, wake| {
-            if change.states().any(|pod| pod.constraints.node_name.is_some()) {
-                wake_unbound(wake);
-            }
-        });
+        setup.write(Kind::POD, &[Verb::Bind, Verb::PatchStatus]);
+        setup.read(relatives(Kind::NAMESPACE));
+        setup.watch(HOSTS, host_changed);
+        setup.watch(PLACED_PODS, pod_changed);
     }
 
     fn decide(
         &mut self,
         pod: &PlacedPod,
-        (): &mut (),
+        memory: &mut Memory,
         context: &Context<'_>,
-    ) -> Decision<Infallible> {
-        self.assumed.remove(&pod.meta.uid);
-        if pod.constraints.node_name.is_some() || pod.meta.deleting {
+    ) -> Decision<String> {
+        if pod.node.is_some() || pod.meta.deleting || pod.is_finished || !pod.needs.is_ours {
             return Decision::default();
         }
-        let residents = self.residents(context);
-        let load =
-            |node: &Node| residents.iter().filter(|(_, it)| it.meta.uid == node.meta.uid).count();
-        let nodes = context.cluster.objects(NODES).iter();
-        let Some(node) =
-            nodes.filter(|node| fits(pod, node, &residents)).min_by_key(|node| load(node))
-        else {
-            return Decision::default();
-        };
-        self.assumed.insert(pod.meta.uid.clone(), node.meta.key.name.clone());
-        Decision::write([Write::bind(&pod.meta, &node.meta.key.name)])
+        let mut revisit = Some(memory.not_before).filter(|time| *time > context.now);
+        if revisit.is_none() && !self.unschedulable.contains(&pod.meta.key) {
+            self.occupancy.remove(&pod.meta.uid);
+            match fit::choose(pod, &self.occupancy, context.cluster) {
+                Ok(node) => {
+                    *memory = Memory { not_before: context.now + BINDING_PATIENCE, verdict: None };
+                    self.occupancy.add(pod, &node);
+                    let news = format!("Successfully assigned {} to {node}", pod.meta.key);
+                    return Decision::write([
+                        Write::bind(&pod.meta, &node).on_success(Notice::normal("Scheduled", news))
+                    ]);
+                }
+                Err(verdict) => {
+                    *memory =
+                        Memory { not_before: context.now + RETRY_PAUSE, verdict: Some(verdict) }
+                }
+            }
+            self.unschedulable.insert(pod.meta.key.clone());
+            revisit = None;
+        }
+        Decision {
+            status: memory.verdict.as_ref().and_then(|verdict| report(pod, verdict, context.now)),
+            warning: memory
+                .verdict
+                .clone()
+                .map(|verdict| Notice::warning("FailedScheduling", verdict)),
+            waiting: memory.verdict.clone(),
+            revisit,
+            writes: Vec::new(),
+        }
     }
 }
 
-impl Scheduler {
-    fn residents<'a>(&self, context: &Context<'a>) -> Vec<Resident<'a>> {
-        let pods = context.cluster.objects(PLACED_PODS).iter().filter(|pod| !pod.is_finished);
-        pods.filter_map(|pod| {
-            let name =
-                pod.constraints.node_name.as_ref().or_else(|| self.assumed.get(&pod.meta.uid))?;
-            Some((&**pod, &**context.cluster.objects(NODES).get(&Key::global(name))?))
-        })
-        .collect()
+fn report(pod: &PlacedPod, verdict: &str, now: Time) -> Option<Write> {
+    const TOPIC: &str = "PodScheduled";
+    if pod.conditions.get(TOPIC).is_some_and(|it| it.message == verdict) {
+        return None;
     }
+    let mut conditions = pod.conditions.clone();
+    conditions.refresh(Condition {
+        topic: TOPIC.into(),
+        status: Truth::False,
+        reason: "Unschedulable".into(),
+        message: verdict.into(),
+        last_update_time: None,
+        last_transition_time: Some(now),
+    });
+    Some(Write::patch_status(Kind::POD, &pod.meta, json!({"status": {"conditions": conditions}})))
 }
 
-fn fits(pod: &PlacedPod, node: &Node, residents: &[Resident<'_>]) -> bool {
-    let has_neighbour = |term: &Term| {
-        residents
-            .iter()
-            .any(|(other, its_node)| term.joins(node, its_node) && term.selects(pod, other))
-    };
-    // The first of a group that seeks its own kind has to start somewhere.
-    let founds_group = |term: &Term| {
-        term.selects(pod, pod) && !residents.iter().any(|(it, _)| term.selects(pod, it))
-    };
-    let is_shunned = |(other, its_node): &Resident<'_>| {
-        other.shuns.iter().any(|term| term.joins(node, its_node) && term.selects(other, pod))
-    };
-    pod.constraints.selects(node)
-        && !pod.constraints.is_repelled(node, TaintEffect::NoSchedule)
-        && !pod.constraints.is_repelled(node, TaintEffect::NoExecute)
-        && pod.seeks.iter().all(|term| has_neighbour(term) || founds_group(term))
-        && !pod.shuns.iter().any(has_neighbour)
-        && !residents.iter().any(is_shunned)
+fn host_changed(change: &Change<Host>, wake: &mut Wake<'_, Scheduler>) {
+    let Some(host) = change.states().next() else { return };
+    wake.controller.occupancy.set_host(&host.node.meta.key.name, change.new.clone());
+    retry_unschedulable(wake);
 }
 
-fn wake_unbound(wake: &mut Wake<'_, Scheduler>) {
-    for pod in wake.subjects.iter().filter(|pod| pod.constraints.node_name.is_none()) {
-        wake.subject(pod);
+fn pod_changed(change: &Change<PlacedPod>, wake: &mut Wake<'_, Scheduler>) {
+    let Some(pod) = change.states().next() else { return };
+    let scheduler = &mut *wake.controller;
+    match change.new.as_ref().filter(|new| !new.is_finished).map(|new| (new, &new.node)) {
+        Some((new, None)) => {
+            if !Arc::ptr_eq(&pod.needs, &new.needs) || pod.meta.labels != new.meta.labels {
+                scheduler.unschedulable.remove(&pod.meta.key);
+            }
+            return;
+        }
+        Some((new, Some(node))) => {
+            scheduler.occupancy.remove(&pod.meta.uid);
+            scheduler.occupancy.add(new, node);
+        }
+        None => scheduler.occupancy.remove(&pod.meta.uid),
+    }
+    retry_unschedulable(wake);
+}
+
+fn retry_unschedulable(wake: &mut Wake<'_, Scheduler>) {
+    for key in std::mem::take(&mut wake.controller.unschedulable) {
+        if let Some(pod) = wake.subjects.get(&key) {
+            wake.subject(pod);
+        }
     }
 }

@@ -37,7 +37,8 @@ impl Owner<'_> {
         if object.controller().is_none() && is_selected && !object.deleting {
             // The garbage collector may have orphaned it because the owner is going, which our
             // cache need not show yet. Adopting it then would have it deleted.
-            Some(set_owners(others.chain([self.reference()]).collect()).after_reading_subject())
+            let adoption = set_owners(others.chain([self.reference()]).collect());
+            Some(adoption.after_reading(self.kind, self.meta.key.clone()))
         } else if object.is_controlled_by(self.meta) && !is_selected {
             Some(set_owners(others.collect()))
         } else {

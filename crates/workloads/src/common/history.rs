@@ -2,14 +2,14 @@
 
 use rollcall_engine::{Cluster, Notice, Write};
 use rollcall_objects::{
-    Annotations, CONTROLLER_REVISIONS, ControllerRevision, Kind, PODS, Template, Text,
+    Annotations, CONTROLLER_REVISIONS, ControllerRevision, Kind, PODS, Template, Text, Time,
 };
 use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::naming::{count_collision, hashed_name};
-use super::{Owner, revision_data};
+use super::naming::{collision_pause, count_collision, hashed_name};
+use super::{Decision, Invalid, Owner, revision_data};
 
 /// On a revision, and on the pods that were made from it.
 pub(crate) const HASH_LABEL: &str = "controller-revision-hash";
@@ -53,8 +53,8 @@ impl<'a> History<'a> {
         self.currents().map(|revision| hash_of(revision).into()).collect()
     }
 
-    /// The write that records the present template, with the owner's annotations.
-    pub(crate) fn record(&self, annotations: &Annotations) -> Result<Write, serde_json::Error> {
+    /// The decision that records the present template, with the owner's annotations.
+    pub(crate) fn record(&self, annotations: &Annotations, now: Time) -> Result<Decision, Invalid> {
         #[derive(Serialize)]
         #[serde(rename_all = "camelCase")]
         struct Manifest {
@@ -67,8 +67,10 @@ impl<'a> History<'a> {
 
         let key =
             self.owner.meta.key.sibling(hashed_name(&self.owner.meta.key.name, &self.own_hash));
-        if self.cluster.objects(CONTROLLER_REVISIONS).get(&key).is_some() {
-            return Ok(count_collision(&self.owner, self.collisions));
+        Invalid::check_hash(self.owner.selector, self.template, HASH_LABEL, &self.own_hash)?;
+        if let Some(holder) = self.cluster.objects(CONTROLLER_REVISIONS).get(&key) {
+            let count = || Decision::write([count_collision(&self.owner, self.collisions)]);
+            return Ok(collision_pause(&holder.meta, self.collisions, now).unwrap_or_else(count));
         }
         let manifest = serde_json::to_string(&Manifest {
             api_version: KIND.api_version(),
@@ -84,7 +86,7 @@ impl<'a> History<'a> {
             revision: self.next_number(),
         })?;
         let failure = Notice::warning("FailedCreate", "Error creating ControllerRevision: ");
-        Ok(Write::create(KIND, key, manifest).on_failure(failure))
+        Ok(Decision::write([Write::create(KIND, key, manifest).on_failure(failure)]))
     }
 
     /// The writes that put the current revision last, merge its copies into it, and keep at most

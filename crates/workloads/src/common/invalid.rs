@@ -13,6 +13,10 @@ pub(crate) enum Invalid {
     EmptySelector,
     #[error("spec.selector does not select the labels of spec.template")]
     SelectorMissesTemplate,
+    #[error(
+        "spec.selector depends on the label {0}, which the controller sets; remove it from the selector"
+    )]
+    SelectorOnHash(&'static str),
     #[error("the update strategy {0:?} is unknown to this version of rollcall")]
     Strategy(Text),
     #[error("rollingUpdate: {0}")]
@@ -31,6 +35,17 @@ impl Invalid {
         } else {
             Err(Self::SelectorMissesTemplate)
         }
+    }
+
+    /// Without this check, whatever is made for the template would at once be released.
+    pub(crate) fn check_hash(
+        selector: &Selector,
+        template: &Template,
+        label: &'static str,
+        hash: &str,
+    ) -> Result<(), Self> {
+        let is_selected = selector.matches(&template.labels().with(label, hash));
+        if is_selected { Ok(()) } else { Err(Self::SelectorOnHash(label)) }
     }
 
     /// The decision to say so, and to do nothing else.

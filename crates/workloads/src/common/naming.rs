@@ -1,9 +1,13 @@
 //! Names for the objects that stand for one template: ReplicaSets and revisions.
 
-use rollcall_engine::Write;
+use std::time::Duration;
+
+use rollcall_engine::{Backoff, Notice, Write};
+use rollcall_objects::{Meta, Time};
 use serde_json::json;
 
-use super::Owner;
+use super::{Decision, Owner};
+use crate::Waiting;
 
 /// The owner's name, cut to fit, and a hash.
 pub(crate) fn hashed_name(owner: &str, hash: &str) -> String {
@@ -17,4 +21,20 @@ pub(crate) fn hashed_name(owner: &str, hash: &str) -> String {
 pub(crate) fn count_collision(owner: &Owner<'_>, so_far: Option<u32>) -> Write {
     let patch = json!({"status": {"collisionCount": so_far.unwrap_or(0).saturating_add(1)}});
     Write::patch_status(owner.kind, owner.meta, patch)
+}
+
+/// The decision to wait before counting a collision with an object that was only just made.
+///
+/// If a webhook rewrites labels, each object that we make is a stranger and takes the next name.
+pub(crate) fn collision_pause(holder: &Meta, so_far: Option<u32>, now: Time) -> Option<Decision> {
+    const BACKOFF: Backoff =
+        Backoff { first: Duration::from_secs(10), cap: Duration::from_secs(3600) };
+    let until = holder.created + BACKOFF.after(so_far?.checked_sub(1).filter(|it| *it > 0)?);
+    let message =
+        "The name for the template is taken again and again; does a webhook rewrite its labels?";
+    (until > now).then(|| Decision {
+        waiting: Some(Waiting::BackingOff(until)),
+        warning: Some(Notice::warning("FailedCreate", message)),
+        ..Decision::revisit_at(until)
+    })
 }

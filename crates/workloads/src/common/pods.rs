@@ -14,6 +14,11 @@ pub(crate) const LARGEST_DELETION_BATCH: usize = 500;
 /// Declares what every controller that makes pods needs.
 pub(crate) fn set_up<C: Controller>(setup: &mut Setup<'_, C>) {
     setup.write(Kind::POD, &[Verb::Create, Verb::Patch, Verb::Delete]);
+    watch_quotas(setup);
+}
+
+/// Has refused creations tried again as soon as a quota has more room.
+pub(crate) fn watch_quotas<C: Controller>(setup: &mut Setup<'_, C>) {
     setup.watch(RESOURCE_QUOTAS, |change, wake| {
         let Some(old) = &change.old else { return };
         if change.new.as_ref().is_none_or(|new| new.is_looser_than(old)) {

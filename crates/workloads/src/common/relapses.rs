@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rollcall_engine::{Backoff, Change};
+use rollcall_engine::{Backoff, Change, Notice};
 use rollcall_objects::{Pod, Selector, Time};
 
 const BACKOFF: Backoff = Backoff { first: Duration::from_secs(1), cap: Duration::from_secs(60) };
@@ -17,6 +17,8 @@ pub(crate) struct Relapses {
     /// Whether no pod has come since the last failure.
     awaits_replacement: bool,
     not_before: Option<Time>,
+    /// How many pods have failed since the wait began.
+    failed: u32,
 }
 
 impl Relapses {
@@ -25,6 +27,8 @@ impl Relapses {
         let Some(new) = change.new.as_ref().filter(|new| !new.meta.deleting) else { return };
         let has_failed = match &change.old {
             Some(old) if new.is_ready && !old.is_ready => return *self = Self::default(),
+            // The end of a pod that served, or that outlived any back-off, is no loop.
+            Some(old) if old.is_ready || now.since(old.meta.created) > BACKOFF.cap => false,
             Some(old) => old.is_active() && new.is_finished(),
             None => {
                 self.awaits_replacement = false;
@@ -32,16 +36,31 @@ impl Relapses {
                 !selector.matches(&new.meta.labels)
             }
         };
-        if has_failed && !self.awaits_replacement {
+        if has_failed && !self.awaits_replacement && self.holds_until(now).is_none() {
             self.not_before = Some(now + BACKOFF.after(self.in_a_row));
             self.in_a_row = self.in_a_row.saturating_add(1);
-            self.awaits_replacement = true;
+            (self.awaits_replacement, self.failed) = (true, 0);
         }
+        self.failed = self.failed.saturating_add(has_failed.into());
     }
 
     /// When the next pod may come, if not now.
     pub(crate) fn holds_until(&self, now: Time) -> Option<Time> {
         self.not_before.filter(|time| *time > now)
+    }
+
+    /// How many replacements must wait. Any other pod may come at once.
+    pub(crate) fn held(&self, now: Time) -> u32 {
+        self.holds_until(now).map_or(0, |_| self.failed)
+    }
+
+    /// What to tell users, once the wait is long enough to puzzle them.
+    pub(crate) fn warning(&self, now: Time) -> Option<Notice> {
+        let message =
+            "Pods keep ending before they are ready, so their replacements wait for up to a minute";
+        self.holds_until(now)
+            .filter(|_| self.in_a_row > 3)
+            .map(|_| Notice::warning("BackOff", message))
     }
 
     /// Whether there is nothing on record.

@@ -75,9 +75,10 @@ fn decide(
     let history = History::read(owner, cluster, &spec.template, set.status.collision_count);
     let hashes = history.current_hashes();
     let Some(hash) = hashes.first().cloned() else {
-        let record = history.record(&set.annotations)?;
-        let waiting = refusal(context, Kind::CONTROLLER_REVISION).or(Some(Waiting::Writing));
-        return Ok(Decision { waiting, ..Decision::write([record]) });
+        let mut record = history.record(&set.annotations, context.now)?;
+        let refused = refusal(context, Kind::CONTROLLER_REVISION);
+        record.waiting.get_or_insert(refused.unwrap_or(Waiting::Writing));
+        return Ok(record);
     };
 
     let fleet = Fleet::refresh(&mut memory.fleet, Rules::of(set, hashes)?, owner, context)?;

@@ -21,15 +21,16 @@ mod scaling;
 mod status;
 mod writes;
 
-use rollcall_engine::{Change, Context, Controller, Setup, Verb, Wake, Write};
+use rollcall_engine::{Change, Context, Controller, Notice, Setup, Verb, Wake, Write};
 use rollcall_objects::{
     DEPLOYMENTS, Deployment, Kind, PODS, Pod, REPLICA_SETS, ReplicaSet, Source, Strategy,
+    TEMPLATE_HASH_LABEL,
 };
 
 use self::budget::Budget;
 use self::revisions::Revisions;
 use crate::Waiting;
-use crate::common::{Claims, Decision, Invalid, Owner};
+use crate::common::{Claims, Decision, Invalid, Owner, naming, pods};
 
 pub(crate) struct Deployments;
 
@@ -66,6 +67,7 @@ impl Controller for Deployments {
     fn set_up(&self, setup: &mut Setup<'_, Self>) {
         setup.watch(REPLICA_SETS, set_changed);
         setup.watch(PODS, pod_changed);
+        pods::watch_quotas(setup);
         setup.write(Kind::DEPLOYMENT, &[Verb::Patch, Verb::PatchStatus]);
         setup.write(Kind::REPLICA_SET, &[Verb::Create, Verb::Patch, Verb::Delete]);
     }
@@ -88,11 +90,15 @@ impl<'a> Rollout<'a> {
         let owner =
             Owner { kind: Kind::DEPLOYMENT, meta: &deployment.meta, selector: &spec.selector };
         let sets = Revisions::read(deployment, owner, context.cluster);
+        Invalid::check_hash(&spec.selector, &spec.template, TEMPLATE_HASH_LABEL, &sets.hash)?;
         Ok(Self { deployment, owner, budget: Budget::of(spec)?, sets, context })
     }
 
     fn decide(&self, claims: &mut Claims) -> Decision {
         let claims = claims.writes(self.owner, self.context.cluster, REPLICA_SETS, |_| true);
+        if let Some(pause) = self.collision_pause().filter(|_| claims.is_empty()) {
+            return pause;
+        }
         let step = if claims.is_empty() { self.next_step() } else { Step::Write(claims) };
         let waiting = match step {
             Step::Write(writes) => return self.while_writing(writes),
@@ -110,8 +116,29 @@ impl<'a> Rollout<'a> {
             status: writes::status(self, &report.status),
             waiting: refused.or(waiting).or(unfinished),
             revisit: report.deadline,
-            warning: None,
+            warning: self.drift(),
         }
+    }
+
+    fn collision_pause(&self) -> Option<Decision> {
+        let name = self.sets.current.is_none().then(|| writes::key_for_current(self))?;
+        let holder = self.context.cluster.objects(REPLICA_SETS).get(&name)?;
+        naming::collision_pause(
+            &holder.meta,
+            self.deployment.status.collision_count,
+            self.context.now,
+        )
+    }
+
+    /// A set that is current by its hash alone was altered, by a webhook or by hand.
+    fn drift(&self) -> Option<Notice> {
+        let template = &self.deployment.spec.template;
+        let set = self.sets.current.filter(|set| !set.spec.template.means_the_same_as(template))?;
+        let name = &set.meta.key.name;
+        let message = format!(
+            "The template of replica set {name} was altered; unless a webhook does that, restart the rollout to restore it"
+        );
+        Some(Notice::warning("TemplateAltered", message))
     }
 
     fn while_writing(&self, writes: Vec<Write>) -> Decision {
@@ -121,6 +148,7 @@ impl<'a> Rollout<'a> {
             waiting: Some(
                 refusal.map_or(Waiting::Writing, |it| Waiting::Refused(it.message.clone())),
             ),
+            warning: self.drift(),
             ..Decision::write(writes)
         }
     }

@@ -87,8 +87,8 @@ impl Controller for ReplicaSets {
             status: Write::status(owner.kind, &set.meta, &set.status, &status),
             waiting: resize.waiting(status.available_replicas, set.spec.replicas),
             revisit: tally.next_available().into_iter().chain(resize.held_until).min(),
+            warning: resize.held_until.and_then(|_| memory.relapses.warning(context.now)),
             writes: resize.writes,
-            warning: None,
         }
     }
 }
@@ -109,8 +109,8 @@ impl ReplicaSets {
         let difference = active.abs_diff(set.spec.replicas) as usize;
         match (active.cmp(&set.spec.replicas), relapses.holds_until(context.now)) {
             (Ordering::Equal, _) => Resize::default(),
-            (Ordering::Less, held_until @ Some(_)) => Resize { held_until, ..Resize::default() },
-            (Ordering::Less, None) => {
+            (Ordering::Less, held_until) => {
+                let difference = difference.saturating_sub(relapses.held(context.now) as usize);
                 let blueprint =
                     Blueprint::new(owner, &set.spec.template, set.spec.template.labels());
                 let refusal =
@@ -121,7 +121,7 @@ impl ReplicaSets {
                         difference.min(context.creation_allowance())
                     ],
                     refusal: refusal.map(|failure| ("FailedCreate", failure)),
-                    held_until: None,
+                    held_until,
                 }
             }
             (Ordering::Greater, _) => {

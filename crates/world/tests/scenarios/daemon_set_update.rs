@@ -145,7 +145,11 @@ fn a_budget_of_nothing_lets_one_pod_go() {
         Ok(())
     })));
     cluster.create(daemon_set("agent"));
-    cluster.set_image("agent", BROKEN_IMAGE);
+    cluster.patch(
+        Kind::DAEMON_SET,
+        "agent",
+        daemon_set("agent").image(BROKEN_IMAGE).rolling(0, 1).json,
+    );
     assert_eq!(cluster.images(), ["app:1", BROKEN_IMAGE]);
 }
 

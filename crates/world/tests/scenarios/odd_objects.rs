@@ -37,6 +37,10 @@ fn an_unknown_template_field_reaches_the_pod() {
 
 #[test]
 fn one_object_that_cannot_be_handled_gets_an_event_and_the_others_go_on() {
+    let selecting_on = |label: &str| {
+        let labels = json!({label: "pasted"});
+        json!({"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}}})
+    };
     for (kind, spec, reason) in [
         (Kind::DEPLOYMENT, json!({"strategy": {"type": "Canary"}}), "InvalidSpec"),
         (
@@ -45,6 +49,8 @@ fn one_object_that_cannot_be_handled_gets_an_event_and_the_others_go_on() {
             "InvalidSpec",
         ),
         (Kind::DEPLOYMENT, json!({"selector": {"matchLabels": null}}), "SelectingAll"),
+        (Kind::DEPLOYMENT, selecting_on("pod-template-hash"), "InvalidSpec"),
+        (Kind::DAEMON_SET, selecting_on("controller-revision-hash"), "InvalidSpec"),
         (Kind::DEPLOYMENT, json!({"replicas": "many"}), "Unreadable"),
         (Kind::REPLICA_SET, json!({"selector": {"matchLabels": {"app": "other"}}}), "InvalidSpec"),
         (Kind::DAEMON_SET, json!({"selector": {"matchLabels": null}}), "SelectingAll"),

@@ -121,6 +121,7 @@ fn a_webhook_that_alters_each_set_gets_one_set() {
     cluster.create(deployment("web").replicas(2));
     cluster.assert_rolled_out("web", "app:1");
     assert_eq!(cluster.creations(Kind::REPLICA_SET).count(), 1);
+    assert_eq!(cluster.events("TemplateAltered").len(), 1);
 }
 
 #[test]
@@ -149,4 +150,44 @@ fn a_ready_pod_is_removed_only_within_the_budget() {
         cluster.run_for(120);
         assert_eq!(cluster.images(), ["app:1", "app:1", BROKEN_IMAGE]);
     }
+}
+
+#[test]
+fn a_webhook_that_relabels_each_set_or_revision_gets_few_of_them() {
+    for (owner, owned) in
+        [(deployment("web"), Kind::REPLICA_SET), (daemon_set("web"), Kind::CONTROLLER_REVISION)]
+    {
+        let mut cluster = Cluster::with_nodes(1);
+        cluster.world.set_hook(Some(Box::new(move |kind, object| {
+            if kind == owned {
+                object["metadata"]["labels"]["app"] = json!("other");
+            }
+            Ok(())
+        })));
+        cluster.create(owner);
+        cluster.run_for(600);
+        assert_eq!(cluster.list(owned).len(), 8, "{owned}");
+    }
+}
+
+#[test]
+fn pods_that_served_are_replaced_at_once_however_many_are_evicted() {
+    let web = replica_set("web").replicas(6).pod_annotation(START_SECONDS, "30");
+    let mut cluster = Cluster::running(web);
+    cluster.run_for(31);
+    for name in cluster.pod_names() {
+        cluster.forget_requests();
+        cluster.annotate(Kind::POD, &name, FAIL, "true");
+        assert_eq!(cluster.churn(), (1, 0));
+    }
+}
+
+#[test]
+fn only_the_replacement_of_a_failing_pod_waits() {
+    let mut cluster = Cluster::running(replica_set("web").pod_annotation(FAIL, "true"));
+    cluster.run_for(40);
+    assert!(!cluster.events("BackOff").is_empty());
+    cluster.forget_requests();
+    cluster.patch(Kind::REPLICA_SET, "web", replica_set("web").replicas(10).json);
+    assert_eq!(cluster.churn().0, 9);
 }

@@ -107,3 +107,13 @@ fn a_new_process_writes_nothing_to_a_settled_cluster() {
     cluster.run_for(700);
     assert_eq!(cluster.exchanges.len(), 0);
 }
+
+#[test]
+fn a_proxys_404_does_not_bury_an_object() {
+    let mut cluster = Cluster::with_nodes(1);
+    let mut stray = Some(Fault::Refuse(Failure::refused(404, "", "HTTP 404")));
+    cluster.world.set_faults(move |request| stray.take_if(|_| request.kind == Kind::REPLICA_SET));
+    cluster.create(replica_set("web"));
+    cluster.scale("web", 3);
+    assert_eq!(cluster.status("web", ["availableReplicas"]), [3]);
+}

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use rollcall_engine::Permission;
 use rollcall_objects::{Action, DeleteOptions, Key, Kind, Propagation, Request, Time};
-use rollcall_support::{Kubelets, annotations, simulated_node};
-use rollcall_world::{Exchange, World};
+use rollcall_support::{Surroundings, annotations, simulated_node};
+use rollcall_world::{Blueprint, Exchange, World};
 use serde_json::{Value, json};
 
 use super::{Manifest, Object};
@@ -29,7 +29,10 @@ pub(crate) struct Cluster {
 impl Cluster {
     /// Nodes are named `node-0`, `node-1`...
     pub(crate) fn with_nodes(count: usize) -> Self {
-        let world = World::new(1, Kubelets { broken_images: vec![BROKEN_IMAGE.into()] });
+        let surroundings =
+            Surroundings { broken_images: vec![BROKEN_IMAGE.into()], ..Default::default() };
+        let mut world = World::new(Blueprint { surroundings, ..Blueprint::default() }).unwrap();
+        world.take_exchanges();
         let mut cluster =
             Self { world, exchanges: Vec::new(), rules: Vec::new(), is_hurried: false };
         (0..count).for_each(|number| cluster.add_node(&format!("node-{number}")));
@@ -56,7 +59,11 @@ impl Cluster {
     }
 
     pub(crate) fn add_node(&mut self, name: &str) {
-        self.create(Manifest { kind: Kind::NODE, json: simulated_node(name) });
+        let index = self.list(Kind::NODE).len().try_into().unwrap();
+        self.create(Manifest {
+            kind: Kind::NODE,
+            json: simulated_node(name, index, self.world.now()),
+        });
     }
 
     pub(crate) fn create(&mut self, Manifest { kind, json }: Manifest) {

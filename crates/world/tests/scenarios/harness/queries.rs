@@ -10,11 +10,11 @@ use super::{Cluster, Object};
 
 impl Cluster {
     pub(crate) fn list(&self, kind: Kind) -> Vec<Value> {
-        self.world.api().list(kind).map(|json| json.parse().unwrap()).collect()
+        self.world.api().all(kind).map(|object| object.value().unwrap()).collect()
     }
 
     pub(crate) fn get(&self, kind: Kind, name: &str) -> Value {
-        self.world.api().get(kind, &key(kind, name)).unwrap().parse().unwrap()
+        self.world.api().get(kind, &key(kind, name)).unwrap().value().unwrap()
     }
 
     /// The workload of that name, whatever its kind.

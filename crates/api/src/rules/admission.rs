@@ -1,0 +1,87 @@
+//! The admission plugins that are on by default and matter without containers.
+
+use rollcall_objects::{Key, Kind};
+use serde_json::{Value, json};
+
+use crate::json::Edit;
+use crate::{Api, Fields, Refusal};
+
+impl Api {
+    /// Nothing can be created in a namespace that is absent or going.
+    pub(crate) fn check_namespace(&self, kind: Kind, key: &Key) -> Result<(), Refusal> {
+        if !kind.is_namespaced() {
+            return Ok(());
+        }
+        let namespace = &key.namespace;
+        let stored = self.store.find(Kind::NAMESPACE, &Key::global(namespace))?.value()?;
+        if stored["metadata"]["deletionTimestamp"].is_null() {
+            return Ok(());
+        }
+        let cause = format!(
+            "unable to create new content in namespace {namespace} because it is being terminated"
+        );
+        let detail = format!("namespace {namespace} is being terminated");
+        Err(Refusal::forbidden(kind, &key.name, cause).because(
+            "NamespaceTerminating",
+            "metadata.namespace",
+            detail,
+        ))
+    }
+
+    /// Completes a new object, or refuses one that would have no effect.
+    pub(crate) fn admit(&self, kind: Kind, object: &mut Value) -> Result<(), Refusal> {
+        match (kind.group(), kind.name()) {
+            ("", "Pod") => {
+                tolerate_brief_outages(&mut object["spec"]);
+                self.resolve_priority(object)?;
+            }
+            ("apiextensions.k8s.io", _) => return Err(Refusal::unsupported("custom resources")),
+            ("apiregistration.k8s.io", _) => return Err(Refusal::unsupported("aggregated APIs")),
+            ("admissionregistration.k8s.io", _) => {
+                return Err(Refusal::unsupported(
+                    "admission webhooks and policies: they would never be called",
+                ));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn resolve_priority(&self, pod: &mut Value) -> Result<(), Refusal> {
+        let class = match pod["spec"]["priorityClassName"].as_str() {
+            None => json!({"value": 0}),
+            Some("system-cluster-critical") => json!({"value": 2_000_000_000}),
+            Some("system-node-critical") => json!({"value": 2_000_001_000}),
+            Some(name) => {
+                let kind = Kind::built_in("scheduling.k8s.io/v1", "PriorityClass");
+                let stored = kind.and_then(|kind| self.store.get(kind, &Key::global(name)));
+                let cause = format!("no PriorityClass with name {name} was found");
+                stored
+                    .ok_or_else(|| {
+                        Refusal::forbidden(Kind::POD, pod["metadata"]["name"].text(), cause)
+                    })?
+                    .value()?
+            }
+        };
+        pod["spec"].set("priority", class["value"].clone());
+        pod["spec"].fill(
+            "preemptionPolicy",
+            class["preemptionPolicy"].as_str().unwrap_or("PreemptLowerPriority"),
+        );
+        Ok(())
+    }
+}
+
+fn tolerate_brief_outages(spec: &mut Value) {
+    let mut tolerations = spec["tolerations"].items().to_vec();
+    for key in ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"] {
+        let covers = |it: &Value| {
+            [key, ""].contains(&it["key"].text())
+                && ["NoExecute", ""].contains(&it["effect"].text())
+        };
+        if !tolerations.iter().any(covers) {
+            tolerations.push(json!({"key": key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 300}));
+        }
+    }
+    spec.set("tolerations", tolerations);
+}

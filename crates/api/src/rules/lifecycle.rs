@@ -1,0 +1,142 @@
+//! The fields that the server manages as an object is created and changed.
+
+use rollcall_objects::schema::Schema;
+use rollcall_objects::{Kind, Quantity};
+use serde_json::{Value, json};
+
+use crate::json::Edit;
+use crate::{Fields, Refusal};
+
+const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";
+
+pub(crate) fn has_generation(kind: Kind) -> bool {
+    match kind.group() {
+        "" => matches!(kind.name(), "Pod" | "PodTemplate" | "ReplicationController"),
+        "apps" => kind != Kind::CONTROLLER_REVISION,
+        "networking.k8s.io" => matches!(kind.name(), "Ingress" | "IngressClass" | "NetworkPolicy"),
+        group => matches!(
+            group.split('.').next(),
+            Some(
+                "admissionregistration"
+                    | "batch"
+                    | "discovery"
+                    | "flowcontrol"
+                    | "policy"
+                    | "scheduling"
+            )
+        ),
+    }
+}
+
+/// Gives a new object its first status, and whatever else comes with its birth.
+pub(crate) fn begin(kind: Kind, object: &mut Value) -> Result<(), Refusal> {
+    // A node registers with its status.
+    if kind != Kind::NODE
+        && let Some(status) = kind.message().and_then(|it| it.field("status")?.shape.message())
+    {
+        object["status"] = json!({});
+        status.conform(&mut object["status"]).map_err(Refusal::internal)?;
+    }
+    match kind {
+        Kind::POD => {
+            object["status"] =
+                json!({"phase": "Pending", "qosClass": quality_of_service(&object["spec"])})
+        }
+        Kind::PERSISTENT_VOLUME_CLAIM => object["status"].set("phase", "Pending"),
+        Kind::DAEMON_SET => set_template_generation(object, template_generation(object).max(1)),
+        Kind::JOB if object["spec"]["manualSelector"] != true => select_own_pods(object),
+        Kind::NAMESPACE => {
+            object["status"].set("phase", "Active");
+            let others =
+                object["spec"]["finalizers"].items().iter().filter(|it| *it != "kubernetes");
+            object["spec"]["finalizers"] = others.cloned().chain([json!("kubernetes")]).collect();
+            label_with_name(object);
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+/// Keeps what an update of the main resource may not change, or need not repeat.
+pub(crate) fn carry_over(kind: Kind, old: &Value, new: &mut Value) {
+    if Schema::get().resource(kind.api_version(), &format!("{}/status", kind.plural())).is_some() {
+        new.set("status", old["status"].clone());
+    }
+    match kind {
+        Kind::DAEMON_SET => {
+            let is_new_template = new["spec"]["template"] != old["spec"]["template"];
+            set_template_generation(
+                new,
+                template_generation(old).saturating_add(is_new_template.into()),
+            );
+        }
+        Kind::NAMESPACE => {
+            new["spec"].set("finalizers", old["spec"]["finalizers"].clone());
+            label_with_name(new);
+        }
+        Kind::POD => {
+            for field in ["priority", "preemptionPolicy"] {
+                new["spec"].fill(field, old["spec"][field].clone());
+            }
+        }
+        Kind::SERVICE if new["spec"]["type"] != "LoadBalancer" => {
+            new["status"].set("loadBalancer", json!({}))
+        }
+        _ => {}
+    }
+}
+
+pub(crate) fn is_new_generation(kind: Kind, old: &Value, new: &Value) -> bool {
+    let is_spec = |(name, _): &(&String, &Value)| *name != "metadata" && *name != "status";
+    // A Deployment's annotations are copied to its ReplicaSet, so they count as its spec.
+    kind == Kind::DEPLOYMENT && new["metadata"]["annotations"] != old["metadata"]["annotations"]
+        || !old.entries().filter(is_spec).eq(new.entries().filter(is_spec))
+}
+
+fn quality_of_service(spec: &Value) -> &'static str {
+    let containers = spec["containers"].items().iter().chain(spec["initContainers"].items());
+    let amount =
+        |side: &Value| side.text().parse::<Quantity>().ok().filter(|it| *it != Quantity::default());
+    let asks: Vec<_> = containers
+        .flat_map(|it| {
+            ["cpu", "memory"]
+                .map(|name| ["requests", "limits"].map(|side| amount(&it["resources"][side][name])))
+        })
+        .collect();
+    if asks.iter().all(|ask| *ask == [None, None]) {
+        "BestEffort"
+    } else if asks.iter().all(|[request, limit]| limit.is_some() && request == limit) {
+        "Guaranteed"
+    } else {
+        "Burstable"
+    }
+}
+
+fn select_own_pods(job: &mut Value) {
+    let (name, uid) = (job["metadata"]["name"].clone(), job["metadata"]["uid"].clone());
+    let is_unlabelled = job["metadata"].get("labels").is_none()
+        || job["metadata"]["labels"] == job["spec"]["template"]["metadata"]["labels"];
+    let template = &mut job["spec"]["template"]["metadata"];
+    template.fill("labels", json!({}));
+    for prefix in ["", "batch.kubernetes.io/"] {
+        template["labels"].fill(&format!("{prefix}job-name"), name.clone());
+        template["labels"].fill(&format!("{prefix}controller-uid"), uid.clone());
+    }
+    if is_unlabelled {
+        job["metadata"]["labels"] = job["spec"]["template"]["metadata"]["labels"].clone();
+    }
+    job["spec"]["selector"]["matchLabels"]["batch.kubernetes.io/controller-uid"] = uid;
+}
+
+fn label_with_name(namespace: &mut Value) {
+    let name = namespace["metadata"]["name"].text().to_owned();
+    namespace["metadata"]["labels"]["kubernetes.io/metadata.name"] = name.into();
+}
+
+fn template_generation(set: &Value) -> u64 {
+    set["metadata"]["annotations"][TEMPLATE_GENERATION].text().parse().unwrap_or(0)
+}
+
+fn set_template_generation(set: &mut Value, generation: u64) {
+    set["metadata"]["annotations"][TEMPLATE_GENERATION] = generation.to_string().into();
+}

@@ -1,0 +1,39 @@
+//! ConfigMaps and Secrets.
+
+use serde_json::{Value, json};
+
+use super::At;
+
+const MOST_BYTES: usize = 1 << 20;
+
+pub(super) fn check(object: &At<'_>, old: Option<&Value>) {
+    let is_secret = object.value["kind"] == "Secret";
+    let mut size = 0;
+    for field in ["data", "binaryData"] {
+        for (key, value) in object.get(field).entries() {
+            let is_valid = key.len() <= 253
+                && !matches!(key, "" | ".")
+                && !key.starts_with("..")
+                && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
+            let rule =
+                "a valid config key must consist of alphanumeric characters, '-', '_' or '.'";
+            value.showing(&json!(key)).invalid_if(!is_valid, rule);
+            let is_base64 = is_secret || field == "binaryData";
+            size += if is_base64 {
+                value.text().trim_end_matches('=').len() * 3 / 4
+            } else {
+                value.text().len()
+            };
+        }
+    }
+    object.get("data").at_most_bytes(size, MOST_BYTES);
+    object.get("type").keep(old.map(|old| &old["type"]));
+    if let Some(old) = old.filter(|old| old["immutable"] == true) {
+        for field in ["immutable", "data", "binaryData"] {
+            object.get(field).forbid_if(
+                object.value[field] != old[field],
+                "field is immutable when `immutable` is set",
+            );
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! What makes an object invalid, with the real server's reasons and field paths.
+
+mod at;
+mod container;
+mod data;
+mod metadata;
+mod pod;
+mod service;
+mod workloads;
+
+use std::cell::RefCell;
+
+use rollcall_objects::Kind;
+use rollcall_objects::schema::Message;
+use serde_json::Value;
+
+use self::at::At;
+use crate::{Fields, Refusal};
+
+/// Validates a new object, or the update of an `old` one.
+pub(crate) fn check(kind: Kind, object: &Value, old: Option<&Value>) -> Result<(), Refusal> {
+    collect(kind, object, |root| {
+        metadata::check(kind, &root.get("metadata"), old.map(|it| &it["metadata"]));
+        let (spec, old_spec) = (root.get("spec"), old.map(|it| &it["spec"]));
+        match kind {
+            Kind::POD => pod::check(&spec, old_spec),
+            Kind::SERVICE => service::check(&spec, old_spec),
+            Kind::CONFIG_MAP | Kind::SECRET => data::check(root, old),
+            Kind::CONTROLLER_REVISION => {
+                root.get("data").require().keep(old.map(|it| &it["data"]));
+                root.get("revision").not_negative();
+            }
+            Kind::RESOURCE_QUOTA => {
+                spec.get("hard").entries().for_each(|(_, amount)| amount.not_negative())
+            }
+            _ => workloads::check(kind, &spec, old_spec),
+        }
+        if let Some(message) = kind.message().and_then(|it| it.field("spec")?.shape.message()) {
+            listed_values(&spec, message);
+        }
+    })
+}
+
+pub(crate) fn check_metadata(
+    kind: Kind,
+    object: &Value,
+    old: Option<&Value>,
+) -> Result<(), Refusal> {
+    collect(kind, object, |root| {
+        metadata::check(kind, &root.get("metadata"), old.map(|it| &it["metadata"]))
+    })
+}
+
+fn collect(kind: Kind, object: &Value, check: impl FnOnce(&At<'_>)) -> Result<(), Refusal> {
+    let causes = RefCell::default();
+    check(&At::root(object, &causes));
+    let causes = causes.into_inner();
+    if causes.is_empty() {
+        Ok(())
+    } else {
+        Err(Refusal::invalid(kind, object["metadata"]["name"].text(), causes))
+    }
+}
+
+/// Checks each field for which the schema lists the values.
+fn listed_values(at: &At<'_>, message: &Message) {
+    for field in at.value.entries().filter_map(|(name, _)| message.field(name)) {
+        let child = at.get(field.name);
+        match field.shape.message() {
+            Some(inner) if child.value.is_array() => {
+                child.items().for_each(|item| listed_values(&item, inner))
+            }
+            Some(inner) => listed_values(&child, inner),
+            None if field.values.is_empty() || child.text().is_empty() => {}
+            None => child.one_of(&field.values),
+        }
+    }
+}

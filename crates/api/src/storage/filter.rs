@@ -1,0 +1,176 @@
+//! Which objects a list or a watch is about.
+
+use rollcall_objects::{Kind, Selector, Text};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::{Change, Refusal, Stored};
+
+/// The objects of one kind in a namespace, or in all, that two selectors match.
+#[derive(Clone, Debug)]
+pub struct Filter {
+    /// The kind.
+    pub kind: Kind,
+    /// Empty for all namespaces.
+    pub(crate) namespace: Text,
+    labels: Selector,
+    fields: Vec<FieldTest>,
+}
+
+#[derive(Clone, Debug)]
+struct FieldTest {
+    field: Selectable,
+    value: String,
+    is_equal: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Selectable {
+    Name,
+    Namespace,
+    /// An index into [`selectable`].
+    Own(usize),
+}
+
+/// What a change is to a watcher.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum EventType {
+    /// The object is new, or has begun to match.
+    Added,
+    /// It has changed.
+    Modified,
+    /// It is gone, or no longer matches.
+    Deleted,
+}
+
+impl Filter {
+    /// Reads the `labelSelector` and the `fieldSelector` of a request.
+    pub fn new(kind: Kind, namespace: &str, labels: &str, fields: &str) -> Result<Self, Refusal> {
+        let tests = terms(fields).into_iter().filter(|term| !term.is_empty());
+        Ok(Self {
+            kind,
+            namespace: namespace.into(),
+            labels: labels.parse().map_err(Refusal::bad_request)?,
+            fields: tests.map(|term| FieldTest::parse(kind, term)).collect::<Result<_, _>>()?,
+        })
+    }
+
+    /// What a watcher is told of a change, if anything.
+    pub fn event_for(&self, change: &Change) -> Option<EventType> {
+        let was = change.previous.as_ref().is_some_and(|previous| self.matches(previous));
+        match (was, !change.is_deletion && self.matches(&change.object)) {
+            (false, true) => Some(EventType::Added),
+            (true, true) => Some(EventType::Modified),
+            (true, false) => Some(EventType::Deleted),
+            (false, false) => None,
+        }
+    }
+
+    pub(crate) fn matches(&self, object: &Stored) -> bool {
+        let passes = |test: &FieldTest| {
+            let value = match test.field {
+                Selectable::Name => &object.key.name,
+                Selectable::Namespace => &object.key.namespace,
+                Selectable::Own(index) => &object.fields[index],
+            };
+            (**value == test.value) == test.is_equal
+        };
+        (self.namespace.is_empty() || self.namespace == object.key.namespace)
+            && self.fields.iter().all(passes)
+            && self.labels.matches(&object.labels)
+    }
+
+    pub(crate) fn has_selector(&self) -> bool {
+        !(self.labels.is_empty() && self.fields.is_empty())
+    }
+}
+
+impl FieldTest {
+    fn parse(kind: Kind, term: &str) -> Result<Self, Refusal> {
+        let invalid = || {
+            Refusal::bad_request(format!(
+                "invalid field selector {term:?}; write it as field=value or field!=value"
+            ))
+        };
+        let (name, value) = term.split_once('=').ok_or_else(invalid)?;
+        let (name, value, is_equal) = match name.strip_suffix('!') {
+            Some(name) => (name, value, false),
+            None => (name, value.strip_prefix('=').unwrap_or(value), true),
+        };
+        let field = match name.trim() {
+            "metadata.name" => Selectable::Name,
+            "metadata.namespace" => Selectable::Namespace,
+            name => Selectable::Own(
+                selectable(kind).iter().position(|(it, _)| *it == name).ok_or_else(|| {
+                    Refusal::bad_request(format!("field label not supported: {name}"))
+                })?,
+            ),
+        };
+        let value = value.replace(r"\,", ",").replace(r"\=", "=").replace(r"\\", r"\");
+        Ok(Self { field, value, is_equal })
+    }
+}
+
+/// Splits at each comma that has no backslash before it.
+fn terms(selector: &str) -> Vec<&str> {
+    let mut is_escaped = false;
+    let ends_term = |character| {
+        let was_escaped = is_escaped;
+        is_escaped = character == '\\' && !was_escaped;
+        character == ',' && !was_escaped
+    };
+    selector.split(ends_term).collect()
+}
+
+pub(super) fn selectable_values(kind: Kind, object: &Value) -> Box<[Text]> {
+    let value_of = |(name, absent): &(&str, &str)| {
+        let path = match *name {
+            "source" => "source.component",
+            "status.successful" => "status.succeeded",
+            name => name,
+        };
+        match path.split('.').fold(object, |value, step| &value[step]) {
+            Value::Null => (*absent).into(),
+            Value::String(text) => text.as_str().into(),
+            other => other.to_string().into(),
+        }
+    };
+    selectable(kind).iter().map(value_of).collect()
+}
+
+/// The fields of a kind that a selector may name, each with what its absence reads as.
+fn selectable(kind: Kind) -> &'static [(&'static str, &'static str)] {
+    match kind {
+        Kind::POD => &[
+            ("spec.nodeName", ""),
+            ("spec.restartPolicy", ""),
+            ("spec.schedulerName", ""),
+            ("spec.serviceAccountName", ""),
+            ("spec.hostNetwork", "false"),
+            ("status.phase", ""),
+            ("status.podIP", ""),
+            ("status.nominatedNodeName", ""),
+        ],
+        Kind::EVENT => &[
+            ("involvedObject.kind", ""),
+            ("involvedObject.namespace", ""),
+            ("involvedObject.name", ""),
+            ("involvedObject.uid", ""),
+            ("involvedObject.apiVersion", ""),
+            ("involvedObject.resourceVersion", ""),
+            ("involvedObject.fieldPath", ""),
+            ("reason", ""),
+            ("reportingComponent", ""),
+            ("source", ""),
+            ("type", ""),
+        ],
+        Kind::NAMESPACE => &[("status.phase", "")],
+        Kind::NODE => &[("spec.unschedulable", "false")],
+        Kind::SECRET => &[("type", "")],
+        Kind::SERVICE => &[("spec.clusterIP", ""), ("spec.type", "")],
+        Kind::REPLICA_SET | Kind::REPLICATION_CONTROLLER => &[("status.replicas", "0")],
+        Kind::JOB => &[("status.successful", "0")],
+        _ => &[],
+    }
+}

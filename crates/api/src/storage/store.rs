@@ -1,0 +1,176 @@
+//! Objects as encoded bytes, and the recent changes to each kind.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+
+use rollcall_objects::{Key, Kind, Labels, Pool, Text, Version};
+use serde_json::Value;
+
+use super::filter;
+use crate::json::Edit;
+use crate::{Fields, Refusal};
+
+/// A watch that is further behind than either of these must list again.
+const MOST_CHANGES: usize = 20_000;
+const MOST_HISTORY_BYTES: usize = 48 << 20;
+
+/// One state of one object.
+#[derive(Debug)]
+pub struct Stored {
+    /// Where it is.
+    pub key: Key,
+    /// The change that gave it this state.
+    pub version: Version,
+    /// The object.
+    pub json: Arc<str>,
+    pub(super) labels: Labels,
+    /// The values that field selectors can ask for.
+    pub(super) fields: Box<[Text]>,
+}
+
+/// One change to one object.
+#[derive(Clone, Debug)]
+pub struct Change {
+    /// The object's kind.
+    pub kind: Kind,
+    /// Its new state, or its last one.
+    pub object: Arc<Stored>,
+    /// Whether it is gone.
+    pub is_deletion: bool,
+    pub(crate) previous: Option<Arc<Stored>>,
+}
+
+#[derive(Default)]
+pub(crate) struct Store {
+    shelves: BTreeMap<Kind, Shelf>,
+    version: Version,
+    untaken: Vec<Change>,
+    pool: Pool,
+}
+
+#[derive(Default)]
+struct Shelf {
+    objects: BTreeMap<Key, Arc<Stored>>,
+    history: VecDeque<Change>,
+    history_bytes: usize,
+    /// The latest change that is no longer in the history.
+    forgotten: Version,
+}
+
+impl Stored {
+    /// The object, decoded.
+    pub fn value(&self) -> Result<Value, Refusal> {
+        serde_json::from_str(&self.json).map_err(Refusal::internal)
+    }
+}
+
+impl Store {
+    pub(crate) fn get(&self, kind: Kind, key: &Key) -> Option<&Arc<Stored>> {
+        self.shelves.get(&kind)?.objects.get(key)
+    }
+
+    pub(crate) fn find(&self, kind: Kind, key: &Key) -> Result<&Arc<Stored>, Refusal> {
+        self.get(kind, key).ok_or_else(|| Refusal::not_found(kind, &key.name))
+    }
+
+    /// The objects from this key on.
+    pub(crate) fn from(&self, kind: Kind, start: Key) -> impl Iterator<Item = &Arc<Stored>> {
+        let range = self.shelves.get(&kind).map(|shelf| shelf.objects.range(start..));
+        range.into_iter().flatten().map(|(_, object)| object)
+    }
+
+    pub(crate) fn count(&self, kind: Kind) -> usize {
+        self.shelves.get(&kind).map_or(0, |shelf| shelf.objects.len())
+    }
+
+    pub(crate) fn version(&self) -> Version {
+        self.version
+    }
+
+    pub(crate) fn changes_since(
+        &self,
+        kind: Kind,
+        version: Version,
+    ) -> Result<impl Iterator<Item = &Change>, Refusal> {
+        let shelf = self.shelves.get(&kind);
+        if let Some(oldest) = shelf.map(|it| it.forgotten).filter(|oldest| *oldest > version) {
+            return Err(Refusal::new(
+                410,
+                "Expired",
+                format!("too old resource version: {version} ({oldest})"),
+            ));
+        }
+        if version > self.version {
+            let message =
+                format!("Too large resource version: {version}, current: {}", self.version);
+            return Err(Refusal::new(504, "Timeout", &message).because(
+                "ResourceVersionTooLarge",
+                "",
+                &message,
+            ));
+        }
+        Ok(shelf.into_iter().flat_map(move |Shelf { history, .. }| {
+            history.range(history.partition_point(|change| change.object.version <= version)..)
+        }))
+    }
+
+    /// Stores an object under a new version, or records that this is its last state.
+    pub(crate) fn put(
+        &mut self,
+        kind: Kind,
+        key: &Key,
+        object: &mut Value,
+        is_deletion: bool,
+    ) -> Arc<str> {
+        self.version.0 += 1;
+        object["metadata"].set("resourceVersion", self.version.to_string());
+        let mut labels =
+            object["metadata"]["labels"].entries().map(|(key, it)| (&**key, it.text())).collect();
+        self.pool.share_labels(&mut labels);
+        let mut fields = filter::selectable_values(kind, object);
+        fields.iter_mut().for_each(|value| self.pool.share_text(value));
+        let json = encode(kind, object);
+        let object =
+            Arc::new(Stored { key: key.clone(), version: self.version, json, labels, fields });
+
+        let shelf = self.shelves.entry(kind).or_default();
+        let previous = if is_deletion {
+            shelf.objects.remove(key)
+        } else {
+            shelf.objects.insert(key.clone(), Arc::clone(&object))
+        };
+        let json = Arc::clone(&object.json);
+        let change = Change { kind, object, is_deletion, previous };
+        shelf.remember(change.clone());
+        self.untaken.push(change);
+        json
+    }
+
+    pub(crate) fn take_changes(&mut self) -> Vec<Change> {
+        std::mem::take(&mut self.untaken)
+    }
+}
+
+impl Shelf {
+    fn remember(&mut self, change: Change) {
+        self.history_bytes += change.object.json.len();
+        self.history.push_back(change);
+        while (self.history.len() > MOST_CHANGES || self.history_bytes > MOST_HISTORY_BYTES)
+            && let Some(oldest) = self.history.pop_front()
+        {
+            self.history_bytes -= oldest.object.json.len();
+            self.forgotten = oldest.object.version;
+        }
+    }
+}
+
+fn encode(kind: Kind, object: &Value) -> Arc<str> {
+    let mut json = serde_json::to_string(object).unwrap_or_default();
+    // Clients compare a revision's data byte for byte with what Go would write.
+    if kind == Kind::CONTROLLER_REVISION {
+        for character in ['<', '>', '&', '\u{2028}', '\u{2029}'] {
+            json = json.replace(character, &format!("\\u{:04x}", u32::from(character)));
+        }
+    }
+    json.into()
+}

@@ -1,0 +1,78 @@
+//! Makes what a client sent into an object of the kind and place that it asked about.
+
+use rollcall_objects::Kind;
+use rollcall_objects::schema::Message;
+use serde_json::{Value, json};
+
+use crate::json::Edit;
+use crate::{Fields, Options, Refusal};
+
+/// The store must be able to read back whatever it holds, also within a list or an event.
+pub(super) const DEEPEST: usize = 100;
+
+/// The API version and name of the kind that a body must be.
+pub(super) type Label = (&'static str, &'static str);
+
+pub(super) fn message_of(kind: Kind) -> Result<&'static Message, Refusal> {
+    kind.message().ok_or_else(|| Refusal::unsupported(kind.qualified_plural()))
+}
+
+/// Checks the body's types and drops its unknown fields, of which it returns warnings.
+pub(super) fn decode(
+    body: &mut Value,
+    (api_version, kind): Label,
+    message: &Message,
+    options: Options,
+) -> Result<Vec<String>, Refusal> {
+    let refuse = |field: &str, cause: String, detail: &str| {
+        let version = api_version.rsplit('/').next().unwrap_or_default();
+        let message =
+            format!("{kind} in version {version:?} cannot be handled as a {kind}: {cause}");
+        Refusal::bad_request(message).because("FieldValueInvalid", field, detail)
+    };
+    if depth(body) > DEEPEST {
+        return Err(Refusal::bad_request(format!("an object may nest at most {DEEPEST} levels")));
+    }
+    // Field ownership is not tracked, so a record of it from elsewhere would only go stale.
+    if let Some(metadata) = body.get_mut("metadata") {
+        metadata.remove("managedFields");
+    }
+    let unknown =
+        message.conform(body).map_err(|it| refuse(&it.path, it.to_string(), &it.cause))?;
+    for (field, expected) in [("apiVersion", api_version), ("kind", kind)] {
+        body.fill(field, expected);
+        if body[field] != expected {
+            let cause =
+                format!("its {field} is {}, and the request is for {expected:?}", body[field]);
+            return Err(refuse(field, cause.clone(), &cause));
+        }
+    }
+    body.fill("metadata", json!({}));
+    let warnings: Vec<_> = unknown.iter().map(|path| format!("unknown field {path:?}")).collect();
+    match unknown.first().filter(|_| options.strict) {
+        Some(first) => Err(refuse(
+            first,
+            format!("strict decoding error: {}", warnings.join(", ")),
+            "unknown field",
+        )),
+        None => Ok(warnings),
+    }
+}
+
+/// Gives the body the request's namespace, unless it names another.
+pub(super) fn place(body: &mut Value, kind: Kind, namespace: &str) -> Result<(), Refusal> {
+    let metadata = &mut body["metadata"];
+    let named = metadata.get("namespace").map_or("", Fields::text);
+    if kind.is_namespaced() && !named.is_empty() && named != namespace {
+        let message =
+            "the namespace of the provided object does not match the namespace sent on the request";
+        return Err(Refusal::bad_request(message));
+    }
+    metadata.set("namespace", kind.is_namespaced().then_some(namespace));
+    Ok(())
+}
+
+pub(super) fn depth(value: &Value) -> usize {
+    let children = value.items().iter().chain(value.entries().map(|(_, child)| child));
+    children.map(|child| depth(child) + 1).max().unwrap_or(0)
+}

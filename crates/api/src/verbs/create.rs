@@ -1,0 +1,144 @@
+//! Creating objects, and restoring them from a dump.
+
+use rollcall_objects::{Key, Kind, NAME_ALPHABET, Time};
+use serde_json::{Value, json};
+
+use super::body;
+use crate::json::Edit;
+use crate::rules::{defaults, lifecycle, validation};
+use crate::{Answer, Api, Fields, Options, Refusal};
+
+/// There is no clock to expire events by, so past this many the oldest half goes.
+const MOST_EVENTS: usize = 40_000;
+
+impl Api {
+    /// Creates an object. A kind without namespaces ignores `namespace`.
+    pub fn create(
+        &mut self,
+        kind: Kind,
+        namespace: &str,
+        mut object: Value,
+        options: Options,
+        now: Time,
+    ) -> Result<Answer, Refusal> {
+        let warnings = prepare(kind, namespace, &mut object, options)?;
+        if object["metadata"]["resourceVersion"].is_string() && !options.dry_run {
+            return Err(Refusal::internal(
+                "resourceVersion should not be set on objects to be created",
+            ));
+        }
+        let key = self.identify(kind, &mut object, now);
+        self.check_namespace(kind, &key)?;
+        if self.store.count(kind) >= self.capacity {
+            let cause =
+                format!("rollcall's sandbox holds at most {} {}", self.capacity, kind.plural());
+            return Err(Refusal::forbidden(kind, &key.name, cause));
+        }
+        lifecycle::begin(kind, &mut object)?;
+        self.admit(kind, &mut object)?;
+        self.check(kind, &key, &mut object, None)?;
+        // As on a real server, quota has its say before the name is checked.
+        let charges = self.charges_for(kind, &key, &object)?;
+        if self.store.get(kind, &key).is_some() {
+            return Err(Refusal::already_exists(kind, &key.name));
+        }
+        for (quota, mut charged) in charges {
+            self.commit(Kind::RESOURCE_QUOTA, &quota, &mut charged, options);
+        }
+        if kind == Kind::EVENT && self.store.count(kind) >= MOST_EVENTS {
+            self.forget_old_events()?;
+        }
+        Ok(Answer { json: self.commit(kind, &key, &mut object, options), warnings })
+    }
+
+    /// Stores an object as another cluster had it, with its UID, age and status, in place of any
+    /// of its name. It is validated, but no quota is charged.
+    pub fn restore(
+        &mut self,
+        kind: Kind,
+        namespace: &str,
+        mut object: Value,
+    ) -> Result<Answer, Refusal> {
+        let warnings = prepare(kind, namespace, &mut object, Options::default())?;
+        let metadata = &object["metadata"];
+        let key = Key::new(metadata["namespace"].text(), metadata["name"].text());
+        validation::check(kind, &object, None)?;
+        if let Some(displaced) = self.store.get(kind, &key) {
+            self.store.put(kind, &key, &mut displaced.value()?, true);
+        }
+        Ok(Answer { json: self.commit(kind, &key, &mut object, Options::default()), warnings })
+    }
+
+    /// The steps that a creation and an update share, once the object has its final form.
+    pub(super) fn check(
+        &mut self,
+        kind: Kind,
+        key: &Key,
+        object: &mut Value,
+        old: Option<&Value>,
+    ) -> Result<(), Refusal> {
+        if kind == Kind::SERVICE {
+            self.allocations.assign(key, object, old, &mut self.rng)?;
+        }
+        validation::check(kind, object, old)?;
+        self.hook.as_mut().map_or(Ok(()), |hook| Ok(hook(kind, object)?))
+    }
+
+    /// Sets the metadata that only the server does.
+    fn identify(&mut self, kind: Kind, object: &mut Value, now: Time) -> Key {
+        let metadata = &mut object["metadata"];
+        let key_of =
+            |metadata: &Value| Key::new(metadata["namespace"].text(), metadata["name"].text());
+        if metadata.get("name").is_none()
+            && let Some(prefix) = metadata["generateName"].as_str()
+        {
+            let prefix: String = prefix.chars().take(58).collect();
+            while metadata.get("name").is_none()
+                || self.store.get(kind, &key_of(metadata)).is_some()
+            {
+                let suffix = (0..5).filter_map(|_| self.rng.choice(*NAME_ALPHABET)).map(char::from);
+                metadata.set("name", prefix.chars().chain(suffix).collect::<String>());
+            }
+        }
+        let hex = format!("{:032x}", self.rng.u128(..));
+        let uid = format!(
+            "{}-{}-4{}-a{}-{}",
+            &hex[..8],
+            &hex[8..12],
+            &hex[13..16],
+            &hex[17..20],
+            &hex[20..]
+        );
+        metadata.set("uid", uid);
+        metadata.set("creationTimestamp", json!(now));
+        metadata.set("generation", lifecycle::has_generation(kind).then_some(1));
+        for field in
+            ["resourceVersion", "deletionTimestamp", "deletionGracePeriodSeconds", "selfLink"]
+        {
+            metadata.remove(field);
+        }
+        key_of(metadata)
+    }
+
+    fn forget_old_events(&mut self) -> Result<(), Refusal> {
+        let mut events: Vec<_> = self.all(Kind::EVENT).cloned().collect();
+        events.sort_by_key(|event| event.version);
+        for event in events.iter().take(MOST_EVENTS / 2) {
+            self.store.put(Kind::EVENT, &event.key, &mut event.value()?, true);
+        }
+        Ok(())
+    }
+}
+
+fn prepare(
+    kind: Kind,
+    namespace: &str,
+    object: &mut Value,
+    options: Options,
+) -> Result<Vec<String>, Refusal> {
+    let message = body::message_of(kind)?;
+    let warnings = body::decode(object, (kind.api_version(), kind.name()), message, options)?;
+    body::place(object, kind, namespace)?;
+    defaults::apply(object, message);
+    Ok(warnings)
+}

@@ -1,0 +1,117 @@
+//! Deleting objects: at once, or after a grace period and finalizers.
+
+use std::sync::Arc;
+
+use rollcall_objects::{DeleteOptions, Key, Kind, Propagation, Time};
+use serde_json::{Value, json};
+
+use super::{check_preconditions, is_free_to_go, next_generation, success};
+use crate::json::Edit;
+use crate::{Answer, Api, Fields, Options, Refusal};
+
+const IMMORTAL_NAMESPACES: [&str; 3] = ["default", "kube-public", "kube-system"];
+/// The deletion of any other kind is answered with a `Status`.
+const ANSWERED_WITH_OBJECT: [&str; 9] = [
+    "Pod",
+    "PodTemplate",
+    "Service",
+    "ServiceAccount",
+    "ResourceQuota",
+    "PersistentVolume",
+    "PersistentVolumeClaim",
+    "StorageClass",
+    "Namespace",
+];
+
+impl Api {
+    /// Deletes an object, or begins to.
+    pub fn delete(
+        &mut self,
+        kind: Kind,
+        key: &Key,
+        how: &DeleteOptions,
+        options: Options,
+        now: Time,
+    ) -> Result<Answer, Refusal> {
+        if kind == Kind::NAMESPACE && IMMORTAL_NAMESPACES.contains(&&*key.name) {
+            return Err(Refusal::forbidden(kind, &key.name, "this namespace may not be deleted"));
+        }
+        let stored = self.store.find(kind, key)?;
+        let mut object = stored.value()?;
+        check_preconditions(kind, &json!(how.preconditions), &object)?;
+        let before = object["metadata"].clone();
+        if let Some(propagation) = propagation(kind, how, &before)? {
+            set_collector_finalizer(&mut object["metadata"], propagation);
+        }
+        let grace = grace_seconds(kind, &object, how);
+        if before["deletionTimestamp"].is_null() {
+            next_generation(&mut object);
+        }
+        // A grace period can be shortened, never lengthened.
+        if before["deletionTimestamp"].is_null()
+            || i64::from(grace) < before["deletionGracePeriodSeconds"].int()
+        {
+            object["metadata"].set("deletionTimestamp", json!(now.plus_seconds(grace)));
+            if kind == Kind::NAMESPACE {
+                object["status"].set("phase", "Terminating");
+            } else {
+                object["metadata"].set("deletionGracePeriodSeconds", grace);
+            }
+        }
+        if object["metadata"] == before {
+            return Ok(Arc::clone(&stored.json).into());
+        }
+        let last_state = self.commit(kind, key, &mut object, options);
+        if is_free_to_go(&object) && !ANSWERED_WITH_OBJECT.contains(&kind.name()) {
+            let details = json!({"name": key.name, "group": kind.group(), "kind": kind.plural(), "uid": before["uid"]});
+            return Ok(success(details).into());
+        }
+        Ok(last_state.into())
+    }
+}
+
+/// None if the object's finalizers are to stay as they are.
+fn propagation(
+    kind: Kind,
+    how: &DeleteOptions,
+    metadata: &Value,
+) -> Result<Option<Propagation>, Refusal> {
+    let is_chosen = metadata["deletionTimestamp"].is_string()
+        || metadata["finalizers"].items().iter().any(is_collectors);
+    match (how.propagation_policy, how.orphan_dependents) {
+        (Some(_), Some(_)) => Err(Refusal::new(
+            422,
+            "Invalid",
+            "orphanDependents and propagationPolicy cannot both be set",
+        )),
+        (_, Some(true)) => Ok(Some(Propagation::Orphan)),
+        (_, Some(false)) => Ok(Some(Propagation::Background)),
+        // For reasons of history, these two leave their pods unless told otherwise.
+        (None, None) if matches!(kind, Kind::REPLICATION_CONTROLLER | Kind::JOB) && !is_chosen => {
+            Ok(Some(Propagation::Orphan))
+        }
+        (policy, None) => Ok(policy.filter(|_| kind != Kind::EVENT)),
+    }
+}
+
+fn set_collector_finalizer(metadata: &mut Value, propagation: Propagation) {
+    let others = metadata["finalizers"].items().iter().filter(|it| !is_collectors(it)).cloned();
+    let finalizers: Vec<_> = others.chain(propagation.finalizer().map(Value::from)).collect();
+    metadata.set("finalizers", Some(finalizers).filter(|it| !it.is_empty()));
+}
+
+fn is_collectors(finalizer: &Value) -> bool {
+    [Propagation::Orphan, Propagation::Foreground]
+        .iter()
+        .any(|it| it.finalizer() == finalizer.as_str())
+}
+
+/// Only a pod that a kubelet may be running needs time to stop.
+fn grace_seconds(kind: Kind, object: &Value, how: &DeleteOptions) -> u32 {
+    let is_finished = matches!(object["status"]["phase"].text(), "Succeeded" | "Failed");
+    if kind != Kind::POD || object["spec"]["nodeName"].is_null() || is_finished {
+        return 0;
+    }
+    let own = object["spec"]["terminationGracePeriodSeconds"].int().max(0);
+    how.grace_period_seconds.unwrap_or(own.try_into().unwrap_or(u32::MAX))
+}

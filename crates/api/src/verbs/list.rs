@@ -1,0 +1,76 @@
+//! Lists, in pages that all show one instant.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use base64::Engine as _;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
+use rollcall_objects::{Key, Text, Version};
+
+use crate::{Api, Filter, Refusal, Stored};
+
+/// One page of a list.
+pub struct Page {
+    /// The objects, in the order of their keys.
+    pub items: Vec<Arc<Stored>>,
+    /// The instant that the list shows.
+    pub version: Version,
+    /// The token that asks for the next page, if there is one.
+    pub next: Option<String>,
+    /// How many objects are left, if there is a next page and no selector.
+    pub remaining: Option<usize>,
+}
+
+impl Api {
+    /// At most `limit` objects, as they are now or were at a version.
+    pub fn list(
+        &self,
+        filter: &Filter,
+        limit: usize,
+        at: Option<Version>,
+    ) -> Result<Page, Refusal> {
+        self.page(filter, limit, at.unwrap_or(self.version()), &Key::new(&filter.namespace, ""))
+    }
+
+    /// The page after the one that gave this token.
+    pub fn list_on(&self, filter: &Filter, limit: usize, token: &str) -> Result<Page, Refusal> {
+        let position =
+            BASE64.decode(token).ok().and_then(|json| serde_json::from_slice(&json).ok());
+        let (version, namespace, name): (Version, Text, Text) =
+            position.ok_or_else(|| Refusal::bad_request("the continue token is not valid"))?;
+        self.page(filter, limit, version, &Key { namespace, name })
+    }
+
+    fn page(
+        &self,
+        filter: &Filter,
+        limit: usize,
+        version: Version,
+        start: &Key,
+    ) -> Result<Page, Refusal> {
+        // What each object that has changed since was at that version.
+        let mut past = BTreeMap::new();
+        for change in self.store.changes_since(filter.kind, version)? {
+            past.entry(&change.object.key).or_insert(change.previous.as_ref());
+        }
+        let in_scope =
+            |it: &&Arc<Stored>| filter.namespace.is_empty() || it.key.namespace == filter.namespace;
+        let present = self.store.from(filter.kind, start.clone()).take_while(in_scope);
+        let unchanged = present.filter(|it| !past.contains_key(&it.key));
+        let changed = past.range::<&Key, _>(start..).filter_map(|(_, object)| *object);
+        let mut items: Vec<_> = unchanged.chain(changed).filter(|it| filter.matches(it)).collect();
+        if !past.is_empty() {
+            items.sort_by_key(|object| &object.key);
+        }
+        let next = items.get(limit).map(|it| {
+            BASE64.encode(serde_json::json!([version, it.key.namespace, it.key.name]).to_string())
+        });
+        let remaining = (next.is_some() && !filter.has_selector()).then(|| items.len() - limit);
+        Ok(Page {
+            items: items.into_iter().take(limit).cloned().collect(),
+            version,
+            next,
+            remaining,
+        })
+    }
+}

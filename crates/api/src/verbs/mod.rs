@@ -1,0 +1,66 @@
+//! What a client can ask, for any kind.
+
+mod body;
+mod create;
+mod delete;
+mod list;
+mod subresources;
+mod update;
+
+use std::sync::Arc;
+
+pub use list::Page;
+use rollcall_objects::{Key, Kind};
+use serde_json::{Value, json};
+pub use update::Patch;
+
+use crate::{Api, Fields, Options, Refusal};
+
+impl Api {
+    /// Stores an object, or removes it if its deletion no longer waits for anything.
+    fn commit(&mut self, kind: Kind, key: &Key, object: &mut Value, options: Options) -> Arc<str> {
+        if options.dry_run {
+            return object.to_string().into();
+        }
+        let is_deletion = is_free_to_go(object);
+        if kind == Kind::SERVICE {
+            self.allocations.record(key, Some(&*object).filter(|_| !is_deletion));
+        }
+        self.store.put(kind, key, object, is_deletion)
+    }
+}
+
+fn is_free_to_go(object: &Value) -> bool {
+    let metadata = &object["metadata"];
+    metadata["deletionTimestamp"].is_string()
+        && metadata["deletionGracePeriodSeconds"].int() == 0
+        && metadata["finalizers"].items().is_empty()
+        && object["spec"]["finalizers"].items().is_empty()
+}
+
+/// Refuses a request whose `uid` or `resourceVersion` is not the stored object's.
+fn check_preconditions(kind: Kind, expected: &Value, stored: &Value) -> Result<(), Refusal> {
+    let stored = &stored["metadata"];
+    let differs =
+        |field: &str| !expected[field].text().is_empty() && expected[field] != stored[field];
+    let cause = if differs("resourceVersion") {
+        "the object has been modified; please apply your changes to the latest version and try again".to_owned()
+    } else if differs("uid") {
+        let (wanted, found) = (expected["uid"].text(), stored["uid"].text());
+        format!("Precondition failed: UID in precondition: {wanted}, UID in object meta: {found}")
+    } else {
+        return Ok(());
+    };
+    Err(Refusal::conflict(kind, stored["name"].text(), cause))
+}
+
+fn next_generation(object: &mut Value) {
+    if let Some(generation) = object["metadata"].get_mut("generation") {
+        *generation = generation.int().saturating_add(1).into();
+    }
+}
+
+fn success(details: Value) -> Arc<str> {
+    let status = json!({"apiVersion": "v1", "kind": "Status", "metadata": {}, "status": "Success", "details": details});
+    status.to_string().into()
+}

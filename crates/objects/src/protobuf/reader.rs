@@ -1,0 +1,206 @@
+//! A serde deserializer that follows the schema. What its visitor ignores is never decoded.
+
+use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD;
+use jiff::Timestamp;
+use serde::de::value::{BorrowedStrDeserializer, MapAccessDeserializer, SeqAccessDeserializer};
+use serde::de::{DeserializeSeed, Deserializer, Error as _, MapAccess, SeqAccess, Visitor};
+use serde_json::Value;
+
+use super::InvalidProtobuf;
+use super::wire::{Payload, Records};
+use crate::schema::{Field, Message, Shape};
+
+const DEEPEST: u32 = 60;
+
+type Result<T, E = InvalidProtobuf> = std::result::Result<T, E>;
+
+/// The fields of a message, with those of its inlined structs among them.
+pub(super) struct Fields<'a> {
+    message: &'static Message,
+    records: Records<'a>,
+    /// The numbers of the inlined structs that we are in, and what is left around each.
+    inlined: Vec<u32>,
+    around: Vec<Records<'a>>,
+    /// The field whose name was just given, and its first record.
+    pending: Option<(&'static Field, u32, Payload<'a>)>,
+    depth: u32,
+}
+
+/// One value.
+struct Single<'a> {
+    shape: &'static Shape,
+    payload: Payload<'a>,
+    depth: u32,
+}
+
+/// The items of a list or the entries of a map: a run of records with one number.
+struct Run<'a, 'r> {
+    shape: &'static Shape,
+    number: u32,
+    first: Option<Payload<'a>>,
+    records: &'r mut Records<'a>,
+    entry: Payload<'a>,
+    depth: u32,
+}
+
+impl<'a> Fields<'a> {
+    pub(super) fn new(message: &'static Message, bytes: &'a [u8], depth: u32) -> Self {
+        let (inlined, around) = Default::default();
+        Self { message, records: Records(bytes), inlined, around, pending: None, depth }
+    }
+
+    fn next_field(&mut self) -> Result<Option<(&'static Field, u32, Payload<'a>)>> {
+        loop {
+            let Some((number, payload)) = self.records.next()? else {
+                let Some(around) = self.around.pop() else { return Ok(None) };
+                self.records = around;
+                self.inlined.pop();
+                continue;
+            };
+            let is_here = |field: &&Field| {
+                field.numbers.get(self.inlined.len()) == Some(&number)
+                    && field.numbers.starts_with(&self.inlined)
+            };
+            match self.message.fields.iter().find(is_here) {
+                Some(field) if field.numbers.len() > self.inlined.len() + 1 => {
+                    self.around
+                        .push(std::mem::replace(&mut self.records, Records(payload.bytes()?)));
+                    self.inlined.push(number);
+                }
+                Some(field) if !is_absent(field, payload) => {
+                    return Ok(Some((field, number, payload)));
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+/// Go writes the zero of every field that is not a pointer, where JSON has nothing.
+fn is_absent(field: &Field, payload: Payload<'_>) -> bool {
+    payload.is_zero()
+        && match field.shape {
+            Shape::List(_) | Shape::Map(_) | Shape::Message(_) => false,
+            Shape::Time | Shape::MicroTime | Shape::Json => true,
+            _ => !field.pointer,
+        }
+}
+
+impl<'a> MapAccess<'a> for Fields<'a> {
+    type Error = InvalidProtobuf;
+
+    fn next_key_seed<S: DeserializeSeed<'a>>(&mut self, seed: S) -> Result<Option<S::Value>> {
+        self.pending = self.next_field()?;
+        let name = self.pending.map(|(field, ..)| BorrowedStrDeserializer::new(field.name));
+        name.map(|name| seed.deserialize(name)).transpose()
+    }
+
+    fn next_value_seed<S: DeserializeSeed<'a>>(&mut self, seed: S) -> Result<S::Value> {
+        let (field, number, payload) = self.pending.take().ok_or("a value before its name")?;
+        let (records, depth) = (&mut self.records, self.depth + 1);
+        let run = |shape, records| Run {
+            shape,
+            number,
+            first: Some(payload),
+            records,
+            entry: payload,
+            depth,
+        };
+        match &field.shape {
+            Shape::List(item) => {
+                seed.deserialize(SeqAccessDeserializer::new(run(&**item, records)))
+            }
+            Shape::Map(value) => {
+                seed.deserialize(MapAccessDeserializer::new(run(&**value, records)))
+            }
+            shape => seed.deserialize(Single { shape, payload, depth }),
+        }
+    }
+}
+
+impl<'a> Run<'a, '_> {
+    fn next(&mut self) -> Result<Option<Payload<'a>>> {
+        self.first.take().map_or_else(|| self.records.next_of(self.number), |first| Ok(Some(first)))
+    }
+}
+
+impl<'a> SeqAccess<'a> for Run<'a, '_> {
+    type Error = InvalidProtobuf;
+
+    fn next_element_seed<S: DeserializeSeed<'a>>(&mut self, seed: S) -> Result<Option<S::Value>> {
+        let item =
+            self.next()?.map(|payload| Single { shape: self.shape, payload, depth: self.depth });
+        item.map(|item| seed.deserialize(item)).transpose()
+    }
+}
+
+impl<'a> MapAccess<'a> for Run<'a, '_> {
+    type Error = InvalidProtobuf;
+
+    fn next_key_seed<S: DeserializeSeed<'a>>(&mut self, seed: S) -> Result<Option<S::Value>> {
+        let Some(entry) = self.next()? else { return Ok(None) };
+        self.entry = entry;
+        seed.deserialize(BorrowedStrDeserializer::new(entry.bytes_at(1)?.text()?)).map(Some)
+    }
+
+    fn next_value_seed<S: DeserializeSeed<'a>>(&mut self, seed: S) -> Result<S::Value> {
+        seed.deserialize(Single {
+            shape: self.shape,
+            payload: self.entry.bytes_at(2)?,
+            depth: self.depth,
+        })
+    }
+}
+
+impl<'a> Deserializer<'a> for Single<'a> {
+    type Error = InvalidProtobuf;
+
+    fn deserialize_any<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
+        let Self { shape, payload, depth } = self;
+        let signed = |number: u64| number.cast_signed();
+        let time = || {
+            let nanos = i32::try_from(payload.number_at(2)?).map_err(InvalidProtobuf::custom)?;
+            Timestamp::new(signed(payload.number_at(1)?), nanos).map_err(InvalidProtobuf::custom)
+        };
+        match shape {
+            _ if depth > DEEPEST => Err("it is nested too deeply".into()),
+            Shape::String => visitor.visit_borrowed_str(payload.text()?),
+            Shape::Bytes => visitor.visit_string(BASE64_STANDARD.encode(payload.bytes()?)),
+            Shape::Boolean => visitor.visit_bool(payload.number()? != 0),
+            Shape::Int32 | Shape::Int64 => visitor.visit_i64(signed(payload.number()?)),
+            Shape::Double => visitor.visit_f64(f64::from_bits(payload.number()?)),
+            Shape::Time => visitor.visit_string(format!("{:.0}", time()?)),
+            Shape::MicroTime => visitor.visit_string(format!("{:.6}", time()?)),
+            Shape::Quantity => visitor.visit_borrowed_str(payload.bytes_at(1)?.text()?),
+            Shape::IntOrString if payload.number_at(1)? == 0 => {
+                visitor.visit_i64(signed(payload.number_at(2)?))
+            }
+            Shape::IntOrString => visitor.visit_borrowed_str(payload.bytes_at(3)?.text()?),
+            Shape::Json => serde_json::from_slice::<Value>(payload.bytes_at(1)?.bytes()?)
+                .and_then(|json| json.deserialize_any(visitor))
+                .map_err(InvalidProtobuf::custom),
+            Shape::Message(link) => {
+                visitor.visit_map(Fields::new(link.get(), payload.bytes()?, depth))
+            }
+            // Protobuf has no list within a map, so such a list is field 1 of a message.
+            Shape::List(shape) | Shape::Map(shape) => {
+                let records = &mut Records(payload.bytes()?);
+                visitor.visit_seq(Run {
+                    shape,
+                    number: 1,
+                    first: None,
+                    records,
+                    entry: payload,
+                    depth,
+                })
+            }
+        }
+    }
+
+    serde::forward_to_deserialize_any! {
+        <V: Visitor<'a>>
+        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf option
+        unit unit_struct newtype_struct seq tuple tuple_struct map struct enum identifier ignored_any
+    }
+}

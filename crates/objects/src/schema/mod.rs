@@ -1,0 +1,255 @@
+//! What Kubernetes' built-in kinds and their fields are. `cargo xtask schema` writes the table.
+
+mod conform;
+
+use std::sync::{LazyLock, OnceLock};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub use self::conform::Mismatch;
+use crate::Kind;
+
+#[expect(clippy::expect_used, reason = "the table is compiled in, and a test reads all of it")]
+static SCHEMA: LazyLock<Schema> =
+    LazyLock::new(|| serde_json::from_str(include_str!("table.json")).expect("a valid table"));
+
+/// The resources and messages of one release.
+#[derive(Deserialize)]
+pub struct Schema {
+    /// The release, such as `v1.34.3`.
+    pub release: &'static str,
+    /// Resources and subresources, in the order of discovery.
+    pub resources: Vec<Resource>,
+    /// Every struct, in the order of their names.
+    pub messages: Vec<Message>,
+}
+
+/// A resource or subresource, as discovery describes it.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Resource {
+    /// Where it is served: `apps/v1`.
+    #[serde(skip_serializing)]
+    pub api_version: &'static str,
+    /// `deployments`, or `deployments/scale`.
+    pub name: &'static str,
+    /// `deployment`.
+    pub singular_name: &'static str,
+    /// The kind of its bodies.
+    pub kind: &'static str,
+    /// The group of that kind, if it is another.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub group: Option<&'static str>,
+    /// The version of that kind, if it is another.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<&'static str>,
+    /// Whether it lives in namespaces.
+    pub namespaced: bool,
+    /// What can be done with it.
+    pub verbs: Vec<&'static str>,
+    /// `deploy`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub short_names: Vec<&'static str>,
+    /// `all`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub categories: Vec<&'static str>,
+    #[serde(skip)]
+    message: OnceLock<Option<&'static Message>>,
+}
+
+/// A struct.
+#[derive(Default, Deserialize)]
+pub struct Message {
+    /// Its name in OpenAPI.
+    pub name: &'static str,
+    /// The API version and name of each kind that it is.
+    pub kinds: Vec<(&'static str, &'static str)>,
+    /// Whether it is replaced only as a whole.
+    pub atomic: bool,
+    /// In the order of their names.
+    pub fields: Vec<Field>,
+}
+
+/// A field of a [`Message`].
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Field {
+    /// Its name in JSON.
+    pub name: &'static str,
+    /// What it holds.
+    pub shape: Shape,
+    /// Its protobuf number, after those of the structs that JSON inlines.
+    pub numbers: Vec<u32>,
+    /// Whether its zero value differs from its absence.
+    pub pointer: bool,
+    /// Whether OpenAPI calls it required.
+    pub required: bool,
+    /// What the server writes if it is absent.
+    pub default: Option<Value>,
+    /// The only values that it may have, if there is such a list.
+    pub values: Vec<&'static str>,
+    /// How a strategic merge patch treats it: `merge`, `retainKeys`, `replace`.
+    pub patch_strategy: &'static str,
+    /// The field by which such a patch finds an item.
+    pub merge_key: Option<&'static str>,
+    /// How server-side apply treats a list: `atomic`, `set` or `map`.
+    pub list_type: Option<&'static str>,
+    /// The fields by which it finds an item.
+    pub list_keys: Vec<&'static str>,
+    /// How it treats a map: `atomic` or `granular`.
+    pub map_type: Option<&'static str>,
+}
+
+/// The type of a value.
+#[derive(Default, Deserialize)]
+#[serde(from = "String")]
+pub enum Shape {
+    /// Text.
+    String,
+    /// Base64 text.
+    Bytes,
+    /// True or false.
+    Boolean,
+    /// A 32-bit integer.
+    Int32,
+    /// A 64-bit integer.
+    Int64,
+    /// A number.
+    Double,
+    /// An instant, in seconds.
+    Time,
+    /// An instant, in microseconds.
+    MicroTime,
+    /// A [`crate::Quantity`].
+    Quantity,
+    /// A 32-bit integer, or text.
+    IntOrString,
+    /// Anything.
+    #[default]
+    Json,
+    /// A list.
+    List(Box<Shape>),
+    /// A map with text for keys.
+    Map(Box<Shape>),
+    /// A struct.
+    Message(Link),
+}
+
+/// The name of a [`Message`], looked up on first use.
+pub struct Link(String, OnceLock<&'static Message>);
+
+impl Schema {
+    /// The schema that is compiled in.
+    pub fn get() -> &'static Self {
+        &SCHEMA
+    }
+
+    /// A resource, or with `deployments/scale` a subresource.
+    pub fn resource(&self, api_version: &str, name: &str) -> Option<&Resource> {
+        self.resources.iter().find(|it| it.name == name && it.api_version == api_version)
+    }
+
+    /// The struct of a kind.
+    pub fn message_of(&self, api_version: &str, kind: &str) -> Option<&Message> {
+        self.messages.iter().find(|message| message.kinds.contains(&(api_version, kind)))
+    }
+
+    /// Every kind whose objects are stored.
+    pub fn stored_kinds(&self) -> impl Iterator<Item = Kind> {
+        self.resources.iter().filter(|it| it.verbs.contains(&"watch")).map(Resource::as_kind)
+    }
+}
+
+impl Resource {
+    /// The kind of its objects. Not for subresources.
+    pub fn as_kind(&self) -> Kind {
+        Kind::new(self.api_version, self.kind, self.name, self.namespaced)
+    }
+
+    /// The struct of its bodies.
+    pub fn message(&self) -> Option<&'static Message> {
+        *self.message.get_or_init(|| {
+            let other = self.group.zip(self.version).map(|(group, it)| format!("{group}/{it}"));
+            Schema::get().message_of(other.as_deref().unwrap_or(self.api_version), self.kind)
+        })
+    }
+}
+
+impl Message {
+    /// The field of that name.
+    pub fn field(&self, name: &str) -> Option<&Field> {
+        self.fields.get(self.fields.binary_search_by_key(&name, |field| field.name).ok()?)
+    }
+}
+
+impl Shape {
+    /// The struct that it is, or that its items are.
+    pub fn message(&self) -> Option<&'static Message> {
+        match self {
+            Self::Message(link) => Some(link.get()),
+            Self::List(item) | Self::Map(item) => item.message(),
+            _ => None,
+        }
+    }
+}
+
+impl Link {
+    /// The struct.
+    pub fn get(&self) -> &'static Message {
+        static NOTHING: LazyLock<Message> = LazyLock::new(Message::default);
+        self.1.get_or_init(|| {
+            let messages = &Schema::get().messages;
+            messages
+                .binary_search_by_key(&&*self.0, |it| it.name)
+                .map_or(&NOTHING, |at| &messages[at])
+        })
+    }
+}
+
+impl From<String> for Shape {
+    fn from(name: String) -> Self {
+        match &*name {
+            "string" => Self::String,
+            "bytes" => Self::Bytes,
+            "boolean" => Self::Boolean,
+            "int32" => Self::Int32,
+            "int64" => Self::Int64,
+            "double" => Self::Double,
+            "time" => Self::Time,
+            "micro-time" => Self::MicroTime,
+            "quantity" => Self::Quantity,
+            "int-or-string" => Self::IntOrString,
+            "json" => Self::Json,
+            _ => match name.split_at_checked(2) {
+                Some(("[]", item)) => Self::List(Box::new(item.to_owned().into())),
+                Some(("{}", value)) => Self::Map(Box::new(value.to_owned().into())),
+                _ => Self::Message(Link(name, OnceLock::new())),
+            },
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_name_in_the_table_can_be_found() {
+        let schema = Schema::get();
+        for message in &schema.messages {
+            for field in &message.fields {
+                assert!(message.field(field.name).is_some());
+                assert!(
+                    field.shape.message().is_none_or(|it| !it.name.is_empty()),
+                    "{}",
+                    field.name
+                );
+            }
+        }
+        for kind in schema.stored_kinds() {
+            assert!(kind.resource().and_then(Resource::message).is_some(), "{kind}");
+        }
+        assert!(schema.stored_kinds().any(|kind| kind == Kind::DEPLOYMENT));
+    }
+}

@@ -1,0 +1,79 @@
+//! The body of a request, in any of its encodings.
+
+use http::HeaderMap;
+use http::header::CONTENT_TYPE;
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use hyper::body::{Bytes, Incoming};
+use rollcall_api::{Patch, Refusal};
+use rollcall_objects::{decode_protobuf, read_yaml};
+use serde_json::Value;
+
+const MOST_BYTES: usize = 3 << 20;
+
+pub(crate) struct Body {
+    media_type: String,
+    bytes: Bytes,
+}
+
+impl Body {
+    pub(crate) async fn read(headers: &HeaderMap, body: Incoming) -> Result<Self, Refusal> {
+        let content_type =
+            headers.get(CONTENT_TYPE).and_then(|it| it.to_str().ok()).unwrap_or_default();
+        let media_type = content_type.split(';').next().unwrap_or_default().trim().to_lowercase();
+        match Limited::new(body, MOST_BYTES).collect().await {
+            Ok(collected) => Ok(Self { media_type, bytes: collected.to_bytes() }),
+            Err(cause) if cause.is::<LengthLimitError>() => Err(Refusal::new(
+                413,
+                "RequestEntityTooLarge",
+                format!("Request entity too large: limit is {MOST_BYTES}"),
+            )),
+            Err(cause) => Err(Refusal::bad_request(cause)),
+        }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.bytes.is_empty()
+    }
+
+    pub(crate) fn object(&self) -> Result<Value, Refusal> {
+        match &*self.media_type {
+            "" | "application/json" => self.json(),
+            "application/vnd.kubernetes.protobuf" => {
+                decode_protobuf(&self.bytes).map_err(Refusal::bad_request)
+            }
+            "application/yaml" => {
+                match <[Value; 1]>::try_from(read_yaml(&self.bytes).map_err(Refusal::bad_request)?)
+                {
+                    Ok([object]) => Ok(object),
+                    Err(_) => Err(Refusal::bad_request("the body must be one YAML document")),
+                }
+            }
+            _ => Err(self.unsupported(
+                "application/json, application/yaml, application/vnd.kubernetes.protobuf",
+            )),
+        }
+    }
+
+    pub(crate) fn patch(&self) -> Result<Patch, Refusal> {
+        match &*self.media_type {
+            "application/json-patch+json" => self.json().map(Patch::Json),
+            "application/merge-patch+json" => self.json().map(Patch::Merge),
+            "application/strategic-merge-patch+json" => self.json().map(Patch::Strategic),
+            "application/apply-patch+yaml" => Err(Refusal::unsupported("server-side apply")),
+            _ => Err(self.unsupported("application/json-patch+json, application/merge-patch+json, application/strategic-merge-patch+json")),
+        }
+    }
+
+    fn json(&self) -> Result<Value, Refusal> {
+        serde_json::from_slice(&self.bytes)
+            .map_err(|cause| Refusal::bad_request(format!("invalid JSON: {cause}")))
+    }
+
+    fn unsupported(&self, accepted: &str) -> Refusal {
+        let message = format!(
+            "the body is {:?}, and the accepted media types are: {accepted}",
+            self.media_type
+        );
+        Refusal::new(415, "UnsupportedMediaType", message)
+    }
+}

@@ -1,0 +1,28 @@
+//! A world in real time, behind HTTPS on loopback.
+//!
+//! ```text
+//!  connection ─> router ─> discovery, openapi
+//!                   └────> resources, watch, simulated ─┐
+//!                                                       ├─> live: the world, under one lock
+//!                           the controllers' turns ─────┘
+//! ```
+
+mod balancer;
+mod body;
+mod connection;
+mod credentials;
+mod discovery;
+mod format;
+mod live;
+mod openapi;
+mod query;
+mod reply;
+mod resources;
+mod router;
+mod simulated;
+mod table;
+mod watch;
+
+pub use balancer::LoopbackListeners;
+pub use connection::serve;
+pub use credentials::{Credentials, CredentialsError};

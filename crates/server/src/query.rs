@@ -1,0 +1,60 @@
+//! The parameters of a request.
+
+use std::collections::HashMap;
+use std::str::FromStr;
+
+use rollcall_api::{Filter, Options, Refusal};
+use rollcall_objects::{Kind, Version};
+
+pub(crate) struct Query(HashMap<String, String>);
+
+impl Query {
+    pub(crate) fn parse(query: &str) -> Self {
+        Self(form_urlencoded::parse(query.as_bytes()).into_owned().collect())
+    }
+
+    /// Empty if it is absent.
+    pub(crate) fn text(&self, name: &str) -> &str {
+        self.0.get(name).map_or("", |value| value)
+    }
+
+    pub(crate) fn flag(&self, name: &str) -> bool {
+        self.0.get(name).is_some_and(|value| value != "0" && !value.eq_ignore_ascii_case("false"))
+    }
+
+    pub(crate) fn number<N: FromStr>(&self, name: &str) -> Result<Option<N>, Refusal> {
+        let text = Some(self.text(name)).filter(|text| !text.is_empty());
+        let invalid = |text| {
+            Refusal::bad_request(format!("{name}={text:?} is not a whole number of 0 or more"))
+        };
+        text.map(|text| text.parse().map_err(|_| invalid(text))).transpose()
+    }
+
+    /// None if any version will do.
+    pub(crate) fn version(&self) -> Result<Option<Version>, Refusal> {
+        Ok(self.number("resourceVersion")?.filter(|number| *number > 0).map(Version))
+    }
+
+    pub(crate) fn filter(&self, kind: Kind, namespace: &str) -> Result<Filter, Refusal> {
+        Filter::new(kind, namespace, self.text("labelSelector"), self.text("fieldSelector"))
+    }
+
+    pub(crate) fn options(&self) -> Result<Options, Refusal> {
+        let dry_run = self.choice("dryRun", &["All"])? == "All";
+        Ok(Options {
+            dry_run,
+            strict: self.choice("fieldValidation", &["Ignore", "Strict", "Warn"])? == "Strict",
+        })
+    }
+
+    fn choice(&self, name: &str, choices: &[&str]) -> Result<&str, Refusal> {
+        match self.text(name) {
+            value if value.is_empty() || choices.contains(&value) => Ok(value),
+            value => Err(Refusal::new(
+                422,
+                "Invalid",
+                format!("{name}: Unsupported value: {value:?}: supported values: {choices:?}"),
+            )),
+        }
+    }
+}

@@ -1,0 +1,216 @@
+//! Turns a request about a resource into a call of the API.
+
+use http::Method;
+use rollcall_api::{Answer, Fields, Part, Refusal};
+use rollcall_objects::schema::Resource;
+use rollcall_objects::{DeleteOptions, Key, Kind};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::body::Body;
+use crate::connection::Connection;
+use crate::format::Format;
+use crate::query::Query;
+use crate::reply::{self, Reply};
+use crate::{simulated, watch};
+
+pub(crate) struct Call<'a> {
+    pub(crate) connection: &'a Connection,
+    pub(crate) resource: &'static Resource,
+    pub(crate) kind: Kind,
+    /// For a collection, the name is empty.
+    pub(crate) key: Key,
+    pub(crate) query: Query,
+    pub(crate) format: Format,
+    pub(crate) body: Body,
+}
+
+impl Call<'_> {
+    pub(crate) async fn answer(
+        &self,
+        method: &Method,
+        subresource: Option<&str>,
+    ) -> Result<Reply, Refusal> {
+        let part = match (subresource, method) {
+            (None, _) if self.key.name.is_empty() => return self.on_collection(method).await,
+            (None, &Method::DELETE) => return self.delete().await,
+            (None, _) => Part::Main,
+            (Some("status"), _) => Part::Status,
+            (Some("scale"), _) => Part::Scale,
+            (Some("finalize"), &Method::PUT) => Part::Finalize,
+            (Some("binding"), &Method::POST) => return self.bind(&self.key).await,
+            (Some("log"), &Method::GET) => {
+                return self
+                    .connection
+                    .live
+                    .read(|api| simulated::log(api, &self.key, &self.query))
+                    .await;
+            }
+            (Some("proxy"), _) if self.kind != Kind::NODE => {
+                return self
+                    .connection
+                    .live
+                    .read(|api| simulated::proxy(api, self.kind, &self.key))
+                    .await;
+            }
+            (Some(name @ ("exec" | "attach" | "portforward")), _) => {
+                return Err(Refusal::unsupported(format!("{name}: no container runs in it")));
+            }
+            (Some(name), _) => {
+                return Err(Refusal::unsupported(format!(
+                    "{method} on {}/{name}",
+                    self.resource.name
+                )));
+            }
+        };
+        let (live, kind, key) = (&self.connection.live, self.kind, &self.key);
+        let answer = match *method {
+            Method::GET => live.read(|api| api.read(kind, key, part)).await,
+            Method::PUT => {
+                let (object, options) = (self.body.object()?, self.query.options()?);
+                live.write(|api, _| api.replace(kind, key, part, object, options)).await
+            }
+            Method::PATCH => {
+                let (patch, options) = (self.body.patch()?, self.query.options()?);
+                live.write(|api, _| api.patch(kind, key, part, &patch, options)).await
+            }
+            _ => Err(not_allowed()),
+        };
+        self.reply(200, &answer?)
+    }
+
+    async fn on_collection(&self, method: &Method) -> Result<Reply, Refusal> {
+        let can = |verb| self.resource.verbs.contains(&verb);
+        let is_placed = !self.kind.is_namespaced() || !self.key.namespace.is_empty();
+        match *method {
+            Method::GET if can("watch") && self.query.flag("watch") => watch::open(self).await,
+            Method::GET if can("list") => self.list().await,
+            Method::POST if can("watch") && is_placed => {
+                let (object, options) = (self.body.object()?, self.query.options()?);
+                let create = self.connection.live.write(|api, now| {
+                    api.create(self.kind, &self.key.namespace, object, options, now)
+                });
+                self.reply(201, &create.await?)
+            }
+            Method::POST if self.resource.name == "bindings" => {
+                self.bind(&self.key.sibling(self.body.object()?["metadata"]["name"].text())).await
+            }
+            Method::POST if can("create") && is_placed => review(self.kind, self.body.object()?),
+            Method::DELETE if can("deletecollection") && is_placed => self.delete_all().await,
+            _ => Err(not_allowed()),
+        }
+    }
+
+    async fn list(&self) -> Result<Reply, Refusal> {
+        let (live, filter) =
+            (&self.connection.live, self.query.filter(self.kind, &self.key.namespace)?);
+        let limit = self.query.number("limit")?.filter(|limit| *limit > 0).unwrap_or(usize::MAX);
+        let (version, is_exact) =
+            (self.query.version()?, self.query.text("resourceVersionMatch") == "Exact");
+        let page = live.read(|api| match self.query.text("continue") {
+            // A version from the future is refused, even as a lower bound.
+            "" => api.list(&filter, limit, version.filter(|it| is_exact || *it > api.version())),
+            token => api.list_on(&filter, limit, token),
+        });
+        Ok(reply::new(
+            200,
+            reply::JSON,
+            reply::whole(self.format.list(self.kind, &page.await?, live.now())?),
+        ))
+    }
+
+    async fn bind(&self, pod: &Key) -> Result<Reply, Refusal> {
+        let (binding, options) = (self.body.object()?, self.query.options()?);
+        let answer =
+            self.connection.live.write(|api, now| api.bind(pod, &binding, options, now)).await?;
+        Ok(reply::json(201, answer.json))
+    }
+
+    async fn delete(&self) -> Result<Reply, Refusal> {
+        let (how, options) = self.deletion()?;
+        let answer = self
+            .connection
+            .live
+            .write(|api, now| api.delete(self.kind, &self.key, &how, options, now))
+            .await?;
+        Ok(reply::json(200, answer.json))
+    }
+
+    async fn delete_all(&self) -> Result<Reply, Refusal> {
+        let (live, filter) =
+            (&self.connection.live, self.query.filter(self.kind, &self.key.namespace)?);
+        let (how, options) = self.deletion()?;
+        let deleted = live.write(|api, now| {
+            let page = api.list(&filter, usize::MAX, None)?;
+            for item in &page.items {
+                api.delete(self.kind, &item.key, &how, options, now)?;
+            }
+            Ok::<_, Refusal>(page)
+        });
+        Ok(reply::json(200, self.format.list(self.kind, &deleted.await?, live.now())?))
+    }
+
+    /// The options of a deletion are in its body, or else in its query.
+    fn deletion(&self) -> Result<(DeleteOptions, rollcall_api::Options), Refusal> {
+        let mut options = self.query.options()?;
+        let given = |name| Some(self.query.text(name)).filter(|text| !text.is_empty());
+        let mut how = match self.body.is_empty() {
+            true => json!({
+                "gracePeriodSeconds": self.query.number::<i64>("gracePeriodSeconds")?,
+                "propagationPolicy": given("propagationPolicy"),
+                "orphanDependents": given("orphanDependents").map(|_| self.query.flag("orphanDependents")),
+            }),
+            false => self.body.object()?,
+        };
+        options.dry_run |= !how["dryRun"].items().is_empty();
+        if let Some(grace) =
+            how.get_mut("gracePeriodSeconds").filter(|it| it.is_i64() && it.int() != 0)
+        {
+            *grace = grace.int().clamp(1, u32::MAX.into()).into();
+        }
+        let invalid =
+            |cause| Refusal::new(422, "Invalid", format!("DeleteOptions is invalid: {cause}"));
+        Ok((DeleteOptions::deserialize(how).map_err(invalid)?, options))
+    }
+
+    fn reply(&self, code: u16, answer: &Answer) -> Result<Reply, Refusal> {
+        let mut reply = reply::json(
+            code,
+            self.format.one(self.kind, &answer.json, self.connection.live.now())?,
+        );
+        if self.query.text("fieldValidation") != "Ignore" {
+            reply::warn(&mut reply, &answer.warnings);
+        }
+        Ok(reply)
+    }
+}
+
+/// Answers the kinds that are questions. The one user may do anything.
+fn review(kind: Kind, question: Value) -> Result<Reply, Refusal> {
+    let status = match kind.name() {
+        "SelfSubjectAccessReview" => json!({"allowed": true, "reason": "RBAC is not enforced"}),
+        "SelfSubjectReview" => {
+            json!({"userInfo": {"username": "rollcall", "groups": ["system:masters", "system:authenticated"]}})
+        }
+        "SelfSubjectRulesReview" => json!({
+            "resourceRules": [{"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"]}],
+            "nonResourceRules": [{"verbs": ["*"], "nonResourceURLs": ["*"]}],
+            "incomplete": false,
+        }),
+        name => {
+            return Err(Refusal::unsupported(format!(
+                "{name}: it has one user, and does not enforce RBAC"
+            )));
+        }
+    };
+    let answer = json!({"apiVersion": kind.api_version(), "kind": kind.name(), "spec": question["spec"], "status": status});
+    Ok(reply::json(201, answer))
+}
+
+fn not_allowed() -> Refusal {
+    Refusal::new(
+        405,
+        "MethodNotAllowed",
+        "the server does not allow this method on the requested resource",
+    )
+}

@@ -1,0 +1,123 @@
+//! What a simulated pod says for itself: its name over HTTP, and one line of log.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use http::HeaderValue;
+use rollcall_api::{Api, Fields, Refusal};
+use rollcall_objects::{Key, Kind};
+use serde_json::Value;
+
+use crate::query::Query;
+use crate::reply::{self, Reply};
+
+pub(crate) fn pod_reply(pod: &str, node: &str) -> Reply {
+    let mut reply = reply::text(200, pod.to_owned());
+    if let Ok(node) = HeaderValue::from_str(node) {
+        reply.headers_mut().insert("x-node", node);
+    }
+    reply
+}
+
+/// The name in `target` may be `name:port` or `scheme:name:port`.
+pub(crate) fn proxy(api: &Api, kind: Kind, target: &Key) -> Result<Reply, Refusal> {
+    let (name, port) = match target.name.split(':').collect::<Vec<_>>()[..] {
+        [_, name, port] | [name, port] => (name, port),
+        _ => (&*target.name, ""),
+    };
+    let object = load(api, kind, &target.sibling(name))?;
+    let pod = match kind {
+        Kind::SERVICE => load(api, Kind::POD, &target.sibling(pick_pod(api, &object, port)?))?,
+        _ => object,
+    };
+    let name = pod["metadata"]["name"].text();
+    if !pod["status"]["containerStatuses"]
+        .items()
+        .iter()
+        .any(|it| it["state"]["running"].is_object())
+    {
+        return Err(unavailable(format!(
+            "error trying to reach service: no container of pod {name:?} is running"
+        )));
+    }
+    Ok(pod_reply(name, pod["spec"]["nodeName"].text()))
+}
+
+fn pick_pod(api: &Api, service: &Value, port: &str) -> Result<String, Refusal> {
+    static REQUESTS: AtomicUsize = AtomicUsize::new(0);
+    let key = Key::new(service["metadata"]["namespace"].text(), service["metadata"]["name"].text());
+    let is_meant = |it: &&Value| it["name"].text() == port || port.parse() == Ok(it["port"].int());
+    let port_name = service["spec"]["ports"].items().iter().find(is_meant).map(|it| &it["name"]);
+    let endpoints =
+        api.get(Kind::ENDPOINTS, &key).map(|it| it.value()).transpose()?.unwrap_or_default();
+    let subsets = endpoints["subsets"]
+        .items()
+        .iter()
+        .filter(|it| it["ports"].items().iter().any(|it| Some(&it["name"]) == port_name));
+    let pods: Vec<_> = subsets
+        .flat_map(|it| it["addresses"].items())
+        .filter_map(|it| it["targetRef"]["name"].as_str())
+        .collect();
+    let turn = REQUESTS.fetch_add(1, Ordering::Relaxed).checked_rem(pods.len());
+    let hint = if port_name.is_none() { "; name one of its ports, as in NAME:PORT" } else { "" };
+    turn.map(|index| pods[index].to_owned()).ok_or_else(|| {
+        unavailable(format!("no endpoints available for service {:?}{hint}", key.name))
+    })
+}
+
+pub(crate) fn log(api: &Api, key: &Key, query: &Query) -> Result<Reply, Refusal> {
+    let (pod, name) = (load(api, Kind::POD, key)?, &key.name);
+    let names = |list: &str| {
+        pod["spec"][list].items().iter().map(|it| it["name"].text()).collect::<Vec<_>>()
+    };
+    let container = match (query.text("container"), &*names("containers")) {
+        ("", [only]) => *only,
+        ("", all) => {
+            let all = all.join(" ");
+            return Err(Refusal::bad_request(format!(
+                "a container name must be specified for pod {name}, choose one of: [{all}]"
+            )));
+        }
+        (wanted, all) if all.contains(&wanted) || names("initContainers").contains(&wanted) => {
+            wanted
+        }
+        (wanted, _) => {
+            return Err(Refusal::bad_request(format!(
+                "container {wanted} is not valid for pod {name}"
+            )));
+        }
+    };
+    let mut statuses = ["containerStatuses", "initContainerStatuses"]
+        .into_iter()
+        .flat_map(|it| pod["status"][it].items());
+    let Some(status) = statuses.find(|it| it["name"] == container) else {
+        return Ok(reply::text(204, ""));
+    };
+    if let Some(reason) =
+        status["state"]["waiting"]["reason"].as_str().filter(|_| status["restartCount"] == 0)
+    {
+        return Err(Refusal::bad_request(format!(
+            "container {container:?} in pod {:?} is waiting to start: {reason}",
+            name
+        )));
+    }
+    let time = if query.flag("timestamps") {
+        format!("{} ", pod["status"]["startTime"].text())
+    } else {
+        String::new()
+    };
+    Ok(reply::text(
+        200,
+        format!(
+            "{time}rollcall simulates container {container} of pod {name}; the image {} is not run\n",
+            status["image"]
+        ),
+    ))
+}
+
+fn load(api: &Api, kind: Kind, key: &Key) -> Result<Value, Refusal> {
+    api.get(kind, key).ok_or_else(|| Refusal::not_found(kind, &key.name))?.value()
+}
+
+fn unavailable(message: String) -> Refusal {
+    Refusal::new(503, "ServiceUnavailable", message)
+}

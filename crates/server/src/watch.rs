@@ -1,0 +1,164 @@
+//! Watches. Each is only a position in the history, so a slow one costs nothing.
+
+use std::collections::VecDeque;
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::stream;
+use http_body_util::{BodyExt, StreamBody};
+use hyper::body::{Bytes, Frame};
+use rollcall_api::{Api, EventType, Filter, Refusal, Stored};
+use rollcall_objects::Version;
+use serde_json::json;
+use tokio::sync::mpsc;
+use tokio::sync::mpsc::error::SendTimeoutError;
+use tokio::time::{Instant, interval_at, timeout};
+
+use crate::connection::Connection;
+use crate::format::Format;
+use crate::reply::{self, Reply};
+use crate::resources::Call;
+
+/// A client that takes nothing for this long, with its socket full, is dropped.
+const READ_PATIENCE: Duration = Duration::from_secs(10);
+const BOOKMARK_INTERVAL: Duration = Duration::from_secs(30);
+const DEFAULT_SECONDS: u32 = 3600;
+const CHUNK_BYTES: usize = 64 << 10;
+const MOST_AT_ONCE: usize = 500;
+
+struct Watcher {
+    connection: Connection,
+    filter: Filter,
+    format: Format,
+    wants_bookmarks: bool,
+    /// The events up to `reached` that are not yet sent.
+    backlog: VecDeque<(EventType, Arc<Stored>)>,
+    reached: Version,
+    client: mpsc::Sender<Bytes>,
+}
+
+/// Why a watch is over.
+enum End {
+    Refused(Refusal),
+    ClientGone,
+}
+
+pub(crate) async fn open(call: &Call<'_>) -> Result<Reply, Refusal> {
+    let (query, filter) = (&call.query, call.query.filter(call.kind, &call.key.namespace)?);
+    let seconds =
+        query.number("timeoutSeconds")?.filter(|seconds| *seconds > 0).unwrap_or(DEFAULT_SECONDS);
+    let (from, marks_initial_events) = (query.version()?, query.flag("sendInitialEvents"));
+    let sends_state =
+        marks_initial_events || from.is_none() && query.text("sendInitialEvents").is_empty();
+    let start = call.connection.live.read(|api| match from {
+        _ if sends_state => {
+            api.list(&filter, usize::MAX, None).map(|page| (page.items, page.version))
+        }
+        from => Ok((Vec::new(), from.unwrap_or(api.version()))),
+    });
+    let (state, reached) = start.await?;
+
+    let (client, mut chunks) = mpsc::channel(1);
+    let watcher = Watcher {
+        connection: call.connection.clone(),
+        filter,
+        format: call.format,
+        wants_bookmarks: query.flag("allowWatchBookmarks"),
+        backlog: state.into_iter().map(|object| (EventType::Added, object)).collect(),
+        reached,
+        client,
+    };
+    tokio::spawn(watcher.run(marks_initial_events, Duration::from_secs(seconds.into())));
+    let frames = stream::poll_fn(move |context| {
+        chunks.poll_recv(context).map(|it| it.map(|it| Ok::<_, Infallible>(Frame::data(it))))
+    });
+    Ok(reply::new(200, reply::JSON, StreamBody::new(frames).boxed_unsync()))
+}
+
+impl Watcher {
+    async fn run(mut self, marks_initial_events: bool, lifetime: Duration) {
+        if let Ok(Err(End::Refused(refusal))) =
+            timeout(lifetime, self.follow(marks_initial_events)).await
+            && self
+                .send(format!("{}\n", json!({"type": "ERROR", "object": refusal.status()})))
+                .await
+                .is_err()
+        {
+            tracing::debug!("a watcher left before it heard: {refusal}");
+        }
+    }
+
+    async fn follow(&mut self, marks_initial_events: bool) -> Result<Infallible, End> {
+        let live = Arc::clone(&self.connection.live);
+        let mut news = live.subscribe();
+        let mut bookmarks = interval_at(Instant::now() + BOOKMARK_INTERVAL, BOOKMARK_INTERVAL);
+        self.flush().await?;
+        if marks_initial_events {
+            self.bookmark(json!({"k8s.io/initial-events-end": "true"})).await?;
+        }
+        loop {
+            let has_caught_up = live.read(|api| self.fetch(api)).await.map_err(End::Refused)?;
+            self.flush().await?;
+            if has_caught_up {
+                tokio::select! {
+                    Ok(()) = news.changed() => {}
+                    _ = bookmarks.tick(), if self.wants_bookmarks => self.bookmark(json!({})).await?,
+                    () = self.client.closed() => return Err(End::ClientGone),
+                }
+            }
+        }
+    }
+
+    /// Takes the next events into the backlog, and says whether they are all that there are.
+    fn fetch(&mut self, api: &Api) -> Result<bool, Refusal> {
+        for change in api.changes_since(self.filter.kind, self.reached)? {
+            if self.backlog.len() == MOST_AT_ONCE {
+                return Ok(false);
+            }
+            self.backlog.extend(
+                self.filter.event_for(change).map(|event| (event, Arc::clone(&change.object))),
+            );
+            self.reached = change.object.version;
+        }
+        self.reached = api.version();
+        Ok(true)
+    }
+
+    async fn flush(&mut self) -> Result<(), End> {
+        while !self.backlog.is_empty() {
+            let (mut chunk, now) = (String::new(), self.connection.live.now());
+            while chunk.len() < CHUNK_BYTES
+                && let Some((event, object)) = self.backlog.pop_front()
+            {
+                let object =
+                    self.format.one(self.filter.kind, &object.json, now).map_err(End::Refused)?;
+                chunk.extend([
+                    r#"{"type":"#,
+                    &json!(event).to_string(),
+                    r#","object":"#,
+                    &object,
+                    "}\n",
+                ]);
+            }
+            self.send(chunk).await?;
+        }
+        Ok(())
+    }
+
+    async fn bookmark(&self, annotations: serde_json::Value) -> Result<(), End> {
+        let (api_version, kind) = self.format.label(self.filter.kind);
+        let metadata = json!({"resourceVersion": self.reached, "annotations": annotations});
+        let object = json!({"apiVersion": api_version, "kind": kind, "metadata": metadata});
+        self.send(format!("{}\n", json!({"type": "BOOKMARK", "object": object}))).await
+    }
+
+    async fn send(&self, chunk: String) -> Result<(), End> {
+        self.client.send_timeout(chunk.into(), READ_PATIENCE).await.map_err(|error| {
+            if let SendTimeoutError::Timeout(_) = error {
+                self.connection.hang_up.notify_one();
+            }
+            End::ClientGone
+        })
+    }
+}

@@ -1,0 +1,161 @@
+//! Deletes objects whose owners are gone, and carries out foreground and orphaning deletions.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use rollcall_engine::{
+    Change, Cluster, Context, Controller, Decision, Engine, Setup, Verb, Wake, Write,
+};
+use rollcall_objects::{DeleteOptions, Key, Kind, Meta, OwnerReference, Propagation, Source, Text};
+use serde_json::json;
+
+use crate::views::{Relative, relatives};
+
+/// The garbage collector of one kind.
+pub(crate) struct GarbageCollector {
+    kind: Kind,
+    kinds: Arc<[Kind]>,
+}
+
+impl GarbageCollector {
+    pub(crate) fn add_to(engine: &mut Engine, kinds: &[Kind]) {
+        // Events are many, and neither own nor are owned.
+        let kinds: Arc<[_]> = kinds.iter().copied().filter(|kind| kind.name() != "Event").collect();
+        kinds.iter().for_each(|&kind| engine.add(Self { kind, kinds: Arc::clone(&kinds) }));
+    }
+
+    /// Lets go of owners that are going, and deletes the object if they were its last.
+    fn as_dependent(
+        &self,
+        object: &Relative,
+        seen_gone: &[Text],
+        cluster: &Cluster,
+    ) -> Option<Write> {
+        let (mut kept, mut is_condemned, mut propagation) =
+            (Vec::new(), false, Propagation::Background);
+        let mut unseen = None;
+        for reference in object.meta.owners.iter() {
+            let Some((kind, key)) = self.locate(reference, &object.meta) else {
+                kept.push(reference);
+                continue;
+            };
+            match cluster
+                .objects(relatives(kind))
+                .get(&key)
+                .filter(|it| it.meta.uid == reference.uid)
+            {
+                Some(owner) if owner.is_being_deleted(Propagation::Orphan) => {}
+                Some(owner) if owner.is_being_deleted(Propagation::Foreground) => {
+                    is_condemned = true;
+                    if self.dependents(object, cluster).next().is_some() {
+                        propagation = Propagation::Foreground;
+                    }
+                }
+                Some(_) => kept.push(reference),
+                None if seen_gone.contains(&reference.uid) => is_condemned = true,
+                // It may only be too new for its watch. One decision can ask about one such owner.
+                None if unseen.is_some() => kept.push(reference),
+                None => (is_condemned, unseen) = (true, Some((kind, key))),
+            }
+        }
+        let write = if is_condemned && kept.is_empty() {
+            let options =
+                DeleteOptions { propagation_policy: Some(propagation), ..DeleteOptions::default() };
+            (!object.meta.deleting)
+                .then(|| Write::delete_unchanged(self.kind, &object.meta, options))?
+        } else {
+            let patch = || json!({"metadata": {"ownerReferences": kept}});
+            (kept.len() < object.meta.owners.len())
+                .then(|| Write::patch(self.kind, &object.meta, patch()))?
+        };
+        Some(unseen.into_iter().fold(write, |write, (kind, key)| write.after_reading(kind, key)))
+    }
+
+    /// Removes the finalizer that waited for the dependents, once none holds the object back.
+    fn as_owner(&self, object: &Relative, cluster: &Cluster) -> Option<Write> {
+        let policies = [Propagation::Orphan, Propagation::Foreground];
+        let how = policies.into_iter().find(|how| object.is_being_deleted(*how))?;
+        let holds_back = |it: &OwnerReference| {
+            it.uid == object.meta.uid
+                && (how == Propagation::Orphan || it.block_owner_deletion == Some(true))
+        };
+        if self.dependents(object, cluster).any(|it| it.meta.owners.iter().any(holds_back)) {
+            return None;
+        }
+        let others: Vec<_> =
+            object.finalizers.iter().filter(|it| Some(&***it) != how.finalizer()).collect();
+        Some(Write::patch(self.kind, &object.meta, json!({"metadata": {"finalizers": others}})))
+    }
+
+    /// Where an owner is, unless there is no way to tell.
+    fn locate(&self, owner: &OwnerReference, dependent: &Meta) -> Option<(Kind, Key)> {
+        let group = owner.api_version.split_once('/').map_or("", |(group, _)| group);
+        let versions =
+            self.kinds.iter().filter(|it| owner.kind == it.name() && it.group() == group);
+        let kind = *versions.max_by_key(|it| owner.api_version == it.api_version())?;
+        match (kind.is_namespaced(), self.kind.is_namespaced()) {
+            (true, true) => Some((kind, dependent.key.sibling(&owner.name))),
+            (true, false) => None,
+            (false, _) => Some((kind, Key::global(&owner.name))),
+        }
+    }
+
+    fn dependents<'a>(
+        &'a self,
+        owner: &'a Relative,
+        cluster: &'a Cluster,
+    ) -> impl Iterator<Item = &'a Arc<Relative>> {
+        self.kinds
+            .iter()
+            .flat_map(|kind| cluster.objects(relatives(*kind)).owned_by(&owner.meta.uid))
+    }
+}
+
+impl Controller for GarbageCollector {
+    type Subject = Relative;
+    /// The UIDs of owners whose deletion was seen, and so needs no live read.
+    type Memory = Vec<Text>;
+    type Wait = Infallible;
+
+    fn name(&self) -> &'static str {
+        "garbage-collector-controller"
+    }
+
+    fn subjects(&self) -> Source<Relative> {
+        relatives(self.kind)
+    }
+
+    fn set_up(&self, setup: &mut Setup<'_, Self>) {
+        setup.write(self.kind, &[Verb::Patch, Verb::Delete]);
+        self.kinds.iter().for_each(|kind| setup.watch(relatives(*kind), relative_changed));
+    }
+
+    fn decide(
+        &mut self,
+        object: &Relative,
+        seen_gone: &mut Vec<Text>,
+        context: &Context<'_>,
+    ) -> Decision<Infallible> {
+        let write = self.as_dependent(object, seen_gone, context.cluster);
+        Decision::write(write.or_else(|| self.as_owner(object, context.cluster)))
+    }
+}
+
+fn relative_changed(change: &Change<Relative>, wake: &mut Wake<'_, GarbageCollector>) {
+    let (Some(object), subjects) = (change.states().next(), wake.subjects) else { return };
+    if change.new.as_ref().is_none_or(|new| new.meta.deleting) {
+        for dependent in subjects.owned_by(&object.meta.uid) {
+            wake.subject(dependent).extend(change.new.is_none().then(|| object.meta.uid.clone()));
+        }
+    }
+    let kind = wake.controller.kind;
+    for reference in object.meta.owners.iter().filter(|it| it.kind == kind.name()) {
+        let namespace =
+            if kind.is_namespaced() { &object.meta.key.namespace } else { &Text::default() };
+        if let Some(owner) =
+            subjects.get(&Key::new(namespace, &reference.name)).filter(|it| it.meta.deleting)
+        {
+            wake.subject(owner);
+        }
+    }
+}

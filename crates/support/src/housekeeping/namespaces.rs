@@ -1,0 +1,119 @@
+//! Deletes everything in a namespace that is being deleted, and then lets it go.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use rollcall_engine::{Context, Controller, Decision, Setup, Verb, Write};
+use rollcall_objects::{
+    DeleteOptions, Key, Kind, Meta, Propagation, Source, Text, Time, impl_view,
+};
+use serde::Deserialize;
+
+use crate::pace::Pace;
+use crate::views::relatives;
+
+pub(super) const NAMESPACES: Source<Namespace> = Source::new(Kind::NAMESPACE);
+const FINALIZER: &str = "kubernetes";
+
+#[derive(PartialEq, Deserialize)]
+pub(crate) struct Namespace {
+    #[serde(rename = "metadata")]
+    pub(super) meta: Meta,
+    #[serde(default)]
+    spec: Spec,
+}
+
+impl_view!(Namespace);
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default)]
+struct Spec {
+    finalizers: Vec<Text>,
+}
+
+pub(crate) struct Namespaces {
+    kinds: Vec<Kind>,
+    watch_lag: Duration,
+}
+
+#[derive(Default)]
+pub(crate) struct Memory {
+    first_seen_going: Option<Time>,
+    pace: Pace,
+}
+
+impl Namespaces {
+    pub(crate) fn new(kinds: &[Kind], watch_lag: Duration) -> Self {
+        Self {
+            kinds: kinds.iter().copied().filter(|kind| kind.is_namespaced()).collect(),
+            watch_lag,
+        }
+    }
+}
+
+impl Controller for Namespaces {
+    type Subject = Namespace;
+    type Memory = Memory;
+    type Wait = Infallible;
+
+    fn name(&self) -> &'static str {
+        "namespace-controller"
+    }
+
+    fn subjects(&self) -> Source<Namespace> {
+        NAMESPACES
+    }
+
+    fn set_up(&self, setup: &mut Setup<'_, Self>) {
+        setup.write(Kind::NAMESPACE, &[Verb::Finalize]);
+        for &kind in &self.kinds {
+            setup.write(kind, &[Verb::Delete]);
+            setup.watch(relatives(kind), |change, wake| {
+                let namespace = change
+                    .states()
+                    .find_map(|it| wake.subjects.get(&Key::global(&it.meta.key.namespace)));
+                if let Some(namespace) = namespace.filter(|it| it.meta.deleting) {
+                    wake.subject(namespace);
+                }
+            });
+        }
+    }
+
+    fn decide(
+        &mut self,
+        namespace: &Namespace,
+        memory: &mut Memory,
+        context: &Context<'_>,
+    ) -> Decision<Infallible> {
+        let (ours, others): (Vec<_>, Vec<_>) =
+            namespace.spec.finalizers.iter().partition(|it| **it == FINALIZER);
+        if !namespace.meta.deleting || ours.is_empty() {
+            return Decision::default();
+        }
+        if let Some(until) = memory.pace.rests_until(context.now) {
+            return Decision::revisit_at(until);
+        }
+        // What was made just before the deletion began may not have reached us yet.
+        let caught_up = *memory.first_seen_going.get_or_insert(context.now) + self.watch_lag;
+        let of_kind = |&kind| {
+            let objects =
+                context.cluster.objects(relatives(kind)).in_namespace(&namespace.meta.key.name);
+            objects.map(move |object| (kind, &object.meta))
+        };
+        let contents: Vec<_> = self.kinds.iter().flat_map(of_kind).collect();
+        memory.pace.looked_at(contents.len(), context.now);
+        match &*contents {
+            [] if context.now < caught_up => Decision::revisit_at(caught_up),
+            [] => Decision::write([Write::finalize(&namespace.meta, &others)]),
+            _ => Decision::write(contents.iter().filter(|(_, meta)| !meta.deleting).map(
+                |(kind, meta)| {
+                    let options = DeleteOptions {
+                        propagation_policy: Some(Propagation::Background),
+                        ..DeleteOptions::default()
+                    };
+                    Write::delete_with(*kind, meta, options)
+                },
+            )),
+        }
+    }
+}

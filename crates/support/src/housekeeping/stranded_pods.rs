@@ -1,0 +1,53 @@
+//! Deletes the pods of nodes that are gone, as no kubelet will.
+
+use std::convert::Infallible;
+
+use rollcall_engine::{Context, Controller, Decision, Setup, Verb, Write};
+use rollcall_objects::{DeleteOptions, Key, Kind, NODES, Source};
+
+use crate::views::{HOSTED_PODS, HostedPod};
+
+pub(crate) struct StrandedPods;
+
+impl Controller for StrandedPods {
+    type Subject = HostedPod;
+    type Memory = ();
+    type Wait = Infallible;
+
+    fn name(&self) -> &'static str {
+        "pod-garbage-collector-controller"
+    }
+
+    fn subjects(&self) -> Source<HostedPod> {
+        HOSTED_PODS
+    }
+
+    fn set_up(&self, setup: &mut Setup<'_, Self>) {
+        setup.write(Kind::POD, &[Verb::Delete]);
+        setup.write(Kind::NODE, &[]);
+        setup.watch(NODES, |change, wake| {
+            let (Some(node), None) = (&change.old, &change.new) else { return };
+            for pod in
+                wake.subjects.iter().filter(|pod| pod.node.as_ref() == Some(&node.meta.key.name))
+            {
+                wake.subject(pod);
+            }
+        });
+    }
+
+    fn decide(
+        &mut self,
+        pod: &HostedPod,
+        (): &mut (),
+        context: &Context<'_>,
+    ) -> Decision<Infallible> {
+        let node = pod.node.as_ref().map(Key::global);
+        let missing = node.filter(|node| context.cluster.objects(NODES).get(node).is_none());
+        // Once its grace period is 0, only finalizers keep it.
+        Decision::write(missing.filter(|_| !matches!(pod.deletion, Some((_, 0)))).map(|node| {
+            let at_once =
+                DeleteOptions { grace_period_seconds: Some(0), ..DeleteOptions::default() };
+            Write::delete_with(Kind::POD, &pod.meta, at_once).after_reading(Kind::NODE, node)
+        }))
+    }
+}

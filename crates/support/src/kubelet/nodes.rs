@@ -1,0 +1,103 @@
+//! Simulated nodes, and the addresses of their pods. Nothing answers at any of them.
+
+use std::collections::HashSet;
+use std::net::Ipv4Addr;
+
+use rollcall_objects::schema::Schema;
+use rollcall_objects::{Kind, Meta, Source, Text, Time, impl_view};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+/// Marks the nodes whose kubelet is simulated. Pods on any other node are left alone.
+pub const SIMULATED_LABEL: &str = "rollcall/simulated";
+
+pub(super) const MACHINES: Source<Machine> = Source::new(Kind::NODE);
+const ZONES: [&str; 3] = ["zone-a", "zone-b", "zone-c"];
+/// 10.224.0.0/12 is for nodes, and 10.240.0.0/12 for pods.
+const NODE_NETWORK: u32 = 0x0ae0_0000;
+const POD_NETWORK: u32 = 0x0af0_0000;
+const NETWORK_SIZE: u32 = 1 << 20;
+
+/// The manifest of a ready, simulated node. Its `index` picks its zone and its address.
+pub fn simulated_node(name: &str, index: u32, now: Time) -> Value {
+    let resources =
+        json!({"cpu": "32", "memory": "128Gi", "ephemeral-storage": "1Ti", "pods": "110"});
+    let address = Ipv4Addr::from(NODE_NETWORK + index % (NETWORK_SIZE - 1) + 1).to_string();
+    json!({
+        "apiVersion": "v1",
+        "kind": "Node",
+        "metadata": {"name": name, "labels": {
+            SIMULATED_LABEL: "true",
+            "kubernetes.io/arch": "amd64",
+            "kubernetes.io/hostname": name,
+            "kubernetes.io/os": "linux",
+            "topology.kubernetes.io/region": "simulated",
+            "topology.kubernetes.io/zone": ZONES[index as usize % ZONES.len()],
+        }},
+        "status": {
+            "addresses": [{"type": "InternalIP", "address": address}, {"type": "Hostname", "address": name}],
+            "capacity": resources,
+            "allocatable": resources,
+            "conditions": [{
+                "type": "Ready", "status": "True", "reason": "KubeletReady", "message": "simulated by rollcall",
+                "lastHeartbeatTime": now, "lastTransitionTime": now,
+            }],
+            "nodeInfo": {
+                "kubeletVersion": Schema::get().release, "operatingSystem": "linux", "architecture": "amd64",
+                "osImage": "simulated", "containerRuntimeVersion": "none://0",
+            },
+        },
+    })
+}
+
+/// A node as its kubelet sees it.
+#[derive(PartialEq, Deserialize)]
+pub(super) struct Machine {
+    #[serde(rename = "metadata")]
+    pub(super) meta: Meta,
+    #[serde(default)]
+    status: Status,
+}
+
+impl_view!(Machine);
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default)]
+struct Status {
+    addresses: Vec<Address>,
+}
+
+#[derive(PartialEq, Deserialize)]
+struct Address {
+    r#type: Text,
+    address: Text,
+}
+
+impl Machine {
+    pub(super) fn is_simulated(&self) -> bool {
+        self.meta.labels.get(SIMULATED_LABEL).is_some()
+    }
+
+    pub(super) fn address(&self) -> Option<&Text> {
+        self.status.addresses.iter().find(|it| it.r#type == "InternalIP").map(|it| &it.address)
+    }
+}
+
+/// Hands out pod addresses in turn, so that none comes back soon.
+#[derive(Default)]
+pub(super) struct Addresses {
+    pub(super) in_use: HashSet<Text>,
+    handed_out: u32,
+}
+
+impl Addresses {
+    pub(super) fn next(&mut self) -> Option<Text> {
+        (0..NETWORK_SIZE).find_map(|_| {
+            self.handed_out = (self.handed_out + 1) % NETWORK_SIZE;
+            let address = Ipv4Addr::from(POD_NETWORK + self.handed_out);
+            let text = Text::from(address.to_string());
+            (!matches!(address.octets(), [.., 0 | 255]) && !self.in_use.contains(&text))
+                .then_some(text)
+        })
+    }
+}

@@ -1,0 +1,133 @@
+//! Where a simulated pod is in its life.
+
+use std::time::Duration;
+
+use rollcall_engine::{Backoff, Notice};
+use rollcall_objects::{Phase, Time, Truth};
+
+use crate::views::{Container, HostedPod, Report};
+
+/// A real kubelet's, between the restarts of a container.
+const RESTART_BACKOFF: Backoff =
+    Backoff { first: Duration::from_secs(10), cap: Duration::from_secs(300) };
+
+#[derive(Clone, Copy)]
+pub(super) enum Stage<'a> {
+    Creating,
+    /// This container's image cannot be pulled.
+    Unpullable(&'a Container),
+    Running {
+        are_probes_passing: bool,
+    },
+    CrashLooping {
+        restarts: u32,
+    },
+    /// It crashed, and its policy is never to restart.
+    Crashed,
+    Evicted,
+    /// Its containers have ended because it is being deleted.
+    Stopped,
+}
+
+impl Stage<'_> {
+    /// The stage of a pod whose containers have started, and when time alone changes it.
+    pub(super) fn running(
+        pod: &HostedPod,
+        stays_unready: bool,
+        started: Time,
+        now: Time,
+    ) -> (Self, Option<Time>) {
+        let containers = pod.spec.containers.iter().chain(&pod.spec.init_containers);
+        let delays = containers
+            .flat_map(|it| [&it.readiness_probe, &it.startup_probe])
+            .map(|it| it.initial_delay_seconds);
+        let first_probe = started.plus_seconds(delays.max().unwrap_or(0));
+        let is_probed = first_probe <= now || pod.report.are_containers_ready;
+        (
+            Self::Running { are_probes_passing: is_probed && !stays_unready },
+            Some(first_probe).filter(|_| !is_probed),
+        )
+    }
+
+    /// The stage of a pod whose containers keep crashing, and when they next restart.
+    pub(super) fn crashing(pod: &HostedPod, since: Time, now: Time) -> (Self, Option<Time>) {
+        if pod.spec.restart_policy == "Never" {
+            return (Self::Crashed, None);
+        }
+        let (mut restarts, mut next) = (0, since);
+        while next <= now {
+            restarts += 1;
+            next = next + RESTART_BACKOFF.after(restarts);
+        }
+        (Self::CrashLooping { restarts: restarts.max(pod.report.restarts) }, Some(next))
+    }
+
+    pub(super) fn report(self, pod: &HostedPod) -> Report {
+        let are_containers_ready = matches!(self, Self::Running { are_probes_passing: true });
+        let is_open = |topic| {
+            pod.other_conditions.iter().any(|it| it.topic == topic && it.status == Truth::True)
+        };
+        let mut containers = pod.spec.init_containers.iter().chain(&pod.spec.containers);
+        Report {
+            phase: match self {
+                Self::Creating | Self::Unpullable(_) => Phase::Pending,
+                Self::Running { .. } | Self::CrashLooping { .. } => Phase::Running,
+                Self::Crashed | Self::Evicted => Phase::Failed,
+                Self::Stopped => Phase::Succeeded,
+            },
+            waiting_for: containers.find_map(|it| self.waiting_reason(pod, it)).map(Into::into),
+            restarts: if let Self::CrashLooping { restarts } = self {
+                restarts
+            } else {
+                pod.report.restarts
+            },
+            are_containers_ready,
+            is_ready: are_containers_ready
+                && pod.spec.readiness_gates.iter().all(|it| is_open(&*it.condition_type)),
+        }
+    }
+
+    /// Why a container is waiting, if it is.
+    pub(super) fn waiting_reason(
+        self,
+        pod: &HostedPod,
+        container: &Container,
+    ) -> Option<&'static str> {
+        let place =
+            |it: &Container| pod.spec.init_containers.iter().position(|init| init.name == it.name);
+        match (self, place(container)) {
+            (Self::Unpullable(broken), _) if broken.image == container.image => {
+                Some("ImagePullBackOff")
+            }
+            (Self::Unpullable(broken), own) => {
+                let is_later =
+                    place(broken).is_some_and(|broken| own.is_none_or(|own| own > broken));
+                is_later.then_some("PodInitializing")
+            }
+            (Self::Creating, None) => Some("ContainerCreating"),
+            (Self::CrashLooping { .. }, None) => Some("CrashLoopBackOff"),
+            _ => None,
+        }
+    }
+
+    pub(super) fn warning(self, pod: &HostedPod, stays_unready: bool) -> Option<Notice> {
+        let (reason, message) = match self {
+            Self::Unpullable(container) => (
+                "Failed",
+                format!("Failed to pull image {:?}: it matches --broken-image", container.image),
+            ),
+            Self::CrashLooping { .. } => (
+                "BackOff",
+                format!(
+                    "Back-off restarting failed container {}",
+                    pod.spec.containers.first()?.name
+                ),
+            ),
+            Self::Running { .. } if stays_unready => {
+                ("Unhealthy", "Readiness probe failed: rollcall/ready is \"false\"".to_owned())
+            }
+            _ => return None,
+        };
+        Some(Notice::warning(reason, message))
+    }
+}

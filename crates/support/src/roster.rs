@@ -1,0 +1,130 @@
+//! The list of supporting controllers.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use rollcall_engine::Engine;
+use rollcall_objects::schema::Schema;
+use rollcall_objects::{Kind, Text};
+
+use crate::housekeeping::{
+    DefaultAccounts, GarbageCollector, Namespaces, QuotaUsage, RootCertificates, StrandedPods,
+};
+use crate::kubelet::Kubelets;
+use crate::scheduler::Scheduler;
+use crate::services::{EndpointLists, EndpointSlices, LeftoverEndpoints, LoadBalancers};
+
+/// One of the controllers that a cluster needs besides those of its workloads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum SupportController {
+    /// Deletes objects whose owners are gone.
+    GarbageCollector,
+    /// Empties and removes namespaces that are being deleted.
+    Namespace,
+    /// Gives each namespace its `default` service account.
+    ServiceAccount,
+    /// Gives each namespace its `kube-root-ca.crt`.
+    RootCertificate,
+    /// Keeps the usage of each ResourceQuota.
+    ResourceQuota,
+    /// Keeps each Service's Endpoints.
+    Endpoints,
+    /// Keeps each Service's EndpointSlices.
+    EndpointSlice,
+    /// Deletes the pods of nodes that are gone.
+    PodCollector,
+    /// Binds pods to nodes.
+    Scheduler,
+    /// Plays the kubelets of simulated nodes.
+    Kubelet,
+    /// Gives LoadBalancer Services an address. The driver must call [`crate::exchange_routes`].
+    LoadBalancer,
+}
+
+/// What the supporting controllers need to know of their cluster.
+#[derive(Clone, Debug)]
+pub struct Surroundings {
+    /// Every kind that the server stores.
+    pub kinds: Arc<[Kind]>,
+    /// The PEM certificate that vouches for the server.
+    pub root_certificate: Text,
+    /// Patterns, with `*` and `?`, of the images that cannot be pulled.
+    pub broken_images: Vec<String>,
+    /// How far one watch may be behind another.
+    pub watch_lag: Duration,
+}
+
+impl Default for Surroundings {
+    /// The built-in kinds, watched without lag.
+    fn default() -> Self {
+        let (root_certificate, broken_images, watch_lag) = Default::default();
+        Self {
+            kinds: Schema::get().stored_kinds().collect(),
+            root_certificate,
+            broken_images,
+            watch_lag,
+        }
+    }
+}
+
+impl SupportController {
+    /// Every supporting controller.
+    pub const ALL: [Self; 11] = [
+        Self::GarbageCollector,
+        Self::Namespace,
+        Self::ServiceAccount,
+        Self::RootCertificate,
+        Self::ResourceQuota,
+        Self::Endpoints,
+        Self::EndpointSlice,
+        Self::PodCollector,
+        Self::Scheduler,
+        Self::Kubelet,
+        Self::LoadBalancer,
+    ];
+
+    /// Its short name and its long one in `--controllers`; kube-controller-manager's, if it has any.
+    pub fn names(self) -> [&'static str; 2] {
+        match self {
+            Self::GarbageCollector => ["garbagecollector", "garbage-collector-controller"],
+            Self::Namespace => ["namespace", "namespace-controller"],
+            Self::ServiceAccount => ["serviceaccount", "serviceaccount-controller"],
+            Self::RootCertificate => {
+                ["root-ca-cert-publisher", "root-ca-certificate-publisher-controller"]
+            }
+            Self::ResourceQuota => ["resourcequota", "resourcequota-controller"],
+            Self::Endpoints => ["endpoint", "endpoints-controller"],
+            Self::EndpointSlice => ["endpointslice", "endpointslice-controller"],
+            Self::PodCollector => ["podgc", "pod-garbage-collector-controller"],
+            Self::Scheduler => ["scheduler", "kube-scheduler"],
+            Self::Kubelet => ["kubelet", "simulated-kubelet"],
+            Self::LoadBalancer => ["service", "service-lb-controller"],
+        }
+    }
+
+    /// Whether it reads [`Surroundings::kinds`], and so must start afresh when they change.
+    pub fn reads_every_kind(self) -> bool {
+        matches!(self, Self::GarbageCollector | Self::Namespace | Self::ResourceQuota)
+    }
+
+    /// Has an engine run it.
+    pub fn add_to(self, engine: &mut Engine, surroundings: &Surroundings) {
+        let Surroundings { kinds, root_certificate, broken_images, watch_lag } = surroundings;
+        match self {
+            Self::GarbageCollector => GarbageCollector::add_to(engine, kinds),
+            Self::Namespace => engine.add(Namespaces::new(kinds, *watch_lag)),
+            Self::ServiceAccount => engine.add(DefaultAccounts),
+            Self::RootCertificate => engine.add(RootCertificates(root_certificate.clone())),
+            Self::ResourceQuota => engine.add(QuotaUsage::new(kinds)),
+            Self::Endpoints => {
+                engine.add(EndpointLists);
+                engine.add(LeftoverEndpoints);
+            }
+            Self::EndpointSlice => engine.add(EndpointSlices),
+            Self::PodCollector => engine.add(StrandedPods),
+            Self::Scheduler => engine.add(Scheduler::default()),
+            Self::Kubelet => engine.add(Kubelets::new(broken_images)),
+            Self::LoadBalancer => engine.add(LoadBalancers::default()),
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! A node as the scheduler sees it.
+
+use rollcall_objects::{Kind, Meta, Node, Resources, Source, Taint, TaintEffect, View};
+use serde::Deserialize;
+
+pub(super) const HOSTS: Source<Host> = Source::new(Kind::NODE);
+
+#[derive(PartialEq, Deserialize)]
+#[serde(from = "Wire")]
+pub(super) struct Host {
+    pub(super) node: Node,
+    pub(super) allocatable: Resources,
+    /// If it is cordoned, the taint that a pod must tolerate to come all the same.
+    pub(super) cordon: Option<Taint>,
+}
+
+impl View for Host {
+    fn meta(&self) -> &Meta {
+        &self.node.meta
+    }
+
+    fn meta_mut(&mut self) -> &mut Meta {
+        &mut self.node.meta
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Wire {
+    metadata: Meta,
+    spec: Spec,
+    status: Status,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Spec {
+    taints: Vec<Taint>,
+    unschedulable: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Status {
+    allocatable: Resources,
+}
+
+impl From<Wire> for Host {
+    fn from(Wire { metadata, spec, status }: Wire) -> Self {
+        let cordon = spec.unschedulable.then(|| Taint {
+            key: "node.kubernetes.io/unschedulable".into(),
+            value: "".into(),
+            effect: TaintEffect::NoSchedule,
+        });
+        Self {
+            node: Node { meta: metadata, taints: spec.taints },
+            allocatable: status.allocatable,
+            cordon,
+        }
+    }
+}

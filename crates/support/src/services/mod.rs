@@ -1,0 +1,12 @@
+//! Services: which pods are behind each, and what its load balancer answers.
+
+mod endpoints;
+mod load_balancer;
+mod members;
+mod service;
+mod slices;
+
+pub(crate) use endpoints::{EndpointLists, LeftoverEndpoints};
+pub(crate) use load_balancer::LoadBalancers;
+pub use load_balancer::{Backend, Listeners, Route, exchange_routes};
+pub(crate) use slices::EndpointSlices;

@@ -1,0 +1,72 @@
+//! What a world is made of.
+
+use rollcall_api::{Api, Options, Refusal};
+use rollcall_engine::Engine;
+use rollcall_objects::{Kind, Time};
+use rollcall_support::{SupportController, Surroundings};
+use rollcall_workloads::WorkloadController;
+use serde_json::json;
+
+const NAMESPACES: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
+
+/// What a world is made of. By default every controller is on, and it is 2026-01-01.
+#[derive(Clone, Debug)]
+pub struct Blueprint {
+    /// Picks names and UIDs.
+    pub seed: u64,
+    /// The first instant.
+    pub beginning: Time,
+    /// The workload controllers that run.
+    pub workloads: Vec<WorkloadController>,
+    /// The other controllers that run.
+    pub support: Vec<SupportController>,
+    /// What those need to know.
+    pub surroundings: Surroundings,
+    /// How many objects of one kind may be created.
+    pub capacity: usize,
+}
+
+impl Default for Blueprint {
+    fn default() -> Self {
+        Self {
+            seed: 0,
+            beginning: Time::from_unix_ms(1_767_225_600_000),
+            workloads: WorkloadController::ALL.into(),
+            support: SupportController::ALL.into(),
+            surroundings: Surroundings::default(),
+            capacity: 200_000,
+        }
+    }
+}
+
+impl Blueprint {
+    /// An API with what a real server makes for itself.
+    pub(crate) fn api(&self) -> Result<Api, Refusal> {
+        let mut api = Api::new(self.seed, self.capacity);
+        let own_service = json!({
+            "metadata": {"name": "kubernetes", "labels": {"component": "apiserver", "provider": "kubernetes"}},
+            "spec": {"clusterIP": "10.96.0.1", "ports": [{"name": "https", "port": 443}]},
+        });
+        let namespaces =
+            NAMESPACES.map(|name| (Kind::NAMESPACE, json!({"metadata": {"name": name}})));
+        for (kind, object) in namespaces.into_iter().chain([(Kind::SERVICE, own_service)]) {
+            api.create(kind, "default", object, Options::default(), self.beginning)?;
+        }
+        api.take_changes();
+        Ok(api)
+    }
+
+    pub(crate) fn workload_engine(&self) -> Engine {
+        let mut engine = Engine::new(self.seed);
+        self.workloads.iter().for_each(|controller| controller.add_to(&mut engine));
+        engine
+    }
+
+    pub(crate) fn support_engine(&self) -> Engine {
+        let mut engine = Engine::new(!self.seed);
+        self.support
+            .iter()
+            .for_each(|controller| controller.add_to(&mut engine, &self.surroundings));
+        engine
+    }
+}

@@ -1,0 +1,50 @@
+//! The command that `rollcall up -- COMMAND` runs.
+
+use std::ffi::{OsStr, OsString};
+use std::io::ErrorKind;
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use rustix::process::{Pid, Signal, kill_process};
+use tokio::process::Command;
+
+use crate::process::StopSignals;
+
+/// Gives the command's exit status as a shell would. A signal is passed on, and the cluster stays
+/// up while the command cleans up after itself.
+pub(super) async fn run(
+    program: &OsStr,
+    arguments: &[OsString],
+    kubeconfig: &Path,
+    signals: &mut StopSignals,
+) -> Result<ExitCode> {
+    let mut child = match Command::new(program)
+        .args(arguments)
+        .env("KUBECONFIG", kubeconfig)
+        .kill_on_drop(true)
+        .spawn()
+    {
+        Ok(child) => child,
+        Err(cause) => {
+            eprintln!("error: cannot run {program:?}: {cause}");
+            return Ok(ExitCode::from(if cause.kind() == ErrorKind::NotFound { 127 } else { 126 }));
+        }
+    };
+    let pid = child.id().and_then(|id| Pid::from_raw(id.cast_signed()));
+    loop {
+        tokio::select! {
+            status = child.wait() => {
+                let status = status.context("cannot wait for the command")?;
+                let code = status.code().or(status.signal().map(|signal| 128 + signal));
+                return Ok(code.and_then(|code| u8::try_from(code).ok()).map_or(ExitCode::FAILURE, ExitCode::from));
+            }
+            signal = signals.next() => {
+                if let Some((pid, signal)) = pid.zip(Signal::from_named_raw(signal.as_raw_value())) {
+                    kill_process(pid, signal).context("cannot pass a signal on to the command")?;
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! The sandbox's kubeconfig, which takes the place of no other and goes when the sandbox does.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD;
+use rollcall_objects::read_yaml;
+use rollcall_server::Credentials;
+use serde_json::Value;
+use tempfile::{NamedTempFile, TempDir};
+
+/// The name of its cluster, its user and its context.
+const NAME: &str = "rollcall";
+
+pub(super) struct Kubeconfig {
+    path: PathBuf,
+    token: String,
+    /// Locked, so that a second sandbox can tell that the file is in use.
+    _file: File,
+    _temporary_folder: Option<TempDir>,
+}
+
+impl Kubeconfig {
+    /// Writes it whole or not at all, and for its owner alone to read.
+    pub(super) fn write(path: Option<&Path>, url: &str, credentials: &Credentials) -> Result<Self> {
+        let (path, temporary_folder) = match path {
+            Some(path) => (std::path::absolute(path).context("--kubeconfig")?, None),
+            None => {
+                let folder =
+                    TempDir::with_prefix("rollcall-").context("cannot make a temporary folder")?;
+                (folder.path().join("kubeconfig"), Some(folder))
+            }
+        };
+        let file = check_is_free(&path).and_then(|()| put(&path, &text(url, credentials)));
+        let file = file.with_context(|| format!("cannot write the kubeconfig {path:?}"))?;
+        Ok(Self {
+            path,
+            token: credentials.token.clone(),
+            _file: file,
+            _temporary_folder: temporary_folder,
+        })
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.path
+    }
+}
+
+impl Drop for Kubeconfig {
+    fn drop(&mut self) {
+        // The user may have added other clusters to it meanwhile.
+        let is_still_ours = fs::read(&self.path)
+            .is_ok_and(|bytes| sandbox_token(&bytes).as_ref() == Some(&self.token));
+        if is_still_ours && let Err(cause) = fs::remove_file(&self.path) {
+            eprintln!("warning: cannot remove {:?}: {cause}", self.path);
+        }
+    }
+}
+
+fn check_is_free(path: &Path) -> Result<()> {
+    const REMEDY: &str = "give --kubeconfig another path";
+    let resolved =
+        |path: &Path| Some((path.parent()?.canonicalize().ok()?, path.file_name()?.to_owned()));
+    let default = std::env::home_dir().map(|home| home.join(".kube/config"));
+    let is_default = default
+        .is_some_and(|it| it == path || resolved(&it).is_some_and(|it| Some(it) == resolved(path)));
+    ensure!(!is_default, "it is kubectl's own, which rollcall never edits; {REMEDY}");
+    match fs::symlink_metadata(path) {
+        Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(()),
+        metadata => ensure!(metadata?.is_file(), "it is not a plain file; {REMEDY}"),
+    }
+    let bytes = fs::read(path)?;
+    ensure!(
+        bytes.is_empty() || sandbox_token(&bytes).is_some(),
+        "it exists, and rollcall did not write it; {REMEDY}"
+    );
+    match File::open(path)?.try_lock() {
+        Err(TryLockError::WouldBlock) => {
+            bail!("another `rollcall up` is using it; stop that, or {REMEDY}")
+        }
+        result => Ok(result?),
+    }
+}
+
+fn put(path: &Path, text: &str) -> Result<File> {
+    let folder = path.parent().context("it has no folder")?;
+    fs::create_dir_all(folder)?;
+    let mut file = NamedTempFile::new_in(folder)?;
+    file.write_all(text.as_bytes())?;
+    file.as_file().try_lock()?;
+    Ok(file.persist(path)?)
+}
+
+/// The token of a kubeconfig that holds a sandbox and nothing else, even if kubectl has rewritten it.
+fn sandbox_token(bytes: &[u8]) -> Option<String> {
+    let [config] = <[Value; 1]>::try_from(read_yaml(bytes).ok()?).ok()?;
+    let only = |list: &str| {
+        Some(&config[list][0]).filter(|entry| entry["name"] == NAME && config[list][1].is_null())
+    };
+    only("contexts")?;
+    only("clusters")?["cluster"]["server"]
+        .as_str()
+        .filter(|url| url.starts_with("https://127.0.0.1:"))?;
+    only("users")?["user"]["token"]
+        .as_str()
+        .filter(|token| token.starts_with("rollcall-"))
+        .map(str::to_owned)
+}
+
+fn text(url: &str, Credentials { authority, token, .. }: &Credentials) -> String {
+    let authority = BASE64_STANDARD.encode(authority);
+    format!(
+        "\
+# Written by `rollcall up`, and removed when it ends.
+apiVersion: v1
+kind: Config
+current-context: {NAME}
+contexts:
+- name: {NAME}
+  context:
+    cluster: {NAME}
+    user: {NAME}
+clusters:
+- name: {NAME}
+  cluster:
+    server: {url}
+    certificate-authority-data: {authority}
+users:
+- name: {NAME}
+  user:
+    token: {token}
+"
+    )
+}

@@ -1,0 +1,148 @@
+//! `rollcall up`: a whole cluster in this process.
+
+mod command;
+mod kubeconfig;
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::net::Ipv4Addr;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::value_parser;
+use rollcall_client::wall_clock;
+use rollcall_objects::Kind;
+use rollcall_server::Credentials;
+use rollcall_support::Surroundings;
+use rollcall_world::{Blueprint, World};
+use tokio::net::TcpListener;
+use tracing::Level;
+
+use self::kubeconfig::Kubeconfig;
+use crate::controllers::Selection;
+use crate::manifests;
+use crate::process::{self, StopSignals};
+
+const DEFAULT_NODES: u32 = 3;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// How many simulated nodes to make [default: 3, or none if -f brings nodes]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(..=50_000))]
+    nodes: Option<u32>,
+
+    /// Where to write the kubeconfig [default: rollcall.kubeconfig, or with COMMAND a temporary file]
+    #[arg(long, value_name = "PATH")]
+    kubeconfig: Option<PathBuf>,
+
+    /// The port of 127.0.0.1 to listen on [default: any free one]
+    #[arg(long, value_name = "P")]
+    port: Option<u16>,
+
+    /// Manifests or a `kubectl get -o yaml` dump to load: a file, a folder, or - for standard input
+    #[arg(short = 'f', long = "filename", value_name = "FILE|DIR|-")]
+    files: Vec<PathBuf>,
+
+    /// Pods whose image matches this pattern, with * and ?, end in ImagePullBackOff
+    #[arg(long = "broken-image", value_name = "GLOB")]
+    broken_images: Vec<String>,
+
+    /// Controllers to run. Here '*' is all of them, and '*,-scheduler' leaves one out
+    #[arg(
+        long,
+        value_name = "LIST",
+        value_delimiter = ',',
+        default_value = "*",
+        allow_hyphen_values = true
+    )]
+    controllers: Vec<String>,
+
+    /// Log each request and event
+    #[arg(long)]
+    verbose: bool,
+
+    /// A command to run with KUBECONFIG set. The cluster ends with it, and with its exit status
+    #[arg(last = true, value_name = "COMMAND")]
+    command: Vec<OsString>,
+}
+
+/// Runs until a signal, or until the command ends.
+pub(crate) fn run(args: &Args) -> Result<ExitCode> {
+    process::start_log(if args.verbose { Level::DEBUG } else { Level::ERROR });
+    let credentials = Credentials::generate().context("cannot make the cluster's credentials")?;
+    let world = build(args, &credentials)?;
+    let nodes = world.api().all(Kind::NODE).count();
+
+    process::block_on(async {
+        let mut signals = StopSignals::listen()?;
+        let port = args.port.unwrap_or(0);
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await;
+        let listener = listener
+            .with_context(|| format!("cannot listen on 127.0.0.1:{port}; choose another --port"))?;
+        let url = format!("https://{}", listener.local_addr()?);
+        let path = args
+            .kubeconfig
+            .as_deref()
+            .or(args.command.is_empty().then_some(Path::new("rollcall.kubeconfig")));
+        let kubeconfig = Kubeconfig::write(path, &url, &credentials)?;
+
+        let until_done = async {
+            if let [program, arguments @ ..] = &*args.command {
+                return command::run(program, arguments, kubeconfig.path(), &mut signals).await;
+            }
+            greet(&url, nodes, kubeconfig.path())?;
+            signals.next().await;
+            Ok(ExitCode::SUCCESS)
+        };
+        tokio::select! {
+            never = rollcall_server::serve(world, listener, credentials, wall_clock) => match never {},
+            result = until_done => result,
+        }
+    })
+}
+
+fn build(args: &Args, credentials: &Credentials) -> Result<World> {
+    // A list that only turns controllers off would otherwise leave none.
+    let only_subtracts = args.controllers.iter().all(|word| word.starts_with('-'));
+    let implied = if only_subtracts { Selection::everything() } else { Selection::default() };
+    let Selection { workloads, support } =
+        Selection::parse(&args.controllers, &Selection::everything(), &implied)?;
+    let files = manifests::read(&args.files)?;
+    let surroundings = Surroundings {
+        root_certificate: credentials.authority.as_str().into(),
+        broken_images: args.broken_images.clone(),
+        ..Surroundings::default()
+    };
+    let (seed, beginning) = (process::random_seed(), wall_clock());
+    let mut world = World::new(Blueprint {
+        seed,
+        beginning,
+        workloads,
+        support,
+        surroundings,
+        ..Blueprint::default()
+    })?;
+    for warning in world.load(&files)? {
+        eprintln!("warning: {warning}");
+    }
+    let has_nodes = world.api().all(Kind::NODE).next().is_some();
+    world.add_nodes(args.nodes.unwrap_or(if has_nodes { 0 } else { DEFAULT_NODES }))?;
+    Ok(world)
+}
+
+fn greet(url: &str, nodes: usize, kubeconfig: &Path) -> Result<()> {
+    let path = kubeconfig.to_string_lossy();
+    let quoted = shlex::try_quote(&path)?;
+    let plural = if nodes == 1 { "" } else { "s" };
+    writeln!(
+        std::io::stdout(),
+        "Serving a cluster of {nodes} simulated node{plural} at {url}. No container runs in it.\n\
+         In another terminal:\n\n    \
+         export KUBECONFIG={quoted}\n    \
+         kubectl create deployment web --image=nginx --replicas=3\n    \
+         kubectl get pods -o wide\n\n\
+         Ctrl-C ends the cluster and everything in it."
+    )
+    .context("cannot write to standard output")
+}
