@@ -1,10 +1,13 @@
 //! Developer tools that need a real control plane. `docs/testing.md` is their manual.
 
 mod api;
+mod bench;
 mod cluster;
 mod compare;
+mod conformance;
 mod control_plane;
 mod e2e;
+mod replies;
 mod schema;
 mod wait;
 
@@ -17,12 +20,16 @@ use tokio::signal::unix::{SignalKind, signal};
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask", about)]
 enum Task {
-    /// Play random stories against kube-controller-manager and rollcall, and compare the results
+    /// Compare the sandbox with kube-apiserver, and the controllers with kube-controller-manager
     Compare(compare::Options),
     /// Drive rollcall with the real kubectl on a real control plane
     E2e(e2e::Options),
     /// Keep a real control plane with simulated nodes up until interrupted
     Cluster(cluster::Options),
+    /// Run Kubernetes' own e2e tests of the workloads
+    Conformance(conformance::Options),
+    /// Measure rollcall beside the real programs
+    Bench(bench::Options),
     /// Write the table of kinds and fields from the real kube-apiserver
     Schema,
 }
@@ -57,6 +64,8 @@ async fn run(task: Task) -> Result<ExitCode> {
     match task {
         Task::Compare(options) => compare::run(options).await.map(|()| ExitCode::SUCCESS),
         Task::Schema => schema::run().await.map(|()| ExitCode::SUCCESS),
+        Task::Conformance(options) => conformance::run(options).await,
+        Task::Bench(options) => bench::run(options).await.map(|()| ExitCode::SUCCESS),
         Task::E2e(options) => e2e::run(options).await,
         Task::Cluster(options) => cluster::run(options).await.map(|()| ExitCode::SUCCESS),
     }

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-const POLL_INTERVAL: Duration = Duration::from_millis(100);
+const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 
 /// Repeats `attempt` until it succeeds. Past `limit`, its last error is the result.
 pub(crate) async fn eventually<T>(
@@ -19,7 +19,7 @@ pub(crate) async fn eventually<T>(
             Err(error) if start.elapsed() > limit => {
                 return Err(error.context(format!("waited {limit:?} for {what}")));
             }
-            Err(_not_yet) => tokio::time::sleep(POLL_INTERVAL).await,
+            Err(_not_yet) => tokio::time::sleep((start.elapsed() / 10).min(LONGEST_PAUSE)).await,
         }
     }
 }

@@ -49,10 +49,18 @@ impl Credentials {
         server.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         server.use_authority_key_identifier_extension = true;
         let certificate = server.signed_by(&key, &Issuer::new(authority, authority_key))?;
-        let tls = ServerConfig::builder().with_no_client_auth().with_single_cert(
-            vec![certificate.into()],
-            PrivatePkcs8KeyDer::from(key.serialize_der()).into(),
-        )?;
+        #[allow(
+            deprecated,
+            reason = "ring lacks post-quantum key exchange, which loopback can do without"
+        )]
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let tls = ServerConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions()?
+            .with_no_client_auth()
+            .with_single_cert(
+                vec![certificate.into()],
+                PrivatePkcs8KeyDer::from(key.serialize_der()).into(),
+            )?;
 
         let random = ring::rand::generate::<[u8; 32]>(&SystemRandom::new())
             .or(Err(CredentialsError::Randomness))?;

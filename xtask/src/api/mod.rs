@@ -69,6 +69,15 @@ impl Api {
         Ok(lines.err_into().and_then(async |line| Ok(serde_json::from_str(&line)?)))
     }
 
+    /// Sends any request, and gives any reply.
+    pub(crate) async fn exchange(
+        &self,
+        request: Request<Vec<u8>>,
+    ) -> Result<http::Response<Vec<u8>>> {
+        let (head, body) = self.client.send(request.map(Into::into)).await?.into_parts();
+        Ok(http::Response::from_parts(head, body.collect_bytes().await?.into()))
+    }
+
     async fn write(&self, method: Method, path: &str, media: &str, body: &Value) -> Result<Value> {
         let request = Request::builder()
             .method(&method)

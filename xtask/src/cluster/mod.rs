@@ -4,7 +4,7 @@ mod nodes;
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use crate::control_plane::{Binaries, ControlPlane, RollcallSource, User, WORKLOAD_CONTROLLERS};
 pub(crate) use nodes::BROKEN_IMAGE;
@@ -25,51 +25,108 @@ pub(crate) struct Options {
     rollcall: RollcallSource,
 }
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub(crate) enum Manager {
+    /// `rollcall run`, beside the real scheduler and stock's garbage collector
     Rollcall,
+    /// kube-controller-manager
     Stock,
+    /// Nothing
     None,
+    /// `rollcall run --standalone`, with only etcd and kube-apiserver
+    Standalone,
+    /// `rollcall up`, with nothing else
+    Sandbox,
+}
+
+/// What a cluster is made of.
+#[derive(Clone, Copy)]
+pub(crate) struct Plan {
+    pub(crate) manager: Manager,
+    pub(crate) nodes: usize,
+    pub(crate) broken_images: &'static [&'static str],
+    /// Further controllers of stock, where it runs.
+    pub(crate) more_of_stock: &'static [&'static str],
+}
+
+impl Plan {
+    pub(crate) fn new(manager: Manager) -> Self {
+        Self { manager, nodes: 3, broken_images: &[BROKEN_IMAGE], more_of_stock: &[] }
+    }
 }
 
 pub(crate) struct Cluster {
     pub(crate) plane: ControlPlane,
     /// The binary, if rollcall is the manager.
     pub(crate) rollcall: Option<PathBuf>,
+    plan: Plan,
 }
 
 impl Cluster {
-    pub(crate) async fn start(
-        manager: Manager,
-        node_count: usize,
-        source: &RollcallSource,
-    ) -> Result<Self> {
+    pub(crate) async fn start(plan: Plan, source: &RollcallSource) -> Result<Self> {
         let binaries = Binaries::locate().await?;
-        let rollcall = match manager {
-            Manager::Rollcall => Some(source.binary().await?),
+        let rollcall = match plan.manager {
             Manager::Stock | Manager::None => None,
+            _ => Some(source.binary().await?),
         };
-        let plane = ControlPlane::start(&binaries).await?;
-        let mut controllers = SUPPORT_CONTROLLERS.to_vec();
-        if manager == Manager::Stock {
-            controllers.extend(WORKLOAD_CONTROLLERS);
+        Self::launch(plan, &binaries, rollcall).await
+    }
+
+    pub(crate) async fn launch(
+        plan: Plan,
+        binaries: &Binaries,
+        rollcall: Option<PathBuf>,
+    ) -> Result<Self> {
+        let binary = || rollcall.as_deref().context("no rollcall binary");
+        let flags = |first: String| -> Vec<_> {
+            [first]
+                .into_iter()
+                .chain(plan.broken_images.iter().map(|it| format!("--broken-image={it}")))
+                .collect()
+        };
+        let plane = match plan.manager {
+            Manager::Sandbox => {
+                ControlPlane::start_sandbox(
+                    binaries,
+                    binary()?,
+                    &flags(format!("--nodes={}", plan.nodes)),
+                )
+                .await?
+            }
+            _ => ControlPlane::start(binaries).await?,
+        };
+        match plan.manager {
+            Manager::Sandbox => {}
+            Manager::Standalone => {
+                let flags = [
+                    flags(format!("--simulate-nodes={}", plan.nodes)),
+                    vec!["--standalone".into()],
+                ];
+                plane.start_rollcall(binary()?, &flags.concat())?;
+            }
+            manager => {
+                let workloads: &[&str] =
+                    if manager == Manager::Stock { &WORKLOAD_CONTROLLERS } else { &[] };
+                plane
+                    .start_stock(&[&SUPPORT_CONTROLLERS, workloads, plan.more_of_stock].concat())?;
+                plane.start_scheduler()?;
+                if manager == Manager::Rollcall {
+                    plane.start_rollcall(binary()?, &[])?;
+                }
+                nodes::create(&plane.api().await?, plan.nodes).await?;
+            }
         }
-        plane.start_stock(&controllers)?;
-        plane.start_scheduler()?;
-        if let Some(binary) = &rollcall {
-            plane.start_rollcall(binary)?;
-        }
-        nodes::create(&plane.api().await?, node_count).await?;
-        Ok(Self { plane, rollcall })
+        Ok(Self { plane, rollcall, plan })
     }
 
     /// Runs `work` while the simulated kubelets run, and as long as no process dies.
     pub(crate) async fn run<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         let kubeconfig = self.plane.kubeconfig(User::Admin);
+        let needs_kubelets = !matches!(self.plan.manager, Manager::Sandbox | Manager::Standalone);
         let with_kubelets = async {
             tokio::select! {
                 result = work => result,
-                Err(error) = nodes::run_kubelets(&kubeconfig) => Err(error),
+                Err(error) = nodes::run_kubelets(&kubeconfig, self.plan.broken_images), if needs_kubelets => Err(error),
             }
         };
         self.plane.supervise(with_kubelets).await
@@ -78,7 +135,11 @@ impl Cluster {
 
 /// `cargo xtask cluster`: keeps a cluster up until a signal ends it.
 pub(crate) async fn run(options: Options) -> Result<()> {
-    let cluster = Cluster::start(options.manager, options.nodes, &options.rollcall).await?;
+    let cluster = Cluster::start(
+        Plan { nodes: options.nodes, ..Plan::new(options.manager) },
+        &options.rollcall,
+    )
+    .await?;
     let plane = &cluster.plane;
     println!("export KUBECONFIG={}", plane.kubeconfig(User::Admin).display());
     eprintln!("kubectl is {}", plane.kubectl().get_program().display());

@@ -21,10 +21,12 @@ pub(super) async fn create(api: &Api, count: usize) -> Result<()> {
 }
 
 /// Ends only with an error.
-pub(super) async fn run_kubelets(kubeconfig: &Path) -> Result<()> {
+pub(super) async fn run_kubelets(kubeconfig: &Path, broken_images: &[&str]) -> Result<()> {
     let mut engine = Engine::new(fastrand::u64(..));
-    let surroundings =
-        Surroundings { broken_images: vec![BROKEN_IMAGE.into()], ..Surroundings::default() };
+    let surroundings = Surroundings {
+        broken_images: broken_images.iter().map(|it| it.to_string()).collect(),
+        ..Surroundings::default()
+    };
     SupportController::Kubelet.add_to(&mut engine, &surroundings);
     let target = Target { kubeconfig: Some(kubeconfig.to_owned()), context: None };
     let server = Server::connect(&target).await?;

@@ -48,7 +48,8 @@ pub(super) fn differences(stock: &State, subject: &State) -> Vec<Difference> {
     found
 }
 
-fn walk(
+/// Reports each place where two values differ.
+pub(crate) fn walk(
     path: &str,
     stock: Option<&Value>,
     subject: Option<&Value>,

@@ -12,7 +12,7 @@
 //! Nothing here uses the product's code: both managers are seen only through the API.
 
 mod canonical;
-mod diff;
+pub(crate) mod diff;
 mod documented;
 mod mirror;
 mod play;
@@ -33,13 +33,15 @@ use crate::control_plane::{Binaries, ControlPlane, RollcallSource, WORKLOAD_CONT
 use mirror::Mirror;
 use play::Ending;
 
+pub(crate) use story::merge;
+
 const FAILED: &str = "failed";
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
-    /// How many stories to play
+    /// How many stories to play, after the API's replies have been compared
     #[arg(long, default_value = "200")]
-    stories: NonZero<u32>,
+    stories: u32,
     /// The first story's seed; the others count up from it
     #[arg(long, default_value_t = 1)]
     seed: u32,
@@ -68,11 +70,17 @@ pub(crate) async fn run(options: Options) -> Result<()> {
         Subject::Rollcall => Some(options.rollcall.binary().await?),
         Subject::Stock => None,
     };
+    if let Some(rollcall) = &rollcall {
+        crate::replies::compare(&binaries, rollcall).await?;
+    }
+    if options.stories == 0 {
+        return Ok(());
+    }
     let start = || ControlPlane::start(&binaries);
     let (stock, subject) = tokio::try_join!(start(), start())?;
     stock.start_stock(&WORKLOAD_CONTROLLERS)?;
     match rollcall {
-        Some(binary) => subject.start_rollcall(&binary)?,
+        Some(binary) => subject.start_rollcall(&binary, &[])?,
         None => subject.start_stock(&WORKLOAD_CONTROLLERS)?,
     }
 
@@ -100,7 +108,7 @@ pub(crate) async fn run(options: Options) -> Result<()> {
 /// Prints the stories that need a look and a summary, and returns the seeds that failed.
 async fn play_all(options: &Options, stock: &Mirror, subject: &Mirror) -> BTreeSet<u64> {
     let start = Instant::now();
-    let seeds = (0..options.stories.get()).map(|n| u64::from(options.seed) + u64::from(n));
+    let seeds = (0..options.stories).map(|n| u64::from(options.seed) + u64::from(n));
     let mut outcomes = stream::iter(seeds)
         .map(|seed| play::play(seed, stock, subject))
         .buffer_unordered(options.jobs.get());

@@ -112,8 +112,16 @@ pub(crate) struct RollcallSource {
 
 impl RollcallSource {
     pub(crate) async fn binary(&self) -> Result<PathBuf> {
+        self.in_profile("dev").await
+    }
+
+    pub(crate) async fn optimized(&self) -> Result<PathBuf> {
+        self.in_profile("release").await
+    }
+
+    async fn in_profile(&self, profile: &str) -> Result<PathBuf> {
         let Some(path) = &self.rollcall else {
-            return build_rollcall().await;
+            return build_rollcall(profile).await;
         };
         ensure!(path.is_file(), "--rollcall: no file {}", path.display());
         Ok(std::path::absolute(path)?)
@@ -121,9 +129,9 @@ impl RollcallSource {
 }
 
 /// Cargo says where it put the binary, whatever moved its target folder.
-async fn build_rollcall() -> Result<PathBuf> {
+async fn build_rollcall(profile: &str) -> Result<PathBuf> {
     let output = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
-        .args(["build", "--package=rollcall", "--bin=rollcall"])
+        .args(["build", "--package=rollcall", "--bin=rollcall", "--profile", profile])
         .arg("--message-format=json-render-diagnostics")
         .stdout(Stdio::piped())
         .kill_on_drop(true)

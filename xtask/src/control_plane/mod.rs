@@ -12,12 +12,13 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use tempfile::TempDir;
 
 use crate::api::Api;
+use crate::bench::usage::Usage;
 use crate::wait::eventually;
 pub(crate) use binaries::{Binaries, RollcallSource};
 pub(crate) use credentials::User;
@@ -38,26 +39,60 @@ pub(crate) struct ControlPlane {
     state: TempDir,
     logs: TempDir,
     keep_logs: Cell<bool>,
+    /// When the API server first answered.
+    pub(crate) serving_since: Instant,
 }
 
 impl ControlPlane {
     /// Starts etcd and the API server, and waits until they serve.
     pub(crate) async fn start(binaries: &Binaries) -> Result<Self> {
-        let plane = Self {
+        let plane = Self::empty(binaries)?;
+        let [etcd_port, peer_port, api_port] = free_ports()?;
+        plane.start_etcd(etcd_port, peer_port)?;
+        plane.start_api_server(api_port, etcd_port)?;
+        plane.once_serving().await
+    }
+
+    /// Starts `rollcall up` in their place. It knows only the admin.
+    pub(crate) async fn start_sandbox(
+        binaries: &Binaries,
+        rollcall: &Path,
+        flags: &[String],
+    ) -> Result<Self> {
+        let plane = Self::empty(binaries)?;
+        let mut command = local_command(rollcall);
+        command.args(["up", "--kubeconfig"]).arg(plane.kubeconfig(User::Admin)).args(flags);
+        plane.spawn("sandbox", command)?;
+        plane.once_serving().await
+    }
+
+    fn empty(binaries: &Binaries) -> Result<Self> {
+        Ok(Self {
             processes: RefCell::default(),
             binaries: binaries.clone(),
             state: private_folder("rollcall-state-")?,
             logs: private_folder("rollcall-logs-")?,
             keep_logs: Cell::new(false),
-        };
-        let [etcd_port, peer_port, api_port] = free_ports()?;
-        plane.start_etcd(etcd_port, peer_port)?;
-        plane.start_api_server(api_port, etcd_port)?;
-        let ready = eventually("kube-apiserver to serve", START_TIMEOUT, async || {
-            plane.api().await?.get_text("/readyz").await
+            serving_since: Instant::now(),
+        })
+    }
+
+    async fn once_serving(mut self) -> Result<Self> {
+        let ready = eventually("the API server to serve", START_TIMEOUT, async || {
+            self.api().await?.get_text("/readyz").await
         });
-        plane.supervise(ready).await?;
-        Ok(plane)
+        self.supervise(ready).await?;
+        self.serving_since = Instant::now();
+        Ok(self)
+    }
+
+    /// What each process has used so far.
+    pub(crate) fn usages(&self) -> Result<Vec<(&'static str, Usage)>> {
+        self.processes
+            .borrow()
+            .iter()
+            .map(|process| Ok((process.name, Usage::of(process.id())?)))
+            .collect()
     }
 
     pub(crate) fn kubeconfig(&self, user: User) -> PathBuf {
@@ -103,8 +138,10 @@ impl ControlPlane {
     }
 
     /// Starts rollcall, after killing the one that runs already.
-    pub(crate) fn start_rollcall(&self, binary: &Path) -> Result<()> {
-        self.spawn("rollcall", self.rollcall(binary, User::Admin))
+    pub(crate) fn start_rollcall(&self, binary: &Path, flags: &[String]) -> Result<()> {
+        let mut command = self.rollcall(binary, User::Admin);
+        command.args(flags);
+        self.spawn("rollcall", command)
     }
 
     /// Starts kube-controller-manager with only these controllers.
@@ -195,7 +232,8 @@ impl ControlPlane {
         command
     }
 
-    fn client(&self, program: &Path, user: User) -> Command {
+    /// Any program that takes `--kubeconfig`.
+    pub(crate) fn client(&self, program: &Path, user: User) -> Command {
         let mut command = local_command(program);
         command.arg("--kubeconfig").arg(self.kubeconfig(user));
         command

@@ -29,6 +29,10 @@ impl Process {
         Ok(Self { name, child, log })
     }
 
+    pub(super) fn id(&self) -> u32 {
+        self.child.id()
+    }
+
     pub(super) fn check_running(&mut self) -> Result<()> {
         match self.child.try_wait()? {
             Some(status) => bail!("{} stopped ({status})", self.name),

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use futures_util::{StreamExt, stream};
 
-use crate::cluster::{Cluster, Manager};
+use crate::cluster::{Cluster, Manager, Plan};
 use crate::control_plane::RollcallSource;
 use namespace::Namespace;
 use scenarios::{Needs, Scenario};
@@ -23,23 +23,39 @@ const SCENARIO_TIMEOUT: Duration = Duration::from_secs(240);
 pub(crate) struct Options {
     /// Run only the scenarios whose name contains this
     filter: Option<String>,
-    /// Test the scenarios themselves: run those that stock should pass against stock
-    #[arg(long)]
-    stock: bool,
+    /// The clusters to test. Stock tests the scenarios themselves
+    #[arg(long, value_enum, value_delimiter = ',', default_value = "rollcall,standalone,sandbox")]
+    manager: Vec<Manager>,
     #[command(flatten)]
     rollcall: RollcallSource,
 }
 
 pub(crate) async fn run(options: Options) -> Result<ExitCode> {
     let filter = options.filter.as_deref().unwrap_or_default();
-    let chosen: Vec<_> = scenarios::ALL
-        .iter()
-        .filter(|it| it.name.contains(filter) && (!options.stock || it.needs == Needs::AnyManager))
-        .collect();
-    ensure!(!chosen.is_empty(), "no scenario to run has {filter:?} in its name");
+    let (mut passed, mut chosen) = (0, 0);
+    for &manager in &options.manager {
+        let scenarios: Vec<_> = scenarios::ALL
+            .iter()
+            .filter(|it| it.name.contains(filter) && it.needs.are_met_by(manager))
+            .collect();
+        if !scenarios.is_empty() {
+            println!("{manager:?}:");
+            chosen += scenarios.len();
+            passed += play_all(&scenarios, manager, &options.rollcall).await?;
+        }
+    }
+    ensure!(chosen > 0, "no scenario to run has {filter:?} in its name");
+    println!("{passed} passed, {} failed", chosen - passed);
+    Ok(if passed == chosen { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
 
-    let manager = if options.stock { Manager::Stock } else { Manager::Rollcall };
-    let cluster = Cluster::start(manager, NODES, &options.rollcall).await?;
+/// Returns how many passed.
+async fn play_all(
+    chosen: &[&Scenario],
+    manager: Manager,
+    rollcall: &RollcallSource,
+) -> Result<usize> {
+    let cluster = Cluster::start(Plan { nodes: NODES, ..Plan::new(manager) }, rollcall).await?;
     let (alone, together): (Vec<&Scenario>, _) =
         chosen.iter().partition(|it| it.needs == Needs::RollcallAlone);
     let work = async {
@@ -52,12 +68,10 @@ pub(crate) async fn run(options: Options) -> Result<ExitCode> {
         Ok(passed)
     };
     let passed = cluster.run(work).await?;
-    let failed = chosen.len() - passed;
-    if failed > 0 {
+    if passed < chosen.len() {
         cluster.plane.show_logs();
     }
-    println!("{passed} passed, {failed} failed");
-    Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(passed)
 }
 
 /// Prints how the scenario went, and returns whether it passed.

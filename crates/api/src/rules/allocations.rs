@@ -79,8 +79,8 @@ impl Allocations {
                 spec.set("clusterIP", Ipv4Addr::from(address).to_string());
             }
             spec.set("clusterIPs", json!([spec["clusterIP"]]));
-            spec.fill("ipFamilies", json!(["IPv4"]));
             let is_free_form = spec["clusterIP"] == "None" && spec.get("selector").is_none();
+            spec.fill("ipFamilies", if is_free_form { json!(["IPv4", "IPv6"]) } else { json!(["IPv4"]) });
             spec.fill(
                 "ipFamilyPolicy",
                 if is_free_form { "RequireDualStack" } else { "SingleStack" },

@@ -61,8 +61,13 @@ impl Api {
         if object["metadata"] == before {
             return Ok(Arc::clone(&stored.json).into());
         }
-        let last_state = self.commit(kind, key, &mut object, options);
-        if is_free_to_go(&object) && !ANSWERED_WITH_OBJECT.contains(&kind.name()) {
+        let is_gone = is_free_to_go(&object);
+        // Only a pod's last state shows that it was being deleted.
+        if is_gone && kind != Kind::POD {
+            object["metadata"] = before.clone();
+        }
+        let last_state = self.settle(kind, key, &mut object, is_gone, options);
+        if is_gone && !ANSWERED_WITH_OBJECT.contains(&kind.name()) {
             let details = json!({"name": key.name, "group": kind.group(), "kind": kind.plural(), "uid": before["uid"]});
             return Ok(success(details).into());
         }

@@ -19,10 +19,13 @@ use crate::{Api, Fields, Options, Refusal};
 impl Api {
     /// Stores an object, or removes it if its deletion no longer waits for anything.
     fn commit(&mut self, kind: Kind, key: &Key, object: &mut Value, options: Options) -> Arc<str> {
+        self.settle(kind, key, object, is_free_to_go(object), options)
+    }
+
+    fn settle(&mut self, kind: Kind, key: &Key, object: &mut Value, is_deletion: bool, options: Options) -> Arc<str> {
         if options.dry_run {
             return object.to_string().into();
         }
-        let is_deletion = is_free_to_go(object);
         if kind == Kind::SERVICE {
             self.allocations.record(key, Some(&*object).filter(|_| !is_deletion));
         }

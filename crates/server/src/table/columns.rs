@@ -160,6 +160,12 @@ pub(super) fn of(kind: Kind) -> &'static [Column] {
         "Secret" => const { &[NAME, text("Type", "/type", ""), size("Data", &["/data"]), AGE] },
         "ServiceAccount" => const { &[NAME, size("Secrets", &["/secrets"]), AGE] },
         "ResourceQuota" => const { &[NAME, made("Request", |it| usage(it, false)), made("Limit", |it| usage(it, true)), AGE] },
+        "RoleBinding" | "ClusterRoleBinding" => const { &[
+            NAME, made("Role", |it| format!("{}/{}", it["roleRef"]["kind"].text(), it["roleRef"]["name"].text())), AGE,
+            made("Users", |it| subjects(it, "User")).wide(),
+            made("Groups", |it| subjects(it, "Group")).wide(),
+            made("ServiceAccounts", |it| subjects(it, "ServiceAccount")).wide(),
+        ] },
         "Lease" => const { &[NAME, text("Holder", "/spec/holderIdentity", ""), AGE] },
         "PodDisruptionBudget" => const { &[
             NAME, text("Min Available", "/spec/minAvailable", "N/A"), text("Max Unavailable", "/spec/maxUnavailable", "N/A"),
@@ -316,4 +322,13 @@ fn access_modes(claim: &Value) -> String {
 
 fn seen(event: &Value, field: &str, now: Time) -> String {
     age(&event[field], now).or_else(|| age(&event["eventTime"], now)).unwrap_or(UNKNOWN.into())
+}
+
+fn subjects(binding: &Value, kind: &str) -> String {
+    let subjects = binding["subjects"].items().iter().filter(|it| it["kind"] == kind);
+    let names = subjects.map(|it| match kind {
+        "ServiceAccount" => format!("{}/{}", it["namespace"].text(), it["name"].text()),
+        _ => it["name"].text().to_owned(),
+    });
+    names.collect::<Vec<_>>().join(", ")
 }

@@ -1,15 +1,18 @@
 //! Every scenario. Each gets a fresh namespace, named after it.
 
+mod clients;
 mod daemon_set;
 mod deployment;
 mod ownership;
 mod process;
 mod quota;
+mod support;
 
 use anyhow::Result;
 use futures_util::future::LocalBoxFuture;
 
 use super::namespace::Namespace;
+use crate::cluster::Manager;
 
 pub(super) struct Scenario {
     pub(super) name: &'static str,
@@ -23,6 +26,20 @@ pub(super) enum Needs {
     Rollcall,
     /// It disturbs the manager or times it, so no other scenario runs meanwhile.
     RollcallAlone,
+    /// rollcall's own scheduler, endpoints and the like.
+    Support,
+    Standalone,
+}
+
+impl Needs {
+    pub(super) fn are_met_by(&self, manager: Manager) -> bool {
+        match self {
+            Self::AnyManager => true,
+            Self::Rollcall | Self::RollcallAlone => manager == Manager::Rollcall,
+            Self::Support => matches!(manager, Manager::Standalone | Manager::Sandbox),
+            Self::Standalone => manager == Manager::Standalone,
+        }
+    }
 }
 
 macro_rules! scenario {
@@ -52,6 +69,12 @@ pub(super) const ALL: &[Scenario] = &[
     scenario!(daemon_set::writes_revisions_in_stocks_bytes, AnyManager),
     scenario!(ownership::deletion_cascades, AnyManager),
     scenario!(ownership::orphans_are_adopted_again, AnyManager),
+    scenario!(clients::kubectl_creates_explains_and_validates, AnyManager),
+    scenario!(clients::kubectl_merges_lists_by_key, AnyManager),
+    scenario!(support::namespaces_are_furnished_and_emptied, Support),
+    scenario!(support::services_follow_their_pods, Support),
+    scenario!(support::quota_counts_cpu, Support),
+    scenario!(support::custom_resources_own_and_are_collected, Standalone),
     scenario!(process::names_a_missing_permission, Rollcall),
     scenario!(quota::refusal_is_reported_and_recovery_is_prompt, RollcallAlone),
     scenario!(process::restarting_changes_nothing, RollcallAlone),

@@ -46,7 +46,7 @@ pub(super) async fn restarting_changes_nothing(ns: &Namespace<'_>) -> Result<()>
     becomes("all writes to end", changes_at_rest, [""; 0]).await?;
 
     let before = versions(ns).await?;
-    ns.cluster.plane.start_rollcall(binary(ns)?)?;
+    ns.cluster.plane.start_rollcall(binary(ns)?, &[])?;
     // Shows that the new process has started work.
     ns.apply(&deployment("canary", 1)).await?;
     ns.rolled_out("deployment/canary").await?;

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use rollcall_objects::names;
 use serde_json::Value;
 
 use super::{At, container, metadata};
@@ -138,7 +139,8 @@ fn affinity(affinity: &At<'_>) {
 
 fn pod_term(term: &At<'_>) {
     metadata::selector(&term.get("labelSelector"));
-    term.get("topologyKey").require();
+    let key = term.get("topologyKey");
+    key.require().invalid_if(!names::is_qualified(key.text()), "must be the key of a label");
 }
 
 fn toleration(toleration: &At<'_>) {

@@ -1,0 +1,91 @@
+//! `rollcall up` beside a real control plane: how soon each serves, and in how much memory.
+
+use std::collections::HashSet;
+use std::num::NonZero;
+use std::path::Path;
+use std::pin::pin;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use futures_util::TryStreamExt;
+
+use super::{manifests, medians};
+use crate::api::{Api, Fields, Kind};
+use crate::cluster::{Cluster, Manager, Plan};
+use crate::control_plane::Binaries;
+
+const REST: Duration = Duration::from_secs(2);
+const NODES: usize = 1000;
+const DEPLOYMENTS: usize = 1000;
+const REPLICAS: usize = 30;
+
+pub(super) async fn run(
+    binaries: &Binaries,
+    rollcall: &Path,
+    repeats: NonZero<usize>,
+) -> Result<()> {
+    let real = medians(repeats, async || start(Manager::Stock, binaries, rollcall).await).await?;
+    let sandbox =
+        medians(repeats, async || start(Manager::Sandbox, binaries, rollcall).await).await?;
+    println!("| | real control plane | rollcall up | ratio |\n| --- | --- | --- | --- |");
+    for (index, figure) in
+        ["serving, ms", "first Deployment available, ms", "idle memory, MiB"].iter().enumerate()
+    {
+        let (real, sandbox) = (real[index], sandbox[index]);
+        println!("| {figure} | {real:.0} | {sandbox:.0} | 1/{:.0} |", real / sandbox);
+    }
+    let [seconds, peak] = medians(repeats, async || fill(binaries, rollcall).await).await?;
+    let pods = DEPLOYMENTS * REPLICAS;
+    println!(
+        "| {NODES} nodes and {pods} pods available, s | | {seconds:.1} | |\n| its peak memory, MiB | | {peak:.0} | |"
+    );
+    Ok(())
+}
+
+async fn start(manager: Manager, binaries: &Binaries, rollcall: &Path) -> Result<[f64; 3]> {
+    let began = Instant::now();
+    let cluster = Cluster::launch(Plan::new(manager), binaries, Some(rollcall.to_owned())).await?;
+    let serving = cluster.plane.serving_since - began;
+    cluster.run(deploy(&cluster.plane.api().await?, 1, 3)).await?;
+    let available = began.elapsed();
+    tokio::time::sleep(REST).await;
+    let memory = cluster.plane.usages()?.iter().map(|(_, usage)| usage.resident_mib).sum();
+    Ok([serving.as_secs_f64() * 1000.0, available.as_secs_f64() * 1000.0, memory])
+}
+
+async fn fill(binaries: &Binaries, rollcall: &Path) -> Result<[f64; 2]> {
+    let began = Instant::now();
+    let plan = Plan { nodes: NODES, ..Plan::new(Manager::Sandbox) };
+    let cluster = Cluster::launch(plan, binaries, Some(rollcall.to_owned())).await?;
+    cluster.run(deploy(&cluster.plane.api().await?, DEPLOYMENTS, REPLICAS)).await?;
+    Ok([
+        began.elapsed().as_secs_f64(),
+        cluster.plane.usages()?.iter().map(|(_, usage)| usage.peak_mib).sum(),
+    ])
+}
+
+/// Creates Deployments, and waits until all their pods are available.
+async fn deploy(api: &Api, count: usize, replicas: usize) -> Result<()> {
+    let mut events = pin!(api.watch(Kind::Deployment, 0).await?);
+    let create = async {
+        for index in 0..count {
+            api.create(
+                &Kind::Deployment.collection("default"),
+                &manifests::deployment(&format!("app-{index}"), replicas),
+            )
+            .await?;
+        }
+        anyhow::Ok(())
+    };
+    let wait = async {
+        let mut available = HashSet::new();
+        while available.len() < count {
+            let event = events.try_next().await?.context("the watch ended")?;
+            if event["object"]["status"]["availableReplicas"] == replicas {
+                available.insert(event.text("/object/metadata/name").to_owned());
+            }
+        }
+        Ok(())
+    };
+    tokio::try_join!(create, wait).map(drop)
+}

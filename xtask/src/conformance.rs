@@ -1,0 +1,101 @@
+//! `cargo xtask conformance`: Kubernetes' own e2e tests of the workloads, from a binary that the
+//! user supplies.
+
+use std::fs::{self, File};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use futures_util::future::try_join_all;
+use serde_json::Value;
+use tokio::process::Command;
+
+use crate::api::Fields;
+use crate::cluster::{Cluster, Manager, Plan};
+use crate::control_plane::{RollcallSource, User};
+
+/// The tests of each group run in turn, and the groups side by side.
+const GROUPS: [&str; 4] =
+    ["Deployment", "ReplicaSet", "ReplicationController", "(Daemon set|ControllerRevision)"];
+/// The images that the tests rely on being absent.
+const MISSING_IMAGES: [&str; 3] = ["*:404", "*:nonexistent", "*:non-existent"];
+
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    /// Kubernetes' e2e.test binary
+    #[arg(long, value_name = "PATH")]
+    e2e_test: PathBuf,
+    /// What to test
+    #[arg(long, value_enum, default_value_t = Manager::Sandbox)]
+    manager: Manager,
+    /// Run only the tests whose name matches this regular expression
+    #[arg(long, default_value = "")]
+    focus: String,
+    #[command(flatten)]
+    rollcall: RollcallSource,
+}
+
+pub(crate) async fn run(options: Options) -> Result<ExitCode> {
+    ensure!(options.e2e_test.is_file(), "--e2e-test: no file {}", options.e2e_test.display());
+    let plan = Plan {
+        broken_images: &MISSING_IMAGES,
+        more_of_stock: &["root-ca-cert-publisher"],
+        ..Plan::new(options.manager)
+    };
+    let cluster = Cluster::start(plan, &options.rollcall).await?;
+    let groups =
+        GROUPS.iter().enumerate().map(|(index, group)| run_group(index, group, &options, &cluster));
+    let mut specs = cluster.run(try_join_all(groups)).await?.concat();
+    specs.sort_by_key(name);
+
+    for spec in &specs {
+        let reason = spec.text("/Failure/Message").split_whitespace().collect::<Vec<_>>().join(" ");
+        println!(
+            "{:8}{}{}{reason:.200}",
+            spec.text("/State"),
+            name(spec),
+            if reason.is_empty() { "" } else { ": " }
+        );
+    }
+    let [passed, skipped] =
+        ["passed", "skipped"].map(|state| specs.iter().filter(|it| it["State"] == state).count());
+    let failed = specs.len() - passed - skipped;
+    println!("{passed} passed, {failed} failed, {skipped} skipped themselves");
+    if failed == 0 && passed > 0 {
+        return Ok(ExitCode::SUCCESS);
+    }
+    println!("The logs are in {}", cluster.plane.keep_logs().display());
+    Ok(ExitCode::FAILURE)
+}
+
+/// Returns the report of each test that ran.
+async fn run_group(
+    index: usize,
+    group: &str,
+    options: &Options,
+    cluster: &Cluster,
+) -> Result<Vec<Value>> {
+    let [report, log] =
+        ["json", "log"].map(|it| cluster.plane.logs().join(format!("e2e-{index}.{it}")));
+    let log_file = File::create(&log)?;
+    let status =
+        Command::from(cluster.plane.client(&std::path::absolute(&options.e2e_test)?, User::Admin))
+            .args(["--provider=skeleton", "--ginkgo.no-color", "--dump-logs-on-failure=false"])
+            .arg(format!(r"--ginkgo.focus=\[sig-apps\] {group} .*{}", options.focus))
+            .arg(format!("--ginkgo.json-report={}", report.display()))
+            .stdout(log_file.try_clone()?)
+            .stderr(log_file)
+            .kill_on_drop(true)
+            .status()
+            .await?;
+    let report = fs::read_to_string(report)
+        .with_context(|| format!("the tests left no report ({status}); see {}", log.display()))?;
+    let report: Value = report.parse()?;
+    let has_run = |spec: &&Value| spec["LeafNodeType"] == "It" && spec.number("/NumAttempts") > 0;
+    Ok(report.items("/0/SpecReports").iter().filter(has_run).cloned().collect())
+}
+
+fn name(spec: &Value) -> String {
+    let words = spec.items("/ContainerHierarchyTexts").iter().chain([&spec["LeafNodeText"]]);
+    words.map(|it| it.text("")).collect::<Vec<_>>().join(" ").replace("[sig-apps] ", "")
+}

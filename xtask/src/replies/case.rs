@@ -1,0 +1,91 @@
+//! One request, and the manifests that requests are made from.
+
+use std::fmt;
+
+use http::Method;
+use serde_json::{Value, json};
+
+use crate::compare::merge;
+
+pub(super) const NAMESPACE: &str = "lab";
+pub(super) const MERGE: &str = "application/merge-patch+json";
+pub(super) const STRATEGIC: &str = "application/strategic-merge-patch+json";
+pub(super) const JSON_PATCH: &str = "application/json-patch+json";
+
+#[derive(Clone)]
+pub(super) struct Case {
+    pub(super) method: Method,
+    pub(super) path: String,
+    pub(super) content_type: &'static str,
+    pub(super) accept: &'static str,
+    pub(super) body: String,
+}
+
+/// `path` is whole, or begins with a resource of [`NAMESPACE`], as `apps/deployments/web` does.
+pub(super) fn request(method: Method, path: &str, body: impl ToString) -> Case {
+    let path = match path.split_once('/') {
+        Some(("", _)) => path.to_owned(),
+        Some((group, rest))
+            if matches!(group, "apps" | "batch" | "policy") || group.ends_with(".io") =>
+        {
+            format!("/apis/{group}/v1/namespaces/{NAMESPACE}/{rest}")
+        }
+        _ => format!("/api/v1/namespaces/{NAMESPACE}/{path}"),
+    };
+    Case {
+        method,
+        path,
+        content_type: "application/json",
+        accept: "application/json",
+        body: body.to_string(),
+    }
+}
+
+pub(super) fn get(path: &str) -> Case {
+    request(Method::GET, path, "")
+}
+
+pub(super) fn table(path: &str) -> Case {
+    Case { accept: "application/json;as=Table;v=v1;g=meta.k8s.io", ..get(path) }
+}
+
+pub(super) fn post(path: &str, body: impl ToString) -> Case {
+    request(Method::POST, path, body)
+}
+
+pub(super) fn patch(content_type: &'static str, path: &str, body: impl ToString) -> Case {
+    Case { content_type, ..request(Method::PATCH, path, body) }
+}
+
+pub(super) fn with(mut object: Value, patch: Value) -> Value {
+    merge(&mut object, &patch);
+    object
+}
+
+pub(super) fn named(name: &str, object: Value) -> Value {
+    with(object, json!({"metadata": {"name": name}}))
+}
+
+/// A pod or a template, with this merged into its one container.
+pub(super) fn pod(container: Value) -> Value {
+    let container = with(json!({"name": "main", "image": "app:1"}), container);
+    json!({"metadata": {"labels": {"app": "web"}}, "spec": {"containers": [container]}})
+}
+
+pub(super) fn workload(spec: Value) -> Value {
+    json!({"spec": with(json!({"selector": {"matchLabels": {"app": "web"}}, "template": pod(json!({}))}), spec)})
+}
+
+pub(super) fn job(spec: Value) -> Value {
+    json!({"spec": with(json!({"template": with(pod(json!({})), json!({"spec": {"restartPolicy": "Never"}}))}), spec)})
+}
+
+pub(super) fn service(spec: Value) -> Value {
+    json!({"spec": with(json!({"selector": {"app": "web"}, "ports": [{"port": 80}]}), spec)})
+}
+
+impl fmt::Display for Case {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {} {}", self.method, self.path, self.body)
+    }
+}
