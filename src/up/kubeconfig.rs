@@ -62,11 +62,10 @@ impl Drop for Kubeconfig {
 
 fn check_is_free(path: &Path) -> Result<()> {
     const REMEDY: &str = "give --kubeconfig another path";
-    let resolved =
-        |path: &Path| Some((path.parent()?.canonicalize().ok()?, path.file_name()?.to_owned()));
-    let default = std::env::home_dir().map(|home| home.join(".kube/config"));
-    let is_default = default
-        .is_some_and(|it| it == path || resolved(&it).is_some_and(|it| Some(it) == resolved(path)));
+    // By its last two parts, so that no way of spelling the home folder matters.
+    let resolved = path.parent().and_then(|it| it.canonicalize().ok()).zip(path.file_name());
+    let mut spellings = [path.to_owned()].into_iter().chain(resolved.map(|(folder, name)| folder.join(name)));
+    let is_default = spellings.any(|it| it.ends_with(".kube/config"));
     ensure!(!is_default, "it is kubectl's own, which rollcall never edits; {REMEDY}");
     match fs::symlink_metadata(path) {
         Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(()),

@@ -82,7 +82,9 @@ async fn run_group(
         Command::from(cluster.plane.client(&std::path::absolute(&options.e2e_test)?, User::Admin))
             .args(["--provider=skeleton", "--ginkgo.no-color", "--dump-logs-on-failure=false"])
             .arg(format!(r"--ginkgo.focus=\[sig-apps\] {group} .*{}", options.focus))
-            .arg(format!("--ginkgo.json-report={}", report.display()))
+            // A real API server would dial the pod's address, which is not on this machine.
+        .args((options.manager != Manager::Sandbox).then_some("--ginkgo.skip=should serve a basic image"))
+        .arg(format!("--ginkgo.json-report={}", report.display()))
             .stdout(log_file.try_clone()?)
             .stderr(log_file)
             .kill_on_drop(true)

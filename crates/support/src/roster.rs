@@ -115,7 +115,7 @@ impl SupportController {
             Self::Namespace => engine.add(Namespaces::new(kinds, *watch_lag)),
             Self::ServiceAccount => engine.add(DefaultAccounts),
             Self::RootCertificate => engine.add(RootCertificates(root_certificate.clone())),
-            Self::ResourceQuota => engine.add(QuotaUsage::new(kinds)),
+            Self::ResourceQuota => engine.add(QuotaUsage::new(kinds, *watch_lag)),
             Self::Endpoints => {
                 engine.add(EndpointLists);
                 engine.add(LeftoverEndpoints);

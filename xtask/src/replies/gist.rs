@@ -64,7 +64,9 @@ pub(super) fn blur(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(blur),
         Value::Object(fields) => {
-            let lists = fields.iter_mut().filter(|(name, _)| matches!(&***name, "items" | "volumeClaimTemplates"));
+            let lists = fields
+                .iter_mut()
+                .filter(|(name, _)| matches!(&***name, "items" | "volumeClaimTemplates"));
             for items in lists.filter_map(|(_, list)| list.as_array_mut()) {
                 let objects = items
                     .iter_mut()

@@ -80,7 +80,10 @@ impl Allocations {
             }
             spec.set("clusterIPs", json!([spec["clusterIP"]]));
             let is_free_form = spec["clusterIP"] == "None" && spec.get("selector").is_none();
-            spec.fill("ipFamilies", if is_free_form { json!(["IPv4", "IPv6"]) } else { json!(["IPv4"]) });
+            spec.fill(
+                "ipFamilies",
+                if is_free_form { json!(["IPv4", "IPv6"]) } else { json!(["IPv4"]) },
+            );
             spec.fill(
                 "ipFamilyPolicy",
                 if is_free_form { "RequireDualStack" } else { "SingleStack" },

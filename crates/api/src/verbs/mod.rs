@@ -22,7 +22,14 @@ impl Api {
         self.settle(kind, key, object, is_free_to_go(object), options)
     }
 
-    fn settle(&mut self, kind: Kind, key: &Key, object: &mut Value, is_deletion: bool, options: Options) -> Arc<str> {
+    fn settle(
+        &mut self,
+        kind: Kind,
+        key: &Key,
+        object: &mut Value,
+        is_deletion: bool,
+        options: Options,
+    ) -> Arc<str> {
         if options.dry_run {
             return object.to_string().into();
         }

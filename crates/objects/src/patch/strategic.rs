@@ -122,7 +122,7 @@ fn merge_list(
         Value::Array(items) if !patch.iter().any(is_replacement) => items,
         _ => Vec::new(),
     };
-    let stored = ranks(&items);
+    let (mut stored, length) = (ranks(&items), items.len());
     let mut places = stored.clone();
     for change in patch.iter().filter(|it| !is_replacement(it)) {
         let at = *places.entry(id(change)?).or_insert_with(|| {
@@ -136,6 +136,11 @@ fn merge_list(
         }
     }
     items.retain(|item| !item.is_null());
+    // The real server edits in place, so a new item that fills a deleted one's room counts as
+    // stored, at the end. Order matters: a variable can refer only to earlier ones.
+    if order.is_some() {
+        stored = ranks(&items[..length.min(items.len())]);
+    }
 
     // The patch's items come in its order. Each other one stays before those that it was before.
     let wanted = ranks(order.unwrap_or(patch));

@@ -47,7 +47,9 @@ impl GarbageCollector {
                 Some(owner) if owner.is_being_deleted(Propagation::Orphan) => {}
                 Some(owner) if owner.is_being_deleted(Propagation::Foreground) => {
                     is_condemned = true;
-                    if self.dependents(object, cluster).next().is_some() {
+                    // A dependent that is itself waiting may be waiting for this object.
+                    let dependents = || self.dependents(object, cluster);
+                    if dependents().next().is_some() && !dependents().any(|it| it.is_being_deleted(Propagation::Foreground)) {
                         propagation = Propagation::Foreground;
                     }
                 }

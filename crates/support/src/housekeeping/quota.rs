@@ -1,30 +1,42 @@
 //! Keeps each ResourceQuota's status, which is what admission goes by.
 
 use std::convert::Infallible;
+use std::time::Duration;
 
 use rollcall_engine::{Context, Controller, Decision, Notice, Setup, Verb, Wake, Write};
 use rollcall_objects::{
-    Footprint, Kind, Meta, Quantity, RESOURCE_QUOTAS, ResourceQuota, Resources, Source,
+    Footprint, Kind, Meta, Quantity, RESOURCE_QUOTAS, ResourceQuota, Resources, Source, Time,
 };
 use serde_json::json;
 
 use crate::pace::Pace;
 use crate::views::{PLACED_PODS, relatives};
 
-/// Holds the kinds that can be counted, pods apart.
-pub(crate) struct QuotaUsage(Vec<Kind>);
+pub(crate) struct QuotaUsage {
+    /// The kinds that can be counted, pods apart.
+    kinds: Vec<Kind>,
+    watch_lag: Duration,
+}
+
+#[derive(Default)]
+pub(crate) struct Memory {
+    pace: Pace,
+    /// The stored usage, and since when it has not risen.
+    used: Resources,
+    steady_since: Time,
+}
 
 impl QuotaUsage {
-    pub(crate) fn new(kinds: &[Kind]) -> Self {
+    pub(crate) fn new(kinds: &[Kind], watch_lag: Duration) -> Self {
         let is_countable =
             |kind: &Kind| kind.is_namespaced() && !matches!(kind.name(), "Event" | "Pod");
-        Self(kinds.iter().copied().filter(is_countable).collect())
+        Self { kinds: kinds.iter().copied().filter(is_countable).collect(), watch_lag }
     }
 }
 
 impl Controller for QuotaUsage {
     type Subject = ResourceQuota;
-    type Memory = Pace;
+    type Memory = Memory;
     type Wait = Infallible;
 
     fn name(&self) -> &'static str {
@@ -40,7 +52,7 @@ impl Controller for QuotaUsage {
         setup.watch(PLACED_PODS, |change, wake| {
             change.states().for_each(|it| wake_neighbours(&it.meta, wake))
         });
-        for kind in &self.0 {
+        for kind in &self.kinds {
             setup.watch(relatives(*kind), |change, wake| {
                 change.states().for_each(|it| wake_neighbours(&it.meta, wake))
             });
@@ -50,15 +62,21 @@ impl Controller for QuotaUsage {
     fn decide(
         &mut self,
         quota: &ResourceQuota,
-        pace: &mut Pace,
+        memory: &mut Memory,
         context: &Context<'_>,
     ) -> Decision<Infallible> {
-        if let Some(until) = pace.rests_until(context.now) {
+        if quota.used.iter().any(|(name, used)| memory.used.get(name).is_some_and(|it| it < used)) {
+            memory.steady_since = context.now;
+        }
+        memory.used.clone_from(&quota.used);
+        // Admission charges for an object before we see it. Counting too soon would refund that.
+        let caught_up = Some(memory.steady_since + self.watch_lag).filter(|it| *it > context.now);
+        if let Some(until) = memory.pace.rests_until(context.now).max(caught_up) {
             return Decision::revisit_at(until);
         }
         let namespace = &quota.meta.key.namespace;
         let pods: Vec<_> = context.cluster.objects(PLACED_PODS).in_namespace(namespace).collect();
-        pace.looked_at(pods.len(), context.now);
+        memory.pace.looked_at(pods.len(), context.now);
         let usage = |name: &str| {
             if Footprint::default().usage(name).is_some() {
                 let counted = pods.iter().filter(|pod| !pod.is_finished || name == "count/pods");
@@ -66,7 +84,7 @@ impl Controller for QuotaUsage {
                     counted.filter_map(|pod| quota.charge_for(name, &pod.needs.footprint)).sum(),
                 );
             }
-            let kind = self.0.iter().find(|kind| ResourceQuota::counts(name, **kind))?;
+            let kind = self.kinds.iter().find(|kind| ResourceQuota::counts(name, **kind))?;
             let objects = context.cluster.objects(relatives(*kind)).in_namespace(namespace);
             Some(objects.map(|_| Quantity::whole(1)).sum())
         };

@@ -178,7 +178,9 @@ fn node_changed(change: &Change<Node>, wake: &mut Wake<'_, DaemonSets>) {
 
 fn revision_changed(change: &Change<ControllerRevision>, wake: &mut Wake<'_, DaemonSets>) {
     Claims::route(change, wake, |set| &set.spec.selector, |memory| &mut memory.revision_claims);
-    for revision in change.states() {
+    // Like stock, leave a revision that someone has just added for a later decision: clients that
+    // copy one expect both to stay for a moment.
+    for revision in change.states().filter(|_| change.old.is_some()) {
         wake.controller_of(&revision.meta);
     }
 }

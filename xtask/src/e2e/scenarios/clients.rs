@@ -40,6 +40,6 @@ pub(super) async fn kubectl_merges_lists_by_key(ns: &Namespace<'_>) -> Result<()
     is(
         "variables",
         variables,
-        &json!([{"name": "C"}, {"name": "A"}, {"name": "BY_HAND", "value": "1"}]),
+        &json!([{"name": "BY_HAND", "value": "1"}, {"name": "C"}, {"name": "A"}]),
     )
 }

@@ -73,7 +73,9 @@ fn listed_values(at: &At<'_>, message: &Message) {
             Some(inner) => listed_values(&child, inner),
             None if field.values.is_empty() || child.text().is_empty() => {}
             // The server names these two strategies as a whole.
-            None if message.name.ends_with(".DeploymentStrategy") || message.name.ends_with(".DaemonSetUpdateStrategy") => {
+            None if message.name.ends_with(".DeploymentStrategy")
+                || message.name.ends_with(".DaemonSetUpdateStrategy") =>
+            {
                 at.showing(child.value).one_of(&field.values);
             }
             None => child.one_of(&field.values),

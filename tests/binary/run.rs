@@ -1,5 +1,4 @@
-//! The command line's answers to bad input.
-#![expect(clippy::unwrap_used, reason = "a test's helpers fail it by panicking")]
+//! What `rollcall run` says to bad input.
 
 use std::fs;
 use std::net::TcpListener;

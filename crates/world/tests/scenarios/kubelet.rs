@@ -1,0 +1,104 @@
+//! The life of a simulated pod.
+
+use std::collections::BTreeSet;
+
+use rollcall_objects::Propagation;
+
+use crate::harness::*;
+
+/// The phase, and the state of the first container.
+fn state(cluster: &Cluster) -> String {
+    let status = cluster.get(Kind::POD, "web")["status"].take();
+    let container = &status["containerStatuses"][0];
+    let readiness = if container["ready"] == true { "ready" } else { "unready" };
+    let reason = container["state"]["waiting"]["reason"].as_str().unwrap_or(readiness);
+    format!("{} {reason}", status["phase"].as_str().unwrap())
+}
+
+#[test]
+fn it_starts_passes_its_first_probe_and_stops_each_at_its_time() {
+    let probe = json!({"tcpSocket": {"port": 80}, "initialDelaySeconds": 10});
+    let web = pod("web", "web").annotation(START_SECONDS, "5").annotation(STOP_SECONDS, "8");
+    let mut cluster = Cluster::with_nodes(1);
+    let start = cluster.world.now();
+    cluster.create(web.spec(
+        json!({"containers": [{"name": "main", "image": "app:1", "readinessProbe": probe}]}),
+    ));
+    for (second, expected) in [
+        (4, "Pending ContainerCreating"),
+        (5, "Running unready"),
+        (14, "Running unready"),
+        (15, "Running ready"),
+    ] {
+        cluster.run_until(start.plus_seconds(second));
+        assert_eq!(state(&cluster), expected, "at {second} s");
+    }
+    cluster.delete(Kind::POD, "web", Propagation::Background);
+    cluster.run_for(6);
+    assert_eq!(cluster.list(Kind::POD).len(), 1);
+    cluster.run_for(2);
+    assert_eq!(cluster.list(Kind::POD).len(), 0);
+}
+
+#[test]
+fn a_broken_image_backs_off_until_it_is_mended() {
+    let image = |image| json!({"containers": [{"name": "main", "image": image}]});
+    let mut cluster = Cluster::running(pod("web", "web").spec(image(BROKEN_IMAGE)));
+    assert_eq!(
+        (state(&cluster), cluster.events("Failed").len()),
+        ("Pending ImagePullBackOff".into(), 1)
+    );
+    cluster.patch(Kind::POD, "web", json!({"spec": image("app:2")}));
+    assert_eq!(state(&cluster), "Running ready");
+}
+
+#[test]
+fn a_crashing_pod_restarts_ever_more_slowly_or_fails_for_good() {
+    let mut cluster = Cluster::running(pod("web", "web").annotation(CRASH, "true"));
+    cluster.run_for(75);
+    assert_eq!(state(&cluster), "Running CrashLoopBackOff");
+    // At 0, 10, 30 and 70 s.
+    assert_eq!(cluster.get(Kind::POD, "web").count("/status/containerStatuses/0/restartCount"), 4);
+
+    let once = pod("web", "web").annotation(CRASH, "true").spec(json!({"restartPolicy": "Never"}));
+    assert_eq!(state(&Cluster::running(once)), "Failed unready");
+}
+
+#[test]
+fn a_readiness_gate_holds_a_pod_until_someone_opens_it() {
+    let gates = json!({"readinessGates": [{"conditionType": "example.com/open"}]});
+    let mut cluster = Cluster::running(pod("web", "web").spec(gates));
+    assert_eq!(cluster.get(Kind::POD, "web").condition("Ready"), "False ReadinessGatesNotReady");
+    cluster.patch_status(
+        Kind::POD,
+        "web",
+        json!({"conditions": [{"type": "example.com/open", "status": "True"}]}),
+    );
+    assert_eq!(
+        (cluster.serving(), cluster.get(Kind::POD, "web").condition("example.com/open")),
+        (1, "True".into())
+    );
+}
+
+#[test]
+fn each_pod_has_its_own_address() {
+    let cluster = Cluster::running(replica_set("web").replicas(20));
+    let addresses: BTreeSet<_> =
+        cluster.pods().iter().map(|pod| pod["status"]["podIP"].to_string()).collect();
+    assert_eq!(addresses.len(), 20);
+}
+
+#[test]
+fn an_annotation_that_makes_no_sense_is_an_event() {
+    for (name, value) in [(START_SECONDS, "soon"), (READY, "no"), ("rollcall/start", "5")] {
+        let cluster = Cluster::running(pod("web", "web").annotation(name, value));
+        assert!(cluster.events("InvalidAnnotation")[0].contains(name));
+    }
+}
+
+#[test]
+fn pods_on_other_nodes_are_not_touched() {
+    let mut cluster = Cluster::running(object(Kind::NODE, "real"));
+    cluster.create(pod("web", "web").spec(json!({"nodeName": "real"})));
+    assert_eq!(cluster.get(Kind::POD, "web")["status"]["conditions"], Value::Null);
+}

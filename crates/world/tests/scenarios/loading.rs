@@ -1,0 +1,110 @@
+//! Manifests and dumps.
+
+use rollcall_world::Manifest as File;
+
+use crate::harness::*;
+
+const WEB: &str = "\
+# A comment, and an empty document.
+---
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web, namespace: shop}
+spec:
+  paused: no
+  selector:
+    matchLabels: &labels {app: web}
+  template:
+    metadata:
+      labels: *labels
+    spec:
+      containers:
+      - name: main
+        image: app:1
+      volumes:
+      - name: keys
+        secret: {secretName: keys, defaultMode: 0644}
+";
+
+fn load(text: &str) -> Result<(Cluster, Vec<String>), String> {
+    let mut cluster = Cluster::with_nodes(0);
+    let warnings = cluster.world.load(&[File { name: "web.yaml".into(), bytes: text.into() }]);
+    let warnings = warnings.map_err(|error| error.to_string())?;
+    cluster.settle();
+    Ok((cluster, warnings))
+}
+
+fn dump(cluster: &Cluster, kinds: &[Kind]) -> String {
+    let items: Vec<_> = kinds.iter().flat_map(|kind| cluster.list(*kind)).collect();
+    format!("{:#}", json!({"apiVersion": "v1", "kind": "List", "items": items}))
+}
+
+#[test]
+fn a_manifest_loads_however_it_was_saved() {
+    for text in [WEB.to_owned(), format!("\u{feff}{}", WEB.replace('\n', "\r\n"))] {
+        let (cluster, warnings) = load(&text).unwrap();
+        assert_eq!(warnings, [""; 0]);
+        assert_eq!(cluster.pods()[0]["spec"]["volumes"][0]["secret"]["defaultMode"], 420);
+    }
+}
+
+#[test]
+fn an_error_names_the_file_the_line_and_the_field() {
+    for (from, to, expected) in [
+        (
+            "image: app:1",
+            "imag: app:1",
+            "web.yaml:17: spec.template.spec.containers[0].imag: unknown field",
+        ),
+        (
+            "image: app:1",
+            "image: yes",
+            "web.yaml:17: spec.template.spec.containers[0].image: found true, but expected a string",
+        ),
+        ("paused: no", "replicas: -1", "web.yaml:8: spec.replicas: Invalid value: -1"),
+        (
+            "0644",
+            "644",
+            "web.yaml:20: spec.template.spec.volumes[0].secret.defaultMode: Invalid value: 644",
+        ),
+        (
+            "apps/v1",
+            "extensions/v1beta1",
+            "web.yaml:5: kind: the sandbox has no kind \"Deployment\"",
+        ),
+        ("kind: Deployment\n", "", "web.yaml:4: kind: it is missing"),
+        ("shop", "Shop", "web.yaml:6: metadata.namespace: Invalid value: \"Shop\""),
+    ] {
+        let error = load(&WEB.replace(from, to)).err().unwrap();
+        assert!(error.starts_with(expected), "{error}");
+    }
+    let error = load(&WEB.replace("  paused", "\tpaused")).err().unwrap();
+    assert!(error.starts_with("web.yaml: ") && error.contains("line 8"), "{error}");
+}
+
+#[test]
+fn a_dump_comes_back_as_it_was_even_without_its_nodes() {
+    let mut original = Cluster::running(deployment("web").replicas(3));
+    original.set_image("web", BROKEN_IMAGE);
+    original.create(daemon_set("agent"));
+    let kinds = [
+        Kind::POD,
+        Kind::REPLICA_SET,
+        Kind::CONTROLLER_REVISION,
+        Kind::DEPLOYMENT,
+        Kind::DAEMON_SET,
+        Kind::NAMESPACE,
+    ];
+    let (copy, warnings) = load(&dump(&original, &kinds)).unwrap();
+    assert_eq!((copy.pod_names(), warnings), (original.pod_names(), vec![]));
+    assert_eq!(copy.workload("web")["status"], original.workload("web")["status"]);
+    assert_eq!(copy.exchanges.len(), 0);
+}
+
+#[test]
+fn objects_whose_owners_were_not_dumped_are_kept() {
+    let original = Cluster::running(deployment("web").replicas(2));
+    let (copy, warnings) = load(&dump(&original, &[Kind::POD])).unwrap();
+    assert_eq!((copy.pod_names(), warnings.len()), (original.pod_names(), 1));
+}

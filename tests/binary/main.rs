@@ -1,0 +1,9 @@
+//! The real binary, as a process and over HTTPS.
+#![expect(clippy::unwrap_used, clippy::panic, reason = "a test's helpers fail it by panicking")]
+
+mod deployment;
+mod protocol;
+mod replication_controller;
+mod run;
+mod sandbox;
+mod up;

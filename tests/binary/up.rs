@@ -1,0 +1,71 @@
+//! `rollcall up` as a process: its kubeconfig, its command and its files.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::process::Output;
+
+use rustix::process::{Pid, Signal, kill_process};
+use tempfile::TempDir;
+
+use crate::sandbox::*;
+
+/// Runs `rollcall up` with this home, which is also its working folder.
+fn up(home: &Path, arguments: &[&str]) -> (Option<i32>, String) {
+    let Output { status, stdout, stderr } =
+        rollcall().arg("up").args(arguments).env("HOME", home).current_dir(home).output().unwrap();
+    (status.code(), String::from_utf8([stdout, stderr].concat()).unwrap())
+}
+
+#[test]
+fn a_command_gets_the_kubeconfig_and_gives_the_exit_status() {
+    let home = TempDir::new().unwrap();
+    for (script, expected) in
+        [(r#"grep -q 127.0.0.1 "$KUBECONFIG" && exit 7"#, 7), ("kill -9 $$", 137)]
+    {
+        assert_eq!(up(home.path(), &["--", "sh", "-c", script]), (Some(expected), String::new()));
+    }
+    assert_eq!(up(home.path(), &["--", "./absent"]).0, Some(127));
+    assert_eq!(fs::read_dir(home.path()).unwrap().count(), 0);
+}
+
+#[tokio::test]
+async fn the_kubeconfig_is_private_is_not_taken_over_and_goes_with_the_cluster() {
+    let mut sandbox = Sandbox::start(&[]).await;
+    assert_eq!(fs::metadata(&sandbox.kubeconfig).unwrap().permissions().mode() & 0o777, 0o600);
+    let (folder, left_by_a_crash) =
+        (sandbox.kubeconfig.parent().unwrap(), fs::read(&sandbox.kubeconfig).unwrap());
+    let (code, message) = up(folder, &["--kubeconfig=kubeconfig", "--", "true"]);
+    assert!(code == Some(1) && message.contains("another `rollcall up`"), "{message}");
+
+    kill_process(Pid::from_child(&sandbox.process), Signal::TERM).unwrap();
+    assert!(sandbox.process.wait().unwrap().success() && !sandbox.kubeconfig.exists());
+    fs::write(&sandbox.kubeconfig, left_by_a_crash).unwrap();
+    assert_eq!(up(folder, &["--kubeconfig=kubeconfig", "--", "true"]).0, Some(0));
+}
+
+#[test]
+fn no_other_kubeconfig_is_ever_written() {
+    let home = TempDir::new().unwrap();
+    fs::write(home.path().join("mine"), "clusters: []").unwrap();
+    for path in ["mine", ".kube/config", "absent/../.kube/./config"] {
+        let (code, message) = up(home.path(), &["--kubeconfig", path, "--", "true"]);
+        assert!(code == Some(1) && message.contains("another path"), "{path}: {message}");
+    }
+    assert_eq!(fs::read_to_string(home.path().join("mine")).unwrap(), "clusters: []");
+    assert!(!home.path().join(".kube").exists());
+}
+
+#[tokio::test]
+async fn the_examples_roll_out_and_stick() {
+    let sandbox = Sandbox::start(&["-f", concat!(env!("CARGO_MANIFEST_DIR"), "/examples")]).await;
+    sandbox.until("deployments/web", |web| web["status"]["availableReplicas"] == 4).await;
+    sandbox.until("deployments/cache", |cache| cache["status"]["availableReplicas"] == 3).await;
+    let change = serde_json::json!({"spec": {"template": {"spec": {"containers": [{"name": "cache", "image": "cache:2"}]}}}});
+    sandbox.send("PATCH", "deployments/cache", &change).await;
+    sandbox
+        .until("events?fieldSelector=reason%3DFailedScheduling", |it| {
+            it["items"][0]["message"].to_string().contains("anti-affinity")
+        })
+        .await;
+}
