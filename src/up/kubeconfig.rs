@@ -64,7 +64,8 @@ fn check_is_free(path: &Path) -> Result<()> {
     const REMEDY: &str = "give --kubeconfig another path";
     // By its last two parts, so that no way of spelling the home folder matters.
     let resolved = path.parent().and_then(|it| it.canonicalize().ok()).zip(path.file_name());
-    let mut spellings = [path.to_owned()].into_iter().chain(resolved.map(|(folder, name)| folder.join(name)));
+    let mut spellings =
+        [path.to_owned()].into_iter().chain(resolved.map(|(folder, name)| folder.join(name)));
     let is_default = spellings.any(|it| it.ends_with(".kube/config"));
     ensure!(!is_default, "it is kubectl's own, which rollcall never edits; {REMEDY}");
     match fs::symlink_metadata(path) {

@@ -83,8 +83,11 @@ async fn run_group(
             .args(["--provider=skeleton", "--ginkgo.no-color", "--dump-logs-on-failure=false"])
             .arg(format!(r"--ginkgo.focus=\[sig-apps\] {group} .*{}", options.focus))
             // A real API server would dial the pod's address, which is not on this machine.
-        .args((options.manager != Manager::Sandbox).then_some("--ginkgo.skip=should serve a basic image"))
-        .arg(format!("--ginkgo.json-report={}", report.display()))
+            .args(
+                (options.manager != Manager::Sandbox)
+                    .then_some("--ginkgo.skip=should serve a basic image"),
+            )
+            .arg(format!("--ginkgo.json-report={}", report.display()))
             .stdout(log_file.try_clone()?)
             .stderr(log_file)
             .kill_on_drop(true)

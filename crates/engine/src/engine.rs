@@ -7,7 +7,7 @@ use fastrand::Rng;
 use rollcall_objects::{Key, Kind, Reply, Request, Time};
 
 use crate::dispatch::{Brain, Flight, Recorder, Runner, Subject};
-use crate::state::Fact;
+use crate::state::{Fact, SourceId};
 use crate::{Cluster, Controller, Notice, Permission, Setup, Update};
 
 /// Pairs a request with its reply.
@@ -31,6 +31,8 @@ enum Sent {
 pub struct Engine {
     cluster: Cluster,
     runners: Vec<Runner>,
+    /// The runners that want to hear of each source.
+    listeners: BTreeMap<SourceId, Vec<usize>>,
     recorder: Recorder,
     permissions: BTreeSet<Permission>,
     sent: HashMap<Ticket, Sent>,
@@ -45,6 +47,7 @@ impl Engine {
         Self {
             cluster: Cluster::default(),
             runners: Vec::new(),
+            listeners: BTreeMap::new(),
             recorder: Recorder::new(rng.fork()),
             permissions: ["create", "patch"].map(|verb| Permission::to(verb, Kind::EVENT)).into(),
             sent: HashMap::new(),
@@ -64,6 +67,11 @@ impl Engine {
         setup.read(controller.subjects());
         setup.write(controller.subjects().kind, &[]);
         controller.set_up(&mut setup);
+        let sources: BTreeSet<_> =
+            setup.handlers.keys().copied().chain([SourceId::of(controller.subjects())]).collect();
+        for source in sources {
+            self.listeners.entry(source).or_default().push(self.runners.len());
+        }
         let name = controller.name();
         let brain = Box::new(Brain::new(controller, setup.handlers));
         self.runners.push(Runner::new(name, brain, setup.kinds, self.rng.fork()));
@@ -162,8 +170,8 @@ impl Engine {
     fn learn(&mut self, kind: Kind, fact: Fact<'_>, now: Time) {
         let learned = self.cluster.learn(kind, fact);
         for change in &learned.changes {
-            for runner in &mut self.runners {
-                runner.notice(change, &self.cluster, now);
+            for &index in self.listeners.get(&change.source).into_iter().flatten() {
+                self.runners[index].notice(change, &self.cluster, now);
             }
         }
         if let Some(undecodable) = learned.undecodable {

@@ -22,7 +22,7 @@ mod state;
 
 pub use backoff::Backoff;
 pub use contract::{
-    Change, Context, Controller, Decision, Notice, Permission, Setup, Verb, Wake, Write,
+    Change, Context, Controller, Decision, Nameless, Notice, Permission, Setup, Verb, Wake, Write,
 };
 pub use engine::{Engine, Lane, Ticket};
 pub use state::{Cluster, Objects, Update};

@@ -1,5 +1,6 @@
 //! Kinds of API object.
 
+use std::cmp::Ordering;
 use std::collections::BTreeSet;
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -7,17 +8,27 @@ use std::sync::{Mutex, PoisonError};
 
 use crate::schema::{Message, Resource, Schema};
 
-/// The plural comes first, as it nearly always settles a comparison.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Names<'a> {
+    /// The first letters of the plural, which nearly always settle a comparison.
+    initials: u64,
     plural: &'a str,
     api_version: &'a str,
     name: &'a str,
     namespaced: bool,
 }
 
+const fn initials(plural: &str) -> u64 {
+    let (mut bytes, mut at) = ([0; 8], 0);
+    while at < bytes.len() && at < plural.len() {
+        bytes[at] = plural.as_bytes()[at];
+        at += 1;
+    }
+    u64::from_be_bytes(bytes)
+}
+
 /// A kind of API object, and where the server keeps it.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Kind(&'static Names<'static>);
 
 macro_rules! kinds {
@@ -26,6 +37,7 @@ macro_rules! kinds {
             $(
                 #[doc = concat!("`", $api_version, "` ", $name, ".")]
                 pub const $constant: Self = Self(&Names {
+                    initials: initials($plural),
                     api_version: $api_version,
                     name: $name,
                     plural: $plural,
@@ -64,12 +76,18 @@ impl Kind {
     pub fn new(api_version: &str, name: &str, plural: &str, namespaced: bool) -> Self {
         static KNOWN: Mutex<BTreeSet<&Names<'_>>> = Mutex::new(BTreeSet::new());
         let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
-        let wanted = Names { plural, api_version, name, namespaced };
+        let wanted = Names { initials: initials(plural), plural, api_version, name, namespaced };
         let found = known.iter().copied().find(|names| **names == wanted);
         let names = found.unwrap_or_else(|| {
             let [plural, api_version, name] =
                 [plural, api_version, name].map(|it| &*it.to_owned().leak());
-            Box::leak(Box::new(Names { plural, api_version, name, namespaced }))
+            Box::leak(Box::new(Names {
+                initials: initials(plural),
+                plural,
+                api_version,
+                name,
+                namespaced,
+            }))
         });
         known.insert(names);
         Self(names)
@@ -123,9 +141,21 @@ impl Kind {
     }
 }
 
+impl Ord for Kind {
+    fn cmp(&self, other: &Self) -> Ordering {
+        if std::ptr::eq(self.0, other.0) { Ordering::Equal } else { self.0.cmp(other.0) }
+    }
+}
+
+impl PartialOrd for Kind {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
 impl Hash for Kind {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.plural().hash(state);
+        self.0.initials.hash(state);
     }
 }
 

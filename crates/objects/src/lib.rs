@@ -6,6 +6,7 @@
 mod amount;
 mod condition;
 mod footprint;
+mod identity;
 mod kind;
 mod labels;
 mod meta;
@@ -28,6 +29,7 @@ mod yaml;
 pub use amount::{Amount, InvalidAmount, Rounding};
 pub use condition::{Condition, Conditions, Truth};
 pub use footprint::{COMPUTE_RESOURCES, Footprint, HostPort};
+pub use identity::{Identity, metadata_of};
 pub use kind::Kind;
 pub use labels::{Labels, Operator, Requirement, Selector};
 pub use meta::{Annotations, Key, Meta, OwnerReference, Version, WireMeta};

@@ -1,6 +1,7 @@
 //! Strings that many objects share.
 
 use std::borrow::Borrow;
+use std::cmp::Ordering;
 use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
@@ -8,8 +9,21 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 /// An immutable string that is cheap to clone.
-#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Text(pub(crate) Arc<str>);
+
+impl Ord for Text {
+    fn cmp(&self, other: &Self) -> Ordering {
+        // Keys in one namespace share its name.
+        if Arc::ptr_eq(&self.0, &other.0) { Ordering::Equal } else { self.0.cmp(&other.0) }
+    }
+}
+
+impl PartialOrd for Text {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
 
 impl Deref for Text {
     type Target = str;

@@ -15,6 +15,11 @@ pub trait View: DeserializeOwned + PartialEq + Send + Sync + 'static {
     /// Its metadata, for the cache to share and compare.
     fn meta_mut(&mut self) -> &mut Meta;
 
+    /// Reads it from an object's JSON, given its view of an earlier state of the same object.
+    fn decode(json: &str, _earlier: Option<&Self>) -> Result<Self, serde_json::Error> {
+        serde_json::from_str(json)
+    }
+
     /// Shares values beyond the metadata that repeat between objects.
     fn share(&mut self, _pool: &mut Pool) {}
 }

@@ -39,3 +39,13 @@ pub(super) fn deployment(name: &str, replicas: usize) -> Value {
     deployment["spec"]["replicas"] = json!(replicas);
     deployment
 }
+
+/// What `kubectl create deployment` makes: one container with nothing but an image.
+pub(super) fn small(name: &str, replicas: usize) -> Value {
+    let mut deployment = deployment(name, replicas);
+    deployment["spec"]["template"] = json!({
+        "metadata": {"labels": {"app": name}},
+        "spec": {"containers": [{"name": "main", "image": "app:1"}]},
+    });
+    deployment
+}

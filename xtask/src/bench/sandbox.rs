@@ -14,6 +14,9 @@ use crate::api::{Api, Fields, Kind};
 use crate::cluster::{Cluster, Manager, Plan};
 use crate::control_plane::Binaries;
 
+/// Makes a Deployment with a name and a number of replicas.
+type Manifest = fn(&str, usize) -> serde_json::Value;
+
 const REST: Duration = Duration::from_secs(2);
 const NODES: usize = 1000;
 const DEPLOYMENTS: usize = 1000;
@@ -34,11 +37,15 @@ pub(super) async fn run(
         let (real, sandbox) = (real[index], sandbox[index]);
         println!("| {figure} | {real:.0} | {sandbox:.0} | 1/{:.0} |", real / sandbox);
     }
-    let [seconds, peak] = medians(repeats, async || fill(binaries, rollcall).await).await?;
-    let pods = DEPLOYMENTS * REPLICAS;
-    println!(
-        "| {NODES} nodes and {pods} pods available, s | | {seconds:.1} | |\n| its peak memory, MiB | | {peak:.0} | |"
-    );
+    for (size, manifest) in
+        [("small", manifests::small as Manifest), ("production-size", manifests::deployment)]
+    {
+        let [seconds, peak] =
+            medians(repeats, async || fill(binaries, rollcall, manifest).await).await?;
+        let pods = DEPLOYMENTS * REPLICAS;
+        println!("| {NODES} nodes and {pods} {size} pods available, s | | {seconds:.1} | |");
+        println!("| its peak memory, MiB | | {peak:.0} | |");
+    }
     Ok(())
 }
 
@@ -46,18 +53,18 @@ async fn start(manager: Manager, binaries: &Binaries, rollcall: &Path) -> Result
     let began = Instant::now();
     let cluster = Cluster::launch(Plan::new(manager), binaries, Some(rollcall.to_owned())).await?;
     let serving = cluster.plane.serving_since - began;
-    cluster.run(deploy(&cluster.plane.api().await?, 1, 3)).await?;
+    cluster.run(deploy(&cluster.plane.api().await?, manifests::small, 1, 3)).await?;
     let available = began.elapsed();
     tokio::time::sleep(REST).await;
     let memory = cluster.plane.usages()?.iter().map(|(_, usage)| usage.resident_mib).sum();
     Ok([serving.as_secs_f64() * 1000.0, available.as_secs_f64() * 1000.0, memory])
 }
 
-async fn fill(binaries: &Binaries, rollcall: &Path) -> Result<[f64; 2]> {
+async fn fill(binaries: &Binaries, rollcall: &Path, manifest: Manifest) -> Result<[f64; 2]> {
     let began = Instant::now();
     let plan = Plan { nodes: NODES, ..Plan::new(Manager::Sandbox) };
     let cluster = Cluster::launch(plan, binaries, Some(rollcall.to_owned())).await?;
-    cluster.run(deploy(&cluster.plane.api().await?, DEPLOYMENTS, REPLICAS)).await?;
+    cluster.run(deploy(&cluster.plane.api().await?, manifest, DEPLOYMENTS, REPLICAS)).await?;
     Ok([
         began.elapsed().as_secs_f64(),
         cluster.plane.usages()?.iter().map(|(_, usage)| usage.peak_mib).sum(),
@@ -65,13 +72,15 @@ async fn fill(binaries: &Binaries, rollcall: &Path) -> Result<[f64; 2]> {
 }
 
 /// Creates Deployments, and waits until all their pods are available.
-async fn deploy(api: &Api, count: usize, replicas: usize) -> Result<()> {
-    let mut events = pin!(api.watch(Kind::Deployment, 0).await?);
+async fn deploy(api: &Api, manifest: Manifest, count: usize, replicas: usize) -> Result<()> {
+    let list = api.get(&Kind::Deployment.everywhere()).await?;
+    let mut events =
+        pin!(api.watch(Kind::Deployment, list.text("/metadata/resourceVersion").parse()?).await?);
     let create = async {
         for index in 0..count {
             api.create(
                 &Kind::Deployment.collection("default"),
-                &manifests::deployment(&format!("app-{index}"), replicas),
+                &manifest(&format!("app-{index}"), replicas),
             )
             .await?;
         }

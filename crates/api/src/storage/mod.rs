@@ -1,5 +1,6 @@
 //! Encoded objects, the record of their changes, and how they are selected.
 
+mod encoding;
 mod filter;
 mod store;
 

@@ -1,18 +1,19 @@
 //! Objects as encoded bytes, and the recent changes to each kind.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
 use std::sync::Arc;
 
 use rollcall_objects::{Key, Kind, Labels, Pool, Text, Version};
 use serde_json::Value;
 
-use super::filter;
+use super::{encoding, filter};
 use crate::json::Edit;
 use crate::{Fields, Refusal};
 
 /// A watch that is further behind than either of these must list again.
 const MOST_CHANGES: usize = 20_000;
-const MOST_HISTORY_BYTES: usize = 48 << 20;
+const MOST_HISTORY_BYTES: usize = 24 << 20;
 
 /// One state of one object.
 #[derive(Debug)]
@@ -23,6 +24,8 @@ pub struct Stored {
     pub version: Version,
     /// The object.
     pub json: Arc<str>,
+    /// Where in it the containers or the template are, or an empty range.
+    pub(super) bulk: Range<usize>,
     pub(super) labels: Labels,
     /// The values that field selectors can ask for.
     pub(super) fields: Box<[Text]>,
@@ -55,13 +58,6 @@ struct Shelf {
     history_bytes: usize,
     /// The latest change that is no longer in the history.
     forgotten: Version,
-}
-
-impl Stored {
-    /// The object, decoded.
-    pub fn value(&self) -> Result<Value, Refusal> {
-        serde_json::from_str(&self.json).map_err(Refusal::internal)
-    }
 }
 
 impl Store {
@@ -129,9 +125,15 @@ impl Store {
         self.pool.share_labels(&mut labels);
         let mut fields = filter::selectable_values(kind, object);
         fields.iter_mut().for_each(|value| self.pool.share_text(value));
-        let json = encode(kind, object);
-        let object =
-            Arc::new(Stored { key: key.clone(), version: self.version, json, labels, fields });
+        let (json, bulk) = encoding::encode(kind, object, self.get(kind, key).map(|it| &**it));
+        let object = Arc::new(Stored {
+            key: key.clone(),
+            version: self.version,
+            json,
+            bulk,
+            labels,
+            fields,
+        });
 
         let shelf = self.shelves.entry(kind).or_default();
         let previous = if is_deletion {
@@ -162,15 +164,4 @@ impl Shelf {
             self.forgotten = oldest.object.version;
         }
     }
-}
-
-fn encode(kind: Kind, object: &Value) -> Arc<str> {
-    let mut json = serde_json::to_string(object).unwrap_or_default();
-    // Clients compare a revision's data byte for byte with what Go would write.
-    if kind == Kind::CONTROLLER_REVISION {
-        for character in ['<', '>', '&', '\u{2028}', '\u{2029}'] {
-            json = json.replace(character, &format!("\\u{:04x}", u32::from(character)));
-        }
-    }
-    json.into()
 }

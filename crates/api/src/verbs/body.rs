@@ -30,7 +30,8 @@ pub(super) fn decode(
             format!("{kind} in version {version:?} cannot be handled as a {kind}: {cause}");
         Refusal::bad_request(message).because("FieldValueInvalid", field, detail)
     };
-    if depth(body) > DEEPEST {
+    // No field of a pod is free-form, and pods are many.
+    if kind != "Pod" && depth(body) > DEEPEST {
         return Err(Refusal::bad_request(format!("an object may nest at most {DEEPEST} levels")));
     }
     // Field ownership is not tracked, so a record of it from elsewhere would only go stale.

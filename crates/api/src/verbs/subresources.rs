@@ -34,7 +34,7 @@ impl Api {
         if node.is_empty() {
             return Err(Refusal::bad_request("target.name: Required value"));
         }
-        let mut pod = self.store.find(Kind::POD, key)?.value()?;
+        let mut pod = self.store.find(Kind::POD, key)?.outline()?;
         check_preconditions(Kind::POD, &binding["metadata"], &pod)?;
         let objection = match &pod["spec"]["nodeName"] {
             _ if pod["metadata"]["deletionTimestamp"].is_string() => {

@@ -11,7 +11,7 @@ use super::subresources::{SCALE, scale_of};
 use super::{body, check_preconditions, next_generation};
 use crate::json::Edit;
 use crate::rules::{defaults, lifecycle, validation};
-use crate::{Answer, Api, Cause, Fields, Options, Part, Refusal};
+use crate::{Answer, Api, Cause, Fields, Options, Part, Refusal, Stored};
 
 /// The metadata that only the server sets.
 const SERVERS_OWN: [&str; 6] = [
@@ -47,7 +47,7 @@ impl Api {
         object: Value,
         options: Options,
     ) -> Result<Answer, Refusal> {
-        self.update(kind, key, part, options, |_, message| {
+        self.update(kind, key, part, options, Stored::value, |_, message| {
             let mut object = object;
             let warnings = body::decode(&mut object, label(kind, part), message, options)?;
             Ok((object, warnings))
@@ -63,7 +63,9 @@ impl Api {
         patch: &Patch,
         options: Options,
     ) -> Result<Answer, Refusal> {
-        self.update(kind, key, part, options, |old, message| {
+        let reads_spec = part != Part::Status || options.dry_run || matches!(patch, Patch::Json(_));
+        let load = if reads_spec { Stored::value } else { Stored::outline };
+        self.update(kind, key, part, options, load, |old, message| {
             let mut object = match (part, patch) {
                 (Part::Scale, _) => scale_of(old),
                 // The spec is most of an object, and this write can neither read nor change it.
@@ -93,10 +95,11 @@ impl Api {
         key: &Key,
         part: Part,
         options: Options,
+        load: fn(&Stored) -> Result<Value, Refusal>,
         propose: impl FnOnce(&Value, &Message) -> Result<(Value, Vec<String>), Refusal>,
     ) -> Result<Answer, Refusal> {
         let stored = Arc::clone(self.store.find(kind, key)?);
-        let (mut old, message) = (stored.value()?, body::message_of(kind)?);
+        let (mut old, message) = (load(&stored)?, body::message_of(kind)?);
         let scale =
             (part == Part::Scale).then(|| Schema::get().message_of(SCALE.0, SCALE.1)).flatten();
         let (mut new, warnings) = propose(&old, scale.unwrap_or(message))?;

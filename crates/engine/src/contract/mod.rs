@@ -10,5 +10,5 @@ pub(crate) use decision::Severity;
 pub use decision::{Decision, Notice};
 pub use setup::{Change, Permission, Setup, Wake};
 pub(crate) use setup::{Handlers, Memories};
+pub use write::{Nameless, Verb, Write};
 pub(crate) use write::{Operation, Purpose};
-pub use write::{Verb, Write};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rollcall_objects::{Action, DeleteOptions, Key, Kind, Meta, Text, merge_patch};
 use serde::Serialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use crate::Notice;
 
@@ -61,9 +61,34 @@ pub(crate) enum Operation {
     Ready(Action),
     /// A creation that waits for its name.
     Generate {
-        object: Arc<Map<String, Value>>,
+        object: Nameless,
         slot: Text,
     },
+}
+
+/// An object that has no name yet, encoded once for all its copies.
+#[derive(Clone, Debug)]
+pub struct Nameless {
+    /// Everything after the opening brace of its metadata.
+    rest: Arc<str>,
+}
+
+impl Nameless {
+    /// Takes the object's metadata, which must have some field, and its other fields.
+    pub fn new(metadata: &Value, others: &Value) -> Self {
+        let [metadata, others] = [metadata, others].map(Value::to_string);
+        let [metadata, others] = [&metadata, &others].map(|json| json.trim_start_matches('{'));
+        Self { rest: format!("{metadata},{others}").into() }
+    }
+
+    pub(crate) fn named(&self, prefix: &str, name: &str) -> String {
+        format!(
+            r#"{{"metadata":{{"generateName":{},"name":{},{}"#,
+            json!(prefix),
+            json!(name),
+            self.rest
+        )
+    }
 }
 
 /// Writes with the same purpose share a back-off.
@@ -85,7 +110,7 @@ impl Write {
     ///
     /// Objects of one `slot` can stand in for each other. If it stays unknown whether one was
     /// created, the next of its slot takes the same name, so at most one of the two exists.
-    pub fn generate(kind: Kind, prefix: Key, slot: Text, object: Arc<Map<String, Value>>) -> Self {
+    pub fn generate(kind: Kind, prefix: Key, slot: Text, object: Nameless) -> Self {
         Self::new(kind, prefix, None, Operation::Generate { object, slot })
     }
 

@@ -15,6 +15,8 @@ use crate::Notice;
 use crate::contract::Severity;
 
 const GATHERING: Duration = Duration::from_millis(500);
+/// While a decision is still being carried out, they gather for up to this long.
+const LONGEST_GATHERING: Duration = Duration::from_secs(10);
 /// An object may have this many events at once, and then one for each [`STEADY_INTERVAL`].
 const BURST: u32 = 25;
 const STEADY_INTERVAL: Duration = Duration::from_secs(30);
@@ -42,6 +44,8 @@ struct Log {
     subject: Subject,
     gathered: VecDeque<Gathered>,
     written: VecDeque<Written>,
+    /// Until when a flush is put off, because more is on its way.
+    held_until: Option<Time>,
     /// When the object will have its whole burst again.
     rested_at: Time,
 }
@@ -83,7 +87,14 @@ impl Recorder {
         }
         let log = self.logs.entry(subject.uid.clone()).or_insert_with(|| {
             let (gathered, written) = Default::default();
-            Log { source, subject: subject.clone(), gathered, written, rested_at: now }
+            Log {
+                source,
+                subject: subject.clone(),
+                gathered,
+                written,
+                held_until: None,
+                rested_at: now,
+            }
         });
         if log.gathered.is_empty() {
             self.flushes.insert((now + GATHERING, subject.uid.clone()));
@@ -102,11 +113,26 @@ impl Recorder {
         }
     }
 
+    /// Puts off the subject's events while more are coming, so that one decision gives one event.
+    pub(crate) fn expect_more(&mut self, subject: &Subject, is_more_coming: bool) {
+        if let Some(log) = self.logs.get_mut(&subject.uid) {
+            log.held_until = log
+                .gathered
+                .front()
+                .filter(|_| is_more_coming)
+                .map(|it| it.first + LONGEST_GATHERING);
+        }
+    }
+
     pub(crate) fn advance(&mut self, now: Time) {
         while self.next_deadline().is_some_and(|time| time <= now)
             && let Some((_, uid)) = self.flushes.pop_first()
         {
             let Some(log) = self.logs.get_mut(&uid) else { continue };
+            if log.held_until.is_some_and(|until| until > now) {
+                self.flushes.insert((now + GATHERING, uid));
+                continue;
+            }
             while log.rested_at.since(now) < STEADY_INTERVAL * BURST
                 && let Some(gathered) = log.gathered.remove(log.first(Severity::Warning))
             {

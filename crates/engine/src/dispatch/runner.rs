@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use fastrand::Rng;
 use rollcall_objects::{Action, Failure, Key, Kind, NAME_ALPHABET, Reply, Request, Text, Time};
-use serde_json::{Value, json};
 
 use super::brain::AnyBrain;
 use super::flight::{Attempt, Errand, Next, Outcome};
@@ -16,6 +15,8 @@ use crate::{Cluster, Context, Notice};
 /// With its suffix a generated name is at most 63 characters, and so a valid host name.
 const LONGEST_PREFIX: usize = 58;
 const SUFFIX_LENGTH: usize = 5;
+/// Pods that come together turn ready together, and then share one write of their status.
+const WRITES_PER_TURN: usize = 16;
 /// Subjects behind a dead webhook must not take every place in the lane.
 const MOST_TROUBLED_IN_FLIGHT: usize = 4;
 
@@ -138,8 +139,12 @@ impl Runner {
                 continue;
             }
             let Some(attempt) = attempts.pop_front() else { continue };
-            if !attempts.is_empty() {
-                self.unsent.push_back((subject.clone(), attempts));
+            match attempts.len() {
+                0 => {}
+                left if left % WRITES_PER_TURN == 0 => {
+                    self.unsent.push_back((subject.clone(), attempts))
+                }
+                _ => self.unsent.push_front((subject.clone(), attempts)),
             }
             // Once one creation of a batch is refused, the rest are not tried.
             if self.ledger(&subject).is_backing_off(&attempt.write, now) {
@@ -168,12 +173,14 @@ impl Runner {
             Next::Release(subject, attempts) => self.unsent.push_back((subject, attempts.into())),
             Next::Settle(subject, ..) if !subject.exists(cluster) => {}
             Next::Settle(subject, name, attempts, outcome) => {
-                self.count_settled(&subject, attempts.len(), cluster);
+                let (count, is_done) = (attempts.len(), matches!(outcome, Outcome::Done));
                 for attempt in attempts {
                     for notice in self.settle(&subject, attempt, &name, outcome.clone(), now) {
                         recorder.record(self.name, &subject, notice, Some(&name), now);
                     }
                 }
+                self.count_settled(&subject, count, cluster);
+                recorder.expect_more(&subject, is_done && self.ledger(&subject).unsettled > 0);
             }
         }
     }
@@ -206,10 +213,7 @@ impl Runner {
                         break;
                     }
                 }
-                let mut object = Value::Object((**object).clone());
-                object["metadata"]["generateName"] = json!(prefix);
-                object["metadata"]["name"] = json!(key.name);
-                Action::Create(object.to_string())
+                Action::Create(object.named(&prefix, &key.name))
             }
         };
         Flight::new(subject, Errand::Write(attempt), Request { kind, key, action })

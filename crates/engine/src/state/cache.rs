@@ -6,8 +6,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use rollcall_objects::{Key, Meta, Pool, Text, Version, View};
-use serde::Deserialize;
+use rollcall_objects::{Identity, Key, Meta, Pool, Text, Version, View, metadata_of};
 
 use super::index::Indexed;
 use crate::{Change, Update};
@@ -20,6 +19,17 @@ pub(crate) enum Fact<'a> {
     Reply(&'a str),
     /// A reply has shown that the object with this UID no longer exists.
     Gone(&'a Key, &'a Text),
+}
+
+impl Fact<'_> {
+    /// The object that it is about, if it holds one.
+    pub(super) fn identity(self) -> Result<Option<Identity>, serde_json::Error> {
+        match self {
+            Self::Update(Update::Listed(json) | Update::Changed(json) | Update::Deleted(json))
+            | Self::Reply(json) => metadata_of(json).map(Some),
+            _ => Ok(None),
+        }
+    }
 }
 
 /// An object that does not fit its view. It is treated as absent.
@@ -58,6 +68,7 @@ impl<V: View> Cache<V> {
     pub(super) fn learn(
         &mut self,
         fact: Fact<'_>,
+        identity: Option<&Identity>,
         pool: &mut Pool,
         changes: &mut Vec<Change<V>>,
     ) -> Result<(), Box<Undecodable>> {
@@ -69,23 +80,26 @@ impl<V: View> Cache<V> {
             }
             Fact::Update(Update::ListEnded(version)) => self.end_list(version, changes),
             Fact::Update(Update::Bookmark(version)) => self.reached = version,
-            Fact::Update(Update::Deleted(json)) => {
-                let meta = decode_meta(json).map_err(|cause| Undecodable { meta: None, cause })?;
-                self.buried.remove(&meta.uid);
-                if self.admits(fact, &meta) {
-                    self.remove(&meta.key, changes);
+            Fact::Update(Update::Deleted(_)) => {
+                let Some(identity) = identity else { return Ok(()) };
+                self.buried.remove(&identity.uid);
+                if self.admits(fact, identity) {
+                    self.remove(&identity.key, changes);
                 }
             }
             Fact::Update(Update::Listed(json) | Update::Changed(json)) | Fact::Reply(json) => {
-                let object: V = serde_json::from_str(json).map_err(|cause| {
-                    let meta = decode_meta(json).ok();
-                    if let Some(meta) = meta.as_ref().filter(|meta| self.admits(fact, meta)) {
-                        self.remove(&meta.key, changes);
+                // Our own writes come twice, in the reply and on the watch, and are decoded once.
+                let Some(identity) = identity.filter(|it| self.admits(fact, it)) else {
+                    return Ok(());
+                };
+                let earlier =
+                    self.objects.get(&identity.key).filter(|it| it.meta().uid == identity.uid);
+                match V::decode(json, earlier.map(|it| &**it)) {
+                    Ok(object) => self.store(object, pool, changes),
+                    Err(cause) => {
+                        self.remove(&identity.key, changes);
+                        return Err(Box::new(Undecodable { meta: metadata_of(json).ok(), cause }));
                     }
-                    Undecodable { meta, cause }
-                })?;
-                if self.admits(fact, object.meta()) {
-                    self.store(object, pool, changes);
                 }
             }
             Fact::Gone(key, uid) => self.bury(key, uid, changes),
@@ -94,7 +108,7 @@ impl<V: View> Cache<V> {
     }
 
     /// Notes where the fact came from, and says whether it is newer than what we hold.
-    fn admits(&mut self, fact: Fact<'_>, meta: &Meta) -> bool {
+    fn admits(&mut self, fact: Fact<'_>, meta: &Identity) -> bool {
         let held = self.objects.get(&meta.key).map(|object| object.meta().version);
         let is_newer = held.is_none_or(|held| held < meta.version);
         let is_news = match (fact, &mut self.listing) {
@@ -172,14 +186,6 @@ impl<V: View> Cache<V> {
         self.buried.retain(|uid| listing.graves.contains(uid));
         self.reached = version;
     }
-}
-
-fn decode_meta(json: &str) -> Result<Meta, serde_json::Error> {
-    #[derive(Deserialize)]
-    struct Wire {
-        metadata: Meta,
-    }
-    serde_json::from_str(json).map(|wire: Wire| wire.metadata)
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use std::any::{Any, TypeId};
 use std::collections::{BTreeMap, BTreeSet};
 
-use rollcall_objects::{Key, Kind, Meta, Pool, Source, Version, View};
+use rollcall_objects::{Identity, Key, Kind, Meta, Pool, Source, Version, View};
 
 use super::cache::{Cache, Fact, Undecodable};
 use crate::{Change, Objects};
@@ -54,7 +54,14 @@ pub(crate) struct Learned {
 }
 
 trait AnyCache: Any + Send {
-    fn learn_into(&mut self, id: SourceId, fact: Fact<'_>, pool: &mut Pool, learned: &mut Learned);
+    fn learn_into(
+        &mut self,
+        id: SourceId,
+        fact: Fact<'_>,
+        identity: Option<&Identity>,
+        pool: &mut Pool,
+        learned: &mut Learned,
+    );
     fn meta(&self, key: &Key) -> Option<&Meta>;
 }
 
@@ -63,11 +70,12 @@ impl<V: View> AnyCache for Cache<V> {
         &mut self,
         source: SourceId,
         fact: Fact<'_>,
+        identity: Option<&Identity>,
         pool: &mut Pool,
         learned: &mut Learned,
     ) {
         let mut changes = Vec::new();
-        if let Err(undecodable) = self.learn(fact, pool, &mut changes) {
+        if let Err(undecodable) = self.learn(fact, identity, pool, &mut changes) {
             learned.undecodable = Some(undecodable);
         }
         let erase = |change| AnyChange { source, change: Box::new(change) };
@@ -131,8 +139,12 @@ impl Cluster {
             _ => {}
         }
         let mut learned = Learned::default();
+        let identity = fact.identity().unwrap_or_else(|cause| {
+            learned.undecodable = Some(Box::new(Undecodable { meta: None, cause }));
+            None
+        });
         for (source, cache) in self.caches.get_mut(&kind).into_iter().flatten() {
-            cache.learn_into(*source, fact, &mut self.pool, &mut learned);
+            cache.learn_into(*source, fact, identity.as_ref(), &mut self.pool, &mut learned);
         }
         learned
     }

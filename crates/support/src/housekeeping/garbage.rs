@@ -49,7 +49,9 @@ impl GarbageCollector {
                     is_condemned = true;
                     // A dependent that is itself waiting may be waiting for this object.
                     let dependents = || self.dependents(object, cluster);
-                    if dependents().next().is_some() && !dependents().any(|it| it.is_being_deleted(Propagation::Foreground)) {
+                    if dependents().next().is_some()
+                        && !dependents().any(|it| it.is_being_deleted(Propagation::Foreground))
+                    {
                         propagation = Propagation::Foreground;
                     }
                 }

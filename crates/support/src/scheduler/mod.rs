@@ -23,6 +23,8 @@ use crate::views::{PLACED_PODS, PlacedPod, relatives};
 const BINDING_PATIENCE: Duration = Duration::from_secs(2);
 /// The least time between two tries of a pod that fits nowhere.
 const RETRY_PAUSE: Duration = Duration::from_millis(200);
+/// In a cluster of more pods, an event for each would cost more than it tells.
+const MOST_ANNOUNCED: usize = 2000;
 
 #[derive(Default)]
 pub(crate) struct Scheduler {
@@ -75,10 +77,15 @@ impl Controller for Scheduler {
                 Ok(node) => {
                     *memory = Memory { not_before: context.now + BINDING_PATIENCE, verdict: None };
                     self.occupancy.add(pod, &node);
-                    let news = format!("Successfully assigned {} to {node}", pod.meta.key);
-                    return Decision::write([
-                        Write::bind(&pod.meta, &node).on_success(Notice::normal("Scheduled", news))
-                    ]);
+                    let news = (self.occupancy.pods() <= MOST_ANNOUNCED).then(|| {
+                        Notice::normal(
+                            "Scheduled",
+                            format!("Successfully assigned {} to {node}", pod.meta.key),
+                        )
+                    });
+                    return Decision::write([news
+                        .into_iter()
+                        .fold(Write::bind(&pod.meta, &node), Write::on_success)]);
                 }
                 Err(verdict) => {
                     *memory =

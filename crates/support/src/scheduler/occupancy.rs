@@ -96,6 +96,10 @@ impl Occupancy {
         }
     }
 
+    pub(super) fn pods(&self) -> usize {
+        self.residents.len()
+    }
+
     pub(super) fn site(&self, name: &str) -> Option<(&Host, &Site)> {
         let site = self.sites.get(name)?;
         Some((site.host.as_ref()?, site))

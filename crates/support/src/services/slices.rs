@@ -2,15 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::convert::Infallible;
-use std::sync::Arc;
 
-use rollcall_engine::{Cluster, Context, Controller, Decision, Setup, Verb, Write};
+use rollcall_engine::{Cluster, Context, Controller, Decision, Nameless, Setup, Verb, Write};
 use rollcall_objects::{
     Key, Kind, Labels, Meta, NODES, OwnerReference, Source, Text, impl_view, merge_patch,
     null_as_default,
 };
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, json};
+use serde_json::json;
 
 use super::members::{Member, Members, TargetRef};
 use super::service::{Port, SERVICES, Service};
@@ -176,16 +175,13 @@ fn distribute(service: &Service, slices: &[&Slice], mut unplaced: Unplaced) -> V
 
 fn create(service: &Service, labels: &Labels, ports: &Vec<Port>, endpoints: &[Endpoint]) -> Write {
     let owner = OwnerReference::controller(Kind::SERVICE, &service.meta);
-    let fields = [
-        ("metadata", json!({"labels": labels, "ownerReferences": [owner]})),
-        ("addressType", json!("IPv4")),
-        ("ports", json!(ports)),
-        ("endpoints", json!(endpoints)),
-    ];
-    let object: Map<_, _> =
-        fields.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
+    let metadata = json!({"labels": labels, "ownerReferences": [owner]});
+    let object = Nameless::new(
+        &metadata,
+        &json!({"addressType": "IPv4", "ports": ports, "endpoints": endpoints}),
+    );
     let prefix = service.meta.key.sibling(format!("{}-", service.meta.key.name));
-    Write::generate(SLICES.kind, prefix, Text::default(), Arc::new(object))
+    Write::generate(SLICES.kind, prefix, Text::default(), object)
 }
 
 fn endpoint(member: &Member<'_>, cluster: &Cluster) -> Endpoint {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use rollcall_objects::{
-    Conditions, Footprint, Kind, Labels, Meta, NodeConstraints, Operator, Phase, Requirement,
-    Selector, Source, Text, impl_view,
+    Conditions, Footprint, Kind, Labels, Meta, NodeConstraints, Operator, Phase, Pool, Requirement,
+    Selector, Source, Text, View,
 };
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -23,10 +23,46 @@ pub(crate) struct PlacedPod {
     pub(crate) conditions: Conditions,
 }
 
-impl_view!(PlacedPod, |pod, pool| {
-    pool.share(&mut pod.needs);
-    pod.node.iter_mut().for_each(|node| pool.share_text(node));
-});
+impl View for PlacedPod {
+    fn meta(&self) -> &Meta {
+        &self.meta
+    }
+
+    fn meta_mut(&mut self) -> &mut Meta {
+        &mut self.meta
+    }
+
+    fn decode(json: &str, earlier: Option<&Self>) -> Result<Self, serde_json::Error> {
+        // Since 1.34, every change to a pod's spec but its binding starts a new generation.
+        if let Some(earlier) = earlier.filter(|it| it.meta.generation > 0) {
+            let Wire::<Binding> { metadata, spec, status } = serde_json::from_str(json)?;
+            if metadata.generation == earlier.meta.generation {
+                return Ok(Self::new(metadata, spec.node_name, Arc::clone(&earlier.needs), status));
+            }
+        }
+        serde_json::from_str(json)
+    }
+
+    fn share(&mut self, pool: &mut Pool) {
+        if Arc::strong_count(&self.needs) == 1 {
+            pool.share(&mut self.needs);
+        }
+        self.node.iter_mut().for_each(|node| pool.share_text(node));
+    }
+}
+
+impl PlacedPod {
+    fn new(meta: Meta, node: Option<Text>, needs: Arc<Needs>, status: Status) -> Self {
+        let conditions = if node.is_none() { status.conditions } else { Conditions::default() };
+        Self {
+            meta,
+            node,
+            needs,
+            conditions,
+            is_finished: matches!(status.phase, Phase::Succeeded | Phase::Failed),
+        }
+    }
+}
 
 /// What is the same for the pods of one template.
 #[derive(PartialEq, Eq, Hash)]
@@ -88,11 +124,17 @@ impl Term {
 }
 
 #[derive(Deserialize)]
-struct Wire {
+struct Wire<Spec = Box<RawValue>> {
     metadata: Meta,
-    spec: Box<RawValue>,
+    spec: Spec,
     #[serde(default)]
     status: Status,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Binding {
+    node_name: Option<Text>,
 }
 
 #[derive(Default, Deserialize)]
@@ -169,12 +211,6 @@ impl TryFrom<Wire> for PlacedPod {
             .chain(soft)
             .for_each(|term| term.narrow(&metadata.labels));
         let node = needs.constraints.node_name.take();
-        Ok(Self {
-            meta: metadata,
-            conditions: if node.is_none() { status.conditions } else { Conditions::default() },
-            node,
-            needs: Arc::new(needs),
-            is_finished: matches!(status.phase, Phase::Succeeded | Phase::Failed),
-        })
+        Ok(Self::new(metadata, node, Arc::new(needs), status))
     }
 }

@@ -1,6 +1,6 @@
 //! Any object, as an owner and a dependent.
 
-use rollcall_objects::{Kind, Meta, Propagation, Source, Text, WireMeta, impl_view};
+use rollcall_objects::{Kind, Meta, Propagation, Source, Text, View, WireMeta, metadata_of};
 use serde::Deserialize;
 
 pub(crate) const fn relatives(kind: Kind) -> Source<Relative> {
@@ -14,7 +14,19 @@ pub(crate) struct Relative {
     pub(crate) finalizers: Vec<Text>,
 }
 
-impl_view!(Relative);
+impl View for Relative {
+    fn meta(&self) -> &Meta {
+        &self.meta
+    }
+
+    fn meta_mut(&mut self) -> &mut Meta {
+        &mut self.meta
+    }
+
+    fn decode(json: &str, _: Option<&Self>) -> Result<Self, serde_json::Error> {
+        metadata_of(json).map(|metadata| Wire { metadata }.into())
+    }
+}
 
 impl Relative {
     pub(crate) fn is_being_deleted(&self, how: Propagation) -> bool {

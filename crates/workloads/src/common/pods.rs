@@ -1,10 +1,8 @@
 //! Making and removing pods.
 
-use std::sync::Arc;
-
-use rollcall_engine::{Controller, Notice, Setup, Verb, Write};
+use rollcall_engine::{Controller, Nameless, Notice, Setup, Verb, Write};
 use rollcall_objects::{Kind, Labels, Pod, RESOURCE_QUOTAS, Template, Text};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::Owner;
 
@@ -31,7 +29,8 @@ pub(crate) fn watch_quotas<C: Controller>(setup: &mut Setup<'_, C>) {
 #[derive(Clone)]
 pub(crate) struct Blueprint<'a> {
     owner: Owner<'a>,
-    pod: Arc<Map<String, Value>>,
+    metadata: Value,
+    spec: Value,
 }
 
 impl<'a> Blueprint<'a> {
@@ -49,21 +48,12 @@ impl<'a> Blueprint<'a> {
             }
         }
         let spec = template.remove("spec").filter(Value::is_object).unwrap_or_else(|| json!({}));
-        let fields = [
-            ("apiVersion", json!("v1")),
-            ("kind", json!("Pod")),
-            ("metadata", metadata),
-            ("spec", spec),
-        ];
-        let pod = fields.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
-        Self { owner, pod: Arc::new(pod) }
+        Self { owner, metadata, spec }
     }
 
     /// The same pod, with a changed spec.
     pub(crate) fn with_spec(mut self, edit: impl FnOnce(&mut Value)) -> Self {
-        if let Some(spec) = Arc::make_mut(&mut self.pod).get_mut("spec") {
-            edit(spec);
-        }
+        edit(&mut self.spec);
         self
     }
 
@@ -74,7 +64,10 @@ impl<'a> Blueprint<'a> {
             Kind::POD,
             key.sibling(format!("{}-", key.name)),
             slot,
-            Arc::clone(&self.pod),
+            Nameless::new(
+                &self.metadata,
+                &json!({"apiVersion": "v1", "kind": "Pod", "spec": self.spec}),
+            ),
         )
         .on_success(Notice::normal("SuccessfulCreate", "Created pod: ").followed_by_name())
         .on_failure(Notice::warning("FailedCreate", "Error creating: "))

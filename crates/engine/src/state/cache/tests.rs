@@ -21,7 +21,11 @@ impl Probe {
     /// Returns how many changes the fact made.
     fn learn(&mut self, fact: Fact<'_>) -> usize {
         let mut changes = Vec::new();
-        assert!(self.cache.learn(fact, &mut self.pool, &mut changes).is_ok());
+        assert!(
+            self.cache
+                .learn(fact, fact.identity().unwrap().as_ref(), &mut self.pool, &mut changes)
+                .is_ok()
+        );
         changes.len()
     }
 
