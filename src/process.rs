@@ -8,10 +8,20 @@ use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-pub(crate) fn start_log(level: Level) {
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub(crate) enum LogFormat {
+    Text,
+    Json,
+}
+
+pub(crate) fn start_log(level: Level, format: LogFormat) {
     // Libraries log the failures that they also return, which would say each thing twice.
     let filter = Targets::new().with_target("rollcall", level);
     let log = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
+    let log = match format {
+        LogFormat::Text => log.boxed(),
+        LogFormat::Json => log.json().flatten_event(true).boxed(),
+    };
     tracing_subscriber::registry().with(log).with(filter).init();
 }
 

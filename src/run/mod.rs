@@ -1,19 +1,31 @@
 //! `rollcall run`: the controllers, on a real cluster.
 
+mod dry_run;
+mod election;
+mod health;
 mod support;
 
+use std::net::SocketAddr;
 use std::path::PathBuf;
+use std::pin::pin;
+use std::process::ExitCode;
+use std::time::Duration;
 
-use anyhow::{Result, ensure};
-use clap::{ArgAction, value_parser};
-use rollcall_client::{RateLimit, Server, Target, drive};
+use anyhow::{Context, Result, bail, ensure};
+use clap::value_parser;
+use rollcall_client::{Election, Mandate, RateLimit, Server, Target, drive};
 use rollcall_engine::Engine;
 use rollcall_server::LoopbackListeners;
 use rollcall_support::{SupportController, exchange_routes};
+use tokio::net::TcpListener;
 use tracing::Level;
 
+use self::election::ElectionArgs;
 use crate::controllers::Selection;
-use crate::process::{self, StopSignals};
+use crate::process::{self, LogFormat, StopSignals};
+
+/// How long the requests in flight may take after a signal.
+const DRAIN_PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -56,30 +68,52 @@ pub(crate) struct Args {
     #[arg(long, value_name = "N", default_value_t = 100, value_parser = value_parser!(u32).range(1..))]
     kube_api_burst: u32,
 
-    /// Leader election is not supported, so only 'false' is accepted: run one copy of rollcall
-    #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, default_value_t = false, default_missing_value = "true")]
-    leader_elect: bool,
+    /// Read the cluster once, print the writes that taking over would make, and exit 3 if there are any
+    #[arg(long, conflicts_with_all = ["standalone", "simulate_nodes"])]
+    dry_run: bool,
+
+    /// Where to serve /healthz, /readyz and /metrics [default: 127.0.0.1:10269, or any free port]
+    #[arg(long, value_name = "IP:PORT")]
+    metrics_bind_address: Option<SocketAddr>,
+
+    /// How to write the log
+    #[arg(long, value_enum, default_value_t = LogFormat::Text)]
+    logging_format: LogFormat,
 
     /// Also log each write, and why each workload is waiting
     #[arg(long)]
     verbose: bool,
+
+    #[command(flatten)]
+    election: ElectionArgs,
 }
 
-/// Runs until a signal. All state is in the cluster, so it is safe to stop at any instant.
-pub(crate) fn run(args: Args) -> Result<()> {
-    let selection = select(&args)?;
-    ensure!(
-        !args.leader_elect,
-        "leader election is not supported; run one copy of rollcall, with --leader-elect=false"
-    );
-    process::start_log(if args.verbose { Level::DEBUG } else { Level::INFO });
+/// Runs until a signal, or until the lease is lost.
+pub(crate) fn run(args: &Args) -> Result<ExitCode> {
+    let (selection, election) = (select(args)?, args.election.election()?);
+    process::start_log(if args.verbose { Level::DEBUG } else { Level::INFO }, args.logging_format);
+    let target = Target { kubeconfig: args.kubeconfig.clone(), context: args.context.clone() };
+    let mut engine = Engine::new(process::random_seed());
+    selection.workloads.iter().for_each(|controller| controller.add_to(&mut engine));
+    // Until signals are listened for, they end the process, which has nothing to finish yet.
     process::block_on(async {
-        let mut signals = StopSignals::listen()?;
-        tokio::select! {
-            biased;
-            _ = signals.next() => Ok(tracing::info!("stopping on a signal")),
-            result = serve(args, &selection) => result,
+        let server = Server::connect(&target).await?;
+        if args.dry_run {
+            ensure!(selection.support.is_empty(), "--dry-run covers only the workload controllers");
+            return dry_run::run(engine, &server).await;
         }
+        let surroundings = support::surroundings(&server, args.broken_images.clone());
+        let fixed = selection.support.iter().filter(|it| !it.reads_every_kind());
+        fixed.for_each(|controller| controller.add_to(&mut engine, &surroundings));
+        server.check_permissions(engine.permissions()).await?;
+        if let Some(election) = &election {
+            server.check_lease_permissions(&election.lease).await?;
+        }
+        let listener = health::listen(args.metrics_bind_address).await?;
+        support::register_nodes(&server, args.simulate_nodes.unwrap_or(0)).await?;
+        tracing::info!("running {} on {}", selection.names(), server.url());
+        serve(engine, &server, election.as_ref(), listener, &selection, args).await?;
+        Ok(ExitCode::SUCCESS)
     })
 }
 
@@ -101,25 +135,46 @@ fn select(args: &Args) -> Result<Selection> {
     Ok(selection)
 }
 
-async fn serve(args: Args, selection: &Selection) -> Result<()> {
-    let server =
-        Server::connect(&Target { kubeconfig: args.kubeconfig, context: args.context }).await?;
+async fn serve(
+    engine: Engine,
+    server: &Server,
+    election: Option<&Election>,
+    listener: TcpListener,
+    selection: &Selection,
+    args: &Args,
+) -> Result<()> {
+    let mut signals = StopSignals::listen()?;
+    let mandate =
+        if election.is_some() { Mandate::by_election() } else { Mandate::unconditional() };
     let limit = RateLimit { per_second: args.kube_api_qps, burst: args.kube_api_burst };
-    let surroundings = support::surroundings(&server, args.broken_images);
-    let (of_every_kind, others): (Vec<SupportController>, Vec<_>) =
-        selection.support.iter().partition(|it| it.reads_every_kind());
-
-    let mut engine = Engine::new(process::random_seed());
-    selection.workloads.iter().for_each(|controller| controller.add_to(&mut engine));
-    others.iter().for_each(|controller| controller.add_to(&mut engine, &surroundings));
-    server.check_permissions(engine.permissions()).await?;
-    support::register_nodes(&server, args.simulate_nodes.unwrap_or(0)).await?;
-    tracing::info!("running {} on {}", selection.names(), server.url());
-
     let mut listeners = LoopbackListeners::default();
+    let mut controllers =
+        pin!(drive(engine, server, limit, &mandate, |it| exchange_routes(it, &mut listeners)));
+    let of_every_kind: Vec<_> =
+        selection.support.iter().copied().filter(|it| it.reads_every_kind()).collect();
+    let campaign = async {
+        let Some(election) = election else { return std::future::pending().await };
+        election.campaign(server, &mandate).await
+    };
+    let lease_name = args.election.leader_elect_resource_name.clone();
     tokio::select! {
-        () = drive(engine, server.clone(), limit, |engine| exchange_routes(engine, &mut listeners)) => Ok(()),
-        result = support::follow_kinds(&of_every_kind, surroundings, &server, limit) => result,
+        biased;
+        cause = campaign => bail!("lost the lease: {cause}; start rollcall again, and it stands by"),
+        _ = signals.next() => tracing::info!("stopping on a signal"),
+        _ = &mut controllers => return Ok(()),
+        result = support::follow_kinds(&of_every_kind, server, limit, &mandate) => return result,
+        never = health::serve(listener, server.clone(), mandate.clone(), lease_name) => match never {},
+    }
+
+    mandate.stop();
+    match (tokio::time::timeout(DRAIN_PATIENCE, controllers).await, election) {
+        (Ok(marks), Some(election)) => election
+            .release(server, marks.as_ref())
+            .await
+            .context("cannot release the lease, which will expire"),
+        (Ok(_), None) => Ok(()),
+        // Keeping the lease gives those writes time to land before another copy acts.
+        (Err(_), _) => bail!("some requests got no answer within {DRAIN_PATIENCE:?}"),
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use rollcall_client::{RateLimit, Server, drive, wall_clock};
+use rollcall_client::{Mandate, RateLimit, Server, drive, wall_clock};
 use rollcall_engine::Engine;
 use rollcall_objects::{Action, Key, Kind, Request};
 use rollcall_support::{SIMULATED_LABEL, SupportController, Surroundings, simulated_node};
@@ -28,13 +28,14 @@ pub(super) fn surroundings(server: &Server, broken_images: Vec<String>) -> Surro
 /// Ends only if they cannot start.
 pub(super) async fn follow_kinds(
     controllers: &[SupportController],
-    mut surroundings: Surroundings,
     server: &Server,
     limit: RateLimit,
+    mandate: &Mandate,
 ) -> Result<()> {
     if controllers.is_empty() {
         return std::future::pending().await;
     }
+    let mut surroundings = surroundings(server, Vec::new());
     let mut engine_for = |kinds: &BTreeSet<Kind>| {
         surroundings.kinds = kinds.iter().copied().collect();
         let mut engine = Engine::new(random_seed());
@@ -45,7 +46,7 @@ pub(super) async fn follow_kinds(
     server.check_permissions(engine_for(&kinds).permissions()).await?;
     loop {
         tokio::select! {
-            () = drive(engine_for(&kinds), server.clone(), limit, |_| {}) => return Ok(()),
+            _ = drive(engine_for(&kinds), server, limit, mandate, |_| {}) => return Ok(()),
             other = other_kinds(server, &kinds) => kinds = other,
         }
     }

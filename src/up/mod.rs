@@ -22,7 +22,7 @@ use tracing::Level;
 use self::kubeconfig::Kubeconfig;
 use crate::controllers::Selection;
 use crate::manifests;
-use crate::process::{self, StopSignals};
+use crate::process::{self, LogFormat, StopSignals};
 
 const DEFAULT_NODES: u32 = 3;
 
@@ -69,7 +69,7 @@ pub(crate) struct Args {
 
 /// Runs until a signal, or until the command ends.
 pub(crate) fn run(args: &Args) -> Result<ExitCode> {
-    process::start_log(if args.verbose { Level::DEBUG } else { Level::ERROR });
+    process::start_log(if args.verbose { Level::DEBUG } else { Level::ERROR }, LogFormat::Text);
     let credentials = Credentials::generate().context("cannot make the cluster's credentials")?;
     let world = build(args, &credentials)?;
     let nodes = world.api().all(Kind::NODE).count();

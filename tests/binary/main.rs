@@ -1,5 +1,5 @@
 //! The real binary, as a process and over HTTPS.
-#![expect(clippy::unwrap_used, clippy::panic, reason = "a test's helpers fail it by panicking")]
+#![expect(clippy::unwrap_used, reason = "a test's helpers fail it by panicking")]
 
 mod deployment;
 mod protocol;

@@ -79,7 +79,13 @@ fn build(mut config: Config) -> Result<Server, String> {
         }
         (other, _) => with_causes(&other),
     })?;
-    Ok(Server { client, url, root_certificate, token_file: token_file.map(Arc::new) })
+    Ok(Server {
+        client,
+        url,
+        metrics: Arc::default(),
+        root_certificate,
+        token_file: token_file.map(Arc::new),
+    })
 }
 
 fn pem(der: &[u8]) -> String {

@@ -8,17 +8,19 @@ use futures_util::stream::FuturesUnordered;
 use rollcall_engine::{Engine, Lane};
 use rollcall_objects::{Kind, Request, Time};
 use tokio::sync::mpsc;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, interval, sleep_until};
 
 use crate::feed::{Feed, News};
 use crate::limiter::Limiter;
-use crate::{RateLimit, Server};
+use crate::{Mandate, Marks, RateLimit, Server};
 
 /// When the engine falls this far behind, the watches wait.
 const NEWS_BACKLOG: usize = 256;
 const MOST_IN_FLIGHT_PER_LANE: usize = 16;
 /// Deadlines are on the wall clock, which may be set while we sleep.
-const LONGEST_SLEEP: Duration = Duration::from_secs(10);
+const TICK: Duration = Duration::from_secs(1);
+/// How long a new leader waits for its watches to show its predecessor's writes.
+const CATCH_UP_PATIENCE: Duration = Duration::from_secs(2);
 
 struct Outlet {
     lane: Lane,
@@ -26,46 +28,115 @@ struct Outlet {
     in_flight: usize,
 }
 
-/// Runs the engine's controllers against the server until the future is dropped.
+/// Runs the engine's controllers against the server, for as long as the mandate allows.
 ///
-/// It outlasts any outage of the server, and logs when one begins and ends.
-/// `visit` gets the engine after each round of decisions.
+/// It outlasts any outage of the server. `visit` gets the engine after each round of decisions.
+/// After [`Mandate::stop`] it ends, with the marks of its writes if none of them is in doubt.
 pub async fn drive(
-    engine: Engine,
-    server: Server,
-    limit: RateLimit,
-    visit: impl FnMut(&mut Engine),
-) {
-    let (sender, news) = mpsc::channel(NEWS_BACKLOG);
-    let feeds = engine
-        .kinds()
-        .into_iter()
-        .map(|kind| Feed::new(server.clone(), kind, sender.clone()).run());
-    tokio::join!(join_all(feeds), turn(engine, &server, news, limit, visit));
-}
-
-async fn turn(
     mut engine: Engine,
     server: &Server,
-    mut news: mpsc::Receiver<(Kind, News)>,
     limit: RateLimit,
+    mandate: &Mandate,
+    visit: impl FnMut(&mut Engine),
+) -> Option<Marks> {
+    let mut feeds = Feeds::start(&mut engine, server);
+    // Lists that begin under the mandate show every write of earlier leaders.
+    if !mandate.has_led() && !stand_by(&mut engine, &mut feeds, mandate).await? {
+        feeds = Feeds::start(&mut engine, server);
+    }
+    lead(&mut engine, &mut feeds, server, limit, mandate, visit).await
+}
+
+/// The lists and watches of all the kinds that an engine reads.
+struct Feeds {
+    running: futures_util::future::BoxFuture<'static, Vec<()>>,
+    news: mpsc::Receiver<(Kind, News)>,
+    batch: Vec<(Kind, News)>,
+}
+
+impl Feeds {
+    fn start(engine: &mut Engine, server: &Server) -> Self {
+        let (sender, news) = mpsc::channel(NEWS_BACKLOG);
+        let feeds = engine.kinds().into_iter().map(|kind| {
+            engine.handle_update(kind, rollcall_engine::Update::ListBegan, wall_clock());
+            Feed::new(server.clone(), kind, sender.clone()).run()
+        });
+        Self { running: Box::pin(join_all(feeds)), news, batch: Vec::new() }
+    }
+
+    /// Waits for news, and hands it to the engine.
+    async fn deliver(&mut self, engine: &mut Engine) {
+        tokio::select! {
+            1.. = self.news.recv_many(&mut self.batch, NEWS_BACKLOG) => {}
+            // Only an engine that reads nothing has feeds that end.
+            _ = &mut self.running => self.running = Box::pin(std::future::pending()),
+        }
+        let was_synced = engine.is_synced();
+        for (kind, news) in self.batch.drain(..) {
+            engine.handle_update(kind, news.update(), wall_clock());
+            if let News::ListBegins(confirm) = news
+                && confirm.send(()).is_err()
+            {
+                tracing::debug!("the feed of {} has stopped", kind.plural());
+            }
+        }
+        if !was_synced && engine.is_synced() {
+            tracing::info!("caches are filled");
+        }
+    }
+}
+
+/// Keeps the caches warm until the mandate begins, and says whether they can be relied on then.
+/// Gives nothing if it is stopped first.
+async fn stand_by(engine: &mut Engine, feeds: &mut Feeds, mandate: &Mandate) -> Option<bool> {
+    let mut state = mandate.subscribe();
+    while !mandate.has_led() {
+        if state.borrow_and_update().is_stopping {
+            return None;
+        }
+        tokio::select! {
+            () = feeds.deliver(engine) => {}
+            Ok(()) = state.changed() => {}
+        }
+    }
+    let Some(marks) = state.borrow().inherited.clone() else { return Some(false) };
+    for kind in engine.kinds() {
+        engine.expect_up_to(kind, marks.get(&kind.qualified_plural()).copied().unwrap_or_default());
+    }
+    let catch_up = async {
+        while !engine.has_caught_up() {
+            feeds.deliver(engine).await;
+        }
+    };
+    Some(tokio::time::timeout(CATCH_UP_PATIENCE, catch_up).await.is_ok())
+}
+
+async fn lead(
+    engine: &mut Engine,
+    feeds: &mut Feeds,
+    server: &Server,
+    limit: RateLimit,
+    mandate: &Mandate,
     mut visit: impl FnMut(&mut Engine),
-) {
+) -> Option<Marks> {
     let outlet = |lane| Outlet { lane, limiter: Limiter::new(limit, Instant::now()), in_flight: 0 };
     let mut outlets: Vec<_> = engine.lanes().into_iter().map(outlet).collect();
-    let mut replies = FuturesUnordered::new();
-    let (mut batch, mut was_synced) = (Vec::new(), false);
+    let (mut replies, mut state, mut ticks) =
+        (FuturesUnordered::new(), mandate.subscribe(), interval(TICK));
     loop {
         let (now, instant) = (wall_clock(), Instant::now());
-        engine.advance(now);
-        visit(&mut engine);
-        if !was_synced && engine.is_synced() {
-            was_synced = true;
-            tracing::info!("caches are filled, and every controller is at work");
+        let is_stopping = state.borrow_and_update().is_stopping;
+        if is_stopping && replies.is_empty() {
+            let marks =
+                engine.written_up_to().map(|(kind, version)| (kind.qualified_plural(), version));
+            return (engine.is_synced() && !engine.has_writes_in_doubt()).then(|| marks.collect());
         }
-        for (index, outlet) in outlets.iter_mut().enumerate() {
+        engine.advance(now);
+        visit(engine);
+        for (index, outlet) in outlets.iter_mut().enumerate().filter(|_| !is_stopping) {
             while outlet.in_flight < MOST_IN_FLIGHT_PER_LANE
                 && outlet.limiter.blocked_until(instant).is_none()
+                && mandate.is_in_force()
                 && let Some((ticket, request)) = engine.poll_request(outlet.lane, now)
             {
                 let Request { kind, key, action } = &request;
@@ -79,29 +150,18 @@ async fn turn(
                 replies.push(async move { (index, ticket, server.execute(request).await) });
             }
         }
-
-        let until_deadline =
-            engine.next_deadline().map_or(LONGEST_SLEEP, |it| it.since(now).min(LONGEST_SLEEP));
+        let until_deadline = engine.next_deadline().map_or(TICK, |it| it.since(now).min(TICK));
         let unblockings = outlets.iter().filter_map(|outlet| outlet.limiter.blocked_until(instant));
         tokio::select! {
             Some((index, ticket, reply)) = replies.next() => {
                 outlets[index].in_flight -= 1;
                 engine.handle_reply(ticket, reply, wall_clock());
             }
-            1.. = news.recv_many(&mut batch, NEWS_BACKLOG) => {
-                batch.drain(..).for_each(|(kind, news)| deliver(&mut engine, kind, news));
-            }
+            () = feeds.deliver(engine) => {}
             () = sleep_until(unblockings.fold(instant + until_deadline, Instant::min)) => {}
+            _ = ticks.tick() => server.metrics().take_from(engine),
+            Ok(()) = state.changed() => {}
         }
-    }
-}
-
-fn deliver(engine: &mut Engine, kind: Kind, news: News) {
-    engine.handle_update(kind, news.update(), wall_clock());
-    if let News::ListBegins(confirm) = news
-        && confirm.send(()).is_err()
-    {
-        tracing::debug!("the feed of {} has stopped", kind.plural());
     }
 }
 

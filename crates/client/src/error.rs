@@ -53,9 +53,20 @@ pub enum Error {
     /// RBAC denies what the controllers need.
     #[error(
         "permission refused: these credentials are forbidden to do, in all namespaces:\n{0}\ngrant \
-         that in a ClusterRole, or turn off the controllers that need it with --controllers"
+         that as deploy/rbac.yaml does, or turn off the controllers that need it with --controllers"
     )]
     Forbidden(String),
+    /// RBAC denies what leader election needs.
+    #[error(
+        "permission refused: these credentials may not {verb} the lease {lease}\ngrant that as \
+         deploy/rbac.yaml does, or run one copy with --leader-elect=false"
+    )]
+    LeaseForbidden {
+        /// What is denied.
+        verb: &'static str,
+        /// The Lease's namespace and name.
+        lease: String,
+    },
 }
 
 /// An error and its causes on one line, each said once.

@@ -52,6 +52,7 @@ pub(crate) struct Feed {
     /// Where the watch goes on from; none if a list is needed first.
     reached: Option<Version>,
     failures: u32,
+    is_up: bool,
 }
 
 #[derive(Deserialize)]
@@ -91,7 +92,17 @@ enum EventType {
 
 impl Feed {
     pub(crate) fn new(server: Server, kind: Kind, engine: mpsc::Sender<(Kind, News)>) -> Self {
-        Self { server, kind, engine, reached: None, failures: 0 }
+        server.metrics().feeds.inc();
+        let mut feed = Self { server, kind, engine, reached: None, failures: 0, is_up: true };
+        feed.set_up(false);
+        feed
+    }
+
+    fn set_up(&mut self, is_up: bool) {
+        let metrics = self.server.metrics();
+        metrics.broken_feeds.inc_by(i64::from(self.is_up) - i64::from(is_up));
+        metrics.set_following(self.kind, is_up);
+        self.is_up = is_up;
     }
 
     pub(crate) async fn run(mut self) {
@@ -101,6 +112,7 @@ impl Feed {
                 Some(version) => self.watch(version).await,
             };
             if let Err(failure) = result {
+                self.set_up(false);
                 let delay = self.note(&failure);
                 sleep(delay).await;
             }
@@ -123,29 +135,18 @@ impl Feed {
         BACKOFF.after(self.failures).max(failure.retry_after.unwrap_or_default())
     }
 
-    /// Lists without a `resourceVersion`, so that the server cannot answer from a stale cache.
     async fn list(&mut self) -> Result<(), Failure> {
         let (confirm, confirmed) = oneshot::channel();
         self.tell(News::ListBegins(confirm)).await?;
         confirmed.await.map_err(broken)?;
-        let mut token = String::new();
-        loop {
-            let path = format!(
-                "{}?limit={PAGE_SIZE}&continue={}",
-                collection_path(self.kind, ""),
-                escape(&token)
-            );
-            let text = self.server.fetch(Method::GET, &path, String::new()).await?;
-            let page: Page = serde_json::from_str(&text).map_err(broken)?;
-            for item in page.items {
-                self.tell(News::Listed(item)).await?;
-            }
-            token = page.metadata.r#continue;
-            if token.is_empty() {
-                self.reached = Some(page.metadata.resource_version);
-                return self.tell(News::ListEnded(page.metadata.resource_version)).await;
-            }
-        }
+        let (kind, engine) = (self.kind, self.engine.clone());
+        let deliver = move |item| {
+            let engine = engine.clone();
+            async move { engine.send((kind, News::Listed(item))).await.map_err(broken) }
+        };
+        let version = self.server.list(kind, deliver).await?;
+        self.reached = Some(version);
+        self.tell(News::ListEnded(version)).await
     }
 
     async fn watch(&mut self, from: Version) -> Result<(), Failure> {
@@ -155,6 +156,7 @@ impl Feed {
         );
         let body =
             within(LONGEST_SILENCE, self.server.open(Method::GET, &path, String::new())).await?;
+        self.set_up(true);
         let mut reader = body.into_data_stream().map_err(std::io::Error::other).into_async_read();
         let mut line = Vec::new();
         while within(LONGEST_SILENCE, reader.read_until(b'\n', &mut line).map_err(broken)).await?
@@ -185,5 +187,44 @@ impl Feed {
 
     async fn tell(&self, news: News) -> Result<(), Failure> {
         self.engine.send((self.kind, news)).await.map_err(broken)
+    }
+}
+
+impl Drop for Feed {
+    fn drop(&mut self) {
+        self.server.metrics().broken_feeds.dec_by((!self.is_up).into());
+        self.server.metrics().feeds.dec();
+    }
+}
+
+impl Server {
+    /// Lists a kind page by page, and returns the version that the list shows.
+    ///
+    /// It names no `resourceVersion`, so the server cannot answer from a stale cache.
+    pub async fn list<F>(
+        &self,
+        kind: Kind,
+        mut take: impl FnMut(Box<RawValue>) -> F,
+    ) -> Result<Version, Failure>
+    where
+        F: Future<Output = Result<(), Failure>>,
+    {
+        let mut token = String::new();
+        loop {
+            let path = format!(
+                "{}?limit={PAGE_SIZE}&continue={}",
+                collection_path(kind, ""),
+                escape(&token)
+            );
+            let text = self.fetch(Method::GET, &path, String::new()).await?;
+            let page: Page = serde_json::from_str(&text).map_err(broken)?;
+            for item in page.items {
+                take(item).await?;
+            }
+            token = page.metadata.r#continue;
+            if token.is_empty() {
+                return Ok(page.metadata.resource_version);
+            }
+        }
     }
 }

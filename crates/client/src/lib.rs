@@ -2,27 +2,34 @@
 //!
 //! ```no_run
 //! # async fn example(engine: rollcall_engine::Engine) -> Result<(), rollcall_client::Error> {
-//! use rollcall_client::{RateLimit, Server, Target};
+//! use rollcall_client::{Mandate, RateLimit, Server, Target};
 //!
 //! let server = Server::connect(&Target::default()).await?;
 //! server.check_permissions(engine.permissions()).await?;
-//! rollcall_client::drive(engine, server, RateLimit { per_second: 50.0, burst: 100 }, |_| {}).await;
+//! let limit = RateLimit { per_second: 50.0, burst: 100 };
+//! rollcall_client::drive(engine, &server, limit, &Mandate::unconditional(), |_| {}).await;
 //! # Ok(()) }
 //! ```
 
 mod config;
 mod discovery;
 mod driver;
+mod election;
 mod error;
 mod feed;
 mod kubeconfig;
 mod limiter;
+mod mandate;
+mod metrics;
 mod preflight;
 mod server;
 mod token;
 
 pub use config::Target;
 pub use driver::{drive, wall_clock};
+pub use election::Election;
 pub use error::Error;
 pub use limiter::RateLimit;
+pub use mandate::{Mandate, Marks};
+pub use metrics::Metrics;
 pub use server::Server;

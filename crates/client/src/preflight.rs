@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use http::Method;
 use rollcall_engine::Permission;
-use rollcall_objects::Failure;
+use rollcall_objects::{Failure, Key, Kind};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
@@ -33,7 +33,7 @@ impl Server {
 
     /// Checks that RBAC allows all of these, and otherwise names every one that it does not.
     pub async fn check_permissions(&self, needed: &BTreeSet<Permission>) -> Result<(), Error> {
-        let answers = stream::iter(needed).map(|permission| self.allows(permission));
+        let answers = stream::iter(needed).map(|permission| self.allows(permission, None));
         let answers: Vec<_> = answers.buffered(16).try_collect().await?;
         let mut denied = BTreeMap::<_, Vec<_>>::new();
         for (permission, _) in needed.iter().zip(answers).filter(|(_, is_allowed)| !is_allowed) {
@@ -46,7 +46,20 @@ impl Server {
         if lines.is_empty() { Ok(()) } else { Err(Error::Forbidden(lines.join("\n"))) }
     }
 
-    async fn allows(&self, permission: &Permission) -> Result<bool, Error> {
+    /// Checks that RBAC allows an election on this Lease.
+    pub async fn check_lease_permissions(&self, lease: &Key) -> Result<(), Error> {
+        for verb in ["get", "create", "patch"] {
+            if !self
+                .allows(&Permission { kind: Kind::LEASE, subresource: None, verb }, Some(lease))
+                .await?
+            {
+                return Err(Error::LeaseForbidden { verb, lease: lease.to_string() });
+            }
+        }
+        Ok(())
+    }
+
+    async fn allows(&self, permission: &Permission, object: Option<&Key>) -> Result<bool, Error> {
         #[derive(Deserialize)]
         struct Review {
             status: Verdict,
@@ -63,6 +76,8 @@ impl Server {
                 "resource": permission.kind.plural(),
                 "subresource": permission.subresource,
                 "verb": permission.verb,
+                "namespace": object.map(|key| &key.namespace),
+                "name": object.map(|key| &key.name),
             }},
         });
         let review: Review = self.ask(Method::POST, ACCESS_REVIEWS, review.to_string()).await?;

@@ -1,7 +1,7 @@
 //! HTTP to one API server.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, RETRY_AFTER, USER_AGENT};
 use http::{Method, Response};
@@ -11,6 +11,7 @@ use rollcall_objects::{Action, Failure, Kind, Reply, Request, Text};
 use serde::Deserialize;
 use serde_json::json;
 
+use crate::Metrics;
 use crate::token::TokenFile;
 
 /// The server gives up on a request after 60 s. Waiting longer than that means that a write we
@@ -26,6 +27,7 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b
 pub struct Server {
     pub(crate) client: kube::Client,
     pub(crate) url: String,
+    pub(crate) metrics: Arc<Metrics>,
     pub(crate) root_certificate: Text,
     pub(crate) token_file: Option<Arc<TokenFile>>,
 }
@@ -34,6 +36,11 @@ impl Server {
     /// The server's address.
     pub fn url(&self) -> &str {
         &self.url
+    }
+
+    /// What has been done through this connection.
+    pub fn metrics(&self) -> &Metrics {
+        &self.metrics
     }
 
     /// The PEM certificates that vouch for the server, if the kubeconfig has any.
@@ -76,7 +83,7 @@ impl Server {
         let content_type =
             if method == Method::PATCH { "application/merge-patch+json" } else { JSON };
         let mut request = http::Request::builder()
-            .method(method)
+            .method(&method)
             .uri(path)
             .header(ACCEPT, JSON)
             .header(CONTENT_TYPE, content_type)
@@ -88,7 +95,11 @@ impl Server {
                 .headers_mut()
                 .insert(AUTHORIZATION, file.header().map_err(Failure::unanswered)?);
         }
-        let response = self.client.send(request).await.map_err(broken)?;
+        let (sent, response) = (Instant::now(), self.client.send(request).await);
+        let host = self.url.split('/').nth(2).unwrap_or_default();
+        let code = response.as_ref().ok().map(|response| response.status().as_u16());
+        self.metrics.count_request(host, method.as_str(), code, sent.elapsed());
+        let response = response.map_err(broken)?;
         if response.status().is_success() {
             Ok(response.into_body())
         } else {

@@ -4,11 +4,11 @@ use std::any::Any;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use fastrand::Rng;
-use rollcall_objects::{Key, Kind, Reply, Request, Time};
+use rollcall_objects::{Identity, Key, Kind, Reply, Request, Time, Version, metadata_of};
 
 use crate::dispatch::{Brain, Flight, Recorder, Runner, Subject};
 use crate::state::{Fact, SourceId};
-use crate::{Cluster, Controller, Notice, Permission, Setup, Update};
+use crate::{Cluster, Controller, Load, Notice, Permission, Setup, Update};
 
 /// Pairs a request with its reply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -37,6 +37,8 @@ pub struct Engine {
     permissions: BTreeSet<Permission>,
     sent: HashMap<Ticket, Sent>,
     tickets: u64,
+    /// The latest version of each kind that we, or a leader before us, wrote.
+    written: BTreeMap<Kind, Version>,
     rng: Rng,
 }
 
@@ -52,6 +54,7 @@ impl Engine {
             permissions: ["create", "patch"].map(|verb| Permission::to(verb, Kind::EVENT)).into(),
             sent: HashMap::new(),
             tickets: 0,
+            written: BTreeMap::new(),
             rng,
         }
     }
@@ -94,7 +97,34 @@ impl Engine {
 
     /// Whether every kind has been listed.
     pub fn is_synced(&self) -> bool {
-        self.cluster.has_listed(&self.kinds())
+        self.cluster.has_listed_all()
+    }
+
+    /// Notes that a leader wrote this version, for [`Engine::has_caught_up`].
+    pub fn expect_up_to(&mut self, kind: Kind, version: Version) {
+        let written = self.written.entry(kind).or_default();
+        *written = version.max(*written);
+    }
+
+    /// The latest version of each kind that this engine, or a leader before it, wrote.
+    pub fn written_up_to(&self) -> impl Iterator<Item = (Kind, Version)> {
+        self.written.iter().map(|(kind, version)| (*kind, *version))
+    }
+
+    /// Whether the lists and watches have come as far as all those writes.
+    pub fn has_caught_up(&self) -> bool {
+        self.is_synced()
+            && self.written_up_to().all(|(kind, version)| self.cluster.has_reached(kind, version))
+    }
+
+    /// Whether a write that got no definite answer may yet take effect.
+    pub fn has_writes_in_doubt(&self) -> bool {
+        self.runners.iter().any(Runner::has_writes_in_doubt)
+    }
+
+    /// How busy each controller is.
+    pub fn loads(&self) -> impl Iterator<Item = Load> {
+        self.runners.iter().map(Runner::load)
     }
 
     /// Takes what a list or a watch says.
@@ -106,6 +136,12 @@ impl Engine {
     pub fn handle_reply(&mut self, ticket: Ticket, reply: Reply, now: Time) {
         match (self.sent.remove(&ticket), reply) {
             (Some(Sent::Flight(runner, flight)), reply) => {
+                // A `Status` has no version.
+                if let Some(Identity { version, .. }) =
+                    reply.as_ref().ok().and_then(|json| metadata_of(json).ok())
+                {
+                    self.expect_up_to(flight.request.kind, version);
+                }
                 if let Some(fact) = flight.fact(&reply) {
                     self.learn(flight.request.kind, fact, now);
                 }

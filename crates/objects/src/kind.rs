@@ -58,6 +58,7 @@ kinds! {
     ENDPOINT_SLICE: "discovery.k8s.io/v1" "EndpointSlice" "endpointslices" true,
     EVENT: "v1" "Event" "events" true,
     JOB: "batch/v1" "Job" "jobs" true,
+    LEASE: "coordination.k8s.io/v1" "Lease" "leases" true,
     NAMESPACE: "v1" "Namespace" "namespaces" false,
     NODE: "v1" "Node" "nodes" false,
     PERSISTENT_VOLUME_CLAIM: "v1" "PersistentVolumeClaim" "persistentvolumeclaims" true,

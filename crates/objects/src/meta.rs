@@ -143,7 +143,7 @@ impl Meta {
 /// `metadata` as it is sent, for views that keep more than a [`Meta`]. `A` picks the annotations.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct WireMeta<A: Default = IgnoredAny> {
+pub struct WireMeta<A: Default = IgnoredAny, M: Default = IgnoredAny> {
     namespace: Text,
     name: Text,
     uid: Text,
@@ -154,6 +154,8 @@ pub struct WireMeta<A: Default = IgnoredAny> {
     owner_references: Arc<[OwnerReference]>,
     /// The annotations that the view asked for.
     pub annotations: A,
+    /// As much of the record of its writers as the view asked for.
+    pub managed_fields: M,
     /// What must be done before the object can go.
     pub finalizers: Vec<Text>,
     /// When the grace period of its deletion ends.
@@ -162,7 +164,7 @@ pub struct WireMeta<A: Default = IgnoredAny> {
     pub deletion_grace_period_seconds: Option<i64>,
 }
 
-impl<A: Default> WireMeta<A> {
+impl<A: Default, M: Default> WireMeta<A, M> {
     /// The part that every view keeps.
     pub fn meta(&self) -> Meta {
         Meta {

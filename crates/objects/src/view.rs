@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 
-use crate::{Kind, Meta, Pool};
+use crate::{Kind, Meta, Pool, Time};
 
 /// The fields of an object that some controller reads. A change to any other field wakes nobody.
 pub trait View: DeserializeOwned + PartialEq + Send + Sync + 'static {
@@ -18,6 +18,11 @@ pub trait View: DeserializeOwned + PartialEq + Send + Sync + 'static {
     /// Reads it from an object's JSON, given its view of an earlier state of the same object.
     fn decode(json: &str, _earlier: Option<&Self>) -> Result<Self, serde_json::Error> {
         serde_json::from_str(json)
+    }
+
+    /// When kube-controller-manager last wrote its status, if the view keeps that.
+    fn stock_wrote_status(&self) -> Option<Time> {
+        None
     }
 
     /// Shares values beyond the metadata that repeat between objects.

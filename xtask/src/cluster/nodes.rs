@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use rollcall_client::{RateLimit, Server, Target, wall_clock};
+use rollcall_client::{Mandate, RateLimit, Server, Target, wall_clock};
 use rollcall_engine::Engine;
 use rollcall_support::{SupportController, Surroundings, simulated_node};
 
@@ -30,7 +30,7 @@ pub(super) async fn run_kubelets(kubeconfig: &Path, broken_images: &[&str]) -> R
     SupportController::Kubelet.add_to(&mut engine, &surroundings);
     let target = Target { kubeconfig: Some(kubeconfig.to_owned()), context: None };
     let server = Server::connect(&target).await?;
-    rollcall_client::drive(engine, server, RateLimit { per_second: 5000.0, burst: 5000 }, |_| {})
-        .await;
+    let limit = RateLimit { per_second: 5000.0, burst: 5000 };
+    rollcall_client::drive(engine, &server, limit, &Mandate::unconditional(), |_| {}).await;
     Ok(())
 }

@@ -12,6 +12,8 @@ pub(crate) struct Agenda {
     /// First come, first served; each subject at most once.
     queue: VecDeque<Key>,
     queued: HashSet<Key>,
+    /// How often a subject has joined the queue.
+    pub(super) adds: u64,
     timers: BTreeSet<(Time, Key)>,
     timer_of: HashMap<Key, Time>,
     /// Only subjects with something to remember have one.
@@ -22,6 +24,7 @@ impl Agenda {
     pub(crate) fn wake(&mut self, key: &Key) {
         if self.queued.insert(key.clone()) {
             self.queue.push_back(key.clone());
+            self.adds += 1;
         }
     }
 
@@ -35,8 +38,8 @@ impl Agenda {
         refused.iter().for_each(|key| self.wake(key));
     }
 
-    pub(super) fn is_idle(&self) -> bool {
-        self.queue.is_empty()
+    pub(super) fn depth(&self) -> usize {
+        self.queue.len()
     }
 
     /// The next subject to decide. One with unsettled writes is woken again when they settle.

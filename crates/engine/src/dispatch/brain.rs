@@ -8,7 +8,12 @@ use rollcall_objects::{Key, Kind, Time, View};
 use super::{Agenda, Subject};
 use crate::contract::{Handlers, Memories};
 use crate::state::{AnyChange, SourceId};
-use crate::{Cluster, Context, Controller, Decision, Wake};
+use crate::{Cluster, Context, Controller, Decision, Notice, Wake};
+
+/// How long an object is left alone after kube-controller-manager has written its status.
+const YIELD_SECONDS: u32 = 60;
+/// An older write is not news: a client has put back a record that it had kept.
+const RECENT_SECONDS: u32 = 600;
 
 pub(crate) trait AnyBrain: Send {
     /// Folds a change into the memories, and wakes the subjects that it concerns.
@@ -21,6 +26,9 @@ pub(crate) trait AnyBrain: Send {
     fn wait(&self, kind: Kind, key: &Key) -> Option<&dyn Any>;
 
     fn controller(&mut self) -> &mut dyn Any;
+
+    /// How many subjects are left to kube-controller-manager.
+    fn contested(&self) -> usize;
 }
 
 pub(crate) struct Brain<C: Controller> {
@@ -28,11 +36,19 @@ pub(crate) struct Brain<C: Controller> {
     handlers: Handlers<C>,
     memories: Memories<C>,
     waits: HashMap<Key, C::Wait>,
+    /// Until when each subject that kube-controller-manager is also running is left alone.
+    contested: HashMap<Key, Time>,
 }
 
 impl<C: Controller> Brain<C> {
     pub(crate) fn new(controller: C, handlers: Handlers<C>) -> Self {
-        Self { controller, handlers, memories: HashMap::new(), waits: HashMap::new() }
+        Self {
+            controller,
+            handlers,
+            memories: HashMap::new(),
+            waits: HashMap::new(),
+            contested: HashMap::new(),
+        }
     }
 
     fn notice_subject(
@@ -54,6 +70,7 @@ impl<C: Controller> Brain<C> {
             (Some(gone), None) => {
                 self.memories.remove(&gone.key);
                 self.waits.remove(&gone.key);
+                self.contested.remove(&gone.key);
                 agenda.forget(&gone.key);
             }
             (None, None) => {}
@@ -78,6 +95,14 @@ impl<C: Controller> AnyBrain for Brain<C> {
         if change.source == SourceId::of(source)
             && let Some(change) = change.downcast::<C::Subject>()
         {
+            if let (Some(old), Some(new)) = (&change.old, &change.new)
+                && new.stock_wrote_status() > old.stock_wrote_status()
+                && new
+                    .stock_wrote_status()
+                    .is_some_and(|time| now < time.plus_seconds(RECENT_SECONDS))
+            {
+                self.contested.insert(new.meta().key.clone(), now.plus_seconds(YIELD_SECONDS));
+            }
             self.notice_subject(change.old.as_deref(), change.new.as_deref(), agenda);
         }
         for handler in self.handlers.get(&change.source).into_iter().flatten() {
@@ -90,6 +115,19 @@ impl<C: Controller> AnyBrain for Brain<C> {
     fn decide(&mut self, key: &Key, context: &Context<'_>) -> Option<(Subject, Decision<()>)> {
         let source = self.controller.subjects();
         let subject = context.cluster.objects(source).get(key)?;
+        if let Some(&until) = self.contested.get(key).filter(|until| **until > context.now) {
+            let kind = source.kind;
+            let message = format!(
+                "kube-controller-manager is also running this {kind}, so rollcall leaves it alone; turn the {} controller off in one of the two",
+                kind.name().to_lowercase()
+            );
+            let warning = Some(Notice::warning("CompetingManager", message));
+            return Some((
+                Subject::new(kind, subject.meta()),
+                Decision { warning, ..Decision::revisit_at(until) },
+            ));
+        }
+        self.contested.remove(key);
         let memory = self.memories.entry(key.clone()).or_default();
         let Decision { writes, status, waiting, revisit, warning } =
             self.controller.decide(subject, memory, context);
@@ -106,5 +144,9 @@ impl<C: Controller> AnyBrain for Brain<C> {
 
     fn controller(&mut self) -> &mut dyn Any {
         &mut self.controller
+    }
+
+    fn contested(&self) -> usize {
+        self.contested.len()
     }
 }

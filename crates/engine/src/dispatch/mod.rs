@@ -12,4 +12,5 @@ pub(crate) use brain::Brain;
 pub(crate) use flight::{Flight, Subject};
 pub(crate) use ledger::Ledger;
 pub(crate) use recorder::Recorder;
+pub use runner::Load;
 pub(crate) use runner::Runner;

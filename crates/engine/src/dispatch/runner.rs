@@ -20,6 +20,21 @@ const WRITES_PER_TURN: usize = 16;
 /// Subjects behind a dead webhook must not take every place in the lane.
 const MOST_TROUBLED_IN_FLIGHT: usize = 4;
 
+/// How busy one controller is.
+#[derive(Clone, Copy, Debug)]
+pub struct Load {
+    /// Its name.
+    pub controller: &'static str,
+    /// Subjects that wait for a decision, or for their writes to go.
+    pub depth: u64,
+    /// How often a subject has become due for a decision.
+    pub adds: u64,
+    /// How many of its requests have failed.
+    pub retries: u64,
+    /// Subjects that it leaves alone because kube-controller-manager is running them too.
+    pub contested: u64,
+}
+
 pub(crate) struct Runner {
     name: &'static str,
     pub(crate) brain: Box<dyn AnyBrain>,
@@ -35,6 +50,7 @@ pub(crate) struct Runner {
     troubled_in_flight: usize,
     /// Troubled requests that wait for a place.
     parked: VecDeque<Flight>,
+    retries: u64,
     names: Rng,
 }
 
@@ -56,12 +72,30 @@ impl Runner {
             due,
             troubled_in_flight,
             parked,
+            retries: 0,
             names,
         }
     }
 
     pub(crate) fn notice(&mut self, change: &AnyChange, cluster: &Cluster, now: Time) {
         self.brain.notice(change, cluster, &mut self.agenda, now);
+    }
+
+    pub(crate) fn load(&self) -> Load {
+        Load {
+            controller: self.name,
+            depth: (self.agenda.depth() + self.unsent.len()) as u64,
+            adds: self.agenda.adds,
+            retries: self.retries,
+            contested: self.brain.contested() as u64,
+        }
+    }
+
+    /// Whether a request that got no definite answer may yet take effect.
+    pub(crate) fn has_writes_in_doubt(&self) -> bool {
+        let mut waiting = self.follow_ups.values().flatten().chain(&self.due).chain(&self.parked);
+        waiting.any(|flight| flight.setbacks > 0 || matches!(flight.errand, Errand::ReadBack(..)))
+            || self.agenda.ledgers.values().any(Ledger::is_troubled)
     }
 
     pub(crate) fn wake(&mut self, key: &Key) {
@@ -74,7 +108,7 @@ impl Runner {
             self.due.extend(entry.remove());
         }
         self.agenda.fire_timers(now);
-        if self.agenda.is_idle() || !cluster.has_listed(&self.kinds) {
+        if self.agenda.depth() == 0 || !cluster.has_listed(&self.kinds) {
             return;
         }
         while let Some(key) = self.agenda.pop() {
@@ -164,6 +198,7 @@ impl Runner {
         recorder: &mut Recorder,
         now: Time,
     ) {
+        self.retries += u64::from(reply.is_err());
         self.troubled_in_flight -= usize::from(flight.is_troubled);
         match flight.next(reply, cluster) {
             Next::Send(flight, delay) if delay.is_zero() => self.due.push_back(*flight),

@@ -41,7 +41,7 @@ pub(crate) struct Undecodable {
 pub(super) struct Cache<V> {
     pub(super) objects: Indexed<V>,
     /// How far the list and the watch have come.
-    reached: Version,
+    pub(super) reached: Version,
     /// The UIDs of objects that only replies know to be gone.
     buried: HashSet<Text>,
     listing: Option<Listing>,

@@ -63,6 +63,7 @@ trait AnyCache: Any + Send {
         learned: &mut Learned,
     );
     fn meta(&self, key: &Key) -> Option<&Meta>;
+    fn reached(&self) -> Version;
 }
 
 impl<V: View> AnyCache for Cache<V> {
@@ -84,6 +85,10 @@ impl<V: View> AnyCache for Cache<V> {
 
     fn meta(&self, key: &Key) -> Option<&Meta> {
         self.objects.get(key).map(|object| object.meta())
+    }
+
+    fn reached(&self) -> Version {
+        self.reached
     }
 }
 
@@ -118,7 +123,15 @@ impl Cluster {
 
     /// Whether each of the kinds has been listed, and is not being listed again.
     pub(crate) fn has_listed(&self, kinds: &BTreeSet<Kind>) -> bool {
-        self.listed.len() == self.caches.len() || kinds.is_subset(&self.listed)
+        self.has_listed_all() || kinds.is_subset(&self.listed)
+    }
+
+    pub(crate) fn has_listed_all(&self) -> bool {
+        self.listed.len() == self.caches.len()
+    }
+
+    pub(crate) fn has_reached(&self, kind: Kind, version: Version) -> bool {
+        self.caches.get(&kind).into_iter().flatten().all(|(_, cache)| cache.reached() >= version)
     }
 
     pub(crate) fn meta(&self, kind: Kind, key: &Key) -> Option<&Meta> {

@@ -2,12 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Selector, Strategy, Template, Workload, impl_view};
+use crate::{Selector, Strategy, Template, Workload, WorkloadSpec};
 
 /// One pod on each node that qualifies.
 pub type DaemonSet = Workload<DaemonSetSpec, DaemonSetStatus>;
 
-impl_view!(DaemonSet, |set, pool| pool.share_template(&mut set.spec.template));
+impl WorkloadSpec for DaemonSetSpec {
+    fn template_mut(&mut self) -> &mut Template {
+        &mut self.template
+    }
+}
 
 /// What a DaemonSet asks for.
 #[derive(Clone, Debug, PartialEq, Deserialize)]

@@ -2,12 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Conditions, Selector, Strategy, Template, Workload, impl_view};
+use crate::{Conditions, Selector, Strategy, Template, Workload, WorkloadSpec};
 
 /// A number of pods, and a way to move them from one template to the next.
 pub type Deployment = Workload<DeploymentSpec, DeploymentStatus>;
 
-impl_view!(Deployment, |deployment, pool| pool.share_template(&mut deployment.spec.template));
+impl WorkloadSpec for DeploymentSpec {
+    fn template_mut(&mut self) -> &mut Template {
+        &mut self.template
+    }
+}
 
 /// What a Deployment asks for.
 #[derive(Clone, Debug, PartialEq, Deserialize)]

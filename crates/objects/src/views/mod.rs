@@ -9,6 +9,7 @@ mod replica_set;
 mod resource_quota;
 
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 pub use controller_revision::ControllerRevision;
 pub use daemon_set::{DaemonSet, DaemonSetSpec, DaemonSetStatus};
@@ -18,7 +19,7 @@ pub use pod::{Phase, Pod};
 pub use replica_set::{ReplicaSet, ReplicaSetSpec, ReplicaSetStatus};
 pub use resource_quota::{ResourceQuota, Resources};
 
-use crate::{Amount, Annotations, Kind, Meta, Source, Text, WireMeta};
+use crate::{Amount, Annotations, Kind, Meta, Pool, Source, Template, Text, Time, View, WireMeta};
 
 /// ControllerRevisions.
 pub const CONTROLLER_REVISIONS: Source<ControllerRevision> = Source::new(Kind::CONTROLLER_REVISION);
@@ -52,11 +53,48 @@ pub struct Workload<Spec, Status> {
     pub spec: Spec,
     /// What was last reported.
     pub status: Status,
+    stock_wrote_status: Option<Time>,
+}
+
+/// The spec of a workload.
+pub trait WorkloadSpec: DeserializeOwned + PartialEq + Send + Sync + 'static {
+    /// What its pods are made from.
+    fn template_mut(&mut self) -> &mut Template;
+}
+
+impl<Spec: WorkloadSpec, Status> View for Workload<Spec, Status>
+where
+    Status: DeserializeOwned + Default + PartialEq + Send + Sync + 'static,
+{
+    fn meta(&self) -> &Meta {
+        &self.meta
+    }
+
+    fn meta_mut(&mut self) -> &mut Meta {
+        &mut self.meta
+    }
+
+    fn stock_wrote_status(&self) -> Option<Time> {
+        self.stock_wrote_status
+    }
+
+    fn share(&mut self, pool: &mut Pool) {
+        pool.share_template(self.spec.template_mut());
+    }
+}
+
+/// One entry of `managedFields`.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Writer {
+    manager: String,
+    subresource: String,
+    time: Option<Time>,
 }
 
 #[derive(Deserialize)]
 struct WireWorkload<Spec, Status> {
-    metadata: WireMeta<Annotations>,
+    metadata: WireMeta<Annotations, Vec<Writer>>,
     spec: Spec,
     #[serde(default)]
     status: Status,
@@ -64,7 +102,18 @@ struct WireWorkload<Spec, Status> {
 
 impl<Spec, Status> From<WireWorkload<Spec, Status>> for Workload<Spec, Status> {
     fn from(WireWorkload { metadata, spec, status }: WireWorkload<Spec, Status>) -> Self {
-        Self { meta: metadata.meta(), annotations: metadata.annotations, spec, status }
+        // The garbage collector has the same name, but never writes a status.
+        let is_stock =
+            |it: &&Writer| it.manager == "kube-controller-manager" && it.subresource == "status";
+        let stock_wrote_status =
+            metadata.managed_fields.iter().filter(is_stock).filter_map(|it| it.time).max();
+        Self {
+            meta: metadata.meta(),
+            annotations: metadata.annotations,
+            spec,
+            status,
+            stock_wrote_status,
+        }
     }
 }
 

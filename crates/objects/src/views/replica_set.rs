@@ -2,12 +2,16 @@
 
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::{Conditions, Labels, Selector, Template, Workload, impl_view};
+use crate::{Conditions, Labels, Selector, Template, Workload, WorkloadSpec};
 
 /// A number of interchangeable pods.
 pub type ReplicaSet = Workload<ReplicaSetSpec, ReplicaSetStatus>;
 
-impl_view!(ReplicaSet, |set, pool| pool.share_template(&mut set.spec.template));
+impl WorkloadSpec for ReplicaSetSpec {
+    fn template_mut(&mut self) -> &mut Template {
+        &mut self.template
+    }
+}
 
 /// What a ReplicaSet asks for.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]

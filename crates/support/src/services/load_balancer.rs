@@ -85,7 +85,9 @@ impl Controller for LoadBalancers {
     fn set_up(&self, setup: &mut Setup<'_, Self>) {
         setup.write(Kind::SERVICE, &[Verb::PatchStatus]);
         setup.watch(SLICES, |change, wake| {
-            change.states().for_each(|it| drop(wake.controller_of(&it.meta)))
+            for slice in change.states() {
+                wake.controller_of(&slice.meta);
+            }
         });
         setup.watch(SERVICES, |change, wake| {
             if let (Some(gone), None) = (&change.old, &change.new) {

@@ -72,7 +72,9 @@ impl Controller for EndpointSlices {
         setup.read(NODES);
         setup.watch(HOSTED_PODS, Members::pod_changed);
         setup.watch(SLICES, |change, wake| {
-            change.states().for_each(|it| drop(wake.controller_of(&it.meta)))
+            for slice in change.states() {
+                wake.controller_of(&slice.meta);
+            }
         });
     }
 

@@ -1,0 +1,126 @@
+//! What the process has done, under kube-controller-manager's metric names where it has one.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::Histogram;
+use prometheus_client::registry::{Metric, Registry};
+use rollcall_engine::{Engine, Load};
+use rollcall_objects::Kind;
+
+type Labels = Vec<(&'static str, String)>;
+type Durations = Family<Labels, Histogram, fn() -> Histogram>;
+
+const BUCKETS: [f64; 12] = [0.005, 0.025, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 15.0, 30.0, 60.0];
+
+/// The metrics of one connection to a cluster.
+pub struct Metrics {
+    registry: Registry,
+    requests: Family<Labels, Counter>,
+    durations: Durations,
+    depth: Family<Labels, Gauge>,
+    adds: Family<Labels, Counter>,
+    retries: Family<Labels, Counter>,
+    contested: Family<Labels, Gauge>,
+    leading: Family<Labels, Gauge>,
+    following: Family<Labels, Gauge>,
+    pub(crate) feeds: Gauge,
+    /// Feeds that are not yet, or no longer, delivering.
+    pub(crate) broken_feeds: Gauge,
+}
+
+impl Default for Metrics {
+    fn default() -> Self {
+        fn register<M: Metric + Clone + Default>(to: &mut Registry, name: &str, help: &str) -> M {
+            let metric = M::default();
+            to.register(name, help, metric.clone());
+            metric
+        }
+        let mut registry = Registry::default();
+        let it = &mut registry;
+        let durations = Durations::new_with_constructor(|| Histogram::new(BUCKETS));
+        it.register(
+            "rest_client_request_duration_seconds",
+            "Time until a reply began",
+            durations.clone(),
+        );
+        Self {
+            requests: register(it, "rest_client_requests", "Requests to the API server"),
+            durations,
+            depth: register(it, "workqueue_depth", "Objects that wait for a decision or a write"),
+            adds: register(it, "workqueue_adds", "Times that an object became due"),
+            retries: register(it, "workqueue_retries", "Requests that failed"),
+            contested: register(
+                it,
+                "rollcall_contested_objects",
+                "Objects left to kube-controller-manager",
+            ),
+            leading: register(it, "leader_election_master_status", "1 while this copy leads"),
+            following: register(it, "rollcall_watch_up", "1 while a resource is watched"),
+            feeds: Gauge::default(),
+            broken_feeds: Gauge::default(),
+            registry,
+        }
+    }
+}
+
+impl Metrics {
+    /// In the OpenMetrics text format, for a copy that does or does not hold the named Lease.
+    pub fn encode(&self, lease: &str, is_leading: bool) -> Result<String, std::fmt::Error> {
+        self.leading.get_or_create(&vec![("name", lease.to_owned())]).set(is_leading.into());
+        let mut text = String::new();
+        prometheus_client::encoding::text::encode(&mut text, &self.registry)?;
+        Ok(text)
+    }
+
+    /// Whether every kind has been listed, and is being watched.
+    pub fn is_following(&self) -> bool {
+        self.feeds.get() > 0 && self.broken_feeds.get() == 0
+    }
+
+    pub(crate) fn set_following(&self, kind: Kind, is_following: bool) {
+        self.following
+            .get_or_create(&vec![("resource", kind.qualified_plural())])
+            .set(is_following.into());
+    }
+
+    pub(crate) fn count_request(
+        &self,
+        host: &str,
+        method: &str,
+        code: Option<u16>,
+        took: Duration,
+    ) {
+        let code = code.map_or("<error>".to_owned(), |code| code.to_string());
+        self.requests
+            .get_or_create(&vec![("code", code), ("host", host.into()), ("method", method.into())])
+            .inc();
+        self.durations
+            .get_or_create(&vec![("host", host.into()), ("verb", method.into())])
+            .observe(took.as_secs_f64());
+    }
+
+    pub(crate) fn take_from(&self, engine: &Engine) {
+        let mut queues = BTreeMap::<_, Vec<Load>>::new();
+        engine.loads().for_each(|load| queues.entry(load.controller).or_default().push(load));
+        for (controller, loads) in queues {
+            let name = match controller {
+                "replication-controller" => "replicationmanager",
+                other => other.trim_end_matches("-controller"),
+            };
+            let labels = vec![("name", name.to_owned())];
+            let sum = |pick: fn(&Load) -> u64| loads.iter().map(pick).sum::<u64>();
+            self.depth.get_or_create(&labels).set(sum(|it| it.depth).cast_signed());
+            self.contested.get_or_create(&labels).set(sum(|it| it.contested).cast_signed());
+            self.adds.get_or_create(&labels).inner().store(sum(|it| it.adds), Ordering::Relaxed);
+            self.retries
+                .get_or_create(&labels)
+                .inner()
+                .store(sum(|it| it.retries), Ordering::Relaxed);
+        }
+    }
+}
