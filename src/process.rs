@@ -35,7 +35,7 @@ pub(crate) fn random_seed() -> u64 {
 }
 
 /// The signals that ask a process to stop.
-pub(crate) struct StopSignals([Signal; 3]);
+pub(crate) struct StopSignals([Signal; 4]);
 
 impl StopSignals {
     pub(crate) fn listen() -> Result<Self> {
@@ -44,15 +44,17 @@ impl StopSignals {
             listen(SignalKind::interrupt())?,
             listen(SignalKind::terminate())?,
             listen(SignalKind::hangup())?,
+            listen(SignalKind::quit())?,
         ]))
     }
 
     pub(crate) async fn next(&mut self) -> SignalKind {
-        let [interrupt, terminate, hangup] = &mut self.0;
+        let [interrupt, terminate, hangup, quit] = &mut self.0;
         tokio::select! {
             _ = interrupt.recv() => SignalKind::interrupt(),
             _ = terminate.recv() => SignalKind::terminate(),
             _ = hangup.recv() => SignalKind::hangup(),
+            _ = quit.recv() => SignalKind::quit(),
         }
     }
 }

@@ -1,13 +1,15 @@
 //! The command that `rollcall up -- COMMAND` runs.
 
 use std::ffi::{OsStr, OsString};
+use std::fs::File;
 use std::io::ErrorKind;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Signal, getpgrp, kill_process};
+use rustix::termios::tcgetpgrp;
 use tokio::process::Command;
 
 use crate::process::StopSignals;
@@ -41,10 +43,18 @@ pub(super) async fn run(
                 return Ok(code.and_then(|code| u8::try_from(code).ok()).map_or(ExitCode::FAILURE, ExitCode::from));
             }
             signal = signals.next() => {
-                if let Some((pid, signal)) = pid.zip(Signal::from_named_raw(signal.as_raw_value())) {
+                let signal = Signal::from_named_raw(signal.as_raw_value());
+                if let Some((pid, signal)) = pid.zip(signal.filter(|it| !came_from_terminal(*it))) {
                     kill_process(pid, signal).context("cannot pass a signal on to the command")?;
                 }
             }
         }
     }
+}
+
+/// A terminal signals its whole foreground group, the command included. Many test runners give up
+/// their clean-up on a second interrupt.
+fn came_from_terminal(signal: Signal) -> bool {
+    let is_foreground = |terminal| tcgetpgrp(terminal) == Ok(getpgrp());
+    [Signal::INT, Signal::QUIT].contains(&signal) && File::open("/dev/tty").is_ok_and(is_foreground)
 }

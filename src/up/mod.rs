@@ -140,7 +140,7 @@ fn greet(url: &str, nodes: usize, kubeconfig: &Path) -> Result<()> {
         "Serving a cluster of {nodes} simulated node{plural} at {url}. No container runs in it.\n\
          In another terminal:\n\n    \
          export KUBECONFIG={quoted}\n    \
-         kubectl create deployment web --image=nginx --replicas=3\n    \
+         kubectl create deployment hello --image=nginx --replicas=3\n    \
          kubectl get pods -o wide\n\n\
          Ctrl-C ends the cluster and everything in it."
     )

@@ -62,10 +62,20 @@ async fn a_watch_replays_from_a_version_and_sees_objects_enter_and_leave_its_sel
     let events = sandbox
         .watch(&format!("secrets?labelSelector=in&resourceVersion={}", version.as_str().unwrap()))
         .await;
-    assert_eq!(
-        events.take(3).map(|mut it| it["type"].take()).collect::<Vec<_>>().await,
-        ["ADDED", "MODIFIED", "DELETED"]
-    );
+    let gist = |it: Value| format!("{} {}", it["type"], it["object"]["metadata"]["labels"]["in"]);
+    let events: Vec<_> = events.take(3).map(gist).collect().await;
+    assert_eq!(events, [r#""ADDED" "1""#, r#""MODIFIED" "2""#, r#""DELETED" "2""#]);
+}
+
+#[tokio::test]
+async fn patches_cannot_grow_an_object_past_what_a_request_carries() {
+    let sandbox = bare().await;
+    let large = |name| json!({"name": name, "image": "x".repeat(2_000_000)});
+    let template = |name| json!({"metadata": {"name": "a"}, "template": {"spec": {"containers": [large(name)]}}});
+    sandbox.send("POST", "podtemplates", &template("one")).await;
+    let (strategic, patch) =
+        ("application/strategic-merge-patch+json", template("two").to_string());
+    assert_eq!(sandbox.exchange("PATCH", "podtemplates/a", strategic, patch).await.0, 413);
 }
 
 #[tokio::test]

@@ -20,9 +20,11 @@ fn up(home: &Path, arguments: &[&str]) -> (Option<i32>, String) {
 #[test]
 fn a_command_gets_the_kubeconfig_and_gives_the_exit_status() {
     let home = TempDir::new().unwrap();
-    for (script, expected) in
-        [(r#"grep -q 127.0.0.1 "$KUBECONFIG" && exit 7"#, 7), ("kill -9 $$", 137)]
-    {
+    for (script, expected) in [
+        (r#"grep -q 127.0.0.1 "$KUBECONFIG" && exit 7"#, 7),
+        ("kill -9 $$", 137),
+        ("trap 'exit 9' TERM; kill $PPID; while :; do sleep 0.05; done", 9),
+    ] {
         assert_eq!(up(home.path(), &["--", "sh", "-c", script]), (Some(expected), String::new()));
     }
     assert_eq!(up(home.path(), &["--", "./absent"]).0, Some(127));

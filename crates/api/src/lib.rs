@@ -25,6 +25,7 @@ use serde_json::Value;
 pub use self::json::Fields;
 pub use self::refusal::{Cause, Refusal};
 use self::rules::Allocations;
+pub use self::rules::check_supported;
 use self::storage::Store;
 pub use self::storage::{Change, EventType, Filter, Stored};
 pub use self::verbs::{Page, Patch};

@@ -9,12 +9,19 @@ use serde_saphyr::{DuplicateKeyPolicy, Options, Spanned};
 
 /// Text that is not YAML, or is past a limit. The message has its line and column.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct InvalidYaml(String);
+#[error("{cause}")]
+pub struct InvalidYaml {
+    /// Where it goes wrong.
+    pub line: Option<u64>,
+    cause: String,
+}
 
 /// The documents of a YAML or JSON file, without the empty ones.
 pub fn read_yaml(bytes: &[u8]) -> Result<Vec<Value>, InvalidYaml> {
-    documents(bytes)
+    // Like kubectl, take JSON objects that follow one another, which YAML does not allow.
+    let objects =
+        serde_json::Deserializer::from_slice(bytes).into_iter().map(|it| it.map(Value::Object));
+    objects.collect::<Result<_, _>>().or_else(|_| documents(bytes))
 }
 
 /// The line of a field such as `items[2].spec.replicas` in one of those documents, or of the
@@ -53,7 +60,10 @@ fn documents<T: DeserializeOwned>(mut bytes: &[u8]) -> Result<Vec<T>, InvalidYam
     }
     options.alias_limits.max_total_replayed_events = room;
     let documents = serde_saphyr::read_with_options(&mut bytes, options);
-    documents.collect::<Result<_, _>>().map_err(|cause| InvalidYaml(cause.to_string()))
+    documents.collect::<Result<_, _>>().map_err(|cause| InvalidYaml {
+        line: cause.location().map(|it| it.line()),
+        cause: cause.to_string(),
+    })
 }
 
 /// A value with nothing but the places of its children.
@@ -124,6 +134,11 @@ mod tests {
         for bytes in [SAVED.as_bytes(), crlf.as_bytes(), &utf16] {
             assert_eq!(read_yaml(bytes), Ok(vec![first.clone(), json!({"json": [1.5]})]));
         }
+    }
+
+    #[test]
+    fn json_objects_may_follow_one_another() {
+        assert_eq!(read_yaml(b"{\"a\": 1}\r\n{}\n"), Ok(vec![json!({"a": 1}), json!({})]));
     }
 
     #[test]

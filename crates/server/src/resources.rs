@@ -14,6 +14,19 @@ use crate::query::Query;
 use crate::reply::{self, Reply};
 use crate::{simulated, watch};
 
+/// For these kinds, replacing an object that is not there creates it.
+const CREATED_BY_PUT: [&str; 9] = [
+    "ClusterRole",
+    "ClusterRoleBinding",
+    "Endpoints",
+    "Event",
+    "Lease",
+    "LimitRange",
+    "Role",
+    "RoleBinding",
+    "Service",
+];
+
 pub(crate) struct Call<'a> {
     pub(crate) connection: &'a Connection,
     pub(crate) resource: &'static Resource,
@@ -56,6 +69,11 @@ impl Call<'_> {
             (Some(name @ ("exec" | "attach" | "portforward")), _) => {
                 return Err(Refusal::unsupported(format!("{name}: no container runs in it")));
             }
+            (Some("eviction"), _) => {
+                return Err(Refusal::unsupported(
+                    "eviction; give kubectl drain --disable-eviction",
+                ));
+            }
             (Some(name), _) => {
                 return Err(Refusal::unsupported(format!(
                     "{method} on {}/{name}",
@@ -68,7 +86,17 @@ impl Call<'_> {
             Method::GET => live.read(|api| api.read(kind, key, part)).await,
             Method::PUT => {
                 let (object, options) = (self.body.object()?, self.query.options()?);
-                live.write(|api, _| api.replace(kind, key, part, object, options)).await
+                let is_creatable = part == Part::Main
+                    && CREATED_BY_PUT.contains(&kind.name())
+                    && object["metadata"]["name"] == *key.name;
+                let put = live.write(|api, now| match api.get(kind, key) {
+                    None if is_creatable => {
+                        (201, api.create(kind, &key.namespace, object, options, now))
+                    }
+                    _ => (200, api.replace(kind, key, part, object, options)),
+                });
+                let (code, answer) = put.await;
+                return self.reply(code, &answer?);
             }
             Method::PATCH => {
                 let (patch, options) = (self.body.patch()?, self.query.options()?);

@@ -100,6 +100,14 @@ pub(crate) fn log(api: &Api, key: &Key, query: &Query) -> Result<Reply, Refusal>
             name
         )));
     }
+    if query.flag("previous") && status["restartCount"] == 0 {
+        return Err(Refusal::bad_request(format!(
+            "previous terminated container {container:?} in pod {name:?} not found"
+        )));
+    }
+    if query.number("tailLines")? == Some(0) {
+        return Ok(reply::text(200, ""));
+    }
     let time = if query.flag("timestamps") {
         format!("{} ", pod["status"]["startTime"].text())
     } else {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use futures_util::stream;
 use http_body_util::{BodyExt, StreamBody};
 use hyper::body::{Bytes, Frame};
-use rollcall_api::{Api, EventType, Filter, Refusal, Stored};
+use rollcall_api::{Api, EventType, Filter, Refusal};
 use rollcall_objects::Version;
 use serde_json::json;
 use tokio::sync::mpsc;
@@ -33,7 +33,7 @@ struct Watcher {
     format: Format,
     wants_bookmarks: bool,
     /// The events up to `reached` that are not yet sent.
-    backlog: VecDeque<(EventType, Arc<Stored>)>,
+    backlog: VecDeque<(EventType, Arc<str>)>,
     reached: Version,
     client: mpsc::Sender<Bytes>,
 }
@@ -65,7 +65,10 @@ pub(crate) async fn open(call: &Call<'_>) -> Result<Reply, Refusal> {
         filter,
         format: call.format,
         wants_bookmarks: query.flag("allowWatchBookmarks"),
-        backlog: state.into_iter().map(|object| (EventType::Added, object)).collect(),
+        backlog: state
+            .into_iter()
+            .map(|object| (EventType::Added, Arc::clone(&object.json)))
+            .collect(),
         reached,
         client,
     };
@@ -116,9 +119,7 @@ impl Watcher {
             if self.backlog.len() == MOST_AT_ONCE {
                 return Ok(false);
             }
-            self.backlog.extend(
-                self.filter.event_for(change).map(|event| (event, Arc::clone(&change.object))),
-            );
+            self.backlog.extend(self.filter.event_for(change)?);
             self.reached = change.object.version;
         }
         self.reached = api.version();
@@ -132,7 +133,7 @@ impl Watcher {
                 && let Some((event, object)) = self.backlog.pop_front()
             {
                 let object =
-                    self.format.one(self.filter.kind, &object.json, now).map_err(End::Refused)?;
+                    self.format.one(self.filter.kind, &object, now).map_err(End::Refused)?;
                 chunk.extend([
                     r#"{"type":"#,
                     &json!(event).to_string(),

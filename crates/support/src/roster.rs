@@ -10,7 +10,7 @@ use rollcall_objects::{Kind, Text};
 use crate::housekeeping::{
     DefaultAccounts, GarbageCollector, Namespaces, QuotaUsage, RootCertificates, StrandedPods,
 };
-use crate::kubelet::Kubelets;
+use crate::kubelet::{Kubelets, Registrations};
 use crate::scheduler::Scheduler;
 use crate::services::{EndpointLists, EndpointSlices, LeftoverEndpoints, LoadBalancers};
 
@@ -123,7 +123,10 @@ impl SupportController {
             Self::EndpointSlice => engine.add(EndpointSlices),
             Self::PodCollector => engine.add(StrandedPods),
             Self::Scheduler => engine.add(Scheduler::default()),
-            Self::Kubelet => engine.add(Kubelets::new(broken_images)),
+            Self::Kubelet => {
+                engine.add(Registrations::default());
+                engine.add(Kubelets::new(broken_images));
+            }
             Self::LoadBalancer => engine.add(LoadBalancers::default()),
         }
     }

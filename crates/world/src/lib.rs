@@ -10,10 +10,11 @@
 
 mod blueprint;
 mod load;
+mod manifest;
 mod process;
 mod world;
 
 pub use blueprint::Blueprint;
-pub use load::{LoadError, Manifest};
+pub use manifest::{LoadError, Manifest};
 pub use process::Fault;
 pub use world::{Exchange, World};

@@ -32,6 +32,8 @@ pub struct World {
     blueprint: Blueprint,
     /// The two engines take turns, so that neither starves the other.
     is_supports_turn: bool,
+    /// Whether the workloads wait until the other engine has nothing to do.
+    is_support_first: bool,
     saboteur: Option<Saboteur>,
     /// Requests that timed out, by when they are applied.
     stragglers: BTreeMap<Time, VecDeque<Request>>,
@@ -50,6 +52,7 @@ impl World {
             now,
             blueprint,
             is_supports_turn: false,
+            is_support_first: false,
             saboteur: None,
             stragglers: BTreeMap::new(),
             exchanges: None,
@@ -91,6 +94,10 @@ impl World {
         if let Some(straggler) = self.due_straggler() {
             // Its sender has given up on it, so the reply goes to nobody.
             drop(self.request(&straggler));
+            return true;
+        }
+        self.is_support_first = self.is_support_first && self.step_support();
+        if self.is_support_first {
             return true;
         }
         for _ in 0..2 {
@@ -150,6 +157,11 @@ impl World {
     /// Sets or removes the API's admission hook.
     pub fn set_hook(&mut self, hook: Option<Hook>) {
         self.api.set_hook(hook);
+    }
+
+    /// Objects that come all at once need their quotas counted before any pod is made.
+    pub(crate) fn let_support_catch_up(&mut self) {
+        self.is_support_first = true;
     }
 
     fn step_workloads(&mut self) -> bool {

@@ -51,6 +51,10 @@ fn bodies() -> Vec<Case> {
         post("pods/web/binding", named("web", json!({"target": {"name": "web"}}))), get("pods/web"),
         post("pods/web/binding", named("web", json!({"target": {"name": "other"}}))),
         request(Method::PUT, "pods", "{}"),
+        put("coordination.k8s.io/leases/new", named("new", json!({}))), put("endpoints/new", named("new", json!({}))),
+        put("services/new", named("new", service(json!({})))), put("limitranges/new", named("new", json!({}))),
+        patch(MERGE, "apps/replicasets/web/status", json!({"status": {"observedGeneration": -1}})),
+        patch(MERGE, "apps/daemonsets/web/status", json!({"status": {"numberReady": -1}})),
     ]
 }
 
@@ -103,7 +107,8 @@ fn deletions() -> Vec<Case> {
     let (none, policy) = (json!({}), |policy| json!({"propagationPolicy": policy}));
     vec![
         delete("pods/absent", none.clone()), delete("pods/web", json!({"preconditions": {"uid": "other"}})),
-        delete("pods/web", none.clone()), table("pods/web"), delete("pods/web", json!({"gracePeriodSeconds": 60})),
+        delete("pods/web", json!({"gracePeriodSeconds": 50})), table("pods/web"), delete("pods/web", none.clone()),
+        delete("pods/web", json!({"gracePeriodSeconds": 60})),
         delete("pods/web", json!({"gracePeriodSeconds": 5})), delete("pods/web", json!({"gracePeriodSeconds": 0})), get("pods/web"),
         delete("pods/web-1", none.clone()), delete("services/web", none.clone()), delete("replicationcontrollers/web", none.clone()),
         delete("apps/replicasets/web", json!({"dryRun": ["All"]})), delete("apps/replicasets/web", json!({"orphanDependents": true})),

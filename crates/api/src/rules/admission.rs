@@ -28,21 +28,12 @@ impl Api {
         ))
     }
 
-    /// Completes a new object, or refuses one that would have no effect.
+    /// Completes a new object.
     pub(crate) fn admit(&self, kind: Kind, object: &mut Value) -> Result<(), Refusal> {
-        match (kind.group(), kind.name()) {
-            ("", "Pod") => {
-                tolerate_brief_outages(&mut object["spec"]);
-                self.resolve_priority(object)?;
-            }
-            ("apiextensions.k8s.io", _) => return Err(Refusal::unsupported("custom resources")),
-            ("apiregistration.k8s.io", _) => return Err(Refusal::unsupported("aggregated APIs")),
-            ("admissionregistration.k8s.io", _) => {
-                return Err(Refusal::unsupported(
-                    "admission webhooks and policies: they would never be called",
-                ));
-            }
-            _ => {}
+        check_supported(kind)?;
+        if kind == Kind::POD {
+            tolerate_brief_outages(&mut object["spec"]);
+            self.resolve_priority(object)?;
         }
         Ok(())
     }
@@ -70,6 +61,18 @@ impl Api {
         );
         Ok(())
     }
+}
+
+/// Refuses the kinds that would be stored to no effect, where users rely on one.
+pub fn check_supported(kind: Kind) -> Result<(), Refusal> {
+    Err(Refusal::unsupported(match kind.group() {
+        "apiextensions.k8s.io" => "custom resources",
+        "apiregistration.k8s.io" => "aggregated APIs",
+        "admissionregistration.k8s.io" => {
+            "admission webhooks and policies: they would never be called"
+        }
+        _ => return Ok(()),
+    }))
 }
 
 fn tolerate_brief_outages(spec: &mut Value) {

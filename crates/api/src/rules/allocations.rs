@@ -23,14 +23,16 @@ impl Allocations {
     /// Notes what a Service now holds; none if it is gone.
     pub(crate) fn record(&mut self, key: &Key, service: Option<&Value>) {
         self.0.retain(|_, holder| holder != key);
-        let Some(spec) = service.map(|it| &it["spec"]) else { return };
-        let ports = spec["ports"]
-            .items()
-            .iter()
-            .map(|it| &it["nodePort"])
-            .chain([&spec["healthCheckNodePort"]]);
-        let held = ports.chain([&spec["clusterIP"]]).filter_map(number);
-        self.0.extend(held.map(|number| (number, key.clone())));
+        self.0.extend(service.into_iter().flat_map(held).map(|number| (number, key.clone())));
+    }
+
+    /// Refuses a Service that comes with an address or a port of another. It may be of any range.
+    pub(crate) fn check_free(&self, key: &Key, service: &Value) -> Result<(), Refusal> {
+        let rival = held(service).find_map(|it| self.0.get(&it).filter(|holder| *holder != key));
+        rival.map_or(Ok(()), |rival| {
+            let cause = format!("the service {rival} already has its cluster IP or a node port");
+            Err(Refusal::conflict(Kind::SERVICE, &key.name, cause))
+        })
     }
 
     /// Gives a Service what its type needs, keeping what it had, and checks what it chose itself.
@@ -158,6 +160,12 @@ impl Picker<'_> {
             Refusal::invalid(Kind::SERVICE, &self.key.name, vec![cause])
         })
     }
+}
+
+fn held(service: &Value) -> impl Iterator<Item = u32> {
+    let spec = &service["spec"];
+    let ports = spec["ports"].items().iter().map(|it| &it["nodePort"]);
+    ports.chain([&spec["healthCheckNodePort"], &spec["clusterIP"]]).filter_map(number)
 }
 
 fn number(value: &Value) -> Option<u32> {

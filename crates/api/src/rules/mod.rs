@@ -7,4 +7,5 @@ pub(crate) mod lifecycle;
 mod quota;
 pub(crate) mod validation;
 
+pub use admission::check_supported;
 pub(crate) use allocations::Allocations;

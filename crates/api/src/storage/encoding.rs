@@ -37,13 +37,14 @@ pub(super) fn encode(
         Kind::POD => ("/spec/containers", r#""containers":null"#),
         _ => ("/spec/template", r#""template":null"#),
     };
-    let Some(bulk) = object.pointer_mut(pointer).map(Value::take) else {
+    let has_bulk = matches!(kind.group(), "" | "apps" | "batch");
+    let Some(bulk) = object.pointer_mut(pointer).filter(|_| has_bulk).map(Value::take) else {
         return (escape_like_go(kind, text(object)).into(), 0..0);
     };
     let (outline, fresh) = (text(object), text(&bulk));
     let filling = stored.filter(|_| bulk.is_null()).map_or(&*fresh, |it| &it.json[it.bulk.clone()]);
     object.pointer_mut(pointer).map(|slot| std::mem::replace(slot, bulk));
-    // Quotes within strings are escaped, and no other field of that name is ever null.
+    // Quotes within strings are escaped, and in these groups no other field of that name is null.
     let Some(end) = outline.find(gap).map(|start| start + gap.len()) else {
         return (text(object).into(), 0..0);
     };

@@ -1,9 +1,12 @@
 //! Which objects a list or a watch is about.
 
+use std::sync::Arc;
+
 use rollcall_objects::{Kind, Selector, Text};
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::json::Edit;
 use crate::{Change, Refusal, Stored};
 
 /// The objects of one kind in a namespace, or in all, that two selectors match.
@@ -57,14 +60,21 @@ impl Filter {
     }
 
     /// What a watcher is told of a change, if anything.
-    pub fn event_for(&self, change: &Change) -> Option<EventType> {
-        let was = change.previous.as_ref().is_some_and(|previous| self.matches(previous));
-        match (was, !change.is_deletion && self.matches(&change.object)) {
-            (false, true) => Some(EventType::Added),
-            (true, true) => Some(EventType::Modified),
-            (true, false) => Some(EventType::Deleted),
-            (false, false) => None,
-        }
+    pub fn event_for(&self, change: &Change) -> Result<Option<(EventType, Arc<str>)>, Refusal> {
+        let before = change.previous.as_ref().filter(|previous| self.matches(previous));
+        let event = match (before, !change.is_deletion && self.matches(&change.object)) {
+            (None, false) => return Ok(None),
+            (None, true) => EventType::Added,
+            (Some(_), true) => EventType::Modified,
+            (Some(_), false) if change.is_deletion => EventType::Deleted,
+            // The watcher sees it leave as it last matched.
+            (Some(before), false) => {
+                let mut object = before.value()?;
+                object["metadata"].set("resourceVersion", change.object.version.to_string());
+                return Ok(Some((EventType::Deleted, object.to_string().into())));
+            }
+        };
+        Ok(Some((event, Arc::clone(&change.object.json))))
     }
 
     pub(crate) fn matches(&self, object: &Stored) -> bool {

@@ -77,3 +77,13 @@ pub(super) fn depth(value: &Value) -> usize {
     let children = value.items().iter().chain(value.entries().map(|(_, child)| child));
     children.map(|child| depth(child) + 1).max().unwrap_or(0)
 }
+
+/// How long its JSON is at the least.
+pub(super) fn size(value: &Value) -> usize {
+    match value {
+        Value::String(text) => text.len() + 2,
+        Value::Array(items) => items.iter().map(|item| size(item) + 1).sum(),
+        Value::Object(fields) => fields.iter().map(|(name, it)| name.len() + 4 + size(it)).sum(),
+        _ => 1,
+    }
+}

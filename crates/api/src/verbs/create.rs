@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::body;
 use crate::json::Edit;
 use crate::rules::{defaults, lifecycle, validation};
-use crate::{Answer, Api, Fields, Options, Refusal};
+use crate::{Answer, Api, Fields, Options, Refusal, check_supported};
 
 /// There is no clock to expire events by, so past this many the oldest half goes.
 const MOST_EVENTS: usize = 40_000;
@@ -62,7 +62,11 @@ impl Api {
         let warnings = prepare(kind, namespace, &mut object, Options::default())?;
         let metadata = &object["metadata"];
         let key = Key::new(metadata["namespace"].text(), metadata["name"].text());
+        check_supported(kind)?;
         validation::check(kind, &object, None)?;
+        if kind == Kind::SERVICE {
+            self.allocations.check_free(&key, &object)?;
+        }
         if let Some(displaced) = self.store.get(kind, &key) {
             self.store.put(kind, &key, &mut displaced.value()?, true);
         }

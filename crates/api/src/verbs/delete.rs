@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use rollcall_objects::{DeleteOptions, Key, Kind, Propagation, Time};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{check_preconditions, is_free_to_go, next_generation, success};
@@ -43,25 +44,17 @@ impl Api {
         if let Some(propagation) = propagation(kind, how, &before)? {
             set_collector_finalizer(&mut object["metadata"], propagation);
         }
-        let grace = grace_seconds(kind, &object, how);
-        if before["deletionTimestamp"].is_null() {
-            next_generation(&mut object);
-        }
-        // A grace period can be shortened, never lengthened.
-        if before["deletionTimestamp"].is_null()
-            || i64::from(grace) < before["deletionGracePeriodSeconds"].int()
+        let metadata = &mut object["metadata"];
+        match Option::<Time>::deserialize(&before["deletionTimestamp"])
+            .map_err(Refusal::internal)?
         {
-            object["metadata"].set("deletionTimestamp", json!(now.plus_seconds(grace)));
-            if kind == Kind::NAMESPACE {
-                object["status"].set("phase", "Terminating");
-            } else {
-                object["metadata"].set("deletionGracePeriodSeconds", grace);
-            }
+            Some(deadline) => shorten_grace(metadata, deadline, how.grace_period_seconds, now),
+            None => begin(kind, &mut object, how, now),
         }
         if object["metadata"] == before {
             return Ok(Arc::clone(&stored.json).into());
         }
-        let is_gone = is_free_to_go(&object);
+        let is_gone = is_free_to_go(kind, &object);
         // Only a pod's last state shows that it was being deleted.
         if is_gone && kind != Kind::POD {
             object["metadata"] = before.clone();
@@ -73,6 +66,27 @@ impl Api {
         }
         Ok(last_state.into())
     }
+}
+
+fn begin(kind: Kind, object: &mut Value, how: &DeleteOptions, now: Time) {
+    let grace = grace_seconds(kind, object, how);
+    next_generation(object);
+    object["metadata"].set("deletionTimestamp", json!(now.plus_seconds(grace)));
+    if kind == Kind::NAMESPACE {
+        object["status"].set("phase", "Terminating");
+    } else {
+        object["metadata"].set("deletionGracePeriodSeconds", grace);
+    }
+}
+
+/// Only a request that names a shorter grace period changes it. It counts from the first request.
+fn shorten_grace(metadata: &mut Value, deadline: Time, asked: Option<u32>, now: Time) {
+    let granted = metadata["deletionGracePeriodSeconds"].int();
+    let Some(grace) = asked.filter(|asked| i64::from(*asked) < granted) else { return };
+    let cut_ms = (granted - i64::from(grace)).saturating_mul(1000);
+    let deadline = Time::from_unix_ms(deadline.unix_ms().saturating_sub(cut_ms));
+    metadata.set("deletionTimestamp", json!(deadline.max(now)));
+    metadata.set("deletionGracePeriodSeconds", grace);
 }
 
 /// None if the object's finalizers are to stay as they are.

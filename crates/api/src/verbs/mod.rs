@@ -19,7 +19,7 @@ use crate::{Api, Fields, Options, Refusal};
 impl Api {
     /// Stores an object, or removes it if its deletion no longer waits for anything.
     fn commit(&mut self, kind: Kind, key: &Key, object: &mut Value, options: Options) -> Arc<str> {
-        self.settle(kind, key, object, is_free_to_go(object), options)
+        self.settle(kind, key, object, is_free_to_go(kind, object), options)
     }
 
     fn settle(
@@ -40,12 +40,12 @@ impl Api {
     }
 }
 
-fn is_free_to_go(object: &Value) -> bool {
+fn is_free_to_go(kind: Kind, object: &Value) -> bool {
     let metadata = &object["metadata"];
     metadata["deletionTimestamp"].is_string()
         && metadata["deletionGracePeriodSeconds"].int() == 0
         && metadata["finalizers"].items().is_empty()
-        && object["spec"]["finalizers"].items().is_empty()
+        && (kind != Kind::NAMESPACE || object["spec"]["finalizers"].items().is_empty())
 }
 
 /// Refuses a request whose `uid` or `resourceVersion` is not the stored object's.

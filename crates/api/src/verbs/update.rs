@@ -25,6 +25,8 @@ const SERVERS_OWN: [&str; 6] = [
 /// As on a real server. A few copies can double an object again and again.
 const MOST_OPERATIONS: usize = 10_000;
 const MOST_COPIED_BYTES: usize = 3 << 20;
+/// What a request can carry, so that whatever is stored can be sent back.
+const MOST_PATCHED_BYTES: usize = 3 << 20;
 
 /// A change to an object, as a client describes it.
 #[derive(Clone, Debug)]
@@ -77,6 +79,10 @@ impl Api {
                 _ => old.clone(),
             };
             patch.apply(&mut object, message)?;
+            if body::size(&object) > MOST_PATCHED_BYTES {
+                let message = "the patched object would be larger than 3 MiB";
+                return Err(Refusal::new(413, "RequestEntityTooLarge", message));
+            }
             let warnings = body::decode(&mut object, label(kind, part), message, options).map_err(
                 |cause| {
                     let message = format!("Invalid value: {cause}");
@@ -169,6 +175,9 @@ fn take_status(kind: Kind, stored: &mut Value, mut new: Value) -> Result<bool, R
     let has_new_metadata = new["metadata"] != stored["metadata"];
     if has_new_metadata {
         validation::check_metadata(kind, &new, Some(stored))?;
+    }
+    if kind.group() == "apps" || kind == Kind::REPLICATION_CONTROLLER {
+        validation::check_counts(kind, &new)?;
     }
     let is_changed = has_new_metadata || new["status"] != stored["status"];
     for field in ["metadata", "status"] {

@@ -109,9 +109,13 @@ impl GarbageCollector {
         owner: &'a Relative,
         cluster: &'a Cluster,
     ) -> impl Iterator<Item = &'a Arc<Relative>> {
+        let named = |kind: &Kind| cluster.objects(relatives(*kind)).owned_by(&owner.meta.uid);
+        // A reference from outside its namespace cannot be followed, and must not hold it.
+        let namespace = &owner.meta.key.namespace;
         self.kinds
             .iter()
-            .flat_map(|kind| cluster.objects(relatives(*kind)).owned_by(&owner.meta.uid))
+            .flat_map(named)
+            .filter(move |it| namespace.is_empty() || it.meta.key.namespace == *namespace)
     }
 }
 

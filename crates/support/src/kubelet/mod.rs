@@ -2,6 +2,7 @@
 
 pub mod annotations;
 mod nodes;
+mod registration;
 mod script;
 mod stage;
 mod status;
@@ -16,6 +17,7 @@ use wildmatch::WildMatch;
 
 use self::nodes::{Addresses, MACHINES, Machine};
 pub use self::nodes::{SIMULATED_LABEL, simulated_node};
+pub(crate) use self::registration::Registrations;
 use self::script::Script;
 use self::stage::Stage;
 use self::status::Status;

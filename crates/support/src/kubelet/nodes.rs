@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::net::Ipv4Addr;
 
 use rollcall_objects::schema::Schema;
-use rollcall_objects::{Kind, Meta, Source, Text, Time, impl_view};
+use rollcall_objects::{Kind, Meta, Resources, Source, Text, Time, impl_view};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -52,7 +52,7 @@ pub fn simulated_node(name: &str, index: u32, now: Time) -> Value {
 
 /// A node as its kubelet sees it.
 #[derive(PartialEq, Deserialize)]
-pub(super) struct Machine {
+pub(crate) struct Machine {
     #[serde(rename = "metadata")]
     pub(super) meta: Meta,
     #[serde(default)]
@@ -65,6 +65,13 @@ impl_view!(Machine);
 #[serde(default)]
 struct Status {
     addresses: Vec<Address>,
+    capacity: Resources,
+    conditions: Vec<Topic>,
+}
+
+#[derive(PartialEq, Deserialize)]
+struct Topic {
+    r#type: Text,
 }
 
 #[derive(PartialEq, Deserialize)]
@@ -76,6 +83,30 @@ struct Address {
 impl Machine {
     pub(super) fn is_simulated(&self) -> bool {
         self.meta.labels.get(SIMULATED_LABEL).is_some()
+    }
+
+    /// Whether a kubelet, or whoever plays one, has reported on it.
+    pub(super) fn is_registered(&self) -> bool {
+        !self.status.conditions.is_empty()
+    }
+
+    /// The patch that makes it the [`simulated_node`] of this index, but for what it has already.
+    pub(super) fn registration(&self, index: u32, now: Time) -> Value {
+        let mut node = simulated_node(&self.meta.key.name, index, now);
+        for (name, value) in self.meta.labels.iter() {
+            node["metadata"]["labels"][&**name] = json!(value);
+        }
+        for (name, amount) in &self.status.capacity {
+            node["status"]["capacity"][&**name] = json!(amount);
+            node["status"]["allocatable"][&**name] = json!(amount);
+        }
+        node
+    }
+
+    /// The index that its address stands for, if it is one of ours.
+    pub(super) fn index(&self) -> Option<u32> {
+        let address = u32::from(self.address()?.parse::<Ipv4Addr>().ok()?);
+        address.checked_sub(NODE_NETWORK + 1).filter(|index| *index < NETWORK_SIZE)
     }
 
     pub(super) fn address(&self) -> Option<&Text> {

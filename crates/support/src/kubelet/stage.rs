@@ -82,6 +82,7 @@ impl Stage<'_> {
                 pod.report.restarts
             },
             are_containers_ready,
+            is_outdated: false,
             is_ready: are_containers_ready
                 && pod.spec.readiness_gates.iter().all(|it| is_open(&*it.condition_type)),
         }

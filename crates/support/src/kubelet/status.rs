@@ -25,6 +25,7 @@ impl Status<'_> {
         let listed = |ip: Option<&Text>| ip.map(|ip| json!([{"ip": ip}]));
         let mut patch = json!({"status": {
             "phase": format!("{:?}", self.report.phase),
+            "observedGeneration": self.pod.meta.generation,
             "startTime": self.pod.start_time.unwrap_or(self.arrived),
             "podIP": self.ip,
             "hostIP": self.host_ip,

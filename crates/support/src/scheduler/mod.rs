@@ -56,7 +56,7 @@ impl Controller for Scheduler {
 
     fn set_up(&self, setup: &mut Setup<'_, Self>) {
         setup.write(Kind::POD, &[Verb::Bind, Verb::PatchStatus]);
-        setup.read(relatives(Kind::NAMESPACE));
+        setup.watch(relatives(Kind::NAMESPACE), |_, wake| retry_unschedulable(wake));
         setup.watch(HOSTS, host_changed);
         setup.watch(PLACED_PODS, pod_changed);
     }

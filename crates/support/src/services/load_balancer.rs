@@ -102,7 +102,7 @@ impl Controller for LoadBalancers {
         (): &mut (),
         context: &Context<'_>,
     ) -> Decision<Infallible> {
-        let (key, ingress) = (&service.meta.key, &service.status.load_balancer.ingress);
+        let key = &service.meta.key;
         if service.spec.r#type != "LoadBalancer" || service.spec.load_balancer_class.is_some() {
             self.withdraw(key);
             return Decision::default();
@@ -118,6 +118,7 @@ impl Controller for LoadBalancers {
                 Decision { warning: Some(warning), ..Decision::default() }
             }
             Some((_, Ok(ports))) => {
+                let news = announcement(&route.ports, ports);
                 let ports = ports
                     .iter()
                     .map(|&port| IngressPort { port, protocol: "TCP".into() })
@@ -125,15 +126,25 @@ impl Controller for LoadBalancers {
                 let mut status = Status::default();
                 status.load_balancer.ingress.push(Ingress { ip: LOOPBACK.into(), ports });
                 let write = Write::status(Kind::SERVICE, &service.meta, &service.status, &status);
-                let news = ingress
-                    .is_empty()
-                    .then(|| Notice::normal("EnsuredLoadBalancer", "Ensured load balancer"));
                 Decision {
-                    status: write.map(|write| news.into_iter().fold(write, Write::on_success)),
+                    status: write.map(|write| write.on_success(news)),
                     ..Decision::default()
                 }
             }
         }
+    }
+}
+
+fn announcement(wanted: &[u16], served: &[u16]) -> Notice {
+    let places =
+        wanted.iter().zip(served).map(|(port, at)| format!("port {port} at {LOOPBACK}:{at}"));
+    let places = places.collect::<Vec<_>>().join(", ");
+    match wanted == served {
+        true => Notice::normal("EnsuredLoadBalancer", format!("Serving {places}")),
+        false => Notice::warning(
+            "PortUnavailable",
+            format!("A port is taken or reserved; serving {places}"),
+        ),
     }
 }
 

@@ -45,6 +45,8 @@ pub(crate) struct Report {
     pub(crate) restarts: u32,
     pub(crate) are_containers_ready: bool,
     pub(crate) is_ready: bool,
+    /// Whether it is about an earlier spec, which may have had other images.
+    pub(crate) is_outdated: bool,
 }
 
 #[derive(Default, PartialEq, Eq, Hash, Deserialize)]
@@ -109,6 +111,7 @@ struct Wire {
 #[serde(default, rename_all = "camelCase")]
 struct Status {
     phase: Phase,
+    observed_generation: Option<i64>,
     #[serde(rename = "podIP")]
     ip: Option<Text>,
     start_time: Option<Time>,
@@ -120,7 +123,7 @@ struct Status {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct ContainerStatus {
-    restart_count: u32,
+    restart_count: i32,
     state: ContainerState,
 }
 
@@ -136,6 +139,7 @@ struct Waiting {
 
 impl From<Wire> for HostedPod {
     fn from(Wire { metadata, mut spec, status }: Wire) -> Self {
+        let meta = metadata.meta();
         let holds = |topic| {
             status.conditions.iter().any(|it| it.topic == topic && it.status == Truth::True)
         };
@@ -144,7 +148,11 @@ impl From<Wire> for HostedPod {
         let report = Report {
             phase: status.phase,
             waiting_for: containers.find_map(|it| it.state.waiting.as_ref()?.reason.clone()),
-            restarts: status.container_statuses.first().map_or(0, |it| it.restart_count),
+            restarts: status
+                .container_statuses
+                .first()
+                .map_or(0, |it| it.restart_count.max(0).unsigned_abs()),
+            is_outdated: status.observed_generation.is_some_and(|it| it < meta.generation),
             are_containers_ready: holds("ContainersReady"),
             is_ready: holds("Ready"),
         };
@@ -152,7 +160,7 @@ impl From<Wire> for HostedPod {
         let others =
             status.conditions.iter().filter(|it| !KUBELETS_CONDITIONS.contains(&&*it.topic));
         Self {
-            meta: metadata.meta(),
+            meta,
             node: spec.node_name.take(),
             spec: Arc::new(spec),
             script: script.map(|(name, value)| (&**name, &**value)).collect(),

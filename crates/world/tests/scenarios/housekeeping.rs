@@ -121,3 +121,14 @@ fn a_quota_counts_what_is_there_within_its_scope() {
         (2, &used)
     );
 }
+
+#[test]
+fn a_reference_from_outside_its_namespace_does_not_hold_an_owner() {
+    for how in [Propagation::Orphan, Propagation::Foreground] {
+        let mut cluster = Cluster::running(object(Kind::SECRET, "owner"));
+        let owners = owned(&cluster, "any", &["owner"]).json["metadata"]["ownerReferences"].take();
+        cluster.patch(Kind::NODE, "node-0", json!({"metadata": {"ownerReferences": owners}}));
+        cluster.delete(Kind::SECRET, "owner", how);
+        assert_eq!((secrets(&cluster).len(), cluster.list(Kind::NODE).len()), (0, 3));
+    }
+}

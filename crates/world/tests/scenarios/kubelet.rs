@@ -102,3 +102,34 @@ fn pods_on_other_nodes_are_not_touched() {
     cluster.create(pod("web", "web").spec(json!({"nodeName": "real"})));
     assert_eq!(cluster.get(Kind::POD, "web")["status"]["conditions"], Value::Null);
 }
+
+#[test]
+fn a_new_image_shows_in_the_status() {
+    let mut cluster = Cluster::running(pod("web", "web"));
+    cluster.patch(
+        Kind::POD,
+        "web",
+        json!({"spec": {"containers": [{"name": "main", "image": "app:2"}]}}),
+    );
+    assert_eq!(cluster.get(Kind::POD, "web")["status"]["containerStatuses"][0]["image"], "app:2");
+}
+
+#[test]
+fn a_bare_node_with_the_label_registers_and_keeps_what_it_has() {
+    let mut cluster = Cluster::running(daemon_set("agent"));
+    let own = json!({"metadata": {"labels": {"rollcall/simulated": "true"}}, "status": {"capacity": {"cpu": "2"}}});
+    cluster.at_once(|it| {
+        ["a", "b"]
+            .into_iter()
+            .for_each(|name| it.create(object(Kind::NODE, name).with(own.clone())))
+    });
+    cluster.settle();
+    let nodes = cluster.list(Kind::NODE);
+    let addresses: BTreeSet<_> =
+        nodes.iter().map(|it| it["status"]["addresses"][0].to_string()).collect();
+    assert_eq!((cluster.serving(), addresses.len()), (5, 5));
+    assert_eq!(
+        (nodes[0].condition("Ready"), &nodes[0]["status"]["allocatable"]["cpu"]),
+        ("True KubeletReady".into(), &json!("2"))
+    );
+}

@@ -80,7 +80,8 @@ fn an_error_names_the_file_the_line_and_the_field() {
         assert!(error.starts_with(expected), "{error}");
     }
     let error = load(&WEB.replace("  paused", "\tpaused")).err().unwrap();
-    assert!(error.starts_with("web.yaml: ") && error.contains("line 8"), "{error}");
+    assert!(error.starts_with("web.yaml:8: "), "{error}");
+    assert_eq!(load("# nothing\n").err().unwrap(), "web.yaml: it holds no object");
 }
 
 #[test]
@@ -107,4 +108,49 @@ fn objects_whose_owners_were_not_dumped_are_kept() {
     let original = Cluster::running(deployment("web").replicas(2));
     let (copy, warnings) = load(&dump(&original, &[Kind::POD])).unwrap();
     assert_eq!((copy.pod_names(), warnings.len()), (original.pod_names(), 1));
+}
+
+fn list(items: &[Manifest]) -> String {
+    items.iter().map(|it| format!("{}\n", it.json)).collect()
+}
+
+fn dumped(manifest: Manifest) -> Manifest {
+    let uid = manifest.json.name().to_owned();
+    manifest.with(json!({"metadata": {"uid": uid}}))
+}
+
+#[test]
+fn a_quota_that_comes_with_a_workload_holds_from_its_first_pod() {
+    for most in 0..3 {
+        let (cluster, _) = load(&list(&[deployment("web").replicas(5), pod_quota(most)])).unwrap();
+        assert_eq!(cluster.pods().len(), most as usize);
+    }
+}
+
+#[test]
+fn a_node_that_a_dump_lacks_has_the_labels_that_its_pods_select() {
+    let web = pod("web", "web").spec(json!({"nodeName": "far", "nodeSelector": {"pool": "a"}}));
+    let (cluster, _) = load(&list(&[dumped(web)])).unwrap();
+    assert_eq!(cluster.get(Kind::NODE, "far")["metadata"]["labels"]["pool"], "a");
+}
+
+#[test]
+fn what_the_sandbox_lacks_is_left_out_of_a_dump_and_refused_in_a_manifest() {
+    for (version, kind) in [
+        ("example.com/v1", "Foo"),
+        ("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration"),
+    ] {
+        let odd = object(Kind::NODE, "odd").with(json!({"apiVersion": version, "kind": kind}));
+        assert!(load(&list(std::slice::from_ref(&odd))).is_err());
+        let (cluster, warnings) = load(&list(&[dumped(odd), pod("web", "web")])).unwrap();
+        assert_eq!((cluster.pods().len(), warnings.len()), (1, 1));
+    }
+}
+
+#[test]
+fn two_dumped_services_cannot_share_an_address() {
+    let spec = json!({"clusterIP": "172.20.0.5", "ports": [{"port": 80}]});
+    let service = |name| dumped(object(Kind::SERVICE, name).spec(spec.clone()));
+    assert!(load(&list(&[service("one")])).is_ok());
+    assert!(load(&list(&[service("one"), service("two")])).err().unwrap().contains("default/one"));
 }

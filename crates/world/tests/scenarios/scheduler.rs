@@ -137,3 +137,18 @@ fn gated_pods_and_those_of_other_schedulers_are_left_alone() {
     cluster.patch(Kind::POD, "gated", json!({"spec": {"schedulingGates": null}}));
     assert_eq!(cluster.nodes_with_pods(), ["", "node-0"]);
 }
+
+#[test]
+fn labelling_a_namespace_can_satisfy_an_affinity() {
+    let mut cluster = Cluster::running(pod("db", "db"));
+    let term = json!({
+        "labelSelector": {"matchLabels": {"app": "db"}},
+        "namespaceSelector": {"matchLabels": {"team": "a"}},
+        "topologyKey": "kubernetes.io/hostname",
+    });
+    let required = json!({"requiredDuringSchedulingIgnoredDuringExecution": [term]});
+    cluster.create(pod("web", "web").spec(json!({"affinity": {"podAffinity": required}})));
+    assert_eq!(cluster.serving(), 1);
+    cluster.patch(Kind::NAMESPACE, "default", json!({"metadata": {"labels": {"team": "a"}}}));
+    assert_eq!(cluster.serving(), 2);
+}

@@ -51,6 +51,15 @@ pub(crate) fn check_metadata(
     })
 }
 
+/// The numbers in a workload's status are counts.
+pub(crate) fn check_counts(kind: Kind, object: &Value) -> Result<(), Refusal> {
+    collect(kind, object, |root| {
+        let status = root.get("status");
+        let numbers = status.value.entries().filter(|(_, value)| value.is_number());
+        numbers.for_each(|(name, _)| status.get(name).not_negative());
+    })
+}
+
 fn collect(kind: Kind, object: &Value, check: impl FnOnce(&At<'_>)) -> Result<(), Refusal> {
     let causes = RefCell::default();
     check(&At::root(object, &causes));

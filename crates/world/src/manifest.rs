@@ -1,0 +1,135 @@
+//! Reads the objects out of manifests, and knows where each one was.
+
+use std::fmt::Display;
+
+use rollcall_api::{Fields, Refusal, check_supported};
+use rollcall_objects::{Kind, line_of, read_yaml};
+use serde_json::{Value, json};
+
+/// A file of YAML or JSON.
+#[derive(Clone, Debug)]
+pub struct Manifest {
+    /// What to call it in an error.
+    pub name: String,
+    /// Its content.
+    pub bytes: Vec<u8>,
+}
+
+/// What is wrong with a manifest, after its file, line and field.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct LoadError(pub(crate) String);
+
+/// Where an object is in its file.
+#[derive(Clone)]
+pub(crate) struct Origin<'a> {
+    pub(crate) file: &'a Manifest,
+    document: usize,
+    /// Such as `items[3].`.
+    path: String,
+}
+
+pub(crate) struct Entry<'a> {
+    pub(crate) kind: Kind,
+    pub(crate) object: Value,
+    pub(crate) origin: Origin<'a>,
+}
+
+#[derive(Default)]
+pub(crate) struct Contents<'a> {
+    pub(crate) entries: Vec<Entry<'a>>,
+    pub(crate) warnings: Vec<String>,
+}
+
+impl<'a> Contents<'a> {
+    pub(crate) fn read(files: &'a [Manifest]) -> Result<Self, LoadError> {
+        let (mut contents, mut has_any) = (Self::default(), false);
+        for file in files {
+            let documents =
+                read_yaml(&file.bytes).map_err(|cause| file.error(cause.line, &cause))?;
+            has_any |= !documents.is_empty();
+            for (document, object) in documents.into_iter().enumerate() {
+                contents.add(object, Origin { file, document, path: String::new() })?;
+            }
+        }
+        match files.first() {
+            // A command that failed leaves its pipe empty.
+            Some(file) if !has_any => Err(file.error(None, "it holds no object")),
+            _ => Ok(contents),
+        }
+    }
+
+    fn add(&mut self, mut object: Value, origin: Origin<'a>) -> Result<(), LoadError> {
+        if !object.is_object() {
+            return Err(origin.error("", "expected a Kubernetes object, with apiVersion and kind"));
+        }
+        let [api_version, name] =
+            ["apiVersion", "kind"].map(|field| object[field].text().to_owned());
+        if let Some(item_kind) = name.strip_suffix("List").filter(|_| object.get("items").is_some())
+        {
+            let items = match object["items"].take() {
+                Value::Array(items) => items,
+                Value::Null => Vec::new(),
+                _ => return Err(origin.error("items", "expected a list")),
+            };
+            for (index, mut item) in items.into_iter().enumerate() {
+                // The items of a typed list do not repeat its kind.
+                if item.is_object() && item.get("kind").is_none() {
+                    (item["apiVersion"], item["kind"]) = (json!(api_version), json!(item_kind));
+                }
+                self.add(
+                    item,
+                    Origin { path: format!("{}items[{index}].", origin.path), ..origin.clone() },
+                )?;
+            }
+            return Ok(());
+        }
+        if let Some(field) =
+            ["apiVersion", "kind"].into_iter().find(|field| object[field].text().is_empty())
+        {
+            return Err(origin.error(field, "it is missing"));
+        }
+        let kind = Kind::built_in(&api_version, &name)
+            .filter(|kind| kind.resource().is_some_and(|it| it.verbs.contains(&"watch")));
+        let unknown = || format!("the sandbox has no kind {name:?} in version {api_version:?}");
+        let usable = |kind| check_supported(kind).map(|()| kind).map_err(|it| it.to_string());
+        match kind.ok_or_else(unknown).and_then(usable) {
+            Ok(kind) => self.entries.push(Entry { kind, object, origin }),
+            // A dump holds whatever its cluster had, and the rest of it is still of use.
+            Err(cause) if is_from_dump(&object) => {
+                let warning = format!("{}: left objects out, as {cause}", origin.file.name);
+                if !self.warnings.contains(&warning) {
+                    self.warnings.push(warning);
+                }
+            }
+            Err(cause) => return Err(origin.error("kind", cause)),
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn is_from_dump(object: &Value) -> bool {
+    !object["metadata"]["uid"].text().is_empty()
+}
+
+impl Manifest {
+    fn error(&self, line: Option<u64>, cause: impl Display) -> LoadError {
+        let line = line.map(|line| format!(":{line}")).unwrap_or_default();
+        LoadError(format!("{}{line}: {cause}", self.name))
+    }
+}
+
+impl Origin<'_> {
+    pub(crate) fn refusal(&self, refusal: &Refusal) -> LoadError {
+        // Finding a line reads the file again, so only the first few faults get one.
+        let lines: Vec<_> =
+            refusal.causes.iter().take(5).map(|it| self.error(&it.field, &it.message).0).collect();
+        if lines.is_empty() { self.error("", refusal) } else { LoadError(lines.join("\n")) }
+    }
+
+    fn error(&self, field: &str, cause: impl Display) -> LoadError {
+        let line = line_of(&self.file.bytes, self.document, &format!("{}{field}", self.path));
+        let colon = if field.is_empty() { "" } else { ": " };
+        self.file.error(line, format!("{}{colon}{cause}", field.escape_debug()))
+    }
+}
