@@ -145,6 +145,11 @@ impl Failure {
         self.code.is_none_or(|code| code >= 500 || code == 408)
     }
 
+    /// Whether the server may still be working on it, so that no read can tell how it ends.
+    pub fn may_land_late(&self) -> bool {
+        self.leaves_doubt() && self.code != Some(500)
+    }
+
     /// Whether the server is too busy, and has no objection to the request itself.
     pub fn is_throttling(&self) -> bool {
         self.code == Some(429)

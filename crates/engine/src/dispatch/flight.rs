@@ -1,7 +1,7 @@
 //! One write, from its decision until we know what came of it.
 //!
 //! ```text
-//!            no answer, 5xx (3 tries); 429        no answer, 5xx, 429
+//!          no answer, 5xx, 429 (500: 3 tries)     no answer, 5xx, 429
 //!                   ┌───┐                               ┌───┐
 //!                   v   │   conflict, or still in doubt v   │
 //!  decided ──────> write ─────────────────────────────> read ──> done, overtaken or refused
@@ -19,7 +19,7 @@ use crate::{Backoff, Cluster, Write};
 
 const RESEND_BACKOFF: Backoff =
     Backoff { first: Duration::from_millis(100), cap: Duration::from_secs(5) };
-/// A write that keeps failing with a 5xx, as under a broken webhook, must not hold its subject.
+/// A write that keeps failing with a 500, as under a broken webhook, must not hold its subject.
 const TRIES_WHILE_IN_DOUBT: u32 = 3;
 
 /// A subject as it was when a decision was made.
@@ -56,6 +56,8 @@ pub(crate) struct Flight {
     pub(super) setbacks: u32,
     /// Whether it is expected to be slow, and so takes one of the few places for such requests.
     pub(super) is_troubled: bool,
+    /// Whether an earlier try may still land. Deciding anew could then spend its budget twice.
+    is_adrift: bool,
 }
 
 pub(super) enum Errand {
@@ -94,7 +96,7 @@ pub(super) enum Outcome {
 
 impl Flight {
     pub(super) fn new(subject: Subject, errand: Errand, request: Request) -> Self {
-        Self { subject, errand, request, setbacks: 0, is_troubled: false }
+        Self { subject, errand, request, setbacks: 0, is_troubled: false, is_adrift: false }
     }
 
     /// What the reply says about the object that was asked for.
@@ -174,11 +176,18 @@ impl Flight {
         Next::Settle(subject, request.key.name, attempts, outcome)
     }
 
+    /// Whether it has just been tried as often as any other would be, and must go on.
+    pub(super) fn has_just_stalled(&self) -> bool {
+        self.is_adrift && self.setbacks == TRIES_WHILE_IN_DOUBT
+    }
+
     fn should_resend(&mut self, failure: &Failure) -> bool {
         match &mut self.errand {
             Errand::Write(attempt) if failure.leaves_doubt() => {
-                attempt.doubts += 1;
-                attempt.doubts < TRIES_WHILE_IN_DOUBT
+                attempt.doubts = attempt.doubts.saturating_add(1);
+                let is_harmless = matches!(self.request.action, Action::PatchStatus(_));
+                self.is_adrift |= failure.may_land_late() && !is_harmless;
+                self.is_adrift || attempt.doubts < TRIES_WHILE_IN_DOUBT
             }
             _ => failure.leaves_doubt() || failure.is_throttling(),
         }

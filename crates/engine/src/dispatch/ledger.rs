@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use rollcall_objects::{Failure, Text, Time};
+use rollcall_objects::{Failure, Key, Text, Time};
 
 use crate::contract::Purpose;
 use crate::{Backoff, Decision, Notice, Write};
@@ -26,6 +26,7 @@ pub(crate) struct Ledger {
     doubtful_names: Vec<(Text, Text)>,
     /// Creations that have succeeded since the last refusal or pause.
     creation_streak: usize,
+    last_created: Option<Created>,
     status_due: Option<Time>,
     warning: Option<Notice>,
 }
@@ -34,6 +35,14 @@ struct Refusal {
     failure: Failure,
     in_a_row: u32,
     retry_at: Option<Time>,
+}
+
+/// An object that was created by name. If something keeps deleting it, we must not race that.
+struct Created {
+    key: Key,
+    /// How often it has had to be created again.
+    repeats: u32,
+    at: Time,
 }
 
 /// The part of a decision to carry out now.
@@ -61,6 +70,7 @@ impl Ledger {
             self.refusals.retain(|purpose, _| wanted.contains(purpose));
         }
         writes.retain(|write| !self.is_backing_off(write, now));
+        let repeat_due = self.hold_repeat(&mut writes, now);
         if writes.iter().all(|write| write.slot().is_none()) {
             self.creation_streak = 0;
         }
@@ -80,11 +90,22 @@ impl Ledger {
         }
 
         let retries = self.refusals.values().filter_map(|refusal| refusal.retry_at);
-        let deadlines = retries.chain(self.status_due).filter(|time| *time > now);
+        let deadlines = retries.chain(self.status_due).chain(repeat_due).filter(|time| *time > now);
         let revisit = deadlines.chain(revisit).min();
         let new_warning = warning.clone().filter(|_| warning != self.warning);
         self.warning = warning;
         Admitted { writes, revisit, new_warning }
+    }
+
+    /// Takes out a creation that repeats the last one too soon, and says when it may go.
+    fn hold_repeat(&mut self, writes: &mut Vec<Write>, now: Time) -> Option<Time> {
+        self.last_created.take_if(|last| now.since(last.at) > 2 * REFUSAL_BACKOFF.cap);
+        let last = self.last_created.as_ref()?;
+        let due = last.at + REFUSAL_BACKOFF.after(last.repeats);
+        let at =
+            writes.iter().position(|it| now < due && it.uid.is_none() && it.key == last.key)?;
+        writes.remove(at);
+        Some(due)
     }
 
     pub(super) fn is_backing_off(&self, write: &Write, now: Time) -> bool {
@@ -97,6 +118,11 @@ impl Ledger {
     }
 
     pub(super) fn succeeded(&mut self, write: &Write, now: Time) {
+        if write.uid.is_none() && write.slot().is_none() {
+            let last = self.last_created.take().filter(|last| last.key == write.key);
+            let repeats = last.map_or(0, |last| last.repeats.saturating_add(1));
+            self.last_created = Some(Created { key: write.key.clone(), repeats, at: now });
+        }
         // Another write of this batch may just have been refused, and that stands.
         if !self.is_backing_off(write, now) {
             self.refusals.remove(&write.purpose());
@@ -149,6 +175,7 @@ impl Ledger {
         self.unsettled == 0
             && self.refusals.is_empty()
             && self.doubtful_names.is_empty()
+            && self.last_created.is_none()
             && self.status_due.is_none()
             && self.warning.is_none()
     }

@@ -84,7 +84,7 @@ impl Runner {
     pub(crate) fn load(&self) -> Load {
         Load {
             controller: self.name,
-            depth: (self.agenda.depth() + self.unsent.len()) as u64,
+            depth: (self.agenda.depth() + self.unsent.len() + self.parked.len()) as u64,
             adds: self.agenda.adds,
             retries: self.retries,
             contested: self.brain.contested() as u64,
@@ -203,6 +203,21 @@ impl Runner {
         match flight.next(reply, cluster) {
             Next::Send(flight, delay) if delay.is_zero() => self.due.push_back(*flight),
             Next::Send(flight, delay) => {
+                if flight.has_just_stalled() {
+                    let Request { kind, key, action } = &flight.request;
+                    let message = format!(
+                        "The API server does not say whether it will {} {kind} {}; nothing else is done until it does",
+                        action.verb(),
+                        key.name
+                    );
+                    recorder.record(
+                        self.name,
+                        &flight.subject,
+                        Notice::warning("NoAnswer", message),
+                        None,
+                        now,
+                    );
+                }
                 self.follow_ups.entry(now + delay).or_default().push_back(*flight)
             }
             Next::Release(subject, attempts) => self.unsent.push_back((subject, attempts.into())),

@@ -6,6 +6,9 @@ use rollcall_engine::{Backoff, Change, Notice};
 use rollcall_objects::{Pod, Selector, Time};
 
 const BACKOFF: Backoff = Backoff { first: Duration::from_secs(1), cap: Duration::from_secs(60) };
+/// A pod that is deleted this young was deleted by a program, which may do so again: the garbage
+/// collector does, if the owner is gone and our watch is late to say so.
+const INFANCY: Duration = Duration::from_secs(5);
 
 /// How often replacing a pod has been in vain.
 ///
@@ -24,17 +27,21 @@ pub(crate) struct Relapses {
 impl Relapses {
     /// Takes in a change to one of the owner's pods.
     pub(crate) fn observe(&mut self, change: &Change<Pod>, selector: &Selector, now: Time) {
-        let Some(new) = change.new.as_ref().filter(|new| !new.meta.deleting) else { return };
-        let has_failed = match &change.old {
-            Some(old) if new.is_ready && !old.is_ready => return *self = Self::default(),
+        let age = |pod: &Pod| now.since(pod.meta.created);
+        let has_failed = match (&change.old, change.new.as_ref().filter(|new| !new.meta.deleting)) {
+            (Some(old), Some(new)) if new.is_ready && !old.is_ready => {
+                return *self = Self::default();
+            }
             // The end of a pod that served, or that outlived any back-off, is no loop.
-            Some(old) if old.is_ready || now.since(old.meta.created) > BACKOFF.cap => false,
-            Some(old) => old.is_active() && new.is_finished(),
-            None => {
+            (Some(old), _) if old.is_ready || !old.is_active() || age(old) > BACKOFF.cap => false,
+            (Some(_), Some(new)) => new.is_finished(),
+            (Some(old), None) => age(old) < INFANCY,
+            (None, Some(new)) => {
                 self.awaits_replacement = false;
                 // A webhook that rewrites labels makes every new pod a stranger to its owner.
                 !selector.matches(&new.meta.labels)
             }
+            (None, None) => false,
         };
         if has_failed && !self.awaits_replacement && self.holds_until(now).is_none() {
             self.not_before = Some(now + BACKOFF.after(self.in_a_row));

@@ -107,7 +107,7 @@ impl Fleet {
 
     /// Notes whether a change to one of the DaemonSet's pods is a failure or a recovery.
     pub(super) fn observe(&mut self, change: &Change<Pod>, now: Time) {
-        let Some(node) = change.new.as_ref().and_then(|pod| pod.node.as_ref()) else { return };
+        let Some(node) = change.states().last().and_then(|pod| pod.node.as_ref()) else { return };
         let mut relapses = self.relapses.remove(node).unwrap_or_default();
         relapses.observe(change, &self.rules.selector, now);
         if !relapses.is_clear() {

@@ -8,6 +8,8 @@ mod fleet;
 mod post;
 mod rollout;
 
+use std::sync::Arc;
+
 use rollcall_engine::{Change, Context, Controller, Setup, Verb, Wake, Write};
 use rollcall_objects::{
     CONTROLLER_REVISIONS, ControllerRevision, DAEMON_SETS, DaemonSet, DaemonSetStatus, Kind, NODES,
@@ -84,7 +86,9 @@ fn decide(
     let fleet = Fleet::refresh(&mut memory.fleet, Rules::of(set, hashes)?, owner, context)?;
     let budget = Budget::of(&spec.update_strategy, fleet.census().desired)?;
     let mut writes = memory.pod_claims.writes(owner, cluster, PODS, |_| true);
-    // Until it is settled which pods are ours, we might double one.
+    writes.extend(memory.revision_claims.writes(owner, cluster, CONTROLLER_REVISIONS, |_| true));
+    // Until it is settled which pods are ours, we might double one. An adoption also waits for a
+    // read, and by then the budget may be spent.
     if writes.is_empty() {
         let Moves { deletions, creations } = rollout::moves(fleet, budget);
         writes.extend(
@@ -96,7 +100,6 @@ fn decide(
         writes.extend(daemon_pod::create(set, owner, &hash, &nodes));
         writes.extend(history.tidy(limit, |hash| fleet.has_pod_of(hash)));
     }
-    writes.extend(memory.revision_claims.writes(owner, cluster, CONTROLLER_REVISIONS, |_| true));
 
     let status = status(set, fleet);
     let writing = (!writes.is_empty()).then_some(Waiting::Writing);
@@ -158,6 +161,9 @@ fn pod_changed(change: &Change<Pod>, wake: &mut Wake<'_, DaemonSets>) {
         && let Some((_, Memory { fleet: Some(fleet), .. })) = wake.controller_of(&old.meta)
     {
         fleet.remove(old);
+        if change.new.is_none() {
+            fleet.observe(change, now);
+        }
     }
     if let Some(new) = &change.new
         && let Some((_, Memory { fleet: Some(fleet), .. })) = wake.controller_of(&new.meta)
@@ -178,9 +184,18 @@ fn node_changed(change: &Change<Node>, wake: &mut Wake<'_, DaemonSets>) {
 
 fn revision_changed(change: &Change<ControllerRevision>, wake: &mut Wake<'_, DaemonSets>) {
     Claims::route(change, wake, |set| &set.spec.selector, |memory| &mut memory.revision_claims);
-    // Like stock, leave a revision that someone has just added for a later decision: clients that
-    // copy one expect both to stay for a moment.
-    for revision in change.states().filter(|_| change.old.is_some()) {
-        wake.controller_of(&revision.meta);
+    for revision in change.states() {
+        // Like stock, leave a new copy of the current revision for a later decision: clients that
+        // make one expect both to stay for a moment.
+        let is_copy = |set: &&Arc<DaemonSet>| {
+            change.old.is_none()
+                && revision
+                    .template
+                    .as_ref()
+                    .is_some_and(|it| it.means_the_same_as(&set.spec.template))
+        };
+        if let Some(set) = wake.subjects.controller_of(&revision.meta).filter(|set| !is_copy(set)) {
+            wake.subject(set);
+        }
     }
 }

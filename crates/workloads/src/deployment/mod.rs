@@ -13,6 +13,7 @@
 
 mod annotations;
 mod budget;
+mod evidence;
 mod recreate;
 mod revisions;
 mod rollback;
@@ -106,6 +107,9 @@ impl<'a> Rollout<'a> {
             Step::Rest => None,
         };
 
+        // If it is our view of the pods that is behind, no change of a set will end the wait.
+        let recount = matches!(waiting, Some(Waiting::ReplicaSetStatus))
+            .then(|| self.context.now.plus_seconds(1));
         let report = status::report(self);
         let (available, wanted) = (report.status.available_replicas, self.budget.replicas);
         let unfinished =
@@ -115,7 +119,7 @@ impl<'a> Rollout<'a> {
             writes: if self.may_prune(report.is_complete) { self.prune() } else { Vec::new() },
             status: writes::status(self, &report.status),
             waiting: refused.or(waiting).or(unfinished),
-            revisit: report.deadline,
+            revisit: report.deadline.into_iter().chain(recount).min(),
             warning: self.drift(),
         }
     }

@@ -3,6 +3,7 @@
 use rollcall_objects::ReplicaSet;
 
 use super::budget::Budget;
+use super::evidence::resize_unless_misled;
 use super::revisions::{Revisions, available, ready};
 use super::{Rollout, Step, writes};
 use crate::Waiting;
@@ -22,15 +23,13 @@ pub(super) fn step(rollout: &Rollout<'_>) -> Step {
     if sets.has_stale_counts() {
         return Step::Wait(Waiting::ReplicaSetStatus);
     }
-    let shrunk = old_sizes(*budget, sets, current)
-        .into_iter()
-        .filter(|(set, size)| *size < set.spec.replicas);
-    let writes: Vec<_> = shrunk.map(|(set, size)| writes::resize(rollout, set, size)).collect();
-    if writes.is_empty() {
+    let mut shrunk = old_sizes(*budget, sets, current);
+    shrunk.retain(|(set, size)| *size < set.spec.replicas);
+    if shrunk.is_empty() {
         let Budget { max_surge, max_unavailable, .. } = *budget;
         return Step::Wait(Waiting::BudgetSpent { max_surge, max_unavailable });
     }
-    Step::Write(writes)
+    resize_unless_misled(rollout, &shrunk)
 }
 
 /// The size that the current set may have without breaking the surge limit.

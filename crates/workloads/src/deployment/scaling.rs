@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use rollcall_objects::ReplicaSet;
 
 use super::annotations::{self, DESIRED_REPLICAS, MAX_REPLICAS};
+use super::evidence::resize_unless_misled;
 use super::revisions::{age_rank, available, ready};
 use super::{Rollout, Step, recreate, writes};
 use crate::Waiting;
@@ -37,7 +38,10 @@ pub(super) fn step(rollout: &Rollout<'_>) -> Option<Step> {
     }
     if sets.current.is_some_and(|set| is_sufficient(rollout, set)) {
         let old = sets.old.iter().filter(|set| set.spec.replicas > 0);
-        return Some(Step::Write(old.map(|set| writes::resize(rollout, set, 0)).collect()));
+        return Some(resize_unless_misled(
+            rollout,
+            &old.map(|set| (*set, 0)).collect::<Sizes<'_>>(),
+        ));
     }
     if rollout.recreates() {
         return None;
@@ -60,7 +64,7 @@ pub(super) fn step(rollout: &Rollout<'_>) -> Option<Step> {
     let (set, size) =
         due.min_by_key(|(set, size)| (*size >= set.spec.replicas, overshoots(set, *size)))?;
     let size = if overshoots(set, size) { replicas } else { size };
-    Some(Step::Write(vec![writes::resize(rollout, set, size)]))
+    Some(resize_unless_misled(rollout, &[(set, size)]))
 }
 
 fn is_sized_for_now(rollout: &Rollout<'_>, set: &ReplicaSet) -> Option<bool> {

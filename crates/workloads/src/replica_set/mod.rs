@@ -127,10 +127,16 @@ impl ReplicaSets {
             (Ordering::Greater, _) => {
                 let count = difference.min(LARGEST_DELETION_BATCH);
                 Resize {
-                    writes: victims::choose(owner, self.source, count, context)
-                        .into_iter()
-                        .map(pods::delete)
-                        .collect(),
+                    writes: victims::choose(
+                        owner,
+                        self.source,
+                        set.spec.min_ready_seconds,
+                        count,
+                        context,
+                    )
+                    .into_iter()
+                    .map(pods::delete)
+                    .collect(),
                     refusal: context
                         .deletion_refusal(Kind::POD)
                         .map(|failure| ("FailedDelete", failure)),
@@ -180,14 +186,21 @@ fn pod_changed(change: &Change<Pod>, wake: &mut Wake<'_, ReplicaSets>) {
     Claims::route(change, wake, |set| &set.spec.selector, |memory| &mut memory.claims);
     let now = wake.now;
     if let Some(old) = &change.old
-        && let Some((_, Memory { tally: Some(tally), .. })) = wake.controller_of(&old.meta)
+        && let Some((set, Memory { tally: Some(tally), relapses, .. })) =
+            wake.controller_of(&old.meta)
     {
+        // A pod that goes while there are too many is not replaced, so it cannot be part of a loop.
+        if tally.active() <= set.spec.replicas {
+            relapses.observe(change, &set.spec.selector, now);
+        }
         tally.remove(old);
     }
     if let Some(new) = &change.new
         && let Some((set, memory)) = wake.controller_of(&new.meta)
     {
-        memory.relapses.observe(change, &set.spec.selector, now);
+        if change.old.is_none() {
+            memory.relapses.observe(change, &set.spec.selector, now);
+        }
         if let Some(tally) = &mut memory.tally {
             tally.add(new);
         }

@@ -12,6 +12,7 @@ use crate::common::Owner;
 pub(super) fn choose<'a>(
     owner: Owner<'a>,
     sets: Source<ReplicaSet>,
+    min_ready_seconds: u32,
     count: usize,
     context: &Context<'a>,
 ) -> Vec<&'a Pod> {
@@ -20,7 +21,7 @@ pub(super) fn choose<'a>(
     let mut pods: Vec<_> = pods.filter(|pod| pod.is_active() && owner.keeps(&pod.meta)).collect();
     pods.sort_by_cached_key(|pod| {
         let crowd = pod.node.as_ref().and_then(|node| crowds.get(node));
-        Worth::of(pod, crowd.copied().unwrap_or(0), context.now)
+        Worth::of(pod, crowd.copied().unwrap_or(0), min_ready_seconds, context.now)
     });
     pods.truncate(count);
     pods
@@ -52,6 +53,7 @@ struct Worth<'a> {
     is_running: bool,
     is_ready: bool,
     deletion_cost: i32,
+    is_available: bool,
     crowd: Reverse<u32>,
     ready_for: Option<u32>,
     restarts: Reverse<(u32, u32)>,
@@ -60,7 +62,7 @@ struct Worth<'a> {
 }
 
 impl<'a> Worth<'a> {
-    fn of(pod: &'a Pod, crowd: u32, now: Time) -> Self {
+    fn of(pod: &'a Pod, crowd: u32, min_ready_seconds: u32, now: Time) -> Self {
         // Ages within a factor of two count as equal. Otherwise the youngest would always go, and
         // with them whatever spread a zone's recovery had just restored.
         let magnitude = |since| now.since(since).as_nanos().checked_ilog2();
@@ -70,6 +72,7 @@ impl<'a> Worth<'a> {
             is_running: pod.phase == Phase::Running,
             is_ready: pod.is_ready,
             deletion_cost: pod.deletion_cost,
+            is_available: pod.is_available(min_ready_seconds, now),
             crowd: Reverse(crowd),
             ready_for: pod.ready_since.and_then(magnitude),
             restarts: Reverse((pod.restarts, pod.sidecar_restarts)),
@@ -87,12 +90,13 @@ mod tests {
     fn each_rule_outranks_all_those_after_it() {
         let now = Time::default().plus_seconds(1000);
         // Each step takes one thing from a pod, from the least important on.
-        let steps: [fn(&mut Pod, &mut u32); 10] = [
+        let steps: [fn(&mut Pod, &mut u32); 11] = [
             |pod, _| pod.meta.created = Time::default().plus_seconds(900),
             |pod, _| pod.sidecar_restarts = 9,
             |pod, _| pod.restarts = 1,
             |pod, _| pod.ready_since = Some(Time::default().plus_seconds(990)),
             |_, crowd| *crowd = 2,
+            |pod, _| pod.ready_since = Some(Time::default().plus_seconds(999)),
             |pod, _| pod.deletion_cost = -1,
             |pod, _| pod.is_ready = false,
             |pod, _| pod.phase = Phase::Unknown,
@@ -111,8 +115,8 @@ mod tests {
         for (index, step) in steps.into_iter().enumerate() {
             let (mut lacks_this, mut crowd) = (best.clone(), 1);
             step(&mut lacks_this, &mut crowd);
-            let is_less = Worth::of(&lacks_this, crowd, now)
-                < Worth::of(&lacks_the_lesser, lesser_crowd, now);
+            let is_less = Worth::of(&lacks_this, crowd, 5, now)
+                < Worth::of(&lacks_the_lesser, lesser_crowd, 5, now);
             assert!(is_less, "step {index}");
             step(&mut lacks_the_lesser, &mut lesser_crowd);
         }

@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+use rollcall_objects::{Failure, Propagation};
+use rollcall_world::Fault;
+
 use crate::harness::rules::*;
 use crate::harness::*;
 
@@ -62,9 +65,7 @@ fn a_pod_comes_as_soon_as_quota_is_freed() {
         cluster.run_for(20);
         assert_eq!(cluster.churn(), (0, 0));
 
-        cluster.at_once(|it| {
-            it.delete(Kind::POD, "squatter", rollcall_objects::Propagation::Background)
-        });
+        cluster.at_once(|it| it.delete(Kind::POD, "squatter", Propagation::Background));
         cluster.run_for(1);
         assert_eq!(cluster.churn(), (1, 0), "{kind}");
     }
@@ -190,4 +191,38 @@ fn only_the_replacement_of_a_failing_pod_waits() {
     cluster.forget_requests();
     cluster.patch(Kind::REPLICA_SET, "web", replica_set("web").replicas(10).json);
     assert_eq!(cluster.churn().0, 9);
+}
+
+#[test]
+fn whatever_is_collected_as_soon_as_it_is_made_comes_ever_more_slowly() {
+    for kind in POD_MAKERS {
+        let mut cluster = Cluster::with_nodes(1);
+        cluster.create(workload(kind, "web").pod_annotation(START_SECONDS, "10"));
+        cluster.run_for(11);
+        cluster.forget_requests();
+        // Neither the watch nor a reply shows that the owner is gone.
+        cluster.world.set_stalled(kind, true);
+        let busy = Failure::refused(403, "Forbidden", "no status");
+        cluster.world.set_faults(move |it| (it.kind == kind).then(|| Fault::Refuse(busy.clone())));
+        cluster.at_once(|it| it.delete(kind, "web", Propagation::Background));
+        cluster.run_for(14);
+        let owned = [Kind::POD, Kind::REPLICA_SET, Kind::CONTROLLER_REVISION];
+        let most = owned.map(|it| cluster.creations(it).count()).into_iter().max();
+        assert!((5..=10).contains(&most.unwrap()), "{kind}: {most:?}");
+    }
+}
+
+#[test]
+fn a_status_that_is_older_than_its_pods_costs_no_ready_pod() {
+    let web = deployment("web").replicas(2).rolling(1, 0);
+    let mut cluster = Cluster::running(web.clone());
+    cluster.patch(Kind::DEPLOYMENT, "web", web.pod_annotation(READY, "false").json);
+    cluster.always(at_least_serving(2));
+    let (_, new) = cluster.sets().remove(1);
+    cluster.patch_status(
+        Kind::REPLICA_SET,
+        new.name(),
+        json!({"readyReplicas": 1, "availableReplicas": 1}),
+    );
+    assert_eq!(cluster.replicas_by_revision(), [2, 1]);
 }

@@ -117,3 +117,24 @@ fn a_proxys_404_does_not_bury_an_object() {
     cluster.scale("web", 3);
     assert_eq!(cluster.status("web", ["availableReplicas"]), [3]);
 }
+
+#[test]
+fn a_deletion_that_may_still_land_keeps_its_place_in_the_budget() {
+    let mut cluster = Cluster::running(daemon_set("web").rolling(0, 1));
+    let (first, mut timeouts) = (cluster.pod_on("node-0"), 0..8);
+    let name = first.name().to_owned();
+    cluster.world.set_faults(move |request| {
+        let is_lost = request.key.name == &*name
+            && request.action.verb() == "delete"
+            && timeouts.next().is_some();
+        is_lost.then_some(Fault::TimeOut(Duration::from_secs(10)))
+    });
+    cluster.always(at_least_serving(2));
+    cluster.set_image("web", BROKEN_IMAGE);
+    cluster.run_for(2);
+    // Now that node would have the right pod, and another would be next.
+    let generation = json!({"pod-template-generation": "2"});
+    cluster.patch(Kind::POD, first.name(), json!({"metadata": {"labels": generation}}));
+    cluster.run_for(60);
+    assert_eq!(cluster.events("NoAnswer").len(), 1);
+}

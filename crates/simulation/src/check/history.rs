@@ -1,0 +1,119 @@
+//! The rules that hold of the truth, however the watches lag.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rollcall_objects::{Kind, Version};
+
+use super::daemon_set::pods_on;
+use super::deployment::recreates;
+use super::replica_set::active_pods;
+use super::{Object, Picture, Rule, Verdict, count};
+
+/// What has been true so far. Objects are known by their UIDs.
+#[derive(Default)]
+pub(crate) struct History {
+    /// The most replicas that each set has asked for.
+    peaks: BTreeMap<String, i64>,
+    /// When each object's deletion began.
+    deletions: BTreeMap<String, Version>,
+    /// Pods that a user has made or relabelled, or whose owner has changed.
+    moved: BTreeSet<String>,
+    /// Deployments that have adopted a set, or have ever rolled.
+    mixed: BTreeSet<String>,
+    /// Pods whose creation landed when its sender was no longer waiting for it.
+    strays: BTreeSet<String>,
+    /// Whether any write has landed so.
+    has_strays: bool,
+}
+
+impl History {
+    pub(crate) fn observe(&mut self, old: Option<&Object>, new: &Object, is_deletion: bool) {
+        let uid = || new.metadata.uid.clone();
+        if is_deletion || new.is_deleting() {
+            self.deletions.entry(uid()).or_insert(new.metadata.resource_version);
+        }
+        let has_moved = old.is_some_and(|old| {
+            old.controller() != new.controller() || old.metadata.labels != new.metadata.labels
+        });
+        match new.kind {
+            Kind::POD if has_moved || new.controller().is_none() => self.moved.extend([uid()]),
+            Kind::DEPLOYMENT if !recreates(new) => self.mixed.extend([uid()]),
+            Kind::REPLICA_SET | Kind::REPLICATION_CONTROLLER => {
+                let peak = self.peaks.entry(uid()).or_default();
+                *peak = new.replicas().max(*peak);
+                self.mixed.extend(new.controller().filter(|_| has_moved).map(|it| it.uid.clone()));
+            }
+            _ => {}
+        }
+    }
+
+    /// Notes a write that outlived its process, or that a refusal of its retry seemed to settle.
+    pub(crate) fn note_stray(&mut self, created: Option<&Object>) {
+        self.has_strays = true;
+        self.strays.extend(created.map(|it| it.metadata.uid.clone()));
+    }
+
+    /// Judges a pod that has just been created.
+    pub(crate) fn judge_pod(&self, truth: &Picture, pod: &Object) -> Verdict {
+        let Some(owner) = truth.controller_of(pod) else { return Ok(()) };
+        let is_plain = |pod: &&Object| {
+            !self.moved.contains(&pod.metadata.uid) && !self.strays.contains(&pod.metadata.uid)
+        };
+        let name = owner.name();
+        if owner.kind == Kind::DAEMON_SET {
+            let pods = pods_on(truth, owner, pod.node().unwrap_or_default());
+            let alike =
+                pods.filter(|it| it.is_active() && it.metadata.labels == pod.metadata.labels);
+            let alike = count(alike.filter(is_plain));
+            return Rule::OnePerNode
+                .require(alike <= 1, format_args!("{name} has {alike} like pods on a node"));
+        }
+        let pods = count(active_pods(truth, owner).filter(is_plain));
+        let peak = self.peaks.get(&owner.metadata.uid).copied().unwrap_or(0);
+        Rule::NoExtraPod.require(
+            pods <= peak,
+            format_args!("{name} has {pods} pods, and never asked for over {peak}"),
+        )?;
+
+        let deployment =
+            truth.controller_of(owner).filter(|it| !self.mixed.contains(&it.metadata.uid));
+        let Some(deployment) = deployment.filter(|_| !self.has_strays) else { return Ok(()) };
+        let others = truth.of(deployment, Kind::REPLICA_SET).filter(|set| set.name() != name);
+        let mut pods = others.flat_map(|set| truth.of(set, Kind::POD)).filter(is_plain);
+        Rule::Exclusion.require(
+            pods.all(Object::is_finished),
+            format_args!("{} runs beside a pod of another set", pod.name()),
+        )
+    }
+
+    /// Judges a patch by the controller of this kind, and says whether it is an adoption.
+    pub(crate) fn judge_patch(
+        &self,
+        writer: Kind,
+        old: &Object,
+        new: &Object,
+    ) -> Result<bool, super::Violation> {
+        let name = old.name();
+        match (old.controller(), new.controller()) {
+            _ if old.kind == writer => {}
+            (Some(before), after) => Rule::Ownership.require(
+                before.kind == writer.name() && after.is_none_or(|after| after == before),
+                format_args!(
+                    "the controller of {writer} writes {name}, which a {} owns",
+                    before.kind
+                ),
+            )?,
+            (None, Some(adopter)) => {
+                // Whoever had seen this state of the orphan could have read that its owner was going.
+                let deleted = self.deletions.get(&adopter.uid);
+                Rule::Ownership.require(
+                    deleted.is_none_or(|deleted| *deleted > old.metadata.resource_version),
+                    format_args!("{name} is adopted by a {writer} that had been deleted"),
+                )?;
+                return Ok(true);
+            }
+            (None, None) => {}
+        }
+        Ok(false)
+    }
+}

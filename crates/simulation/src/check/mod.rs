@@ -1,0 +1,141 @@
+//! The rules. Nothing here uses the engine, the controllers or their views.
+//!
+//! Budgets are judged when a write is first sent, in a [`Picture`]. What needs no such allowance
+//! for lag is judged when it lands, against the truth, in `history`.
+
+mod account;
+mod daemon_set;
+mod deployment;
+mod history;
+mod object;
+mod picture;
+mod replica_set;
+mod rest;
+
+use std::fmt;
+
+pub(crate) use account::Account;
+pub(crate) use history::History;
+pub(crate) use object::Object;
+use picture::Effect;
+pub(crate) use picture::{Knowledge, Picture};
+pub(crate) use rest::{is_current_daemon, judge_rest};
+use rollcall_objects::{Kind, Time};
+
+/// What must hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rule {
+    /// No growth takes a workload past `maxSurge`.
+    Surge,
+    /// No removal of a ready or available pod takes it past `maxUnavailable`.
+    Availability,
+    /// Under Recreate, no pod runs beside one of another template.
+    Exclusion,
+    /// A node has one daemon pod, or an old and a new one in a surge.
+    OnePerNode,
+    /// No pod is made beyond what was asked.
+    NoExtraPod,
+    /// Only its controller writes to an object, and only a live owner adopts.
+    Ownership,
+    /// A request waits for as long as the server asked.
+    RetryAfter,
+    /// Once the faults stop, every workload becomes what it asks for.
+    Convergence,
+    /// After that nothing is written, not by a fresh process either.
+    Silence,
+    /// The simulation itself makes sense.
+    Harness,
+}
+
+/// A rule that was broken.
+#[derive(Clone, Debug)]
+pub struct Violation {
+    /// Which.
+    pub rule: Rule,
+    /// How.
+    pub detail: String,
+}
+
+pub(crate) type Verdict = Result<(), Violation>;
+
+impl Rule {
+    pub(crate) fn broken(self, detail: impl fmt::Display) -> Violation {
+        Violation { rule: self, detail: detail.to_string() }
+    }
+
+    pub(crate) fn require(self, holds: bool, detail: fmt::Arguments<'_>) -> Verdict {
+        if holds { Ok(()) } else { Err(self.broken(detail)) }
+    }
+}
+
+impl fmt::Display for Violation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {}", self.rule, self.detail)
+    }
+}
+
+impl From<serde_json::Error> for Violation {
+    fn from(cause: serde_json::Error) -> Self {
+        Rule::Harness.broken(cause)
+    }
+}
+
+impl From<rollcall_api::Refusal> for Violation {
+    fn from(cause: rollcall_api::Refusal) -> Self {
+        Rule::Harness.broken(cause)
+    }
+}
+
+/// One write, between the picture that it was decided in and the one that it makes.
+struct Step<'a> {
+    before: &'a Picture,
+    after: &'a Picture,
+    /// The controller of the object that is written.
+    owner: &'a Object,
+    object: &'a Object,
+    now: Time,
+}
+
+/// Judges a write of the controller of this kind, and says what sort of write it is.
+fn judge(
+    writer: Kind,
+    effect: &Effect,
+    before: &Picture,
+    now: Time,
+) -> Result<Option<&'static str>, Violation> {
+    let object = match effect {
+        // Under a name that is taken, it makes nothing.
+        Effect::Create(new) => Some(&**new).filter(|it| before.named(it.kind, it.name()).is_none()),
+        Effect::Delete(uid) | Effect::Resize(uid, ..) => before.with_uid(uid),
+        Effect::Other => None,
+    };
+    let Some(object) = object else { return Ok(None) };
+    let owner = before.controller_of(object).filter(|it| it.kind == writer && it.selects(object));
+    let Some(owner) = owner.filter(|owner| !owner.is_deleting()) else {
+        return Err(Rule::Ownership.broken(format!("no live {writer} owns {}", object.name())));
+    };
+    let mut after = before.clone();
+    after.apply(effect);
+    let step = Step { before, after: &after, owner, object, now };
+    let (sort, verdict) = match (writer, object.kind, effect) {
+        (_, Kind::CONTROLLER_REVISION, _) => ("judged: revision", Ok(())),
+        (Kind::DEPLOYMENT, _, Effect::Resize(.., size)) if *size < object.replicas() => {
+            ("judged: set shrunk", deployment::judge_shrinking(&step))
+        }
+        (Kind::DEPLOYMENT, _, Effect::Delete(_)) => {
+            ("judged: set deleted", deployment::judge_pruning(&step))
+        }
+        (Kind::DEPLOYMENT, ..) => ("judged: set grown", deployment::judge_growth(&step)),
+        (Kind::DAEMON_SET, _, Effect::Create(_)) => {
+            ("judged: daemon pod created", daemon_set::judge_creation(&step))
+        }
+        (Kind::DAEMON_SET, ..) => ("judged: daemon pod deleted", daemon_set::judge_deletion(&step)),
+        (_, _, Effect::Create(_)) => ("judged: pod created", replica_set::judge_creation(&step)),
+        _ => ("judged: pod deleted", replica_set::judge_deletion(&step)),
+    };
+    verdict.map(|()| Some(sort))
+}
+
+fn count<T>(items: impl Iterator<Item = T>) -> i64 {
+    items.map(|_| 1).sum()
+}

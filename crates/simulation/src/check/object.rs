@@ -1,0 +1,205 @@
+//! The checkers' own reading of an object, of any kind. It uses none of the controllers' views.
+
+use std::collections::BTreeMap;
+
+use rollcall_objects::{Kind, Time, Version};
+use serde::Deserialize;
+use serde_json::Value;
+
+type Labels = BTreeMap<String, String>;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Object {
+    pub(crate) kind: Kind,
+    pub(crate) metadata: Metadata,
+    pub(crate) spec: Spec,
+    pub(crate) status: Status,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Metadata {
+    pub(crate) name: String,
+    pub(crate) uid: String,
+    pub(crate) resource_version: Version,
+    pub(crate) generation: i64,
+    pub(crate) labels: Labels,
+    pub(crate) annotations: Labels,
+    pub(crate) owner_references: Vec<Owner>,
+    pub(crate) deletion_timestamp: Option<Time>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub(crate) struct Owner {
+    pub(crate) kind: String,
+    pub(crate) uid: String,
+    controller: bool,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Spec {
+    pub(crate) replicas: Option<i64>,
+    pub(crate) min_ready_seconds: u32,
+    pub(crate) paused: bool,
+    pub(crate) revision_history_limit: usize,
+    #[serde(alias = "updateStrategy")]
+    pub(crate) strategy: Strategy,
+    selector: Value,
+    template: Option<Box<Template>>,
+    pub(crate) node_name: Option<String>,
+    affinity: Value,
+    node_selector: Labels,
+    containers: Vec<Container>,
+    taints: Vec<Taint>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Strategy {
+    pub(crate) r#type: String,
+    pub(crate) rolling_update: Limits,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Limits {
+    pub(crate) max_surge: Value,
+    pub(crate) max_unavailable: Value,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+struct Template {
+    spec: Spec,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+struct Container {
+    image: String,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+struct Taint {
+    effect: String,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Status {
+    pub(crate) phase: String,
+    pub(crate) conditions: Vec<Condition>,
+    pub(crate) observed_generation: i64,
+    #[serde(alias = "currentNumberScheduled")]
+    pub(crate) replicas: i64,
+    #[serde(alias = "numberReady")]
+    pub(crate) ready_replicas: i64,
+    #[serde(alias = "numberAvailable")]
+    pub(crate) available_replicas: i64,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Condition {
+    pub(crate) r#type: String,
+    pub(crate) status: String,
+    last_transition_time: Option<Time>,
+}
+
+/// A count, or a percentage of `total`.
+pub(crate) fn amount(limit: &Value, total: i64, rounds_up: bool) -> i64 {
+    let percent = limit.as_str().and_then(|it| it.strip_suffix('%')?.parse::<i64>().ok());
+    let share = percent.map(|percent| (percent * total + if rounds_up { 99 } else { 0 }) / 100);
+    share.or(limit.as_i64()).unwrap_or(0)
+}
+
+impl Object {
+    pub(crate) fn read(kind: Kind, json: &str) -> Result<Self, serde_json::Error> {
+        #[derive(Default, Deserialize)]
+        #[serde(default)]
+        struct Wire {
+            metadata: Metadata,
+            spec: Spec,
+            status: Status,
+        }
+        let Wire { metadata, spec, status } = serde_json::from_str(json)?;
+        Ok(Self { kind, metadata, spec, status })
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        &self.metadata.name
+    }
+
+    pub(crate) fn label(&self, name: &str) -> Option<&String> {
+        self.metadata.labels.get(name)
+    }
+
+    pub(crate) fn replicas(&self) -> i64 {
+        self.spec.replicas.unwrap_or(0)
+    }
+
+    pub(crate) fn controller(&self) -> Option<&Owner> {
+        self.metadata.owner_references.iter().find(|owner| owner.controller)
+    }
+
+    pub(crate) fn controls(&self, other: &Self) -> bool {
+        other.controller().is_some_and(|owner| owner.uid == self.metadata.uid)
+    }
+
+    pub(crate) fn selects(&self, other: &Self) -> bool {
+        let wanted = self.spec.selector.get("matchLabels").unwrap_or(&self.spec.selector);
+        let mut wanted = wanted.as_object().into_iter().flatten();
+        wanted.all(|(name, value)| other.label(name).is_some_and(|it| value == it))
+    }
+
+    /// A pod's image, or a template's.
+    pub(crate) fn image(&self) -> &str {
+        self.pod_spec().containers.first().map_or("", |container| &container.image)
+    }
+
+    /// Whether a DaemonSet's pod may be on this node, and whether a new one may come.
+    pub(crate) fn may_stay_and_come(&self, node: &Self) -> (bool, bool) {
+        let mut wanted = self.pod_spec().node_selector.iter();
+        let has_taint = |effect| node.spec.taints.iter().any(|taint| taint.effect == effect);
+        let may_stay =
+            wanted.all(|(name, value)| node.label(name) == Some(value)) && !has_taint("NoExecute");
+        (may_stay, may_stay && !has_taint("NoSchedule"))
+    }
+
+    /// The node that a pod is on, or is meant for.
+    pub(crate) fn node(&self) -> Option<&str> {
+        const PINNED: &str = "/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution/nodeSelectorTerms/0/matchFields/0/values/0";
+        self.spec.node_name.as_deref().or_else(|| self.spec.affinity.pointer(PINNED)?.as_str())
+    }
+
+    pub(crate) fn is_deleting(&self) -> bool {
+        self.metadata.deletion_timestamp.is_some()
+    }
+
+    pub(crate) fn is_finished(&self) -> bool {
+        matches!(&*self.status.phase, "Failed" | "Succeeded")
+    }
+
+    pub(crate) fn is_active(&self) -> bool {
+        !self.is_finished() && !self.is_deleting()
+    }
+
+    pub(crate) fn is_ready(&self) -> bool {
+        self.ready_since().is_some()
+    }
+
+    /// Ready for as long as its owner asks, by the node's clock.
+    pub(crate) fn is_available(&self, owner: &Self, now: Time) -> bool {
+        let seconds = owner.spec.min_ready_seconds;
+        self.ready_since().is_some_and(|since| seconds == 0 || since.plus_seconds(seconds) <= now)
+    }
+
+    fn ready_since(&self) -> Option<Time> {
+        let ready = self.status.conditions.iter().find(|it| it.r#type == "Ready");
+        ready.filter(|it| it.status == "True" && self.is_active())?.last_transition_time
+    }
+
+    fn pod_spec(&self) -> &Spec {
+        self.spec.template.as_ref().map_or(&self.spec, |template| &template.spec)
+    }
+}

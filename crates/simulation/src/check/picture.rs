@@ -1,0 +1,138 @@
+//! The cluster as someone has it: the server, or an engine.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use rollcall_objects::{Action, Kind, Request, Time, Version};
+
+use super::Object;
+
+#[derive(Clone, Default)]
+pub(crate) struct Picture(Vec<Rc<Object>>);
+
+/// What a request would do to a picture.
+#[derive(Clone)]
+pub(crate) enum Effect {
+    Create(Rc<Object>),
+    Delete(String),
+    /// The UID of a set, the version that it must have, and its new size.
+    Resize(String, Version, i64),
+    Other,
+}
+
+/// A picture that is pieced together from news that comes in any order.
+#[derive(Default)]
+pub(crate) struct Knowledge {
+    pub(crate) picture: Picture,
+    /// For each name, the version up to which it is known.
+    versions: BTreeMap<Kind, BTreeMap<String, Version>>,
+    listed: BTreeMap<Kind, Version>,
+}
+
+impl Picture {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Rc<Object>> {
+        self.0.iter()
+    }
+
+    pub(crate) fn all(&self, kind: Kind) -> impl Iterator<Item = &Object> {
+        self.0.iter().map(|it| &**it).filter(move |it| it.kind == kind)
+    }
+
+    pub(crate) fn named(&self, kind: Kind, name: &str) -> Option<&Object> {
+        self.all(kind).find(|it| it.name() == name)
+    }
+
+    pub(crate) fn with_uid(&self, uid: &str) -> Option<&Object> {
+        self.0.iter().map(|it| &**it).find(|it| it.metadata.uid == uid)
+    }
+
+    pub(crate) fn controller_of(&self, object: &Object) -> Option<&Object> {
+        self.with_uid(&object.controller()?.uid)
+    }
+
+    /// The objects that an owner both controls and selects.
+    pub(crate) fn of<'a>(
+        &'a self,
+        owner: &'a Object,
+        kind: Kind,
+    ) -> impl Iterator<Item = &'a Object> {
+        self.all(kind).filter(|it| owner.controls(it) && owner.selects(it))
+    }
+
+    pub(crate) fn put(&mut self, kind: Kind, name: &str, object: Option<&Rc<Object>>) {
+        self.0.retain(|it| it.kind != kind || it.name() != name);
+        self.0.extend(object.cloned());
+    }
+
+    pub(crate) fn apply(&mut self, effect: &Effect) {
+        match effect {
+            Effect::Create(object) if self.named(object.kind, object.name()).is_none() => {
+                self.0.push(Rc::clone(object))
+            }
+            Effect::Delete(uid) => {
+                self.edit(uid, |it| it.metadata.deletion_timestamp = Some(Time::default()))
+            }
+            Effect::Resize(uid, version, size) => self.edit(uid, |set| {
+                if set.metadata.resource_version == *version {
+                    set.spec.replicas = Some(*size);
+                }
+            }),
+            Effect::Create(_) | Effect::Other => {}
+        }
+    }
+
+    fn edit(&mut self, uid: &str, change: impl FnOnce(&mut Object)) {
+        self.0.iter_mut().find(|it| it.metadata.uid == uid).map(Rc::make_mut).map(change);
+    }
+}
+
+impl Effect {
+    pub(crate) fn of(request: &Request, picture: &Picture) -> Result<Self, serde_json::Error> {
+        let Request { kind, key, action } = request;
+        Ok(match action {
+            Action::Create(json) => Self::Create(Object::read(*kind, json)?.into()),
+            Action::Delete(how) => {
+                Self::Delete(how.preconditions.uid.as_deref().unwrap_or_default().to_owned())
+            }
+            Action::Patch(json) if *kind == Kind::REPLICA_SET => {
+                let patch = Object::read(*kind, json)?;
+                let target = picture.named(*kind, &key.name).zip(patch.spec.replicas);
+                target.map_or(Self::Other, |(set, size)| {
+                    Self::Resize(set.metadata.uid.clone(), patch.metadata.resource_version, size)
+                })
+            }
+            _ => Self::Other,
+        })
+    }
+}
+
+impl Knowledge {
+    /// As of `version`, this is the object of that name, or there is none.
+    pub(crate) fn learn(
+        &mut self,
+        kind: Kind,
+        name: &str,
+        version: Version,
+        object: Option<&Rc<Object>>,
+    ) {
+        if self.is_news(kind, name, version) {
+            self.versions.entry(kind).or_default().insert(name.to_owned(), version);
+            self.picture.put(kind, name, object);
+        }
+    }
+
+    pub(crate) fn is_news(&self, kind: Kind, name: &str, version: Version) -> bool {
+        Some(&version)
+            > self.versions.get(&kind).and_then(|it| it.get(name)).max(self.listed.get(&kind))
+    }
+
+    /// As of `version`, these are all the objects of a kind.
+    pub(crate) fn learn_list(&mut self, kind: Kind, version: Version, list: &Picture) {
+        for object in list.iter().filter(|it| it.kind == kind) {
+            self.learn(kind, object.name(), version, Some(object));
+        }
+        let held: Vec<_> = self.picture.all(kind).map(|it| it.name().to_owned()).collect();
+        held.iter().for_each(|name| self.learn(kind, name, version, None));
+        self.listed.insert(kind, version);
+    }
+}

@@ -1,0 +1,95 @@
+//! What a cluster must look like once it has come to rest.
+
+use rollcall_objects::{Kind, Time};
+
+use super::daemon_set::{pods_on, wanted_nodes};
+use super::replica_set::active_pods;
+use super::{Object, Picture, Rule, Verdict, count};
+
+pub(crate) fn judge_rest(truth: &Picture, now: Time) -> Verdict {
+    for workload in truth.iter() {
+        let require = |holds, what: &str| {
+            Rule::Convergence
+                .require(holds, format_args!("{} {}: {what}", workload.kind, workload.name()))
+        };
+        require(!workload.is_deleting(), "it is still being deleted")?;
+        let (dependent, pods) = match workload.kind {
+            Kind::DEPLOYMENT => (Kind::REPLICA_SET, deployment(truth, workload, &require)?),
+            Kind::DAEMON_SET => (Kind::POD, daemon_set(truth, workload, &require)?),
+            Kind::REPLICA_SET | Kind::REPLICATION_CONTROLLER => {
+                let pods: Vec<_> = active_pods(truth, workload).collect();
+                require(
+                    count(pods.iter()) == workload.replicas(),
+                    "it has not the pods that it asks for",
+                )?;
+                (Kind::POD, pods)
+            }
+            _ => continue,
+        };
+        for it in truth.all(dependent).filter(|it| it.is_active()) {
+            require(
+                workload.selects(it) || !workload.controls(it),
+                "it keeps what it does not select",
+            )?;
+            require(!workload.selects(it) || it.controller().is_some(), "it leaves an orphan")?;
+        }
+        let status = &workload.status;
+        let ready = pods.iter().filter(|pod| pod.is_ready());
+        let available = pods.iter().filter(|pod| pod.is_available(workload, now));
+        require(
+            status.observed_generation == workload.metadata.generation,
+            "its generation is not observed",
+        )?;
+        require(
+            [status.replicas, status.ready_replicas, status.available_replicas]
+                == [count(pods.iter()), count(ready), count(available)],
+            "its status miscounts its pods",
+        )?;
+        let is_well =
+            |it: &super::object::Condition| it.status == "True" && it.r#type != "ReplicaFailure";
+        require(status.conditions.iter().all(is_well), "a condition reports trouble")?;
+    }
+    Ok(())
+}
+
+/// By the label that Kubernetes also goes by, a pod of another template can count as current.
+pub(crate) fn is_current_daemon(set: &Object, pod: &Object) -> bool {
+    let generation = set.metadata.annotations.get("deprecated.daemonset.template.generation");
+    pod.image() == set.image() || pod.label("pod-template-generation") == generation
+}
+
+type Require<'a> = &'a dyn Fn(bool, &str) -> Verdict;
+type Pods<'a> = Result<Vec<&'a Object>, super::Violation>;
+
+fn deployment<'a>(truth: &'a Picture, it: &'a Object, require: Require<'_>) -> Pods<'a> {
+    let (active, idle): (Vec<_>, Vec<_>) =
+        truth.of(it, Kind::REPLICA_SET).partition(|set| set.replicas() > 0);
+    let is_current = |set: &&Object| set.image() == it.image() && set.replicas() == it.replicas();
+    require(
+        active.len() == usize::from(it.replicas() > 0) && active.iter().all(is_current),
+        "its rollout is unfinished",
+    )?;
+    require(
+        active.len() + idle.len() <= it.spec.revision_history_limit + 1,
+        "its history is too long",
+    )?;
+    let pods: Vec<_> = active.into_iter().flat_map(|set| active_pods(truth, set)).collect();
+    require(pods.iter().all(|pod| pod.is_ready()), "a pod is not ready")?;
+    Ok(pods)
+}
+
+fn daemon_set<'a>(truth: &'a Picture, set: &'a Object, require: Require<'_>) -> Pods<'a> {
+    for node in truth.all(Kind::NODE) {
+        let ((may_stay, may_come), pods) =
+            (set.may_stay_and_come(node), count(pods_on(truth, set, node.name())));
+        require(
+            (i64::from(may_come)..=may_stay.into()).contains(&pods),
+            "a node has too many or too few pods",
+        )?;
+    }
+    let pods: Vec<_> =
+        wanted_nodes(truth, set).flat_map(|node| pods_on(truth, set, node)).collect();
+    let is_updated = pods.iter().all(|pod| is_current_daemon(set, pod));
+    require(is_updated || set.spec.strategy.r#type == "OnDelete", "its rollout is unfinished")?;
+    Ok(pods)
+}

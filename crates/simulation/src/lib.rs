@@ -1,0 +1,56 @@
+//! The shipping engine and workload controllers, under random users and faults, from one seed.
+//!
+//! ```text
+//!  users, kubelets ──> in-memory API ──> watches that lag, break and expire ──> engine
+//!                           ^                                                     │
+//!                           └── requests that fail, vanish or land late <─────────┘
+//! ```
+//!
+//! - `story` is what happens to the cluster, and `weather` what goes wrong on the way.
+//! - `run` is the clock, and `manager` the process under test.
+//! - `check` judges each write, and the end. It shares no code with the controllers.
+
+mod check;
+mod journal;
+mod manager;
+mod run;
+mod story;
+mod weather;
+
+pub use check::{Rule, Violation};
+pub use journal::{Journal, Tally};
+
+/// Plays one seed, and tells the journal what happens.
+pub fn simulate(seed: u64, journal: &mut Journal) -> Result<(), Violation> {
+    run::Run::new(seed, journal)?.play()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_quick_seeds_break_no_rule_and_meet_every_fault() {
+        let mut journal = Journal::default();
+        for seed in 0..120 {
+            if let Err(violation) = simulate(seed, &mut journal) {
+                panic!("{violation}\nreplay it: cargo xtask simulate --seed {seed}");
+            }
+        }
+        let unmet: Vec<_> =
+            journal::EXPECTED.iter().filter(|it| !journal.tally.contains_key(*it)).collect();
+        assert!(unmet.is_empty(), "never met: {unmet:?}");
+    }
+
+    #[test]
+    fn a_seed_replays_exactly() {
+        for seed in 0..10 {
+            let [first, second] = [(); 2].map(|()| {
+                let mut journal = Journal::with_lines();
+                simulate(seed, &mut journal).unwrap();
+                journal.lines.unwrap()
+            });
+            assert!(first.len() > 10 && first == second, "seed {seed}");
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! The process under test, and beside it a record of what it has been told.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use rollcall_engine::{Engine, Lane, Ticket, Update};
+use rollcall_objects::{Kind, Reply, Request, Time, Version};
+use rollcall_workloads::WorkloadController;
+
+use crate::check::{Account, Knowledge, Object, Picture};
+use crate::{Journal, Violation};
+
+/// One change, as a watch carries it.
+#[derive(Clone)]
+pub(crate) struct News {
+    pub(crate) object: Rc<Object>,
+    pub(crate) json: Arc<str>,
+    pub(crate) is_deletion: bool,
+}
+
+/// A request that has left the engine.
+pub(crate) struct Sent {
+    pub(crate) ticket: Ticket,
+    pub(crate) request: Request,
+    /// The kind whose controller sent it.
+    pub(crate) writer: Kind,
+}
+
+#[derive(Default)]
+pub(crate) struct Watch {
+    pub(crate) lag_ms: u64,
+    /// Nothing is delivered before this.
+    pub(crate) resumes: Time,
+    /// Whether a list is under way. Its news then waits, and starts from when the list is taken.
+    pub(crate) is_listing: bool,
+    pub(crate) queue: VecDeque<(Time, News)>,
+}
+
+struct Outlet {
+    lane: Lane,
+    unanswered: usize,
+    account: Account,
+}
+
+pub(crate) struct Manager {
+    engine: Engine,
+    outlets: Vec<Outlet>,
+    event_lane: Option<Lane>,
+    pub(crate) watches: BTreeMap<Kind, Watch>,
+    pub(crate) told: Knowledge,
+}
+
+impl Manager {
+    pub(crate) fn start(seed: u64) -> Self {
+        let mut engine = Engine::new(seed);
+        WorkloadController::ALL.iter().for_each(|controller| controller.add_to(&mut engine));
+        let mut lanes = engine.lanes();
+        let event_lane = lanes.pop();
+        let accounts = WorkloadController::ALL.map(|controller| Account::new(controller.kind()));
+        let outlets = lanes
+            .into_iter()
+            .zip(accounts)
+            .map(|(lane, account)| Outlet { lane, unanswered: 0, account })
+            .collect();
+        let watches = engine.kinds().into_iter().map(|kind| (kind, Watch::default())).collect();
+        Self { engine, outlets, event_lane, watches, told: Knowledge::default() }
+    }
+
+    pub(crate) fn next_deadline(&self) -> Option<Time> {
+        let live = self.watches.values().filter(|watch| !watch.is_listing);
+        let deliveries = live.filter_map(|watch| Some(watch.queue.front()?.0.max(watch.resumes)));
+        deliveries.chain(self.engine.next_deadline()).min()
+    }
+
+    pub(crate) fn begin_list(&mut self, kind: Kind, now: Time) {
+        self.watches.entry(kind).or_default().is_listing = true;
+        self.engine.handle_update(kind, Update::ListBegan, now);
+    }
+
+    pub(crate) fn end_list(
+        &mut self,
+        kind: Kind,
+        items: &[Arc<str>],
+        truth: &Picture,
+        version: Version,
+        now: Time,
+    ) {
+        items.iter().for_each(|json| self.engine.handle_update(kind, Update::Listed(json), now));
+        self.engine.handle_update(kind, Update::ListEnded(version), now);
+        self.told.learn_list(kind, version, truth);
+        self.watches.entry(kind).or_default().is_listing = false;
+    }
+
+    /// Hands the engine the news that is due.
+    pub(crate) fn deliver(&mut self, now: Time, journal: &mut Journal) {
+        for (&kind, watch) in
+            self.watches.iter_mut().filter(|(_, it)| !it.is_listing && it.resumes <= now)
+        {
+            while let Some((_, News { object, json, is_deletion })) =
+                watch.queue.pop_front_if(|(due, _)| *due <= now)
+            {
+                let update =
+                    if is_deletion { Update::Deleted(&json) } else { Update::Changed(&json) };
+                self.engine.handle_update(kind, update, now);
+                let (name, version) = (object.name(), object.metadata.resource_version);
+                self.told.learn(kind, name, version, Some(&object).filter(|_| !is_deletion));
+                journal.note(now, format_args!("  told of {kind} {name} @{version}"));
+            }
+        }
+    }
+
+    /// Notes what a write has done, and says whether it still awaited a definite answer.
+    pub(crate) fn landed(
+        &mut self,
+        sent: &Sent,
+        version: Version,
+        object: Option<&Rc<Object>>,
+    ) -> bool {
+        self.outlet_of(sent).is_some_and(|it| it.account.landed(&sent.request, version, object))
+    }
+
+    pub(crate) fn answer(&mut self, sent: &Sent, reply: Reply, now: Time) {
+        if let Some(outlet) = self.outlet_of(sent) {
+            outlet.unanswered -= 1;
+            outlet.account.answered(&sent.request, reply.as_ref().err(), now);
+        }
+        self.engine.handle_reply(sent.ticket, reply, now);
+    }
+
+    /// Lets the engine decide, and judges each write that it sends: also in `truth`, if given.
+    pub(crate) fn send(
+        &mut self,
+        width: Option<usize>,
+        truth: Option<&Picture>,
+        now: Time,
+        journal: &mut Journal,
+    ) -> Result<Vec<Rc<Sent>>, Violation> {
+        self.engine.advance(now);
+        let mut all = Vec::new();
+        for Outlet { lane, unanswered, account } in &mut self.outlets {
+            while width.is_none_or(|width| *unanswered < width)
+                && let Some((ticket, request)) = self.engine.poll_request(*lane, now)
+            {
+                let (Request { kind, key, action }, writer) = (&request, account.writer);
+                journal.note(now, format_args!("{writer} sends {kind} {} {action:?}", key.name));
+                account.sent(&request, &self.told, truth, now, journal)?;
+                *unanswered += 1;
+                all.push(Rc::new(Sent { ticket, request, writer }));
+            }
+        }
+        for (outlet, load) in self.outlets.iter_mut().zip(self.engine.loads()) {
+            outlet.account.note_backlog(load.depth > 0, &self.told, now);
+        }
+        Ok(all)
+    }
+
+    /// Events go nowhere. This says how many there were.
+    pub(crate) fn drop_events(&mut self, now: Time) -> usize {
+        let drop_one = || {
+            let (ticket, _) = self.engine.poll_request(self.event_lane?, now)?;
+            self.engine.handle_reply(ticket, Ok(String::new()), now);
+            Some(())
+        };
+        std::iter::from_fn(drop_one).count()
+    }
+
+    fn outlet_of(&mut self, sent: &Sent) -> Option<&mut Outlet> {
+        self.outlets.iter_mut().find(|outlet| outlet.account.writer == sent.writer)
+    }
+}

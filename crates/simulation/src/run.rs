@@ -1,0 +1,423 @@
+//! One run: its clock, and the order in which things happen.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use fastrand::Rng;
+use rollcall_objects::{Action, Kind, Reply, Request, Time, Version};
+use rollcall_support::{SupportController, Surroundings};
+use rollcall_world::{Blueprint, World};
+
+use crate::check::{History, Knowledge, Object, Picture, Rule, Verdict, judge_rest};
+use crate::manager::{Manager, News, Sent};
+use crate::story::{Kubelets, Users};
+use crate::weather::{Weather, minutes, up_to};
+use crate::{Journal, Violation};
+
+const KINDS: [Kind; 8] = [
+    Kind::CONTROLLER_REVISION,
+    Kind::DAEMON_SET,
+    Kind::DEPLOYMENT,
+    Kind::NODE,
+    Kind::POD,
+    Kind::REPLICA_SET,
+    Kind::REPLICATION_CONTROLLER,
+    Kind::RESOURCE_QUOTA,
+];
+const MOVES: std::ops::RangeInclusive<u32> = 4..=16;
+/// Longer than any rollout of a story, with every back-off and held event.
+const PATIENCE: Duration = Duration::from_secs(3600);
+/// Many times what any story needs.
+const MOST_TURNS: u32 = 100_000;
+const MOST_REQUESTS: usize = 5000;
+
+enum Event {
+    Move,
+    /// The next step of the pod with this UID.
+    Tend(String),
+    Start,
+    /// Of the process with this number; it is lost with that process, unless it is a request.
+    Of(u64, Errand),
+}
+
+enum Errand {
+    /// A request reaches the server. Its answer goes back, if its sender is still to get one.
+    Land(Rc<Sent>, bool),
+    /// With what the answer shows of its object, as of which version.
+    Answer(Rc<Sent>, Reply, Option<(Version, Option<Rc<Object>>)>),
+    TakeList(Kind),
+    EndList(Kind, Vec<Arc<str>>, Picture, Version),
+}
+
+pub(crate) struct Run<'j> {
+    journal: &'j mut Journal,
+    rng: Rng,
+    weather: Weather,
+    users: Users,
+    kubelets: Kubelets,
+    world: World,
+    truth: Knowledge,
+    /// The version up to which `truth` has followed the API.
+    followed: Version,
+    /// The version at which the garbage collector and the quota controller last came to rest.
+    supported: Version,
+    history: History,
+    manager: Option<Manager>,
+    /// How many processes have ended.
+    crashes: u64,
+    events: BTreeMap<(Time, u64), Event>,
+    scheduled: u64,
+    tended: BTreeSet<String>,
+    /// Requests and events so far.
+    writes: usize,
+}
+
+impl<'j> Run<'j> {
+    pub(crate) fn new(seed: u64, journal: &'j mut Journal) -> Result<Self, Violation> {
+        let mut rng = Rng::with_seed(seed);
+        let (weather, users) = (Weather::pick(&mut rng), Users::pick(&mut rng));
+        let quota = users.has_quota.then_some(SupportController::ResourceQuota);
+        let world = World::new(Blueprint {
+            seed,
+            workloads: Vec::new(),
+            support: quota.into_iter().chain([SupportController::GarbageCollector]).collect(),
+            surroundings: Surroundings { kinds: KINDS.into(), ..Surroundings::default() },
+            ..Blueprint::default()
+        })?;
+        journal.note(world.now(), format_args!("{weather:?}"));
+        let (kubelets, truth, followed, supported, history, events, tended) = Default::default();
+        Ok(Self {
+            journal,
+            rng,
+            weather,
+            users,
+            kubelets,
+            world,
+            truth,
+            followed,
+            supported,
+            history,
+            manager: None,
+            crashes: 0,
+            events,
+            scheduled: 0,
+            tended,
+            writes: 0,
+        })
+    }
+
+    pub(crate) fn play(mut self) -> Verdict {
+        self.users.opening(&mut self.rng).iter().try_for_each(|it| self.act("user", it))?;
+        self.schedule(Duration::ZERO, Event::Start);
+        let mut end = Duration::ZERO;
+        for _ in 0..self.rng.u32(MOVES) {
+            end += up_to(&mut self.rng, 10_000) * self.rng.u32(1..=20);
+            self.schedule(end, Event::Move);
+        }
+        end += up_to(&mut self.rng, 120_000);
+        self.run_for(end)?;
+
+        self.journal.note(self.world.now(), format_args!("the faults stop"));
+        (self.weather, self.kubelets.are_well) = (Weather::default(), true);
+        self.manager.iter_mut().flat_map(|it| it.watches.values_mut()).for_each(|it| it.lag_ms = 0);
+        let mut edits = self.users.closing(&self.truth.picture);
+        loop {
+            edits.iter().try_for_each(|edit| self.act("user", edit))?;
+            self.run_for(PATIENCE)?;
+            edits = Users::sweep(&self.truth.picture);
+            if edits.is_empty() {
+                break;
+            }
+        }
+        judge_rest(&self.truth.picture, self.world.now())?;
+
+        let writes = self.writes;
+        self.run_for(PATIENCE)?;
+        self.crash(Duration::ZERO);
+        self.run_for(PATIENCE)?;
+        Rule::Silence.require(self.writes == writes, format_args!("something was sent at rest"))
+    }
+
+    fn run_for(&mut self, duration: Duration) -> Verdict {
+        let end = self.world.now() + duration;
+        let mut turns = 0..MOST_TURNS;
+        while turns.next().is_some() && self.writes < MOST_REQUESTS {
+            self.turn()?;
+            let own = self.events.keys().next().map(|(time, _)| *time);
+            let others = [
+                self.world.next_deadline(),
+                self.manager.as_ref().and_then(Manager::next_deadline),
+            ];
+            let next = others.into_iter().flatten().chain(own).min().filter(|next| *next <= end);
+            self.world.skip_to(next.unwrap_or(end));
+            if next.is_none() {
+                return Ok(());
+            }
+        }
+        Err(Rule::Convergence.broken("the cluster never comes to rest"))
+    }
+
+    /// Everything that is due happens, and then the engine has its say.
+    fn turn(&mut self) -> Verdict {
+        let now = self.world.now();
+        while let Some(due) = self.events.first_entry().filter(|it| it.key().0 <= now) {
+            let event = due.remove();
+            self.handle(event, now)?;
+        }
+        let version = self.world.api().version();
+        if version != self.supported || self.world.next_deadline().is_some_and(|due| due <= now) {
+            while self.world.step(now) {}
+            self.supported = self.world.api().version();
+        }
+        self.follow()?;
+        let Some(manager) = &mut self.manager else { return Ok(()) };
+        manager.deliver(now, self.journal);
+        let is_current = manager.watches.values().all(|it| it.queue.is_empty() && !it.is_listing);
+        let truth = Some(&self.truth.picture).filter(|_| !self.weather.has_lag() && is_current);
+        let requests = manager.send(self.weather.lane_width, truth, now, self.journal)?;
+        self.writes += requests.len() + manager.drop_events(now);
+        requests.into_iter().for_each(|sent| self.dispatch(sent));
+        Ok(())
+    }
+
+    fn handle(&mut self, event: Event, now: Time) -> Verdict {
+        let (truth, rng) = (&self.truth.picture, &mut self.rng);
+        let (actor, request) = match event {
+            Event::Move if self.weather.has_outages && rng.u8(..4) == 0 => {
+                self.outage(now);
+                ("user", self.users.next_move(&self.truth.picture, &mut self.rng))
+            }
+            Event::Move if rng.u8(..6) == 0 => ("node", Kubelets::mishap(truth, rng)),
+            Event::Move => ("user", self.users.next_move(truth, rng)),
+            Event::Tend(uid) => {
+                self.tended.remove(&uid);
+                let step = |pod| self.kubelets.step(pod, truth, &self.weather, rng, now);
+                ("node", truth.with_uid(&uid).and_then(step))
+            }
+            Event::Start => {
+                self.start(now);
+                return Ok(());
+            }
+            Event::Of(process, errand) => return self.run_errand(process, errand, now),
+        };
+        request.map_or(Ok(()), |request| self.act(actor, &request))
+    }
+
+    fn run_errand(&mut self, process: u64, errand: Errand, now: Time) -> Verdict {
+        let manager = self.manager.as_mut().filter(|_| process == self.crashes);
+        match (errand, manager) {
+            (Errand::Land(sent, is_answered), _) => return self.land(process, sent, is_answered),
+            (_, None) => {}
+            (Errand::Answer(sent, reply, shown), Some(manager)) => {
+                let Request { kind, key, .. } = &sent.request;
+                let outcome = reply.as_ref().err().map_or("ok", |it| &it.message);
+                self.journal.note(now, format_args!("  answer for {kind} {}: {outcome}", key.name));
+                if let Some((version, object)) = shown {
+                    manager.told.learn(*kind, &key.name, version, object.as_ref());
+                }
+                manager.answer(&sent, reply, now);
+            }
+            (Errand::TakeList(kind), Some(manager)) => {
+                manager.watches.entry(kind).or_default().queue.clear();
+                let api = self.world.api();
+                let items = api.all(kind).map(|it| Arc::clone(&it.json)).collect();
+                let list = Errand::EndList(kind, items, self.truth.picture.clone(), api.version());
+                let delay = up_to(&mut self.rng, 10 * self.weather.latency_ms);
+                self.schedule(delay, Event::Of(process, list));
+            }
+            (Errand::EndList(kind, items, truth, version), Some(manager)) => {
+                self.journal.note(now, format_args!("  listed {kind} @{version}"));
+                manager.end_list(kind, &items, &truth, version, now);
+            }
+        }
+        Ok(())
+    }
+
+    fn dispatch(&mut self, sent: Rc<Sent>) {
+        let fate = self.weather.fate(&sent.request.action, &mut self.rng);
+        fate.fault.into_iter().for_each(|fault| self.fault(fault));
+        if let Some(delay) = fate.lands_after {
+            self.schedule(
+                delay,
+                Event::Of(self.crashes, Errand::Land(Rc::clone(&sent), fate.failure.is_none())),
+            );
+        }
+        if let Some((delay, failure)) = fate.failure {
+            self.schedule(delay, Event::Of(self.crashes, Errand::Answer(sent, Err(failure), None)));
+        }
+    }
+
+    fn land(&mut self, process: u64, sent: Rc<Sent>, is_answered: bool) -> Verdict {
+        let Request { kind, key, action } = &sent.request;
+        let find = |truth: &Knowledge| {
+            truth.picture.iter().find(|it| it.kind == *kind && key.name == it.name()).cloned()
+        };
+        let old = find(&self.truth);
+        let reply = self.world.request(&sent.request);
+        self.follow()?;
+        let (new, version) = (find(&self.truth), self.followed);
+        let outcome = reply.as_ref().err().map_or("ok", |it| &it.message);
+        self.journal.note(
+            self.world.now(),
+            format_args!("  {} of {kind} {} lands @{version}: {outcome}", action.verb(), key.name),
+        );
+        if reply.as_ref().is_err_and(|it| it.code == Some(403)) {
+            self.journal.count("fault: quota refusal");
+        }
+
+        let mut manager = self.manager.as_mut().filter(|_| process == self.crashes);
+        if reply.is_ok() && *action != Action::Get {
+            self.journal.count("writes");
+            if !manager.as_mut().is_some_and(|it| it.landed(&sent, version, new.as_ref())) {
+                self.history.note_stray(new.as_deref().filter(|_| old.is_none()));
+            }
+            match (action, &old, &new) {
+                (Action::Create(_), _, Some(pod)) if *kind == Kind::POD => {
+                    self.history.judge_pod(&self.truth.picture, pod)?
+                }
+                (Action::Patch(_), Some(old), Some(new))
+                    if self.history.judge_patch(sent.writer, old, new)? =>
+                {
+                    self.journal.count("judged: adoption");
+                }
+                _ => {}
+            }
+        }
+        if manager.is_some() && *action != Action::Get && self.rng.u8(..100) < self.weather.crashes
+        {
+            self.fault("fault: crash");
+            let downtime = up_to(&mut self.rng, 20_000);
+            self.crash(downtime);
+        } else if is_answered {
+            let is_shown = reply.as_ref().err().is_none_or(|it| it.is_not_found());
+            let delay = up_to(&mut self.rng, self.weather.latency_ms);
+            self.schedule(
+                delay,
+                Event::Of(process, Errand::Answer(sent, reply, is_shown.then_some((version, new)))),
+            );
+        }
+        Ok(())
+    }
+
+    fn start(&mut self, now: Time) {
+        let mut manager = Manager::start(self.rng.u64(..));
+        manager
+            .watches
+            .values_mut()
+            .for_each(|it| it.lag_ms = self.weather.watch_lag_ms(&mut self.rng));
+        self.manager = Some(manager);
+        KINDS.into_iter().for_each(|kind| self.list(kind, now));
+    }
+
+    fn list(&mut self, kind: Kind, now: Time) {
+        self.manager.iter_mut().for_each(|manager| manager.begin_list(kind, now));
+        let delay = up_to(&mut self.rng, 10 * self.weather.latency_ms);
+        self.schedule(delay, Event::Of(self.crashes, Errand::TakeList(kind)));
+    }
+
+    fn crash(&mut self, downtime: Duration) {
+        if self.manager.take().is_some() {
+            self.crashes += 1;
+            self.schedule(downtime, Event::Start);
+        }
+    }
+
+    fn outage(&mut self, now: Time) {
+        let (kind, pause) = (KINDS[self.rng.usize(..KINDS.len())], minutes(&mut self.rng));
+        let watch = self.manager.as_mut().and_then(|it| it.watches.get_mut(&kind));
+        match (self.rng.u8(..5), watch.filter(|watch| !watch.is_listing)) {
+            (_, None) => {}
+            (0 | 1, Some(watch)) => {
+                watch.resumes = now + pause;
+                self.fault("fault: watch broken");
+            }
+            (2 | 3, Some(_)) => {
+                self.fault("fault: watch expired");
+                self.list(kind, now);
+            }
+            // Another copy takes over, and what this one had sent arrives when it thaws.
+            _ => {
+                self.fault("fault: freeze");
+                let is_request =
+                    |_: &_, event: &mut Event| matches!(event, Event::Of(_, Errand::Land(..)));
+                let frozen: Vec<_> = self.events.extract_if(.., is_request).collect();
+                frozen.into_iter().for_each(|(_, event)| self.schedule(pause, event));
+                self.crash(Duration::ZERO);
+            }
+        }
+    }
+
+    /// A user or a node writes. It may lose a race, but must make sense.
+    fn act(&mut self, actor: &str, request: &Request) -> Verdict {
+        let reply = self.world.request(request);
+        let (Request { kind, key, action }, version) = (request, self.world.api().version());
+        self.journal.note(
+            self.world.now(),
+            format_args!("{actor} @{version}: {kind} {} {action:?}", key.name),
+        );
+        match reply {
+            Err(failure) if !matches!(failure.code, Some(403 | 409)) => {
+                Err(Rule::Harness.broken(failure))
+            }
+            _ => self.follow(),
+        }
+    }
+
+    /// Passes the API's latest changes on to the checkers, the kubelets and the watches.
+    fn follow(&mut self) -> Verdict {
+        let (api, now) = (self.world.api(), self.world.now());
+        if api.version() == self.followed {
+            return Ok(());
+        }
+        let mut changes = Vec::new();
+        for kind in KINDS {
+            changes.extend(api.changes_since(kind, self.followed)?.cloned());
+        }
+        changes.sort_by_key(|change| change.object.version);
+        self.followed = api.version();
+        for change in changes {
+            let (kind, json, is_deletion) =
+                (change.kind, Arc::clone(&change.object.json), change.is_deletion);
+            let object = Rc::new(Object::read(kind, &json)?);
+            self.history.observe(
+                self.truth.picture.named(kind, object.name()),
+                &object,
+                is_deletion,
+            );
+            self.truth.learn(
+                kind,
+                object.name(),
+                change.object.version,
+                Some(&object).filter(|_| !is_deletion),
+            );
+            if let Some(watch) = self.manager.as_mut().and_then(|it| it.watches.get_mut(&kind)) {
+                let due = now + up_to(&mut self.rng, watch.lag_ms);
+                watch.queue.push_back((due, News { object, json, is_deletion }));
+            }
+        }
+        let truth = &self.truth.picture;
+        let idle = truth.all(Kind::POD).filter(|pod| !self.tended.contains(&pod.metadata.uid));
+        let steps: Vec<_> = idle
+            .filter_map(|pod| {
+                Some((Kubelets::delay(pod, truth, &mut self.rng)?, pod.metadata.uid.clone()))
+            })
+            .collect();
+        for (delay, uid) in steps {
+            self.tended.insert(uid.clone());
+            self.schedule(delay, Event::Tend(uid));
+        }
+        Ok(())
+    }
+
+    fn fault(&mut self, fault: &'static str) {
+        self.journal.count(fault);
+        self.journal.note(self.world.now(), format_args!("  {fault}"));
+    }
+
+    fn schedule(&mut self, delay: Duration, event: Event) {
+        self.scheduled += 1;
+        self.events.insert((self.world.now() + delay, self.scheduled), event);
+    }
+}

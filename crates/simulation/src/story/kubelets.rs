@@ -1,0 +1,76 @@
+//! A scheduler and kubelets that take their time, with clocks of their own.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use fastrand::Rng;
+use rollcall_objects::{Action, DeleteOptions, Kind, Request, Time};
+use serde_json::json;
+
+use super::{BROKEN_IMAGE, FAILING_IMAGE, any, delete, patch_status, request};
+use crate::check::{Object, Picture};
+use crate::weather::{Weather, up_to};
+
+#[derive(Default)]
+pub(crate) struct Kubelets {
+    skews_ms: BTreeMap<String, i64>,
+    pub(crate) are_well: bool,
+}
+
+impl Kubelets {
+    /// How long the next step of a pod takes, if it has one.
+    pub(crate) fn delay(pod: &Object, truth: &Picture, rng: &mut Rng) -> Option<Duration> {
+        let has_node = pod.node().is_none_or(|node| truth.named(Kind::NODE, node).is_some());
+        let has_step = match pod.spec.node_name {
+            None => has_node,
+            Some(_) if pod.is_deleting() || !has_node => true,
+            Some(_) => pod.is_active() && !pod.is_ready() && pod.image() != BROKEN_IMAGE,
+        };
+        has_step.then(|| up_to(rng, if pod.spec.node_name.is_some() { 20_000 } else { 500 }))
+    }
+
+    /// That step: the pod is bound, turns ready, fails or ends.
+    pub(crate) fn step(
+        &mut self,
+        pod: &Object,
+        truth: &Picture,
+        weather: &Weather,
+        rng: &mut Rng,
+        now: Time,
+    ) -> Option<Request> {
+        Self::delay(pod, truth, rng)?;
+        let Some(node) = &pod.spec.node_name else {
+            let node = pod
+                .node()
+                .or_else(|| any(truth, rng, |it| it.kind == Kind::NODE).map(Object::name));
+            let binding = json!({"metadata": {"name": pod.name()}, "target": {"name": node?}});
+            return Some(request(Kind::POD, pod.name(), Action::Bind(binding.to_string())));
+        };
+        if pod.is_deleting() || truth.named(Kind::NODE, node).is_none() {
+            return Some(delete(
+                pod,
+                DeleteOptions { grace_period_seconds: Some(0), ..DeleteOptions::default() },
+            ));
+        }
+        if pod.image() == FAILING_IMAGE && !self.are_well {
+            return Some(unready(pod, "Failed"));
+        }
+        let skew = self
+            .skews_ms
+            .entry(node.clone())
+            .or_insert_with(|| rng.i64(-weather.skew_ms..=weather.skew_ms));
+        let since = Time::from_unix_ms(now.unix_ms() + *skew);
+        let ready = json!([{"type": "Ready", "status": "True", "lastTransitionTime": since}]);
+        Some(patch_status(pod, json!({"phase": "Running", "conditions": ready})))
+    }
+
+    /// A pod that serves fails, or stops being ready for a while.
+    pub(crate) fn mishap(truth: &Picture, rng: &mut Rng) -> Option<Request> {
+        let pod = any(truth, rng, |it| it.kind == Kind::POD && it.is_ready())?;
+        Some(unready(pod, if rng.u8(..3) == 0 { "Failed" } else { "Running" }))
+    }
+}
+
+fn unready(pod: &Object, phase: &str) -> Request {
+    patch_status(pod, json!({"phase": phase, "conditions": [{"type": "Ready", "status": "False"}]}))
+}

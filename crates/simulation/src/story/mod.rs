@@ -1,0 +1,53 @@
+//! What happens to the cluster apart from the controllers: its users, and its nodes.
+
+mod kubelets;
+mod manifests;
+mod users;
+
+use std::rc::Rc;
+
+use fastrand::Rng;
+pub(crate) use kubelets::Kubelets;
+use rollcall_objects::{Action, DeleteOptions, Key, Kind, Request};
+use serde_json::Value;
+pub(crate) use users::Users;
+
+use crate::check::{Object, Picture};
+
+/// Its pods never turn ready.
+const BROKEN_IMAGE: &str = "app:broken";
+/// Its pods fail as they start, until the faults stop.
+const FAILING_IMAGE: &str = "app:failing";
+
+fn request(kind: Kind, name: &str, action: Action) -> Request {
+    Request { kind, key: Key::new(if kind.is_namespaced() { "default" } else { "" }, name), action }
+}
+
+fn create(kind: Kind, name: &str, mut object: Value) -> Request {
+    object["metadata"]["name"] = name.into();
+    request(kind, name, Action::Create(object.to_string()))
+}
+
+fn patch(object: &Object, patch: Value) -> Request {
+    request(object.kind, object.name(), Action::Patch(patch.to_string()))
+}
+
+fn patch_status(object: &Object, status: Value) -> Request {
+    request(object.kind, object.name(), Action::PatchStatus(format!(r#"{{"status":{status}}}"#)))
+}
+
+fn delete(object: &Object, how: DeleteOptions) -> Request {
+    request(object.kind, object.name(), Action::Delete(how))
+}
+
+fn any<'a>(
+    truth: &'a Picture,
+    rng: &mut Rng,
+    test: impl Fn(&Object) -> bool,
+) -> Option<&'a Object> {
+    rng.choice(truth.iter().map(Rc::as_ref).filter(|it| test(it)).collect::<Vec<_>>())
+}
+
+fn one_of<T: Copy, const N: usize>(rng: &mut Rng, choices: [T; N]) -> T {
+    choices[rng.usize(..N)]
+}

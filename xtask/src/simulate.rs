@@ -1,0 +1,137 @@
+//! Builds and runs the deterministic simulation, as it is or with a guard of the product broken.
+
+use std::fs;
+use std::path::Path;
+use std::process::{Command, ExitCode, Stdio};
+
+use anyhow::{Context, Result, ensure};
+
+#[derive(clap::Args)]
+#[command(disable_help_flag = true)]
+pub(crate) struct Options {
+    /// Break each of some guards in a copy of the source, and see that the simulation notices
+    #[arg(long)]
+    mutants: bool,
+    /// For the simulation: --seeds N, --seed N, --help
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    arguments: Vec<String>,
+}
+
+struct Mutant {
+    guard: &'static str,
+    /// Under `crates/`.
+    file: &'static str,
+    sound: &'static str,
+    broken: &'static str,
+}
+
+const MUTANTS: [Mutant; 7] = [
+    Mutant {
+        guard: "a new set grows only into the room that the surge leaves",
+        file: "workloads/src/deployment/rolling.rs",
+        sound: "size.saturating_add(room)",
+        broken: "size.saturating_add(room + 1)",
+    },
+    Mutant {
+        guard: "a set's status is checked against its pods",
+        file: "workloads/src/deployment/evidence.rs",
+        sound: "if is_misled &&",
+        broken: "if false && is_misled &&",
+    },
+    Mutant {
+        guard: "Recreate waits for terminating pods",
+        file: "workloads/src/deployment/recreate.rs",
+        sound: "!pod.is_finished()",
+        broken: "pod.is_active()",
+    },
+    Mutant {
+        guard: "a daemon pod waits for the last one on its node to end",
+        file: "workloads/src/daemon_set/post.rs",
+        sound: "else { pods.is_empty() }",
+        broken: "else { staying.is_empty() }",
+    },
+    Mutant {
+        guard: "an adoption follows a live read of the owner",
+        file: "workloads/src/common/claims.rs",
+        sound: "adoption.after_reading(self.kind, self.meta.key.clone())",
+        broken: "adoption",
+    },
+    Mutant {
+        guard: "a confirmed write lies over a lagging watch",
+        file: "engine/src/state/cache.rs",
+        sound: "is_newer && meta.version > self.reached",
+        broken: "is_newer && meta.version > self.reached && held.is_some()",
+    },
+    Mutant {
+        guard: "a write that may still land holds its subject",
+        file: "engine/src/dispatch/flight.rs",
+        sound: "self.is_adrift || attempt.doubts",
+        broken: "attempt.doubts",
+    },
+];
+
+pub(crate) fn run(options: &Options) -> Result<ExitCode> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let has_passed = match options.mutants {
+        true => try_mutants(&root, &options.arguments)?,
+        false => simulation(&root, &root, &options.arguments).status()?.success(),
+    };
+    Ok(if has_passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn try_mutants(root: &Path, arguments: &[String]) -> Result<bool> {
+    let copy = root.join("target/mutants");
+    fs::create_dir_all(&copy)?;
+    let sources = ["Cargo.lock", "Cargo.toml", "crates", "src", "xtask"];
+    let copied = Command::new("cp").current_dir(root).arg("-R").args(sources).arg(&copy).status()?;
+    ensure!(copied.success(), "cannot copy the source to {copy:?}");
+
+    let mut caught = 0;
+    for mutant in &MUTANTS {
+        let file = copy.join("crates").join(mutant.file);
+        let original = fs::read_to_string(&file)?;
+        fs::write(&file, mutant.apply(&original)?)?;
+        let output = simulation(&copy, root, arguments).stderr(Stdio::inherit()).output()?;
+        fs::write(&file, original)?;
+        let report = String::from_utf8_lossy(&output.stdout);
+        ensure!(!report.is_empty(), "the mutant of {} does not build", mutant.file);
+        match report.lines().find_map(|line| line.split_once("; replay it with")) {
+            Some((violation, replay)) => {
+                let seed = replay.rsplit(' ').next().unwrap_or_default();
+                println!("caught  {}\n        seed {seed}: {violation}", mutant.guard);
+                caught += 1;
+            }
+            None => println!("MISSED  {}", mutant.guard),
+        }
+    }
+    println!("{caught} of {} caught", MUTANTS.len());
+    Ok(caught == MUTANTS.len())
+}
+
+/// The copy shares the checkout's target folder, so that dependencies are built once.
+fn simulation(workspace: &Path, root: &Path, arguments: &[String]) -> Command {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.current_dir(workspace).args(["run", "--quiet", "--profile=simulate", "-p", "rollcall-simulation"]);
+    cargo.arg("--target-dir").arg(root.join("target")).arg("--").args(arguments);
+    cargo
+}
+
+impl Mutant {
+    fn apply(&self, source: &str) -> Result<String> {
+        let (before, after) = source.split_once(self.sound).with_context(|| format!("{} has lost {:?}", self.file, self.sound))?;
+        Ok([before, self.broken, after].concat())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_mutant_still_finds_its_guard() {
+        for mutant in &MUTANTS {
+            let file = Path::new(env!("CARGO_MANIFEST_DIR")).join("../crates").join(mutant.file);
+            mutant.apply(&fs::read_to_string(file).unwrap()).unwrap();
+        }
+    }
+}
