@@ -65,4 +65,18 @@ mod tests {
         assert_eq!(of("9000000000000000000%", u32::MAX, Rounding::Up), Ok(u32::MAX));
         assert!(of("25", 10, Rounding::Up).is_err());
     }
+
+    #[test]
+    fn a_percentage_is_the_nearest_whole_number_on_the_side_asked_for() {
+        for seed in 0..2000 {
+            let mut rng = fastrand::Rng::with_seed(seed);
+            let (percent, total) = (rng.u64(..300), rng.u32(..) >> rng.u32(2..32));
+            let amount = Amount::Percent(format!("{percent}%").into());
+            let hundredths = |rounding| u64::from(amount.of(total, rounding).unwrap()) * 100;
+            let (down, up) = (hundredths(Rounding::Down), hundredths(Rounding::Up));
+            let exact = percent * u64::from(total);
+            assert!((down..down + 100).contains(&exact), "{percent}% of {total}");
+            assert!((exact..exact + 100).contains(&up), "{percent}% of {total}");
+        }
+    }
 }

@@ -1,5 +1,10 @@
 //! Resource quantities, such as `250m` and `1.5Gi`, without floating point.
 
+#[cfg(test)]
+mod oracle;
+#[cfg(test)]
+mod properties;
+
 use std::cmp::Ordering;
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -48,26 +53,49 @@ impl Quantity {
         let number_ends = unsigned.find(|c: char| !c.is_ascii_digit() && c != '.');
         let (number, suffix) = unsigned.split_at(number_ends.unwrap_or(unsigned.len()));
         let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
-        let mut nanos: u128 = format!("{whole}{fraction}").parse().ok()?;
+        let digits = whole.chars().chain(fraction.chars()).rev().map(|it| it.to_digit(10));
+        let mut digits = digits.collect::<Option<Vec<_>>>().filter(|it| !it.is_empty())?;
 
         let mut exponent = 9 - i64::try_from(fraction.len()).ok()?;
         let index_in = |suffixes: &[&str]| {
             suffixes.iter().zip(0_u32..).find(|it| *it.0 == suffix).map(|it| it.1)
         };
         if let Some(index) = index_in(&BINARY_SUFFIXES) {
-            nanos = nanos.saturating_mul(1024_u128.pow(index + 1));
+            (0..=index).for_each(|_| multiply(&mut digits, 1024));
         } else if let Some(index) = index_in(&DECIMAL_SUFFIXES) {
             exponent += 3 * i64::from(index) - 9;
         } else {
             exponent += i64::from(suffix.strip_prefix(['e', 'E'])?.parse::<i32>().ok()?);
         }
 
-        let scale = 10_u128.saturating_pow(exponent.unsigned_abs().try_into().ok()?);
-        nanos = if exponent < 0 { nanos.div_ceil(scale) } else { nanos.saturating_mul(scale) };
-        let nanos = i128::try_from(nanos).unwrap_or(i128::MAX);
+        let nanos = scaled_up_to_whole(&digits, exponent);
         let nanos = if text.starts_with('-') { -nanos } else { nanos };
         Some(Self { nanos, is_binary: suffix.ends_with('i') })
     }
+}
+
+/// Multiplies a number of any length, whose least digit comes first.
+fn multiply(digits: &mut Vec<u32>, factor: u32) {
+    let mut carry = 0;
+    for digit in digits.iter_mut() {
+        let product = *digit * factor + carry;
+        (*digit, carry) = (product % 10, product / 10);
+    }
+    while carry > 0 {
+        digits.push(carry % 10);
+        carry /= 10;
+    }
+}
+
+/// Such a number times a power of ten, rounded up. It saturates only after the division.
+fn scaled_up_to_whole(digits: &[u32], exponent: i64) -> i128 {
+    let places = usize::try_from(-exponent.min(0)).unwrap_or(usize::MAX);
+    let (fraction, whole) = digits.split_at(places.min(digits.len()));
+    let append =
+        |number: i128, digit: &u32| number.saturating_mul(10).saturating_add((*digit).into());
+    let scale = 10_i128.saturating_pow(exponent.max(0).try_into().unwrap_or(u32::MAX));
+    let has_remainder = fraction.iter().any(|digit| *digit != 0);
+    whole.iter().rev().fold(0, append).saturating_mul(scale).saturating_add(has_remainder.into())
 }
 
 impl FromStr for Quantity {
@@ -84,13 +112,10 @@ impl fmt::Display for Quantity {
         let decimal = DECIMAL_SUFFIXES.iter().zip((0..).map(|n| 1000_i128.pow(n)));
         let binary = BINARY_SUFFIXES.iter().zip((1..).map(|n| 1024_i128.pow(n) * NANOS_PER_UNIT));
         let is_exact = |(_, unit): &(&&str, i128)| self.nanos % unit == 0;
-        let form = match self.nanos {
-            0 => None,
-            nanos if self.is_binary && nanos % NANOS_PER_UNIT == 0 => {
-                binary.take_while(is_exact).last()
-            }
-            _ => decimal.take_while(is_exact).last(),
-        };
+        // Without a binary suffix it would be read back as decimal, so it is written as such.
+        let binary = binary.take_while(is_exact).last().filter(|_| self.is_binary);
+        let form =
+            binary.or_else(|| decimal.take_while(is_exact).last()).filter(|_| self.nanos != 0);
         let (suffix, unit) = form.unwrap_or((&"", NANOS_PER_UNIT));
         write!(f, "{}{suffix}", self.nanos / unit)
     }
