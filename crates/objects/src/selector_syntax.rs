@@ -1,5 +1,10 @@
 //! Label selectors as text: `app=web,tier in (a,b),!canary`.
 
+#[cfg(test)]
+mod oracle;
+#[cfg(test)]
+mod properties;
+
 use std::fmt;
 use std::str::FromStr;
 
