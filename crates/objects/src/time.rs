@@ -1,5 +1,8 @@
 //! Instants. Nothing here reads a clock.
 
+#[cfg(test)]
+mod properties;
+
 use std::fmt;
 use std::ops::Add;
 use std::str::FromStr;
@@ -54,14 +57,30 @@ impl Add<Duration> for Time {
     }
 }
 
+/// `jiff::Timestamp` ends a day short of 9999-12-31, which Kubernetes accepts.
+pub(crate) fn read_utc(text: &str) -> Result<DateTime, jiff::Error> {
+    DateTime::strptime("%Y-%m-%dT%H:%M:%S%.fZ", text).and_then(within_rfc_3339)
+}
+
+/// The date and time in UTC, that long after 1970 began.
+pub(crate) fn utc_at(since_1970: SignedDuration) -> Result<DateTime, jiff::Error> {
+    EPOCH.checked_add(since_1970).and_then(within_rfc_3339)
+}
+
+/// No client could read a negative year back.
+fn within_rfc_3339(civil: DateTime) -> Result<DateTime, jiff::Error> {
+    match civil.year() {
+        0.. => Ok(civil),
+        year => Err(jiff::Error::from_args(format_args!("the year {year} is before 0000"))),
+    }
+}
+
 impl FromStr for Time {
     type Err = jiff::Error;
 
     /// Reads a time in UTC, the only zone that an API server writes.
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        // `jiff::Timestamp` ends a day short of 9999-12-31, which Kubernetes accepts.
-        let civil = DateTime::strptime("%Y-%m-%dT%H:%M:%S%.fZ", text)?;
-        let ms = civil.duration_since(EPOCH).as_millis();
+        let ms = read_utc(text)?.duration_since(EPOCH).as_nanos().div_euclid(1_000_000);
         Ok(Self::from_unix_ms(ms.try_into().unwrap_or(i64::MAX)))
     }
 }

@@ -9,6 +9,13 @@ use serde_json::{Map, Value, json};
 
 use super::{Field, Message, Shape};
 use crate::Quantity;
+use crate::time::{read_utc, utc_at};
+
+// Every unknown field's path repeats the map keys above it, so without these two limits a long
+// key above many such fields would take quadratic time and memory.
+const MOST_UNKNOWN_FIELDS: usize = 100;
+/// That of the longest label key.
+const LONGEST_NAME: usize = 317;
 
 /// A value that is not of its field's type.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -29,7 +36,7 @@ enum Path<'a> {
 
 impl Message {
     /// Checks types, drops nulls and omitted zeros, fills in the schema's defaults, and spells
-    /// quantities and times canonically. Returns the paths of the unknown fields, which it drops.
+    /// quantities and times canonically. Drops unknown fields, and returns the first 100 paths.
     pub fn conform(&self, object: &mut Value) -> Result<Vec<String>, Mismatch> {
         let mut unknown = Vec::new();
         match object {
@@ -50,7 +57,9 @@ fn conform_fields(
     fields.retain(|name, value| {
         let path = Path::Field(path, name);
         let Some(field) = message.field(name) else {
-            unknown.push(path.to_string());
+            if unknown.len() < MOST_UNKNOWN_FIELDS {
+                unknown.push(path.to_string());
+            }
             return false;
         };
         if !value.is_null() && result.is_ok() {
@@ -136,11 +145,12 @@ fn quantity(value: &Value) -> Option<String> {
 
 fn time<const DIGITS: usize>(value: &Value) -> Option<String> {
     let text = value.as_str()?;
-    match text.parse::<Timestamp>() {
-        Ok(time) => Some(format!("{time:.DIGITS$}")),
+    let civil = match text.parse::<Timestamp>() {
+        Ok(time) => utc_at(time.as_duration()),
         // The last day of 9999 is beyond a `Timestamp`.
-        Err(_) => text.parse::<crate::Time>().ok().map(|_| text.to_owned()),
-    }
+        Err(_) => read_utc(text),
+    };
+    Some(format!("{:.DIGITS$}Z", civil.ok()?))
 }
 
 fn is_omitted(field: &Field, value: &Value) -> bool {
@@ -186,8 +196,8 @@ impl fmt::Display for Path<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Root => Ok(()),
-            Self::Field(Self::Root, name) => write!(f, "{name}"),
-            Self::Field(parent, name) => write!(f, "{parent}.{name}"),
+            Self::Field(Self::Root, name) => write!(f, "{name:.LONGEST_NAME$}"),
+            Self::Field(parent, name) => write!(f, "{parent}.{name:.LONGEST_NAME$}"),
             Self::Index(parent, index) => write!(f, "{parent}[{index}]"),
         }
     }
@@ -219,6 +229,18 @@ mod tests {
             "resources": {"limits": {"cpu": "500m", "memory": "1536Mi"}},
         });
         assert_eq!(conformed(given), Ok((stored, vec!["spec.containers[0].imagee".to_owned()])));
+    }
+
+    #[test]
+    fn many_unknown_fields_under_a_long_key_are_all_dropped_and_briefly_reported() {
+        let key = "k".repeat(10_000);
+        let slice = |attribute| json!({"spec": {"devices": [{"attributes": {&key: attribute}}]}});
+        let mut object = slice((0..1000).map(|n| (format!("x{n}"), 1)).collect::<Value>());
+        let message = super::super::Schema::get().message_of("resource.k8s.io/v1", "ResourceSlice");
+        let unknown = message.unwrap().conform(&mut object).unwrap();
+        assert_eq!(unknown.len(), MOST_UNKNOWN_FIELDS);
+        assert_eq!(unknown[0], format!("spec.devices[0].attributes.{}.x0", &key[..LONGEST_NAME]));
+        assert_eq!(object["spec"]["devices"][0]["attributes"][&key], json!({}));
     }
 
     #[test]
