@@ -1,6 +1,12 @@
 //! Kubernetes' protobuf, read as if it were its JSON.
 
+#[cfg(test)]
+mod oracle;
+#[cfg(test)]
+mod properties;
 mod reader;
+#[cfg(test)]
+mod samples;
 mod wire;
 
 use serde::Deserialize;

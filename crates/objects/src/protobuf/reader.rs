@@ -2,7 +2,7 @@
 
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
-use jiff::Timestamp;
+use jiff::SignedDuration;
 use serde::de::value::{BorrowedStrDeserializer, MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{DeserializeSeed, Deserializer, Error as _, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::InvalidProtobuf;
 use super::wire::{Payload, Records};
 use crate::schema::{Field, Message, Shape};
+use crate::time::utc_at;
 
 const DEEPEST: u32 = 60;
 
@@ -22,6 +23,8 @@ pub(super) struct Fields<'a> {
     /// The numbers of the inlined structs that we are in, and what is left around each.
     inlined: Vec<u32>,
     around: Vec<Records<'a>>,
+    /// The names of the fields that have been met.
+    met: Vec<&'static str>,
     /// The field whose name was just given, and its first record.
     pending: Option<(&'static Field, u32, Payload<'a>)>,
     depth: u32,
@@ -46,8 +49,8 @@ struct Run<'a, 'r> {
 
 impl<'a> Fields<'a> {
     pub(super) fn new(message: &'static Message, bytes: &'a [u8], depth: u32) -> Self {
-        let (inlined, around) = Default::default();
-        Self { message, records: Records(bytes), inlined, around, pending: None, depth }
+        let (inlined, around, met) = Default::default();
+        Self { message, records: Records(bytes), inlined, around, met, pending: None, depth }
     }
 
     fn next_field(&mut self) -> Result<Option<(&'static Field, u32, Payload<'a>)>> {
@@ -68,10 +71,19 @@ impl<'a> Fields<'a> {
                         .push(std::mem::replace(&mut self.records, Records(payload.bytes()?)));
                     self.inlined.push(number);
                 }
-                Some(field) if !is_absent(field, payload) => {
-                    return Ok(Some((field, number, payload)));
+                // Protobuf would join the pieces, but no client writes them, and a stream cannot.
+                Some(Field { name, .. }) if self.met.contains(name) => {
+                    return Err(InvalidProtobuf(format!(
+                        "the field {name} comes in more than one piece"
+                    )));
                 }
-                _ => {}
+                Some(field) => {
+                    self.met.push(field.name);
+                    if !is_absent(field, payload) {
+                        return Ok(Some((field, number, payload)));
+                    }
+                }
+                None => {}
             }
         }
     }
@@ -160,8 +172,9 @@ impl<'a> Deserializer<'a> for Single<'a> {
         let Self { shape, payload, depth } = self;
         let signed = |number: u64| number.cast_signed();
         let time = || {
-            let nanos = i32::try_from(payload.number_at(2)?).map_err(InvalidProtobuf::custom)?;
-            Timestamp::new(signed(payload.number_at(1)?), nanos).map_err(InvalidProtobuf::custom)
+            let seconds = SignedDuration::from_secs(signed(payload.number_at(1)?));
+            let nanos = SignedDuration::from_nanos(signed(payload.number_at(2)?));
+            utc_at(seconds.saturating_add(nanos)).map_err(InvalidProtobuf::custom)
         };
         match shape {
             _ if depth > DEEPEST => Err("it is nested too deeply".into()),
@@ -169,9 +182,12 @@ impl<'a> Deserializer<'a> for Single<'a> {
             Shape::Bytes => visitor.visit_string(BASE64_STANDARD.encode(payload.bytes()?)),
             Shape::Boolean => visitor.visit_bool(payload.number()? != 0),
             Shape::Int32 | Shape::Int64 => visitor.visit_i64(signed(payload.number()?)),
-            Shape::Double => visitor.visit_f64(f64::from_bits(payload.number()?)),
-            Shape::Time => visitor.visit_string(format!("{:.0}", time()?)),
-            Shape::MicroTime => visitor.visit_string(format!("{:.6}", time()?)),
+            Shape::Double => match f64::from_bits(payload.number()?) {
+                number if number.is_finite() => visitor.visit_f64(number),
+                _ => Err("a number that is not finite".into()),
+            },
+            Shape::Time => visitor.visit_string(format!("{:.0}Z", time()?)),
+            Shape::MicroTime => visitor.visit_string(format!("{:.6}Z", time()?)),
             Shape::Quantity => visitor.visit_borrowed_str(payload.bytes_at(1)?.text()?),
             Shape::IntOrString if payload.number_at(1)? == 0 => {
                 visitor.visit_i64(signed(payload.number_at(2)?))

@@ -36,15 +36,15 @@ impl<'a> Payload<'a> {
         matches!(self, Self::Number(0) | Self::Bytes([]))
     }
 
-    /// The field of this message that has that number.
+    /// The field of this message that has that number. Of several, the last counts.
     pub(super) fn field(self, number: u32) -> Result<Option<Self>, InvalidProtobuf> {
-        let mut records = Records(self.bytes()?);
+        let (mut records, mut last) = (Records(self.bytes()?), None);
         while let Some((found, payload)) = records.next()? {
             if found == number {
-                return Ok(Some(payload));
+                last = Some(payload);
             }
         }
-        Ok(None)
+        Ok(last)
     }
 
     pub(super) fn number_at(self, number: u32) -> Result<u64, InvalidProtobuf> {
