@@ -1,6 +1,13 @@
 //! Patches of JSON.
 
+mod budget;
 mod merge;
+#[cfg(test)]
+mod oracle;
+#[cfg(test)]
+mod properties;
+#[cfg(test)]
+mod samples;
 mod strategic;
 
 pub use merge::merge_patch;
