@@ -26,7 +26,9 @@ pub fn decode_protobuf(body: &[u8]) -> Result<Value, InvalidProtobuf> {
     let envelope = Payload::Bytes(body.strip_prefix(b"k8s\0").ok_or("it does not begin with k8s")?);
     let type_meta = envelope.bytes_at(1)?;
     let (api_version, kind) = (type_meta.bytes_at(1)?.text()?, type_meta.bytes_at(2)?.text()?);
-    let message = Schema::get().message_of(api_version, kind);
+    // A WatchEvent has a kind's name, but it is no object and has no field for that name.
+    let message =
+        Schema::get().message_of(api_version, kind).filter(|it| it.field("kind").is_some());
     let message =
         message.ok_or_else(|| InvalidProtobuf(format!("unknown kind {api_version} {kind}")))?;
     let fields = Fields::new(message, envelope.bytes_at(2)?.bytes()?, 0);

@@ -81,3 +81,9 @@ fn endless_nesting_is_refused() {
     let negations = (0..1000).fold(Vec::new(), |inner, _| bytes(28, &inner));
     assert_eq!(decode_protobuf(&definition(&negations)), Err("it is nested too deeply".into()));
 }
+
+#[test]
+fn a_watch_event_is_not_an_object() {
+    let body = envelope(("v1", "WatchEvent"), &bytes(1, b"ADDED"));
+    assert_eq!(decode_protobuf(&body), Err("unknown kind v1 WatchEvent".into()));
+}
