@@ -1,0 +1,34 @@
+//! Writes the first inputs of each target to `corpus/`.
+
+#[path = "../../crates/objects/src/patch/samples.rs"]
+mod patches;
+#[path = "../../crates/objects/src/protobuf/samples.rs"]
+mod protobuf;
+
+use std::path::Path;
+use std::{fs, io};
+
+use fastrand::Rng;
+use rollcall_objects::schema::{self, Schema};
+use serde_json::json;
+
+fn main() -> io::Result<()> {
+    let rng = &mut Rng::with_seed(0);
+    let messages = Schema::get().messages.iter();
+    let bodies = messages.filter_map(|it| Some(protobuf::object(rng, it, *it.kinds.first()?).0));
+    write("protobuf", bodies)?;
+    let pair = |_| json!([patches::pod(rng), patches::patch(rng)]).to_string();
+    write("patches", (0..100).map(pair))?;
+    write("quantities", ["250m", "-1.5Gi", "+12e-6", ".5E", "1.000000000000000000001Ei"])?;
+    write(
+        "selectors",
+        ["a=1,b!=2,!c\na=1", "x.io/a in (b, c),d notin ()\nx.io/a=c", "a>4,a<9\na=5"],
+    )
+}
+
+fn write(target: &str, inputs: impl IntoIterator<Item = impl AsRef<[u8]>>) -> io::Result<()> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("corpus").join(target);
+    fs::create_dir_all(&folder)?;
+    let mut numbered = inputs.into_iter().enumerate();
+    numbered.try_for_each(|(at, input)| fs::write(folder.join(format!("seed-{at}")), input))
+}
