@@ -90,8 +90,19 @@ pub(crate) struct Args {
 
 /// Runs until a signal, or until the lease is lost.
 pub(crate) fn run(args: &Args) -> Result<ExitCode> {
-    let (selection, election) = (select(args)?, args.election.election()?);
     process::start_log(if args.verbose { Level::DEBUG } else { Level::INFO }, args.logging_format);
+    match (start(args), args.logging_format) {
+        // The last line matters most to whatever parses the log.
+        (Err(error), LogFormat::Json) => {
+            tracing::error!("{error:#}");
+            Ok(ExitCode::FAILURE)
+        }
+        (result, _) => result,
+    }
+}
+
+fn start(args: &Args) -> Result<ExitCode> {
+    let (selection, election) = (select(args)?, args.election.election()?);
     let target = Target { kubeconfig: args.kubeconfig.clone(), context: args.context.clone() };
     let mut engine = Engine::new(process::random_seed());
     selection.workloads.iter().for_each(|controller| controller.add_to(&mut engine));

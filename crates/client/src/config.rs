@@ -9,6 +9,7 @@ use base64::prelude::BASE64_STANDARD;
 use kube::Config;
 use kube::client::AuthError;
 
+use crate::connections::Connections;
 use crate::error::with_causes;
 use crate::token::TokenFile;
 use crate::{Error, Server, kubeconfig};
@@ -56,8 +57,7 @@ impl Target {
 fn build(mut config: Config) -> Result<Server, String> {
     // The engine decides what may be sent again.
     config.default_retry = false;
-    let token_file = config.auth_info.token_file.take().map(TokenFile::new);
-    token_file.as_ref().map(TokenFile::header).transpose()?;
+    let token_file = config.auth_info.token_file.take().map(TokenFile::open).transpose()?;
     let url = config.cluster_url.to_string();
     let root_certificate =
         config.root_cert.iter().flatten().map(|der| pem(der)).collect::<String>().into();
@@ -66,7 +66,7 @@ fn build(mut config: Config) -> Result<Server, String> {
         .exec
         .clone()
         .map(|it| (it.command.unwrap_or_default(), it.install_hint.unwrap_or_default()));
-    let client = config.try_into().map_err(|error| match (error, plugin) {
+    let connections = Connections::new(config).map_err(|error| match (error, plugin) {
         (kube::Error::Auth(AuthError::AuthExecStart(cause)), Some((command, hint))) => {
             format!("cannot run its credential plugin {command:?}: {cause}. {hint}")
         }
@@ -80,7 +80,7 @@ fn build(mut config: Config) -> Result<Server, String> {
         (other, _) => with_causes(&other),
     })?;
     Ok(Server {
-        client,
+        connections: Arc::new(connections),
         url,
         metrics: Arc::default(),
         root_certificate,

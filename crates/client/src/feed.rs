@@ -13,7 +13,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::sleep;
 
 use crate::Server;
-use crate::server::{Status, broken, collection_path, escape, within};
+use crate::server::{Status, broken, collection_path, escape};
 
 const PAGE_SIZE: u32 = 500;
 const WATCH_SECONDS: u32 = 600;
@@ -154,12 +154,15 @@ impl Feed {
             "{}?watch=true&allowWatchBookmarks=true&timeoutSeconds={WATCH_SECONDS}&resourceVersion={from}",
             collection_path(self.kind, ""),
         );
-        let body =
-            within(LONGEST_SILENCE, self.server.open(Method::GET, &path, String::new())).await?;
+        let connections = self.server.connections.clone();
+        let opening = self.server.open(Method::GET, &path, String::new());
+        let body = connections.within(LONGEST_SILENCE, opening).await?;
         self.set_up(true);
         let mut reader = body.into_data_stream().map_err(std::io::Error::other).into_async_read();
         let mut line = Vec::new();
-        while within(LONGEST_SILENCE, reader.read_until(b'\n', &mut line).map_err(broken)).await?
+        while connections
+            .within(LONGEST_SILENCE, reader.read_until(b'\n', &mut line).map_err(broken))
+            .await?
             > 0
         {
             let Event { r#type, object } =

@@ -12,6 +12,7 @@
 //! ```
 
 mod config;
+mod connections;
 mod discovery;
 mod driver;
 mod election;

@@ -62,6 +62,19 @@ impl Mandate {
         matches!(self.0.borrow().term, Term::Until(end) if end <= Instant::now())
     }
 
+    /// Ends at the instant when it lapses.
+    pub(crate) async fn lapse(&self) {
+        let mut state = self.subscribe();
+        while !self.has_lapsed() {
+            let term = state.borrow_and_update().term;
+            match term {
+                Term::Until(end) => tokio::time::sleep_until(end.into()).await,
+                _ if state.changed().await.is_ok() => {}
+                _ => return,
+            }
+        }
+    }
+
     /// A mandate that has lapsed stays so: another copy may have led meanwhile.
     pub(crate) fn extend(&self, until: Instant, inherited: Option<Marks>) {
         match (self.has_led(), self.has_lapsed()) {

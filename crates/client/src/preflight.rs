@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
-use crate::server::{broken, within};
+use crate::server::broken;
 use crate::{Error, Server, Target};
 
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -90,7 +90,7 @@ impl Server {
         path: &str,
         body: String,
     ) -> Result<T, Error> {
-        let answer = within(PATIENCE, async {
+        let answer = self.connections.within(PATIENCE, async {
             loop {
                 match self.fetch(method.clone(), path, body.clone()).await {
                     Err(busy) if busy.is_throttling() => {

@@ -12,11 +12,14 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::Metrics;
+use crate::connections::Connections;
 use crate::token::TokenFile;
 
 /// The server gives up on a request after 60 s. Waiting longer than that means that a write we
 /// give up on is seldom still on its way.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(70);
+/// One wild `Retry-After` must not halt a watch or a workload for good.
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(300);
 /// The server names the manager of the fields that we write after this.
 const AGENT: &str = concat!("rollcall/", env!("CARGO_PKG_VERSION"));
 const JSON: &str = "application/json";
@@ -25,7 +28,7 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b
 /// A connection to an API server. Clones share it.
 #[derive(Clone)]
 pub struct Server {
-    pub(crate) client: kube::Client,
+    pub(crate) connections: Arc<Connections>,
     pub(crate) url: String,
     pub(crate) metrics: Arc<Metrics>,
     pub(crate) root_certificate: Text,
@@ -69,8 +72,8 @@ impl Server {
 
     /// Sends a request and reads the whole reply.
     pub(crate) async fn fetch(&self, method: Method, path: &str, body: String) -> Reply {
-        within(REQUEST_TIMEOUT, async { read_text(self.open(method, path, body).await?).await })
-            .await
+        let exchange = async { read_text(self.open(method, path, body).await?).await };
+        self.connections.within(REQUEST_TIMEOUT, exchange).await
     }
 
     /// Sends a request, and gives the body of a successful reply as it comes.
@@ -91,11 +94,9 @@ impl Server {
             .body(Body::from(body.into_bytes()))
             .map_err(broken)?;
         if let Some(file) = &self.token_file {
-            request
-                .headers_mut()
-                .insert(AUTHORIZATION, file.header().map_err(Failure::unanswered)?);
+            request.headers_mut().insert(AUTHORIZATION, file.header());
         }
-        let (sent, response) = (Instant::now(), self.client.send(request).await);
+        let (sent, response) = (Instant::now(), self.connections.client().send(request).await);
         let host = self.url.split('/').nth(2).unwrap_or_default();
         let code = response.as_ref().ok().map(|response| response.status().as_u16());
         self.metrics.count_request(host, method.as_str(), code, sent.elapsed());
@@ -121,14 +122,6 @@ pub(crate) fn collection_path(kind: Kind, namespace: &str) -> String {
 
 pub(crate) fn escape(text: &str) -> impl std::fmt::Display {
     utf8_percent_encode(text, RESERVED)
-}
-
-pub(crate) async fn within<T>(
-    limit: Duration,
-    work: impl Future<Output = Result<T, Failure>>,
-) -> Result<T, Failure> {
-    let timed_out = |_| Failure::unanswered(format!("no answer within {} s", limit.as_secs()));
-    tokio::time::timeout(limit, work).await.map_err(timed_out)?
 }
 
 /// A failure below HTTP, or a reply that makes no sense.
@@ -182,7 +175,7 @@ async fn refusal(response: Response<Body>) -> Failure {
         status.map_or_else(|| Failure::unanswered(format!("HTTP {}", head.status)), Failure::from);
     Failure {
         code: Some(head.status.as_u16()),
-        retry_after: seconds.map(Duration::from_secs),
+        retry_after: seconds.map(|it| Duration::from_secs(it).min(LONGEST_RETRY_AFTER)),
         ..failure
     }
 }

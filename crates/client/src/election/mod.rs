@@ -8,7 +8,7 @@ use rollcall_objects::{Action, Failure, Key, Kind, Reply, Request};
 use tokio::time::sleep;
 
 use self::machine::{Elector, Lease, Move};
-use crate::server::{broken, within};
+use crate::server::broken;
 use crate::{Mandate, Marks, Server, wall_clock};
 
 /// A standby looks this often, so that it acts within a second of a release.
@@ -33,53 +33,57 @@ pub struct Election {
 impl Election {
     /// Takes the Lease when it can, and keeps it. Ends, with the cause, when it has lost it.
     pub async fn campaign(&self, server: &Server, mandate: &Mandate) -> String {
-        let (mut elector, mut last_news) = (Elector::new(self.clone()), String::new());
+        tokio::select! {
+            biased;
+            () = mandate.lapse() => format!("it was not renewed within {:?}", self.renew_deadline),
+            holder = self.contend(server, mandate) => format!("{holder:?} has taken it"),
+        }
+    }
+
+    /// Ends, with the new holder, if the Lease is taken from us.
+    async fn contend(&self, server: &Server, mandate: &Mandate) -> String {
+        let (mut elector, mut last_outcome) = (Elector::new(self.clone()), None);
         loop {
-            // A request on a dead connection must leave time for another.
-            let news =
-                match within(self.renew_deadline / 3, self.round(&mut elector, server, mandate))
-                    .await
-                {
-                    Ok(None) => format!("leading, as {}", self.identity),
-                    Ok(Some(holder)) if mandate.has_led() => {
-                        return format!("{holder:?} has taken it");
-                    }
-                    Ok(Some(holder)) => format!("standing by while {holder:?} leads"),
-                    Err(failure) => {
-                        format!("cannot read or write the lease {}: {failure}", self.lease)
-                    }
-                };
-            if mandate.has_lapsed() {
-                return format!("it was not renewed within {:?}", self.renew_deadline);
+            let outcome = self.round(&mut elector, server, mandate).await;
+            let asked_pause = outcome.as_ref().err().and_then(|failure| failure.retry_after);
+            let outcome = outcome.map_err(|failure| failure.to_string());
+            match &outcome {
+                Ok(Some(holder)) if mandate.has_led() => return holder.clone(),
+                _ if last_outcome.as_ref() == Some(&outcome) => {}
+                Ok(None) => tracing::info!("leading, as {}", self.identity),
+                Ok(Some(holder)) => tracing::info!("standing by while {holder:?} leads"),
+                Err(cause) => {
+                    tracing::warn!("cannot read or write the lease {}: {cause}", self.lease)
+                }
             }
-            if std::mem::replace(&mut last_news, news) != last_news {
-                tracing::info!("{last_news}");
-            }
-            sleep(if mandate.has_led() {
+            last_outcome = Some(outcome);
+            let period = if mandate.has_led() {
                 self.retry_period
             } else {
                 self.retry_period.min(STANDBY_PERIOD)
-            })
-            .await;
+            };
+            sleep(period.max(asked_pause.unwrap_or_default())).await;
         }
     }
 
     /// Gives the Lease up, if this copy holds it, with the marks of a clean drain.
     pub async fn release(&self, server: &Server, marks: Option<&Marks>) -> Result<(), Failure> {
-        within(RELEASE_PATIENCE, async {
-            let elector = Elector::new(self.clone());
-            // A renewal may still be on its way.
-            while let Some(action) =
-                self.read(server).await?.and_then(|lease| elector.release(&lease, marks))
-            {
-                match self.send(server, action).await {
-                    Err(failure) if failure.is_conflict() => {}
-                    reply => return reply.map(drop),
+        server
+            .connections
+            .within(RELEASE_PATIENCE, async {
+                let elector = Elector::new(self.clone());
+                // A renewal may still be on its way.
+                while let Some(action) =
+                    self.read(server).await?.and_then(|lease| elector.release(&lease, marks))
+                {
+                    match self.send(server, action).await {
+                        Err(failure) if failure.is_conflict() => {}
+                        reply => return reply.map(drop),
+                    }
                 }
-            }
-            Ok(())
-        })
-        .await
+                Ok(())
+            })
+            .await
     }
 
     /// Returns who leads, if another copy does.
@@ -94,6 +98,8 @@ impl Election {
         let sent = Instant::now();
         match elector.consider(lease.as_ref(), sent, wall_clock()) {
             Move::Yield(holder) => return Ok(Some(holder)),
+            // It would only keep the others waiting for a copy that is about to exit.
+            Move::Claim(..) if mandate.has_lapsed() => {}
             Move::Claim(action, marks) => {
                 self.send(server, action).await?;
                 mandate.extend(sent + self.renew_deadline, marks);
@@ -110,6 +116,8 @@ impl Election {
     }
 
     async fn send(&self, server: &Server, action: Action) -> Reply {
-        server.execute(Request { kind: Kind::LEASE, key: self.lease.clone(), action }).await
+        let request = Request { kind: Kind::LEASE, key: self.lease.clone(), action };
+        // A request on a dead connection must leave time for another.
+        server.connections.within(self.renew_deadline / 3, server.execute(request)).await
     }
 }

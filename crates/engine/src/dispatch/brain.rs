@@ -38,6 +38,9 @@ pub(crate) struct Brain<C: Controller> {
     waits: HashMap<Key, C::Wait>,
     /// Until when each subject that kube-controller-manager is also running is left alone.
     contested: HashMap<Key, Time>,
+    /// Its last status write, where the server has dropped the record. A user who replaces an
+    /// object with a saved copy brings that record back.
+    dropped_records: HashMap<Key, Time>,
 }
 
 impl<C: Controller> Brain<C> {
@@ -48,6 +51,19 @@ impl<C: Controller> Brain<C> {
             memories: HashMap::new(),
             waits: HashMap::new(),
             contested: HashMap::new(),
+            dropped_records: HashMap::new(),
+        }
+    }
+
+    /// Leaves a subject alone if this change shows a new status write by kube-controller-manager.
+    fn notice_rival(&mut self, old: &C::Subject, new: &C::Subject, now: Time) {
+        let (key, latest) = (&new.meta().key, new.stock_wrote_status());
+        let known = old.stock_wrote_status().max(self.dropped_records.remove(key));
+        if let Some(known) = known.filter(|_| latest < known) {
+            self.dropped_records.insert(key.clone(), known);
+        }
+        if latest > known && latest.is_some_and(|time| now < time.plus_seconds(RECENT_SECONDS)) {
+            self.contested.insert(key.clone(), now.plus_seconds(YIELD_SECONDS));
         }
     }
 
@@ -71,6 +87,7 @@ impl<C: Controller> Brain<C> {
                 self.memories.remove(&gone.key);
                 self.waits.remove(&gone.key);
                 self.contested.remove(&gone.key);
+                self.dropped_records.remove(&gone.key);
                 agenda.forget(&gone.key);
             }
             (None, None) => {}
@@ -95,13 +112,8 @@ impl<C: Controller> AnyBrain for Brain<C> {
         if change.source == SourceId::of(source)
             && let Some(change) = change.downcast::<C::Subject>()
         {
-            if let (Some(old), Some(new)) = (&change.old, &change.new)
-                && new.stock_wrote_status() > old.stock_wrote_status()
-                && new
-                    .stock_wrote_status()
-                    .is_some_and(|time| now < time.plus_seconds(RECENT_SECONDS))
-            {
-                self.contested.insert(new.meta().key.clone(), now.plus_seconds(YIELD_SECONDS));
+            if let (Some(old), Some(new)) = (&change.old, &change.new) {
+                self.notice_rival(old, new, now);
             }
             self.notice_subject(change.old.as_deref(), change.new.as_deref(), agenda);
         }
