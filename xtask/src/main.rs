@@ -6,6 +6,7 @@ mod cluster;
 mod compare;
 mod conformance;
 mod control_plane;
+mod drills;
 mod e2e;
 mod replies;
 mod schema;
@@ -24,6 +25,8 @@ enum Task {
     Compare(compare::Options),
     /// Drive rollcall with the real kubectl on a real control plane
     E2e(e2e::Options),
+    /// Hand a cluster over, kill and freeze leaders, and break their connections
+    Drills(drills::Options),
     /// Keep a real control plane with simulated nodes up until interrupted
     Cluster(cluster::Options),
     /// Run Kubernetes' own e2e tests of the workloads
@@ -67,6 +70,7 @@ async fn run(task: Task) -> Result<ExitCode> {
         Task::Conformance(options) => conformance::run(options).await,
         Task::Bench(options) => bench::run(options).await.map(|()| ExitCode::SUCCESS),
         Task::E2e(options) => e2e::run(options).await,
+        Task::Drills(options) => drills::run(options).await,
         Task::Cluster(options) => cluster::run(options).await.map(|()| ExitCode::SUCCESS),
     }
 }

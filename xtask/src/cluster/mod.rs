@@ -47,11 +47,19 @@ pub(crate) struct Plan {
     pub(crate) broken_images: &'static [&'static str],
     /// Further controllers of stock, where it runs.
     pub(crate) more_of_stock: &'static [&'static str],
+    /// Whether a real API server keeps an audit log.
+    pub(crate) is_audited: bool,
 }
 
 impl Plan {
     pub(crate) fn new(manager: Manager) -> Self {
-        Self { manager, nodes: 3, broken_images: &[BROKEN_IMAGE], more_of_stock: &[] }
+        Self {
+            manager,
+            nodes: 3,
+            broken_images: &[BROKEN_IMAGE],
+            more_of_stock: &[],
+            is_audited: false,
+        }
     }
 }
 
@@ -93,7 +101,7 @@ impl Cluster {
                 )
                 .await?
             }
-            _ => ControlPlane::start(binaries).await?,
+            _ => ControlPlane::start_with(binaries, plan.is_audited).await?,
         };
         match plan.manager {
             Manager::Sandbox => {}
@@ -102,7 +110,7 @@ impl Cluster {
                     flags(format!("--simulate-nodes={}", plan.nodes)),
                     vec!["--standalone".into()],
                 ];
-                plane.start_rollcall(binary()?, &flags.concat())?;
+                plane.start_standalone(binary()?, &flags.concat())?;
             }
             manager => {
                 let workloads: &[&str] =
@@ -111,7 +119,7 @@ impl Cluster {
                     .start_stock(&[&SUPPORT_CONTROLLERS, workloads, plan.more_of_stock].concat())?;
                 plane.start_scheduler()?;
                 if manager == Manager::Rollcall {
-                    plane.start_rollcall(binary()?, &[])?;
+                    plane.start_rollcall(binary()?, &[]).await?;
                 }
                 nodes::create(&plane.api().await?, plan.nodes).await?;
             }

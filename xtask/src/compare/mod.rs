@@ -80,7 +80,7 @@ pub(crate) async fn run(options: Options) -> Result<()> {
     let (stock, subject) = tokio::try_join!(start(), start())?;
     stock.start_stock(&WORKLOAD_CONTROLLERS)?;
     match rollcall {
-        Some(binary) => subject.start_rollcall(&binary, &[])?,
+        Some(binary) => subject.start_rollcall(&binary, &[]).await?,
         None => subject.start_stock(&WORKLOAD_CONTROLLERS)?,
     }
 

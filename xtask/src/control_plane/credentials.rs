@@ -12,34 +12,47 @@ pub(crate) enum User {
     Admin,
     /// Authenticates, but no role is bound to it.
     Nobody,
+    /// The user of `deploy/rbac.yaml`.
+    Rollcall,
+    /// The same user with another UID, so that the audit log tells two copies apart.
+    Twin,
 }
 
 impl User {
-    fn name(self) -> &'static str {
+    pub(super) fn uid(self) -> &'static str {
         match self {
             Self::Admin => "admin",
             Self::Nobody => "nobody",
+            Self::Rollcall => "rollcall",
+            Self::Twin => "twin",
+        }
+    }
+
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Twin => Self::Rollcall.uid(),
+            _ => self.uid(),
         }
     }
 
     fn group(self) -> &'static str {
         match self {
             Self::Admin => "system:masters",
-            Self::Nobody => "nobodies",
+            _ => "nobodies",
         }
     }
 
     pub(super) fn kubeconfig(self, folder: &Path) -> PathBuf {
-        folder.join(format!("{}.kubeconfig", self.name()))
+        folder.join(format!("{}.kubeconfig", self.uid()))
     }
 }
 
 /// Writes each user's kubeconfig into `folder`, and returns the API server's token file.
 pub(super) fn write(folder: &Path, port: u16, authority: &Path) -> Result<PathBuf> {
     let mut tokens = String::new();
-    for user in [User::Admin, User::Nobody] {
+    for user in [User::Admin, User::Nobody, User::Rollcall, User::Twin] {
         let (name, token) = (user.name(), random_token()?);
-        tokens += &format!("{token},{name},{name},{}\n", user.group());
+        tokens += &format!("{token},{name},{},{}\n", user.uid(), user.group());
         let kubeconfig = json!({
             "apiVersion": "v1",
             "kind": "Config",

@@ -2,11 +2,14 @@
 //!
 //! Dropping a [`ControlPlane`] kills its processes and removes its files.
 
+mod audit;
 mod binaries;
 mod credentials;
 mod process;
+mod rollcall;
 
 use std::cell::{Cell, RefCell};
+use std::ffi::OsString;
 use std::fs::{self, Permissions};
 use std::net::{Ipv4Addr, TcpListener};
 use std::os::unix::fs::PermissionsExt;
@@ -20,9 +23,11 @@ use tempfile::TempDir;
 use crate::api::Api;
 use crate::bench::usage::Usage;
 use crate::wait::eventually;
+pub(crate) use audit::Call;
 pub(crate) use binaries::{Binaries, RollcallSource};
 pub(crate) use credentials::User;
-use process::Process;
+pub(crate) use process::{Process, output_of};
+pub(crate) use rollcall::LONG_LEASE;
 
 /// Stock's names for the controllers that rollcall replaces.
 pub(crate) const WORKLOAD_CONTROLLERS: [&str; 4] =
@@ -30,6 +35,7 @@ pub(crate) const WORKLOAD_CONTROLLERS: [&str; 4] =
 
 /// High enough that no manager ever waits for its own rate limit.
 const RATE_LIMIT: [&str; 2] = ["--kube-api-qps=5000", "--kube-api-burst=5000"];
+const API_SERVER: &str = "kube-apiserver";
 const START_TIMEOUT: Duration = Duration::from_secs(120);
 
 pub(crate) struct ControlPlane {
@@ -39,6 +45,9 @@ pub(crate) struct ControlPlane {
     state: TempDir,
     logs: TempDir,
     keep_logs: Cell<bool>,
+    api_server_flags: Vec<OsString>,
+    /// The real API server's port of loopback.
+    pub(crate) api_port: u16,
     /// When the API server first answered.
     pub(crate) serving_since: Instant,
 }
@@ -46,10 +55,21 @@ pub(crate) struct ControlPlane {
 impl ControlPlane {
     /// Starts etcd and the API server, and waits until they serve.
     pub(crate) async fn start(binaries: &Binaries) -> Result<Self> {
-        let plane = Self::empty(binaries)?;
+        Self::start_with(binaries, false).await
+    }
+
+    /// With an audit log, [`Self::calls`] tells what each user has asked of the server.
+    pub(crate) async fn start_with(binaries: &Binaries, is_audited: bool) -> Result<Self> {
+        let mut plane = Self::empty(binaries)?;
         let [etcd_port, peer_port, api_port] = free_ports()?;
         plane.start_etcd(etcd_port, peer_port)?;
-        plane.start_api_server(api_port, etcd_port)?;
+        let mut command = plane.api_server(api_port, etcd_port)?;
+        if is_audited {
+            command.args(audit::flags(plane.state.path(), plane.logs())?);
+        }
+        plane.api_server_flags = command.get_args().map(Into::into).collect();
+        plane.api_port = api_port;
+        plane.start_api_server()?;
         plane.once_serving().await
     }
 
@@ -73,17 +93,24 @@ impl ControlPlane {
             state: private_folder("rollcall-state-")?,
             logs: private_folder("rollcall-logs-")?,
             keep_logs: Cell::new(false),
+            api_server_flags: Vec::new(),
+            api_port: 0,
             serving_since: Instant::now(),
         })
     }
 
     async fn once_serving(mut self) -> Result<Self> {
-        let ready = eventually("the API server to serve", START_TIMEOUT, async || {
-            self.api().await?.get_text("/readyz").await
-        });
-        self.supervise(ready).await?;
+        self.supervise(self.until_serving()).await?;
         self.serving_since = Instant::now();
         Ok(self)
+    }
+
+    /// Waits until the API server is ready.
+    pub(crate) async fn until_serving(&self) -> Result<()> {
+        eventually("the API server to serve", START_TIMEOUT, async || {
+            self.api().await?.get_text("/readyz").await.map(drop)
+        })
+        .await
     }
 
     /// What each process has used so far.
@@ -128,27 +155,16 @@ impl ControlPlane {
         command
     }
 
-    /// `rollcall run`, not yet started.
-    pub(crate) fn rollcall(&self, binary: &Path, user: User) -> Command {
-        let mut command = local_command(binary);
-        command.args(["run", "--leader-elect=false"]);
-        command.arg("--kubeconfig").arg(self.kubeconfig(user));
-        command.args(RATE_LIMIT);
-        command
-    }
-
-    /// Starts rollcall, after killing the one that runs already.
-    pub(crate) fn start_rollcall(&self, binary: &Path, flags: &[String]) -> Result<()> {
-        let mut command = self.rollcall(binary, User::Admin);
-        command.args(flags);
-        self.spawn("rollcall", command)
-    }
-
     /// Starts kube-controller-manager with only these controllers.
     pub(crate) fn start_stock(&self, controllers: &[&str]) -> Result<()> {
+        self.spawn("kube-controller-manager", self.stock(controllers))
+    }
+
+    /// kube-controller-manager, not yet started.
+    pub(crate) fn stock(&self, controllers: &[&str]) -> Command {
         let mut command = self.component(&self.binaries.controller_manager);
         command.arg(format!("--controllers={}", controllers.join(",")));
-        self.spawn("kube-controller-manager", command)
+        command
     }
 
     pub(crate) fn start_scheduler(&self) -> Result<()> {
@@ -189,7 +205,7 @@ impl ControlPlane {
         self.spawn("etcd", command)
     }
 
-    fn start_api_server(&self, port: u16, etcd_port: u16) -> Result<()> {
+    fn api_server(&self, port: u16, etcd_port: u16) -> Result<Command> {
         // The server makes this pair before it reads its service account key, so one serves both.
         let certificates = self.state.path().join("certificates");
         let certificate = certificates.join("apiserver.crt");
@@ -220,9 +236,19 @@ impl ControlPlane {
                 // These wait for controllers that not every control plane here runs.
                 "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
             ]);
+        Ok(command)
+    }
+
+    pub(crate) fn kill_api_server(&self) {
+        self.processes.borrow_mut().retain(|process| process.name != API_SERVER);
+    }
+
+    pub(crate) fn start_api_server(&self) -> Result<()> {
+        let mut command = local_command(&self.binaries.api_server);
+        command.args(&self.api_server_flags);
         // Trades memory for CPU, which is what bounds every run.
         command.env("GOGC", "400");
-        self.spawn("kube-apiserver", command)
+        self.spawn(API_SERVER, command)
     }
 
     fn component(&self, program: &Path) -> Command {
@@ -274,7 +300,7 @@ fn http_url(port: u16) -> String {
 }
 
 /// All are held at once, so that they differ.
-fn free_ports() -> Result<[u16; 3]> {
+pub(crate) fn free_ports() -> Result<[u16; 3]> {
     let listen = || TcpListener::bind((Ipv4Addr::LOCALHOST, 0));
     let port = |listener: &TcpListener| listener.local_addr().map(|address| address.port());
     let (first, second, third) = (listen()?, listen()?, listen()?);

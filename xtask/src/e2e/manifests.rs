@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::api::Kind;
 
-pub(super) fn workload(kind: Kind, name: &str) -> Value {
+pub(crate) fn workload(kind: Kind, name: &str) -> Value {
     let labels = json!({"app": name});
     let selector = match kind {
         Kind::ReplicationController => labels.clone(),
@@ -21,17 +21,17 @@ pub(super) fn workload(kind: Kind, name: &str) -> Value {
     })
 }
 
-pub(super) fn replicated(kind: Kind, name: &str, replicas: u32) -> Value {
+pub(crate) fn replicated(kind: Kind, name: &str, replicas: u32) -> Value {
     let mut manifest = workload(kind, name);
     manifest["spec"]["replicas"] = json!(replicas);
     manifest
 }
 
-pub(super) fn deployment(name: &str, replicas: u32) -> Value {
+pub(crate) fn deployment(name: &str, replicas: u32) -> Value {
     replicated(Kind::Deployment, name, replicas)
 }
 
-pub(super) fn rolling(name: &str, replicas: u32, surge: u32, unavailable: u32) -> Value {
+pub(crate) fn rolling(name: &str, replicas: u32, surge: u32, unavailable: u32) -> Value {
     let mut manifest = deployment(name, replicas);
     let limits = json!({"maxSurge": surge, "maxUnavailable": unavailable});
     manifest["spec"]["strategy"] = json!({"rollingUpdate": limits});

@@ -1,7 +1,8 @@
 //! `cargo xtask e2e`: rollcall on a real control plane, driven by the real kubectl.
 
-mod manifests;
-mod namespace;
+pub(crate) mod budget;
+pub(crate) mod manifests;
+pub(crate) mod namespace;
 mod scenarios;
 
 use std::process::ExitCode;
@@ -17,7 +18,7 @@ use scenarios::{Needs, Scenario};
 
 const NODES: usize = 3;
 const SCENARIOS_AT_ONCE: usize = 4;
-const SCENARIO_TIMEOUT: Duration = Duration::from_secs(240);
+const SCENARIO_TIMEOUT: Duration = Duration::from_secs(420);
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
@@ -44,6 +45,11 @@ pub(crate) async fn run(options: Options) -> Result<ExitCode> {
             passed += play_all(&scenarios, manager, &options.rollcall).await?;
         }
     }
+    summary(passed, chosen, filter)
+}
+
+/// Prints the last line of a run.
+pub(crate) fn summary(passed: usize, chosen: usize, filter: &str) -> Result<ExitCode> {
     ensure!(chosen > 0, "no scenario to run has {filter:?} in its name");
     println!("{passed} passed, {} failed", chosen - passed);
     Ok(if passed == chosen { ExitCode::SUCCESS } else { ExitCode::FAILURE })
@@ -76,16 +82,21 @@ async fn play_all(
 
 /// Prints how the scenario went, and returns whether it passed.
 async fn play(scenario: &Scenario, cluster: &Cluster) -> bool {
-    let start = Instant::now();
-    let attempt = async {
+    report(scenario.name, async {
         let namespace = Namespace::create(cluster, scenario.name).await?;
         (scenario.play)(&namespace).await
-    };
+    })
+    .await
+}
+
+/// Makes one attempt, prints how it went, and returns whether it passed.
+pub(crate) async fn report(name: &str, attempt: impl Future<Output = Result<()>>) -> bool {
+    let start = Instant::now();
     let result = tokio::time::timeout(SCENARIO_TIMEOUT, attempt).await;
     let result = result.context("the scenario hangs").flatten();
     match &result {
-        Ok(()) => println!("ok      {} ({:.1?})", scenario.name, start.elapsed()),
-        Err(error) => println!("FAILED  {}: {error:#}", scenario.name),
+        Ok(()) => println!("ok      {name} ({:.1?})", start.elapsed()),
+        Err(error) => println!("FAILED  {name}: {error:#}"),
     }
     result.is_ok()
 }

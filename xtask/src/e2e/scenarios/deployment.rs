@@ -6,8 +6,9 @@ use serde_json::json;
 
 use crate::api::{Fields, Kind};
 use crate::cluster::BROKEN_IMAGE;
+use crate::e2e::budget;
 use crate::e2e::manifests::{deployment, rolling};
-use crate::e2e::namespace::{Namespace, becomes, condition, image, is, is_serving, name};
+use crate::e2e::namespace::{Namespace, becomes, condition, image, is, name};
 
 const WEB: &str = "deployment/web";
 
@@ -29,35 +30,13 @@ pub(super) async fn applies_and_scales(ns: &Namespace<'_>) -> Result<()> {
 }
 
 pub(super) async fn rolls_within_its_budget(ns: &Namespace<'_>) -> Result<()> {
-    ns.apply(&rolling("web", 6, 2, 1)).await?;
+    ns.apply(&budget::web()).await?;
     ns.rolled_out(WEB).await?;
-    let mut sets = ns.states(Kind::ReplicaSet).await?;
-    let mut pods = ns.states(Kind::Pod).await?;
-    ns.kubectl(&format!("set image {WEB} main=app:2")).await?;
-    ns.rolled_out(WEB).await?;
-    is("pods", ns.images().await?, ["app:2"; 6])?;
-    is("sets", ns.sizes().await?, [0, 6])?;
-
-    loop {
-        let sets = sets.try_next().await?.context("the watch ended")?;
-        let sizes: Vec<_> = sets.iter().map(|set| set.number("/spec/replicas")).collect();
-        ensure!(sizes.iter().sum::<i64>() <= 8, "sets of {sizes:?} exceed the surge");
-        let size_of = |wanted| {
-            let set = sets.iter().find(|set| image(&set["spec"]["template"]) == wanted);
-            set.map(|set| set.number("/spec/replicas"))
-        };
-        if size_of("app:1") == Some(0) && size_of("app:2") == Some(6) {
-            break;
-        }
-    }
-    loop {
-        let mut pods = pods.try_next().await?.context("the watch ended")?;
-        pods.retain(is_serving);
-        ensure!(pods.len() >= 5, "only {} pods were serving", pods.len());
-        if pods.iter().all(|pod| image(pod) == "app:2") {
-            return Ok(());
-        }
-    }
+    let rollout = async {
+        ns.kubectl(&format!("set image {WEB} main=app:2")).await?;
+        ns.rolled_out(WEB).await
+    };
+    budget::holds_during(ns, rollout).await
 }
 
 pub(super) async fn keeps_history_and_undoes(ns: &Namespace<'_>) -> Result<()> {

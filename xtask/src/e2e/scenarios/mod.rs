@@ -76,6 +76,7 @@ pub(super) const ALL: &[Scenario] = &[
     scenario!(support::quota_counts_cpu, Support),
     scenario!(support::custom_resources_own_and_are_collected, Standalone),
     scenario!(process::names_a_missing_permission, Rollcall),
+    scenario!(process::the_static_pod_is_valid, Rollcall),
     scenario!(quota::refusal_is_reported_and_recovery_is_prompt, RollcallAlone),
     scenario!(process::restarting_changes_nothing, RollcallAlone),
 ];

@@ -1,24 +1,25 @@
 //! `rollcall run` as a process: how it starts, and how it refuses to.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use tokio::process::Command;
 
-use crate::api::{Fields, Kind};
+use crate::api::Kind;
 use crate::cluster::BROKEN_IMAGE;
-use crate::control_plane::User;
+use crate::control_plane::{User, output_of};
 use crate::e2e::manifests::{deployment, replicated, rolling, workload};
-use crate::e2e::namespace::{Namespace, becomes, is, name};
+use crate::e2e::namespace::{Namespace, becomes, changes, is};
 
 /// Longer than rollcall holds back any write.
 const REST: Duration = Duration::from_secs(2);
 const EXIT_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub(super) async fn names_a_missing_permission(ns: &Namespace<'_>) -> Result<()> {
-    let mut command = Command::from(ns.cluster.plane.rollcall(binary(ns)?, User::Nobody));
+    let mut command = Command::from(
+        ns.cluster.plane.rollcall(binary(ns)?, &ns.cluster.plane.kubeconfig(User::Nobody)),
+    );
     let exit = tokio::time::timeout(EXIT_TIMEOUT, command.kill_on_drop(true).output()).await;
     let output = exit.context("rollcall keeps running without any permission")??;
     ensure!(output.status.code().is_some_and(|code| code != 0), "it ended with {}", output.status);
@@ -30,6 +31,19 @@ pub(super) async fn names_a_missing_permission(ns: &Namespace<'_>) -> Result<()>
     Ok(())
 }
 
+pub(super) async fn the_static_pod_is_valid(ns: &Namespace<'_>) -> Result<()> {
+    let mut kubectl = ns.cluster.plane.kubectl();
+    kubectl.args([
+        "create",
+        "--dry-run=server",
+        "--validate=strict",
+        "--warnings-as-errors",
+        "--filename",
+    ]);
+    kubectl.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/../deploy/static-pod.yaml"));
+    is("the answer", output_of(kubectl).await?.trim(), "pod/rollcall created (server dry run)")
+}
+
 pub(super) async fn restarting_changes_nothing(ns: &Namespace<'_>) -> Result<()> {
     ns.apply(&rolling("stuck", 4, 1, 1)).await?;
     ns.apply(&workload(Kind::DaemonSet, "agent")).await?;
@@ -38,40 +52,17 @@ pub(super) async fn restarting_changes_nothing(ns: &Namespace<'_>) -> Result<()>
     ns.rolled_out("daemonset/agent").await?;
     ns.kubectl(&format!("set image deployment/stuck main={BROKEN_IMAGE}")).await?;
     becomes("the rollout to stick", async || ns.sizes().await, [3, 2]).await?;
-    let changes_at_rest = async || {
-        let before = versions(ns).await?;
-        tokio::time::sleep(REST).await;
-        Ok(changes(&before, &versions(ns).await?))
-    };
-    becomes("all writes to end", changes_at_rest, [""; 0]).await?;
+    becomes("all writes to end", async || ns.changes_within(REST).await, [""; 0]).await?;
 
-    let before = versions(ns).await?;
-    ns.cluster.plane.start_rollcall(binary(ns)?, &[])?;
+    let before = ns.versions().await?;
+    ns.cluster.plane.start_rollcall(binary(ns)?, &[]).await?;
     // Shows that the new process has started work.
     ns.apply(&deployment("canary", 1)).await?;
     ns.rolled_out("deployment/canary").await?;
     tokio::time::sleep(REST).await;
-    is("objects written", changes(&before, &versions(ns).await?), [""; 0])
+    is("objects written", changes(&before, &ns.versions().await?), [""; 0])
 }
 
 fn binary<'a>(ns: &Namespace<'a>) -> Result<&'a Path> {
     ns.cluster.rollcall.as_deref().context("rollcall is not the manager")
-}
-
-/// Every object but the canary's, with its resourceVersion.
-async fn versions(ns: &Namespace<'_>) -> Result<BTreeSet<String>> {
-    let mut found = BTreeSet::new();
-    for kind in Kind::WORKLOAD_RELATED {
-        for object in ns.list(kind).await? {
-            let (name, version) = (name(&object), object.text("/metadata/resourceVersion"));
-            if !name.starts_with("canary") {
-                found.insert(format!("{kind} {name} at {version}"));
-            }
-        }
-    }
-    Ok(found)
-}
-
-fn changes(before: &BTreeSet<String>, after: &BTreeSet<String>) -> Vec<String> {
-    before.symmetric_difference(after).cloned().collect()
 }

@@ -1,0 +1,79 @@
+//! `rollcall run` on a control plane, with the rights that `deploy/rbac.yaml` gives and no others.
+
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use serde_json::{Value, json};
+
+use super::{ControlPlane, RATE_LIMIT, START_TIMEOUT, User, local_command, output_of};
+use crate::wait::eventually;
+
+/// A lease that no busy machine loses.
+pub(crate) const LONG_LEASE: [&str; 2] =
+    ["--leader-elect-lease-duration=180s", "--leader-elect-renew-deadline=150s"];
+const NAME: &str = "rollcall";
+
+impl ControlPlane {
+    /// `rollcall run`, not yet started.
+    pub(crate) fn rollcall(&self, binary: &Path, kubeconfig: &Path) -> Command {
+        let mut command = local_command(binary);
+        command.args(["run", "--metrics-bind-address=127.0.0.1:0", "--kubeconfig"]).arg(kubeconfig);
+        command
+    }
+
+    /// Starts rollcall under its role, after stopping the one that runs already.
+    pub(crate) async fn start_rollcall(&self, binary: &Path, flags: &[String]) -> Result<()> {
+        let earlier = self.processes.borrow_mut().extract_if(.., |it| it.name == NAME).next();
+        match earlier {
+            Some(mut earlier) => {
+                let status = earlier.terminate().await?;
+                ensure!(status.success(), "rollcall answered SIGTERM with {status}");
+            }
+            None => self.grant_role().await?,
+        }
+        self.spawn_rollcall(binary, User::Rollcall, flags)
+    }
+
+    /// Starts rollcall as the admin, which the rest of a cluster needs.
+    pub(crate) fn start_standalone(&self, binary: &Path, flags: &[String]) -> Result<()> {
+        self.spawn_rollcall(binary, User::Admin, flags)
+    }
+
+    /// Applies `deploy/rbac.yaml`, and waits until it is in force.
+    pub(crate) async fn grant_role(&self) -> Result<()> {
+        // kube-system may not be there yet.
+        eventually("deploy/rbac.yaml to apply", START_TIMEOUT, async || {
+            let mut kubectl = self.kubectl();
+            kubectl.args([
+                "apply",
+                "--filename",
+                concat!(env!("CARGO_MANIFEST_DIR"), "/../deploy/rbac.yaml"),
+            ]);
+            output_of(kubectl).await
+        })
+        .await?;
+        let lease = json!({"verb": "create", "group": "coordination.k8s.io", "resource": "leases", "namespace": "kube-system"});
+        self.until_allowed(User::Rollcall, lease).await?;
+        self.until_allowed(User::Rollcall, json!({"verb": "list", "resource": "pods"})).await
+    }
+
+    /// Waits until the authorizer, which has a cache, lets a user do this.
+    pub(crate) async fn until_allowed(&self, user: User, attributes: Value) -> Result<()> {
+        let api = self.api().await?;
+        let review = json!({"spec": {"user": user.name(), "resourceAttributes": attributes}});
+        eventually("a role to be in force", START_TIMEOUT, async || {
+            let answer =
+                api.create("/apis/authorization.k8s.io/v1/subjectaccessreviews", &review).await?;
+            ensure!(answer["status"]["allowed"] == true, "{review} is denied");
+            Ok(())
+        })
+        .await
+    }
+
+    fn spawn_rollcall(&self, binary: &Path, user: User, flags: &[String]) -> Result<()> {
+        let mut command = self.rollcall(binary, &self.kubeconfig(user));
+        command.args(RATE_LIMIT).args(LONG_LEASE).args(flags);
+        self.spawn(NAME, command)
+    }
+}

@@ -1,0 +1,103 @@
+//! A leader whose way to the API server breaks. It must recover without a restart.
+
+use std::fs;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+
+use super::copy::{Copy, edited_kubeconfig};
+use super::proxy::Proxy;
+use super::workloads::{Family, canary};
+use crate::api::{Api, Kind};
+use crate::control_plane::{LONG_LEASE, User};
+use crate::e2e::namespace::{Namespace, becomes, changes, is};
+use crate::wait::{PATIENCE, eventually};
+
+/// After this, rollcall takes a watch for dead.
+const LONGEST_SILENCE: Duration = Duration::from_secs(90);
+/// Short enough to be lost by a leader that tries each dead connection in turn.
+const LEASE: [&str; 2] = ["--leader-elect-lease-duration=40s", "--leader-elect-renew-deadline=30s"];
+
+pub(super) async fn a_silent_watch_is_replaced(ns: &Namespace<'_>) -> Result<()> {
+    let proxy = Proxy::to(ns.cluster.plane.api_port).await?;
+    let kubeconfig = edited_kubeconfig(ns, "proxied", |it| {
+        it["clusters"][0]["cluster"]["server"] = json!(format!("https://{}", proxy.address));
+    })?;
+    let mut copy = Copy::start(ns, "leader", &kubeconfig, &LEASE).await?;
+    // This leaves idle connections in its pool.
+    let family = Family::create(ns, "web").await?;
+    family.complete().await?;
+
+    proxy.silence_open_connections();
+    let silenced = Instant::now();
+    family.set_image("app:2").await?;
+    let sets = async || {
+        let count = ns.list(Kind::ReplicaSet).await?.len();
+        is("ReplicaSets", count, 3)
+    };
+    let noticed = eventually("the edit to be seen", LONGEST_SILENCE + PATIENCE, sets).await;
+    copy.process.check_running().and(noticed)?;
+    // Each watch has its own 90 s.
+    eventually("the rollouts", LONGEST_SILENCE, async || family.complete().await).await?;
+    println!(
+        "        the rollouts were done {:.0?} after the watches fell silent",
+        silenced.elapsed()
+    );
+    ensure!(copy.has_said("cannot follow pods")?, "it said {:?}", copy.messages()?);
+    copy.stop().await
+}
+
+pub(super) async fn the_api_server_restarts(ns: &Namespace<'_>) -> Result<()> {
+    let (leader, standby) = (Copy::leader(ns).await?, Copy::standby(ns).await?);
+    let family = Family::create(ns, "web").await?;
+    family.complete().await?;
+    let pods = ns.pod_names().await?;
+
+    ns.cluster.plane.kill_api_server();
+    let codes = async || Ok([leader.page("/healthz").await?.0, leader.page("/readyz").await?.0]);
+    becomes("/healthz and /readyz without a server", codes, [200, 503]).await?;
+    ns.cluster.plane.start_api_server()?;
+    ns.cluster.plane.until_serving().await?;
+    becomes("/healthz and /readyz", codes, [200, 200]).await?;
+
+    family.patch_all(json!({"spec": {"minReadySeconds": 1}})).await?;
+    family.complete().await?;
+    is("pods changed", changes(&pods, &ns.pod_names().await?), [""; 0])?;
+    leader.until_leading().await?;
+    // The standby's caches have come through too.
+    leader.stop().await?;
+    family.set_image("app:2").await?;
+    family.complete().await?;
+    standby.stop().await
+}
+
+pub(super) async fn a_rotated_token_is_used(ns: &Namespace<'_>) -> Result<()> {
+    let file = ns.cluster.plane.kubeconfig(User::Rollcall).with_file_name("token");
+    let as_user = |name, user| edited_kubeconfig(ns, name, |it| it["users"][0]["user"] = user);
+    let old = token_bound_to(ns, "old").await?;
+    fs::write(&file, &old)?;
+    let kubeconfig = as_user("rotating", json!({"tokenFile": file}))?;
+    let copy = Copy::start(ns, "leader", &kubeconfig, &LONG_LEASE).await?;
+    canary(ns, "before").await?;
+
+    fs::write(&file, token_bound_to(ns, "new").await?)?;
+    ns.kubectl("delete secret old --namespace=kube-system").await?;
+    let with_old_token = Api::connect(&as_user("revoked", json!({"token": old.trim()}))?).await?;
+    let answer = async || {
+        let request = http::Request::get(Kind::Node.everywhere()).body(Vec::new());
+        Ok(with_old_token.exchange(request?).await?.status())
+    };
+    becomes("the old token to be refused", answer, 401).await?;
+    canary(ns, "after").await?;
+    let refusals = copy.page("/metrics").await?.1;
+    ensure!(!refusals.contains("code=\"401\""), "it went on with the old token:\n{refusals}");
+    copy.stop().await
+}
+
+/// A token of rollcall's service account, which is good while this Secret exists.
+async fn token_bound_to(ns: &Namespace<'_>, secret: &str) -> Result<String> {
+    ns.kubectl(&format!("create secret generic {secret} --namespace=kube-system")).await?;
+    let binding = format!("--bound-object-kind=Secret --bound-object-name={secret}");
+    ns.kubectl(&format!("create token rollcall --namespace=kube-system {binding}")).await
+}

@@ -1,0 +1,83 @@
+//! `cargo xtask drills`: what an operator does to rollcall, and what befalls it, with real processes.
+//!
+//! Each drill starts and stops managers as it likes, so each has a control plane of its own.
+
+mod connections;
+mod copy;
+mod dry_run;
+mod hand_over;
+mod leaders;
+mod operations;
+mod proxy;
+mod rival;
+mod workloads;
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use futures_util::future::LocalBoxFuture;
+use futures_util::{StreamExt, stream};
+
+use crate::cluster::{Cluster, Manager, Plan};
+use crate::control_plane::{Binaries, RollcallSource};
+use crate::e2e::namespace::Namespace;
+use crate::e2e::{report, summary};
+
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    /// Run only the drills whose name contains this
+    filter: Option<String>,
+    /// How many drills run at once
+    #[arg(long, default_value_t = 4, value_parser = clap::value_parser!(u8).range(1..))]
+    jobs: u8,
+    #[command(flatten)]
+    rollcall: RollcallSource,
+}
+
+struct Drill {
+    name: &'static str,
+    play: for<'a> fn(&'a Namespace<'a>) -> LocalBoxFuture<'a, Result<()>>,
+}
+
+macro_rules! drills {
+    ($($drill:path),* $(,)?) => {
+        &[$(Drill { name: stringify!($drill), play: |namespace| Box::pin($drill(namespace)) }),*]
+    };
+}
+
+/// The first two mostly wait, so the others run meanwhile.
+const ALL: &[Drill] = drills![
+    connections::a_silent_watch_is_replaced,
+    rival::stock_is_reported_and_left_alone,
+    hand_over::from_stock_and_back,
+    hand_over::to_stock_and_back,
+    dry_run::tells_what_taking_over_would_write,
+    rival::users_and_the_garbage_collector_are_none,
+    leaders::a_standby_follows_a_release,
+    leaders::a_kill_in_mid_rollout_keeps_the_budgets,
+    leaders::a_frozen_leader_writes_nothing,
+    connections::the_api_server_restarts,
+    connections::a_rotated_token_is_used,
+    operations::metrics_are_named_as_stocks_and_its_lease_is_untouched,
+    operations::two_billion_replicas_cost_nothing,
+];
+
+pub(crate) async fn run(options: Options) -> Result<ExitCode> {
+    let filter = options.filter.as_deref().unwrap_or_default();
+    let (binaries, rollcall) = (Binaries::locate().await?, options.rollcall.binary().await?);
+    let chosen = stream::iter(ALL.iter().filter(|drill| drill.name.contains(filter)));
+    let results = chosen.map(|drill| report(drill.name, play(drill, &binaries, &rollcall)));
+    let results: Vec<_> = results.buffer_unordered(options.jobs.into()).collect().await;
+    summary(results.iter().filter(|passed| **passed).count(), results.len(), filter)
+}
+
+async fn play(drill: &Drill, binaries: &Binaries, rollcall: &Path) -> Result<()> {
+    let plan = Plan { is_audited: true, ..Plan::new(Manager::None) };
+    let cluster = Cluster::launch(plan, binaries, Some(rollcall.to_owned())).await?;
+    let work = async {
+        cluster.plane.grant_role().await?;
+        (drill.play)(&Namespace::create(&cluster, "drill").await?).await
+    };
+    cluster.run(work).await
+}

@@ -1,0 +1,104 @@
+//! Stock's workload controllers left on by mistake, and writers that must not be taken for them.
+
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+
+use super::copy::{self, Copy};
+use super::workloads::{Family, KINDS, canary, complete, is_observed};
+use crate::api::{Fields, Kind};
+use crate::e2e::namespace::{Namespace, becomes, is};
+use crate::wait::{PATIENCE, eventually};
+
+const WARNING: &str = "kube-controller-manager is also running this";
+const CONTESTED: &str = "rollcall_contested_objects";
+/// How long rollcall leaves an object alone after stock's last write.
+const YIELD: Duration = Duration::from_secs(60);
+
+pub(super) async fn stock_is_reported_and_left_alone(ns: &Namespace<'_>) -> Result<()> {
+    let (mut stock, copy) = (copy::stock(ns, &[])?, Copy::leader(ns).await?);
+    let family = Family::create(ns, "shared").await?;
+    // Stock shows only when it is the first to write a status, so the edits go on until it has been.
+    let (mut edits, mut last_edit) = (0, Instant::now());
+    eventually("an event on each kind", PATIENCE * 3, async || {
+        (edits, last_edit) = (edits + 1, Instant::now());
+        family.patch_all(json!({"spec": {"minReadySeconds": edits % 2}})).await?;
+        family.complete().await?;
+        let reported = reported(ns).await?;
+        ensure!(
+            KINDS.iter().all(|kind| reported.contains(&family.name(*kind))),
+            "only {reported:?}"
+        );
+        Ok(())
+    })
+    .await?;
+    println!("        stock was reported on all four kinds after {edits} edits");
+    for (kind, queue) in
+        KINDS.into_iter().zip(["deployment", "daemonset", "replicaset", "replicationmanager"])
+    {
+        ensure!(copy.has_said(&format!("{WARNING} {kind},"))?, "the log has nothing on the {kind}");
+        let series = format!("{CONTESTED}{{name=\"{queue}\"}}");
+        becomes(&series, async || Ok(copy.metric(&series).await? >= 1.0), true).await?;
+    }
+
+    stock.terminate().await?;
+    family.set_image("app:2").await?;
+    canary(ns, "uncontested").await?;
+    for kind in KINDS {
+        let was_run = is_observed(&ns.get(kind, &family.name(kind)).await?);
+        ensure!(!was_run || last_edit.elapsed() > YIELD, "rollcall did not leave the {kind} alone");
+    }
+    eventually("rollcall to take them back", YIELD + PATIENCE, async || {
+        is(CONTESTED, copy.metric(CONTESTED).await?, 0.0)
+    })
+    .await?;
+    family.complete().await
+}
+
+pub(super) async fn users_and_the_garbage_collector_are_none(ns: &Namespace<'_>) -> Result<()> {
+    let mut stock = copy::stock(ns, &[])?;
+    let family = Family::create(ns, "ours").await?;
+    family.complete().await?;
+    stock.terminate().await?;
+    let set = family.name(Kind::ReplicaSet);
+    let mut saved = ns.get(Kind::ReplicaSet, &set).await?;
+    let copy = Copy::leader(ns).await?;
+
+    family.set_image("app:2").await?;
+    family.complete().await?;
+    // The saved copy brings back the record of stock's last status write.
+    saved["metadata"]["resourceVersion"].take();
+    ns.submit("replace", &saved).await?;
+    for kind in KINDS {
+        let object = format!("{kind}/{}", family.name(kind));
+        ns.kubectl(&format!("annotate {object} by=user")).await?;
+        let patch = json!({"status": {"observedGeneration": 0}});
+        ns.kubectl(&format!("patch {object} --subresource=status --type=merge --patch={patch}"))
+            .await?;
+    }
+    family.complete().await?;
+
+    // The garbage collector writes under stock's name, to owners and dependents alike.
+    let everything = KINDS.map(|kind| format!("{kind}/{}", family.name(kind))).join(" ");
+    ns.kubectl(&format!("delete {everything} --cascade=orphan")).await?;
+    Family::create(ns, family.prefix).await?;
+    complete(ns, Kind::Deployment, &family.name(Kind::Deployment)).await?;
+    ns.kubectl(&format!("delete {everything} --cascade=foreground")).await?;
+    canary(ns, "last").await?;
+    is_not_reported(ns, &copy).await
+}
+
+pub(super) async fn is_not_reported(ns: &Namespace<'_>, copy: &Copy) -> Result<()> {
+    ensure!(!copy.has_said(WARNING)?, "the log has {:#?}", copy.messages()?);
+    is("objects with a CompetingManager event", reported(ns).await?, BTreeSet::new())?;
+    becomes(CONTESTED, async || copy.metric(CONTESTED).await, 0.0).await
+}
+
+async fn reported(ns: &Namespace<'_>) -> Result<BTreeSet<String>> {
+    let events = ns.list(Kind::Event).await?;
+    let warnings =
+        events.iter().filter(|it| it["reason"] == "CompetingManager" && it["type"] == "Warning");
+    Ok(warnings.map(|it| it.text("/involvedObject/name").to_owned()).collect())
+}
