@@ -1,7 +1,13 @@
-//! What `rollcall run` says to bad input.
+//! `rollcall run` as a process. Here is what it says to bad input.
+
+mod copy;
+mod dry_run;
+mod election;
+mod role;
+mod throttling;
 
 use std::fs;
-use std::net::TcpListener;
+use std::net::{SocketAddr, TcpListener};
 use std::process::Command;
 
 use tempfile::TempDir;
@@ -28,14 +34,17 @@ fn error_of(arguments: &str, files: &[(&str, &str)]) -> String {
 
 /// A kubeconfig for a port of loopback on which nothing listens, and its address.
 fn kubeconfig_of_nothing() -> (String, String) {
-    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
-    let kubeconfig = format!(
+    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    (kubeconfig_of(address), address.to_string())
+}
+
+fn kubeconfig_of(address: SocketAddr) -> String {
+    format!(
         "current-context: lab\n\
          contexts: [{{name: lab, context: {{cluster: lab, user: me}}}}]\n\
          clusters: [{{name: lab, cluster: {{server: 'http://{address}'}}}}]\n\
          users: [{{name: me, user: {{token: secret}}}}]\n"
-    );
-    (kubeconfig, address)
+    )
 }
 
 #[test]
@@ -62,6 +71,13 @@ fn each_message_names_the_cause_and_the_remedy() {
         ("run --controllers deploymnet", "unknown controller \"deploymnet\"", "deployment"),
         ("run --controllers -daemonset", "no controller is turned on", "'*,-daemonset'"),
         ("run --kube-api-qps -1", "--kube-api-qps", "greater than 0"),
+        ("run --leader-elect-lease-duration 15", "--leader-elect-lease-duration", "such as 15s"),
+        ("run --leader-elect-lease-duration 5s", "--leader-elect-renew-deadline", "shorter"),
+        ("run --leader-elect-resource-name kube-controller-manager", "goes on holding", "leave"),
+        ("run --leader-elect-resource-lock endpoints", "endpoints", "leases"),
+        ("run --metrics-bind-address 10269", "--metrics-bind-address", "IP:PORT"),
+        ("run --logging-format xml", "xml", "json"),
+        ("run --dry-run --standalone", "--dry-run", "cannot be used with"),
     ] {
         let message = error_of(arguments, &files);
         assert!(message.contains(cause) && message.contains(remedy), "{arguments}: {message}");

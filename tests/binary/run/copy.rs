@@ -1,0 +1,96 @@
+//! A running `rollcall run`, and a sandbox that leaves the workloads to it.
+
+use std::io::{Read, Write};
+use std::net::TcpStream;
+use std::path::Path;
+use std::process::Child;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::{Value, json};
+use tempfile::NamedTempFile;
+
+use crate::sandbox::{Sandbox, pod, rollcall};
+
+/// Only a failing test waits this long.
+const PATIENCE: Duration = Duration::from_secs(90);
+
+pub(super) struct Copy {
+    process: Child,
+    log: NamedTempFile,
+}
+
+impl Copy {
+    pub(super) fn start(kubeconfig: &Path, flags: &[&str]) -> Self {
+        let (log, mut command) = (NamedTempFile::new().unwrap(), rollcall());
+        command.args(["run", "--logging-format=json", "--metrics-bind-address=127.0.0.1:0"]);
+        command.arg("--kubeconfig").arg(kubeconfig).args(flags);
+        Self { process: command.env_clear().stderr(log.reopen().unwrap()).spawn().unwrap(), log }
+    }
+
+    /// Waits for a message with these words, and returns what follows them. Every line must be JSON.
+    pub(super) async fn says(&self, words: &str) -> String {
+        until(words, || {
+            let log = std::fs::read_to_string(&self.log).unwrap();
+            log.split_inclusive('\n').filter(|line| line.ends_with('\n')).find_map(|line| {
+                let entry: Value = line.parse().unwrap();
+                Some(entry["message"].as_str()?.split_once(words)?.1.to_owned())
+            })
+        })
+        .await
+    }
+
+    /// Waits until a page, with its HTTP head, has this text.
+    pub(super) async fn shows(&self, path: &str, text: &str) {
+        let address = self.says("are at http://").await;
+        until(text, || {
+            let (mut stream, mut reply) = (TcpStream::connect(&address).unwrap(), String::new());
+            write!(stream, "GET {path} HTTP/1.0\r\n\r\n").unwrap();
+            stream.read_to_string(&mut reply).unwrap();
+            reply.contains(text).then_some(())
+        })
+        .await
+    }
+
+    pub(super) fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.process), signal).unwrap();
+    }
+
+    pub(super) async fn exit_code(&mut self) -> Option<i32> {
+        until("the exit", || self.process.try_wait().unwrap()).await.code()
+    }
+}
+
+impl Drop for Copy {
+    fn drop(&mut self) {
+        self.process.kill().unwrap();
+        self.process.wait().unwrap();
+        // Shown only if the test fails.
+        print!("{}", std::fs::read_to_string(&self.log).unwrap());
+    }
+}
+
+pub(super) async fn until<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
+    let start = Instant::now();
+    loop {
+        if let Some(found) = look() {
+            return found;
+        }
+        assert!(start.elapsed() < PATIENCE, "waited in vain for {what:?}");
+        tokio::time::sleep(Duration::from_millis(20)).await;
+    }
+}
+
+/// It holds the Deployment `web`, with nothing to run it.
+pub(super) async fn unmanaged_sandbox() -> Sandbox {
+    let sandbox = Sandbox::start(&["--controllers=*,-deployment,-replicaset"]).await;
+    let spec = json!({"replicas": 2, "selector": {"matchLabels": {"app": "web"}}, "template": pod("app:1")});
+    sandbox.send("POST", "deployments", &json!({"metadata": {"name": "web"}, "spec": spec})).await;
+    sandbox
+}
+
+/// Scales `web`, and waits until that is done.
+pub(super) async fn scale(sandbox: &Sandbox, replicas: u32) {
+    sandbox.send("PATCH", "deployments/web", &json!({"spec": {"replicas": replicas}})).await;
+    sandbox.until("deployments/web", |it| it["status"]["availableReplicas"] == replicas).await;
+}

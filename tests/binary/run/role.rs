@@ -1,0 +1,44 @@
+//! `deploy/rbac.yaml`.
+
+use std::collections::BTreeSet;
+
+use rollcall_engine::Engine;
+use rollcall_objects::read_yaml;
+use rollcall_workloads::WorkloadController::{
+    DaemonSet, Deployment, ReplicaSet, ReplicationController,
+};
+use serde_json::Value;
+
+fn words(list: &Value) -> impl Iterator<Item = &str> {
+    list.as_array().unwrap().iter().map(|word| word.as_str().unwrap())
+}
+
+#[test]
+fn the_cluster_role_grants_what_the_default_controllers_need_and_no_more() {
+    let mut engine = Engine::new(0);
+    for controller in [Deployment, ReplicaSet, ReplicationController, DaemonSet] {
+        controller.add_to(&mut engine);
+    }
+    let needed = engine.permissions().iter().map(|it| {
+        let subresource = it.subresource.map(|name| format!("/{name}")).unwrap_or_default();
+        format!("{} {}:{}{subresource}", it.verb, it.kind.group(), it.kind.plural())
+    });
+
+    let documents = read_yaml(include_bytes!("../../../deploy/rbac.yaml")).unwrap();
+    let roles = documents.iter().filter(|it| it["kind"] == "ClusterRole");
+    let mut granted = BTreeSet::new();
+    for rule in roles.flat_map(|role| role["rules"].as_array().unwrap()) {
+        assert_eq!(
+            rule.as_object().unwrap().len(),
+            3,
+            "{rule} has more than groups, resources and verbs"
+        );
+        for group in words(&rule["apiGroups"]) {
+            for resource in words(&rule["resources"]) {
+                granted
+                    .extend(words(&rule["verbs"]).map(|verb| format!("{verb} {group}:{resource}")));
+            }
+        }
+    }
+    assert_eq!(granted, needed.collect());
+}
