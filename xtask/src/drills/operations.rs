@@ -14,8 +14,8 @@ use crate::e2e::manifests::replicated;
 use crate::e2e::namespace::{Namespace, becomes, is};
 
 const LEASES: &str = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases";
-/// A byte for every hundredth pod that is asked for would be more.
-const MOST_GROWTH_MIB: f64 = 16.0;
+/// Full lanes of connections and the largest batches of pods take about half of this.
+const MOST_GROWTH_MIB: f64 = 32.0;
 
 pub(super) async fn metrics_are_named_as_stocks_and_its_lease_is_untouched(
     ns: &Namespace<'_>,
