@@ -6,7 +6,7 @@ use futures_util::StreamExt;
 use futures_util::future::join_all;
 use futures_util::stream::FuturesUnordered;
 use rollcall_engine::{Engine, Lane};
-use rollcall_objects::{Kind, Request, Time};
+use rollcall_objects::{Identity, Kind, Request, Time, metadata_of};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, interval, sleep_until};
 
@@ -42,7 +42,7 @@ pub async fn drive(
     let mut feeds = Feeds::start(&mut engine, server);
     // Lists that begin under the mandate show every write of earlier leaders.
     if !mandate.has_led() && !stand_by(&mut engine, &mut feeds, mandate).await? {
-        feeds = Feeds::start(&mut engine, server);
+        feeds = Feeds { marks_lists: true, ..Feeds::start(&mut engine, server) };
     }
     lead(&mut engine, &mut feeds, server, limit, mandate, visit).await
 }
@@ -52,6 +52,8 @@ struct Feeds {
     running: futures_util::future::BoxFuture<'static, Vec<()>>,
     news: mpsc::Receiver<(Kind, News)>,
     batch: Vec<(Kind, News)>,
+    /// After a leader that left no marks, what we list stands for its writes in those that we leave.
+    marks_lists: bool,
 }
 
 impl Feeds {
@@ -61,7 +63,7 @@ impl Feeds {
             engine.handle_update(kind, rollcall_engine::Update::ListBegan, wall_clock());
             Feed::new(server.clone(), kind, sender.clone()).run()
         });
-        Self { running: Box::pin(join_all(feeds)), news, batch: Vec::new() }
+        Self { running: Box::pin(join_all(feeds)), news, batch: Vec::new(), marks_lists: false }
     }
 
     /// Waits for news, and hands it to the engine.
@@ -74,6 +76,12 @@ impl Feeds {
         let was_synced = engine.is_synced();
         for (kind, news) in self.batch.drain(..) {
             engine.handle_update(kind, news.update(), wall_clock());
+            if self.marks_lists
+                && let News::Listed(object) = &news
+                && let Ok(Identity { version, .. }) = metadata_of(object.get())
+            {
+                engine.expect_up_to(kind, version);
+            }
             if let News::ListBegins(confirm) = news
                 && confirm.send(()).is_err()
             {
@@ -81,6 +89,7 @@ impl Feeds {
             }
         }
         if !was_synced && engine.is_synced() {
+            self.marks_lists = false;
             tracing::info!("caches are filled");
         }
     }

@@ -23,7 +23,7 @@ pub(super) struct Copy {
 impl Copy {
     pub(super) fn start(kubeconfig: &Path, flags: &[&str]) -> Self {
         let (log, mut command) = (NamedTempFile::new().unwrap(), rollcall());
-        command.args(["run", "--logging-format=json", "--metrics-bind-address=127.0.0.1:0"]);
+        command.args(["run", "--logging-format=json"]);
         command.arg("--kubeconfig").arg(kubeconfig).args(flags);
         Self { process: command.env_clear().stderr(log.reopen().unwrap()).spawn().unwrap(), log }
     }
@@ -43,6 +43,7 @@ impl Copy {
     /// Waits until a page, with its HTTP head, has this text.
     pub(super) async fn shows(&self, path: &str, text: &str) {
         let address = self.says("are at http://").await;
+        assert!(address.starts_with("127.0.0.1:"), "the pages are at {address}");
         until(text, || {
             let (mut stream, mut reply) = (TcpStream::connect(&address).unwrap(), String::new());
             write!(stream, "GET {path} HTTP/1.0\r\n\r\n").unwrap();

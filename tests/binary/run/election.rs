@@ -1,7 +1,7 @@
 //! Copies of `rollcall run` that share a Lease, and the pages that tell how they are.
 
 use rustix::process::Signal;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::copy::{Copy, scale, unmanaged_sandbox};
 
@@ -34,6 +34,26 @@ async fn a_standby_is_ready_and_takes_over_on_a_release() {
     let spec = &sandbox.get(LEASE).await["spec"];
     assert_eq!(spec["holderIdentity"], standby.says("leading, as ").await);
     assert_eq!(spec["leaseTransitions"], 1);
+}
+
+#[tokio::test]
+async fn a_release_has_the_successor_wait_also_for_the_writes_of_a_leader_that_crashed() {
+    let sandbox = unmanaged_sandbox().await;
+    let crashed = Copy::start(&sandbox.kubeconfig, &SHORT_LEASE);
+    scale(&sandbox, 3).await;
+    drop(crashed);
+    let mut idle = Copy::start(&sandbox.kubeconfig, &LONG_LEASE);
+    idle.shows("/metrics", "workqueue_depth").await;
+    idle.shows("/readyz", "200 OK").await;
+    idle.signal(Signal::TERM);
+    assert_eq!(idle.exit_code().await, Some(0));
+
+    let version = |text: &Value| text.as_str()?.parse::<u64>().ok();
+    let marks = &sandbox.get(LEASE).await["metadata"]["annotations"]["rollcall/written-up-to"];
+    let marks: Value = marks.as_str().unwrap().parse().unwrap();
+    let pods = sandbox.list("pods").await;
+    let latest = pods.iter().map(|pod| version(&pod["metadata"]["resourceVersion"]).unwrap()).max();
+    assert_eq!(version(&marks["pods"]), latest);
 }
 
 #[tokio::test]

@@ -91,7 +91,7 @@ pub(super) async fn users_and_the_garbage_collector_are_none(ns: &Namespace<'_>)
 }
 
 pub(super) async fn is_not_reported(ns: &Namespace<'_>, copy: &Copy) -> Result<()> {
-    ensure!(!copy.has_said(WARNING)?, "the log has {:#?}", copy.messages()?);
+    is("the warning in the log", copy.messages()?.iter().find(|it| it.contains(WARNING)), None)?;
     is("objects with a CompetingManager event", reported(ns).await?, BTreeSet::new())?;
     becomes(CONTESTED, async || copy.metric(CONTESTED).await, 0.0).await
 }
