@@ -1,11 +1,14 @@
 //! A ControllerRevision's `data`, exactly as stored.
 //!
-//! A JSON reply will not do: the server compacts `data` and escapes `<`, `>` and `&` on the way
+//! A real server's JSON will not do: it compacts `data` and escapes `<`, `>` and `&` on the way
 //! out, which hides the very differences that make stock roll every pod.
+
+use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail};
 use futures_util::AsyncReadExt;
 use http::{Request, header};
+use serde_json::value::RawValue;
 
 use super::{Api, Kind};
 
@@ -13,14 +16,18 @@ impl Api {
     pub(crate) async fn revision_data(&self, namespace: &str, name: &str) -> Result<String> {
         let path = Kind::ControllerRevision.object(namespace, name);
         let request = Request::get(&path)
-            .header(header::ACCEPT, "application/vnd.kubernetes.protobuf")
+            .header(header::ACCEPT, "application/vnd.kubernetes.protobuf, application/json")
             .body(Vec::new())?;
         let body = self.client.request_stream(request).await;
         let mut body = Box::pin(body.with_context(|| format!("GET {path}"))?);
         let mut reply = Vec::new();
         body.read_to_end(&mut reply).await?;
 
-        let envelope = reply.strip_prefix(b"k8s\0").context("not protobuf")?;
+        let Some(envelope) = reply.strip_prefix(b"k8s\0") else {
+            // The sandbox speaks only JSON, and replies with the text that it stores.
+            let fields: BTreeMap<&str, &RawValue> = serde_json::from_slice(&reply)?;
+            return Ok(fields.get("data").context("it has no data")?.get().to_owned());
+        };
         let revision = field(envelope, 2)?;
         let data = field(revision, 2)?;
         Ok(String::from_utf8(field(data, 1)?.to_vec())?)
