@@ -21,7 +21,24 @@ const RETRY_AFTER: Duration = Duration::from_secs(1);
 type Arrivals = Mutex<BTreeMap<String, Vec<Instant>>>;
 
 #[tokio::test]
-async fn every_kind_of_request_waits_as_long_as_it_is_told() {
+async fn the_start_and_the_election_wait_as_long_as_they_are_told() {
+    let leases = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases";
+    let requests = ["GET /version", &format!("GET {leases}/rollcall"), &format!("POST {leases}")];
+    each_waits("--leader-elect=true", requests).await;
+}
+
+#[tokio::test]
+async fn lists_watches_and_writes_wait_as_long_as_they_are_told() {
+    let requests = [
+        "GET /api/v1/pods?limit",
+        "GET /api/v1/pods?watch",
+        "POST /api/v1/namespaces/default/pods",
+    ];
+    // A new leader lists and watches afresh, which would pass for an early retry.
+    each_waits("--leader-elect=false", requests).await;
+}
+
+async fn each_waits(flag: &str, requests: [&str; 3]) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let (kubeconfig, arrivals) = (NamedTempFile::new().unwrap(), Arc::<Arrivals>::default());
     std::fs::write(&kubeconfig, kubeconfig_of(listener.local_addr().unwrap())).unwrap();
@@ -33,15 +50,8 @@ async fn every_kind_of_request_waits_as_long_as_it_is_told() {
         }
     });
 
-    let _copy = Copy::start(kubeconfig.path(), &["--controllers=replicaset"]);
-    for request in [
-        "GET /version",
-        "GET /apis/coordination.k8s.io/v1/namespaces/kube-system/leases/rollcall",
-        "POST /apis/coordination.k8s.io/v1/namespaces/kube-system/leases",
-        "GET /api/v1/pods?limit",
-        "GET /api/v1/pods?watch",
-        "POST /api/v1/namespaces/default/pods",
-    ] {
+    let _copy = Copy::start(kubeconfig.path(), &["--controllers=replicaset", flag]);
+    for request in requests {
         let twice = || arrivals.lock().unwrap().get(request)?.first_chunk().copied();
         let [first, second] = until(request, twice).await;
         assert!(second - first >= RETRY_AFTER, "{request} came again after {:?}", second - first);
