@@ -10,6 +10,7 @@ mod drills;
 mod e2e;
 mod replies;
 mod schema;
+mod simulate;
 mod wait;
 
 use std::process::ExitCode;
@@ -33,6 +34,8 @@ enum Task {
     Conformance(conformance::Options),
     /// Measure rollcall beside the real programs
     Bench(bench::Options),
+    /// Play seeded stories with faults against the controllers, in virtual time
+    Simulate(simulate::Options),
     /// Write the table of kinds and fields from the real kube-apiserver
     Schema,
 }
@@ -66,6 +69,7 @@ async fn run_until_signalled(task: Task) -> Result<ExitCode> {
 async fn run(task: Task) -> Result<ExitCode> {
     match task {
         Task::Compare(options) => compare::run(options).await.map(|()| ExitCode::SUCCESS),
+        Task::Simulate(options) => simulate::run(&options).await,
         Task::Schema => schema::run().await.map(|()| ExitCode::SUCCESS),
         Task::Conformance(options) => conformance::run(options).await,
         Task::Bench(options) => bench::run(options).await.map(|()| ExitCode::SUCCESS),

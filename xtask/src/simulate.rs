@@ -2,9 +2,10 @@
 
 use std::fs;
 use std::path::Path;
-use std::process::{Command, ExitCode, Stdio};
+use std::process::{ExitCode, Stdio};
 
 use anyhow::{Context, Result, ensure};
+use tokio::process::Command;
 
 #[derive(clap::Args)]
 #[command(disable_help_flag = true)]
@@ -70,20 +71,21 @@ const MUTANTS: [Mutant; 7] = [
     },
 ];
 
-pub(crate) fn run(options: &Options) -> Result<ExitCode> {
+pub(crate) async fn run(options: &Options) -> Result<ExitCode> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
     let has_passed = match options.mutants {
-        true => try_mutants(&root, &options.arguments)?,
-        false => simulation(&root, &root, &options.arguments).status()?.success(),
+        true => try_mutants(&root, &options.arguments).await?,
+        false => simulation(&root, &root, &options.arguments).status().await?.success(),
     };
     Ok(if has_passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn try_mutants(root: &Path, arguments: &[String]) -> Result<bool> {
+async fn try_mutants(root: &Path, arguments: &[String]) -> Result<bool> {
     let copy = root.join("target/mutants");
     fs::create_dir_all(&copy)?;
     let sources = ["Cargo.lock", "Cargo.toml", "crates", "src", "xtask"];
-    let copied = Command::new("cp").current_dir(root).arg("-R").args(sources).arg(&copy).status()?;
+    let copied =
+        Command::new("cp").current_dir(root).arg("-R").args(sources).arg(&copy).status().await?;
     ensure!(copied.success(), "cannot copy the source to {copy:?}");
 
     let mut caught = 0;
@@ -91,7 +93,8 @@ fn try_mutants(root: &Path, arguments: &[String]) -> Result<bool> {
         let file = copy.join("crates").join(mutant.file);
         let original = fs::read_to_string(&file)?;
         fs::write(&file, mutant.apply(&original)?)?;
-        let output = simulation(&copy, root, arguments).stderr(Stdio::inherit()).output()?;
+        let run = simulation(&copy, root, arguments).stdout(Stdio::piped()).spawn()?;
+        let output = run.wait_with_output().await?;
         fs::write(&file, original)?;
         let report = String::from_utf8_lossy(&output.stdout);
         ensure!(!report.is_empty(), "the mutant of {} does not build", mutant.file);
@@ -111,14 +114,22 @@ fn try_mutants(root: &Path, arguments: &[String]) -> Result<bool> {
 /// The copy shares the checkout's target folder, so that dependencies are built once.
 fn simulation(workspace: &Path, root: &Path, arguments: &[String]) -> Command {
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.current_dir(workspace).args(["run", "--quiet", "--profile=simulate", "-p", "rollcall-simulation"]);
-    cargo.arg("--target-dir").arg(root.join("target")).arg("--").args(arguments);
+    cargo.current_dir(workspace).args([
+        "run",
+        "--quiet",
+        "--profile=simulate",
+        "-p",
+        "rollcall-simulation",
+    ]);
+    cargo.arg("--target-dir").arg(root.join("target")).arg("--").args(arguments).kill_on_drop(true);
     cargo
 }
 
 impl Mutant {
     fn apply(&self, source: &str) -> Result<String> {
-        let (before, after) = source.split_once(self.sound).with_context(|| format!("{} has lost {:?}", self.file, self.sound))?;
+        let (before, after) = source
+            .split_once(self.sound)
+            .with_context(|| format!("{} has lost {:?}", self.file, self.sound))?;
         Ok([before, self.broken, after].concat())
     }
 }

@@ -9,7 +9,7 @@ use crate::contract::Purpose;
 
 #[derive(Default)]
 pub(crate) struct Agenda {
-    /// First come, first served; each subject at most once.
+    /// First come, first served. An entry counts only if it is in `queued`.
     queue: VecDeque<Key>,
     queued: HashSet<Key>,
     /// How often a subject has joined the queue.
@@ -39,15 +39,16 @@ impl Agenda {
     }
 
     pub(super) fn depth(&self) -> usize {
-        self.queue.len()
+        self.queued.len()
     }
 
     /// The next subject to decide. One with unsettled writes is woken again when they settle.
     pub(super) fn pop(&mut self) -> Option<Key> {
         loop {
             let key = self.queue.pop_front()?;
-            self.queued.remove(&key);
-            if self.ledgers.get(&key).is_none_or(|ledger| ledger.unsettled == 0) {
+            if self.queued.remove(&key)
+                && self.ledgers.get(&key).is_none_or(|ledger| ledger.unsettled == 0)
+            {
                 return Some(key);
             }
         }
@@ -77,5 +78,29 @@ impl Agenda {
     pub(super) fn forget(&mut self, key: &Key) {
         self.set_timer(key, None);
         self.ledgers.remove(key);
+        self.queued.remove(key);
+        // A standby decides nothing, so nothing else would shorten its queue.
+        if self.queue.len() > 2 * self.queued.len() {
+            let mut unseen = self.queued.clone();
+            self.queue.retain(|key| unseen.remove(key));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn subjects_that_come_and_go_undecided_leave_nothing_behind() {
+        let (mut agenda, staying) = (Agenda::default(), Key::global("staying"));
+        agenda.wake(&staying);
+        for number in 0..100 {
+            let key = Key::global((number % 7).to_string());
+            agenda.wake(&key);
+            agenda.forget(&key);
+            assert!(agenda.queue.len() <= 2);
+        }
+        assert_eq!([agenda.pop(), agenda.pop()], [Some(staying), None]);
     }
 }

@@ -69,8 +69,9 @@ pub(super) async fn pauses_and_resumes(ns: &Namespace<'_>) -> Result<()> {
     ns.kubectl(&format!("scale {WEB} --replicas=3")).await?;
     becomes("a third old pod", async || ns.images().await, ["app:1"; 3]).await?;
     is("sets while paused", ns.sizes().await?, [3])?;
-    let progressing = condition(&ns.get(Kind::Deployment, "web").await?, "Progressing");
-    is("Progressing", progressing.as_deref(), Some("Unknown DeploymentPaused"))?;
+    let progressing =
+        async || Ok(condition(&ns.get(Kind::Deployment, "web").await?, "Progressing"));
+    becomes("Progressing", progressing, Some("Unknown DeploymentPaused".to_owned())).await?;
 
     ns.kubectl(&format!("rollout resume {WEB}")).await?;
     ns.rolled_out(WEB).await?;
