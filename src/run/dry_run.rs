@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use rollcall_client::{Server, wall_clock};
 use rollcall_engine::{Engine, Update};
 use rollcall_objects::{
-    Action, Failure, Identity, Key, Kind, Reply, Request, Time, Version, metadata_of,
+    Action, Encoded, Failure, Identity, Key, Kind, Reply, Request, Time, Version,
 };
 use serde_json::{Value, json};
 
@@ -36,13 +36,12 @@ pub(super) async fn run(mut engine: Engine, server: &Server) -> Result<ExitCode>
     for kind in engine.kinds() {
         engine.handle_update(kind, Update::ListBegan, now);
         let listed = server.list(kind, |item| {
-            engine.handle_update(kind, Update::Listed(item.get()), now);
-            let kept = metadata_of(item.get()).map(|Identity { key, .. }| {
-                copy.objects.insert((kind, key), item.get().to_owned())
-            });
-            std::future::ready(
-                kept.map(drop).map_err(|cause| Failure::unanswered(cause.to_string())),
-            )
+            engine.handle_update(kind, Update::Listed(item.into()), now);
+            let Identity { key, .. } = Encoded::Json(item)
+                .metadata()
+                .map_err(|cause| Failure::unanswered(cause.to_string()))?;
+            copy.objects.insert((kind, key), item.to_owned());
+            Ok(())
         });
         let version = listed.await.with_context(|| format!("cannot list {}", kind.plural()))?;
         engine.handle_update(kind, Update::ListEnded(version), now);

@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::value_parser;
-use rollcall_client::{Election, Mandate, RateLimit, Server, Target, drive};
+use rollcall_client::{Election, Legacy, Mandate, RateLimit, Server, Target, drive};
 use rollcall_engine::Engine;
 use rollcall_server::LoopbackListeners;
 use rollcall_support::{SupportController, exchange_routes};
@@ -178,15 +178,19 @@ async fn serve(
     }
 
     mandate.stop();
-    match (tokio::time::timeout(DRAIN_PATIENCE, controllers).await, election) {
-        (Ok(marks), Some(election)) => election
-            .release(server, marks.as_ref())
-            .await
-            .context("cannot release the lease, which will expire"),
-        (Ok(_), None) => Ok(()),
+    let marks = match tokio::time::timeout(DRAIN_PATIENCE, controllers).await {
+        Ok(Legacy::Marks(marks)) => Some(marks),
+        Ok(Legacy::Unknown) => None,
         // Keeping the lease gives those writes time to land before another copy acts.
-        (Err(_), _) => bail!("some requests got no answer within {DRAIN_PATIENCE:?}"),
-    }
+        Ok(Legacy::WritesAdrift) | Err(_) => {
+            bail!("some requests got no answer, so the lease is left to expire")
+        }
+    };
+    let Some(election) = election else { return Ok(()) };
+    election
+        .release(server, marks.as_ref())
+        .await
+        .context("cannot release the lease, which will expire")
 }
 
 fn positive_rate(text: &str) -> Result<f64, &'static str> {

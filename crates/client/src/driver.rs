@@ -6,7 +6,7 @@ use futures_util::StreamExt;
 use futures_util::future::join_all;
 use futures_util::stream::FuturesUnordered;
 use rollcall_engine::{Engine, Lane};
-use rollcall_objects::{Identity, Kind, Request, Time, metadata_of};
+use rollcall_objects::{Identity, Kind, Request, Time};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, interval, sleep_until};
 
@@ -15,7 +15,7 @@ use crate::limiter::Limiter;
 use crate::{Mandate, Marks, RateLimit, Server};
 
 /// When the engine falls this far behind, the watches wait.
-const NEWS_BACKLOG: usize = 256;
+const NEWS_BACKLOG: usize = 64;
 const MOST_IN_FLIGHT_PER_LANE: usize = 16;
 /// Deadlines are on the wall clock, which may be set while we sleep.
 const TICK: Duration = Duration::from_secs(1);
@@ -28,21 +28,36 @@ struct Outlet {
     in_flight: usize,
 }
 
+/// What a driver leaves behind when it stops.
+#[derive(Debug)]
+pub enum Legacy {
+    /// All its writes are settled, and these are their marks.
+    Marks(Marks),
+    /// A successor must list afresh.
+    Unknown,
+    /// A write may yet land, so no successor should begin for a while.
+    WritesAdrift,
+}
+
 /// Runs the engine's controllers against the server, for as long as the mandate allows.
 ///
 /// It outlasts any outage of the server. `visit` gets the engine after each round of decisions.
-/// After [`Mandate::stop`] it ends, with the marks of its writes if none of them is in doubt.
+/// After [`Mandate::stop`] it ends, once its requests are answered.
 pub async fn drive(
     mut engine: Engine,
     server: &Server,
     limit: RateLimit,
     mandate: &Mandate,
     visit: impl FnMut(&mut Engine),
-) -> Option<Marks> {
+) -> Legacy {
     let mut feeds = Feeds::start(&mut engine, server);
     // Lists that begin under the mandate show every write of earlier leaders.
-    if !mandate.has_led() && !stand_by(&mut engine, &mut feeds, mandate).await? {
-        feeds = Feeds { marks_lists: true, ..Feeds::start(&mut engine, server) };
+    if !mandate.has_led() {
+        match stand_by(&mut engine, &mut feeds, mandate).await {
+            None => return Legacy::Unknown,
+            Some(false) => feeds = Feeds { marks_lists: true, ..Feeds::start(&mut engine, server) },
+            Some(true) => {}
+        }
     }
     lead(&mut engine, &mut feeds, server, limit, mandate, visit).await
 }
@@ -78,7 +93,7 @@ impl Feeds {
             engine.handle_update(kind, news.update(), wall_clock());
             if self.marks_lists
                 && let News::Listed(object) = &news
-                && let Ok(Identity { version, .. }) = metadata_of(object.get())
+                && let Ok(Identity { version, .. }) = object.encoded().metadata()
             {
                 engine.expect_up_to(kind, version);
             }
@@ -127,7 +142,7 @@ async fn lead(
     limit: RateLimit,
     mandate: &Mandate,
     mut visit: impl FnMut(&mut Engine),
-) -> Option<Marks> {
+) -> Legacy {
     let outlet = |lane| Outlet { lane, limiter: Limiter::new(limit, Instant::now()), in_flight: 0 };
     let mut outlets: Vec<_> = engine.lanes().into_iter().map(outlet).collect();
     let (mut replies, mut state, mut ticks) =
@@ -136,9 +151,7 @@ async fn lead(
         let (now, instant) = (wall_clock(), Instant::now());
         let is_stopping = state.borrow_and_update().is_stopping;
         if is_stopping && replies.is_empty() {
-            let marks =
-                engine.written_up_to().map(|(kind, version)| (kind.qualified_plural(), version));
-            return (engine.is_synced() && !engine.has_writes_in_doubt()).then(|| marks.collect());
+            return legacy(engine);
         }
         engine.advance(now);
         visit(engine);
@@ -171,6 +184,17 @@ async fn lead(
             _ = ticks.tick() => server.metrics().take_from(engine),
             Ok(()) = state.changed() => {}
         }
+    }
+}
+
+fn legacy(engine: &Engine) -> Legacy {
+    let marks = engine.written_up_to().map(|(kind, version)| (kind.qualified_plural(), version));
+    if engine.has_writes_adrift() {
+        Legacy::WritesAdrift
+    } else if engine.has_writes_in_doubt() || !engine.is_synced() {
+        Legacy::Unknown
+    } else {
+        Legacy::Marks(marks.collect())
     }
 }
 

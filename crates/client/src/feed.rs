@@ -2,20 +2,16 @@
 
 use std::time::Duration;
 
-use futures_util::{AsyncBufReadExt, TryFutureExt, TryStreamExt};
 use http::Method;
-use http_body_util::BodyExt;
 use rollcall_engine::{Backoff, Update};
 use rollcall_objects::{Failure, Kind, Version};
-use serde::Deserialize;
-use serde_json::value::RawValue;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::sleep;
 
 use crate::Server;
-use crate::server::{Status, broken, collection_path, escape};
+use crate::reading::{Event, Events, Received, best_format};
+use crate::server::{broken, collection_path};
 
-const PAGE_SIZE: u32 = 500;
 const WATCH_SECONDS: u32 = 600;
 /// The server sends a bookmark every minute, so a watch that is silent for longer is dead.
 const LONGEST_SILENCE: Duration = Duration::from_secs(90);
@@ -25,10 +21,10 @@ const BACKOFF: Backoff = Backoff { first: Duration::from_millis(250), cap: Durat
 pub(crate) enum News {
     /// The list is requested only once the engine has confirmed that it knows.
     ListBegins(oneshot::Sender<()>),
-    Listed(Box<RawValue>),
+    Listed(Received),
     ListEnded(Version),
-    Changed(Box<RawValue>),
-    Deleted(Box<RawValue>),
+    Changed(Received),
+    Deleted(Received),
     Bookmark(Version),
 }
 
@@ -36,10 +32,10 @@ impl News {
     pub(crate) fn update(&self) -> Update<'_> {
         match self {
             Self::ListBegins(_) => Update::ListBegan,
-            Self::Listed(object) => Update::Listed(object.get()),
+            Self::Listed(object) => Update::Listed(object.encoded()),
             Self::ListEnded(version) => Update::ListEnded(*version),
-            Self::Changed(object) => Update::Changed(object.get()),
-            Self::Deleted(object) => Update::Deleted(object.get()),
+            Self::Changed(object) => Update::Changed(object.encoded()),
+            Self::Deleted(object) => Update::Deleted(object.encoded()),
             Self::Bookmark(version) => Update::Bookmark(*version),
         }
     }
@@ -53,41 +49,6 @@ pub(crate) struct Feed {
     reached: Option<Version>,
     failures: u32,
     is_up: bool,
-}
-
-#[derive(Deserialize)]
-struct Page {
-    metadata: Position,
-    items: Vec<Box<RawValue>>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Position {
-    resource_version: Version,
-    #[serde(default)]
-    r#continue: String,
-}
-
-#[derive(Deserialize)]
-struct Positioned {
-    metadata: Position,
-}
-
-#[derive(Deserialize)]
-struct Event {
-    r#type: EventType,
-    object: Box<RawValue>,
-}
-
-#[derive(Deserialize, PartialEq)]
-#[serde(rename_all = "UPPERCASE")]
-enum EventType {
-    Added,
-    Modified,
-    Deleted,
-    Bookmark,
-    Error,
 }
 
 impl Feed {
@@ -144,7 +105,7 @@ impl Feed {
             let engine = engine.clone();
             async move { engine.send((kind, News::Listed(item))).await.map_err(broken) }
         };
-        let version = self.server.list(kind, deliver).await?;
+        let version = self.server.list_in(best_format(kind), kind, deliver).await?;
         self.reached = Some(version);
         self.tell(News::ListEnded(version)).await
     }
@@ -155,30 +116,20 @@ impl Feed {
             collection_path(self.kind, ""),
         );
         let connections = self.server.connections.clone();
-        let opening = self.server.open(Method::GET, &path, String::new());
-        let body = connections.within(LONGEST_SILENCE, opening).await?;
+        let opening = self.server.open(Method::GET, &path, best_format(self.kind), String::new());
+        let mut events =
+            Events::new(self.kind, connections.within(LONGEST_SILENCE, opening).await?);
         self.set_up(true);
-        let mut reader = body.into_data_stream().map_err(std::io::Error::other).into_async_read();
-        let mut line = Vec::new();
-        while connections
-            .within(LONGEST_SILENCE, reader.read_until(b'\n', &mut line).map_err(broken))
-            .await?
-            > 0
+        while let Some((event, version)) =
+            connections.within(LONGEST_SILENCE, events.next()).await?
         {
-            let Event { r#type, object } =
-                serde_json::from_str(&String::from_utf8_lossy(&line)).map_err(broken)?;
-            line.clear();
-            if r#type == EventType::Error {
-                return Err(serde_json::from_str::<Status>(object.get()).map_err(broken)?.into());
-            }
-            let Positioned { metadata } = serde_json::from_str(object.get()).map_err(broken)?;
-            self.tell(match r#type {
-                EventType::Deleted => News::Deleted(object),
-                EventType::Bookmark => News::Bookmark(metadata.resource_version),
-                _ => News::Changed(object),
+            self.tell(match event {
+                Event::Changed(object) => News::Changed(object),
+                Event::Deleted(object) => News::Deleted(object),
+                Event::Bookmark => News::Bookmark(version),
             })
             .await?;
-            self.reached = Some(metadata.resource_version);
+            self.reached = Some(version);
             if std::mem::take(&mut self.failures) > 0 {
                 tracing::info!("following {} again", self.kind.plural());
             }
@@ -197,37 +148,5 @@ impl Drop for Feed {
     fn drop(&mut self) {
         self.server.metrics().broken_feeds.dec_by((!self.is_up).into());
         self.server.metrics().feeds.dec();
-    }
-}
-
-impl Server {
-    /// Lists a kind page by page, and returns the version that the list shows.
-    ///
-    /// It names no `resourceVersion`, so the server cannot answer from a stale cache.
-    pub async fn list<F>(
-        &self,
-        kind: Kind,
-        mut take: impl FnMut(Box<RawValue>) -> F,
-    ) -> Result<Version, Failure>
-    where
-        F: Future<Output = Result<(), Failure>>,
-    {
-        let mut token = String::new();
-        loop {
-            let path = format!(
-                "{}?limit={PAGE_SIZE}&continue={}",
-                collection_path(kind, ""),
-                escape(&token)
-            );
-            let text = self.fetch(Method::GET, &path, String::new()).await?;
-            let page: Page = serde_json::from_str(&text).map_err(broken)?;
-            for item in page.items {
-                take(item).await?;
-            }
-            token = page.metadata.r#continue;
-            if token.is_empty() {
-                return Ok(page.metadata.resource_version);
-            }
-        }
     }
 }

@@ -23,11 +23,12 @@ mod limiter;
 mod mandate;
 mod metrics;
 mod preflight;
+mod reading;
 mod server;
 mod token;
 
 pub use config::Target;
-pub use driver::{drive, wall_clock};
+pub use driver::{Legacy, drive, wall_clock};
 pub use election::Election;
 pub use error::Error;
 pub use limiter::RateLimit;

@@ -1,7 +1,7 @@
 //! Whether this process may write. Every request of a controller passes this one gate.
 
 use std::collections::BTreeMap;
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
 use rollcall_objects::Version;
 use tokio::sync::watch;
@@ -25,7 +25,8 @@ pub(crate) struct State {
 enum Term {
     #[default]
     NotBegun,
-    Until(Instant),
+    /// By two clocks: the first stops while the machine is suspended, and the second can be set.
+    Until(Instant, SystemTime),
     Endless,
 }
 
@@ -59,7 +60,7 @@ impl Mandate {
     }
 
     pub(crate) fn has_lapsed(&self) -> bool {
-        matches!(self.0.borrow().term, Term::Until(end) if end <= Instant::now())
+        matches!(self.0.borrow().term, Term::Until(end, time) if end <= Instant::now() || time <= SystemTime::now())
     }
 
     /// Ends at the instant when it lapses.
@@ -68,7 +69,7 @@ impl Mandate {
         while !self.has_lapsed() {
             let term = state.borrow_and_update().term;
             match term {
-                Term::Until(end) => tokio::time::sleep_until(end.into()).await,
+                Term::Until(end, _) => tokio::time::sleep_until(end.into()).await,
                 _ if state.changed().await.is_ok() => {}
                 _ => return,
             }
@@ -77,11 +78,13 @@ impl Mandate {
 
     /// A mandate that has lapsed stays so: another copy may have led meanwhile.
     pub(crate) fn extend(&self, until: Instant, inherited: Option<Marks>) {
+        let term =
+            Term::Until(until, SystemTime::now() + until.saturating_duration_since(Instant::now()));
         match (self.has_led(), self.has_lapsed()) {
-            (false, _) => self.0.send_modify(|state| {
-                (state.term, state.inherited) = (Term::Until(until), inherited)
-            }),
-            (true, false) => self.0.send_modify(|state| state.term = Term::Until(until)),
+            (false, _) => {
+                self.0.send_modify(|state| (state.term, state.inherited) = (term, inherited))
+            }
+            (true, false) => self.0.send_modify(|state| state.term = term),
             (true, true) => {}
         }
     }

@@ -7,7 +7,7 @@ use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, RETRY_AFTER, USER_AGENT}
 use http::{Method, Response};
 use kube::client::Body;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use rollcall_objects::{Action, Failure, Kind, Reply, Request, Text};
+use rollcall_objects::{Action, Failure, Kind, Reply, Request, Text, decode_protobuf};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -17,12 +17,13 @@ use crate::token::TokenFile;
 
 /// The server gives up on a request after 60 s. Waiting longer than that means that a write we
 /// give up on is seldom still on its way.
-const REQUEST_TIMEOUT: Duration = Duration::from_secs(70);
+pub(crate) const REQUEST_TIMEOUT: Duration = Duration::from_secs(70);
 /// One wild `Retry-After` must not halt a watch or a workload for good.
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(300);
 /// The server names the manager of the fields that we write after this.
 const AGENT: &str = concat!("rollcall/", env!("CARGO_PKG_VERSION"));
-const JSON: &str = "application/json";
+pub(crate) const JSON: &str = "application/json";
+pub(crate) const PROTOBUF: &str = "application/vnd.kubernetes.protobuf";
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
 /// A connection to an API server. Clones share it.
@@ -72,23 +73,25 @@ impl Server {
 
     /// Sends a request and reads the whole reply.
     pub(crate) async fn fetch(&self, method: Method, path: &str, body: String) -> Reply {
-        let exchange = async { read_text(self.open(method, path, body).await?).await };
+        let exchange =
+            async { read_text(self.open(method, path, JSON, body).await?.into_body()).await };
         self.connections.within(REQUEST_TIMEOUT, exchange).await
     }
 
-    /// Sends a request, and gives the body of a successful reply as it comes.
+    /// Sends a request, and gives a successful reply as soon as it begins.
     pub(crate) async fn open(
         &self,
         method: Method,
         path: &str,
+        accept: &'static str,
         body: String,
-    ) -> Result<Body, Failure> {
+    ) -> Result<Response<Body>, Failure> {
         let content_type =
             if method == Method::PATCH { "application/merge-patch+json" } else { JSON };
         let mut request = http::Request::builder()
             .method(&method)
             .uri(path)
-            .header(ACCEPT, JSON)
+            .header(ACCEPT, accept)
             .header(CONTENT_TYPE, content_type)
             .header(USER_AGENT, AGENT)
             .body(Body::from(body.into_bytes()))
@@ -101,11 +104,7 @@ impl Server {
         let code = response.as_ref().ok().map(|response| response.status().as_u16());
         self.metrics.count_request(host, method.as_str(), code, sent.elapsed());
         let response = response.map_err(broken)?;
-        if response.status().is_success() {
-            Ok(response.into_body())
-        } else {
-            Err(refusal(response).await)
-        }
+        if response.status().is_success() { Ok(response) } else { Err(refusal(response).await) }
     }
 }
 
@@ -168,8 +167,11 @@ impl From<Status> for Failure {
 async fn refusal(response: Response<Body>) -> Failure {
     let (head, body) = response.into_parts();
     let seconds = head.headers.get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
-    let status =
-        read_text(body).await.ok().and_then(|text| serde_json::from_str::<Status>(&text).ok());
+    let is_protobuf = head.headers.get(CONTENT_TYPE).is_some_and(|it| it == PROTOBUF);
+    let status = body.collect_bytes().await.ok().and_then(|bytes| match is_protobuf {
+        true => Status::deserialize(decode_protobuf(&bytes).ok()?).ok(),
+        false => serde_json::from_slice(&bytes).ok(),
+    });
     // Proxies, and the server's own flow control, answer without a Status.
     let failure =
         status.map_or_else(|| Failure::unanswered(format!("HTTP {}", head.status)), Failure::from);
@@ -181,6 +183,6 @@ async fn refusal(response: Response<Body>) -> Failure {
 }
 
 /// The server passes on any bytes in a ControllerRevision's data, and one must not spoil a list.
-async fn read_text(body: Body) -> Reply {
+pub(crate) async fn read_text(body: Body) -> Reply {
     Ok(String::from_utf8_lossy(&body.collect_bytes().await.map_err(broken)?).into_owned())
 }

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use fastrand::Rng;
-use rollcall_objects::{Identity, Key, Kind, Reply, Request, Time, Version, metadata_of};
+use rollcall_objects::{Encoded, Identity, Key, Kind, Reply, Request, Time, Version};
 
 use crate::dispatch::{Brain, Flight, Recorder, Runner, Subject};
 use crate::state::{Fact, SourceId};
@@ -122,6 +122,11 @@ impl Engine {
         self.runners.iter().any(Runner::has_writes_in_doubt)
     }
 
+    /// Whether the server may even be working on one still, so that no list would show it.
+    pub fn has_writes_adrift(&self) -> bool {
+        self.runners.iter().any(Runner::has_writes_adrift)
+    }
+
     /// How busy each controller is.
     pub fn loads(&self) -> impl Iterator<Item = Load> {
         self.runners.iter().map(Runner::load)
@@ -138,7 +143,7 @@ impl Engine {
             (Some(Sent::Flight(runner, flight)), reply) => {
                 // A `Status` has no version.
                 if let Some(Identity { version, .. }) =
-                    reply.as_ref().ok().and_then(|json| metadata_of(json).ok())
+                    reply.as_ref().ok().and_then(|json| Encoded::Json(json).metadata().ok())
                 {
                     self.expect_up_to(flight.request.kind, version);
                 }

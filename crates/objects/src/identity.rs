@@ -35,7 +35,7 @@ impl From<Wire> for Identity {
 }
 
 /// Reads an object's `metadata`, and nothing after it. Servers write it before the bulk.
-pub fn metadata_of<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, serde_json::Error> {
+pub(crate) fn metadata_of<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, serde_json::Error> {
     let mut found = None;
     // Stopping early is an error to the parser, which matters only if nothing was found.
     let rest = serde_json::Deserializer::from_str(json).deserialize_map(UntilMetadata(&mut found));

@@ -5,6 +5,7 @@
 
 mod amount;
 mod condition;
+mod encoded;
 mod footprint;
 mod identity;
 mod kind;
@@ -28,15 +29,16 @@ mod yaml;
 
 pub use amount::{Amount, InvalidAmount, Rounding};
 pub use condition::{Condition, Conditions, Truth};
+pub use encoded::Encoded;
 pub use footprint::{COMPUTE_RESOURCES, Footprint, HostPort};
-pub use identity::{Identity, metadata_of};
+pub use identity::Identity;
 pub use kind::Kind;
 pub use labels::{Labels, Operator, Requirement, Selector};
 pub use meta::{Annotations, Key, Meta, OwnerReference, Version, WireMeta};
 pub use patch::{InvalidPatch, apply_strategic_merge, merge_patch};
 pub use placement::{NodeConstraints, Taint, TaintEffect, Toleration};
 pub use pool::Pool;
-pub use protobuf::{InvalidProtobuf, decode_protobuf};
+pub use protobuf::{InvalidProtobuf, ListPiece, ListReader, Protobuf, WatchFrame, decode_protobuf};
 pub use quantity::{InvalidQuantity, Quantity};
 pub use request::{Action, DeleteOptions, Failure, Preconditions, Propagation, Reply, Request};
 pub use selector_syntax::InvalidSelector;

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 
-use crate::{Kind, Meta, Pool, Time};
+use crate::{Encoded, Kind, Meta, Pool, Time};
 
 /// The fields of an object that some controller reads. A change to any other field wakes nobody.
 pub trait View: DeserializeOwned + PartialEq + Send + Sync + 'static {
@@ -15,9 +15,9 @@ pub trait View: DeserializeOwned + PartialEq + Send + Sync + 'static {
     /// Its metadata, for the cache to share and compare.
     fn meta_mut(&mut self) -> &mut Meta;
 
-    /// Reads it from an object's JSON, given its view of an earlier state of the same object.
-    fn decode(json: &str, _earlier: Option<&Self>) -> Result<Self, serde_json::Error> {
-        serde_json::from_str(json)
+    /// Reads it from an object, given its view of an earlier state of the same object.
+    fn decode(object: Encoded<'_>, _earlier: Option<&Self>) -> Result<Self, serde_json::Error> {
+        object.decode()
     }
 
     /// When kube-controller-manager last wrote its status, if the view keeps that.

@@ -86,7 +86,9 @@ impl Manager {
         version: Version,
         now: Time,
     ) {
-        items.iter().for_each(|json| self.engine.handle_update(kind, Update::Listed(json), now));
+        items
+            .iter()
+            .for_each(|json| self.engine.handle_update(kind, Update::Listed(json.into()), now));
         self.engine.handle_update(kind, Update::ListEnded(version), now);
         self.told.learn_list(kind, version, truth);
         self.watches.entry(kind).or_default().is_listing = false;
@@ -100,8 +102,11 @@ impl Manager {
             while let Some((_, News { object, json, is_deletion })) =
                 watch.queue.pop_front_if(|(due, _)| *due <= now)
             {
-                let update =
-                    if is_deletion { Update::Deleted(&json) } else { Update::Changed(&json) };
+                let update = if is_deletion {
+                    Update::Deleted((&json).into())
+                } else {
+                    Update::Changed((&json).into())
+                };
                 self.engine.handle_update(kind, update, now);
                 let (name, version) = (object.name(), object.metadata.resource_version);
                 self.told.learn(kind, name, version, Some(&object).filter(|_| !is_deletion));

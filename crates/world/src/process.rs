@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rollcall_api::{Api, Change};
 use rollcall_engine::{Engine, Lane, Ticket, Update};
-use rollcall_objects::{Failure, Kind, Request, Time};
+use rollcall_objects::{Encoded, Failure, Kind, Request, Time};
 
 /// What goes wrong with a request.
 #[derive(Clone, Debug)]
@@ -39,7 +39,7 @@ impl Process {
     /// Replaces whatever the watch of a kind has not delivered with a fresh list.
     pub(crate) fn list(&mut self, kind: Kind, api: &Api, now: Time) {
         self.undelivered.retain(|change| change.kind != kind);
-        let items = api.all(kind).map(|object| Update::Listed(&object.json));
+        let items = api.all(kind).map(|object| Update::Listed(Encoded::Json(&object.json)));
         for update in
             [Update::ListBegan].into_iter().chain(items).chain([Update::ListEnded(api.version())])
         {
@@ -54,7 +54,7 @@ impl Process {
     /// Catches up, decides, and gives the next request.
     pub(crate) fn poll(&mut self, now: Time) -> Option<(Ticket, Request)> {
         self.undelivered.retain(|Change { kind, object, is_deletion, .. }| {
-            let json = &object.json;
+            let json = Encoded::Json(&object.json);
             let is_stalled = self.stalled.contains(kind);
             if !is_stalled {
                 let update =

@@ -49,3 +49,8 @@ pub(super) fn small(name: &str, replicas: usize) -> Value {
     });
     deployment
 }
+
+pub(super) fn within(namespace: &str, mut object: Value) -> Value {
+    object["metadata"]["namespace"] = json!(namespace);
+    object
+}

@@ -1,27 +1,142 @@
 //! `cargo xtask bench`: rollcall beside the real programs, in one run. It needs Linux's `/proc`.
 
+mod arena;
+mod chart;
 mod manifests;
+mod report;
+mod rollouts;
 mod sandbox;
+mod start;
 pub(crate) mod usage;
 
 use std::num::NonZero;
+use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use clap::ValueEnum;
 
+use self::arena::{Contender, Limit};
+use self::report::Report;
 use crate::control_plane::{Binaries, RollcallSource};
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
-    /// How often to run each job; the median is reported
+    /// The jobs to run [default: all, which takes about 45 minutes on 2 cores]
+    #[arg(value_enum)]
+    jobs: Vec<Job>,
+    /// How often to run each; the median is reported
     #[arg(long, default_value = "3")]
     repeats: NonZero<usize>,
+    /// Stock's worker counts to try, once each; the repeats use the one that was fastest
+    #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "5,25")]
+    workers: Vec<NonZero<u32>>,
+    /// Leave stock out, to tune rollcall
+    #[arg(long)]
+    alone: bool,
+    /// Draw the ratios into this SVG file
+    #[arg(long, value_name = "PATH")]
+    chart: Option<PathBuf>,
     #[command(flatten)]
     rollcall: RollcallSource,
 }
 
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Job {
+    /// Start on 1,000 Deployments with 30,000 pods, in one namespace
+    Start,
+    /// The same, in 100 namespaces
+    StartSpread,
+    /// Roll 100 Deployments of 10 pods at once
+    Roll,
+    /// The same, once, at each program's default rate limit
+    RollLimited,
+    /// Roll a DaemonSet over 2,000 nodes, 10 at a time
+    Daemons,
+    /// Run on an empty cluster
+    Idle,
+    /// `rollcall up` beside a real control plane
+    Sandbox,
+    /// The engine alone, on ever larger in-memory clusters
+    Growth,
+}
+
+/// What every job needs.
+struct Bench {
+    binaries: Binaries,
+    rollcall: PathBuf,
+    repeats: NonZero<usize>,
+    /// Stock, with each worker count.
+    stocks: Vec<Contender>,
+}
+
 pub(crate) async fn run(options: Options) -> Result<()> {
-    let (binaries, rollcall) = (Binaries::locate().await?, options.rollcall.optimized().await?);
-    sandbox::run(&binaries, &rollcall, options.repeats).await
+    let workers = options.workers.iter().filter(|_| !options.alone);
+    let bench = Bench {
+        binaries: Binaries::locate().await?,
+        rollcall: options.rollcall.optimized().await?,
+        repeats: options.repeats,
+        stocks: workers.map(|it| Contender::Stock { workers: it.get() }).collect(),
+    };
+    let mut report = Report::default();
+    for job in if options.jobs.is_empty() { Job::value_variants() } else { &options.jobs } {
+        match job {
+            Job::Start => start::on_a_full_cluster(&bench, 1, &mut report).await?,
+            Job::StartSpread => start::on_a_full_cluster(&bench, 100, &mut report).await?,
+            Job::Roll => rollouts::deployments(&bench, Limit::Lifted, &mut report).await?,
+            Job::RollLimited => rollouts::deployments(&bench, Limit::Default, &mut report).await?,
+            Job::Daemons => rollouts::daemon_set(&bench, &mut report).await?,
+            Job::Idle => start::on_an_empty_cluster(&bench, &mut report).await?,
+            Job::Sandbox => sandbox::run(&bench.binaries, &bench.rollcall, bench.repeats).await?,
+            Job::Growth => growth().await?,
+        }
+    }
+    options.chart.map_or(Ok(()), |path| Ok(std::fs::write(path, chart::draw(&report))?))
+}
+
+/// It measures within one process, so it must itself be optimized.
+async fn growth() -> Result<()> {
+    let mut cargo = tokio::process::Command::new(env!("CARGO"));
+    cargo.args(["bench", "--quiet", "--package=rollcall", "--bench=growth"]).kill_on_drop(true);
+    ensure!(cargo.status().await?.success(), "the growth benchmark failed");
+    Ok(())
+}
+
+/// The medians of a job for stock, if it takes part, and for rollcall.
+struct Outcome<const N: usize> {
+    stock: Option<(Contender, [f64; N])>,
+    rollcall: [f64; N],
+}
+
+impl Bench {
+    /// Runs the two in turn. A job's first figure decides which worker count is stock's better one.
+    async fn contest<const N: usize>(
+        &self,
+        repeats: usize,
+        mut job: impl AsyncFnMut(Contender) -> Result<[f64; N]>,
+    ) -> Result<Outcome<N>> {
+        let mut run = async |contender| {
+            let figures = job(contender).await?;
+            eprintln!("  {contender}: {figures:.2?}");
+            anyhow::Ok(figures)
+        };
+        let mut trials = Vec::new();
+        for &stock in &self.stocks {
+            trials.push((stock, vec![run(stock).await?]));
+        }
+        let mut best =
+            trials.into_iter().min_by(|(_, one), (_, other)| one[0][0].total_cmp(&other[0][0]));
+        let mut own = vec![run(Contender::Rollcall).await?];
+        for _ in 1..repeats {
+            if let Some((stock, runs)) = &mut best {
+                runs.push(run(*stock).await?);
+            }
+            own.push(run(Contender::Rollcall).await?);
+        }
+        Ok(Outcome {
+            stock: best.map(|(stock, runs)| (stock, median(runs))),
+            rollcall: median(own),
+        })
+    }
 }
 
 /// The median of each figure that a job gives.
@@ -33,8 +148,12 @@ async fn medians<const N: usize>(
     for _ in 0..repeats.get() {
         runs.push(job().await?);
     }
-    Ok(std::array::from_fn(|index| {
+    Ok(median(runs))
+}
+
+fn median<const N: usize>(mut runs: Vec<[f64; N]>) -> [f64; N] {
+    std::array::from_fn(|index| {
         runs.sort_by(|one, other| one[index].total_cmp(&other[index]));
-        runs[runs.len() / 2][index]
-    }))
+        f64::midpoint(runs[(runs.len() - 1) / 2][index], runs[runs.len() / 2][index])
+    })
 }

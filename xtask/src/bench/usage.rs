@@ -4,10 +4,15 @@ use std::fs;
 
 use anyhow::{Context, Result};
 
+/// Linux reports in these on every architecture.
+const TICKS_PER_SECOND: f64 = 100.0;
+
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Usage {
     pub(crate) resident_mib: f64,
     pub(crate) peak_mib: f64,
+    /// In user and kernel mode, over all threads.
+    pub(crate) cpu_seconds: f64,
 }
 
 impl Usage {
@@ -20,6 +25,18 @@ impl Usage {
                 .context("no such figure")?;
             Ok(line.trim_end_matches("kB").trim().parse::<f64>()? / 1024.0)
         };
-        Ok(Self { resident_mib: mib("VmRSS:")?, peak_mib: mib("VmHWM:")? })
+        let stat = fs::read_to_string(format!("/proc/{pid}/stat"))?;
+        let (_, after_name) = stat.rsplit_once(')').context("no name")?;
+        let ticks: f64 = after_name
+            .split_whitespace()
+            .skip(11)
+            .take(2)
+            .map(str::parse::<f64>)
+            .sum::<Result<_, _>>()?;
+        Ok(Self {
+            resident_mib: mib("VmRSS:")?,
+            peak_mib: mib("VmHWM:")?,
+            cpu_seconds: ticks / TICKS_PER_SECOND,
+        })
     }
 }

@@ -17,6 +17,7 @@ const LOG: &str = "audit.log";
 pub(crate) struct Call {
     pub(crate) verb: String,
     pub(crate) resource: String,
+    pub(crate) namespace: String,
     pub(crate) received: Timestamp,
 }
 
@@ -28,18 +29,20 @@ impl Call {
 }
 
 /// Writes the policy into `state`, and returns the API server's flags.
-pub(super) fn flags(state: &Path, logs: &Path) -> Result<[String; 2]> {
+pub(super) fn flags(state: &Path, logs: &Path) -> Result<[String; 3]> {
     let path = state.join("audit-policy.json");
     let policy = json!({
         "apiVersion": "audit.k8s.io/v1",
         "kind": "Policy",
         "omitStages": ["ResponseStarted", "ResponseComplete"],
-        "rules": [{"level": "Metadata", "users": [User::Rollcall.name(), User::Nobody.name()]}],
+        "rules": [{"level": "Metadata", "users": [User::Rollcall.name(), User::Nobody.name(), User::Measured.name()]}],
     });
     fs::write(&path, policy.to_string())?;
     Ok([
         format!("--audit-policy-file={}", path.display()),
         format!("--audit-log-path={}", logs.join(LOG).display()),
+        // In MB. A log that rotated would lose its beginning.
+        "--audit-log-maxsize=10000".to_owned(),
     ])
 }
 
@@ -52,9 +55,10 @@ impl ControlPlane {
             let entry: Value = line.parse()?;
             let received = entry.text("/requestReceivedTimestamp").parse()?;
             if entry.text("/user/uid") == user.uid() && received > since {
-                let [verb, resource] =
-                    ["/verb", "/objectRef/resource"].map(|it| entry.text(it).to_owned());
-                calls.push(Call { verb, resource, received });
+                let [verb, resource, namespace] =
+                    ["/verb", "/objectRef/resource", "/objectRef/namespace"]
+                        .map(|it| entry.text(it).to_owned());
+                calls.push(Call { verb, resource, namespace, received });
             }
         }
         Ok(calls)

@@ -16,6 +16,8 @@ pub(crate) enum User {
     Rollcall,
     /// The same user with another UID, so that the audit log tells two copies apart.
     Twin,
+    /// An administrator whom the audit log follows: the manager in a benchmark.
+    Measured,
 }
 
 impl User {
@@ -25,6 +27,7 @@ impl User {
             Self::Nobody => "nobody",
             Self::Rollcall => "rollcall",
             Self::Twin => "twin",
+            Self::Measured => "measured",
         }
     }
 
@@ -37,7 +40,7 @@ impl User {
 
     fn group(self) -> &'static str {
         match self {
-            Self::Admin => "system:masters",
+            Self::Admin | Self::Measured => "system:masters",
             _ => "nobodies",
         }
     }
@@ -50,7 +53,7 @@ impl User {
 /// Writes each user's kubeconfig into `folder`, and returns the API server's token file.
 pub(super) fn write(folder: &Path, port: u16, authority: &Path) -> Result<PathBuf> {
     let mut tokens = String::new();
-    for user in [User::Admin, User::Nobody, User::Rollcall, User::Twin] {
+    for user in [User::Admin, User::Nobody, User::Rollcall, User::Twin, User::Measured] {
         let (name, token) = (user.name(), random_token()?);
         tokens += &format!("{token},{name},{},{}\n", user.uid(), user.group());
         let kubeconfig = json!({

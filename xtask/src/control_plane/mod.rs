@@ -41,7 +41,7 @@ const START_TIMEOUT: Duration = Duration::from_secs(120);
 pub(crate) struct ControlPlane {
     // Dropped first, so that nothing still writes to the folders when they go.
     processes: RefCell<Vec<Process>>,
-    binaries: Binaries,
+    pub(crate) binaries: Binaries,
     state: TempDir,
     logs: TempDir,
     keep_logs: Cell<bool>,
@@ -201,7 +201,7 @@ impl ControlPlane {
             .arg(format!("--listen-client-urls={}", http_url(port)))
             .arg(format!("--advertise-client-urls={}", http_url(port)))
             .arg(format!("--listen-peer-urls={}", http_url(peer_port)))
-            .arg("--unsafe-no-fsync");
+            .args(["--unsafe-no-fsync", "--quota-backend-bytes=8000000000"]);
         self.spawn("etcd", command)
     }
 

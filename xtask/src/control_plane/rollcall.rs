@@ -49,6 +49,8 @@ impl ControlPlane {
                 "apply",
                 "--filename",
                 concat!(env!("CARGO_MANIFEST_DIR"), "/../deploy/rbac.yaml"),
+                "--filename",
+                concat!(env!("CARGO_MANIFEST_DIR"), "/../deploy/flow-control.yaml"),
             ]);
             output_of(kubectl).await
         })

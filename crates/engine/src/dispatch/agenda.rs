@@ -71,6 +71,11 @@ impl Agenda {
         }
     }
 
+    pub(super) fn end_every_wait(&mut self) {
+        self.ledgers.values_mut().for_each(Ledger::end_every_wait);
+        self.fire_timers(Time::from_unix_ms(i64::MAX));
+    }
+
     pub(super) fn next_timer(&self) -> Option<Time> {
         self.timers.first().map(|(time, _)| *time)
     }

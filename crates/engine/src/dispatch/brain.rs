@@ -27,6 +27,9 @@ pub(crate) trait AnyBrain: Send {
 
     fn controller(&mut self) -> &mut dyn Any;
 
+    /// Whether a subject is left to kube-controller-manager.
+    fn is_contested(&self, key: &Key, now: Time) -> bool;
+
     /// How many subjects are left to kube-controller-manager.
     fn contested(&self) -> usize;
 }
@@ -156,6 +159,10 @@ impl<C: Controller> AnyBrain for Brain<C> {
 
     fn controller(&mut self) -> &mut dyn Any {
         &mut self.controller
+    }
+
+    fn is_contested(&self, key: &Key, now: Time) -> bool {
+        self.contested.get(key).is_some_and(|until| *until > now)
     }
 
     fn contested(&self) -> usize {

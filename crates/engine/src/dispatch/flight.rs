@@ -57,7 +57,7 @@ pub(crate) struct Flight {
     /// Whether it is expected to be slow, and so takes one of the few places for such requests.
     pub(super) is_troubled: bool,
     /// Whether an earlier try may still land. Deciding anew could then spend its budget twice.
-    is_adrift: bool,
+    pub(super) is_adrift: bool,
 }
 
 pub(super) enum Errand {
@@ -109,7 +109,7 @@ impl Flight {
         match (reply, &self.request.action) {
             (Ok(_), Action::Bind(_)) => None,
             (Ok(json), Action::Delete(_) | Action::Patch(_)) if tells_of_the_end(json) => gone(),
-            (Ok(json), _) => Some(Fact::Reply(json)),
+            (Ok(json), _) => Some(Fact::Reply(json.into())),
             (Err(failure), _) => gone().filter(|_| failure.is_not_found()),
         }
     }

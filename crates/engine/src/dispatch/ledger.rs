@@ -21,6 +21,8 @@ const LARGEST_CREATION_BATCH: usize = 500;
 pub(crate) struct Ledger {
     /// Writes that were decided and are not yet settled.
     pub(super) unsettled: usize,
+    /// Whether its latest request brought no definite answer.
+    pub(super) is_unanswered: bool,
     refusals: BTreeMap<Purpose, Refusal>,
     /// Generated names that may or may not have been taken, by slot.
     doubtful_names: Vec<(Text, Text)>,
@@ -156,9 +158,14 @@ impl Ledger {
         has_any
     }
 
+    pub(super) fn end_every_wait(&mut self) {
+        self.end_backoff(|_| true);
+        (self.last_created, self.status_due) = (None, None);
+    }
+
     /// Whether its requests have been timing out or failing within the server.
     pub(super) fn is_troubled(&self) -> bool {
-        self.refusals.values().any(|refusal| refusal.failure.leaves_doubt())
+        self.is_unanswered || self.refusals.values().any(|refusal| refusal.failure.leaves_doubt())
     }
 
     pub(super) fn keep_doubtful_name(&mut self, slot: Text, name: Text) {

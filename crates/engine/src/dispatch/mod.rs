@@ -4,6 +4,7 @@ mod agenda;
 mod brain;
 mod flight;
 mod ledger;
+mod parking;
 mod recorder;
 mod runner;
 

@@ -7,6 +7,7 @@ use rollcall_objects::{Action, Failure, Key, Kind, NAME_ALPHABET, Reply, Request
 
 use super::brain::AnyBrain;
 use super::flight::{Attempt, Errand, Next, Outcome};
+use super::parking::Parking;
 use super::{Agenda, Flight, Ledger, Recorder, Subject};
 use crate::contract::Operation;
 use crate::state::AnyChange;
@@ -17,8 +18,6 @@ const LONGEST_PREFIX: usize = 58;
 const SUFFIX_LENGTH: usize = 5;
 /// Pods that come together turn ready together, and then share one write of their status.
 const WRITES_PER_TURN: usize = 16;
-/// Subjects behind a dead webhook must not take every place in the lane.
-const MOST_TROUBLED_IN_FLIGHT: usize = 4;
 
 /// How busy one controller is.
 #[derive(Clone, Copy, Debug)]
@@ -47,9 +46,9 @@ pub(crate) struct Runner {
     follow_ups: BTreeMap<Time, VecDeque<Flight>>,
     /// Follow-ups that are due. They go first, as their subjects are waiting on them.
     due: VecDeque<Flight>,
-    troubled_in_flight: usize,
-    /// Troubled requests that wait for a place.
-    parked: VecDeque<Flight>,
+    parking: Parking,
+    /// The time of the last turn.
+    as_of: Time,
     retries: u64,
     names: Rng,
 }
@@ -61,7 +60,7 @@ impl Runner {
         kinds: BTreeSet<Kind>,
         names: Rng,
     ) -> Self {
-        let (agenda, unsent, follow_ups, due, troubled_in_flight, parked) = Default::default();
+        let (agenda, unsent, follow_ups, due, parking, as_of) = Default::default();
         Self {
             name,
             brain,
@@ -70,8 +69,8 @@ impl Runner {
             unsent,
             follow_ups,
             due,
-            troubled_in_flight,
-            parked,
+            parking,
+            as_of,
             retries: 0,
             names,
         }
@@ -84,7 +83,7 @@ impl Runner {
     pub(crate) fn load(&self) -> Load {
         Load {
             controller: self.name,
-            depth: (self.agenda.depth() + self.unsent.len() + self.parked.len()) as u64,
+            depth: (self.agenda.depth() + self.unsent.len() + self.parking.subjects()) as u64,
             adds: self.agenda.adds,
             retries: self.retries,
             contested: self.brain.contested() as u64,
@@ -93,9 +92,18 @@ impl Runner {
 
     /// Whether a request that got no definite answer may yet take effect.
     pub(crate) fn has_writes_in_doubt(&self) -> bool {
-        let mut waiting = self.follow_ups.values().flatten().chain(&self.due).chain(&self.parked);
-        waiting.any(|flight| flight.setbacks > 0 || matches!(flight.errand, Errand::ReadBack(..)))
+        self.waiting()
+            .any(|flight| flight.setbacks > 0 || matches!(flight.errand, Errand::ReadBack(..)))
             || self.agenda.ledgers.values().any(Ledger::is_troubled)
+    }
+
+    /// Whether the server may still be working on such a request.
+    pub(crate) fn has_writes_adrift(&self) -> bool {
+        self.waiting().any(|flight| flight.is_adrift)
+    }
+
+    fn waiting(&self) -> impl Iterator<Item = &Flight> {
+        self.follow_ups.values().flatten().chain(&self.due).chain(self.parking.flights())
     }
 
     pub(crate) fn wake(&mut self, key: &Key) {
@@ -104,6 +112,11 @@ impl Runner {
 
     /// Decides about every subject that is due.
     pub(crate) fn advance(&mut self, cluster: &Cluster, recorder: &mut Recorder, now: Time) {
+        // The clock has been set back, and no wait may grow by that.
+        if now.plus_seconds(1) < std::mem::replace(&mut self.as_of, now) {
+            self.due.extend(std::mem::take(&mut self.follow_ups).into_values().flatten());
+            self.agenda.end_every_wait();
+        }
         while let Some(entry) = self.follow_ups.first_entry().filter(|entry| *entry.key() <= now) {
             self.due.extend(entry.remove());
         }
@@ -141,25 +154,27 @@ impl Runner {
         loop {
             let mut flight = self.next_flight(cluster, now)?;
             let ledger = self.agenda.ledgers.get(&flight.subject.key);
-            flight.is_troubled = flight.setbacks > 0 || ledger.is_some_and(Ledger::is_troubled);
-            if !flight.is_troubled || self.troubled_in_flight < MOST_TROUBLED_IN_FLIGHT {
-                self.troubled_in_flight += usize::from(flight.is_troubled);
-                return Some(flight);
+            flight.is_troubled = ledger.is_some_and(Ledger::is_troubled);
+            let admitted =
+                if flight.is_troubled { self.parking.admit(flight) } else { Some(flight) };
+            if admitted.is_some() {
+                return admitted;
             }
-            self.parked.push_back(flight);
         }
     }
 
+    /// Whether what was decided about a subject should still be sent.
+    fn stands(&self, subject: &Subject, cluster: &Cluster, now: Time) -> bool {
+        subject.is_unchanged(cluster) && !self.brain.is_contested(&subject.key, now)
+    }
+
     fn next_flight(&mut self, cluster: &Cluster, now: Time) -> Option<Flight> {
-        let has_place = self.troubled_in_flight < MOST_TROUBLED_IN_FLIGHT;
-        while let Some(flight) =
-            self.parked.pop_front_if(|_| has_place).or_else(|| self.due.pop_front())
-        {
+        while let Some(flight) = self.parking.next().or_else(|| self.due.pop_front()) {
             match &flight.errand {
                 _ if !flight.subject.exists(cluster) => {}
                 // It was only throttled, so it can still be called off.
                 Errand::Write(Attempt { doubts: 0, .. })
-                    if !flight.subject.is_unchanged(cluster) =>
+                    if !self.stands(&flight.subject, cluster, now) =>
                 {
                     self.count_settled(&flight.subject, 1, cluster);
                 }
@@ -168,7 +183,7 @@ impl Runner {
         }
         loop {
             let (subject, mut attempts) = self.unsent.pop_front()?;
-            if !subject.is_unchanged(cluster) {
+            if !self.stands(&subject, cluster, now) {
                 self.count_settled(&subject, attempts.len(), cluster);
                 continue;
             }
@@ -199,7 +214,13 @@ impl Runner {
         now: Time,
     ) {
         self.retries += u64::from(reply.is_err());
-        self.troubled_in_flight -= usize::from(flight.is_troubled);
+        if flight.is_troubled {
+            self.parking.free_a_place();
+        }
+        if flight.subject.exists(cluster) {
+            self.ledger(&flight.subject).is_unanswered =
+                reply.as_ref().is_err_and(Failure::leaves_doubt);
+        }
         match flight.next(reply, cluster) {
             Next::Send(flight, delay) if delay.is_zero() => self.due.push_back(*flight),
             Next::Send(flight, delay) => {

@@ -4,9 +4,10 @@
 //! it is old news. Versions decide. Nothing expires on a timer.
 
 use std::collections::HashSet;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
-use rollcall_objects::{Identity, Key, Meta, Pool, Text, Version, View, metadata_of};
+use rollcall_objects::{Encoded, Identity, Key, Meta, Pool, Text, Version, View};
 
 use super::index::Indexed;
 use crate::{Change, Update};
@@ -16,7 +17,7 @@ use crate::{Change, Update};
 pub(crate) enum Fact<'a> {
     Update(Update<'a>),
     /// An object, from the reply to a read or a write.
-    Reply(&'a str),
+    Reply(Encoded<'a>),
     /// A reply has shown that the object with this UID no longer exists.
     Gone(&'a Key, &'a Text),
 }
@@ -25,8 +26,8 @@ impl Fact<'_> {
     /// The object that it is about, if it holds one.
     pub(super) fn identity(self) -> Result<Option<Identity>, serde_json::Error> {
         match self {
-            Self::Update(Update::Listed(json) | Update::Changed(json) | Update::Deleted(json))
-            | Self::Reply(json) => metadata_of(json).map(Some),
+            Self::Update(Update::Listed(sent) | Update::Changed(sent) | Update::Deleted(sent))
+            | Self::Reply(sent) => sent.metadata().map(Some),
             _ => Ok(None),
         }
     }
@@ -49,7 +50,8 @@ pub(super) struct Cache<V> {
 
 #[derive(Default)]
 struct Listing {
-    listed: HashSet<Key>,
+    /// The [`fingerprint`] of each key: a relist must not cost as much again as the objects do.
+    listed: Vec<u64>,
     /// Only replies that come after a list began can be ahead of it.
     replied: HashSet<Key>,
     /// Graves that the list cannot vouch for, as it may predate them.
@@ -87,18 +89,18 @@ impl<V: View> Cache<V> {
                     self.remove(&identity.key, changes);
                 }
             }
-            Fact::Update(Update::Listed(json) | Update::Changed(json)) | Fact::Reply(json) => {
+            Fact::Update(Update::Listed(sent) | Update::Changed(sent)) | Fact::Reply(sent) => {
                 // Our own writes come twice, in the reply and on the watch, and are decoded once.
                 let Some(identity) = identity.filter(|it| self.admits(fact, it)) else {
                     return Ok(());
                 };
                 let earlier =
                     self.objects.get(&identity.key).filter(|it| it.meta().uid == identity.uid);
-                match V::decode(json, earlier.map(|it| &**it)) {
+                match V::decode(sent, earlier.map(|it| &**it)) {
                     Ok(object) => self.store(object, pool, changes),
                     Err(cause) => {
                         self.remove(&identity.key, changes);
-                        return Err(Box::new(Undecodable { meta: metadata_of(json).ok(), cause }));
+                        return Err(Box::new(Undecodable { meta: sent.metadata().ok(), cause }));
                     }
                 }
             }
@@ -113,7 +115,7 @@ impl<V: View> Cache<V> {
         let is_newer = held.is_none_or(|held| held < meta.version);
         let is_news = match (fact, &mut self.listing) {
             (Fact::Update(Update::Listed(_)), Some(listing)) => {
-                listing.listed.insert(meta.key.clone());
+                listing.listed.push(fingerprint(&meta.key));
                 if !listing.graves.contains(&meta.uid) {
                     self.buried.remove(&meta.uid);
                 }
@@ -174,18 +176,23 @@ impl<V: View> Cache<V> {
     }
 
     fn end_list(&mut self, version: Version, changes: &mut Vec<Change<V>>) {
-        let listing = self.listing.take().unwrap_or_default();
+        let mut listing = self.listing.take().unwrap_or_default();
+        listing.listed.sort_unstable();
+        let is_listed = |key| listing.listed.binary_search(&fingerprint(key)).is_ok();
         let is_ahead = |key| {
             listing.replied.contains(key)
                 && self.objects.get(key).is_some_and(|object| object.meta().version > version)
         };
         let keys = self.objects.keys();
-        let gone: Vec<_> =
-            keys.filter(|key| !listing.listed.contains(*key) && !is_ahead(*key)).cloned().collect();
+        let gone: Vec<_> = keys.filter(|key| !is_listed(key) && !is_ahead(*key)).cloned().collect();
         gone.iter().for_each(|key| self.remove(key, changes));
         self.buried.retain(|uid| listing.graves.contains(uid));
         self.reached = version;
     }
+}
+
+fn fingerprint(key: &Key) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(key)
 }
 
 #[cfg(test)]

@@ -3,24 +3,24 @@
 use std::any::{Any, TypeId};
 use std::collections::{BTreeMap, BTreeSet};
 
-use rollcall_objects::{Identity, Key, Kind, Meta, Pool, Source, Version, View};
+use rollcall_objects::{Encoded, Identity, Key, Kind, Meta, Pool, Source, Version, View};
 
 use super::cache::{Cache, Fact, Undecodable};
 use crate::{Change, Objects};
 
-/// What a list or a watch says about one kind. Objects are JSON.
+/// What a list or a watch says about one kind.
 #[derive(Clone, Copy, Debug)]
 pub enum Update<'a> {
     /// A consistent list is about to be requested. Controllers of the kind pause until it ends.
     ListBegan,
     /// One item of the list.
-    Listed(&'a str),
+    Listed(Encoded<'a>),
     /// The list is complete as of this version, and the watch goes on from there.
     ListEnded(Version),
     /// An object was added or modified.
-    Changed(&'a str),
+    Changed(Encoded<'a>),
     /// An object was deleted. This is its last state.
-    Deleted(&'a str),
+    Deleted(Encoded<'a>),
     /// Nothing else has changed up to this version.
     Bookmark(Version),
 }

@@ -1,72 +1,105 @@
 //! The objects of one source, and the ways to look them up.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::borrow::Borrow;
+use std::cmp::Ordering;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use rollcall_objects::{Key, Meta, Text, View};
 
 /// Objects by key, by owner, and by having no controller.
 pub(super) struct Indexed<V> {
-    by_key: BTreeMap<Key, Arc<V>>,
-    by_owner: HashMap<Text, BTreeSet<Key>>,
-    orphans: BTreeSet<Key>,
+    all: Shelf<V>,
+    by_owner: HashMap<Text, Shelf<V>>,
+    orphans: Shelf<V>,
 }
+
+type Shelf<V> = BTreeSet<ByKey<V>>;
+
+/// An object in the order of its key, so that a place in an index costs one pointer.
+struct ByKey<V>(Arc<V>);
+
+impl<V: View> Borrow<Key> for ByKey<V> {
+    fn borrow(&self) -> &Key {
+        &self.0.meta().key
+    }
+}
+
+impl<V: View> Ord for ByKey<V> {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.0.meta().key.cmp(&other.0.meta().key)
+    }
+}
+
+impl<V: View> PartialOrd for ByKey<V> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl<V: View> PartialEq for ByKey<V> {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl<V: View> Eq for ByKey<V> {}
 
 impl<V> Default for Indexed<V> {
     fn default() -> Self {
-        Self { by_key: BTreeMap::new(), by_owner: HashMap::new(), orphans: BTreeSet::new() }
+        Self { all: Shelf::new(), by_owner: HashMap::new(), orphans: Shelf::new() }
     }
 }
 
 impl<V: View> Indexed<V> {
     pub(super) fn get(&self, key: &Key) -> Option<&Arc<V>> {
-        self.by_key.get(key)
+        self.all.get(key).map(|it| &it.0)
     }
 
     pub(super) fn keys(&self) -> impl Iterator<Item = &Key> {
-        self.by_key.keys()
+        self.all.iter().map(Borrow::borrow)
     }
 
     pub(super) fn insert(&mut self, object: &Arc<V>) -> Option<Arc<V>> {
-        let meta = object.meta();
-        let old = self.by_key.insert(meta.key.clone(), Arc::clone(object));
-        match &old {
-            Some(old) if old.meta().owners == meta.owners => {}
-            Some(old) => {
-                self.unlink(old.meta());
-                self.link(meta);
-            }
-            None => self.link(meta),
+        let (meta, entry) = (object.meta(), || ByKey(Arc::clone(object)));
+        let old = self.all.replace(entry()).map(|it| it.0);
+        if let Some(old) = old.as_ref().filter(|old| old.meta().owners != meta.owners) {
+            self.unlink(old.meta());
+        }
+        for owner in meta.owners.iter() {
+            self.by_owner.entry(owner.uid.clone()).or_default().replace(entry());
+        }
+        if meta.controller().is_none() {
+            self.orphans.replace(entry());
         }
         old
     }
 
     pub(super) fn remove(&mut self, key: &Key) -> Option<Arc<V>> {
-        let old = self.by_key.remove(key)?;
+        let ByKey(old) = self.all.take(key)?;
         self.unlink(old.meta());
         Some(old)
     }
 
-    fn link(&mut self, meta: &Meta) {
-        for owner in meta.owners.iter() {
-            self.by_owner.entry(owner.uid.clone()).or_default().insert(meta.key.clone());
-        }
-        if meta.controller().is_none() {
-            self.orphans.insert(meta.key.clone());
-        }
-    }
-
     fn unlink(&mut self, meta: &Meta) {
         for owner in meta.owners.iter() {
-            if let Some(keys) = self.by_owner.get_mut(&owner.uid) {
-                keys.remove(&meta.key);
-                if keys.is_empty() {
+            if let Some(shelf) = self.by_owner.get_mut(&owner.uid) {
+                shelf.remove(&meta.key);
+                if shelf.is_empty() {
                     self.by_owner.remove(&owner.uid);
                 }
             }
         }
         self.orphans.remove(&meta.key);
     }
+}
+
+fn in_namespace<'a, 'n, V: View>(
+    shelf: &'a Shelf<V>,
+    namespace: &'n Text,
+) -> impl Iterator<Item = &'a Arc<V>> + use<'a, 'n, V> {
+    let from = shelf.range::<Key, _>(Key::new(namespace, "")..).map(|it| &it.0);
+    from.take_while(move |object| object.meta().key.namespace == *namespace)
 }
 
 /// The cached objects of one source. Every lookup yields them in the order of their keys.
@@ -92,7 +125,7 @@ impl<'a, V: View> Objects<'a, V> {
 
     /// Every object.
     pub fn iter(self) -> impl Iterator<Item = &'a Arc<V>> {
-        self.0.into_iter().flat_map(|index| index.by_key.values())
+        self.0.into_iter().flat_map(|index| &index.all).map(|it| &it.0)
     }
 
     /// The objects in one namespace.
@@ -100,22 +133,17 @@ impl<'a, V: View> Objects<'a, V> {
         self,
         namespace: &'n Text,
     ) -> impl Iterator<Item = &'a Arc<V>> + use<'a, 'n, V> {
-        let from =
-            self.0.into_iter().flat_map(move |it| it.by_key.range(Key::new(namespace, "")..));
-        from.take_while(move |(key, _)| key.namespace == *namespace).map(|(_, object)| object)
+        self.0.into_iter().flat_map(move |index| in_namespace(&index.all, namespace))
     }
 
     /// The objects in one namespace that have no controller.
     pub fn orphans(self, namespace: &'a Text) -> impl Iterator<Item = &'a Arc<V>> {
-        let from =
-            self.0.into_iter().flat_map(move |it| it.orphans.range(Key::new(namespace, "")..));
-        from.take_while(move |key| key.namespace == *namespace).filter_map(move |key| self.get(key))
+        self.0.into_iter().flat_map(move |index| in_namespace(&index.orphans, namespace))
     }
 
     /// The objects, in any namespace, that name this UID among their owners.
     pub fn owned_by(self, uid: &str) -> impl Iterator<Item = &'a Arc<V>> + use<'a, V> {
-        let keys = self.0.and_then(|index| index.by_owner.get(uid));
-        keys.into_iter().flatten().filter_map(move |key| self.get(key))
+        self.0.and_then(|index| index.by_owner.get(uid)).into_iter().flatten().map(|it| &it.0)
     }
 
     /// The objects that `owner` controls.

@@ -7,23 +7,64 @@ mod properties;
 mod reader;
 #[cfg(test)]
 mod samples;
+mod stream;
 mod wire;
 
-use serde::Deserialize;
+use std::fmt;
+
+use serde::de::DeserializeOwned;
+use serde::de::value::MapAccessDeserializer;
 use serde_json::Value;
 
 use self::reader::Fields;
+pub use self::stream::{ListPiece, ListReader, WatchFrame};
 use self::wire::Payload;
-use crate::schema::Schema;
+use crate::schema::{Message, Schema};
+
+const MAGIC: &[u8] = b"k8s\0";
 
 /// Bytes that are not what they claim to be.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("invalid protobuf: {0}")]
 pub struct InvalidProtobuf(String);
 
+/// One struct, without an envelope.
+#[derive(Clone, Copy)]
+pub struct Protobuf<'a> {
+    /// What it is.
+    pub message: &'static Message,
+    /// Its fields.
+    pub bytes: &'a [u8],
+}
+
+impl Protobuf<'_> {
+    /// Reads the fields that `T` has, by their names in JSON.
+    pub fn decode<T: DeserializeOwned>(self) -> Result<T, InvalidProtobuf> {
+        T::deserialize(MapAccessDeserializer::new(Fields::new(self.message, self.bytes, 0)))
+    }
+
+    pub(crate) fn metadata<T: DeserializeOwned>(self) -> Result<T, InvalidProtobuf> {
+        let field = self.message.field("metadata").ok_or("it has no metadata")?;
+        let (message, number) =
+            field.shape.message().zip(field.numbers.first()).ok_or("it has no metadata")?;
+        Protobuf { message, bytes: Payload::Bytes(self.bytes).bytes_at(*number)?.bytes()? }.decode()
+    }
+}
+
+impl fmt::Debug for Protobuf<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} in {} bytes", self.message.name, self.bytes.len())
+    }
+}
+
+/// The type and the object, as fields 1 and 2.
+fn envelope(body: &[u8]) -> Result<Payload<'_>, InvalidProtobuf> {
+    Ok(Payload::Bytes(body.strip_prefix(MAGIC).ok_or("it does not begin with k8s")?))
+}
+
 /// Decodes a request body, whose envelope says what kind it is.
 pub fn decode_protobuf(body: &[u8]) -> Result<Value, InvalidProtobuf> {
-    let envelope = Payload::Bytes(body.strip_prefix(b"k8s\0").ok_or("it does not begin with k8s")?);
+    let envelope = envelope(body)?;
     let type_meta = envelope.bytes_at(1)?;
     let (api_version, kind) = (type_meta.bytes_at(1)?.text()?, type_meta.bytes_at(2)?.text()?);
     // A WatchEvent has a kind's name, but it is no object and has no field for that name.
@@ -31,9 +72,8 @@ pub fn decode_protobuf(body: &[u8]) -> Result<Value, InvalidProtobuf> {
         Schema::get().message_of(api_version, kind).filter(|it| it.field("kind").is_some());
     let message =
         message.ok_or_else(|| InvalidProtobuf(format!("unknown kind {api_version} {kind}")))?;
-    let fields = Fields::new(message, envelope.bytes_at(2)?.bytes()?, 0);
-    let mut object =
-        serde_json::Map::deserialize(serde::de::value::MapAccessDeserializer::new(fields))?;
+    let mut object: serde_json::Map<_, _> =
+        Protobuf { message, bytes: envelope.bytes_at(2)?.bytes()? }.decode()?;
     object.insert("apiVersion".to_owned(), api_version.into());
     object.insert("kind".to_owned(), kind.into());
     Ok(object.into())

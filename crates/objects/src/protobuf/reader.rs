@@ -3,14 +3,14 @@
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 use jiff::SignedDuration;
-use serde::de::value::{BorrowedStrDeserializer, MapAccessDeserializer, SeqAccessDeserializer};
+use serde::de::value::BorrowedStrDeserializer;
 use serde::de::{DeserializeSeed, Deserializer, Error as _, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
 use super::InvalidProtobuf;
 use super::wire::{Payload, Records};
 use crate::schema::{Field, Message, Shape};
-use crate::time::utc_at;
+use crate::time::{IN_UNIX_MS, utc_at};
 
 const DEEPEST: u32 = 60;
 
@@ -23,8 +23,8 @@ pub(super) struct Fields<'a> {
     /// The numbers of the inlined structs that we are in, and what is left around each.
     inlined: Vec<u32>,
     around: Vec<Records<'a>>,
-    /// The names of the fields that have been met.
-    met: Vec<&'static str>,
+    /// A bit for each field that has been met. No struct has more.
+    met: u128,
     /// The field whose name was just given, and its first record.
     pending: Option<(&'static Field, u32, Payload<'a>)>,
     depth: u32,
@@ -47,6 +47,12 @@ struct Run<'a, 'r> {
     depth: u32,
 }
 
+/// A list or a map, as one value.
+struct Repeated<'a, 'r> {
+    run: Run<'a, 'r>,
+    is_map: bool,
+}
+
 impl<'a> Fields<'a> {
     pub(super) fn new(message: &'static Message, bytes: &'a [u8], depth: u32) -> Self {
         let (inlined, around, met) = Default::default();
@@ -65,25 +71,27 @@ impl<'a> Fields<'a> {
                 field.numbers.get(self.inlined.len()) == Some(&number)
                     && field.numbers.starts_with(&self.inlined)
             };
-            match self.message.fields.iter().find(is_here) {
-                Some(field) if field.numbers.len() > self.inlined.len() + 1 => {
-                    self.around
-                        .push(std::mem::replace(&mut self.records, Records(payload.bytes()?)));
-                    self.inlined.push(number);
-                }
+            let fields = &self.message.fields;
+            let place = match self.inlined.is_empty() {
+                true => self.message.place_of(number),
+                false => fields.iter().position(|field| is_here(&field)),
+            };
+            let Some(place) = place else { continue };
+            let (field, bit) = (&fields[place], 1_u128.unbounded_shl(place as u32));
+            if field.numbers.len() > self.inlined.len() + 1 {
+                self.around.push(std::mem::replace(&mut self.records, Records(payload.bytes()?)));
+                self.inlined.push(number);
+            } else if self.met & bit != 0 {
                 // Protobuf would join the pieces, but no client writes them, and a stream cannot.
-                Some(Field { name, .. }) if self.met.contains(name) => {
-                    return Err(InvalidProtobuf(format!(
-                        "the field {name} comes in more than one piece"
-                    )));
+                let name = field.name;
+                return Err(InvalidProtobuf(format!(
+                    "the field {name} comes in more than one piece"
+                )));
+            } else {
+                self.met |= bit;
+                if !is_absent(field, payload) {
+                    return Ok(Some((field, number, payload)));
                 }
-                Some(field) => {
-                    self.met.push(field.name);
-                    if !is_absent(field, payload) {
-                        return Ok(Some((field, number, payload)));
-                    }
-                }
-                None => {}
             }
         }
     }
@@ -121,10 +129,10 @@ impl<'a> MapAccess<'a> for Fields<'a> {
         };
         match &field.shape {
             Shape::List(item) => {
-                seed.deserialize(SeqAccessDeserializer::new(run(&**item, records)))
+                seed.deserialize(Repeated { run: run(&**item, records), is_map: false })
             }
             Shape::Map(value) => {
-                seed.deserialize(MapAccessDeserializer::new(run(&**value, records)))
+                seed.deserialize(Repeated { run: run(&**value, records), is_map: true })
             }
             shape => seed.deserialize(Single { shape, payload, depth }),
         }
@@ -214,9 +222,70 @@ impl<'a> Deserializer<'a> for Single<'a> {
         }
     }
 
+    fn deserialize_option<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
+        visitor.visit_some(self)
+    }
+
+    fn deserialize_newtype_struct<V: Visitor<'a>>(
+        self,
+        name: &'static str,
+        visitor: V,
+    ) -> Result<V::Value> {
+        match self.shape {
+            Shape::Time if name == IN_UNIX_MS => {
+                visitor.visit_i64(self.payload.number_at(1)?.cast_signed().saturating_mul(1000))
+            }
+            _ => visitor.visit_newtype_struct(self),
+        }
+    }
+
+    fn deserialize_enum<V: Visitor<'a>>(
+        self,
+        _: &'static str,
+        _: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value> {
+        visitor.visit_enum(BorrowedStrDeserializer::new(self.payload.text()?))
+    }
+
+    fn deserialize_ignored_any<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
+        visitor.visit_unit()
+    }
+
     serde::forward_to_deserialize_any! {
         <V: Visitor<'a>>
-        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf option
-        unit unit_struct newtype_struct seq tuple tuple_struct map struct enum identifier ignored_any
+        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf
+        unit unit_struct seq tuple tuple_struct map struct identifier
+    }
+}
+
+impl<'a> Deserializer<'a> for Repeated<'a, '_> {
+    type Error = InvalidProtobuf;
+
+    fn deserialize_any<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
+        if self.is_map { visitor.visit_map(self.run) } else { visitor.visit_seq(self.run) }
+    }
+
+    fn deserialize_option<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
+        visitor.visit_some(self)
+    }
+
+    fn deserialize_newtype_struct<V: Visitor<'a>>(
+        self,
+        _: &'static str,
+        visitor: V,
+    ) -> Result<V::Value> {
+        visitor.visit_newtype_struct(self)
+    }
+
+    fn deserialize_ignored_any<V: Visitor<'a>>(mut self, visitor: V) -> Result<V::Value> {
+        while self.run.next()?.is_some() {}
+        visitor.visit_unit()
+    }
+
+    serde::forward_to_deserialize_any! {
+        <V: Visitor<'a>>
+        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf
+        unit unit_struct seq tuple tuple_struct map struct enum identifier
     }
 }

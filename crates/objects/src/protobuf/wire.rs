@@ -80,7 +80,7 @@ impl<'a> Records<'a> {
         Ok(next.inspect(|_| *self = ahead).map(|(_, payload)| payload))
     }
 
-    fn varint(&mut self) -> Result<u64, InvalidProtobuf> {
+    pub(super) fn varint(&mut self) -> Result<u64, InvalidProtobuf> {
         let mut number = 0;
         for shift in (0..u64::BITS).step_by(7) {
             let byte = self.0.split_off_first().ok_or("it ends within a number")?;

@@ -69,6 +69,8 @@ pub struct Message {
     pub atomic: bool,
     /// In the order of their names.
     pub fields: Vec<Field>,
+    #[serde(skip)]
+    by_number: OnceLock<Vec<Option<u8>>>,
 }
 
 /// A field of a [`Message`].
@@ -177,6 +179,18 @@ impl Resource {
 }
 
 impl Message {
+    /// The place in `fields` of one whose first protobuf number is this.
+    pub(crate) fn place_of(&self, number: u32) -> Option<usize> {
+        let places = self.by_number.get_or_init(|| {
+            let first = |field: &Field| field.numbers.first().copied();
+            let place = |number| {
+                self.fields.iter().position(|it| first(it) == Some(number))?.try_into().ok()
+            };
+            (0..=self.fields.iter().filter_map(first).max().unwrap_or(0)).map(place).collect()
+        });
+        places.get(number as usize).copied().flatten().map(usize::from)
+    }
+
     /// The field of that name.
     pub fn field(&self, name: &str) -> Option<&Field> {
         self.fields.get(self.fields.binary_search_by_key(&name, |field| field.name).ok()?)

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use rollcall_objects::{Action, Failure, Kind, Request, Time, Version};
 
+use super::object::Owner;
 use super::{Effect, Knowledge, Object, Picture, Rule, Verdict, judge};
 use crate::Journal;
 
@@ -22,6 +23,10 @@ struct Open {
     request: Request,
     effect: Effect,
     is_in_transit: bool,
+    /// Whether a try has timed out, and so stays in transit.
+    is_adrift: bool,
+    /// Who controlled its object.
+    owner: Option<Owner>,
     /// Whether a read has followed it, so that sending it again is a new decision.
     is_given_up: bool,
     not_before: Time,
@@ -47,9 +52,16 @@ impl Account {
             self.open.iter_mut().filter(is_read).for_each(|open| open.is_given_up = true);
             return Ok(());
         }
-        if let Some(open) =
-            self.open.iter_mut().find(|it| it.request == *request && !it.is_given_up)
-        {
+        let owner = told
+            .picture
+            .named(request.kind, &request.key.name)
+            .and_then(Object::controller)
+            .cloned();
+        // An object's next owner may want the same, and has not been asked to wait.
+        let is_resend = |it: &&mut Open| {
+            it.request == *request && !it.is_given_up && (now >= it.not_before || it.owner == owner)
+        };
+        if let Some(open) = self.open.iter_mut().find(is_resend) {
             open.is_in_transit = true;
             let name = &request.key.name;
             return Rule::RetryAfter
@@ -77,6 +89,8 @@ impl Account {
             request: request.clone(),
             effect,
             is_in_transit: true,
+            is_adrift: false,
+            owner,
             is_given_up: false,
             not_before: now,
         });
@@ -99,7 +113,8 @@ impl Account {
         let indefinite = failure.filter(|it| it.code.is_none_or(|code| code >= 429));
         self.open.retain(|open| open.request != *request || indefinite.is_some());
         for open in self.open.iter_mut().filter(|open| open.request == *request) {
-            open.is_in_transit = false;
+            open.is_adrift |= indefinite.is_some_and(|it| it.code.is_none_or(|code| code > 500));
+            open.is_in_transit = open.is_adrift;
             open.not_before = now + indefinite.and_then(|it| it.retry_after).unwrap_or_default();
         }
     }

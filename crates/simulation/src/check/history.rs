@@ -20,10 +20,11 @@ pub(crate) struct History {
     moved: BTreeSet<String>,
     /// Deployments that have adopted a set, or have ever rolled.
     mixed: BTreeSet<String>,
-    /// Pods whose creation landed when its sender was no longer waiting for it.
+    /// Pods whose creation outlived its process, or landed a second time.
     strays: BTreeSet<String>,
-    /// Whether any write has landed so.
-    has_strays: bool,
+    names: BTreeSet<String>,
+    /// Whether any write but a status has landed when its sender no longer expected that.
+    has_late_writes: bool,
 }
 
 impl History {
@@ -47,14 +48,20 @@ impl History {
         }
     }
 
-    /// Notes a write that outlived its process, or that a refusal of its retry seemed to settle.
-    pub(crate) fn note_stray(&mut self, created: Option<&Object>) {
-        self.has_strays = true;
-        self.strays.extend(created.map(|it| it.metadata.uid.clone()));
+    pub(crate) fn note_late_write(&mut self) {
+        self.has_late_writes = true;
     }
 
     /// Judges a pod that has just been created.
-    pub(crate) fn judge_pod(&self, truth: &Picture, pod: &Object) -> Verdict {
+    pub(crate) fn judge_pod(
+        &mut self,
+        truth: &Picture,
+        pod: &Object,
+        is_sender_alive: bool,
+    ) -> Verdict {
+        if !self.names.insert(pod.name().to_owned()) || !is_sender_alive {
+            self.strays.insert(pod.metadata.uid.clone());
+        }
         let Some(owner) = truth.controller_of(pod) else { return Ok(()) };
         let is_plain = |pod: &&Object| {
             !self.moved.contains(&pod.metadata.uid) && !self.strays.contains(&pod.metadata.uid)
@@ -77,13 +84,24 @@ impl History {
 
         let deployment =
             truth.controller_of(owner).filter(|it| !self.mixed.contains(&it.metadata.uid));
-        let Some(deployment) = deployment.filter(|_| !self.has_strays) else { return Ok(()) };
+        let Some(deployment) = deployment.filter(|_| !self.has_late_writes) else { return Ok(()) };
         let others = truth.of(deployment, Kind::REPLICA_SET).filter(|set| set.name() != name);
         let mut pods = others.flat_map(|set| truth.of(set, Kind::POD)).filter(is_plain);
         Rule::Exclusion.require(
             pods.all(Object::is_finished),
             format_args!("{} runs beside a pod of another set", pod.name()),
         )
+    }
+
+    /// Judges a deletion by the controller of this kind, given what its object was.
+    pub(crate) fn judge_deletion(writer: Kind, object: &Object) -> Verdict {
+        let (name, owner) = (object.name(), object.controller().map_or("nobody", |it| &it.kind));
+        Rule::Ownership.require(
+            owner == writer.name(),
+            format_args!("the controller of {writer} deletes {name}, which {owner} owns"),
+        )?;
+        Rule::Availability
+            .require(object.replicas() == 0, format_args!("{name} is deleted while in use"))
     }
 
     /// Judges a patch by the controller of this kind, and says whether it is an adoption.

@@ -106,7 +106,11 @@ fn judge(
     let object = match effect {
         // Under a name that is taken, it makes nothing.
         Effect::Create(new) => Some(&**new).filter(|it| before.named(it.kind, it.name()).is_none()),
-        Effect::Delete(uid) | Effect::Resize(uid, ..) => before.with_uid(uid),
+        Effect::Delete(uid) => before.with_uid(uid),
+        // Another version would refuse it.
+        Effect::Resize(uid, version, _) => {
+            before.with_uid(uid).filter(|it| it.metadata.resource_version == *version)
+        }
         Effect::Other => None,
     };
     let Some(object) = object else { return Ok(None) };

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use rollcall_objects::{
-    Conditions, Footprint, Kind, Labels, Meta, NodeConstraints, Operator, Phase, Pool, Requirement,
-    Selector, Source, Text, View,
+    Conditions, Encoded, Footprint, Kind, Labels, Meta, NodeConstraints, Operator, Phase, Pool,
+    Requirement, Selector, Source, Text, View,
 };
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -32,15 +32,15 @@ impl View for PlacedPod {
         &mut self.meta
     }
 
-    fn decode(json: &str, earlier: Option<&Self>) -> Result<Self, serde_json::Error> {
+    fn decode(object: Encoded<'_>, earlier: Option<&Self>) -> Result<Self, serde_json::Error> {
         // Since 1.34, every change to a pod's spec but its binding starts a new generation.
         if let Some(earlier) = earlier.filter(|it| it.meta.generation > 0) {
-            let Wire::<Binding> { metadata, spec, status } = serde_json::from_str(json)?;
+            let Wire::<Binding> { metadata, spec, status } = object.decode()?;
             if metadata.generation == earlier.meta.generation {
                 return Ok(Self::new(metadata, spec.node_name, Arc::clone(&earlier.needs), status));
             }
         }
-        serde_json::from_str(json)
+        object.decode()
     }
 
     fn share(&mut self, pool: &mut Pool) {

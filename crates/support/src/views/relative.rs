@@ -1,6 +1,6 @@
 //! Any object, as an owner and a dependent.
 
-use rollcall_objects::{Kind, Meta, Propagation, Source, Text, View, WireMeta, metadata_of};
+use rollcall_objects::{Encoded, Kind, Meta, Propagation, Source, Text, View, WireMeta};
 use serde::Deserialize;
 
 pub(crate) const fn relatives(kind: Kind) -> Source<Relative> {
@@ -23,8 +23,8 @@ impl View for Relative {
         &mut self.meta
     }
 
-    fn decode(json: &str, _: Option<&Self>) -> Result<Self, serde_json::Error> {
-        metadata_of(json).map(|metadata| Wire { metadata }.into())
+    fn decode(object: Encoded<'_>, _: Option<&Self>) -> Result<Self, serde_json::Error> {
+        object.metadata().map(|metadata| Wire { metadata }.into())
     }
 }
 

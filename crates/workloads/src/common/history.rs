@@ -2,7 +2,8 @@
 
 use rollcall_engine::{Cluster, Notice, Write};
 use rollcall_objects::{
-    Annotations, CONTROLLER_REVISIONS, ControllerRevision, Kind, PODS, Template, Text, Time,
+    Annotations, CONTROLLER_REVISIONS, ControllerRevision, DeleteOptions, Kind, PODS, Template,
+    Text, Time,
 };
 use serde::Serialize;
 use serde_json::value::RawValue;
@@ -111,12 +112,16 @@ impl<'a> History<'a> {
             if hash_of(copy) != hash_of(current) && in_use(hash_of(copy)) {
                 writes.extend(self.relabel_pods(hash_of(copy), hash_of(current)));
             } else {
-                writes.push(Write::delete(KIND, &copy.meta));
+                writes.push(Write::delete_unchanged(KIND, &copy.meta, DeleteOptions::default()));
             }
         }
         let surplus = limit.map_or(0, |limit| past.len().saturating_sub(limit as usize));
         let unused = past.iter().filter(|it| !in_use(hash_of(it)));
-        writes.extend(unused.take(surplus).map(|it| Write::delete(KIND, &it.meta)));
+        writes.extend(
+            unused
+                .take(surplus)
+                .map(|it| Write::delete_unchanged(KIND, &it.meta, DeleteOptions::default())),
+        );
         writes
     }
 

@@ -1,7 +1,7 @@
 //! Making and removing pods.
 
 use rollcall_engine::{Controller, Nameless, Notice, Setup, Verb, Write};
-use rollcall_objects::{Kind, Labels, Pod, RESOURCE_QUOTAS, Template, Text};
+use rollcall_objects::{DeleteOptions, Kind, Labels, Pod, RESOURCE_QUOTAS, Template, Text};
 use serde_json::{Value, json};
 
 use super::Owner;
@@ -74,8 +74,9 @@ impl<'a> Blueprint<'a> {
     }
 }
 
+/// It must be as we saw it: by the time that this lands, it may be ready, or another's.
 pub(crate) fn delete(pod: &Pod) -> Write {
-    Write::delete(Kind::POD, &pod.meta)
+    Write::delete_unchanged(Kind::POD, &pod.meta, DeleteOptions::default())
         .on_success(Notice::normal("SuccessfulDelete", "Deleted pod: ").followed_by_name())
         .on_failure(Notice::warning("FailedDelete", "Error deleting: "))
 }

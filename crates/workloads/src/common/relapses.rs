@@ -53,7 +53,8 @@ impl Relapses {
 
     /// When the next pod may come, if not now.
     pub(crate) fn holds_until(&self, now: Time) -> Option<Time> {
-        self.not_before.filter(|time| *time > now)
+        // It is further off than that only if the clock has been set back.
+        self.not_before.filter(|time| *time > now && *time <= now + BACKOFF.cap)
     }
 
     /// How many replacements must wait. Any other pod may come at once.

@@ -1,5 +1,6 @@
 //! One node as a DaemonSet sees it: what it has, what it lacks, and what must go.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use rollcall_objects::{
@@ -189,8 +190,8 @@ impl Post {
             self.unwanted.extend(finished.into_iter().cloned());
         }
 
-        // Of duplicates the oldest stays, unless a younger one is ready and it is not.
-        running.sort_by_key(|pod| !pod.is_ready);
+        // Of duplicates the oldest stays, unless a younger one is in better health.
+        running.sort_by_key(|pod| Reverse(rules.health(pod, now)));
         let first = |is_new| running.iter().copied().find(|pod| rules.is_new(pod) == is_new);
         let kept = match (first(false), first(true)) {
             (Some(old), Some(new)) if rules.surges => {

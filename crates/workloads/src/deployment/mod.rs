@@ -24,8 +24,8 @@ mod writes;
 
 use rollcall_engine::{Change, Context, Controller, Notice, Setup, Verb, Wake, Write};
 use rollcall_objects::{
-    DEPLOYMENTS, Deployment, Kind, PODS, Pod, REPLICA_SETS, ReplicaSet, Source, Strategy,
-    TEMPLATE_HASH_LABEL,
+    DEPLOYMENTS, DeleteOptions, Deployment, Kind, PODS, Pod, REPLICA_SETS, ReplicaSet, Source,
+    Strategy, TEMPLATE_HASH_LABEL,
 };
 
 use self::budget::Budget;
@@ -193,7 +193,12 @@ impl<'a> Rollout<'a> {
 
     fn prune(&self) -> Vec<Write> {
         let expired = self.sets.expired(self.deployment.spec.revision_history_limit);
-        expired.iter().map(|set| Write::delete(Kind::REPLICA_SET, &set.meta)).collect()
+        expired
+            .iter()
+            .map(|set| {
+                Write::delete_unchanged(Kind::REPLICA_SET, &set.meta, DeleteOptions::default())
+            })
+            .collect()
     }
 }
 

@@ -7,6 +7,7 @@ mod daemon_set_update;
 mod deployment;
 mod deployment_history;
 mod deployment_status;
+mod engine;
 mod harness;
 mod housekeeping;
 mod kubelet;

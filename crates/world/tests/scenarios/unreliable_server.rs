@@ -138,3 +138,26 @@ fn a_deletion_that_may_still_land_keeps_its_place_in_the_budget() {
     cluster.run_for(60);
     assert_eq!(cluster.events("NoAnswer").len(), 1);
 }
+
+#[test]
+fn a_late_deletion_spares_what_has_changed_since() {
+    let mut cluster = Cluster::running(deployment("web").spec(json!({"revisionHistoryLimit": 0})));
+    let mut timeouts = 0..1;
+    cluster.world.set_faults(move |request| {
+        let is_prune = request.kind == Kind::REPLICA_SET && request.action.verb() == "delete";
+        (is_prune && timeouts.next().is_some()).then_some(Fault::TimeOut(Duration::from_secs(30)))
+    });
+    cluster.at_once(|cluster| cluster.set_image("web", "app:2"));
+    while cluster
+        .exchanges
+        .last()
+        .is_none_or(|it| it.reply.as_ref().err().is_none_or(|it| it.code.is_some()))
+    {
+        assert!(cluster.step(cluster.world.now().plus_seconds(1)));
+    }
+    cluster.world.restart_controllers();
+    cluster.set_image("web", "app:1");
+    cluster.always(at_least_serving(1));
+    cluster.run_for(60);
+    cluster.assert_rolled_out("web", "app:1");
+}

@@ -36,7 +36,7 @@ impl Probe {
     fn list(&mut self, version: u64, nodes: &[String]) {
         self.update(Update::ListBegan);
         for node in nodes {
-            self.update(Update::Listed(node));
+            self.update(Update::Listed(node.into()));
         }
         self.update(Update::ListEnded(Version(version)));
     }
@@ -49,44 +49,44 @@ impl Probe {
 #[test]
 fn a_lagging_watch_does_not_undo_a_confirmed_write() {
     let mut probe = Probe::default();
-    probe.learn(Fact::Reply(&node("a", 5, "big")));
-    assert_eq!(probe.update(Update::Changed(&node("a", 4, "small"))), 0);
+    probe.learn(Fact::Reply((&node("a", 5, "big")).into()));
+    assert_eq!(probe.update(Update::Changed((&node("a", 4, "small")).into())), 0);
     assert_eq!(probe.held("a"), Some(5));
 }
 
 #[test]
 fn the_watch_removes_what_the_reply_to_its_deletion_still_showed() {
     let mut probe = Probe::default();
-    probe.learn(Fact::Reply(&node("a", 5, "big")));
-    assert_eq!(probe.update(Update::Deleted(&node("a", 5, "big"))), 1);
+    probe.learn(Fact::Reply((&node("a", 5, "big")).into()));
+    assert_eq!(probe.update(Update::Deleted((&node("a", 5, "big")).into())), 1);
     assert_eq!(probe.held("a"), None);
 }
 
 #[test]
 fn a_late_reply_does_not_revive_what_the_watch_saw_go() {
     let mut probe = Probe::default();
-    probe.update(Update::Changed(&node("a", 4, "big")));
-    probe.update(Update::Deleted(&node("a", 5, "big")));
-    probe.learn(Fact::Reply(&node("a", 4, "big")));
+    probe.update(Update::Changed((&node("a", 4, "big")).into()));
+    probe.update(Update::Deleted((&node("a", 5, "big")).into()));
+    probe.learn(Fact::Reply((&node("a", 4, "big")).into()));
     assert_eq!(probe.held("a"), None);
 }
 
 #[test]
 fn a_lagging_watch_does_not_revive_what_a_reply_saw_go() {
     let mut probe = Probe::default();
-    probe.learn(Fact::Reply(&node("a", 4, "big")));
+    probe.learn(Fact::Reply((&node("a", 4, "big")).into()));
     assert_eq!(probe.learn(Fact::Gone(&Key::global("a"), &"a".into())), 1);
-    probe.update(Update::Changed(&node("a", 4, "big")));
+    probe.update(Update::Changed((&node("a", 4, "big")).into()));
     assert_eq!(probe.held("a"), None);
-    probe.update(Update::Deleted(&node("a", 5, "big")));
+    probe.update(Update::Deleted((&node("a", 5, "big")).into()));
     assert!(probe.cache.buried.is_empty());
 }
 
 #[test]
 fn a_change_outside_the_view_is_stored_but_wakes_nobody() {
     let mut probe = Probe::default();
-    assert_eq!(probe.update(Update::Changed(&node("a", 1, "big"))), 1);
-    assert_eq!(probe.update(Update::Changed(&node("a", 2, "big"))), 0);
+    assert_eq!(probe.update(Update::Changed((&node("a", 1, "big")).into())), 1);
+    assert_eq!(probe.update(Update::Changed((&node("a", 2, "big")).into())), 0);
     assert_eq!(probe.held("a"), Some(2));
 }
 
@@ -95,12 +95,12 @@ fn a_relist_keeps_only_what_it_holds_and_replies_ahead_of_it() {
     let mut probe = Probe::default();
     probe.list(3, &[node("stays", 1, ""), node("vanished", 2, ""), node("deleted", 3, "")]);
     probe.update(Update::ListBegan);
-    probe.learn(Fact::Reply(&node("behind", 9, "")));
-    probe.learn(Fact::Reply(&node("ahead", 11, "")));
-    probe.learn(Fact::Reply(&node("stays", 12, "")));
+    probe.learn(Fact::Reply((&node("behind", 9, "")).into()));
+    probe.learn(Fact::Reply((&node("ahead", 11, "")).into()));
+    probe.learn(Fact::Reply((&node("stays", 12, "")).into()));
     probe.learn(Fact::Gone(&Key::global("deleted"), &"deleted".into()));
-    probe.update(Update::Listed(&node("stays", 1, "")));
-    probe.update(Update::Listed(&node("deleted", 3, "")));
+    probe.update(Update::Listed((&node("stays", 1, "")).into()));
+    probe.update(Update::Listed((&node("deleted", 3, "")).into()));
     probe.update(Update::ListEnded(Version(10)));
     let held = ["stays", "vanished", "deleted", "behind", "ahead"].map(|name| probe.held(name));
     assert_eq!(held, [Some(12), None, None, None, Some(11)]);

@@ -1,19 +1,22 @@
 //! One run: its clock, and the order in which things happen.
 
+mod network;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
 use fastrand::Rng;
-use rollcall_objects::{Action, Kind, Reply, Request, Time, Version};
+use rollcall_objects::{Kind, Request, Time, Version};
 use rollcall_support::{SupportController, Surroundings};
 use rollcall_world::{Blueprint, World};
 
-use crate::check::{History, Knowledge, Object, Picture, Rule, Verdict, judge_rest};
-use crate::manager::{Manager, News, Sent};
+use self::network::Errand;
+use crate::check::{History, Knowledge, Object, Rule, Verdict, judge_rest};
+use crate::manager::{Manager, News};
 use crate::story::{Kubelets, Users};
-use crate::weather::{Weather, minutes, up_to};
+use crate::weather::{Weather, up_to};
 use crate::{Journal, Violation};
 
 const KINDS: [Kind; 8] = [
@@ -40,15 +43,6 @@ enum Event {
     Start,
     /// Of the process with this number; it is lost with that process, unless it is a request.
     Of(u64, Errand),
-}
-
-enum Errand {
-    /// A request reaches the server. Its answer goes back, if its sender is still to get one.
-    Land(Rc<Sent>, bool),
-    /// With what the answer shows of its object, as of which version.
-    Answer(Rc<Sent>, Reply, Option<(Version, Option<Rc<Object>>)>),
-    TakeList(Kind),
-    EndList(Kind, Vec<Arc<str>>, Picture, Version),
 }
 
 pub(crate) struct Run<'j> {
@@ -205,150 +199,6 @@ impl<'j> Run<'j> {
         request.map_or(Ok(()), |request| self.act(actor, &request))
     }
 
-    fn run_errand(&mut self, process: u64, errand: Errand, now: Time) -> Verdict {
-        let manager = self.manager.as_mut().filter(|_| process == self.crashes);
-        match (errand, manager) {
-            (Errand::Land(sent, is_answered), _) => return self.land(process, sent, is_answered),
-            (_, None) => {}
-            (Errand::Answer(sent, reply, shown), Some(manager)) => {
-                let Request { kind, key, .. } = &sent.request;
-                let outcome = reply.as_ref().err().map_or("ok", |it| &it.message);
-                self.journal.note(now, format_args!("  answer for {kind} {}: {outcome}", key.name));
-                if let Some((version, object)) = shown {
-                    manager.told.learn(*kind, &key.name, version, object.as_ref());
-                }
-                manager.answer(&sent, reply, now);
-            }
-            (Errand::TakeList(kind), Some(manager)) => {
-                manager.watches.entry(kind).or_default().queue.clear();
-                let api = self.world.api();
-                let items = api.all(kind).map(|it| Arc::clone(&it.json)).collect();
-                let list = Errand::EndList(kind, items, self.truth.picture.clone(), api.version());
-                let delay = up_to(&mut self.rng, 10 * self.weather.latency_ms);
-                self.schedule(delay, Event::Of(process, list));
-            }
-            (Errand::EndList(kind, items, truth, version), Some(manager)) => {
-                self.journal.note(now, format_args!("  listed {kind} @{version}"));
-                manager.end_list(kind, &items, &truth, version, now);
-            }
-        }
-        Ok(())
-    }
-
-    fn dispatch(&mut self, sent: Rc<Sent>) {
-        let fate = self.weather.fate(&sent.request.action, &mut self.rng);
-        fate.fault.into_iter().for_each(|fault| self.fault(fault));
-        if let Some(delay) = fate.lands_after {
-            self.schedule(
-                delay,
-                Event::Of(self.crashes, Errand::Land(Rc::clone(&sent), fate.failure.is_none())),
-            );
-        }
-        if let Some((delay, failure)) = fate.failure {
-            self.schedule(delay, Event::Of(self.crashes, Errand::Answer(sent, Err(failure), None)));
-        }
-    }
-
-    fn land(&mut self, process: u64, sent: Rc<Sent>, is_answered: bool) -> Verdict {
-        let Request { kind, key, action } = &sent.request;
-        let find = |truth: &Knowledge| {
-            truth.picture.iter().find(|it| it.kind == *kind && key.name == it.name()).cloned()
-        };
-        let old = find(&self.truth);
-        let reply = self.world.request(&sent.request);
-        self.follow()?;
-        let (new, version) = (find(&self.truth), self.followed);
-        let outcome = reply.as_ref().err().map_or("ok", |it| &it.message);
-        self.journal.note(
-            self.world.now(),
-            format_args!("  {} of {kind} {} lands @{version}: {outcome}", action.verb(), key.name),
-        );
-        if reply.as_ref().is_err_and(|it| it.code == Some(403)) {
-            self.journal.count("fault: quota refusal");
-        }
-
-        let mut manager = self.manager.as_mut().filter(|_| process == self.crashes);
-        if reply.is_ok() && *action != Action::Get {
-            self.journal.count("writes");
-            if !manager.as_mut().is_some_and(|it| it.landed(&sent, version, new.as_ref())) {
-                self.history.note_stray(new.as_deref().filter(|_| old.is_none()));
-            }
-            match (action, &old, &new) {
-                (Action::Create(_), _, Some(pod)) if *kind == Kind::POD => {
-                    self.history.judge_pod(&self.truth.picture, pod)?
-                }
-                (Action::Patch(_), Some(old), Some(new))
-                    if self.history.judge_patch(sent.writer, old, new)? =>
-                {
-                    self.journal.count("judged: adoption");
-                }
-                _ => {}
-            }
-        }
-        if manager.is_some() && *action != Action::Get && self.rng.u8(..100) < self.weather.crashes
-        {
-            self.fault("fault: crash");
-            let downtime = up_to(&mut self.rng, 20_000);
-            self.crash(downtime);
-        } else if is_answered {
-            let is_shown = reply.as_ref().err().is_none_or(|it| it.is_not_found());
-            let delay = up_to(&mut self.rng, self.weather.latency_ms);
-            self.schedule(
-                delay,
-                Event::Of(process, Errand::Answer(sent, reply, is_shown.then_some((version, new)))),
-            );
-        }
-        Ok(())
-    }
-
-    fn start(&mut self, now: Time) {
-        let mut manager = Manager::start(self.rng.u64(..));
-        manager
-            .watches
-            .values_mut()
-            .for_each(|it| it.lag_ms = self.weather.watch_lag_ms(&mut self.rng));
-        self.manager = Some(manager);
-        KINDS.into_iter().for_each(|kind| self.list(kind, now));
-    }
-
-    fn list(&mut self, kind: Kind, now: Time) {
-        self.manager.iter_mut().for_each(|manager| manager.begin_list(kind, now));
-        let delay = up_to(&mut self.rng, 10 * self.weather.latency_ms);
-        self.schedule(delay, Event::Of(self.crashes, Errand::TakeList(kind)));
-    }
-
-    fn crash(&mut self, downtime: Duration) {
-        if self.manager.take().is_some() {
-            self.crashes += 1;
-            self.schedule(downtime, Event::Start);
-        }
-    }
-
-    fn outage(&mut self, now: Time) {
-        let (kind, pause) = (KINDS[self.rng.usize(..KINDS.len())], minutes(&mut self.rng));
-        let watch = self.manager.as_mut().and_then(|it| it.watches.get_mut(&kind));
-        match (self.rng.u8(..5), watch.filter(|watch| !watch.is_listing)) {
-            (_, None) => {}
-            (0 | 1, Some(watch)) => {
-                watch.resumes = now + pause;
-                self.fault("fault: watch broken");
-            }
-            (2 | 3, Some(_)) => {
-                self.fault("fault: watch expired");
-                self.list(kind, now);
-            }
-            // Another copy takes over, and what this one had sent arrives when it thaws.
-            _ => {
-                self.fault("fault: freeze");
-                let is_request =
-                    |_: &_, event: &mut Event| matches!(event, Event::Of(_, Errand::Land(..)));
-                let frozen: Vec<_> = self.events.extract_if(.., is_request).collect();
-                frozen.into_iter().for_each(|(_, event)| self.schedule(pause, event));
-                self.crash(Duration::ZERO);
-            }
-        }
-    }
-
     /// A user or a node writes. It may lose a race, but must make sense.
     fn act(&mut self, actor: &str, request: &Request) -> Verdict {
         let reply = self.world.request(request);
@@ -409,11 +259,6 @@ impl<'j> Run<'j> {
             self.schedule(delay, Event::Tend(uid));
         }
         Ok(())
-    }
-
-    fn fault(&mut self, fault: &'static str) {
-        self.journal.count(fault);
-        self.journal.note(self.world.now(), format_args!("  {fault}"));
     }
 
     fn schedule(&mut self, delay: Duration, event: Event) {

@@ -1,0 +1,39 @@
+//! An object as a server sent it.
+
+use serde::de::{DeserializeOwned, Error as _};
+
+use crate::identity::metadata_of;
+use crate::protobuf::Protobuf;
+
+/// An object that is yet to be read. A view reads the same from either form.
+#[derive(Clone, Copy, Debug)]
+pub enum Encoded<'a> {
+    /// With every field, known to rollcall or not.
+    Json(&'a str),
+    /// With the fields of the schema only. What a view leaves out is skipped unread.
+    Protobuf(Protobuf<'a>),
+}
+
+impl Encoded<'_> {
+    /// Reads the fields that `T` has.
+    pub fn decode<T: DeserializeOwned>(self) -> Result<T, serde_json::Error> {
+        match self {
+            Self::Json(json) => serde_json::from_str(json),
+            Self::Protobuf(object) => object.decode().map_err(serde_json::Error::custom),
+        }
+    }
+
+    /// Reads the object's `metadata`, and nothing after it.
+    pub fn metadata<T: DeserializeOwned>(self) -> Result<T, serde_json::Error> {
+        match self {
+            Self::Json(json) => metadata_of(json),
+            Self::Protobuf(object) => object.metadata().map_err(serde_json::Error::custom),
+        }
+    }
+}
+
+impl<'a, T: AsRef<str> + ?Sized> From<&'a T> for Encoded<'a> {
+    fn from(json: &'a T) -> Self {
+        Self::Json(json.as_ref())
+    }
+}

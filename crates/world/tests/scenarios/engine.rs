@@ -1,0 +1,62 @@
+//! The engine on its own, for what a world cannot stage: requests that hang, and a clock set back.
+
+use rollcall_engine::{Engine, Ticket, Update};
+use rollcall_objects::{Failure, Request, Time};
+use rollcall_workloads::WorkloadController;
+
+use crate::harness::*;
+
+/// A ReplicaSet controller that is told of these sets of 20 pods, each scaled to 0.
+fn emptying(names: &[&str]) -> (Engine, Time) {
+    let mut cluster = Cluster::with_nodes(1);
+    names.iter().for_each(|name| cluster.create(replica_set(name).replicas(20)));
+    cluster.at_once(|it| names.iter().for_each(|name| it.scale(name, 0)));
+    let (mut engine, api, now) = (Engine::new(0), cluster.world.api(), cluster.world.now());
+    WorkloadController::ReplicaSet.add_to(&mut engine);
+    for kind in engine.kinds() {
+        let items = api.all(kind).map(|object| Update::Listed((&object.json).into()));
+        let list =
+            [Update::ListBegan].into_iter().chain(items).chain([Update::ListEnded(api.version())]);
+        list.for_each(|update| engine.handle_update(kind, update, now));
+    }
+    (engine, now)
+}
+
+fn poll(engine: &mut Engine, now: Time) -> Vec<(Ticket, Request)> {
+    engine.advance(now);
+    let lane = engine.lanes()[0];
+    std::iter::from_fn(|| engine.poll_request(lane, now)).collect()
+}
+
+fn owners(requests: &[(Ticket, Request)]) -> String {
+    requests.iter().map(|(_, request)| &request.key.name[..1]).collect()
+}
+
+#[test]
+fn subjects_whose_requests_hang_take_turns_and_a_throttled_one_passes_them() {
+    let (mut engine, now) = emptying(&["a", "b", "c"]);
+    let mut first = poll(&mut engine, now);
+    first.sort_by_key(|(_, request)| request.key.clone());
+    for (ticket, request) in first {
+        let is_throttled = request.key.name.starts_with('c');
+        let failure = Failure { code: is_throttled.then_some(429), ..Failure::default() };
+        engine.handle_reply(ticket, Err(failure), now);
+    }
+    let mut second = poll(&mut engine, now.plus_seconds(1));
+    assert_eq!(owners(&second), "aaaa".to_owned() + &"c".repeat(20));
+    assert!(engine.has_writes_adrift());
+    for (ticket, _) in second.drain(..4) {
+        engine.handle_reply(ticket, Err(Failure::default()), now.plus_seconds(1));
+    }
+    assert_eq!(owners(&poll(&mut engine, now.plus_seconds(1))), "abab");
+}
+
+#[test]
+fn a_clock_that_is_set_back_lengthens_no_wait() {
+    let (mut engine, now) = emptying(&["a"]);
+    let later = now.plus_seconds(600);
+    for (ticket, _) in poll(&mut engine, later) {
+        engine.handle_reply(ticket, Err(Failure::refused(429, "TooManyRequests", "")), later);
+    }
+    assert_eq!(poll(&mut engine, now).len(), 20);
+}

@@ -1,0 +1,168 @@
+//! A real control plane on which stock and rollcall take turns, and nothing else differs.
+
+use std::collections::HashSet;
+use std::fmt;
+use std::pin::pin;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use jiff::Timestamp;
+use rollcall_client::wall_clock;
+use rollcall_support::simulated_node;
+use serde_json::{Value, json};
+
+use super::Bench;
+use super::usage::Usage;
+use crate::api::{Api, Fields, Kind};
+use crate::control_plane::{Call, ControlPlane, Process, User, WORKLOAD_CONTROLLERS};
+
+const LIFTED: [&str; 2] = ["--kube-api-qps=10000", "--kube-api-burst=10000"];
+const PATIENCE: Duration = Duration::from_secs(1200);
+/// A process is quiet when it uses less than [`QUIET_SECONDS`] of CPU in this long.
+const QUIET_WINDOW: Duration = Duration::from_secs(2);
+const QUIET_SECONDS: f64 = 0.05;
+
+#[derive(Clone, Copy)]
+pub(super) enum Contender {
+    Stock { workers: u32 },
+    Rollcall,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Limit {
+    Lifted,
+    Default,
+}
+
+pub(super) struct Arena<'b> {
+    bench: &'b Bench,
+    plane: ControlPlane,
+    pub(super) api: Api,
+}
+
+/// A manager that runs until this is dropped.
+pub(super) struct Running(Process);
+
+impl<'b> Arena<'b> {
+    /// With simulated nodes, whose kubelets and scheduler are a process of their own.
+    pub(super) async fn new(bench: &'b Bench, nodes: u32) -> Result<Self> {
+        let plane = ControlPlane::start_with(&bench.binaries, true).await?;
+        let arena = Self { bench, api: plane.api().await?, plane };
+        let node = |index| simulated_node(&format!("node-{index}"), index, wall_clock());
+        arena.create_all(Kind::Node, (0..nodes).map(node)).await?;
+        let flags = ["--controllers=kubelet,scheduler".to_owned()];
+        arena.plane.start_standalone(&bench.rollcall, &flags)?;
+        Ok(arena)
+    }
+
+    pub(super) fn start(&self, contender: Contender, limit: Limit) -> Result<Running> {
+        let mut command = match contender {
+            Contender::Rollcall => {
+                self.plane.rollcall(&self.bench.rollcall, &self.plane.kubeconfig(User::Measured))
+            }
+            Contender::Stock { workers } => {
+                let mut command =
+                    self.plane.client(&self.plane.binaries.controller_manager, User::Measured);
+                command.args([
+                    "--secure-port=0",
+                    &format!("--controllers={}", WORKLOAD_CONTROLLERS.join(",")),
+                ]);
+                let kinds = ["deployment", "replicaset", "rc", "daemonset"];
+                command.args(kinds.map(|kind| format!("--concurrent-{kind}-syncs={workers}")));
+                command
+            }
+        };
+        command.arg("--leader-elect=false").args(LIFTED.iter().filter(|_| limit == Limit::Lifted));
+        Ok(Running(Process::spawn("measured", command, self.plane.logs())?))
+    }
+
+    pub(super) async fn create_all(
+        &self,
+        kind: Kind,
+        objects: impl Iterator<Item = Value>,
+    ) -> Result<()> {
+        let create = async |object: Value| {
+            self.api
+                .create(&kind.collection(object.text("/metadata/namespace")), &object)
+                .await
+                .map(drop)
+        };
+        stream::iter(objects).map(create).buffer_unordered(8).try_collect().await
+    }
+
+    pub(super) async fn add_namespace(&self, name: &str) -> Result<()> {
+        self.create_all(Kind::Namespace, [json!({"metadata": {"name": name}})].into_iter()).await
+    }
+
+    /// Does `work`, and then waits until so many workloads of a kind have finished rolling out.
+    pub(super) async fn until_rolled_out(
+        &self,
+        kind: Kind,
+        count: usize,
+        work: impl Future<Output = Result<()>>,
+    ) -> Result<Duration> {
+        let list = self.api.get(&format!("{}?limit=1", kind.everywhere())).await?;
+        let mut events =
+            pin!(self.api.watch(kind, list.text("/metadata/resourceVersion").parse()?).await?);
+        let began = Instant::now();
+        let wait = async {
+            let mut finished = HashSet::new();
+            while finished.len() < count {
+                let event = events.try_next().await?.context("the watch ended")?;
+                if event["type"] != "BOOKMARK" && is_rolled_out(kind, &event["object"]) {
+                    finished.insert(event.text("/object/metadata/uid").to_owned());
+                }
+            }
+            Ok(began.elapsed())
+        };
+        let both = tokio::time::timeout(PATIENCE, async { tokio::try_join!(work, wait) });
+        self.plane.supervise(async { Ok(both.await.context("the rollout never ended")??.1) }).await
+    }
+
+    /// The manager's writes, as the API server counted them, whatever its answers.
+    pub(super) fn writes_since(&self, since: Timestamp) -> Result<Vec<Call>> {
+        Ok(self.plane.calls(User::Measured, since)?.into_iter().filter(Call::is_write).collect())
+    }
+
+    /// The CPU seconds that etcd, the API server and the nodes have used.
+    pub(super) fn others_cpu(&self) -> Result<f64> {
+        Ok(self.plane.usages()?.iter().map(|(_, usage)| usage.cpu_seconds).sum())
+    }
+}
+
+fn is_rolled_out(kind: Kind, workload: &Value) -> bool {
+    let (wanted, counts) = match kind {
+        Kind::DaemonSet => (
+            "/status/desiredNumberScheduled",
+            ["currentNumberScheduled", "updatedNumberScheduled", "numberAvailable"],
+        ),
+        _ => ("/spec/replicas", ["replicas", "updatedReplicas", "availableReplicas"]),
+    };
+    workload.number("/status/observedGeneration") == workload.number("/metadata/generation")
+        && counts.iter().all(|count| workload["status"][count] == workload.number(wanted))
+}
+
+impl Running {
+    /// What it has used by the time that it is quiet.
+    pub(super) async fn once_quiet(&mut self) -> Result<Usage> {
+        let mut before = Usage::of(self.0.id())?;
+        loop {
+            tokio::time::sleep(QUIET_WINDOW).await;
+            self.0.check_running().with_context(|| self.0.log().unwrap_or_default())?;
+            let now = Usage::of(self.0.id())?;
+            if now.cpu_seconds - std::mem::replace(&mut before, now).cpu_seconds < QUIET_SECONDS {
+                return Ok(now);
+            }
+        }
+    }
+}
+
+impl fmt::Display for Contender {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Stock { workers } => write!(f, "stock with {workers} workers"),
+            Self::Rollcall => f.write_str("rollcall"),
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! What a rollout costs. Each run rolls the same workloads on to another template.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::arena::{Arena, Contender, Limit};
+use super::{Bench, Outcome, Report, manifests};
+use crate::api::{Fields, Kind};
+
+const NAMESPACE: &str = "bench";
+
+pub(super) async fn deployments(bench: &Bench, limit: Limit, report: &mut Report) -> Result<()> {
+    let workloads = (0..100).map(|index| manifests::deployment(&format!("app-{index}"), 10));
+    let outcome = roll(bench, Kind::Deployment, workloads.collect(), 100, limit).await?;
+    let (job, targets) = match limit {
+        Limit::Lifted => ("roll 100 Deployments of 10 pods", [Some(0.75), Some(0.125), Some(0.7)]),
+        Limit::Default => ("the same, at the default rate limits", [None; 3]),
+    };
+    report.add(job, &outcome, figures(targets));
+    Ok(())
+}
+
+pub(super) async fn daemon_set(bench: &Bench, report: &mut Report) -> Result<()> {
+    let mut set = manifests::workload(Kind::DaemonSet, "agent");
+    set["spec"]["updateStrategy"] = json!({"rollingUpdate": {"maxUnavailable": 10}});
+    let outcome = roll(bench, Kind::DaemonSet, vec![set], 2000, Limit::Lifted).await?;
+    report.add(
+        "roll a DaemonSet over 2,000 nodes",
+        &outcome,
+        figures([Some(0.7), Some(0.05), None]),
+    );
+    Ok(())
+}
+
+fn figures([wall, cpu, writes]: [Option<f64>; 3]) -> [(&'static str, Option<f64>); 4] {
+    [
+        ("wall time, s", wall),
+        ("CPU, s", cpu),
+        ("API writes", writes),
+        ("CPU of the servers and nodes, s", None),
+    ]
+}
+
+async fn roll(
+    bench: &Bench,
+    kind: Kind,
+    workloads: Vec<Value>,
+    nodes: u32,
+    limit: Limit,
+) -> Result<Outcome<4>> {
+    let arena = Arena::new(bench, nodes).await?;
+    arena.add_namespace(NAMESPACE).await?;
+    {
+        let mut manager = arena.start(Contender::Rollcall, Limit::Lifted)?;
+        manager.once_quiet().await?;
+        let placed = workloads.iter().map(|it| manifests::within(NAMESPACE, it.clone()));
+        arena.until_rolled_out(kind, workloads.len(), arena.create_all(kind, placed)).await?;
+        manager.once_quiet().await?;
+    }
+    let (repeats, mut release) = (if limit == Limit::Lifted { bench.repeats.get() } else { 1 }, 0);
+    let job = async |contender| {
+        // So that every run finds the same history.
+        forget_idle_sets(&arena).await?;
+        let mut manager = arena.start(contender, limit)?;
+        let before = manager.once_quiet().await?;
+        let (since, others_before) = (Timestamp::now(), arena.others_cpu()?);
+        release += 1;
+        let patch = json!({"spec": {"template": {"metadata": {"annotations": {"release": release.to_string()}}}}});
+        let edit = async |it: &Value| {
+            arena
+                .api
+                .patch(&kind.object(NAMESPACE, it.text("/metadata/name")), &patch)
+                .await
+                .map(drop)
+        };
+        let edits = stream::iter(&workloads).map(edit).buffer_unordered(8).try_collect();
+        let wall = arena.until_rolled_out(kind, workloads.len(), edits).await?;
+        let cpu = manager.once_quiet().await?.cpu_seconds - before.cpu_seconds;
+        let (writes, mut by_resource) = (arena.writes_since(since)?, BTreeMap::<_, u32>::new());
+        writes.iter().for_each(|call| *by_resource.entry(&call.resource).or_default() += 1);
+        eprintln!("  writes: {by_resource:?}");
+        Ok([wall.as_secs_f64(), cpu, writes.len() as f64, arena.others_cpu()? - others_before])
+    };
+    bench.contest(repeats, job).await
+}
+
+async fn forget_idle_sets(arena: &Arena<'_>) -> Result<()> {
+    let sets = arena.api.get(&Kind::ReplicaSet.collection(NAMESPACE)).await?;
+    for set in sets.items("/items").iter().filter(|set| set.number("/spec/replicas") == 0) {
+        arena
+            .api
+            .delete(&Kind::ReplicaSet.object(NAMESPACE, set.text("/metadata/name")), &json!({}))
+            .await?;
+    }
+    Ok(())
+}
