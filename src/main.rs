@@ -38,7 +38,7 @@ fn main() -> ExitCode {
     match result {
         Ok(code) => code,
         Err(error) => {
-            eprintln!("error: {error:#}");
+            process::tell(format_args!("error: {error:#}"));
             ExitCode::FAILURE
         }
     }

@@ -1,6 +1,8 @@
 //! What every long-running command needs: a log, a runtime, a seed and signals.
 
+use std::fmt::Display;
 use std::hash::{BuildHasher, RandomState};
+use std::io::Write;
 
 use anyhow::{Context, Result};
 use tokio::signal::unix::{Signal, SignalKind, signal};
@@ -14,15 +16,27 @@ pub(crate) enum LogFormat {
     Json,
 }
 
-pub(crate) fn start_log(level: Level, format: LogFormat) {
+/// The engine tells of each write, so it has a level of its own.
+pub(crate) fn start_log(level: Level, engine: Level, format: LogFormat) {
     // Libraries log the failures that they also return, which would say each thing twice.
-    let filter = Targets::new().with_target("rollcall", level);
-    let log = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
+    let filter =
+        Targets::new().with_target("rollcall", level).with_target("rollcall_engine", engine);
+    let log = tracing_subscriber::fmt::layer()
+        .with_writer(std::io::stderr)
+        .with_target(false)
+        .log_internal_errors(false);
     let log = match format {
         LogFormat::Text => log.boxed(),
         LogFormat::Json => log.json().flatten_event(true).boxed(),
     };
     tracing_subscriber::registry().with(log).with(filter).init();
+}
+
+/// Prints a line to standard error. `eprintln!` would panic if its reader has gone.
+pub(crate) fn tell(line: impl Display) {
+    if let Err(cause) = writeln!(std::io::stderr(), "{line}") {
+        tracing::debug!("cannot write to standard error: {cause}");
+    }
 }
 
 pub(crate) fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {

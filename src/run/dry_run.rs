@@ -32,6 +32,9 @@ pub(super) async fn run(mut engine: Engine, server: &Server) -> Result<ExitCode>
             &engine.permissions().iter().copied().filter(|it| it.verb == "list").collect(),
         )
         .await?;
+    if let Err(missing) = server.check_permissions(engine.permissions()).await {
+        tracing::warn!("these credentials would not do for taking over: {missing}");
+    }
     let (mut copy, mut now) = (Copy::default(), wall_clock());
     for kind in engine.kinds() {
         engine.handle_update(kind, Update::ListBegan, now);
@@ -68,9 +71,14 @@ pub(super) async fn run(mut engine: Engine, server: &Server) -> Result<ExitCode>
         engine.handle_reply(ticket, copy.execute(&request, now)?, now);
     }
     match writes {
-        0 => eprintln!("Taking over would write nothing to these {} objects.", copy.objects.len()),
-        MOST_WRITES => eprintln!("Taking over would make these {MOST_WRITES} writes, and more."),
-        _ => eprintln!("Taking over would make {writes} writes before any new pod is ready."),
+        0 => tracing::info!(
+            "Taking over would write nothing to these {} objects.",
+            copy.objects.len()
+        ),
+        MOST_WRITES => {
+            tracing::info!("Taking over would make these {MOST_WRITES} writes, and more.")
+        }
+        _ => tracing::info!("Taking over would make {writes} writes before any new pod is ready."),
     }
     Ok(if writes == 0 { ExitCode::SUCCESS } else { ExitCode::from(WOULD_WRITE) })
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::ArgAction;
+use clap::builder::BoolishValueParser;
 use rollcall_client::Election;
 use rollcall_objects::Key;
 
@@ -13,7 +14,7 @@ use crate::process::random_seed;
 #[command(next_help_heading = "Leader election")]
 pub(super) struct ElectionArgs {
     /// Write only while holding a Lease, so that several copies can run
-    #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, default_value_t = true, default_missing_value = "true")]
+    #[arg(long, value_name = "BOOL", action = ArgAction::Set, value_parser = BoolishValueParser::new(), num_args = 0..=1, default_value_t = true, default_missing_value = "true")]
     leader_elect: bool,
 
     /// How long a standby waits after the last renewal
@@ -72,5 +73,5 @@ fn duration(text: &str) -> Result<Duration, &'static str> {
         text.parse::<jiff::SignedDuration>().ok().and_then(|it| Duration::try_from(it).ok());
     duration
         .filter(|it| (1..=86_400_000).contains(&it.as_millis()))
-        .ok_or("give a duration such as 15s or 1m30s, of at most 24h")
+        .ok_or("give a duration from 1ms to 24h, such as 15s or 1m30s")
 }

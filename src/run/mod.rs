@@ -90,7 +90,9 @@ pub(crate) struct Args {
 
 /// Runs until a signal, or until the lease is lost.
 pub(crate) fn run(args: &Args) -> Result<ExitCode> {
-    process::start_log(if args.verbose { Level::DEBUG } else { Level::INFO }, args.logging_format);
+    let level = if args.verbose { Level::DEBUG } else { Level::INFO };
+    // In a dry run the engine would tell of writes that were never made.
+    process::start_log(level, if args.dry_run { Level::WARN } else { level }, args.logging_format);
     match (start(args), args.logging_format) {
         // The last line matters most to whatever parses the log.
         (Err(error), LogFormat::Json) => {

@@ -12,7 +12,7 @@ use rustix::process::{Pid, Signal, getpgrp, kill_process};
 use rustix::termios::tcgetpgrp;
 use tokio::process::Command;
 
-use crate::process::StopSignals;
+use crate::process::{self, StopSignals};
 
 /// Gives the command's exit status as a shell would. A signal is passed on, and the cluster stays
 /// up while the command cleans up after itself.
@@ -30,7 +30,7 @@ pub(super) async fn run(
     {
         Ok(child) => child,
         Err(cause) => {
-            eprintln!("error: cannot run {program:?}: {cause}");
+            process::tell(format_args!("error: cannot run {program:?}: {cause}"));
             return Ok(ExitCode::from(if cause.kind() == ErrorKind::NotFound { 127 } else { 126 }));
         }
     };

@@ -55,7 +55,7 @@ impl Drop for Kubeconfig {
         let is_still_ours = fs::read(&self.path)
             .is_ok_and(|bytes| sandbox_token(&bytes).as_ref() == Some(&self.token));
         if is_still_ours && let Err(cause) = fs::remove_file(&self.path) {
-            eprintln!("warning: cannot remove {:?}: {cause}", self.path);
+            crate::process::tell(format_args!("warning: cannot remove {:?}: {cause}", self.path));
         }
     }
 }

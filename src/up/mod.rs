@@ -69,7 +69,8 @@ pub(crate) struct Args {
 
 /// Runs until a signal, or until the command ends.
 pub(crate) fn run(args: &Args) -> Result<ExitCode> {
-    process::start_log(if args.verbose { Level::DEBUG } else { Level::ERROR }, LogFormat::Text);
+    let level = if args.verbose { Level::DEBUG } else { Level::ERROR };
+    process::start_log(level, level, LogFormat::Text);
     let credentials = Credentials::generate().context("cannot make the cluster's credentials")?;
     let world = build(args, &credentials)?;
     let nodes = world.api().all(Kind::NODE).count();
@@ -124,7 +125,7 @@ fn build(args: &Args, credentials: &Credentials) -> Result<World> {
         ..Blueprint::default()
     })?;
     for warning in world.load(&files)? {
-        eprintln!("warning: {warning}");
+        process::tell(format_args!("warning: {warning}"));
     }
     let has_nodes = world.api().all(Kind::NODE).next().is_some();
     world.add_nodes(args.nodes.unwrap_or(if has_nodes { 0 } else { DEFAULT_NODES }))?;

@@ -6,15 +6,16 @@ use http::Method;
 use rollcall_engine::{Backoff, Update};
 use rollcall_objects::{Failure, Kind, Version};
 use tokio::sync::{mpsc, oneshot};
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
 use crate::Server;
 use crate::reading::{Event, Events, Received, best_format};
 use crate::server::{broken, collection_path};
 
-const WATCH_SECONDS: u32 = 600;
-/// The server sends a bookmark every minute, so a watch that is silent for longer is dead.
-const LONGEST_SILENCE: Duration = Duration::from_secs(90);
+/// A server sends no bookmark while nothing changes. But it ends a watch on time, so one that is
+/// silent for longer is dead.
+const WATCH_SECONDS: u32 = 30;
+const LONGEST_SILENCE: Duration = Duration::from_secs(45);
 const BACKOFF: Backoff = Backoff { first: Duration::from_millis(250), cap: Duration::from_secs(5) };
 
 /// An [`Update`] on its way to the engine.
@@ -49,12 +50,22 @@ pub(crate) struct Feed {
     reached: Option<Version>,
     failures: u32,
     is_up: bool,
+    /// Whether the log says that it is down.
+    is_reported: bool,
 }
 
 impl Feed {
     pub(crate) fn new(server: Server, kind: Kind, engine: mpsc::Sender<(Kind, News)>) -> Self {
         server.metrics().feeds.inc();
-        let mut feed = Self { server, kind, engine, reached: None, failures: 0, is_up: true };
+        let mut feed = Self {
+            server,
+            kind,
+            engine,
+            reached: None,
+            failures: 0,
+            is_up: true,
+            is_reported: false,
+        };
         feed.set_up(false);
         feed
     }
@@ -89,7 +100,7 @@ impl Feed {
             tracing::debug!("listing {} again: {failure}", self.kind.plural());
             return BACKOFF.first;
         }
-        if self.failures == 0 {
+        if !std::mem::replace(&mut self.is_reported, true) {
             tracing::warn!("cannot follow {}, and will keep trying: {failure}", self.kind.plural());
         }
         self.failures = self.failures.saturating_add(1);
@@ -119,7 +130,11 @@ impl Feed {
         let opening = self.server.open(Method::GET, &path, best_format(self.kind), String::new());
         let mut events =
             Events::new(self.kind, connections.within(LONGEST_SILENCE, opening).await?);
+        let began = Instant::now();
         self.set_up(true);
+        if std::mem::take(&mut self.is_reported) {
+            tracing::info!("following {} again", self.kind.plural());
+        }
         while let Some((event, version)) =
             connections.within(LONGEST_SILENCE, events.next()).await?
         {
@@ -130,12 +145,10 @@ impl Feed {
             })
             .await?;
             self.reached = Some(version);
-            if std::mem::take(&mut self.failures) > 0 {
-                tracing::info!("following {} again", self.kind.plural());
-            }
+            self.failures = 0;
         }
         // A server that is shutting down ends each watch at once.
-        sleep(BACKOFF.first).await;
+        sleep(BACKOFF.first.saturating_sub(began.elapsed())).await;
         Ok(())
     }
 

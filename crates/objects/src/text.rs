@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 /// An immutable string that is cheap to clone.
 #[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
 pub struct Text(pub(crate) Arc<str>);
 
 impl Ord for Text {

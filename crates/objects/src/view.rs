@@ -2,13 +2,12 @@
 
 use std::marker::PhantomData;
 
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 
 use crate::{Encoded, Kind, Meta, Pool, Time};
 
 /// The fields of an object that some controller reads. A change to any other field wakes nobody.
-pub trait View: DeserializeOwned + PartialEq + Send + Sync + 'static {
+pub trait View: Sized + PartialEq + Send + Sync + 'static {
     /// Its metadata.
     fn meta(&self) -> &Meta;
 
@@ -16,9 +15,7 @@ pub trait View: DeserializeOwned + PartialEq + Send + Sync + 'static {
     fn meta_mut(&mut self) -> &mut Meta;
 
     /// Reads it from an object, given its view of an earlier state of the same object.
-    fn decode(object: Encoded<'_>, _earlier: Option<&Self>) -> Result<Self, serde_json::Error> {
-        object.decode()
-    }
+    fn decode(object: Encoded<'_>, earlier: Option<&Self>) -> Result<Self, serde_json::Error>;
 
     /// When kube-controller-manager last wrote its status, if the view keeps that.
     fn stock_wrote_status(&self) -> Option<Time> {
@@ -29,7 +26,7 @@ pub trait View: DeserializeOwned + PartialEq + Send + Sync + 'static {
     fn share(&mut self, _pool: &mut Pool) {}
 }
 
-/// Implements [`View`] for a struct with a `meta` field, and optionally [`View::share`].
+/// Implements [`View`] for a struct that has a `meta` field and can be deserialized, and optionally [`View::share`].
 #[macro_export]
 macro_rules! impl_view {
     ($view:ty $(, |$this:ident, $pool:ident| $share:expr)?) => {
@@ -40,6 +37,10 @@ macro_rules! impl_view {
 
             fn meta_mut(&mut self) -> &mut $crate::Meta {
                 &mut self.meta
+            }
+
+            fn decode(object: $crate::Encoded<'_>, _: Option<&Self>) -> Result<Self, serde_json::Error> {
+                object.decode()
             }
 
             $(fn share(&mut self, $pool: &mut $crate::Pool) {

@@ -15,7 +15,7 @@ use crate::e2e::namespace::{Namespace, becomes, changes, is};
 use crate::wait::{PATIENCE, eventually};
 
 /// After this, rollcall takes a watch for dead.
-const LONGEST_SILENCE: Duration = Duration::from_secs(90);
+const LONGEST_SILENCE: Duration = Duration::from_secs(45);
 /// Short enough to be lost by a leader that tries each dead connection in turn.
 const LEASE: [&str; 2] = ["--leader-elect-lease-duration=40s", "--leader-elect-renew-deadline=30s"];
 
@@ -38,8 +38,9 @@ pub(super) async fn a_silent_watch_is_replaced(ns: &Namespace<'_>) -> Result<()>
     };
     let noticed = eventually("the edit to be seen", LONGEST_SILENCE + PATIENCE, sets).await;
     copy.process.check_running().and(noticed)?;
-    // Each watch has its own 90 s.
-    eventually("the rollouts", LONGEST_SILENCE, async || family.complete().await).await?;
+    // Each watch has its own 45 s.
+    eventually("the rollouts", LONGEST_SILENCE + PATIENCE, async || family.complete().await)
+        .await?;
     println!(
         "        the rollouts were done {:.0?} after the watches fell silent",
         silenced.elapsed()

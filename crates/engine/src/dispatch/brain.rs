@@ -142,7 +142,12 @@ impl<C: Controller> AnyBrain for Brain<C> {
                 Decision { warning, ..Decision::revisit_at(until) },
             ));
         }
-        self.contested.remove(key);
+        if self.contested.remove(key).is_some() {
+            tracing::info!(
+                "{} {key}: running it again, as no other manager has written",
+                source.kind
+            );
+        }
         let memory = self.memories.entry(key.clone()).or_default();
         let Decision { writes, status, waiting, revisit, warning } =
             self.controller.decide(subject, memory, context);

@@ -1,12 +1,15 @@
 //! Seeded tests of the reader against an independent encoder.
 
+use std::fmt::Debug;
+
 use fastrand::Rng;
 use serde_json::Value;
 
-use super::decode_protobuf;
 use super::oracle::check;
 use super::samples::{bytes, double, envelope, integer, object};
+use super::{Protobuf, decode_protobuf};
 use crate::schema::Schema;
+use crate::{Encoded, Kind, Node, Pod, View};
 
 const POD: (&str, &str) = ("v1", "Pod");
 
@@ -28,6 +31,25 @@ fn every_kind_reads_as_the_json_that_it_was_made_from_and_conforms() {
         assert_eq!(decode_protobuf(&body).as_ref(), Ok(&json));
         assert!(check(&body), "{json}");
     }
+}
+
+#[test]
+fn a_view_reads_the_same_from_protobuf_as_from_json() {
+    fn compare<V: View + Debug>(kind: Kind) {
+        let (mut rng, message, mut readable) = (Rng::with_seed(0), kind.message().unwrap(), 0);
+        for _ in 0..300 {
+            let (body, json) = object(&mut rng, message, (kind.api_version(), kind.name()));
+            let bytes = super::envelope(&body).unwrap().bytes_at(2).unwrap().bytes().unwrap();
+            let from_json = V::decode(Encoded::Json(&json.to_string()), None).ok();
+            let from_protobuf =
+                V::decode(Encoded::Protobuf(Protobuf { message, bytes }), None).ok();
+            assert_eq!(from_protobuf, from_json, "{json}");
+            readable += usize::from(from_json.is_some_and(|it| !it.meta().labels.is_empty()));
+        }
+        assert!(readable > 10, "{kind}: {readable}");
+    }
+    compare::<Pod>(Kind::POD);
+    compare::<Node>(Kind::NODE);
 }
 
 #[test]

@@ -19,7 +19,9 @@ pub use pod::{Phase, Pod};
 pub use replica_set::{ReplicaSet, ReplicaSetSpec, ReplicaSetStatus};
 pub use resource_quota::{ResourceQuota, Resources};
 
-use crate::{Amount, Annotations, Kind, Meta, Pool, Source, Template, Text, Time, View, WireMeta};
+use crate::{
+    Amount, Annotations, Encoded, Kind, Meta, Pool, Source, Template, Text, Time, View, WireMeta,
+};
 
 /// ControllerRevisions.
 pub const CONTROLLER_REVISIONS: Source<ControllerRevision> = Source::new(Kind::CONTROLLER_REVISION);
@@ -72,6 +74,10 @@ where
 
     fn meta_mut(&mut self) -> &mut Meta {
         &mut self.meta
+    }
+
+    fn decode(object: Encoded<'_>, _: Option<&Self>) -> Result<Self, serde_json::Error> {
+        object.decode()
     }
 
     fn stock_wrote_status(&self) -> Option<Time> {

@@ -1,6 +1,6 @@
 //! A node as the scheduler sees it.
 
-use rollcall_objects::{Kind, Meta, Node, Resources, Source, Taint, TaintEffect, View};
+use rollcall_objects::{Encoded, Kind, Meta, Node, Resources, Source, Taint, TaintEffect, View};
 use serde::Deserialize;
 
 pub(super) const HOSTS: Source<Host> = Source::new(Kind::NODE);
@@ -15,6 +15,10 @@ pub(super) struct Host {
 }
 
 impl View for Host {
+    fn decode(object: Encoded<'_>, _: Option<&Self>) -> Result<Self, serde_json::Error> {
+        object.decode()
+    }
+
     fn meta(&self) -> &Meta {
         &self.node.meta
     }

@@ -8,12 +8,10 @@ use rollcall_objects::{
 };
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::value::RawValue;
 
 pub(crate) const PLACED_PODS: Source<PlacedPod> = Source::new(Kind::POD);
 
-#[derive(PartialEq, Deserialize)]
-#[serde(try_from = "Wire")]
+#[derive(PartialEq)]
 pub(crate) struct PlacedPod {
     pub(crate) meta: Meta,
     pub(crate) node: Option<Text>,
@@ -33,14 +31,25 @@ impl View for PlacedPod {
     }
 
     fn decode(object: Encoded<'_>, earlier: Option<&Self>) -> Result<Self, serde_json::Error> {
+        let Wire { metadata, spec, status } = object.decode()?;
         // Since 1.34, every change to a pod's spec but its binding starts a new generation.
-        if let Some(earlier) = earlier.filter(|it| it.meta.generation > 0) {
-            let Wire::<Binding> { metadata, spec, status } = object.decode()?;
-            if metadata.generation == earlier.meta.generation {
-                return Ok(Self::new(metadata, spec.node_name, Arc::clone(&earlier.needs), status));
-            }
-        }
-        object.decode()
+        let same = earlier
+            .filter(|it| it.meta.generation > 0 && it.meta.generation == metadata.generation);
+        let needs = match same {
+            Some(earlier) => Arc::clone(&earlier.needs),
+            None => Arc::new(Needs::read(object, &metadata.labels)?),
+        };
+        Ok(Self {
+            meta: metadata,
+            conditions: if spec.node_name.is_none() {
+                status.conditions
+            } else {
+                Conditions::default()
+            },
+            node: spec.node_name,
+            needs,
+            is_finished: matches!(status.phase, Phase::Succeeded | Phase::Failed),
+        })
     }
 
     fn share(&mut self, pool: &mut Pool) {
@@ -48,19 +57,6 @@ impl View for PlacedPod {
             pool.share(&mut self.needs);
         }
         self.node.iter_mut().for_each(|node| pool.share_text(node));
-    }
-}
-
-impl PlacedPod {
-    fn new(meta: Meta, node: Option<Text>, needs: Arc<Needs>, status: Status) -> Self {
-        let conditions = if node.is_none() { status.conditions } else { Conditions::default() };
-        Self {
-            meta,
-            node,
-            needs,
-            conditions,
-            is_finished: matches!(status.phase, Phase::Succeeded | Phase::Failed),
-        }
     }
 }
 
@@ -124,9 +120,9 @@ impl Term {
 }
 
 #[derive(Deserialize)]
-struct Wire<Spec = Box<RawValue>> {
+struct Wire {
     metadata: Meta,
-    spec: Spec,
+    spec: Binding,
     #[serde(default)]
     status: Status,
 }
@@ -176,19 +172,21 @@ struct Weighted {
     pod_affinity_term: Term,
 }
 
-impl TryFrom<Wire> for PlacedPod {
-    type Error = serde_json::Error;
+#[derive(Deserialize)]
+struct Within<T> {
+    spec: T,
+}
 
-    fn try_from(Wire { metadata, spec, status }: Wire) -> Result<Self, Self::Error> {
-        let json = spec.get();
-        let spec: Spec = serde_json::from_str(json)?;
+impl Needs {
+    fn read(pod: Encoded<'_>, labels: &Labels) -> Result<Self, serde_json::Error> {
+        let Within::<Spec> { spec } = pod.decode()?;
         let Affinity { pod_affinity: near, pod_anti_affinity: far } = spec.affinity;
         let signed =
             |sign: i64| move |it: Weighted| (sign * i64::from(it.weight), it.pod_affinity_term);
-        let mut needs = Needs {
+        let mut needs = Self {
             is_ours: spec.scheduler_name == "default-scheduler" && spec.scheduling_gates.is_empty(),
-            constraints: serde_json::from_str(json)?,
-            footprint: serde_json::from_str(json)?,
+            constraints: pod.decode::<Within<_>>()?.spec,
+            footprint: pod.decode::<Within<_>>()?.spec,
             seeks: near.required,
             shuns: far.required,
             likes: near
@@ -209,8 +207,8 @@ impl TryFrom<Wire> for PlacedPod {
             .iter_mut()
             .chain(&mut needs.shuns)
             .chain(soft)
-            .for_each(|term| term.narrow(&metadata.labels));
-        let node = needs.constraints.node_name.take();
-        Ok(Self::new(metadata, node, Arc::new(needs), status))
+            .for_each(|term| term.narrow(labels));
+        needs.constraints.node_name = None;
+        Ok(needs)
     }
 }

@@ -61,11 +61,18 @@ impl<'a> Revisions<'a> {
         self.old.iter().map(|set| revision(set)).max().unwrap_or(0).max(0).saturating_add(1)
     }
 
-    /// The old sets that are beyond the history limit and have no pods.
+    /// The old sets that have no pods, and are beyond the history limit or copies of the current one.
+    ///
+    /// Two managers that ran at once make such a copy, and `kubectl rollout undo` would stop at it.
     pub(super) fn expired(&self, limit: Option<u32>) -> Vec<&'a ReplicaSet> {
-        let mut sets: Vec<_> = self.old.iter().copied().filter(|set| !set.meta.deleting).collect();
+        let is_copy = |set: &&ReplicaSet| {
+            self.current.is_some_and(|it| it.spec.template.means_the_same_as(&set.spec.template))
+        };
+        let (copies, mut sets): (Vec<_>, Vec<_>) =
+            self.old.iter().copied().filter(|set| !set.meta.deleting).partition(is_copy);
         sets.sort_by_key(|set| revision(set));
         sets.truncate(limit.map_or(0, |limit| sets.len().saturating_sub(limit as usize)));
+        sets.extend(copies);
         sets.retain(|set| is_empty(set));
         sets
     }

@@ -126,3 +126,14 @@ fn a_set_with_any_other_hash_is_current_if_its_template_means_the_same() {
     cluster.create(deployment("web").replicas(2));
     assert_eq!((history(&cluster), cluster.churn()), (vec!["4 app:1".to_owned()], (0, 0)));
 }
+
+#[test]
+fn a_copy_of_the_current_set_is_emptied_and_then_removed() {
+    let mut cluster = Cluster::running(deployment("web").replicas(2));
+    cluster.run_for(1);
+    let (pods, hash) = (cluster.pod_names(), json!({"pod-template-hash": "other"}));
+    let copy =
+        json!({"selector": {"matchLabels": hash}, "template": {"metadata": {"labels": hash}}});
+    cluster.create(replica_set("copy").selecting("web").spec(copy));
+    assert_eq!((cluster.replicas_by_revision(), cluster.pod_names()), (vec![2], pods));
+}
