@@ -41,7 +41,7 @@ pub(super) async fn run(mut engine: Engine, server: &Server) -> Result<ExitCode>
         let listed = server.list(kind, |item| {
             engine.handle_update(kind, Update::Listed(item.into()), now);
             let Identity { key, .. } = Encoded::Json(item)
-                .metadata()
+                .identity()
                 .map_err(|cause| Failure::unanswered(cause.to_string()))?;
             copy.objects.insert((kind, key), item.to_owned());
             Ok(())

@@ -109,7 +109,7 @@ fn start(args: &Args) -> Result<ExitCode> {
     let mut engine = Engine::new(process::random_seed());
     selection.workloads.iter().for_each(|controller| controller.add_to(&mut engine));
     // Until signals are listened for, they end the process, which has nothing to finish yet.
-    process::block_on(async {
+    process::block_on_in_batches(async {
         let server = Server::connect(&target).await?;
         if args.dry_run {
             ensure!(selection.support.is_empty(), "--dry-run covers only the workload controllers");

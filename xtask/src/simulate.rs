@@ -83,7 +83,7 @@ pub(crate) async fn run(options: &Options) -> Result<ExitCode> {
 async fn try_mutants(root: &Path, arguments: &[String]) -> Result<bool> {
     let copy = root.join("target/mutants");
     fs::create_dir_all(&copy)?;
-    let sources = ["Cargo.lock", "Cargo.toml", "crates", "src", "xtask"];
+    let sources = ["Cargo.lock", "Cargo.toml", "benches", "crates", "src", "xtask"];
     let copied =
         Command::new("cp").current_dir(root).arg("-R").args(sources).arg(&copy).status().await?;
     ensure!(copied.success(), "cannot copy the source to {copy:?}");

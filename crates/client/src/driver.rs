@@ -93,7 +93,7 @@ impl Feeds {
             engine.handle_update(kind, news.update(), wall_clock());
             if self.marks_lists
                 && let News::Listed(object) = &news
-                && let Ok(Identity { version, .. }) = object.encoded().metadata()
+                && let Ok(Identity { version, .. }) = object.encoded().identity()
             {
                 engine.expect_up_to(kind, version);
             }

@@ -113,13 +113,13 @@ impl Events {
         if r#type == "ERROR" {
             return Err(object.encoded().decode::<Status>().map_err(broken)?.into());
         }
-        let Position { resource_version, .. } = object.encoded().metadata().map_err(broken)?;
+        let version = object.encoded().identity().map_err(broken)?.version;
         let event = match &*r#type {
             "DELETED" => Event::Deleted(object),
             "BOOKMARK" => Event::Bookmark,
             _ => Event::Changed(object),
         };
-        Ok(Some((event, resource_version)))
+        Ok(Some((event, version)))
     }
 }
 

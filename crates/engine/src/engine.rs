@@ -4,9 +4,9 @@ use std::any::Any;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use fastrand::Rng;
-use rollcall_objects::{Encoded, Identity, Key, Kind, Reply, Request, Time, Version};
+use rollcall_objects::{Action, Encoded, Identity, Key, Kind, Reply, Request, Time, Version};
 
-use crate::dispatch::{Brain, Flight, Recorder, Runner, Subject};
+use crate::dispatch::{Brain, Flight, Patience, Recorder, Runner, Subject};
 use crate::state::{Fact, SourceId};
 use crate::{Cluster, Controller, Load, Notice, Permission, Setup, Update};
 
@@ -19,7 +19,8 @@ pub struct Ticket(u64);
 pub struct Lane(Option<usize>);
 
 enum Sent {
-    Flight(usize, Box<Flight>),
+    /// By this runner, at this time.
+    Flight(usize, Time, Box<Flight>),
     Event(Key),
 }
 
@@ -34,6 +35,7 @@ pub struct Engine {
     /// The runners that want to hear of each source.
     listeners: BTreeMap<SourceId, Vec<usize>>,
     recorder: Recorder,
+    patience: Patience,
     permissions: BTreeSet<Permission>,
     sent: HashMap<Ticket, Sent>,
     tickets: u64,
@@ -51,6 +53,7 @@ impl Engine {
             runners: Vec::new(),
             listeners: BTreeMap::new(),
             recorder: Recorder::new(rng.fork()),
+            patience: Patience::default(),
             permissions: ["create", "patch"].map(|verb| Permission::to(verb, Kind::EVENT)).into(),
             sent: HashMap::new(),
             tickets: 0,
@@ -140,10 +143,13 @@ impl Engine {
     /// Takes the reply to a request.
     pub fn handle_reply(&mut self, ticket: Ticket, reply: Reply, now: Time) {
         match (self.sent.remove(&ticket), reply) {
-            (Some(Sent::Flight(runner, flight)), reply) => {
+            (Some(Sent::Flight(runner, sent, flight)), reply) => {
+                if matches!(flight.request.action, Action::PatchStatus(_)) {
+                    self.patience.observe(now.since(sent), now);
+                }
                 // A `Status` has no version.
                 if let Some(Identity { version, .. }) =
-                    reply.as_ref().ok().and_then(|json| Encoded::Json(json).metadata().ok())
+                    reply.as_ref().ok().and_then(|json| Encoded::Json(json).identity().ok())
                 {
                     self.expect_up_to(flight.request.kind, version);
                 }
@@ -162,10 +168,11 @@ impl Engine {
 
     /// Makes every decision that is due.
     pub fn advance(&mut self, now: Time) {
+        let hold = self.patience.hold(now);
         for runner in &mut self.runners {
-            runner.advance(&self.cluster, &mut self.recorder, now);
+            runner.advance(&self.cluster, &mut self.recorder, hold, now);
         }
-        self.recorder.advance(now);
+        self.recorder.advance(hold, now);
     }
 
     /// The next request of a lane. Call it only when the request can be sent at once: until
@@ -176,10 +183,10 @@ impl Engine {
                 let runner = self.runners.get_mut(index)?;
                 let flight = runner.poll(&self.cluster, now).or_else(|| {
                     // Writes that were just called off have woken their subjects.
-                    runner.advance(&self.cluster, &mut self.recorder, now);
+                    runner.advance(&self.cluster, &mut self.recorder, self.patience.hold(now), now);
                     runner.poll(&self.cluster, now)
                 })?;
-                (flight.request.clone(), Sent::Flight(index, Box::new(flight)))
+                (flight.request.clone(), Sent::Flight(index, now, Box::new(flight)))
             }
             None => self.recorder.poll().map(|it| (it.clone(), Sent::Event(it.key)))?,
         };

@@ -1,8 +1,10 @@
 //! An object as a server sent it.
 
+use std::marker::PhantomData;
+
 use serde::de::{DeserializeOwned, Error as _};
 
-use crate::identity::metadata_of;
+use crate::identity::{Identity, metadata_of};
 use crate::protobuf::Protobuf;
 
 /// An object that is yet to be read. A view reads the same from either form.
@@ -27,7 +29,19 @@ impl Encoded<'_> {
     pub fn metadata<T: DeserializeOwned>(self) -> Result<T, serde_json::Error> {
         match self {
             Self::Json(json) => metadata_of(json),
-            Self::Protobuf(object) => object.metadata().map_err(serde_json::Error::custom),
+            Self::Protobuf(object) => {
+                object.metadata_with(PhantomData).map_err(serde_json::Error::custom)
+            }
+        }
+    }
+
+    /// Which state of which object it is. That costs less than reading all its metadata.
+    pub fn identity(self) -> Result<Identity, serde_json::Error> {
+        match self {
+            Self::Json(json) => Identity::of_json(json),
+            Self::Protobuf(object) => {
+                Identity::of_protobuf(object).map_err(serde_json::Error::custom)
+            }
         }
     }
 }

@@ -2,14 +2,13 @@
 
 use std::fmt;
 
-use serde::de::{Error as _, IgnoredAny, MapAccess, Visitor};
+use serde::de::{DeserializeSeed, Error as _, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use crate::{Key, Text, Version};
+use crate::{InvalidProtobuf, Key, Protobuf, Text, Version};
 
 /// Which state of which object.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
-#[serde(from = "Wire")]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Identity {
     /// Where the object is.
     pub key: Key,
@@ -19,32 +18,96 @@ pub struct Identity {
     pub version: Version,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Wire {
-    namespace: Text,
-    name: Text,
-    uid: Text,
-    resource_version: Version,
+#[derive(Deserialize)]
+#[serde(field_identifier, rename_all = "camelCase")]
+enum Part {
+    Namespace,
+    Name,
+    Uid,
+    ResourceVersion,
+    #[serde(other)]
+    Other,
 }
 
-impl From<Wire> for Identity {
-    fn from(Wire { namespace, name, uid, resource_version }: Wire) -> Self {
-        Self { key: Key { namespace, name }, uid, version: resource_version }
+impl Identity {
+    /// Stops at the last of its four fields. Most of the metadata, `managedFields`, comes later.
+    pub(crate) fn of_json(json: &str) -> Result<Self, serde_json::Error> {
+        let mut found = None;
+        let reader = UntilMetadata(UntilIdentity(&mut found));
+        let rest = serde_json::Deserializer::from_str(json).deserialize_map(reader);
+        found.ok_or_else(|| rest.err().unwrap_or_else(no_metadata))
+    }
+
+    pub(crate) fn of_protobuf(object: Protobuf<'_>) -> Result<Self, InvalidProtobuf> {
+        let mut found = None;
+        object.metadata_with(UntilIdentity(&mut found))?;
+        Ok(found.unwrap_or_default())
+    }
+}
+
+struct UntilIdentity<'f>(&'f mut Option<Identity>);
+
+impl<'a> DeserializeSeed<'a> for UntilIdentity<'_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'a>>(self, metadata: D) -> Result<(), D::Error> {
+        metadata.deserialize_any(self)
+    }
+}
+
+impl<'a> Visitor<'a> for UntilIdentity<'_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("metadata")
+    }
+
+    fn visit_map<A: MapAccess<'a>>(self, mut fields: A) -> Result<(), A::Error> {
+        let (mut namespace, mut name, mut uid, mut version) = (None, None, None, None);
+        while (namespace.is_none() || name.is_none() || uid.is_none() || version.is_none())
+            && let Some(part) = fields.next_key()?
+        {
+            match part {
+                Part::Namespace => namespace = Some(fields.next_value()?),
+                Part::Name => name = Some(fields.next_value()?),
+                Part::Uid => uid = Some(fields.next_value()?),
+                Part::ResourceVersion => version = Some(fields.next_value()?),
+                Part::Other => drop(fields.next_value::<IgnoredAny>()?),
+            }
+        }
+        let [namespace, name, uid] = [namespace, name, uid].map(Option::unwrap_or_default);
+        let version = version.unwrap_or_default();
+        *self.0 = Some(Identity { key: Key { namespace, name }, uid, version });
+        Ok(())
     }
 }
 
 /// Reads an object's `metadata`, and nothing after it. Servers write it before the bulk.
 pub(crate) fn metadata_of<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, serde_json::Error> {
     let mut found = None;
+    let reader = UntilMetadata(Keep(&mut found));
     // Stopping early is an error to the parser, which matters only if nothing was found.
-    let rest = serde_json::Deserializer::from_str(json).deserialize_map(UntilMetadata(&mut found));
-    found.ok_or_else(|| rest.err().unwrap_or_else(|| serde_json::Error::missing_field("metadata")))
+    let rest = serde_json::Deserializer::from_str(json).deserialize_map(reader);
+    found.ok_or_else(|| rest.err().unwrap_or_else(no_metadata))
 }
 
-struct UntilMetadata<'f, T>(&'f mut Option<T>);
+fn no_metadata() -> serde_json::Error {
+    serde_json::Error::missing_field("metadata")
+}
 
-impl<'a, T: Deserialize<'a>> Visitor<'a> for UntilMetadata<'_, T> {
+struct Keep<'f, T>(&'f mut Option<T>);
+
+impl<'a, T: Deserialize<'a>> DeserializeSeed<'a> for Keep<'_, T> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'a>>(self, metadata: D) -> Result<(), D::Error> {
+        T::deserialize(metadata).map(|it| *self.0 = Some(it))
+    }
+}
+
+struct UntilMetadata<S>(S);
+
+impl<'a, S: DeserializeSeed<'a, Value = ()>> Visitor<'a> for UntilMetadata<S> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -52,13 +115,11 @@ impl<'a, T: Deserialize<'a>> Visitor<'a> for UntilMetadata<'_, T> {
     }
 
     fn visit_map<A: MapAccess<'a>>(self, mut fields: A) -> Result<(), A::Error> {
-        while self.0.is_none()
-            && let Some(name) = fields.next_key::<&str>()?
-        {
-            match name {
-                "metadata" => *self.0 = Some(fields.next_value()?),
-                _ => drop(fields.next_value::<IgnoredAny>()?),
+        while let Some(name) = fields.next_key::<&str>()? {
+            if name == "metadata" {
+                return fields.next_value_seed(self.0);
             }
+            fields.next_value::<IgnoredAny>()?;
         }
         Ok(())
     }

@@ -42,7 +42,7 @@ pub use protobuf::{InvalidProtobuf, ListPiece, ListReader, Protobuf, WatchFrame,
 pub use quantity::{InvalidQuantity, Quantity};
 pub use request::{Action, DeleteOptions, Failure, Preconditions, Propagation, Reply, Request};
 pub use selector_syntax::InvalidSelector;
-pub use template::{NAME_ALPHABET, TEMPLATE_HASH_LABEL, Template};
+pub use template::{NAME_ALPHABET, PodParts, TEMPLATE_HASH_LABEL, Template};
 pub use text::Text;
 pub use time::Time;
 pub use view::{Source, View, null_as_default};

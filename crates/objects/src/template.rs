@@ -1,5 +1,6 @@
 //! Pod templates: kept byte for byte, compared by meaning.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::{Arc, OnceLock};
@@ -9,7 +10,7 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
-use crate::{Labels, NodeConstraints, Quantity};
+use crate::{Labels, NodeConstraints, Quantity, null_as_default};
 
 /// The label that tells the ReplicaSets of a Deployment apart. It is no part of a template's meaning.
 pub const TEMPLATE_HASH_LABEL: &str = "pod-template-hash";
@@ -32,6 +33,18 @@ pub(crate) struct Shared {
     facts: OnceLock<Facts>,
 }
 
+/// The fields of a template, each unread.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct PodParts<'a> {
+    /// Those of its metadata.
+    #[serde(borrow, deserialize_with = "null_as_default")]
+    pub metadata: BTreeMap<String, &'a RawValue>,
+    /// Those of its spec.
+    #[serde(borrow, deserialize_with = "null_as_default")]
+    pub spec: BTreeMap<String, &'a RawValue>,
+}
+
 struct Facts {
     labels: Labels,
     meaning: [u8; 32],
@@ -42,6 +55,11 @@ impl Template {
     ///
     /// What is no JSON object has no fields, and the server will refuse a pod made from it.
     pub fn fields(&self) -> Map<String, Value> {
+        serde_json::from_str(&self.0.json).unwrap_or_default()
+    }
+
+    /// What a pod takes from it beside its labels, as text.
+    pub fn pod_parts(&self) -> PodParts<'_> {
         serde_json::from_str(&self.0.json).unwrap_or_default()
     }
 

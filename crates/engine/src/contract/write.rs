@@ -1,8 +1,9 @@
 //! One write, as a value.
 
+use std::fmt::Debug;
 use std::sync::Arc;
 
-use rollcall_objects::{Action, DeleteOptions, Key, Kind, Meta, Text, merge_patch};
+use rollcall_objects::{Action, DeleteOptions, Key, Kind, Meta, Text, Version, merge_patch};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -59,11 +60,31 @@ pub struct Write {
 #[derive(Clone, Debug)]
 pub(crate) enum Operation {
     Ready(Action),
+    /// Most statuses are overtaken while they are held, so one is encoded only when it is sent.
+    Status(Arc<dyn StatusPatch>),
     /// A creation that waits for its name.
     Generate {
         object: Nameless,
         slot: Text,
     },
+}
+
+pub(crate) trait StatusPatch: Debug + Send + Sync {
+    fn encode(&self) -> String;
+}
+
+#[derive(Debug)]
+struct StatusChange<S> {
+    stored: S,
+    wanted: S,
+    version: Version,
+}
+
+impl<S: Serialize + Debug + Send + Sync> StatusPatch for StatusChange<S> {
+    fn encode(&self) -> String {
+        let patch = merge_patch(&json!(self.stored), json!(self.wanted));
+        format!(r#"{{"metadata":{{"resourceVersion":"{}"}},"status":{patch}}}"#, self.version)
+    }
 }
 
 /// An object that has no name yet, encoded once for all its copies.
@@ -74,10 +95,9 @@ pub struct Nameless {
 }
 
 impl Nameless {
-    /// Takes the object's metadata, which must have some field, and its other fields.
-    pub fn new(metadata: &Value, others: &Value) -> Self {
-        let [metadata, others] = [metadata, others].map(Value::to_string);
-        let [metadata, others] = [&metadata, &others].map(|json| json.trim_start_matches('{'));
+    /// Takes the JSON of the object's metadata, and of its other fields. Each must have some field.
+    pub fn new(metadata: &str, others: &str) -> Self {
+        let [metadata, others] = [metadata, others].map(|json| json.trim_start_matches('{'));
         Self { rest: format!("{metadata},{others}").into() }
     }
 
@@ -127,10 +147,13 @@ impl Write {
     /// Turns the `stored` status into the `wanted` one. Fields that neither has are left alone.
     pub fn status<S>(kind: Kind, target: &Meta, stored: &S, wanted: &S) -> Option<Self>
     where
-        S: Serialize + PartialEq,
+        S: Serialize + PartialEq + Clone + Debug + Send + Sync + 'static,
     {
-        let patch = || json!({"status": merge_patch(&json!(stored), json!(wanted))});
-        (wanted != stored).then(|| Self::patch_status(kind, target, patch()))
+        (wanted != stored).then(|| {
+            let (stored, wanted, version) = (stored.clone(), wanted.clone(), target.version);
+            let operation = Operation::Status(Arc::new(StatusChange { stored, wanted, version }));
+            Self::new(kind, target.key.clone(), Some(target.uid.clone()), operation)
+        })
     }
 
     /// Assigns a pod to a node.
@@ -196,7 +219,9 @@ impl Write {
                 Purpose::Create(kind)
             }
             Operation::Ready(Action::Delete(_)) => Purpose::Delete(kind, key),
-            Operation::Ready(Action::PatchStatus(_)) => Purpose::Status(kind, key),
+            Operation::Status(_) | Operation::Ready(Action::PatchStatus(_)) => {
+                Purpose::Status(kind, key)
+            }
             Operation::Ready(_) => Purpose::Change(kind, key),
         }
     }
@@ -204,7 +229,7 @@ impl Write {
     pub(crate) fn slot(&self) -> Option<&Text> {
         match &self.operation {
             Operation::Generate { slot, .. } => Some(slot),
-            Operation::Ready(_) => None,
+            Operation::Ready(_) | Operation::Status(_) => None,
         }
     }
 

@@ -13,8 +13,6 @@ const REFUSAL_BACKOFF: Backoff =
     Backoff { first: Duration::from_millis(100), cap: Duration::from_secs(15) };
 /// Each object backs off on its own, and one subject may want hundreds deleted.
 const DELETION_BACKOFF: Backoff = Backoff { cap: Duration::from_secs(300), ..REFUSAL_BACKOFF };
-/// The longest that a status waits for a newer one to replace it.
-const STATUS_HOLD: Duration = Duration::from_millis(200);
 const LARGEST_CREATION_BATCH: usize = 500;
 
 #[derive(Default)]
@@ -64,8 +62,13 @@ impl Ledger {
         self.refusals.iter().find(|(purpose, _)| concerns(purpose)).map(|(_, it)| &it.failure)
     }
 
-    /// Takes out the writes that are backing off, and the status if it can wait.
-    pub(super) fn admit<Wait>(&mut self, decision: Decision<Wait>, now: Time) -> Admitted {
+    /// Takes out the writes that are backing off, and the status if it can wait, for `hold` at most.
+    pub(super) fn admit<Wait>(
+        &mut self,
+        decision: Decision<Wait>,
+        hold: Duration,
+        now: Time,
+    ) -> Admitted {
         let Decision { mut writes, status, waiting, revisit, warning } = decision;
         if !self.refusals.is_empty() {
             let wanted: BTreeSet<_> = writes.iter().chain(&status).map(Write::purpose).collect();
@@ -80,7 +83,7 @@ impl Ledger {
         match status.filter(|status| !self.is_backing_off(status, now)) {
             Some(status) => {
                 let is_final = waiting.is_none() && writes.is_empty();
-                if is_final || now >= *self.status_due.get_or_insert(now + STATUS_HOLD) {
+                if is_final || now >= *self.status_due.get_or_insert(now + hold) {
                     self.status_due = None;
                     // First, so that it is no older than it must be.
                     writes.insert(0, status);

@@ -5,6 +5,7 @@ mod brain;
 mod flight;
 mod ledger;
 mod parking;
+mod patience;
 mod recorder;
 mod runner;
 
@@ -12,6 +13,7 @@ pub(crate) use agenda::Agenda;
 pub(crate) use brain::Brain;
 pub(crate) use flight::{Flight, Subject};
 pub(crate) use ledger::Ledger;
+pub(crate) use patience::Patience;
 pub(crate) use recorder::Recorder;
 pub use runner::Load;
 pub(crate) use runner::Runner;

@@ -124,12 +124,15 @@ impl Recorder {
         }
     }
 
-    pub(crate) fn advance(&mut self, now: Time) {
+    /// Notices gather for twice as long as a status is held.
+    pub(crate) fn advance(&mut self, hold: Duration, now: Time) {
         while self.next_deadline().is_some_and(|time| time <= now)
             && let Some((_, uid)) = self.flushes.pop_first()
         {
             let Some(log) = self.logs.get_mut(&uid) else { continue };
-            if log.held_until.is_some_and(|until| until > now) {
+            let gathered_by =
+                log.gathered.front().map(|it| it.first + LONGEST_GATHERING.min(2 * hold));
+            if log.held_until.max(gathered_by).is_some_and(|until| until > now) {
                 self.flushes.insert((now + GATHERING, uid));
                 continue;
             }

@@ -1,6 +1,7 @@
 //! Runs one controller: makes its decisions, and sees their writes through.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::time::Duration;
 
 use fastrand::Rng;
 use rollcall_objects::{Action, Failure, Key, Kind, NAME_ALPHABET, Reply, Request, Text, Time};
@@ -111,7 +112,13 @@ impl Runner {
     }
 
     /// Decides about every subject that is due.
-    pub(crate) fn advance(&mut self, cluster: &Cluster, recorder: &mut Recorder, now: Time) {
+    pub(crate) fn advance(
+        &mut self,
+        cluster: &Cluster,
+        recorder: &mut Recorder,
+        hold: Duration,
+        now: Time,
+    ) {
         // The clock has been set back, and no wait may grow by that.
         if now.plus_seconds(1) < std::mem::replace(&mut self.as_of, now) {
             self.due.extend(std::mem::take(&mut self.follow_ups).into_values().flatten());
@@ -128,7 +135,7 @@ impl Runner {
             let mut ledger = self.agenda.ledgers.remove(&key).unwrap_or_default();
             let context = Context { cluster, now, ledger: &ledger };
             let Some((subject, decision)) = self.brain.decide(&key, &context) else { continue };
-            let admitted = ledger.admit(decision, now);
+            let admitted = ledger.admit(decision, hold, now);
             ledger.unsettled = admitted.writes.len();
             if !ledger.is_blank() {
                 self.agenda.ledgers.insert(key.clone(), ledger);
@@ -274,6 +281,7 @@ impl Runner {
         let (kind, mut key) = (attempt.write.kind, attempt.write.key.clone());
         let action = match &attempt.write.operation {
             Operation::Ready(action) => action.clone(),
+            Operation::Status(patch) => Action::PatchStatus(patch.encode()),
             Operation::Generate { object, slot } => {
                 let prefix = key.name.clone();
                 loop {

@@ -27,7 +27,7 @@ impl Fact<'_> {
     pub(super) fn identity(self) -> Result<Option<Identity>, serde_json::Error> {
         match self {
             Self::Update(Update::Listed(sent) | Update::Changed(sent) | Update::Deleted(sent))
-            | Self::Reply(sent) => sent.metadata().map(Some),
+            | Self::Reply(sent) => sent.identity().map(Some),
             _ => Ok(None),
         }
     }

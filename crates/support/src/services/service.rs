@@ -55,26 +55,26 @@ pub(super) enum Target {
     Name(Text),
 }
 
-#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Status {
     pub(super) load_balancer: LoadBalancerStatus,
 }
 
-#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct LoadBalancerStatus {
     pub(super) ingress: Vec<Ingress>,
 }
 
-#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Ingress {
     pub(super) ip: Text,
     pub(super) ports: Vec<IngressPort>,
 }
 
-#[derive(PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct IngressPort {
     pub(super) port: u16,
     pub(super) protocol: Text,

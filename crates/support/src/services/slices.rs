@@ -179,8 +179,8 @@ fn create(service: &Service, labels: &Labels, ports: &Vec<Port>, endpoints: &[En
     let owner = OwnerReference::controller(Kind::SERVICE, &service.meta);
     let metadata = json!({"labels": labels, "ownerReferences": [owner]});
     let object = Nameless::new(
-        &metadata,
-        &json!({"addressType": "IPv4", "ports": ports, "endpoints": endpoints}),
+        &metadata.to_string(),
+        &json!({"addressType": "IPv4", "ports": ports, "endpoints": endpoints}).to_string(),
     );
     let prefix = service.meta.key.sibling(format!("{}-", service.meta.key.name));
     Write::generate(SLICES.kind, prefix, Text::default(), object)

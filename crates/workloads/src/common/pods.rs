@@ -1,5 +1,8 @@
 //! Making and removing pods.
 
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
 use rollcall_engine::{Controller, Nameless, Notice, Setup, Verb, Write};
 use rollcall_objects::{DeleteOptions, Kind, Labels, Pod, RESOURCE_QUOTAS, Template, Text};
 use serde_json::{Value, json};
@@ -25,49 +28,57 @@ pub(crate) fn watch_quotas<C: Controller>(setup: &mut Setup<'_, C>) {
     });
 }
 
-/// A pod that has no name yet.
+/// A pod that has no name yet. Most of it is the template's text, which is never decoded.
 #[derive(Clone)]
 pub(crate) struct Blueprint<'a> {
     owner: Owner<'a>,
-    metadata: Value,
-    spec: Value,
+    metadata: String,
+    spec: BTreeMap<String, Cow<'a, str>>,
 }
 
 impl<'a> Blueprint<'a> {
     /// Takes the template's annotations, finalizers and whole spec, and nothing else of it.
-    pub(crate) fn new(owner: Owner<'a>, template: &Template, labels: &Labels) -> Self {
-        let mut template = template.fields();
+    pub(crate) fn new(owner: Owner<'a>, template: &'a Template, labels: &Labels) -> Self {
+        let parts = template.pod_parts();
         let mut metadata = json!({
             "namespace": owner.meta.key.namespace,
             "labels": labels,
             "ownerReferences": [owner.reference()],
         });
         for field in ["annotations", "finalizers"] {
-            if let Some(value) = template.get("metadata").and_then(|it| it.get(field)) {
-                metadata[field] = value.clone();
+            if let Some(value) = parts.metadata.get(field) {
+                metadata[field] = json!(value);
             }
         }
-        let spec = template.remove("spec").filter(Value::is_object).unwrap_or_else(|| json!({}));
-        Self { owner, metadata, spec }
+        let spec = parts.spec.into_iter().map(|(name, it)| (name, it.get().into())).collect();
+        Self { owner, metadata: metadata.to_string(), spec }
     }
 
-    /// The same pod, with a changed spec.
-    pub(crate) fn with_spec(mut self, edit: impl FnOnce(&mut Value)) -> Self {
-        edit(&mut self.spec);
+    /// One field of the spec, or null.
+    pub(crate) fn field(&self, name: &str) -> Value {
+        self.spec.get(name).and_then(|json| json.parse().ok()).unwrap_or_default()
+    }
+
+    /// The same pod, with one field of its spec changed.
+    pub(crate) fn with_field(mut self, name: &str, edit: impl FnOnce(&mut Value)) -> Self {
+        let mut value = self.field(name);
+        edit(&mut value);
+        self.spec.insert(name.to_owned(), value.to_string().into());
         self
     }
 
     /// Creates one such pod. Pods of one `slot` are interchangeable.
     pub(crate) fn create(&self, slot: Text) -> Write {
         let key = &self.owner.meta.key;
+        let fields: Vec<_> =
+            self.spec.iter().map(|(name, value)| format!("{}:{value}", json!(name))).collect();
+        let others =
+            format!(r#"{{"apiVersion":"v1","kind":"Pod","spec":{{{}}}}}"#, fields.join(","));
         Write::generate(
             Kind::POD,
             key.sibling(format!("{}-", key.name)),
             slot,
-            Nameless::new(
-                &self.metadata,
-                &json!({"apiVersion": "v1", "kind": "Pod", "spec": self.spec}),
-            ),
+            Nameless::new(&self.metadata, &others),
         )
         .on_success(Notice::normal("SuccessfulCreate", "Created pod: ").followed_by_name())
         .on_failure(Notice::warning("FailedCreate", "Error creating: "))

@@ -48,9 +48,12 @@ pub(super) fn create(set: &DaemonSet, owner: Owner<'_>, hash: &str, nodes: &[&Te
     if let Some(generation) = template_generation(set) {
         labels = labels.with(GENERATION_LABEL, &generation);
     }
-    let blueprint = Blueprint::new(owner, &set.spec.template, &labels).with_spec(add_tolerations);
-    let on_node =
-        |node: &&Text| blueprint.clone().with_spec(|spec| pin(spec, node)).create((*node).clone());
+    let blueprint = Blueprint::new(owner, &set.spec.template, &labels);
+    let host_network = blueprint.field("hostNetwork") == true;
+    let blueprint = blueprint.with_field("tolerations", |it| add_tolerations(it, host_network));
+    let on_node = |node: &&Text| {
+        blueprint.clone().with_field("affinity", |it| pin(it, node)).create((*node).clone())
+    };
     nodes.iter().map(on_node).collect()
 }
 
@@ -81,9 +84,9 @@ fn added_tolerations(host_network: bool) -> impl Iterator<Item = Toleration> {
 }
 
 /// A toleration of the same taint is replaced, so that no `tolerationSeconds` evicts a daemon.
-fn add_tolerations(spec: &mut Value) {
-    let mut tolerations = spec["tolerations"].as_array().cloned().unwrap_or_default();
-    for added in added_tolerations(spec["hostNetwork"] == true).map(|it| json!(it)) {
+fn add_tolerations(list: &mut Value, host_network: bool) {
+    let mut tolerations = list.as_array().cloned().unwrap_or_default();
+    for added in added_tolerations(host_network).map(|it| json!(it)) {
         let is_same =
             |other: &Value| ["key", "operator", "effect"].iter().all(|it| other[it] == added[it]);
         if !tolerations.iter().any(is_same) {
@@ -91,14 +94,14 @@ fn add_tolerations(spec: &mut Value) {
         }
         tolerations.iter_mut().filter(|it| is_same(it)).for_each(|it| it.clone_from(&added));
     }
-    spec["tolerations"] = tolerations.into();
+    *list = tolerations.into();
 }
 
 /// The scheduler binds the pod, so that it can preempt others. The template's own required terms
 /// have been checked already, and give way to this one.
-fn pin(spec: &mut Value, node: &str) {
+fn pin(affinity: &mut Value, node: &str) {
     let term =
         json!({"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]});
-    spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"] =
+    affinity["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"] =
         json!({"nodeSelectorTerms": [term]});
 }

@@ -83,7 +83,10 @@ impl Fleet {
     pub(super) fn add(&mut self, pod: &Arc<Pod>) {
         let Some(node) = self.node_of(pod) else { return };
         self.touch(node);
-        self.pods.entry(node.clone()).or_default().push(Arc::clone(pod));
+        self.pods
+            .entry(node.clone())
+            .or_insert_with(|| Vec::with_capacity(1))
+            .push(Arc::clone(pod));
         if let Some(hash) = pod.meta.labels.get(HASH_LABEL) {
             *self.hashes.entry(hash.clone()).or_default() += 1;
         }
