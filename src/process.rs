@@ -3,7 +3,6 @@
 use std::fmt::Display;
 use std::hash::{BuildHasher, RandomState};
 use std::io::Write;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use tokio::runtime::Builder;
@@ -42,18 +41,13 @@ pub(crate) fn tell(line: impl Display) {
 }
 
 pub(crate) fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    run_on(&mut Builder::new_current_thread(), work)
+    block_on_with(&mut Builder::new_current_thread(), work)
 }
 
-/// Like [`block_on`], but rests for a moment whenever it runs out of work, so that what arrives
-/// meanwhile is handled in one go. Waking up costs more than handling one event does.
-pub(crate) fn block_on_in_batches<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    let rest =
-        Duration::from_millis(std::env::var("REST").map_or(10, |it| it.parse().unwrap_or(0)));
-    run_on(Builder::new_current_thread().on_thread_park(move || std::thread::sleep(rest)), work)
-}
-
-fn run_on<T>(runtime: &mut Builder, work: impl Future<Output = Result<T>>) -> Result<T> {
+pub(crate) fn block_on_with<T>(
+    runtime: &mut Builder,
+    work: impl Future<Output = Result<T>>,
+) -> Result<T> {
     runtime.enable_all().build().context("cannot start the runtime")?.block_on(work)
 }
 

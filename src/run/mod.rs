@@ -3,6 +3,7 @@
 mod dry_run;
 mod election;
 mod health;
+mod rest;
 mod support;
 
 use std::net::SocketAddr;
@@ -21,6 +22,7 @@ use tokio::net::TcpListener;
 use tracing::Level;
 
 use self::election::ElectionArgs;
+use self::rest::Rest;
 use crate::controllers::Selection;
 use crate::process::{self, LogFormat, StopSignals};
 
@@ -109,7 +111,8 @@ fn start(args: &Args) -> Result<ExitCode> {
     let mut engine = Engine::new(process::random_seed());
     selection.workloads.iter().for_each(|controller| controller.add_to(&mut engine));
     // Until signals are listened for, they end the process, which has nothing to finish yet.
-    process::block_on_in_batches(async {
+    let rest = Rest::default();
+    process::block_on_with(&mut rest.runtime(), async {
         let server = Server::connect(&target).await?;
         if args.dry_run {
             ensure!(selection.support.is_empty(), "--dry-run covers only the workload controllers");
@@ -125,7 +128,7 @@ fn start(args: &Args) -> Result<ExitCode> {
         let listener = health::listen(args.metrics_bind_address).await?;
         support::register_nodes(&server, args.simulate_nodes.unwrap_or(0)).await?;
         tracing::info!("running {} on {}", selection.names(), server.url());
-        serve(engine, &server, election.as_ref(), listener, &selection, args).await?;
+        serve(engine, &server, election.as_ref(), listener, &selection, &rest, args).await?;
         Ok(ExitCode::SUCCESS)
     })
 }
@@ -154,6 +157,7 @@ async fn serve(
     election: Option<&Election>,
     listener: TcpListener,
     selection: &Selection,
+    rest: &Rest,
     args: &Args,
 ) -> Result<()> {
     let mut signals = StopSignals::listen()?;
@@ -161,8 +165,10 @@ async fn serve(
         if election.is_some() { Mandate::by_election() } else { Mandate::unconditional() };
     let limit = RateLimit { per_second: args.kube_api_qps, burst: args.kube_api_burst };
     let mut listeners = LoopbackListeners::default();
-    let mut controllers =
-        pin!(drive(engine, server, limit, &mandate, |it| exchange_routes(it, &mut listeners)));
+    let mut controllers = pin!(drive(engine, server, limit, &mandate, |engine| {
+        rest.suit(engine);
+        exchange_routes(engine, &mut listeners);
+    }));
     let of_every_kind: Vec<_> =
         selection.support.iter().copied().filter(|it| it.reads_every_kind()).collect();
     let campaign = async {

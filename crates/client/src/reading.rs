@@ -18,7 +18,7 @@ use crate::server::{
 
 const PROTOBUF_OR_JSON: &str = "application/vnd.kubernetes.protobuf, application/json";
 /// A page of JSON is held whole, and one of protobuf is not.
-const JSON_PAGE: u32 = 100;
+const JSON_PAGE: u32 = 50;
 const PROTOBUF_PAGE: u32 = 2000;
 
 /// An object that has arrived.

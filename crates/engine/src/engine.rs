@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::time::Duration;
 
 use fastrand::Rng;
 use rollcall_objects::{Action, Encoded, Identity, Key, Kind, Reply, Request, Time, Version};
@@ -128,6 +129,11 @@ impl Engine {
     /// Whether the server may even be working on one still, so that no list would show it.
     pub fn has_writes_adrift(&self) -> bool {
         self.runners.iter().any(Runner::has_writes_adrift)
+    }
+
+    /// How long a status may now wait for a newer one. It grows as the server slows down.
+    pub fn patience(&self, now: Time) -> Duration {
+        self.patience.hold(now)
     }
 
     /// How busy each controller is.
