@@ -8,7 +8,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use rollcall_client::{Server, wall_clock};
+use rollcall_client::{Scope, Server, wall_clock};
 use rollcall_engine::{Engine, Update};
 use rollcall_objects::{
     Action, Encoded, Failure, Identity, Key, Kind, Reply, Request, Time, Version,
@@ -38,7 +38,7 @@ pub(super) async fn run(mut engine: Engine, server: &Server) -> Result<ExitCode>
     let (mut copy, mut now) = (Copy::default(), wall_clock());
     for kind in engine.kinds() {
         engine.handle_update(kind, Update::ListBegan, now);
-        let listed = server.list(kind, |item| {
+        let listed = server.list(kind, Scope::default(), |item| {
             engine.handle_update(kind, Update::Listed(item.into()), now);
             let Identity { key, .. } = Encoded::Json(item)
                 .identity()

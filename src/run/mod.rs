@@ -7,14 +7,13 @@ mod rest;
 mod support;
 
 use std::net::SocketAddr;
-use std::path::PathBuf;
 use std::pin::pin;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::value_parser;
-use rollcall_client::{Election, Legacy, Mandate, RateLimit, Server, Target, drive};
+use rollcall_client::{Election, Legacy, Mandate, RateLimit, Server, drive};
 use rollcall_engine::Engine;
 use rollcall_server::LoopbackListeners;
 use rollcall_support::{SupportController, exchange_routes};
@@ -23,6 +22,7 @@ use tracing::Level;
 
 use self::election::ElectionArgs;
 use self::rest::Rest;
+use crate::access::Access;
 use crate::controllers::Selection;
 use crate::process::{self, LogFormat, StopSignals};
 
@@ -31,13 +31,8 @@ const DRAIN_PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The kubeconfig to use [default: $KUBECONFIG, ~/.kube/config, or the pod's service account]
-    #[arg(long, value_name = "PATH")]
-    kubeconfig: Option<PathBuf>,
-
-    /// The kubeconfig's context to use [default: its current context]
-    #[arg(long, value_name = "NAME")]
-    context: Option<String>,
+    #[command(flatten)]
+    access: Access,
 
     /// Controllers to run: deployment, replicaset, replicationcontroller, daemonset. '*' is these
     /// four, and '-name' leaves one out
@@ -107,13 +102,12 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
 
 fn start(args: &Args) -> Result<ExitCode> {
     let (selection, election) = (select(args)?, args.election.election()?);
-    let target = Target { kubeconfig: args.kubeconfig.clone(), context: args.context.clone() };
     let mut engine = Engine::new(process::random_seed());
     selection.workloads.iter().for_each(|controller| controller.add_to(&mut engine));
     // Until signals are listened for, they end the process, which has nothing to finish yet.
     let rest = Rest::default();
     process::block_on_with(&mut rest.runtime(), async {
-        let server = Server::connect(&target).await?;
+        let server = args.access.connect().await?;
         if args.dry_run {
             ensure!(selection.support.is_empty(), "--dry-run covers only the workload controllers");
             return dry_run::run(engine, &server).await;

@@ -21,6 +21,7 @@ pub(super) fn surroundings(server: &Server, broken_images: Vec<String>) -> Surro
         root_certificate,
         broken_images,
         watch_lag: Duration::from_millis(500),
+        ..Surroundings::default()
     }
 }
 

@@ -8,6 +8,7 @@ mod conformance;
 mod control_plane;
 mod drills;
 mod e2e;
+mod forecasts;
 mod replies;
 mod schema;
 mod simulate;
@@ -28,6 +29,8 @@ enum Task {
     E2e(e2e::Options),
     /// Hand a cluster over, kill and freeze leaders, and break their connections
     Drills(drills::Options),
+    /// Hold plan and explain to what kube-controller-manager and kube-scheduler then do
+    Forecasts(forecasts::Options),
     /// Keep a real control plane with simulated nodes up until interrupted
     Cluster(cluster::Options),
     /// Run Kubernetes' own e2e tests of the workloads
@@ -75,6 +78,7 @@ async fn run(task: Task) -> Result<ExitCode> {
         Task::Bench(options) => bench::run(options).await.map(|()| ExitCode::SUCCESS),
         Task::E2e(options) => e2e::run(options).await,
         Task::Drills(options) => drills::run(options).await,
+        Task::Forecasts(options) => forecasts::run(options).await,
         Task::Cluster(options) => cluster::run(options).await.map(|()| ExitCode::SUCCESS),
     }
 }

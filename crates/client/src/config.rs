@@ -59,6 +59,7 @@ fn build(mut config: Config) -> Result<Server, String> {
     config.default_retry = false;
     let token_file = config.auth_info.token_file.take().map(TokenFile::open).transpose()?;
     let url = config.cluster_url.to_string();
+    let namespace = config.default_namespace.as_str().into();
     let root_certificate =
         config.root_cert.iter().flatten().map(|der| pem(der)).collect::<String>().into();
     let plugin = config
@@ -82,6 +83,7 @@ fn build(mut config: Config) -> Result<Server, String> {
     Ok(Server {
         connections: Arc::new(connections),
         url,
+        namespace,
         metrics: Arc::default(),
         root_certificate,
         token_file: token_file.map(Arc::new),

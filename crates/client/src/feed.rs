@@ -9,7 +9,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep};
 
 use crate::Server;
-use crate::reading::{Event, Events, Received, best_format};
+use crate::reading::{Event, Events, Received, Scope, best_format};
 use crate::server::{broken, collection_path};
 
 /// A server sends no bookmark while nothing changes. But it ends a watch on time, so one that is
@@ -116,7 +116,8 @@ impl Feed {
             let engine = engine.clone();
             async move { engine.send((kind, News::Listed(item))).await.map_err(broken) }
         };
-        let version = self.server.list_in(best_format(kind), kind, deliver).await?;
+        let version =
+            self.server.list_in(best_format(kind), kind, Scope::default(), deliver).await?;
         self.reached = Some(version);
         self.tell(News::ListEnded(version)).await
     }

@@ -34,4 +34,5 @@ pub use error::Error;
 pub use limiter::RateLimit;
 pub use mandate::{Mandate, Marks};
 pub use metrics::Metrics;
+pub use reading::Scope;
 pub use server::Server;

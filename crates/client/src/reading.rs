@@ -19,7 +19,18 @@ use crate::server::{
 const PROTOBUF_OR_JSON: &str = "application/vnd.kubernetes.protobuf, application/json";
 /// A page of JSON is held whole, and one of protobuf is not.
 const JSON_PAGE: u32 = 50;
+/// Only commands that read once ask for those.
+const JSON_PAGE_OF_PODS: u32 = 500;
 const PROTOBUF_PAGE: u32 = 2000;
+
+/// Which objects of a kind. By default, all of them.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Scope<'a> {
+    /// Only those in this namespace.
+    pub namespace: &'a str,
+    /// Only those that this field selector matches.
+    pub fields: &'a str,
+}
 
 /// An object that has arrived.
 pub(crate) enum Received {
@@ -153,9 +164,10 @@ impl Server {
     pub async fn list(
         &self,
         kind: Kind,
+        scope: Scope<'_>,
         mut take: impl FnMut(&str) -> Result<(), Failure>,
     ) -> Result<Version, Failure> {
-        self.list_in(JSON, kind, |item| {
+        self.list_in(JSON, kind, scope, |item| {
             std::future::ready(match item {
                 Received::Json(json) => take(&json),
                 Received::Protobuf(..) => {
@@ -171,16 +183,24 @@ impl Server {
         &self,
         format: &'static str,
         kind: Kind,
+        Scope { namespace, fields }: Scope<'_>,
         mut take: impl FnMut(Received) -> F,
     ) -> Result<Version, Failure>
     where
         F: Future<Output = Result<(), Failure>>,
     {
-        let (mut token, limit) =
-            (String::new(), if format == JSON { JSON_PAGE } else { PROTOBUF_PAGE });
+        let limit = match (format == JSON, kind == Kind::POD) {
+            (true, false) => JSON_PAGE,
+            (true, true) => JSON_PAGE_OF_PODS,
+            (false, _) => PROTOBUF_PAGE,
+        };
+        let (mut token, collection) = (String::new(), collection_path(kind, namespace));
         loop {
-            let path =
-                format!("{}?limit={limit}&continue={}", collection_path(kind, ""), escape(&token));
+            let path = format!(
+                "{collection}?limit={limit}&fieldSelector={}&continue={}",
+                escape(fields),
+                escape(&token)
+            );
             let page = async {
                 let response = self.open(Method::GET, &path, format, String::new()).await?;
                 read_page(Arrivals::new(kind, response), &mut take).await

@@ -31,6 +31,7 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b
 pub struct Server {
     pub(crate) connections: Arc<Connections>,
     pub(crate) url: String,
+    pub(crate) namespace: Text,
     pub(crate) metrics: Arc<Metrics>,
     pub(crate) root_certificate: Text,
     pub(crate) token_file: Option<Arc<TokenFile>>,
@@ -40,6 +41,11 @@ impl Server {
     /// The server's address.
     pub fn url(&self) -> &str {
         &self.url
+    }
+
+    /// The namespace of the kubeconfig's context, or `default`.
+    pub fn namespace(&self) -> &Text {
+        &self.namespace
     }
 
     /// What has been done through this connection.

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use serde::de::{DeserializeOwned, Error as _};
 
-use crate::identity::{Identity, metadata_of};
+use crate::identity::{Identity, field_of};
 use crate::protobuf::Protobuf;
 
 /// An object that is yet to be read. A view reads the same from either form.
@@ -28,7 +28,7 @@ impl Encoded<'_> {
     /// Reads the object's `metadata`, and nothing after it.
     pub fn metadata<T: DeserializeOwned>(self) -> Result<T, serde_json::Error> {
         match self {
-            Self::Json(json) => metadata_of(json),
+            Self::Json(json) => field_of(json, "metadata"),
             Self::Protobuf(object) => {
                 object.metadata_with(PhantomData).map_err(serde_json::Error::custom)
             }

@@ -33,9 +33,9 @@ impl Identity {
     /// Stops at the last of its four fields. Most of the metadata, `managedFields`, comes later.
     pub(crate) fn of_json(json: &str) -> Result<Self, serde_json::Error> {
         let mut found = None;
-        let reader = UntilMetadata(UntilIdentity(&mut found));
+        let reader = UntilField("metadata", UntilIdentity(&mut found));
         let rest = serde_json::Deserializer::from_str(json).deserialize_map(reader);
-        found.ok_or_else(|| rest.err().unwrap_or_else(no_metadata))
+        found.ok_or_else(|| missing("metadata", rest))
     }
 
     pub(crate) fn of_protobuf(object: Protobuf<'_>) -> Result<Self, InvalidProtobuf> {
@@ -82,17 +82,20 @@ impl<'a> Visitor<'a> for UntilIdentity<'_> {
     }
 }
 
-/// Reads an object's `metadata`, and nothing after it. Servers write it before the bulk.
-pub(crate) fn metadata_of<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, serde_json::Error> {
+/// Reads one field of an object, and nothing after it. Servers write the bulk last.
+pub fn field_of<'a, T: Deserialize<'a>>(
+    json: &'a str,
+    name: &'static str,
+) -> Result<T, serde_json::Error> {
     let mut found = None;
-    let reader = UntilMetadata(Keep(&mut found));
-    // Stopping early is an error to the parser, which matters only if nothing was found.
+    let reader = UntilField(name, Keep(&mut found));
     let rest = serde_json::Deserializer::from_str(json).deserialize_map(reader);
-    found.ok_or_else(|| rest.err().unwrap_or_else(no_metadata))
+    found.ok_or_else(|| missing(name, rest))
 }
 
-fn no_metadata() -> serde_json::Error {
-    serde_json::Error::missing_field("metadata")
+/// Stopping early is an error to the parser, which matters only if nothing was found.
+fn missing(name: &'static str, rest: Result<(), serde_json::Error>) -> serde_json::Error {
+    rest.err().unwrap_or_else(|| serde_json::Error::missing_field(name))
 }
 
 struct Keep<'f, T>(&'f mut Option<T>);
@@ -105,9 +108,9 @@ impl<'a, T: Deserialize<'a>> DeserializeSeed<'a> for Keep<'_, T> {
     }
 }
 
-struct UntilMetadata<S>(S);
+struct UntilField<S>(&'static str, S);
 
-impl<'a, S: DeserializeSeed<'a, Value = ()>> Visitor<'a> for UntilMetadata<S> {
+impl<'a, S: DeserializeSeed<'a, Value = ()>> Visitor<'a> for UntilField<S> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -116,8 +119,8 @@ impl<'a, S: DeserializeSeed<'a, Value = ()>> Visitor<'a> for UntilMetadata<S> {
 
     fn visit_map<A: MapAccess<'a>>(self, mut fields: A) -> Result<(), A::Error> {
         while let Some(name) = fields.next_key::<&str>()? {
-            if name == "metadata" {
-                return fields.next_value_seed(self.0);
+            if name == self.0 {
+                return fields.next_value_seed(self.1);
             }
             fields.next_value::<IgnoredAny>()?;
         }

@@ -43,6 +43,11 @@ impl Quantity {
         self.nanos < 0
     }
 
+    /// That many times as much.
+    pub fn times(self, count: u32) -> Self {
+        Self { nanos: self.nanos.saturating_mul(count.into()), ..self }
+    }
+
     pub(crate) fn nanos(self) -> i128 {
         self.nanos
     }

@@ -1,11 +1,12 @@
 //! The list of supporting controllers.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use rollcall_engine::Engine;
 use rollcall_objects::schema::Schema;
-use rollcall_objects::{Kind, Text};
+use rollcall_objects::{Key, Kind, Resources, Text};
 
 use crate::housekeeping::{
     DefaultAccounts, GarbageCollector, Namespaces, QuotaUsage, RootCertificates, StrandedPods,
@@ -52,17 +53,24 @@ pub struct Surroundings {
     pub broken_images: Vec<String>,
     /// How far one watch may be behind another.
     pub watch_lag: Duration,
+    /// Picks the order in which the scheduler takes equal nodes. With 0, it goes by name.
+    pub tie_break: u64,
+    /// What each quota is charged for objects that this cluster does not hold.
+    pub foreign_usage: BTreeMap<Key, Resources>,
 }
 
 impl Default for Surroundings {
     /// The built-in kinds, watched without lag.
     fn default() -> Self {
-        let (root_certificate, broken_images, watch_lag) = Default::default();
+        let (root_certificate, broken_images, watch_lag, tie_break, foreign_usage) =
+            Default::default();
         Self {
             kinds: Schema::get().stored_kinds().collect(),
             root_certificate,
             broken_images,
             watch_lag,
+            tie_break,
+            foreign_usage,
         }
     }
 }
@@ -109,20 +117,20 @@ impl SupportController {
 
     /// Has an engine run it.
     pub fn add_to(self, engine: &mut Engine, surroundings: &Surroundings) {
-        let Surroundings { kinds, root_certificate, broken_images, watch_lag } = surroundings;
+        let Surroundings { kinds, root_certificate, broken_images, watch_lag, .. } = surroundings;
         match self {
             Self::GarbageCollector => GarbageCollector::add_to(engine, kinds),
             Self::Namespace => engine.add(Namespaces::new(kinds, *watch_lag)),
             Self::ServiceAccount => engine.add(DefaultAccounts),
             Self::RootCertificate => engine.add(RootCertificates(root_certificate.clone())),
-            Self::ResourceQuota => engine.add(QuotaUsage::new(kinds, *watch_lag)),
+            Self::ResourceQuota => engine.add(QuotaUsage::new(surroundings)),
             Self::Endpoints => {
                 engine.add(EndpointLists);
                 engine.add(LeftoverEndpoints);
             }
             Self::EndpointSlice => engine.add(EndpointSlices),
             Self::PodCollector => engine.add(StrandedPods),
-            Self::Scheduler => engine.add(Scheduler::default()),
+            Self::Scheduler => engine.add(Scheduler::new(surroundings.tie_break)),
             Self::Kubelet => {
                 engine.add(Registrations::default());
                 engine.add(Kubelets::new(broken_images));

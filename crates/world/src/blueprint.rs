@@ -24,6 +24,9 @@ pub struct Blueprint {
     pub surroundings: Surroundings,
     /// How many objects of one kind may be created.
     pub capacity: usize,
+    /// Whether each controller writes only when those before it have finished, the supporting ones
+    /// first. Otherwise they take turns, so that none starves.
+    pub is_in_order: bool,
 }
 
 impl Default for Blueprint {
@@ -35,6 +38,7 @@ impl Default for Blueprint {
             support: SupportController::ALL.into(),
             surroundings: Surroundings::default(),
             capacity: 200_000,
+            is_in_order: false,
         }
     }
 }

@@ -15,6 +15,6 @@ mod process;
 mod world;
 
 pub use blueprint::Blueprint;
-pub use manifest::{LoadError, Manifest};
+pub use manifest::{Document, LoadError, Manifest, Origin};
 pub use process::Fault;
 pub use world::{Exchange, World};

@@ -22,7 +22,7 @@ pub struct LoadError(pub(crate) String);
 
 /// Where an object is in its file.
 #[derive(Clone)]
-pub(crate) struct Origin<'a> {
+pub struct Origin<'a> {
     pub(crate) file: &'a Manifest,
     document: usize,
     /// Such as `items[3].`.
@@ -41,25 +41,39 @@ pub(crate) struct Contents<'a> {
     pub(crate) warnings: Vec<String>,
 }
 
-impl<'a> Contents<'a> {
-    pub(crate) fn read(files: &'a [Manifest]) -> Result<Self, LoadError> {
-        let (mut contents, mut has_any) = (Self::default(), false);
+/// One object of a manifest, of whatever kind.
+pub struct Document<'a> {
+    /// It has an `apiVersion` and a `kind`.
+    pub object: Value,
+    /// Where it is.
+    pub origin: Origin<'a>,
+}
+
+impl<'a> Document<'a> {
+    /// The objects of these files, with lists taken apart.
+    pub fn read(files: &'a [Manifest]) -> Result<Vec<Self>, LoadError> {
+        let (mut all, mut has_any) = (Vec::new(), false);
         for file in files {
             let documents =
                 read_yaml(&file.bytes).map_err(|cause| file.error(cause.line, &cause))?;
             has_any |= !documents.is_empty();
             for (document, object) in documents.into_iter().enumerate() {
-                contents.add(object, Origin { file, document, path: String::new() })?;
+                Self::unpack(object, Origin { file, document, path: String::new() }, &mut all)?;
             }
         }
         match files.first() {
             // A command that failed leaves its pipe empty.
             Some(file) if !has_any => Err(file.error(None, "it holds no object")),
-            _ => Ok(contents),
+            _ => Ok(all),
         }
     }
 
-    fn add(&mut self, mut object: Value, origin: Origin<'a>) -> Result<(), LoadError> {
+    /// Whether a server has stored it.
+    pub fn is_from_dump(&self) -> bool {
+        is_from_dump(&self.object)
+    }
+
+    fn unpack(mut object: Value, origin: Origin<'a>, all: &mut Vec<Self>) -> Result<(), LoadError> {
         if !object.is_object() {
             return Err(origin.error("", "expected a Kubernetes object, with apiVersion and kind"));
         }
@@ -77,9 +91,10 @@ impl<'a> Contents<'a> {
                 if item.is_object() && item.get("kind").is_none() {
                     (item["apiVersion"], item["kind"]) = (json!(api_version), json!(item_kind));
                 }
-                self.add(
+                Self::unpack(
                     item,
                     Origin { path: format!("{}items[{index}].", origin.path), ..origin.clone() },
+                    all,
                 )?;
             }
             return Ok(());
@@ -89,7 +104,21 @@ impl<'a> Contents<'a> {
         {
             return Err(origin.error(field, "it is missing"));
         }
-        let kind = Kind::built_in(&api_version, &name)
+        all.push(Self { object, origin });
+        Ok(())
+    }
+}
+
+impl<'a> Contents<'a> {
+    pub(crate) fn read(files: &'a [Manifest]) -> Result<Self, LoadError> {
+        let mut contents = Self::default();
+        Document::read(files)?.into_iter().try_for_each(|document| contents.add(document))?;
+        Ok(contents)
+    }
+
+    fn add(&mut self, Document { object, origin }: Document<'a>) -> Result<(), LoadError> {
+        let [api_version, name] = ["apiVersion", "kind"].map(|field| object[field].text());
+        let kind = Kind::built_in(api_version, name)
             .filter(|kind| kind.resource().is_some_and(|it| it.verbs.contains(&"watch")));
         let unknown = || format!("the sandbox has no kind {name:?} in version {api_version:?}");
         let usable = |kind| check_supported(kind).map(|()| kind).map_err(|it| it.to_string());
@@ -120,14 +149,16 @@ impl Manifest {
 }
 
 impl Origin<'_> {
-    pub(crate) fn refusal(&self, refusal: &Refusal) -> LoadError {
+    /// The API's objections, each with its line.
+    pub fn refusal(&self, refusal: &Refusal) -> LoadError {
         // Finding a line reads the file again, so only the first few faults get one.
         let lines: Vec<_> =
             refusal.causes.iter().take(5).map(|it| self.error(&it.field, &it.message).0).collect();
         if lines.is_empty() { self.error("", refusal) } else { LoadError(lines.join("\n")) }
     }
 
-    fn error(&self, field: &str, cause: impl Display) -> LoadError {
+    /// A fault of one field, with its line.
+    pub fn error(&self, field: &str, cause: impl Display) -> LoadError {
         let line = line_of(&self.file.bytes, self.document, &format!("{}{field}", self.path));
         let colon = if field.is_empty() { "" } else { ": " };
         self.file.error(line, format!("{}{colon}{cause}", field.escape_debug()))

@@ -52,7 +52,7 @@ impl Process {
     }
 
     /// Catches up, decides, and gives the next request.
-    pub(crate) fn poll(&mut self, now: Time) -> Option<(Ticket, Request)> {
+    pub(crate) fn poll(&mut self, is_in_order: bool, now: Time) -> Option<(Ticket, Request)> {
         self.undelivered.retain(|Change { kind, object, is_deletion, .. }| {
             let json = Encoded::Json(&object.json);
             let is_stalled = self.stalled.contains(kind);
@@ -64,6 +64,9 @@ impl Process {
             is_stalled
         });
         self.engine.advance(now);
+        if is_in_order {
+            return self.lanes.iter().find_map(|lane| self.engine.poll_request(*lane, now));
+        }
         (0..self.lanes.len()).find_map(|_| {
             self.lanes.rotate_left(1);
             self.engine.poll_request(*self.lanes.back()?, now)

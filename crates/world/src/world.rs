@@ -96,7 +96,8 @@ impl World {
             drop(self.request(&straggler));
             return true;
         }
-        self.is_support_first = self.is_support_first && self.step_support();
+        self.is_support_first =
+            (self.is_support_first || self.blueprint.is_in_order) && self.step_support();
         if self.is_support_first {
             return true;
         }
@@ -165,7 +166,10 @@ impl World {
     }
 
     fn step_workloads(&mut self) -> bool {
-        let Some((ticket, request)) = self.workloads.poll(self.now) else { return false };
+        let Some((ticket, request)) = self.workloads.poll(self.blueprint.is_in_order, self.now)
+        else {
+            return false;
+        };
         let reply = self.request_with_faults(&request);
         if let Some(exchanges) = &mut self.exchanges {
             exchanges.push(Exchange { at: self.now, request, reply: reply.clone() });
@@ -175,7 +179,10 @@ impl World {
     }
 
     fn step_support(&mut self) -> bool {
-        let Some((ticket, request)) = self.support.poll(self.now) else { return false };
+        let Some((ticket, request)) = self.support.poll(self.blueprint.is_in_order, self.now)
+        else {
+            return false;
+        };
         let reply = self.request(&request);
         self.support.engine.handle_reply(ticket, reply, self.now);
         true

@@ -131,7 +131,7 @@ impl<'b> Arena<'b> {
     }
 }
 
-fn is_rolled_out(kind: Kind, workload: &Value) -> bool {
+pub(crate) fn is_rolled_out(kind: Kind, workload: &Value) -> bool {
     let (wanted, counts) = match kind {
         Kind::DaemonSet => (
             "/status/desiredNumberScheduled",

@@ -2,6 +2,7 @@
 
 mod arena;
 mod chart;
+mod forecasts;
 mod manifests;
 mod report;
 mod rollouts;
@@ -15,6 +16,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
 
+pub(crate) use self::arena::is_rolled_out;
 use self::arena::{Contender, Limit};
 use self::report::Report;
 use crate::control_plane::{Binaries, RollcallSource};
@@ -56,6 +58,8 @@ enum Job {
     Idle,
     /// `rollcall up` beside a real control plane
     Sandbox,
+    /// `rollcall plan`, on manifests and on the dump of a large cluster
+    Plan,
     /// The engine alone, on ever larger in-memory clusters
     Growth,
 }
@@ -87,6 +91,7 @@ pub(crate) async fn run(options: Options) -> Result<()> {
             Job::Daemons => rollouts::daemon_set(&bench, &mut report).await?,
             Job::Idle => start::on_an_empty_cluster(&bench, &mut report).await?,
             Job::Sandbox => sandbox::run(&bench.binaries, &bench.rollcall, bench.repeats).await?,
+            Job::Plan => forecasts::run(&bench).await?,
             Job::Growth => growth().await?,
         }
     }

@@ -18,9 +18,9 @@ use crate::control_plane::Binaries;
 type Manifest = fn(&str, usize) -> serde_json::Value;
 
 const REST: Duration = Duration::from_secs(2);
-const NODES: usize = 1000;
-const DEPLOYMENTS: usize = 1000;
-const REPLICAS: usize = 30;
+pub(super) const NODES: usize = 1000;
+pub(super) const DEPLOYMENTS: usize = 1000;
+pub(super) const REPLICAS: usize = 30;
 
 pub(super) async fn run(
     binaries: &Binaries,
@@ -72,7 +72,12 @@ async fn fill(binaries: &Binaries, rollcall: &Path, manifest: Manifest) -> Resul
 }
 
 /// Creates Deployments, and waits until all their pods are available.
-async fn deploy(api: &Api, manifest: Manifest, count: usize, replicas: usize) -> Result<()> {
+pub(super) async fn deploy(
+    api: &Api,
+    manifest: Manifest,
+    count: usize,
+    replicas: usize,
+) -> Result<()> {
     let list = api.get(&Kind::Deployment.everywhere()).await?;
     let mut events =
         pin!(api.watch(Kind::Deployment, list.text("/metadata/resourceVersion").parse()?).await?);

@@ -44,8 +44,7 @@ impl Api {
             Some("system-cluster-critical") => json!({"value": 2_000_000_000}),
             Some("system-node-critical") => json!({"value": 2_000_001_000}),
             Some(name) => {
-                let kind = Kind::built_in("scheduling.k8s.io/v1", "PriorityClass");
-                let stored = kind.and_then(|kind| self.store.get(kind, &Key::global(name)));
+                let stored = self.store.get(Kind::PRIORITY_CLASS, &Key::global(name));
                 let cause = format!("no PriorityClass with name {name} was found");
                 stored
                     .ok_or_else(|| {

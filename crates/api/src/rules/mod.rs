@@ -4,6 +4,7 @@ mod admission;
 mod allocations;
 pub(crate) mod defaults;
 pub(crate) mod lifecycle;
+mod limit_ranges;
 mod quota;
 pub(crate) mod validation;
 

@@ -34,6 +34,9 @@ impl Api {
                 format!("rollcall's sandbox holds at most {} {}", self.capacity, kind.plural());
             return Err(Refusal::forbidden(kind, &key.name, cause));
         }
+        if kind == Kind::POD {
+            self.limit(&key, &mut object["spec"])?;
+        }
         lifecycle::begin(kind, &mut object)?;
         self.admit(kind, &mut object)?;
         self.check(kind, &key, &mut object, None)?;

@@ -1,5 +1,6 @@
 //! Patches of JSON.
 
+mod apply;
 mod budget;
 mod merge;
 #[cfg(test)]
@@ -10,5 +11,6 @@ mod properties;
 mod samples;
 mod strategic;
 
+pub use apply::apply_patch;
 pub use merge::merge_patch;
 pub use strategic::{InvalidPatch, apply_strategic_merge};

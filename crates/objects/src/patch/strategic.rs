@@ -7,10 +7,10 @@ use serde_json::{Map, Value};
 use super::budget::Budget;
 use crate::schema::{Field, Message, Shape};
 
-const DIRECTIVE: &str = "$patch";
-const RETAIN_KEYS: &str = "$retainKeys";
-const SET_ORDER: &str = "$setElementOrder/";
-const DELETE_FROM_LIST: &str = "$deleteFromPrimitiveList/";
+pub(super) const DIRECTIVE: &str = "$patch";
+pub(super) const RETAIN_KEYS: &str = "$retainKeys";
+pub(super) const SET_ORDER: &str = "$setElementOrder/";
+pub(super) const DELETE_FROM_LIST: &str = "$deleteFromPrimitiveList/";
 
 type Object = Map<String, Value>;
 /// Where each key first occurs in a list.

@@ -1,14 +1,16 @@
 //! Keeps each ResourceQuota's status, which is what admission goes by.
 
+use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::time::Duration;
 
 use rollcall_engine::{Context, Controller, Decision, Notice, Setup, Verb, Wake, Write};
 use rollcall_objects::{
-    Footprint, Kind, Meta, Quantity, RESOURCE_QUOTAS, ResourceQuota, Resources, Source, Time,
+    Footprint, Key, Kind, Meta, Quantity, RESOURCE_QUOTAS, ResourceQuota, Resources, Source, Time,
 };
 use serde_json::json;
 
+use crate::Surroundings;
 use crate::pace::Pace;
 use crate::views::{PLACED_PODS, relatives};
 
@@ -16,6 +18,7 @@ pub(crate) struct QuotaUsage {
     /// The kinds that can be counted, pods apart.
     kinds: Vec<Kind>,
     watch_lag: Duration,
+    foreign_usage: BTreeMap<Key, Resources>,
 }
 
 #[derive(Default)]
@@ -27,10 +30,14 @@ pub(crate) struct Memory {
 }
 
 impl QuotaUsage {
-    pub(crate) fn new(kinds: &[Kind], watch_lag: Duration) -> Self {
+    pub(crate) fn new(Surroundings { kinds, watch_lag, foreign_usage, .. }: &Surroundings) -> Self {
         let is_countable =
             |kind: &Kind| kind.is_namespaced() && !matches!(kind.name(), "Event" | "Pod");
-        Self { kinds: kinds.iter().copied().filter(is_countable).collect(), watch_lag }
+        Self {
+            kinds: kinds.iter().copied().filter(is_countable).collect(),
+            watch_lag: *watch_lag,
+            foreign_usage: foreign_usage.clone(),
+        }
     }
 }
 
@@ -96,8 +103,11 @@ impl Controller for QuotaUsage {
                 Quantity::default()
             })
         };
-        let used: Resources =
+        let mut used: Resources =
             quota.wanted.keys().map(|name| (name.clone(), usage_or_none(&**name))).collect();
+        for (name, amount) in self.foreign_usage.get(&quota.meta.key).into_iter().flatten() {
+            used.entry(name.clone()).and_modify(|it| *it = *it + *amount);
+        }
         let (stored, wanted) = (
             json!({"hard": quota.hard, "used": quota.used}),
             json!({"hard": quota.wanted, "used": used}),

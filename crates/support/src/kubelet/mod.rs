@@ -110,7 +110,9 @@ impl Kubelets {
         now: Time,
     ) -> Decision<Infallible> {
         let mut containers = pod.spec.init_containers.iter().chain(&pod.spec.containers);
-        let unpullable = containers.find(|it| self.is_broken(it));
+        // A pod that was loaded as running has its images already.
+        let must_pull = pod.report.phase != Phase::Running || pod.report.is_outdated;
+        let unpullable = containers.find(|it| must_pull && self.is_broken(it));
         if std::mem::replace(&mut memory.is_pulling, unpullable.is_some()) {
             memory.arrived = Some(now);
         }

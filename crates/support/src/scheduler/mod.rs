@@ -26,7 +26,6 @@ const RETRY_PAUSE: Duration = Duration::from_millis(200);
 /// In a cluster of more pods, an event for each would cost more than it tells.
 const MOST_ANNOUNCED: usize = 2000;
 
-#[derive(Default)]
 pub(crate) struct Scheduler {
     occupancy: Occupancy,
     /// Pods that fit nowhere, until something changes that might help.
@@ -38,6 +37,12 @@ pub(crate) struct Memory {
     not_before: Time,
     /// Why it last fitted nowhere.
     verdict: Option<String>,
+}
+
+impl Scheduler {
+    pub(crate) fn new(tie_break: u64) -> Self {
+        Self { occupancy: Occupancy::new(tie_break), unschedulable: BTreeSet::new() }
+    }
 }
 
 impl Controller for Scheduler {

@@ -1,6 +1,7 @@
 //! What each node holds, kept up to date as pods come and go.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
 use rollcall_objects::{HostPort, Labels, Resources, Text};
@@ -14,8 +15,9 @@ pub(super) struct Occupancy {
     residents: HashMap<Text, Resident>,
     /// By the node's name, which pods may bear before the node is known.
     sites: HashMap<Text, Site>,
-    /// The known nodes, by how many pods they hold.
-    ranking: BTreeSet<(u32, Text)>,
+    /// The known nodes, by how many pods they hold, and then by lot.
+    ranking: BTreeSet<(u32, u64, Text)>,
+    tie_break: u64,
     /// For each group, how many of its pods each node holds.
     groups: Groups,
     /// The groups that have required anti-affinity, which every placement must ask.
@@ -48,6 +50,10 @@ struct Resident {
 }
 
 impl Occupancy {
+    pub(super) fn new(tie_break: u64) -> Self {
+        Self { tie_break, ..Self::default() }
+    }
+
     pub(super) fn set_host(&mut self, name: &Text, host: Option<Arc<Host>>) {
         self.edit_site(name, |site| site.host = host);
     }
@@ -107,7 +113,7 @@ impl Occupancy {
 
     /// The nodes, those with fewest pods first.
     pub(super) fn sites(&self) -> impl Iterator<Item = (&Host, &Site)> {
-        self.ranking.iter().filter_map(|(_, name)| self.site(name))
+        self.ranking.iter().filter_map(|(.., name)| self.site(name))
     }
 
     /// In no order.
@@ -125,11 +131,15 @@ impl Occupancy {
     }
 
     fn edit_site(&mut self, name: &Text, edit: impl FnOnce(&mut Site)) {
+        let lot = match self.tie_break {
+            0 => 0,
+            seed => BuildHasherDefault::<DefaultHasher>::new().hash_one((seed, name)),
+        };
         let site = self.sites.entry(name.clone()).or_default();
-        self.ranking.remove(&(site.pods, name.clone()));
+        self.ranking.remove(&(site.pods, lot, name.clone()));
         edit(site);
         if site.host.is_some() {
-            self.ranking.insert((site.pods, name.clone()));
+            self.ranking.insert((site.pods, lot, name.clone()));
         } else if site.pods == 0 {
             self.sites.remove(name);
         }

@@ -1,0 +1,186 @@
+//! New manifests, and what each object is once kubectl has applied them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rollcall_api::{Api, Fields, Options, Part, Patch, Refusal};
+use rollcall_objects::schema::Schema;
+use rollcall_objects::{Key, Kind, Text, apply_patch};
+use rollcall_world::{Document, Manifest, Origin};
+use serde_json::{Value, json};
+
+use crate::survey::Workload;
+use crate::{Error, Name, Snapshot};
+
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+/// Kinds that make pods, and that no forecast covers.
+const UNCOVERED: [Kind; 3] = [Kind::STATEFUL_SET, Kind::JOB, Kind::CRON_JOB];
+
+/// Manifests to apply.
+pub struct Change<'a> {
+    entries: Vec<Entry<'a>>,
+    /// Workloads that are left out.
+    pub(crate) uncovered: Vec<Name>,
+    /// How many objects of each kind have no bearing on a rollout.
+    pub(crate) passed_over: BTreeMap<String, u32>,
+}
+
+struct Entry<'a> {
+    name: Name,
+    object: Value,
+    origin: Origin<'a>,
+}
+
+/// An object as it should be.
+#[derive(Clone)]
+pub(crate) struct Object {
+    pub(crate) name: Name,
+    pub(crate) value: Value,
+}
+
+impl<'a> Change<'a> {
+    /// Objects that name no namespace go into this one. If it `is_binding`, none may name another.
+    pub fn read(files: &'a [Manifest], namespace: Text, is_binding: bool) -> Result<Self, Error> {
+        Self::of(Document::read(files)?, &namespace, is_binding)
+    }
+
+    pub(crate) fn of(
+        documents: Vec<Document<'a>>,
+        namespace: &Text,
+        is_binding: bool,
+    ) -> Result<Self, Error> {
+        let (entries, uncovered, passed_over) = Default::default();
+        let mut change = Self { entries, uncovered, passed_over };
+        for Document { object, origin } in documents {
+            let matters = |it: &Kind| Snapshot::KINDS.contains(it) || UNCOVERED.contains(it);
+            let Some(kind) = kind_of(&object, &origin)?.filter(matters) else {
+                *change.passed_over.entry(object["kind"].text().to_owned()).or_default() += 1;
+                continue;
+            };
+            let own = Some(object["metadata"]["namespace"].text()).filter(|it| !it.is_empty());
+            if let Some(own) =
+                own.filter(|own| is_binding && kind.is_namespaced() && *namespace != *own)
+            {
+                let cause = format!("it is {own:?}, but -n says {namespace:?}");
+                return Err(origin.error("metadata.namespace", cause).into());
+            }
+            let namespace = if kind.is_namespaced() { own.unwrap_or(namespace) } else { "" };
+            let name = Name { kind, key: Key::new(namespace, object["metadata"]["name"].text()) };
+            if UNCOVERED.contains(&kind) {
+                change.uncovered.push(name);
+            } else if name.key.name.is_empty() {
+                return Err(origin
+                    .error("metadata.name", "it is missing, and kubectl apply needs one")
+                    .into());
+            } else {
+                change.entries.push(Entry { name, object, origin });
+            }
+        }
+        Ok(change)
+    }
+
+    /// The namespaces that it touches.
+    pub fn namespaces(&self) -> BTreeSet<Text> {
+        let all = self.entries.iter().map(|it| it.name.key.namespace.clone());
+        all.filter(|it| !it.is_empty()).collect()
+    }
+
+    /// Each object merged with its present state, and completed and checked as the server would.
+    pub(crate) fn resolve(&self, snapshot: &Snapshot) -> Result<Vec<Object>, Error> {
+        let (mut api, mut objects) = (Api::new(0, usize::MAX), Vec::<Object>::new());
+        for Entry { name, object, origin } in &self.entries {
+            if let Some(json) =
+                snapshot.json(name).filter(|_| api.get(name.kind, &name.key).is_none())
+            {
+                api.restore(name.kind, &name.key.namespace, json.parse()?)
+                    .map_err(|it| Error::of(name, it))?;
+            }
+            let value =
+                apply(&mut api, name, object, snapshot).map_err(|it| origin.refusal(&it))?;
+            match objects.iter_mut().find(|it| it.name == *name) {
+                Some(earlier) => earlier.value = value,
+                None => objects.push(Object { name: name.clone(), value }),
+            }
+        }
+        Ok(objects)
+    }
+
+    /// Its workloads that exist, but that kubectl has never applied.
+    pub(crate) fn never_applied(&self, snapshot: &Snapshot) -> Vec<&Name> {
+        let lacks_record = |name: &&Name| {
+            snapshot.workloads.get(name).is_some_and(|it| !it.json.contains(LAST_APPLIED))
+        };
+        self.entries.iter().map(|it| &it.name).filter(lacks_record).collect()
+    }
+}
+
+impl Object {
+    pub(crate) fn workload(&self) -> Option<Result<Workload, Error>> {
+        let read = || Ok(Workload::read(self.name.kind, &self.value.to_string())?);
+        Workload::is_kind(self.name.kind).then(read)
+    }
+}
+
+/// None for a custom resource. A kind that its built-in group lacks is a slip, not a custom one.
+fn kind_of(object: &Value, origin: &Origin<'_>) -> Result<Option<Kind>, Error> {
+    let [api_version, name] = ["apiVersion", "kind"].map(|field| object[field].text());
+    let group = api_version.split_once('/').map_or("", |(group, _)| group);
+    let kind = Kind::built_in(api_version, name);
+    if kind.is_some() || group.contains('.') {
+        return Ok(kind);
+    }
+    let namesake = Schema::get().stored_kinds().find(|it| it.name().eq_ignore_ascii_case(name));
+    let hint = namesake.map(|it| format!("; did you mean {it} in {}?", it.api_version()));
+    let cause = format!(
+        "Kubernetes has no kind {name:?} in version {api_version:?}{}",
+        hint.unwrap_or_default()
+    );
+    Err(origin.error("kind", cause).into())
+}
+
+fn apply(
+    api: &mut Api,
+    Name { kind, key }: &Name,
+    manifest: &Value,
+    snapshot: &Snapshot,
+) -> Result<Value, Refusal> {
+    let mut new = manifest.clone();
+    // A saved object is applied for what it asks, however old it is.
+    let saved = json!({"resourceVersion": null, "uid": null, "annotations": {LAST_APPLIED: null}});
+    if new["metadata"]["uid"].is_string() {
+        json_patch::merge(&mut new["metadata"], &saved);
+    }
+    let record = json!({"metadata": {"annotations": {LAST_APPLIED: new.to_string()}}});
+    json_patch::merge(&mut new, &record);
+
+    let (options, now) = (Options { strict: true, ..Options::default() }, snapshot.now);
+    let answer = match api.get(*kind, key).zip(kind.message()) {
+        Some((live, message)) => {
+            let last = live.value()?["metadata"]["annotations"][LAST_APPLIED]
+                .text()
+                .parse()
+                .unwrap_or_default();
+            api.patch(
+                *kind,
+                key,
+                Part::Main,
+                &Patch::Strategic(apply_patch(&last, &new, message)),
+                options,
+            )?
+        }
+        None => {
+            if kind.is_namespaced()
+                && api.get(Kind::NAMESPACE, &Key::global(&key.namespace)).is_none()
+            {
+                api.create(
+                    Kind::NAMESPACE,
+                    "",
+                    json!({"metadata": {"name": key.namespace}}),
+                    options,
+                    now,
+                )?;
+            }
+            api.create(*kind, &key.namespace, new, options, now)?
+        }
+    };
+    answer.json.parse().map_err(Refusal::internal)
+}

@@ -1,0 +1,73 @@
+//! Where a forecast passes through a known fault of kube-controller-manager, which rollcall lacks.
+
+use std::sync::Arc;
+
+use rollcall_objects::{Kind, Strategy};
+
+use crate::Snapshot;
+use crate::play::Gauge;
+use crate::survey::{Lineage, Resident, Vintage, Workload};
+
+/// What stock would do otherwise, given the cluster before the change and what then happened.
+pub(crate) fn stock_faults(
+    snapshot: &Snapshot,
+    gauge: &Gauge,
+    lineage: &Lineage,
+    completes: bool,
+) -> Vec<&'static str> {
+    let (new, start) = (&lineage.workload, gauge.start());
+    let Some(old) = snapshot.workloads.get(&new.name) else { return Vec::new() };
+    let active: Vec<_> = lineage.sets.values().filter(|set| set.wanted > 0).collect();
+    let (is_scaled, recreates) =
+        (old.wanted != new.wanted, new.strategy == Some(Strategy::Recreate));
+    let empty_current = lineage
+        .sets
+        .values()
+        .any(|set| set.wanted == 0 && set.template.means_the_same_as(&old.template));
+    let is_maturing = |(it, vintage): (&Resident, Vintage)| {
+        !vintage.is_current
+            && it.pod.is_ready
+            && !it.pod.is_available(new.min_ready_seconds, snapshot.now)
+    };
+    let is_altered = |set: &&Arc<Workload>| {
+        set.revision == old.revision && !set.template.means_the_same_as(&old.template)
+    };
+    let faults = [
+        (
+            is_scaled
+                && !recreates
+                && empty_current
+                && matches!(*active, [only] if only.wanted == new.wanted),
+            "it may stay where it is for good, as replicas now equals the size of the only active ReplicaSet",
+        ),
+        (
+            is_scaled && recreates && active.len() > 1,
+            "it stays where it is for good, as one edit sets both Recreate and replicas in mid-rollout",
+        ),
+        (
+            !is_scaled && recreates && old.strategy != new.strategy && active.len() > 1,
+            "a switch to Recreate in mid-rollout may stall until another edit, once the old pods have ended",
+        ),
+        (
+            is_scaled && !recreates && active.len() > 1,
+            "scaling in mid-rollout goes by proportion alone, so it may cut healthy pods past maxUnavailable or make spare ones",
+        ),
+        (
+            gauge.was_refused && completes,
+            "it takes longer, as a pod that the quota refused is not tried again as soon as there is room",
+        ),
+        (
+            new.name.kind == Kind::DAEMON_SET && new.min_ready_seconds > 0 && start.old > 0,
+            "it may take longer, as pods are counted as available up to minReadySeconds late",
+        ),
+        (
+            snapshot.pods_of(lineage).any(is_maturing),
+            "old pods that are ready but not yet available may all go at once, whatever maxUnavailable says",
+        ),
+        (
+            old.is_observed && !old.is_paused && active.iter().any(is_altered),
+            "it makes ReplicaSets without end, as a webhook alters their template",
+        ),
+    ];
+    faults.into_iter().filter_map(|(applies, fault)| applies.then_some(fault)).collect()
+}

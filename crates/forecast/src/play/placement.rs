@@ -1,0 +1,118 @@
+//! What decides where a workload's pods can go: the nodes, and the pods that they mind.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rollcall_api::Fields;
+use rollcall_objects::{Labels, Selector, Text};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::habits::containers;
+use crate::survey::{Lineage, Resident, Site, Workload};
+use crate::{Error, Name, Options, Snapshot};
+
+pub(crate) const ROOMY_NODES: u32 = 3;
+const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
+
+/// Which other pods matter to some templates by more than the room that they take.
+#[derive(Default)]
+pub(super) struct Reach {
+    /// Every selector of an affinity or a spread, with its namespace unless it looks beyond that.
+    selectors: Vec<(Option<Text>, Selector)>,
+    labels: Vec<Labels>,
+    has_host_ports: bool,
+}
+
+impl Reach {
+    pub(super) fn of(lineages: &BTreeMap<Name, Lineage>) -> Self {
+        let mut reach = Self::default();
+        for lineage in lineages.values() {
+            let active = lineage.sets.values().filter(|set| set.wanted > 0);
+            for workload in active.chain([&lineage.workload]) {
+                let template = Value::Object(workload.template.fields());
+                let spec = &template["spec"];
+                let mut ports = containers(&template).flat_map(|it| it["ports"].items());
+                reach.has_host_ports |=
+                    ports.any(|it| it["hostPort"].int() > 0 || spec["hostNetwork"] == true);
+                reach.labels.push(workload.template.labels().clone());
+                for part in ["affinity", "topologySpreadConstraints"] {
+                    reach.gather(&spec[part], &workload.name.key.namespace);
+                }
+            }
+        }
+        reach
+    }
+
+    pub(super) fn includes(&self, it: &Resident) -> bool {
+        let meta = &it.pod.meta;
+        let is_minded = |(namespace, selector): &(Option<Text>, Selector)| {
+            namespace.as_ref().is_none_or(|it| *it == meta.key.namespace)
+                && selector.matches(&meta.labels)
+        };
+        self.has_host_ports && !it.footprint.host_ports.is_empty()
+            || self.selectors.iter().any(is_minded)
+            || it
+                .shuns
+                .iter()
+                .any(|shunned| self.labels.iter().any(|labels| shunned.matches(labels)))
+    }
+
+    fn gather(&mut self, value: &Value, namespace: &Text) {
+        if let Some(Ok(selector)) = value.get("labelSelector").map(Selector::deserialize) {
+            let is_local = value["namespaces"].is_null() && value["namespaceSelector"].is_null();
+            self.selectors.push((is_local.then(|| namespace.clone()), selector));
+        }
+        let children = value.items().iter().chain(value.entries().map(|(_, child)| child));
+        children.for_each(|child| self.gather(child, namespace));
+    }
+}
+
+/// The nodes to play on. If none is known, they are those that pods name, and roomy ones.
+pub(super) fn sites(
+    snapshot: &Snapshot,
+    workloads: &[Arc<Workload>],
+    options: &Options,
+) -> Result<Vec<Arc<Site>>, Error> {
+    if !snapshot.nodes.is_empty() {
+        return Ok(snapshot.nodes.values().cloned().collect());
+    }
+    let selected = |it: &Arc<Resident>| Some((it.host()?.to_string(), it.node_selector.clone()));
+    let mut named: BTreeMap<_, _> = snapshot.pods.values().filter_map(selected).collect();
+    for number in 1.. {
+        if named.len() >= options.nodes.unwrap_or(ROOMY_NODES) as usize {
+            break;
+        }
+        named.entry(format!("node-{number}")).or_default();
+    }
+    // A workload's present needs were met somehow. That a new need is met cannot be assumed.
+    let present = workloads.iter().map(|it| snapshot.workloads.get(&it.name).unwrap_or(it));
+    let templates: Vec<_> = present.map(|it| Value::Object(it.template.fields())).collect();
+    let labels: Labels = templates.iter().flat_map(required_labels).collect();
+    let resources =
+        templates.iter().flat_map(containers).flat_map(|it| it["resources"]["limits"].entries());
+    let resources: Vec<Text> = resources
+        .filter(|(name, _)| name.contains(['/', '-']))
+        .map(|(name, _)| name.as_str().into())
+        .collect();
+    let site = |((name, own), index): ((String, Labels), _)| {
+        Ok(Arc::new(Site::roomy(
+            &name,
+            index,
+            &labels.iter().chain(own.iter()).collect(),
+            &resources,
+        )?))
+    };
+    named.into_iter().zip(0..).map(site).collect()
+}
+
+/// Labels with which a node would do for a template.
+fn required_labels(template: &Value) -> impl Iterator<Item = (&str, &str)> {
+    let spec = &template["spec"];
+    let tests =
+        spec["affinity"]["nodeAffinity"][REQUIRED]["nodeSelectorTerms"][0]["matchExpressions"]
+            .items();
+    let wanted = tests.iter().filter(|it| it["operator"] == "In" || it["operator"] == "Exists");
+    let wanted = wanted.map(|it| (it["key"].text(), it["values"][0].text()));
+    wanted.chain(spec["nodeSelector"].entries().map(|(name, value)| (&**name, value.text())))
+}

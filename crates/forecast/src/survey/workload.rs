@@ -1,0 +1,141 @@
+//! A workload of any kind.
+
+use std::fmt;
+use std::sync::Arc;
+
+use rollcall_objects::{
+    Conditions, Key, Kind, Meta, ReplicaSet, Selector, Strategy, Template, Text, Time,
+};
+use rollcall_workloads::WorkloadController;
+use serde::Deserialize;
+
+/// Which object.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Name {
+    /// Its kind.
+    pub kind: Kind,
+    /// Its namespace and name.
+    pub key: Key,
+}
+
+pub(crate) struct Workload {
+    pub(crate) name: Name,
+    pub(crate) json: Arc<str>,
+    pub(crate) meta: Meta,
+    pub(crate) selector: Selector,
+    pub(crate) template: Template,
+    pub(crate) min_ready_seconds: u32,
+    /// For a DaemonSet, as its status has it.
+    pub(crate) wanted: u32,
+    /// None for the kinds that never replace a pod.
+    pub(crate) strategy: Option<Strategy>,
+    pub(crate) is_paused: bool,
+    pub(crate) conditions: Conditions,
+    pub(crate) is_observed: bool,
+    /// When anything but its status was last written.
+    pub(crate) edited: Time,
+    /// A ReplicaSet's place in its Deployment's history.
+    pub(crate) revision: i64,
+    /// What a DaemonSet's current pods are labelled with.
+    pub(crate) template_generation: Option<Text>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Particulars {
+    metadata: Metadata,
+    spec: Spec,
+    status: Status,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Metadata {
+    managed_fields: Vec<Writer>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Writer {
+    subresource: String,
+    time: Option<Time>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Spec {
+    #[serde(alias = "updateStrategy")]
+    strategy: Option<Strategy>,
+    paused: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Status {
+    desired_number_scheduled: u32,
+}
+
+impl Workload {
+    pub(crate) fn is_kind(kind: Kind) -> bool {
+        WorkloadController::ALL.iter().any(|controller| controller.kind() == kind)
+    }
+
+    pub(crate) fn read(kind: Kind, json: &str) -> Result<Self, serde_json::Error> {
+        // Every workload has a ReplicaSet's fields.
+        let ReplicaSet { meta, annotations, spec, status, .. } = serde_json::from_str(json)?;
+        let own: Particulars = serde_json::from_str(json)?;
+        let edits = own.metadata.managed_fields.iter().filter(|it| it.subresource != "status");
+        let revision = annotations.get("deployment.kubernetes.io/revision");
+        let generation = annotations.get("deprecated.daemonset.template.generation");
+        Ok(Self {
+            name: Name { kind, key: meta.key.clone() },
+            json: json.into(),
+            selector: spec.selector,
+            template: spec.template,
+            min_ready_seconds: spec.min_ready_seconds,
+            wanted: spec.replicas.max(own.status.desired_number_scheduled),
+            strategy: own.spec.strategy,
+            is_paused: own.spec.paused,
+            conditions: status.conditions,
+            is_observed: status.observed_generation >= meta.generation,
+            edited: edits.filter_map(|it| it.time).fold(meta.created, Time::max),
+            revision: revision.and_then(|it| it.parse().ok()).unwrap_or(0),
+            template_generation: generation.map(|it| it.as_str().into()),
+            meta,
+        })
+    }
+
+    /// Whether it controls an object, or is about to adopt it.
+    pub(crate) fn claims(&self, object: &Meta) -> bool {
+        let is_free =
+            || object.controller().is_none() && object.key.namespace == self.name.key.namespace;
+        (object.is_controlled_by(&self.meta) || is_free()) && self.selector.matches(&object.labels)
+    }
+
+    /// Whether a Deployment controls it. Operators control whole Deployments, which count as any do.
+    pub(crate) fn is_part(&self) -> bool {
+        self.meta.controller().is_some_and(|owner| owner.kind == Kind::DEPLOYMENT.name())
+    }
+
+    pub(crate) fn priority_class(&self) -> Option<String> {
+        serde_json::from_str(self.template.pod_parts().spec.get("priorityClassName")?.get()).ok()
+    }
+
+    pub(crate) fn is_past_its_deadline(&self) -> bool {
+        let progress = self.conditions.get("Progressing");
+        self.is_observed && progress.is_some_and(|it| it.reason == "ProgressDeadlineExceeded")
+    }
+}
+
+impl Name {
+    /// As kubectl takes it: `deployment/web`.
+    pub fn for_kubectl(&self) -> String {
+        format!("{}/{}", self.kind.name().to_lowercase(), self.key.name)
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.kind, self.key)
+    }
+}

@@ -1,0 +1,98 @@
+//! An explanation for a terminal, and its gist for a log.
+
+use rollcall_forecast::{Explanation, Revision, State, count};
+
+use super::Answer;
+use crate::terminal::{BAD, CAUTION, FAINT, GOOD, NORMAL, Page};
+
+const BAR: u32 = 24;
+
+pub(super) fn draw(answer: &Answer) -> Page {
+    let mut page = Page::new();
+    for (index, it) in answer.workloads.iter().enumerate() {
+        if index > 0 {
+            page.gap();
+        }
+        let (style, state) = match it.state {
+            State::Complete => (GOOD, "is complete"),
+            State::Progressing => (CAUTION, "is on its way"),
+            State::Stuck => (BAD, "is stuck"),
+        };
+        page.words(style, "", &format!("{} {state}: {}", name(it), standing(it)));
+        let longest = it
+            .revisions
+            .iter()
+            .map(|it| it.pods + it.terminating)
+            .fold(it.wanted_pods.max(1), u32::max);
+        it.revisions.iter().for_each(|revision| page.line(NORMAL, &bar(revision, longest)));
+        it.waiting
+            .iter()
+            .for_each(|what| page.words(NORMAL, "  waiting  ", &format!("for {what}")));
+        it.cause.iter().for_each(|cause| page.words(NORMAL, "  cause    ", cause));
+        it.evidence.iter().for_each(|said| page.words(FAINT, "           ", said));
+        page.fixes(&it.fixes);
+        it.warnings.iter().for_each(|warning| page.words(CAUTION, "  warning  ", warning));
+    }
+    answer.warnings.iter().for_each(|warning| page.words(CAUTION, "warning: ", warning));
+    match (answer.workloads.len(), answer.healthy) {
+        (0, 0) => page.line(
+            NORMAL,
+            "There is no workload here. -n names another namespace, and -A looks in all.",
+        ),
+        (0, healthy) => {
+            page.line(GOOD, &format!("Nothing is waiting: {} whole.", count(healthy, "workload")))
+        }
+        (_, 0) => {}
+        (_, healthy) => {
+            page.line(FAINT, &format!("Not shown: {} whole.", count(healthy, "workload")))
+        }
+    }
+    page
+}
+
+pub(super) fn gist(it: &Explanation) -> String {
+    format!("{}: {}", name(it), standing(it))
+}
+
+fn name(it: &Explanation) -> String {
+    format!("{} {}/{}", it.kind, it.namespace, it.name)
+}
+
+fn standing(it: &Explanation) -> String {
+    let (new, old): (Vec<&Revision>, Vec<_>) = it.revisions.iter().partition(|it| it.is_current);
+    let available: u32 = new.iter().map(|it| it.available).sum();
+    match old.iter().map(|it| it.pods as usize).sum() {
+        0 => format!("{available} of {} pods available", it.wanted_pods),
+        old => format!(
+            "{available} of {} new pods available, {} left",
+            it.wanted_pods,
+            count(old, "old pod")
+        ),
+    }
+}
+
+fn bar(it: &Revision, longest: u32) -> String {
+    let cells = |pods: u32| (u64::from(pods) * u64::from(BAR)).div_ceil(longest.into()) as usize;
+    let [available, pods, all] = [it.available, it.pods, it.pods + it.terminating].map(cells);
+    let bar = "█".repeat(available)
+        + &"▒".repeat(pods - available)
+        + &"░".repeat(all - pods)
+        + &"·".repeat(BAR as usize - all);
+    let parts = [
+        (it.available, "available"),
+        (it.ready.saturating_sub(it.available), "ready but not yet available"),
+        (it.pods - it.ready, "not ready"),
+        (it.terminating, "terminating"),
+    ];
+    let parts: Vec<_> =
+        parts.iter().filter(|it| it.0 > 0).map(|(pods, state)| format!("{pods} {state}")).collect();
+    let label = match (it.number, it.is_current) {
+        (0, true) => "current".to_owned(),
+        (0, false) => "earlier".to_owned(),
+        (number, _) => format!("rev {number}"),
+    };
+    format!(
+        "  {label:9}{bar}  {}",
+        if parts.is_empty() { "no pod".to_owned() } else { parts.join(", ") }
+    )
+}

@@ -1,0 +1,141 @@
+//! `cargo xtask forecasts`: `plan` and `explain`, held to what stock and the real scheduler do.
+
+mod cases;
+mod witness;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use futures_util::{StreamExt, stream};
+use rollcall_client::wall_clock;
+use rollcall_support::simulated_node;
+use serde_json::{Value, json};
+use tempfile::NamedTempFile;
+use tokio::process::Command;
+
+use self::cases::Case;
+use self::witness::Witness;
+use crate::api::{Fields, Kind};
+use crate::cluster::{Cluster, Manager, Plan};
+use crate::control_plane::{Binaries, RollcallSource, User};
+use crate::e2e::namespace::Namespace;
+use crate::e2e::{report, summary};
+use crate::wait::{PATIENCE, eventually};
+
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    /// Run only the cases whose name contains this
+    filter: Option<String>,
+    /// How many cases run at once
+    #[arg(long, default_value_t = 10, value_parser = clap::value_parser!(u8).range(1..))]
+    jobs: u8,
+    #[command(flatten)]
+    rollcall: RollcallSource,
+}
+
+pub(crate) async fn run(options: Options) -> Result<ExitCode> {
+    let filter = options.filter.as_deref().unwrap_or_default();
+    let (binaries, rollcall) = (Binaries::locate().await?, options.rollcall.binary().await?);
+    let plan = Plan { nodes: 0, ..Plan::new(Manager::Stock) };
+    let cluster = Cluster::launch(plan, &binaries, Some(rollcall)).await?;
+    let cases = stream::iter(cases::all().into_iter().filter(|case| case.name.contains(filter)));
+    let results = cases.map(|case| report(case.name, play(&cluster, case)));
+    let results: Vec<_> = cluster
+        .run(async { Ok(results.buffer_unordered(options.jobs.into()).collect().await) })
+        .await?;
+    summary(results.iter().filter(|passed| **passed).count(), results.len(), filter)
+}
+
+async fn play(cluster: &Cluster, case: Case) -> Result<()> {
+    let ns = &Namespace::create(cluster, case.name).await?;
+    let (workload, target) = set_up(ns, &case).await?;
+    let new = patched(&workload, &case.change);
+    let mut file = NamedTempFile::new()?;
+    write!(file, "{new}")?;
+    let path = file.path().to_string_lossy();
+    let (code, plan) = ask(ns, &["plan", "--broken-image=*:broken", "-f", &path]).await?;
+    let forecast = &plan["workloads"][0];
+    ensure!(
+        forecast["reason"] == json!(case.stalls),
+        "the forecast is not what the case is about: {plan:#}"
+    );
+    ensure!(code == if case.stalls.is_some() { 3 } else { 0 }, "plan exited with {code}");
+
+    let real = Witness::watch(ns, &new, ns.apply(&new)).await?;
+    let [fewest, most] = ["/minAvailable", "/peakPods"].map(|it| forecast.number(it));
+    let is_peak_right = real.peak_pods == most || case.races && real.peak_pods < most;
+    ensure!(
+        real.completes == case.stalls.is_none() && real.min_available == fewest && is_peak_right,
+        "forecast {} with {fewest} to {most} pods, but {real:?}",
+        forecast["verdict"]
+    );
+
+    let (code, explained) = ask(ns, &["explain", &target]).await?;
+    let explanation = &explained["workloads"][0];
+    ensure!(explanation["reason"] == json!(case.stalls), "explain says {explained:#}");
+    ensure!(code == if case.stalls.is_some() { 3 } else { 0 }, "explain exited with {code}");
+    // The first command that claims to end the stall must end it.
+    let ends_it =
+        |fix: &&Value| fix["isProved"] == true || fix.text("/command").contains("rollout undo");
+    let fixes = explanation.items("/fixes").iter().filter(ends_it);
+    if let Some(command) = fixes.filter_map(|fix| fix["command"].as_str()).next() {
+        let words = shlex::split(command).context("a command that no shell can read")?;
+        let mut kubectl = Command::from(cluster.plane.kubectl());
+        ensure!(kubectl.args(&words[1..]).output().await?.status.success(), "{command} failed");
+        ns.rolled_out(&target).await.with_context(|| format!("after {command}"))?;
+    }
+    Ok(())
+}
+
+/// Returns the workload as it was applied, and its name for kubectl.
+async fn set_up(ns: &Namespace<'_>, case: &Case) -> Result<(Value, String)> {
+    for index in 0..case.nodes {
+        let mut node = simulated_node(&format!("{}-{index}", ns.name), index, wall_clock());
+        node["metadata"]["labels"]["case"] = json!(ns.name);
+        node["status"]["allocatable"]["cpu"] = json!(case.cpu);
+        ns.api.create(&Kind::Node.everywhere(), &node).await?;
+    }
+    let confine = json!({"spec": {"template": {"spec": {"nodeSelector": {"case": ns.name}}}}});
+    for other in &case.others {
+        match other.text("/kind") {
+            "Deployment" => {
+                ns.apply(&patched(other, &confine)).await?;
+                ns.rolled_out(&format!("deployment/{}", other.text("/metadata/name"))).await?;
+            }
+            _ => ns.apply(other).await?,
+        }
+    }
+    let workload = patched(&case.workload, &confine);
+    let first = Witness::watch(ns, &workload, ns.apply(&workload)).await?;
+    ensure!(first.completes, "it does not come up: {first:?}");
+    let target = format!("{}/app", workload.text("/kind").to_lowercase());
+    if let Some(prelude) = &case.prelude {
+        ns.apply(&patched(&workload, prelude)).await?;
+        eventually("the first change to stall", PATIENCE, async || {
+            ensure!(ask(ns, &["explain", &target]).await?.0 == 3, "it is not stuck");
+            Ok(())
+        })
+        .await?;
+    }
+    Ok((workload, target))
+}
+
+/// rollcall's exit code and its JSON.
+async fn ask(ns: &Namespace<'_>, arguments: &[&str]) -> Result<(i32, Value)> {
+    let mut command = Command::new(ns.cluster.rollcall.as_ref().context("no rollcall binary")?);
+    command.args(arguments).args(["-o", "json", "-n", &ns.name]).kill_on_drop(true);
+    let output =
+        command.env("KUBECONFIG", ns.cluster.plane.kubeconfig(User::Admin)).output().await?;
+    let printed = serde_json::from_slice(&output.stdout);
+    Ok((
+        output.status.code().unwrap_or(-1),
+        printed.with_context(|| String::from_utf8_lossy(&output.stderr).into_owned())?,
+    ))
+}
+
+fn patched(object: &Value, patch: &Value) -> Value {
+    let mut object = object.clone();
+    json_patch::merge(&mut object, patch);
+    object
+}
