@@ -2,6 +2,7 @@
 #![expect(clippy::unwrap_used, reason = "a test's helpers fail it by panicking")]
 
 mod deployment;
+mod forecasts;
 mod protocol;
 mod replication_controller;
 mod run;

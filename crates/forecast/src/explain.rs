@@ -119,6 +119,10 @@ pub fn explain(
             if plays && it.lacks_room {
                 it.try_out(&case, &cause, &work_left)?;
             }
+            if cause.reason() == "Quota" {
+                let delay = "kube-controller-manager retries a refused pod ever more slowly, so a fix may take minutes to show";
+                it.warnings.push(delay.to_owned());
+            }
             if workload.is_past_its_deadline() {
                 it.warnings.push(
                     "it has gone without progress for longer than progressDeadlineSeconds"

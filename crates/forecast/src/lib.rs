@@ -48,3 +48,6 @@ pub struct Options {
     /// What every suggested kubectl command needs to reach the cluster.
     pub kubectl_flags: Vec<String>,
 }
+
+#[cfg(test)]
+mod tests;

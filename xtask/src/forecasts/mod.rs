@@ -5,6 +5,7 @@ mod witness;
 
 use std::io::Write;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use futures_util::{StreamExt, stream};
@@ -83,7 +84,19 @@ async fn play(cluster: &Cluster, case: Case) -> Result<()> {
         let words = shlex::split(command).context("a command that no shell can read")?;
         let mut kubectl = Command::from(cluster.plane.kubectl());
         ensure!(kubectl.args(&words[1..]).output().await?.status.success(), "{command} failed");
-        ns.rolled_out(&target).await.with_context(|| format!("after {command}"))?;
+        tokio::select! {
+            done = ns.rolled_out(&target) => done.with_context(|| format!("after {command}"))?,
+            Err(error) = keep_waking(ns), if case.stalls == Some("Quota") => return Err(error),
+        }
+    }
+    Ok(())
+}
+
+/// Stock backs off from a refused pod for minutes, unless its ReplicaSet changes.
+async fn keep_waking(ns: &Namespace<'_>) -> Result<()> {
+    for round in 0_u32.. {
+        ns.kubectl(&format!("annotate replicasets --all --overwrite woken={round}")).await?;
+        tokio::time::sleep(Duration::from_secs(2)).await;
     }
     Ok(())
 }

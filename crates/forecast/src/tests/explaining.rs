@@ -1,0 +1,118 @@
+//! Each cause, as a live cluster shows it.
+
+use rollcall_objects::{Failure, Kind};
+
+use super::live::{Live, annotated};
+use super::*;
+use crate::{Explanation, State, explain};
+
+fn explained(snapshot: &Snapshot) -> Explanation {
+    let names: Vec<_> = snapshot.names(false).cloned().collect();
+    explain(snapshot, &names, true, &Options::default()).unwrap().remove(0)
+}
+
+fn after(current: &[Value], new: Value, seconds: u32) -> Explanation {
+    explained(&Live::with(current).apply(&[new], seconds).snapshot(|_, _| {}))
+}
+
+fn gist(it: &Explanation) -> (State, &str) {
+    (it.state, it.reason.unwrap_or_default())
+}
+
+fn command(it: &Explanation) -> &str {
+    it.fixes[0].command.as_deref().unwrap()
+}
+
+#[test]
+fn failing_pods_are_told_apart_and_the_way_back_is_offered() {
+    let web = deployment("web", 4);
+    for (new, reason) in [
+        (released(&web), "ImagePull"),
+        (annotated(web.clone(), "rollcall/crash", json!("true")), "CrashLoop"),
+        (annotated(web.clone(), "rollcall/ready", json!("false")), "NotReady"),
+    ] {
+        let it = after(&[web.clone()], new, 100);
+        assert_eq!(gist(&it), (State::Stuck, reason));
+        assert_eq!(command(&it), "kubectl -n default rollout undo deployment/web");
+        assert_eq!(
+            it.revisions.iter().map(|it| (it.number, it.pods, it.available)).collect::<Vec<_>>(),
+            [(2, 2, 0), (1, 3, 3)]
+        );
+    }
+}
+
+#[test]
+fn what_time_brings_is_not_stuck() {
+    let web = deployment("web", 2);
+    let slow = annotated(web.clone(), "rollcall/start-seconds", json!("300"));
+    assert_eq!(gist(&after(&[web.clone()], slow, 200)), (State::Progressing, "Starting"));
+    let maturing =
+        annotated(spec(web.clone(), json!({"minReadySeconds": 90})), "release", json!("2"));
+    assert_eq!(gist(&after(&[web.clone()], maturing, 10)), (State::Progressing, "MinReadySeconds"));
+    assert_eq!(
+        gist(&after(&[web.clone()], spec(web, json!({"paused": true})), 10)),
+        (State::Complete, "")
+    );
+}
+
+#[test]
+fn a_pause_and_a_lack_of_room_come_with_the_command_that_ends_them() {
+    let (web, release) =
+        (apart(deployment("web", 3), "web"), |it| annotated(it, "release", json!("2")));
+    let it = after(&[web.clone()], release(spec(web.clone(), json!({"paused": true}))), 10);
+    assert_eq!(
+        (gist(&it), command(&it)),
+        ((State::Stuck, "Paused"), "kubectl -n default rollout resume deployment/web")
+    );
+
+    let patch = r#"kubectl -n default patch deployment/web --type merge -p '{"spec":{"strategy":{"rollingUpdate":{"maxUnavailable":1}}}}'"#;
+    let it = after(&[web.clone()], release(web), 1);
+    assert_eq!((gist(&it), command(&it)), ((State::Stuck, "Unschedulable"), patch));
+    let it = after(
+        &[quota(json!({"pods": "3"})), deployment("web", 3)],
+        release(deployment("web", 3)),
+        1,
+    );
+    assert_eq!((gist(&it), command(&it)), ((State::Stuck, "Quota"), patch));
+}
+
+#[test]
+fn a_refusing_webhook_is_named_for_every_kind() {
+    for workload in [deployment("web", 2), daemon_set()] {
+        let mut live = Live::with(&[workload.clone()]);
+        let message =
+            r#"admission webhook "policy.example.com" denied the request: no latest tags"#;
+        live.0.set_hook(Some(Box::new(move |kind, _| {
+            if kind == Kind::POD { Err(Failure::refused(400, "", message)) } else { Ok(()) }
+        })));
+        let it = explained(
+            &live.apply(&[annotated(workload, "release", json!("2"))], 20).snapshot(|_, _| {}),
+        );
+        assert_eq!(
+            it.cause.unwrap(),
+            "the admission webhook policy.example.com refuses: no latest tags"
+        );
+    }
+}
+
+#[test]
+fn a_dead_node_and_a_missing_controller_are_found() {
+    let live = Live::with(&[daemon_set()]);
+    let it = explained(&live.snapshot(|kind, it| {
+        let is_there = it["metadata"]["name"] == "node-2" || it["spec"]["nodeName"] == "node-2";
+        if is_there && matches!(kind, Kind::NODE | Kind::POD) {
+            it["status"]["conditions"] = json!([{"type": "Ready", "status": "Unknown"}]);
+        }
+    }));
+    assert_eq!(
+        (gist(&it), command(&it)),
+        ((State::Stuck, "DeadNode"), "kubectl -n default delete node node-2")
+    );
+
+    let it = explained(&live.snapshot(|kind, it| {
+        if kind == Kind::DAEMON_SET {
+            it["metadata"]["generation"] = json!(9);
+        }
+    }));
+    assert_eq!(gist(&it), (State::Stuck, "NoController"));
+}

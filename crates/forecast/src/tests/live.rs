@@ -1,0 +1,135 @@
+//! A running cluster to take snapshots of, and forecasts from those.
+
+use rollcall_objects::Kind;
+use rollcall_support::Surroundings;
+use rollcall_world::{Blueprint, World};
+
+use super::*;
+use crate::{Basis, Verdict};
+
+pub(super) struct Live(pub(super) World);
+
+impl Live {
+    /// With three nodes. The image `app:2` cannot be pulled there.
+    pub(super) fn with(objects: &[Value]) -> Self {
+        let surroundings =
+            Surroundings { broken_images: vec!["app:2".into()], ..Surroundings::default() };
+        let mut world = World::new(Blueprint { surroundings, ..Blueprint::default() }).unwrap();
+        world.add_nodes(3).unwrap();
+        Self(world).apply(objects, 100)
+    }
+
+    pub(super) fn apply(mut self, objects: &[Value], seconds: u32) -> Self {
+        self.0.load(&file(objects)).unwrap();
+        let end = self.0.now().plus_seconds(seconds);
+        while self.0.step(end) {}
+        self.0.skip_to(end);
+        self
+    }
+
+    /// `edit` has its way with each object, and drops it by making it null.
+    pub(super) fn snapshot(&self, mut edit: impl FnMut(Kind, &mut Value)) -> Snapshot {
+        let mut snapshot = Snapshot::new(self.0.now());
+        for kind in Snapshot::KINDS.into_iter().chain([Kind::EVENT]) {
+            for mut object in self.0.api().all(kind).map(|it| it.value().unwrap()) {
+                edit(kind, &mut object);
+                if !object.is_null() {
+                    snapshot.add(kind, &object.to_string()).unwrap();
+                }
+            }
+        }
+        snapshot
+    }
+
+    fn plan(&self, new: Value) -> Outcome {
+        try_plan(self.snapshot(|_, _| {}), &[new], &Options::default()).unwrap().workloads.remove(0)
+    }
+}
+
+pub(super) fn annotated(workload: Value, name: &str, value: Value) -> Value {
+    spec(workload, json!({"template": {"metadata": {"annotations": {name: value}}}}))
+}
+
+fn mended(workload: Value) -> Value {
+    container(workload, json!({"image": "app:3"}))
+}
+
+#[test]
+fn start_times_come_from_the_live_pods() {
+    let mut new = annotated(deployment("web", 2), "rollcall/start-seconds", json!("40"));
+    let live = Live::with(&[new.clone()]);
+    new["spec"]["template"]["metadata"]["annotations"] = Value::Null;
+    let it = live.plan(new);
+    assert_eq!((it.timing.startup_from, it.timing.startup_seconds), (Basis::LivePods, 40.0));
+}
+
+#[test]
+fn a_failing_release_goes_on_failing_until_another_comes() {
+    let web = deployment("web", 4);
+    for bad in [released(&web), annotated(web.clone(), "rollcall/crash", json!("true"))] {
+        let live = Live::with(&[web.clone()]).apply(&[bad.clone()], 100);
+        let it = live.plan(spec(bad.clone(), json!({"replicas": 8})));
+        assert!(matches!(it.reason, Some("ImagePull" | "CrashLoop")), "{it:#?}");
+        assert!(it.stock_faults[0].starts_with("scaling in mid-rollout"));
+    }
+    let it = Live::with(&[web.clone()]).apply(&[released(&web)], 100).plan(mended(web));
+    assert_eq!((it.verdict, it.min_available), (Verdict::Completes, 3));
+}
+
+#[test]
+fn recreate_waits_for_ever_for_a_pod_on_a_dead_node() {
+    let web = spec(deployment("web", 3), json!({"strategy": {"type": "Recreate"}}));
+    let snapshot = Live::with(&[web.clone()]).snapshot(|kind, it| {
+        if kind == Kind::NODE && it["metadata"]["name"] == "node-2" {
+            it["status"]["conditions"][0]["status"] = json!("Unknown");
+        }
+    });
+    let it = try_plan(snapshot, &[mended(web)], &Options::default()).unwrap().workloads.remove(0);
+    assert!(it.cause.unwrap().starts_with("the node node-2 is not ready"));
+}
+
+#[test]
+fn a_quota_is_known_to_be_full_though_no_pod_can_be_seen() {
+    let web = deployment("web", 2);
+    for (limit, verdict) in [("3", Verdict::Stalls), ("4", Verdict::Completes)] {
+        let live =
+            Live::with(&[quota(json!({"pods": limit})), deployment("other", 1), web.clone()]);
+        let mut snapshot = live.snapshot(|kind, it| drop((kind == Kind::POD).then(|| it.take())));
+        snapshot.miss(Kind::POD);
+        let it = try_plan(snapshot, &[mended(web.clone())], &Options::default())
+            .unwrap()
+            .workloads
+            .remove(0);
+        assert_eq!((it.verdict, it.min_available), (verdict, 2));
+    }
+}
+
+#[test]
+fn a_dump_gives_the_same_forecast_in_each_form_and_with_parts_left_out() {
+    let web = apart(deployment("web", 3), "web");
+    let live = Live::with(&[web.clone()]);
+    let all = [Kind::DEPLOYMENT, Kind::POD, Kind::REPLICA_SET, Kind::NODE];
+    for kinds in (1..=all.len()).map(|count| &all[..count]) {
+        let items: Vec<_> = kinds
+            .iter()
+            .flat_map(|kind| live.0.api().all(*kind))
+            .map(|it| it.value().unwrap())
+            .collect();
+        for dump in
+            [file(&[json!({"apiVersion": "v1", "kind": "List", "items": items})]), file(&items)]
+        {
+            let snapshot =
+                Snapshot::from_files(dump, &"default".into(), &Options::default(), live.0.now())
+                    .unwrap();
+            let it = try_plan(snapshot, &[mended(web.clone())], &Options::default())
+                .unwrap()
+                .workloads
+                .remove(0);
+            assert_eq!(
+                (it.verdict, it.min_available, it.peak_pods),
+                (Verdict::Stalls, 3, 4),
+                "{kinds:?}"
+            );
+        }
+    }
+}

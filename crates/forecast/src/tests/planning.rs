@@ -1,0 +1,201 @@
+//! Forecasts from plain manifests.
+
+use std::time::Duration;
+
+use rollcall_objects::Amount;
+
+use super::*;
+use crate::{Basis, Verdict};
+
+fn figures(it: &Outcome) -> (Verdict, u32, u32) {
+    (it.verdict, it.min_available, it.peak_pods)
+}
+
+#[test]
+fn a_rolling_update_spends_its_budgets_and_takes_a_start_for_each_wave() {
+    let options = Options {
+        startup: Some(Duration::from_secs(30)),
+        shutdown: Some(Duration::from_secs(10)),
+        ..Options::default()
+    };
+    let it = release(&[deployment("web", 10)], &options);
+    assert_eq!(figures(&it), (Verdict::Completes, 8, 13));
+    assert_eq!(
+        (it.restarts, it.seconds.round(), it.downtime_seconds, it.peak_terminating),
+        (10, 70.0, 0.0, 5)
+    );
+    assert_eq!(json!(it.peak_requests), json!({"cpu": "18", "memory": "18Gi"}));
+}
+
+#[test]
+fn recreate_is_down_while_pods_end_and_start() {
+    let workload = spec(deployment("web", 3), json!({"strategy": {"type": "Recreate"}}));
+    let probed = json!({"readinessProbe": {"tcpSocket": {"port": 80}, "initialDelaySeconds": 20}, "lifecycle": {"preStop": {"exec": {"command": ["sh", "-c", "sleep 15"]}}}});
+    let it = release(&[container(workload, probed)], &Options::default());
+    assert_eq!(figures(&it), (Verdict::Completes, 0, 3));
+    assert_eq!(
+        (it.downtime_seconds.round(), it.timing.startup_from, it.timing.shutdown_from),
+        (35.0, Basis::Probes, Basis::PreStop)
+    );
+}
+
+#[test]
+fn a_change_outside_the_template_restarts_nothing() {
+    let new = spec(deployment("web", 3), json!({"revisionHistoryLimit": 2}));
+    let it = &forecast(&[deployment("web", 3)], &[new]).workloads[0];
+    assert_eq!((figures(it), it.restarts, it.timeline.len()), ((Verdict::Completes, 3, 3), 0, 1));
+}
+
+#[test]
+fn a_field_that_the_manifest_drops_is_a_change() {
+    let current = container(deployment("web", 3), json!({"env": [{"name": "OLD"}]}));
+    assert_eq!(forecast(&[current], &[deployment("web", 3)]).workloads[0].restarts, 3);
+}
+
+#[test]
+fn anti_affinity_stalls_until_the_budget_or_a_node_makes_room() {
+    let it = release(&[apart(deployment("web", 3), "web")], &Options::default());
+    assert_eq!(figures(&it), (Verdict::Stalls, 3, 4));
+    let cause = "the new pod must not share a node with the 3 old ones, and maxUnavailable 25% of 3 rounds to 0";
+    assert_eq!(it.cause.as_deref(), Some(cause));
+    assert_eq!(changes(&it.fixes), ["set maxUnavailable to 1", "add 1 node like node-1"]);
+    assert_eq!(it.fixes.iter().map(|it| it.min_available).collect::<Vec<_>>(), [Some(2), Some(3)]);
+}
+
+#[test]
+fn a_quota_is_raised_by_no_more_than_is_needed_and_others_pods_count_in_it() {
+    let current = [
+        quota(json!({"requests.cpu": "5", "pods": "20"})),
+        deployment("other", 2),
+        deployment("web", 3),
+    ];
+    let it = release(&current, &Options::default());
+    assert_eq!(it.reason, Some("Quota"));
+    assert_eq!(
+        changes(&it.fixes),
+        ["set maxUnavailable to 1", "raise requests.cpu to 6 in the quota team"]
+    );
+
+    let it = &forecast(&current, &[deployment("web", 9)]).workloads[0];
+    assert_eq!(
+        changes(&it.fixes),
+        ["raise requests.cpu to 11 in the quota team", "set replicas to 3"]
+    );
+}
+
+#[test]
+fn a_limit_range_gives_the_requests_that_a_quota_charges() {
+    let limits = object(
+        "LimitRange",
+        "limits",
+        json!({"limits": [{"type": "Container", "default": {"cpu": "2"}}]}),
+    );
+    let bare = container(deployment("web", 2), json!({"resources": null}));
+    let it = release(&[limits, quota(json!({"cpu": "5"})), bare], &Options::default());
+    assert_eq!(
+        it.cause.unwrap(),
+        "the quota team is full: it has 4 of 5 cpu in use, and 2 more is needed, and maxUnavailable 25% of 2 rounds to 0"
+    );
+}
+
+#[test]
+fn other_workloads_take_room_and_keep_their_distance() {
+    let nodes = [node("a", "2"), node("b", "2")];
+    let cause = |other| {
+        release(&[&nodes[..], &[other, deployment("web", 1)]].concat(), &Options::default()).cause
+    };
+    assert_eq!(cause(deployment("other", 2)), None);
+    assert!(cause(deployment("other", 3)).unwrap().starts_with("no node has room for the 1 cpu"));
+
+    let shunning = [node("a", "9"), apart(deployment("other", 1), "web")];
+    let it = &forecast(&shunning, &[deployment("web", 1)]).workloads[0];
+    assert!(it.cause.as_ref().unwrap().starts_with("anti-affinity with other workloads' pods"));
+}
+
+#[test]
+fn a_stall_that_depends_on_tie_breaks_says_in_how_many_runs() {
+    // The small pod spoils the only node that the large one fits on, if it goes there.
+    let large = container(deployment("large", 1), json!({"resources": {"requests": {"cpu": "2"}}}));
+    let forecast = forecast(&[node("a", "2"), node("b", "1")], &[deployment("a-small", 1), large]);
+    assert_eq!(forecast.verdict, Verdict::Stalls);
+    assert!((1..forecast.runs).contains(&forecast.workloads[1].stalled_runs), "{forecast:#?}");
+}
+
+#[test]
+fn a_broken_image_shows_what_a_bad_release_takes_down() {
+    let options = Options {
+        broken_images: vec!["app:*".into()],
+        min_available: Some(Amount::Percent("90%".into())),
+        ..Options::default()
+    };
+    let it = release(&[deployment("web", 10)], &options);
+    assert_eq!((figures(&it), it.breaks_min_available), ((Verdict::Stalls, 8, 13), Some(9)));
+    assert_eq!(it.cause.unwrap(), "the image app:2 cannot be pulled");
+    assert_eq!(figures(&release(&[daemon_set()], &options)), (Verdict::Stalls, 2, 3));
+}
+
+#[test]
+fn a_daemon_cannot_surge_onto_its_own_port() {
+    let set = spec(
+        daemon_set(),
+        json!({"updateStrategy": {"rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}}}),
+    );
+    let it = release(
+        &[container(set, json!({"ports": [{"containerPort": 80, "hostPort": 80}]}))],
+        &Options::default(),
+    );
+    assert!(it.cause.unwrap().starts_with("the node node-1 has no free host port 80"));
+    assert_eq!(changes(&it.fixes), ["set maxSurge to 0 and maxUnavailable to 1"]);
+}
+
+#[test]
+fn it_says_where_stock_would_differ() {
+    let budget = json!({"strategy": {"rollingUpdate": {"maxSurge": 1, "maxUnavailable": 1}}});
+    let it = release(
+        &[quota(json!({"pods": "3"})), spec(deployment("web", 3), budget)],
+        &Options::default(),
+    );
+    assert_eq!((it.verdict, it.stock_faults.len()), (Verdict::Completes, 1));
+    assert!(release(&[deployment("web", 3)], &Options::default()).stock_faults.is_empty());
+}
+
+#[test]
+fn selectors_that_overlap_are_warned_of_whichever_selects_the_other() {
+    let narrow = json!({"app": "web", "track": "canary"});
+    let canary = spec(
+        deployment("canary", 1),
+        json!({"selector": {"matchLabels": narrow}, "template": {"metadata": {"labels": narrow}}}),
+    );
+    for (current, new) in [(deployment("web", 1), canary.clone()), (canary, deployment("web", 1))] {
+        let warnings = forecast(&[current], &[new]).warnings;
+        assert!(
+            warnings[0].contains(
+                "Deployment default/web also selects the pods of Deployment default/canary"
+            ),
+            "{warnings:?}"
+        );
+    }
+}
+
+#[test]
+fn bad_manifests_are_refused_with_their_cause_and_custom_resources_pass() {
+    let error = |new: Value| {
+        try_plan(brought_up(&[deployment("web", 1)]), &[new], &Options::default())
+            .unwrap_err()
+            .to_string()
+    };
+    let web = || deployment("web", 1);
+    assert!(
+        error(with(web(), json!({"apiVersion": "extensions/v1beta1"})))
+            .ends_with("did you mean Deployment in apps/v1?")
+    );
+    assert!(error(spec(web(), json!({"replica": 2}))).contains("unknown field"));
+    assert!(
+        error(spec(web(), json!({"selector": {"matchLabels": {"more": "x"}}})))
+            .contains("immutable")
+    );
+    assert!(error(deployment("web", 2_000_000_000)).contains("at most 50000"));
+    let custom =
+        json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": "w"}});
+    assert!(forecast(&[web()], &[custom]).workloads.is_empty());
+}
