@@ -1,13 +1,16 @@
-//! How the engine's cost grows with the cluster: `cargo xtask bench growth`. It needs Linux's `/proc`.
+//! How the engine's cost grows with the cluster: `cargo xtask bench growth`.
 //!
 //! Each case is a process of its own. One engine fills the in-memory API. A second one then lists
-//! it, which shows its memory, and handles pods that are deleted, replaced and turn ready.
+//! it, which shows its memory, handles pods that are deleted, replaced and turn ready, and at last
+//! an edit of the workloads.
 
+use std::env;
 use std::process::Command;
 use std::time::{Duration, Instant};
-use std::{env, fs};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
+use cap::Cap;
+use mimalloc::MiMalloc;
 use rollcall_api::Api;
 use rollcall_engine::{Engine, Update};
 use rollcall_objects::{Action, Encoded, Key, Kind, Request, Time};
@@ -15,7 +18,7 @@ use rollcall_workloads::WorkloadController;
 use serde_json::{Value, json};
 
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: Cap<MiMalloc> = Cap::new(MiMalloc, usize::MAX);
 
 const SHAPES: [(&str, &[usize]); 4] = [
     ("Deployments of 30 pods", &[15_000, 150_000, 1_000_000]),
@@ -25,6 +28,8 @@ const SHAPES: [(&str, &[usize]); 4] = [
 ];
 const REPLACEMENTS: usize = 3000;
 const ROUNDS: usize = 5;
+/// The targets: CPU per event beside the smallest size, bytes a pod, and the peak in a relist.
+const MOST: [f64; 3] = [1.5, 600.0, 2.0];
 
 fn main() -> Result<()> {
     if let [_, flag, shape, pods] = &*env::args().collect::<Vec<_>>()
@@ -33,7 +38,7 @@ fn main() -> Result<()> {
         return measure(shape, pods.parse()?);
     }
     println!(
-        "| shape | pods | CPU per event, µs | growth | bytes a pod | peak in a relist |\n| --- | --- | --- | --- | --- | --- |"
+        "| shape | pods | µs an event, as pods are replaced | as they roll or shrink | bytes a pod | peak in a relist |\n| --- | --- | --- | --- | --- | --- |"
     );
     for (shape, sizes) in SHAPES {
         let mut smallest = None;
@@ -42,9 +47,13 @@ fn main() -> Result<()> {
                 .args(["--case", shape, &pods.to_string()])
                 .output()?;
             ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-            let [micros, bytes, peak]: [f64; 3] = serde_json::from_slice(&output.stdout)?;
-            let growth = micros / *smallest.get_or_insert(micros);
-            println!("| {shape} | {pods} | {micros:.1} | {growth:.2}x | {bytes:.0} | {peak:.2}x |");
+            let [churn, edit, bytes, peak]: [f64; 4] = serde_json::from_slice(&output.stdout)?;
+            let [least_churn, least_edit] = *smallest.get_or_insert([churn, edit]);
+            let missed = |value: f64, most| if value > most { ", **missed**" } else { "" };
+            let [churn, edit] = [(churn, churn / least_churn), (edit, edit / least_edit)]
+                .map(|(micros, growth)| format!("{micros:.1} ({growth:.2}x){}", missed(growth, MOST[0])));
+            let (bytes_verdict, peak_verdict) = (missed(bytes, MOST[1]), missed(peak, MOST[2]));
+            println!("| {shape} | {pods} | {churn} | {edit} | {bytes:.0}{bytes_verdict} | {peak:.2}x{peak_verdict} |");
         }
     }
     Ok(())
@@ -57,35 +66,34 @@ fn measure(shape: &str, pods: usize) -> Result<()> {
         engine: engine(0),
         busy: Duration::ZERO,
         events: 0,
+        nodes: 0,
     };
     cluster.list();
-    cluster.fill(shape, pods)?;
-    // It stays, so that its successor cannot move into its memory.
-    let _filler = std::mem::replace(&mut cluster.engine, engine(1));
-    let before = memory("VmRSS:")?;
+    let kind = cluster.fill(shape, pods)?;
+    cluster.engine = engine(1);
+    let before = ALLOCATOR.allocated();
     cluster.list();
     cluster.settle()?;
-    let held = memory("VmRSS:")? - before;
-    // That resets the peak.
-    fs::write("/proc/self/clear_refs", "5")?;
-    cluster.list();
-    let peak = (memory("VmHWM:")? - before) / held;
+    let held = (ALLOCATOR.allocated() - before) as f64;
+    let peak = (cluster.list() - before) as f64 / held;
 
     let all = cluster.api.all(Kind::POD).map(|pod| pod.key.clone());
     let mut victims: Vec<_> = all.collect();
     ensure!(victims.len() >= pods, "there are only {} pods", victims.len());
     let (mut rng, mut costs) = (fastrand::Rng::with_seed(0), Vec::new());
     for _ in 0..ROUNDS {
-        (cluster.busy, cluster.events) = (Duration::ZERO, 0);
+        cluster.take_cost();
         for _ in 0..REPLACEMENTS {
             let victim = victims.swap_remove(rng.usize(..victims.len()));
             cluster.send(Kind::POD, victim, Action::Delete(Default::default()))?;
             victims.extend(cluster.settle()?);
         }
-        costs.push(cluster.busy.as_secs_f64() * 1e6 / cluster.events as f64);
+        costs.push(cluster.take_cost());
     }
     costs.sort_by(f64::total_cmp);
-    println!("{}", json!([costs[ROUNDS / 2], held / victims.len() as f64, peak]));
+    cluster.edit(kind, pods)?;
+    let figures = [costs[ROUNDS / 2], cluster.take_cost(), held / victims.len() as f64, peak];
+    println!("{}", json!(figures));
     Ok(())
 }
 
@@ -96,41 +104,68 @@ struct Cluster {
     /// The time spent in the engine, and the changes that it was told of.
     busy: Duration,
     events: usize,
+    /// How many nodes new pods are spread over. A daemon pod names its own.
+    nodes: usize,
 }
 
 impl Cluster {
-    fn fill(&mut self, shape: &str, pods: usize) -> Result<()> {
+    fn fill(&mut self, shape: &str, pods: usize) -> Result<Kind> {
         let (kind, count, nodes) = match shape {
             "one ReplicaSet" => (Kind::REPLICA_SET, 1, pods / 30),
             "one DaemonSet" => (Kind::DAEMON_SET, 1, pods),
             "30 DaemonSets" => (Kind::DAEMON_SET, 30, pods / 30),
             _ => (Kind::DEPLOYMENT, pods.div_ceil(30), pods / 30),
         };
+        self.nodes = if kind == Kind::DAEMON_SET { 0 } else { nodes };
         self.create(Kind::NAMESPACE, "bench", json!({}))?;
         for name in (0..nodes).map(|index| format!("node-{index}")) {
             self.create(Kind::NODE, &name, rollcall_support::simulated_node(&name, 0, self.now))?;
         }
         for name in (0..count).map(|index| format!("payments-api-{index}")) {
             let labels = json!({"app": name, "team": "payments", "tier": "backend"});
-            let pod = json!({"metadata": {"labels": labels}, "spec": {"containers": [{"name": "main", "image": "app:1"}]}});
+            let pod = json!({"metadata": {"labels": labels}, "spec": {"terminationGracePeriodSeconds": 0, "containers": [{"name": "main", "image": "app:1"}]}});
             let spec = json!({"replicas": pods.div_ceil(count), "selector": {"matchLabels": labels}, "template": pod});
             self.create(kind, &name, json!({"spec": spec}))?;
             self.settle()?;
         }
+        Ok(kind)
+    }
+
+    /// Rolls 100 Deployments or one DaemonSet, or takes 3,000 pods from the ReplicaSet.
+    fn edit(&mut self, kind: Kind, pods: usize) -> Result<()> {
+        let release = json!({"template": {"metadata": {"annotations": {"release": "2"}}}});
+        let (count, spec) = match kind {
+            Kind::REPLICA_SET => (1, json!({"replicas": pods - REPLACEMENTS})),
+            Kind::DAEMON_SET => (1, release),
+            _ => (100, release),
+        };
+        let keys: Vec<_> = self.api.all(kind).take(count).map(|it| it.key.clone()).collect();
+        for key in keys {
+            self.send(kind, key, Action::Patch(json!({"spec": spec}).to_string()))?;
+        }
+        self.settle()?;
+        ensure!(self.events > pods.min(REPLACEMENTS), "the edit replaced too few pods");
         Ok(())
     }
 
-    fn list(&mut self) {
+    /// The microseconds for each event since the last call.
+    fn take_cost(&mut self) -> f64 {
+        let (busy, events) = (std::mem::take(&mut self.busy), std::mem::take(&mut self.events));
+        busy.as_secs_f64() * 1e6 / events as f64
+    }
+
+    /// Returns the most bytes that were allocated between two items.
+    fn list(&mut self) -> usize {
+        let mut peak = 0;
         for kind in self.engine.kinds() {
             let items = self.api.all(kind).map(|it| Update::Listed(Encoded::Json(&it.json)));
-            for update in [Update::ListBegan]
-                .into_iter()
-                .chain(items)
-                .chain([Update::ListEnded(self.api.version())])
-            {
+            let end = Update::ListEnded(self.api.version());
+            for update in [Update::ListBegan].into_iter().chain(items).chain([end]) {
                 self.engine.handle_update(kind, update, self.now);
+                peak = peak.max(ALLOCATOR.allocated());
             }
         }
+        peak
     }
 
     /// Runs until nothing is due, with each new pod turning ready at once. Returns those pods.
@@ -166,6 +201,10 @@ impl Cluster {
             };
             self.timed(|engine| engine.handle_reply(ticket, reply, now));
             if let (Kind::POD, Action::Create(_)) = (request.kind, request.action) {
+                if let Some(node) = self.events.checked_rem(self.nodes) {
+                    let binding = json!({"metadata": {"name": request.key.name}, "target": {"name": format!("node-{node}")}});
+                    self.send(Kind::POD, request.key.clone(), Action::Bind(binding.to_string()))?;
+                }
                 let ready = json!([{"type": "Ready", "status": "True", "lastTransitionTime": now}]);
                 let status = json!({"status": {"phase": "Running", "conditions": ready}});
                 self.send(Kind::POD, request.key.clone(), Action::PatchStatus(status.to_string()))?;
@@ -195,11 +234,4 @@ fn engine(seed: u64) -> Engine {
     let mut engine = Engine::new(seed);
     WorkloadController::ALL.iter().for_each(|controller| controller.add_to(&mut engine));
     engine
-}
-
-/// In bytes.
-fn memory(name: &str) -> Result<f64> {
-    let status = fs::read_to_string("/proc/self/status")?;
-    let line = status.lines().find_map(|line| line.strip_prefix(name)).context("no such figure")?;
-    Ok(line.trim_end_matches("kB").trim().parse::<f64>()? * 1024.0)
 }

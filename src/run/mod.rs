@@ -160,7 +160,10 @@ async fn serve(
     let limit = RateLimit { per_second: args.kube_api_qps, burst: args.kube_api_burst };
     let mut listeners = LoopbackListeners::default();
     let mut controllers = pin!(drive(engine, server, limit, &mandate, |engine| {
-        rest.suit(engine);
+        // A scheduler and kubelets alone answer clients that wait for each step.
+        if !selection.workloads.is_empty() {
+            rest.suit(engine);
+        }
         exchange_routes(engine, &mut listeners);
     }));
     let of_every_kind: Vec<_> =

@@ -1,5 +1,7 @@
 //! The replies to lists and watches, cut into objects as they arrive.
 
+use std::ops::RangeInclusive;
+
 use http::header::CONTENT_TYPE;
 use http::{Method, Response};
 use http_body_util::BodyExt;
@@ -17,10 +19,10 @@ use crate::server::{
 };
 
 const PROTOBUF_OR_JSON: &str = "application/vnd.kubernetes.protobuf, application/json";
-/// A page of JSON is held whole, and one of protobuf is not.
-const JSON_PAGE: u32 = 50;
-/// Only commands that read once ask for those.
-const JSON_PAGE_OF_PODS: u32 = 500;
+/// A page of JSON is held whole, and one of protobuf is not. So the first pages of JSON are short,
+/// and later ones a small share of what has come.
+const JSON_PAGES: RangeInclusive<u32> = 50..=500;
+const JSON_PAGES_SO_FAR: u32 = 20;
 const PROTOBUF_PAGE: u32 = 2000;
 
 /// Which objects of a kind. By default, all of them.
@@ -189,13 +191,14 @@ impl Server {
     where
         F: Future<Output = Result<(), Failure>>,
     {
-        let limit = match (format == JSON, kind == Kind::POD) {
-            (true, false) => JSON_PAGE,
-            (true, true) => JSON_PAGE_OF_PODS,
-            (false, _) => PROTOBUF_PAGE,
-        };
         let (mut token, collection) = (String::new(), collection_path(kind, namespace));
+        let mut so_far = 0;
         loop {
+            let limit = match format {
+                JSON => (so_far / JSON_PAGES_SO_FAR).clamp(*JSON_PAGES.start(), *JSON_PAGES.end()),
+                _ => PROTOBUF_PAGE,
+            };
+            so_far = limit.saturating_add(so_far);
             let path = format!(
                 "{collection}?limit={limit}&fieldSelector={}&continue={}",
                 escape(fields),

@@ -69,6 +69,12 @@ impl Conditions {
         self.0.push(condition);
     }
 
+    /// Whether both have the same topics, each with the same status.
+    pub fn agree_with(&self, other: &Self) -> bool {
+        let agrees = |it: &Condition| other.get(&it.topic).is_some_and(|o| o.status == it.status);
+        self.0.len() == other.0.len() && self.0.iter().all(agrees)
+    }
+
     /// Removes the condition on a topic.
     pub fn remove(&mut self, topic: &str) {
         self.0.retain(|condition| condition.topic != topic);

@@ -15,13 +15,15 @@ use serde_json::{Value, json};
 use super::Bench;
 use super::usage::Usage;
 use crate::api::{Api, Fields, Kind};
-use crate::control_plane::{Call, ControlPlane, Process, User, WORKLOAD_CONTROLLERS};
+use crate::control_plane::{Call, ControlPlane, Process, ServerOptions, User, WORKLOAD_CONTROLLERS};
 
 const LIFTED: [&str; 2] = ["--kube-api-qps=10000", "--kube-api-burst=10000"];
 const PATIENCE: Duration = Duration::from_secs(1200);
 /// A process is quiet when it uses less than [`QUIET_SECONDS`] of CPU in this long.
 const QUIET_WINDOW: Duration = Duration::from_secs(2);
 const QUIET_SECONDS: f64 = 0.05;
+/// Longer than rollcall holds a status or an event.
+const SILENCE: Duration = Duration::from_secs(11);
 
 #[derive(Clone, Copy)]
 pub(super) enum Contender {
@@ -47,7 +49,8 @@ pub(super) struct Running(Process);
 impl<'b> Arena<'b> {
     /// With simulated nodes, whose kubelets and scheduler are a process of their own.
     pub(super) async fn new(bench: &'b Bench, nodes: u32) -> Result<Self> {
-        let plane = ControlPlane::start_with(&bench.binaries, true).await?;
+        let server = ServerOptions { is_audited: true, ..ServerOptions::default() };
+        let plane = ControlPlane::start_with(&bench.binaries, server).await?;
         let arena = Self { bench, api: plane.api().await?, plane };
         let node = |index| simulated_node(&format!("node-{index}"), index, wall_clock());
         arena.create_all(Kind::Node, (0..nodes).map(node)).await?;
@@ -99,6 +102,7 @@ impl<'b> Arena<'b> {
     pub(super) async fn until_rolled_out(
         &self,
         kind: Kind,
+        namespace_prefix: &str,
         count: usize,
         work: impl Future<Output = Result<()>>,
     ) -> Result<Duration> {
@@ -110,7 +114,9 @@ impl<'b> Arena<'b> {
             let mut finished = HashSet::new();
             while finished.len() < count {
                 let event = events.try_next().await?.context("the watch ended")?;
-                if event["type"] != "BOOKMARK" && is_rolled_out(kind, &event["object"]) {
+                if event.text("/object/metadata/namespace").starts_with(namespace_prefix)
+                    && is_rolled_out(kind, &event["object"])
+                {
                     finished.insert(event.text("/object/metadata/uid").to_owned());
                 }
             }
@@ -120,9 +126,17 @@ impl<'b> Arena<'b> {
         self.plane.supervise(async { Ok(both.await.context("the rollout never ended")??.1) }).await
     }
 
-    /// The manager's writes, as the API server counted them, whatever its answers.
-    pub(super) fn writes_since(&self, since: Timestamp) -> Result<Vec<Call>> {
-        Ok(self.plane.calls(User::Measured, since)?.into_iter().filter(Call::is_write).collect())
+    /// The manager's writes, as the API server counted them, once it has made its last.
+    pub(super) async fn writes_since(&self, since: Timestamp) -> Result<Vec<Call>> {
+        loop {
+            let (mut calls, now) = (self.plane.calls(User::Measured, since)?, Timestamp::now());
+            calls.retain(Call::is_write);
+            let latest = calls.iter().map(|call| call.received).max().unwrap_or(since);
+            match SILENCE.checked_sub(now.duration_since(latest).unsigned_abs()) {
+                Some(left) => tokio::time::sleep(left).await,
+                None => return Ok(calls),
+            }
+        }
     }
 
     /// The CPU seconds that etcd, the API server and the nodes have used.
@@ -144,13 +158,17 @@ pub(crate) fn is_rolled_out(kind: Kind, workload: &Value) -> bool {
 }
 
 impl Running {
+    pub(super) fn usage(&mut self) -> Result<Usage> {
+        self.0.check_running().with_context(|| self.0.log().unwrap_or_default())?;
+        Usage::of(self.0.id())
+    }
+
     /// What it has used by the time that it is quiet.
     pub(super) async fn once_quiet(&mut self) -> Result<Usage> {
-        let mut before = Usage::of(self.0.id())?;
+        let mut before = self.usage()?;
         loop {
             tokio::time::sleep(QUIET_WINDOW).await;
-            self.0.check_running().with_context(|| self.0.log().unwrap_or_default())?;
-            let now = Usage::of(self.0.id())?;
+            let now = self.usage()?;
             if now.cpu_seconds - std::mem::replace(&mut before, now).cpu_seconds < QUIET_SECONDS {
                 return Ok(now);
             }

@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 use tokio::process::Command;
 
+use super::report::verdict;
 use super::sandbox::{DEPLOYMENTS, NODES, REPLICAS, deploy};
 use super::{Bench, manifests, medians};
 use crate::cluster::{Cluster, Manager, Plan};
@@ -31,12 +32,12 @@ pub(super) async fn run(bench: &Bench) -> Result<()> {
     }
     dump(bench, &path("dump.json"), &path("dump.yaml")).await?;
 
-    println!("\n| rollcall plan | input, MiB | time, s |\n| --- | --- | --- |");
-    for (title, from, new, code) in [
-        ("a Deployment of 10 pods", "usual.old", "usual", 0),
-        ("a stall of 3 pods, with its fixes", "stall.old", "stall", 3),
-        ("30 pods, from a JSON dump of 1,000 nodes and 30,000 pods", "dump.json", "large", 0),
-        ("the same, from YAML", "dump.yaml", "large", 0),
+    println!("\n| rollcall plan | input, MiB | time, s | target |\n| --- | --- | --- | --- |");
+    for (title, from, new, code, most) in [
+        ("a Deployment of 10 pods", "usual.old", "usual", 0, 0.1),
+        ("a stall of 3 pods, with its fixes", "stall.old", "stall", 3, 0.1),
+        ("30 pods, from a JSON dump of 1,000 nodes and 30,000 pods", "dump.json", "large", 0, 5.0),
+        ("the same, from YAML", "dump.yaml", "large", 0, 5.0),
     ] {
         let [seconds] = medians(bench.repeats, async || {
             let (mut command, began) = (Command::new(&bench.rollcall), Instant::now());
@@ -51,7 +52,8 @@ pub(super) async fn run(bench: &Bench) -> Result<()> {
             Ok([began.elapsed().as_secs_f64()])
         })
         .await?;
-        println!("| {title} | {} | {seconds:.3} |", fs::metadata(path(from))?.len() >> 20);
+        let (size, target) = (fs::metadata(path(from))?.len() >> 20, most.to_string());
+        println!("| {title} | {size} | {seconds:.3} | {} |", verdict(&target, seconds <= most));
     }
     Ok(())
 }

@@ -29,7 +29,7 @@ pub(crate) struct Options {
     /// How often to run each; the median is reported
     #[arg(long, default_value = "3")]
     repeats: NonZero<usize>,
-    /// Stock's worker counts to try, once each; the repeats use the one that was fastest
+    /// Stock's worker counts to try, once each; the repeats use the fastest, and each figure is the best
     #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "5,25")]
     workers: Vec<NonZero<u32>>,
     /// Leave stock out, to tune rollcall
@@ -94,8 +94,12 @@ pub(crate) async fn run(options: Options) -> Result<()> {
             Job::Plan => forecasts::run(&bench).await?,
             Job::Growth => growth().await?,
         }
+        // After each job, so that a failure loses nothing.
+        if let Some(path) = &options.chart {
+            std::fs::write(path, chart::draw(&report))?;
+        }
     }
-    options.chart.map_or(Ok(()), |path| Ok(std::fs::write(path, chart::draw(&report))?))
+    Ok(())
 }
 
 /// It measures within one process, so it must itself be optimized.
@@ -108,12 +112,13 @@ async fn growth() -> Result<()> {
 
 /// The medians of a job for stock, if it takes part, and for rollcall.
 struct Outcome<const N: usize> {
-    stock: Option<(Contender, [f64; N])>,
+    stock: Option<[f64; N]>,
     rollcall: [f64; N],
 }
 
 impl Bench {
-    /// Runs the two in turn. A job's first figure decides which worker count is stock's better one.
+    /// Runs the two in turn. A job's first figure decides which of stock's worker counts is
+    /// repeated. Where another's trial did better in some figure, stock is credited with that.
     async fn contest<const N: usize>(
         &self,
         repeats: usize,
@@ -128,19 +133,17 @@ impl Bench {
         for &stock in &self.stocks {
             trials.push((stock, vec![run(stock).await?]));
         }
-        let mut best =
-            trials.into_iter().min_by(|(_, one), (_, other)| one[0][0].total_cmp(&other[0][0]));
+        trials.sort_by(|(_, one), (_, other)| one[0][0].total_cmp(&other[0][0]));
         let mut own = vec![run(Contender::Rollcall).await?];
         for _ in 1..repeats {
-            if let Some((stock, runs)) = &mut best {
+            if let Some((stock, runs)) = trials.first_mut() {
                 runs.push(run(*stock).await?);
             }
             own.push(run(Contender::Rollcall).await?);
         }
-        Ok(Outcome {
-            stock: best.map(|(stock, runs)| (stock, median(runs))),
-            rollcall: median(own),
-        })
+        let better = |one: [f64; N], other: [f64; N]| std::array::from_fn(|at| one[at].min(other[at]));
+        let stock = trials.into_iter().map(|(_, runs)| median(runs)).reduce(better);
+        Ok(Outcome { stock, rollcall: median(own) })
     }
 }
 

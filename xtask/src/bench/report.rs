@@ -24,19 +24,16 @@ impl Report {
         outcome: &Outcome<N>,
         figures: [(&'static str, Option<f64>); N],
     ) {
-        let rival =
-            outcome.stock.map_or("stock".to_owned(), |(contender, _)| contender.to_string());
-        println!(
-            "\n| {job} | {rival} | rollcall | ratio | target |\n| --- | --- | --- | --- | --- |"
-        );
+        println!("\n| {job} | stock | rollcall | ratio | target |\n| --- | --- | --- | --- | --- |");
         for (index, (figure, target)) in figures.into_iter().enumerate() {
             let (stock, own) =
-                (outcome.stock.map(|(_, figures)| figures[index]), outcome.rollcall[index]);
+                (outcome.stock.map(|figures| figures[index]), outcome.rollcall[index]);
             let ratio = stock.filter(|stock| *stock > 0.0).map(|stock| own / stock);
-            let judged = ratio.zip(target);
-            let verdict = judged.map(|(ratio, target)| {
-                format!("{}{}", fraction(target), if ratio > target { ", **missed**" } else { "" })
-            });
+            let judged = ratio.zip(target).filter(|(_, target)| *target > 0.0);
+            let verdict = match target {
+                Some(0.0) => Some(verdict("none", own <= 0.0)),
+                _ => judged.map(|(ratio, target)| verdict(&fraction(target), ratio <= target)),
+            };
             let [stock, ratio, verdict] =
                 [stock.map(number), ratio.map(fraction), verdict].map(Option::unwrap_or_default);
             println!("| {figure} | {stock} | {} | {ratio} | {verdict} |", number(own));
@@ -48,6 +45,11 @@ impl Report {
             }));
         }
     }
+}
+
+/// The cell of a target.
+pub(super) fn verdict(target: &str, is_met: bool) -> String {
+    format!("{target}{}", if is_met { "" } else { ", **missed**" })
 }
 
 fn number(value: f64) -> String {

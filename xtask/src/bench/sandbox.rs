@@ -9,10 +9,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use futures_util::TryStreamExt;
 
+use super::report::verdict;
 use super::{manifests, medians};
 use crate::api::{Api, Fields, Kind};
 use crate::cluster::{Cluster, Manager, Plan};
-use crate::control_plane::Binaries;
+use crate::control_plane::{Binaries, ServerOptions};
 
 /// Makes a Deployment with a name and a number of replicas.
 type Manifest = fn(&str, usize) -> serde_json::Value;
@@ -30,28 +31,34 @@ pub(super) async fn run(
     let real = medians(repeats, async || start(Manager::Stock, binaries, rollcall).await).await?;
     let sandbox =
         medians(repeats, async || start(Manager::Sandbox, binaries, rollcall).await).await?;
-    println!("| | real control plane | rollcall up | ratio |\n| --- | --- | --- | --- |");
-    for (index, figure) in
-        ["serving, ms", "first Deployment available, ms", "idle memory, MiB"].iter().enumerate()
-    {
-        let (real, sandbox) = (real[index], sandbox[index]);
-        println!("| {figure} | {real:.0} | {sandbox:.0} | 1/{:.0} |", real / sandbox);
+    println!("\n| sandbox | real control plane | rollcall up | ratio | target |\n| --- | --- | --- | --- | --- |");
+    let judge = |value: f64, most: u32| verdict(&most.to_string(), value <= most.into());
+    let figures = [
+        ("serving, ms", Some(100)),
+        ("first Deployment available, ms", None),
+        ("idle memory, MiB", Some(25)),
+    ];
+    for ((figure, most), (real, own)) in figures.into_iter().zip(real.into_iter().zip(sandbox)) {
+        let target = most.map(|most| judge(own, most)).unwrap_or_default();
+        println!("| {figure} | {real:.0} | {own:.0} | 1/{:.0} | {target} |", real / own);
     }
     for (size, manifest) in
         [("small", manifests::small as Manifest), ("production-size", manifests::deployment)]
     {
         let [seconds, peak] =
             medians(repeats, async || fill(binaries, rollcall, manifest).await).await?;
-        let pods = DEPLOYMENTS * REPLICAS;
-        println!("| {NODES} nodes and {pods} {size} pods available, s | | {seconds:.1} | |");
-        println!("| its peak memory, MiB | | {peak:.0} | |");
+        let (pods, time, memory) = (DEPLOYMENTS * REPLICAS, judge(seconds, 15), judge(peak, 500));
+        println!("| {NODES} nodes and {pods} {size} pods available, s | | {seconds:.1} | | {time} |");
+        println!("| its peak memory, MiB | | {peak:.0} | | {memory} |");
     }
     Ok(())
 }
 
 async fn start(manager: Manager, binaries: &Binaries, rollcall: &Path) -> Result<[f64; 3]> {
     let began = Instant::now();
-    let cluster = Cluster::launch(Plan::new(manager), binaries, Some(rollcall.to_owned())).await?;
+    let server = ServerOptions { is_memory_measured: true, ..ServerOptions::default() };
+    let plan = Plan { server, ..Plan::new(manager) };
+    let cluster = Cluster::launch(plan, binaries, Some(rollcall.to_owned())).await?;
     let serving = cluster.plane.serving_since - began;
     cluster.run(deploy(&cluster.plane.api().await?, manifests::small, 1, 3)).await?;
     let available = began.elapsed();

@@ -10,8 +10,7 @@ use crate::api::Kind;
 
 const DEPLOYMENTS: usize = 1000;
 const REPLICAS: usize = 30;
-/// Where the Deployment goes that is made just before each start.
-const LATECOMERS: &str = "latecomers";
+const TEAMS: &str = "team-";
 
 pub(super) async fn on_a_full_cluster(
     bench: &Bench,
@@ -20,29 +19,30 @@ pub(super) async fn on_a_full_cluster(
 ) -> Result<()> {
     let arena = Arena::new(bench, DEPLOYMENTS.try_into()?).await?;
     fill(&arena, namespaces).await?;
-    let mut names = (0..).map(|number| format!("late-{number}"));
+    let (mut starts, mut most_needless) = (0, [0.0_f64; 2]);
     let outcome = bench.contest(bench.repeats.get(), async |contender| {
-        let late = manifests::within(
-            LATECOMERS,
-            manifests::deployment(&names.next().unwrap_or_default(), 3),
-        );
+        // In a namespace of its own, so that every write elsewhere is to a settled object.
+        starts += 1;
+        let namespace = format!("late-{starts}-comer");
+        arena.add_namespace(&namespace).await?;
+        let late = manifests::within(&namespace, manifests::deployment("late", 3));
         arena.create_all(Kind::Deployment, [late].into_iter()).await?;
         let (since, mut manager) = (Timestamp::now(), None);
         let start = async { arena.start(contender, Limit::Lifted).map(|it| manager = Some(it)) };
-        let available = arena.until_rolled_out(Kind::Deployment, 1, start).await?;
+        let available = arena.until_rolled_out(Kind::Deployment, &namespace, 1, start).await?;
         let Some(manager) = &mut manager else { anyhow::bail!("nothing was started") };
-        let usage = manager.once_quiet().await?;
-        let needless =
-            arena.writes_since(since)?.iter().filter(|it| it.namespace != LATECOMERS).count();
-        Ok([
-            available.as_secs_f64(),
-            usage.cpu_seconds,
-            usage.resident_mib,
-            usage.peak_mib,
-            needless as f64,
-        ])
+        let cpu = manager.once_quiet().await?.cpu_seconds;
+        let writes = arena.writes_since(since).await?;
+        let needless = writes.iter().filter(|it| it.namespace != namespace).count() as f64;
+        let most = &mut most_needless[usize::from(matches!(contender, Contender::Rollcall))];
+        *most = most.max(needless);
+        let at_rest = manager.usage()?;
+        Ok([available.as_secs_f64(), cpu, at_rest.resident_mib, at_rest.peak_mib, needless])
     });
-    let outcome = outcome.await?;
+    let mut outcome = outcome.await?;
+    // One such write is a fault, which a median would hide.
+    outcome.rollcall[4] = most_needless[1];
+    outcome.stock.iter_mut().for_each(|figures| figures[4] = most_needless[0]);
     let target = |ratio: f64| Some(ratio).filter(|_| namespaces == 1);
     let place =
         if namespaces == 1 { "1 namespace".to_owned() } else { format!("{namespaces} namespaces") };
@@ -54,7 +54,7 @@ pub(super) async fn on_a_full_cluster(
             ("CPU until quiet, s", target(0.1)),
             ("memory at rest, MiB", target(0.05)),
             ("peak memory, MiB", target(0.05)),
-            ("writes to settled objects", None),
+            ("writes to settled objects, in the worst run", Some(0.0)),
         ],
     );
     Ok(())
@@ -71,23 +71,24 @@ pub(super) async fn on_an_empty_cluster(bench: &Bench, report: &mut Report) -> R
 
 async fn fill(arena: &Arena<'_>, namespaces: usize) -> Result<()> {
     eprintln!("making {} pods, which takes minutes", DEPLOYMENTS * REPLICAS);
-    for name in (0..namespaces).map(|index| format!("team-{index}")).chain([LATECOMERS.to_owned()])
-    {
+    for name in (0..namespaces).map(|index| format!("{TEAMS}{index}")) {
         arena.add_namespace(&name).await?;
     }
     let deployments = (0..DEPLOYMENTS).map(|index| {
         let mut deployment = manifests::deployment(&format!("app-{index}"), REPLICAS);
         // That spares the server a binding for each pod.
         deployment["spec"]["template"]["spec"]["nodeName"] = json!(format!("node-{index}"));
-        manifests::within(&format!("team-{}", index % namespaces), deployment)
+        manifests::within(&format!("{TEAMS}{}", index % namespaces), deployment)
     });
     let mut manager = arena.start(Contender::Rollcall, Limit::Lifted)?;
     arena
         .until_rolled_out(
             Kind::Deployment,
+            TEAMS,
             DEPLOYMENTS,
             arena.create_all(Kind::Deployment, deployments),
         )
         .await?;
-    manager.once_quiet().await.map(drop)
+    arena.writes_since(Timestamp::now()).await?;
+    manager.usage().map(drop)
 }

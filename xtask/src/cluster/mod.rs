@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use crate::control_plane::{Binaries, ControlPlane, RollcallSource, User, WORKLOAD_CONTROLLERS};
+use crate::control_plane::{Binaries, ControlPlane, RollcallSource, ServerOptions, User, WORKLOAD_CONTROLLERS};
 pub(crate) use nodes::BROKEN_IMAGE;
 
 /// What stock goes on doing when rollcall runs the workloads.
@@ -47,8 +47,7 @@ pub(crate) struct Plan {
     pub(crate) broken_images: &'static [&'static str],
     /// Further controllers of stock, where it runs.
     pub(crate) more_of_stock: &'static [&'static str],
-    /// Whether a real API server keeps an audit log.
-    pub(crate) is_audited: bool,
+    pub(crate) server: ServerOptions,
 }
 
 impl Plan {
@@ -58,7 +57,7 @@ impl Plan {
             nodes: 3,
             broken_images: &[BROKEN_IMAGE],
             more_of_stock: &[],
-            is_audited: false,
+            server: ServerOptions::default(),
         }
     }
 }
@@ -101,7 +100,7 @@ impl Cluster {
                 )
                 .await?
             }
-            _ => ControlPlane::start_with(binaries, plan.is_audited).await?,
+            _ => ControlPlane::start_with(binaries, plan.server).await?,
         };
         match plan.manager {
             Manager::Sandbox => {}

@@ -38,6 +38,15 @@ const RATE_LIMIT: [&str; 2] = ["--kube-api-qps=5000", "--kube-api-burst=5000"];
 const API_SERVER: &str = "kube-apiserver";
 const START_TIMEOUT: Duration = Duration::from_secs(120);
 
+/// How a real API server is run.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct ServerOptions {
+    /// With an audit log, [`ControlPlane::calls`] tells what each user has asked of it.
+    pub(crate) is_audited: bool,
+    /// Unless its memory is measured, it trades memory for CPU, which is what bounds every run.
+    pub(crate) is_memory_measured: bool,
+}
+
 pub(crate) struct ControlPlane {
     // Dropped first, so that nothing still writes to the folders when they go.
     processes: RefCell<Vec<Process>>,
@@ -46,6 +55,7 @@ pub(crate) struct ControlPlane {
     logs: TempDir,
     keep_logs: Cell<bool>,
     api_server_flags: Vec<OsString>,
+    server: ServerOptions,
     /// The real API server's port of loopback.
     pub(crate) api_port: u16,
     /// When the API server first answered.
@@ -55,16 +65,16 @@ pub(crate) struct ControlPlane {
 impl ControlPlane {
     /// Starts etcd and the API server, and waits until they serve.
     pub(crate) async fn start(binaries: &Binaries) -> Result<Self> {
-        Self::start_with(binaries, false).await
+        Self::start_with(binaries, ServerOptions::default()).await
     }
 
-    /// With an audit log, [`Self::calls`] tells what each user has asked of the server.
-    pub(crate) async fn start_with(binaries: &Binaries, is_audited: bool) -> Result<Self> {
+    pub(crate) async fn start_with(binaries: &Binaries, server: ServerOptions) -> Result<Self> {
         let mut plane = Self::empty(binaries)?;
+        plane.server = server;
         let [etcd_port, peer_port, api_port] = free_ports()?;
         plane.start_etcd(etcd_port, peer_port)?;
         let mut command = plane.api_server(api_port, etcd_port)?;
-        if is_audited {
+        if server.is_audited {
             command.args(audit::flags(plane.state.path(), plane.logs())?);
         }
         plane.api_server_flags = command.get_args().map(Into::into).collect();
@@ -94,6 +104,7 @@ impl ControlPlane {
             logs: private_folder("rollcall-logs-")?,
             keep_logs: Cell::new(false),
             api_server_flags: Vec::new(),
+            server: ServerOptions::default(),
             api_port: 0,
             serving_since: Instant::now(),
         })
@@ -246,8 +257,9 @@ impl ControlPlane {
     pub(crate) fn start_api_server(&self) -> Result<()> {
         let mut command = local_command(&self.binaries.api_server);
         command.args(&self.api_server_flags);
-        // Trades memory for CPU, which is what bounds every run.
-        command.env("GOGC", "400");
+        if !self.server.is_memory_measured {
+            command.env("GOGC", "400");
+        }
         self.spawn(API_SERVER, command)
     }
 

@@ -20,6 +20,7 @@ use futures_util::future::LocalBoxFuture;
 use futures_util::{StreamExt, stream};
 
 use crate::cluster::{Cluster, Manager, Plan};
+use crate::control_plane::ServerOptions;
 use crate::control_plane::{Binaries, RollcallSource};
 use crate::e2e::namespace::Namespace;
 use crate::e2e::{report, summary};
@@ -73,7 +74,8 @@ pub(crate) async fn run(options: Options) -> Result<ExitCode> {
 }
 
 async fn play(drill: &Drill, binaries: &Binaries, rollcall: &Path) -> Result<()> {
-    let plan = Plan { is_audited: true, ..Plan::new(Manager::None) };
+    let server = ServerOptions { is_audited: true, ..ServerOptions::default() };
+    let plan = Plan { server, ..Plan::new(Manager::None) };
     let cluster = Cluster::launch(plan, binaries, Some(rollcall.to_owned())).await?;
     let work = async {
         cluster.plane.grant_role().await?;

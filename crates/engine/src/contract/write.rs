@@ -53,6 +53,8 @@ pub struct Write {
     pub(crate) operation: Operation,
     /// The object to read first.
     pub(crate) witness: Option<(Kind, Key)>,
+    /// Whether it is a status that may wait for as long as the server is slow.
+    pub(crate) is_routine: bool,
     pub(crate) on_success: Vec<Notice>,
     pub(crate) on_failure: Option<Notice>,
 }
@@ -201,6 +203,12 @@ impl Write {
         Self { witness: Some((kind, key)), ..self }
     }
 
+    /// Marks a status that only counts the progress of work which the stored one already tells
+    /// of. On a slow server it is held for longer than news is.
+    pub fn routine_if(self, is_routine: bool) -> Self {
+        Self { is_routine, ..self }
+    }
+
     /// Records an event on the subject if the write succeeds.
     pub fn on_success(mut self, notice: Notice) -> Self {
         self.on_success.push(notice);
@@ -239,7 +247,7 @@ impl Write {
 
     fn new(kind: Kind, key: Key, uid: Option<Text>, operation: Operation) -> Self {
         let (on_success, on_failure) = (Vec::new(), None);
-        Self { kind, key, uid, operation, witness: None, on_success, on_failure }
+        Self { kind, key, uid, operation, witness: None, is_routine: false, on_success, on_failure }
     }
 }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use rollcall_objects::{Failure, Key, Text, Time};
 
+use super::patience::SHORTEST_HOLD;
 use crate::contract::Purpose;
 use crate::{Backoff, Decision, Notice, Write};
 
@@ -83,7 +84,9 @@ impl Ledger {
         match status.filter(|status| !self.is_backing_off(status, now)) {
             Some(status) => {
                 let is_final = waiting.is_none() && writes.is_empty();
-                if is_final || now >= *self.status_due.get_or_insert(now + hold) {
+                let due = now + if status.is_routine { hold } else { SHORTEST_HOLD };
+                let due = *self.status_due.insert(self.status_due.map_or(due, |it| it.min(due)));
+                if is_final || now >= due {
                     self.status_due = None;
                     // First, so that it is no older than it must be.
                     writes.insert(0, status);
@@ -188,5 +191,26 @@ impl Ledger {
             && self.last_created.is_none()
             && self.status_due.is_none()
             && self.warning.is_none()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rollcall_objects::{Kind, Meta};
+
+    use super::*;
+
+    #[test]
+    fn news_does_not_wait_with_routine_counts_for_a_slow_server() {
+        let (mut ledger, start) = (Ledger::default(), Time::default());
+        let mut sends = |is_routine, after_ms| {
+            let status = Write::status(Kind::DEPLOYMENT, &Meta::default(), &0, &1);
+            let status = status.map(|it| it.routine_if(is_routine));
+            let decision = Decision { status, waiting: Some(()), ..Decision::default() };
+            let now = start + Duration::from_millis(after_ms);
+            !ledger.admit(decision, Duration::from_secs(10), now).writes.is_empty()
+        };
+        let sent = [(true, 0), (true, 5000), (false, 5000), (false, 5200), (true, 6000), (true, 16_000)];
+        assert_eq!(sent.map(|(it, at)| sends(it, at)), [false, false, false, true, false, true]);
     }
 }

@@ -4,9 +4,11 @@ use std::time::Duration;
 
 use rollcall_objects::Time;
 
-const SHORTEST: Duration = Duration::from_millis(200);
+pub(super) const SHORTEST_HOLD: Duration = Duration::from_millis(200);
 const LONGEST: Duration = Duration::from_secs(10);
-/// A hold lasts as long as this many writes take.
+/// What a write may take on a healthy server, with the rest that a driver takes between turns.
+const USUAL: Duration = Duration::from_millis(20);
+/// A hold lasts as long as this many writes take beyond that.
 const WRITES_PER_HOLD: u32 = 40;
 /// Each answer moves the hold by this part of the difference.
 const SMOOTHING: u32 = 8;
@@ -21,14 +23,14 @@ impl Patience {
     /// Takes note of how long a status took to write. Other writes may be slow because of a
     /// webhook, which says nothing about the server.
     pub(crate) fn observe(&mut self, took: Duration, now: Time) {
-        let wanted = took.saturating_mul(WRITES_PER_HOLD).min(LONGEST);
+        let wanted = took.saturating_sub(USUAL).saturating_mul(WRITES_PER_HOLD).min(LONGEST);
         self.hold = (self.remembered(now) * (SMOOTHING - 1) + wanted) / SMOOTHING;
         self.as_of = now;
     }
 
-    /// The longest that a status waits for a newer one to replace it.
+    /// The longest that a routine status waits for a newer one to replace it.
     pub(crate) fn hold(&self, now: Time) -> Duration {
-        self.remembered(now).max(SHORTEST)
+        self.remembered(now).max(SHORTEST_HOLD)
     }
 
     /// A busy spell is over when nothing was written for longer than anything is held.
@@ -48,10 +50,10 @@ mod tests {
             (0..answers).for_each(|_| patience.observe(Duration::from_millis(milliseconds), now));
             patience.hold(now).as_millis()
         };
-        assert_eq!(after(100, 5), 200);
+        assert_eq!(after(100, 25), 200);
         assert!(after(1, 60_000) < 1500, "one timeout is no busy spell");
-        assert!((990..=1010).contains(&after(100, 25)));
+        assert!((990..=1010).contains(&after(100, 45)));
         assert!((9990..=10_000).contains(&after(100, 60_000)));
-        assert_eq!(patience.hold(now.plus_seconds(21)), SHORTEST);
+        assert_eq!(patience.hold(now.plus_seconds(21)), SHORTEST_HOLD);
     }
 }

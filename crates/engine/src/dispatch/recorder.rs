@@ -124,7 +124,7 @@ impl Recorder {
         }
     }
 
-    /// Notices gather for twice as long as a status is held.
+    /// Notices gather for twice as long as a status is held, unless a warning is among them.
     pub(crate) fn advance(&mut self, hold: Duration, now: Time) {
         while self.next_deadline().is_some_and(|time| time <= now)
             && let Some((_, uid)) = self.flushes.pop_first()
@@ -132,7 +132,8 @@ impl Recorder {
             let Some(log) = self.logs.get_mut(&uid) else { continue };
             let gathered_by =
                 log.gathered.front().map(|it| it.first + LONGEST_GATHERING.min(2 * hold));
-            if log.held_until.max(gathered_by).is_some_and(|until| until > now) {
+            let has_warning = log.gathered.iter().any(|it| it.notice.severity == Severity::Warning);
+            if !has_warning && log.held_until.max(gathered_by).is_some_and(|until| until > now) {
                 self.flushes.insert((now + GATHERING, uid));
                 continue;
             }

@@ -102,9 +102,12 @@ fn decide(
     }
 
     let status = status(set, fleet);
+    let is_routine =
+        set.status.observed_generation == set.meta.generation && set.status.number_unavailable > 0;
     let writing = (!writes.is_empty()).then_some(Waiting::Writing);
     Ok(Decision {
-        status: Write::status(owner.kind, &set.meta, &set.status, &status),
+        status: Write::status(owner.kind, &set.meta, &set.status, &status)
+.map(|write| write.routine_if(is_routine)),
         waiting: refusal(context, Kind::POD)
             .filter(|_| writing.is_some())
             .or(writing)

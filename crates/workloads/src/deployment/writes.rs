@@ -97,7 +97,13 @@ pub(super) fn refresh_current(rollout: &Rollout<'_>) -> Option<Write> {
 pub(super) fn status(rollout: &Rollout<'_>, status: &DeploymentStatus) -> Option<Write> {
     let deployment = rollout.deployment;
     let Some(revision) = unrecorded_revision(rollout) else {
-        return Write::status(Kind::DEPLOYMENT, &deployment.meta, &deployment.status, status);
+        let stored = &deployment.status;
+        let was_at_rest = [stored.updated_replicas, stored.available_replicas] == [stored.replicas; 2];
+        let is_routine = !was_at_rest
+            && status.observed_generation == stored.observed_generation
+            && status.conditions.agree_with(&stored.conditions);
+        let write = Write::status(Kind::DEPLOYMENT, &deployment.meta, stored, status);
+        return write.map(|write| write.routine_if(is_routine));
     };
     // Unlike an ordinary write of an annotation, this one does not start a new generation.
     let patch = json!({"metadata": {"annotations": {REVISION: revision}}, "status": status});

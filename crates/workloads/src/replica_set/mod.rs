@@ -84,7 +84,8 @@ impl Controller for ReplicaSets {
 
         let status = status(set, tally, resize.refusal, context.now);
         Decision {
-            status: Write::status(owner.kind, &set.meta, &set.status, &status),
+            status: Write::status(owner.kind, &set.meta, &set.status, &status)
+.map(|write| write.routine_if(is_routine(set, &status))),
             waiting: resize.waiting(status.available_replicas, set.spec.replicas),
             revisit: tally.next_available().into_iter().chain(resize.held_until).min(),
             warning: resize.held_until.and_then(|_| memory.relapses.warning(context.now)),
@@ -180,6 +181,15 @@ fn status(
         None => conditions.remove(REPLICA_FAILURE),
     }
     ReplicaSetStatus { observed_generation: set.meta.generation, conditions, ..tally.counts() }
+}
+
+/// A lost pod and a changed condition are news. So is an edit, unless a Deployment made it.
+fn is_routine(set: &ReplicaSet, status: &ReplicaSetStatus) -> bool {
+    let stored = &set.status;
+    status.available_replicas >= stored.available_replicas.min(set.spec.replicas)
+        && status.conditions.agree_with(&stored.conditions)
+        && (status.observed_generation == stored.observed_generation
+            || set.meta.controller().is_some())
 }
 
 fn pod_changed(change: &Change<Pod>, wake: &mut Wake<'_, ReplicaSets>) {

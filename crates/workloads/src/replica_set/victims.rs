@@ -18,13 +18,18 @@ pub(super) fn choose<'a>(
 ) -> Vec<&'a Pod> {
     let crowds = crowds(owner, sets, context);
     let pods = context.cluster.objects(PODS).controlled_by(owner.meta).map(|pod| &**pod);
-    let mut pods: Vec<_> = pods.filter(|pod| pod.is_active() && owner.keeps(&pod.meta)).collect();
-    pods.sort_by_cached_key(|pod| {
+    let rank = |pod: &'a Pod| {
         let crowd = pod.node.as_ref().and_then(|node| crowds.get(node));
-        Worth::of(pod, crowd.copied().unwrap_or(0), min_ready_seconds, context.now)
-    });
-    pods.truncate(count);
-    pods
+        (Worth::of(pod, crowd.copied().unwrap_or(0), min_ready_seconds, context.now), pod)
+    };
+    let mut ranked: Vec<_> =
+        pods.filter(|pod| pod.is_active() && owner.keeps(&pod.meta)).map(rank).collect();
+    if count < ranked.len() {
+        ranked.select_nth_unstable_by(count, |one, other| one.0.cmp(&other.0));
+        ranked.truncate(count);
+    }
+    ranked.sort_unstable_by(|one, other| one.0.cmp(&other.0));
+    ranked.into_iter().map(|(_, pod)| pod).collect()
 }
 
 /// How many pods of the set's Deployment, in all its sets, each node has.
