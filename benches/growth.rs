@@ -50,10 +50,13 @@ fn main() -> Result<()> {
             let [churn, edit, bytes, peak]: [f64; 4] = serde_json::from_slice(&output.stdout)?;
             let [least_churn, least_edit] = *smallest.get_or_insert([churn, edit]);
             let missed = |value: f64, most| if value > most { ", **missed**" } else { "" };
-            let [churn, edit] = [(churn, churn / least_churn), (edit, edit / least_edit)]
-                .map(|(micros, growth)| format!("{micros:.1} ({growth:.2}x){}", missed(growth, MOST[0])));
+            let [churn, edit] = [(churn, churn / least_churn), (edit, edit / least_edit)].map(
+                |(micros, growth)| format!("{micros:.1} ({growth:.2}x){}", missed(growth, MOST[0])),
+            );
             let (bytes_verdict, peak_verdict) = (missed(bytes, MOST[1]), missed(peak, MOST[2]));
-            println!("| {shape} | {pods} | {churn} | {edit} | {bytes:.0}{bytes_verdict} | {peak:.2}x{peak_verdict} |");
+            println!(
+                "| {shape} | {pods} | {churn} | {edit} | {bytes:.0}{bytes_verdict} | {peak:.2}x{peak_verdict} |"
+            );
         }
     }
     Ok(())

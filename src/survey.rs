@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
 use rollcall_client::{Scope, Server, wall_clock};
-use rollcall_forecast::Snapshot;
+use rollcall_forecast::{NODE_NEWS, Snapshot};
 use rollcall_objects::{Failure, Kind, Text};
 
 const UNFINISHED: &str = "status.phase!=Succeeded,status.phase!=Failed";
@@ -53,6 +53,16 @@ impl<'a> Survey<'a> {
             .await
     }
 
+    /// Reads whether an autoscaler has promised a node.
+    pub(crate) async fn read_node_news(&mut self) -> Result<()> {
+        for namespace in self.namespaces {
+            for reason in NODE_NEWS {
+                self.list_where(Kind::EVENT, namespace, &format!("reason={reason}")).await?;
+            }
+        }
+        Ok(())
+    }
+
     /// Says whether it was allowed.
     async fn list(&mut self, kind: Kind, namespace: &str) -> Result<bool> {
         let fields = match kind {
@@ -60,6 +70,10 @@ impl<'a> Survey<'a> {
             Kind::EVENT => "type=Warning",
             _ => "",
         };
+        self.list_where(kind, namespace, fields).await
+    }
+
+    async fn list_where(&mut self, kind: Kind, namespace: &str, fields: &str) -> Result<bool> {
         let take = |json: &str| {
             self.snapshot.add(kind, json).map_err(|cause| Failure::unanswered(cause.to_string()))
         };

@@ -124,6 +124,7 @@ impl Question {
         let mut all = rollcall_forecast::explain(&survey.snapshot, &names, false, &self.options)?;
         if all.iter().any(|it| it.lacks_room) {
             survey.read_room().await?;
+            survey.read_node_news().await?;
             all = rollcall_forecast::explain(&survey.snapshot, &names, true, &self.options)?;
         }
         let (workloads, healthy): (Vec<_>, Vec<_>) = all.into_iter().partition(|it| {

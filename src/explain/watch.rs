@@ -11,15 +11,24 @@ use super::{Answer, Format, Question, text};
 use crate::terminal;
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
+/// Readings may fail for this long, as while an API server restarts.
+const LONGEST_OUTAGE: Duration = Duration::from_secs(10);
 /// In a large cluster, it reads for at most a fifth of the time.
 const PAUSE_PER_READING: u32 = 4;
 
 pub(super) async fn follow(question: &Question, format: Format) -> Result<State> {
     let (mut followed, mut last, mut eraser) = (BTreeSet::new(), None::<Answer>, String::new());
-    let mut was_stuck = false;
+    let (mut was_stuck, mut answered) = (false, Instant::now());
     loop {
         let began = Instant::now();
-        let answer = question.ask(&followed).await?;
+        let answer = match question.ask(&followed).await {
+            Err(_) if last.is_some() && answered.elapsed() < LONGEST_OUTAGE => {
+                tokio::time::sleep(SHORTEST_PAUSE).await;
+                continue;
+            }
+            answer => answer?,
+        };
+        answered = Instant::now();
         followed
             .extend(answer.workloads.iter().map(|it| (it.kind, Key::new(&it.namespace, &it.name))));
         // Kinds are read one after another, so one reading may show a state that never was.

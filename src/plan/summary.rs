@@ -74,14 +74,25 @@ pub(super) fn conclusion(forecast: &Forecast) -> String {
     let tally =
         |test: fn(&Outcome) -> bool| forecast.workloads.iter().filter(|it| test(it)).count();
     let all = count(forecast.workloads.len(), "workload");
-    match (tally(|it| it.verdict == Verdict::Stalls), tally(is_bad), tally(|it| it.restarts > 0)) {
+    let left_out = forecast.not_forecast.len();
+    let verdict = match (
+        tally(|it| it.verdict == Verdict::Stalls),
+        tally(is_bad),
+        tally(|it| it.restarts > 0),
+    ) {
         _ if forecast.workloads.is_empty() => {
-            "The manifests hold no workload to forecast, so they restart nothing.".to_owned()
+            "The manifests hold no workload to forecast.".to_owned()
         }
-        (0, 0, 0) => format!("Completes: {all}. No pod is restarted."),
+        (0, 0, 0) if left_out == 0 => format!("Completes: {all}. No pod is restarted."),
         (0, 0, _) => format!("Completes: {all}."),
         (0, below, _) => format!("Below --min-available: {below} of {all}."),
         (stalls, ..) => format!("Stalls: {stalls} of {all}."),
+    };
+    match left_out {
+        0 => verdict,
+        _ => {
+            format!("{verdict} Not forecast: {} that may restart pods.", count(left_out, "object"))
+        }
     }
 }
 

@@ -59,7 +59,7 @@ fn the_exit_code_and_the_json_tell_the_verdict() {
     assert_eq!([plan("--min-available 3", &web).0, plan("--min-available 80%", &web).0], [0, 3]);
     assert_eq!(
         plan("-o text", &web.replace("replicas", "replica")),
-        (1, "error: standard input:9: patch: Invalid value".into())
+        (1, "error: standard input:9: spec.replica: unknown field\n".into())
     );
 }
 

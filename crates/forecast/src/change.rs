@@ -12,14 +12,14 @@ use crate::survey::Workload;
 use crate::{Error, Name, Snapshot};
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
-/// Kinds that make pods, and that no forecast covers.
-const UNCOVERED: [Kind; 3] = [Kind::STATEFUL_SET, Kind::JOB, Kind::CRON_JOB];
+/// An object of another kind makes pods if it has one of these.
+const POD_MAKERS: [&str; 3] = ["/spec/template/spec", "/spec/jobTemplate", "/spec/replicas"];
 
 /// Manifests to apply.
 pub struct Change<'a> {
     entries: Vec<Entry<'a>>,
     /// Workloads that are left out.
-    pub(crate) uncovered: Vec<Name>,
+    pub(crate) uncovered: Vec<String>,
     /// How many objects of each kind have no bearing on a rollout.
     pub(crate) passed_over: BTreeMap<String, u32>,
 }
@@ -51,8 +51,18 @@ impl<'a> Change<'a> {
         let (entries, uncovered, passed_over) = Default::default();
         let mut change = Self { entries, uncovered, passed_over };
         for Document { object, origin } in documents {
-            let matters = |it: &Kind| Snapshot::KINDS.contains(it) || UNCOVERED.contains(it);
-            let Some(kind) = kind_of(&object, &origin)?.filter(matters) else {
+            let (kind, metadata) = (kind_of(&object, &origin)?, &object["metadata"]);
+            // Helm makes those for a moment, or only in its tests.
+            if metadata["annotations"]["helm.sh/hook"].is_string() {
+                *change.passed_over.entry("Helm hook".to_owned()).or_default() += 1;
+                continue;
+            }
+            let Some(kind) = kind.filter(|it| Snapshot::KINDS.contains(it)) else {
+                if POD_MAKERS.iter().any(|pointer| object.pointer(pointer).is_some()) {
+                    let name = format!("{} {}", object["kind"].text(), metadata["name"].text());
+                    change.uncovered.push(name);
+                    continue;
+                }
                 *change.passed_over.entry(object["kind"].text().to_owned()).or_default() += 1;
                 continue;
             };
@@ -65,17 +75,19 @@ impl<'a> Change<'a> {
             }
             let namespace = if kind.is_namespaced() { own.unwrap_or(namespace) } else { "" };
             let name = Name { kind, key: Key::new(namespace, object["metadata"]["name"].text()) };
-            if UNCOVERED.contains(&kind) {
-                change.uncovered.push(name);
-            } else if name.key.name.is_empty() {
+            if name.key.name.is_empty() {
                 return Err(origin
                     .error("metadata.name", "it is missing, and kubectl apply needs one")
                     .into());
-            } else {
-                change.entries.push(Entry { name, object, origin });
             }
+            change.entries.push(Entry { name, object, origin });
         }
         Ok(change)
+    }
+
+    /// Whether it may bring what a container lacks for its configuration.
+    pub(crate) fn has_configuration(&self) -> bool {
+        [Kind::CONFIG_MAP, Kind::SECRET].iter().any(|it| self.passed_over.contains_key(it.name()))
     }
 
     /// The namespaces that it touches.

@@ -163,10 +163,8 @@ impl Explanation {
             }
             return Ok(());
         }
-        let changes =
-            case.pods.iter().flat_map(|(it, _)| [Some(it.pod.meta.created), it.pod.ready_since]);
         let is_blind = case.snapshot.nodes.is_empty() && cause.reason() == "Unschedulable";
-        if is_blind || case.is_long_ago(changes.flatten().fold(workload.edited, Ord::max)) {
+        if is_blind || case.is_long_ago(case.last_change()) {
             self.warnings
                 .push("by what could be seen there is room, so no fix was tried out".to_owned());
         } else {

@@ -21,7 +21,7 @@ mod report;
 mod survey;
 
 pub use change::Change;
-pub use diagnosis::{count, span};
+pub use diagnosis::{NODE_NEWS, count, span};
 pub use error::Error;
 pub use explain::{Explanation, Revision, State, explain};
 pub use plan::plan;

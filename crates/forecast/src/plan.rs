@@ -27,8 +27,13 @@ pub fn plan(
     // What admits pods is in place before any is made.
     wanted.sort_by_key(|it| Workload::is_kind(it.name.kind));
     let mut assumptions = assumptions(&snapshot, change, options);
+    if change.has_configuration() && snapshot.supply_configuration()? {
+        let hope = "the manifests' ConfigMaps and Secrets are those that containers now lack";
+        assumptions.push(hope.to_owned());
+    }
     fill_gaps(&mut snapshot, &wanted, options)?;
     let scene = Scene::new(&snapshot, &wanted, options)?;
+    assumptions.splice(..0, scene.habits.inferences.iter().cloned());
     let runs = play_all(&scene, &wanted)?;
 
     let (work_left, mut workloads) = (Cell::new(WORK_FOR_FIXES), Vec::new());
@@ -59,7 +64,14 @@ pub fn plan(
         .splice(..0, workloads.iter().filter(|it| it.timeline.len() > 1).map(timing_in_words));
 
     let verdict = workloads.iter().map(|it| it.verdict).max().unwrap_or(Verdict::Completes);
-    Ok(Forecast { verdict, workloads, runs: runs.len() as u32, warnings, assumptions })
+    Ok(Forecast {
+        verdict,
+        workloads,
+        not_forecast: change.uncovered.clone(),
+        runs: runs.len() as u32,
+        warnings,
+        assumptions,
+    })
 }
 
 /// Where its pods or ReplicaSets could not be seen, a workload is taken to be whole.
@@ -255,7 +267,7 @@ fn assumptions(snapshot: &Snapshot, change: &Change<'_>, options: &Options) -> V
         let kinds: Vec<_> =
             change.passed_over.iter().map(|(kind, objects)| format!("{objects} {kind}")).collect();
         all.push(format!(
-            "these restart no pod by themselves, and are not checked: {}",
+            "these are not checked, and are taken to leave the pods alone: {}",
             kinds.join(", ")
         ));
     }

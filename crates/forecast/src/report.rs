@@ -11,6 +11,8 @@ pub struct Forecast {
     pub verdict: Verdict,
     /// In the order of the manifests.
     pub workloads: Vec<Outcome>,
+    /// Workloads of kinds that no forecast covers. They may restart pods too.
+    pub not_forecast: Vec<String>,
     /// How often it was played, each time with other tie-breaks of the scheduler.
     pub runs: u32,
     /// What may be a mistake, or may make the forecast wrong.
@@ -114,6 +116,9 @@ pub struct Timing {
     pub shutdown_seconds: f64,
     /// Where that comes from.
     pub shutdown_from: Basis,
+    /// The longest that a start may take, as a startup probe allows.
+    #[serde(skip)]
+    pub(crate) longest_start: f64,
 }
 
 /// Where a time comes from.

@@ -151,6 +151,11 @@ impl Manifest {
 impl Origin<'_> {
     /// The API's objections, each with its line.
     pub fn refusal(&self, refusal: &Refusal) -> LoadError {
+        let message = refusal.to_string();
+        let unknown = message.split_once("unknown field \"").and_then(|it| it.1.split_once('"'));
+        if let Some((field, _)) = unknown {
+            return self.error(field, "unknown field");
+        }
         // Finding a line reads the file again, so only the first few faults get one.
         let lines: Vec<_> =
             refusal.causes.iter().take(5).map(|it| self.error(&it.field, &it.message).0).collect();

@@ -15,7 +15,9 @@ use serde_json::{Value, json};
 use super::Bench;
 use super::usage::Usage;
 use crate::api::{Api, Fields, Kind};
-use crate::control_plane::{Call, ControlPlane, Process, ServerOptions, User, WORKLOAD_CONTROLLERS};
+use crate::control_plane::{
+    Call, ControlPlane, Process, ServerOptions, User, WORKLOAD_CONTROLLERS,
+};
 
 const LIFTED: [&str; 2] = ["--kube-api-qps=10000", "--kube-api-burst=10000"];
 const PATIENCE: Duration = Duration::from_secs(1200);

@@ -141,7 +141,8 @@ impl Bench {
             }
             own.push(run(Contender::Rollcall).await?);
         }
-        let better = |one: [f64; N], other: [f64; N]| std::array::from_fn(|at| one[at].min(other[at]));
+        let better =
+            |one: [f64; N], other: [f64; N]| std::array::from_fn(|at| one[at].min(other[at]));
         let stock = trials.into_iter().map(|(_, runs)| median(runs)).reduce(better);
         Ok(Outcome { stock, rollcall: median(own) })
     }

@@ -24,7 +24,9 @@ impl Report {
         outcome: &Outcome<N>,
         figures: [(&'static str, Option<f64>); N],
     ) {
-        println!("\n| {job} | stock | rollcall | ratio | target |\n| --- | --- | --- | --- | --- |");
+        println!(
+            "\n| {job} | stock | rollcall | ratio | target |\n| --- | --- | --- | --- | --- |"
+        );
         for (index, (figure, target)) in figures.into_iter().enumerate() {
             let (stock, own) =
                 (outcome.stock.map(|figures| figures[index]), outcome.rollcall[index]);

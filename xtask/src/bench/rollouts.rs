@@ -58,7 +58,9 @@ async fn roll(
         let mut manager = arena.start(Contender::Rollcall, Limit::Lifted)?;
         manager.once_quiet().await?;
         let placed = workloads.iter().map(|it| manifests::within(NAMESPACE, it.clone()));
-        arena.until_rolled_out(kind, NAMESPACE, workloads.len(), arena.create_all(kind, placed)).await?;
+        arena
+            .until_rolled_out(kind, NAMESPACE, workloads.len(), arena.create_all(kind, placed))
+            .await?;
         manager.once_quiet().await?;
     }
     let (repeats, mut release) = (if limit == Limit::Lifted { bench.repeats.get() } else { 1 }, 0);
@@ -79,7 +81,8 @@ async fn roll(
         };
         let edits = stream::iter(&workloads).map(edit).buffer_unordered(8).try_collect();
         let wall = arena.until_rolled_out(kind, NAMESPACE, workloads.len(), edits).await?;
-        let (writes, mut by_resource) = (arena.writes_since(since).await?, BTreeMap::<_, u32>::new());
+        let (writes, mut by_resource) =
+            (arena.writes_since(since).await?, BTreeMap::<_, u32>::new());
         let cpu = manager.usage()?.cpu_seconds - before.cpu_seconds;
         writes.iter().for_each(|call| *by_resource.entry(&call.resource).or_default() += 1);
         eprintln!("  writes: {by_resource:?}");

@@ -31,7 +31,9 @@ pub(super) async fn run(
     let real = medians(repeats, async || start(Manager::Stock, binaries, rollcall).await).await?;
     let sandbox =
         medians(repeats, async || start(Manager::Sandbox, binaries, rollcall).await).await?;
-    println!("\n| sandbox | real control plane | rollcall up | ratio | target |\n| --- | --- | --- | --- | --- |");
+    println!(
+        "\n| sandbox | real control plane | rollcall up | ratio | target |\n| --- | --- | --- | --- | --- |"
+    );
     let judge = |value: f64, most: u32| verdict(&most.to_string(), value <= most.into());
     let figures = [
         ("serving, ms", Some(100)),
@@ -48,7 +50,9 @@ pub(super) async fn run(
         let [seconds, peak] =
             medians(repeats, async || fill(binaries, rollcall, manifest).await).await?;
         let (pods, time, memory) = (DEPLOYMENTS * REPLICAS, judge(seconds, 15), judge(peak, 500));
-        println!("| {NODES} nodes and {pods} {size} pods available, s | | {seconds:.1} | | {time} |");
+        println!(
+            "| {NODES} nodes and {pods} {size} pods available, s | | {seconds:.1} | | {time} |"
+        );
         println!("| its peak memory, MiB | | {peak:.0} | | {memory} |");
     }
     Ok(())

@@ -6,7 +6,9 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use crate::control_plane::{Binaries, ControlPlane, RollcallSource, ServerOptions, User, WORKLOAD_CONTROLLERS};
+use crate::control_plane::{
+    Binaries, ControlPlane, RollcallSource, ServerOptions, User, WORKLOAD_CONTROLLERS,
+};
 pub(crate) use nodes::BROKEN_IMAGE;
 
 /// What stock goes on doing when rollcall runs the workloads.

@@ -210,7 +210,8 @@ mod tests {
             let now = start + Duration::from_millis(after_ms);
             !ledger.admit(decision, Duration::from_secs(10), now).writes.is_empty()
         };
-        let sent = [(true, 0), (true, 5000), (false, 5000), (false, 5200), (true, 6000), (true, 16_000)];
+        let sent =
+            [(true, 0), (true, 5000), (false, 5000), (false, 5200), (true, 6000), (true, 16_000)];
         assert_eq!(sent.map(|(it, at)| sends(it, at)), [false, false, false, true, false, true]);
     }
 }

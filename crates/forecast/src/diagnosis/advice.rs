@@ -1,11 +1,15 @@
 //! What to do about the causes that no forecast can try out, and the kubectl commands of all fixes.
 
+use std::time::Duration;
+
 use rollcall_objects::Kind;
 
 use super::refusal::Refusal;
 use super::{Case, Cause};
 use crate::Fix;
 use crate::survey::Trouble;
+
+const RECENT_EDIT: Duration = Duration::from_secs(3600);
 
 impl Case<'_> {
     pub(crate) fn advice(&self, cause: &Cause<'_>) -> Vec<Fix> {
@@ -17,8 +21,9 @@ impl Case<'_> {
             min_available: None,
         };
         // Going back helps only if it is the present template that is at fault.
-        let is_release =
-            self.lineage.has_history() && self.staying(true).all(|it| !it.pod.is_ready);
+        let is_release = self.lineage.has_history()
+            && self.is_unfinished()
+            && self.staying(true).all(|it| !it.pod.is_ready);
         let undo = || {
             is_release
                 .then(|| advise("go back to the last revision", &["rollout", "undo", &workload]))
@@ -99,11 +104,24 @@ impl Case<'_> {
             Cause::NoController => {
                 (advise("check that kube-controller-manager or rollcall is running", &[]), None)
             }
-            Cause::Starting(_) | Cause::Maturing(_) | Cause::Ending(_) | Cause::Working => {
+            Cause::Starting(_)
+            | Cause::NodeComing
+            | Cause::Maturing(_)
+            | Cause::Ending(_)
+            | Cause::Working => {
                 return Vec::new();
             }
         };
         second.into_iter().chain([first]).collect()
+    }
+
+    /// Whether the present template has never had all its pods, as far as can be told.
+    fn is_unfinished(&self) -> bool {
+        let workload = &self.lineage.workload;
+        let progress = workload.conditions.get("Progressing");
+        let is_recent = || self.snapshot.now.since(workload.edited) < RECENT_EDIT;
+        self.staying(false).next().is_some()
+            || progress.map_or_else(is_recent, |it| it.reason != "NewReplicaSetAvailable")
     }
 
     /// A command in the workload's namespace, quoted for a shell.

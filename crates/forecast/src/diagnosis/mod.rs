@@ -24,6 +24,10 @@ const EVENT_LIFE: Duration = Duration::from_secs(1200);
 /// The reasons of the events that say why a pod on a node is not ready.
 const POD_COMPLAINTS: [&str; 4] =
     ["FailedAttachVolume", "FailedMount", "FailedCreatePodSandBox", "Unhealthy"];
+/// The reasons of the events with which Cluster Autoscaler and Karpenter promise a pod a node.
+pub const NODE_NEWS: [&str; 2] = ["TriggeredScaleUp", "Nominated"];
+/// Cluster Autoscaler gives up on a new node after this long.
+const NODE_WAIT: Duration = Duration::from_secs(15 * 60);
 
 /// One workload that is not as it should be.
 pub(crate) struct Case<'a> {
@@ -52,6 +56,7 @@ pub(crate) enum Cause<'a> {
     NoController,
     // The rest pass by themselves.
     Starting(usize),
+    NodeComing,
     Maturing(Time),
     Ending(usize),
     Working,
@@ -82,6 +87,11 @@ impl<'a> Case<'a> {
         found.unwrap_or_else(|| match waiting {
             _ if !workload.is_observed && self.is_long_ago(workload.edited) => Cause::NoController,
             Waiting::BackingOff(_) => Cause::PodsFail,
+            Waiting::Writing | Waiting::ReplicaSetStatus
+                if self.is_long_ago(self.last_change()) =>
+            {
+                Cause::NoController
+            }
             Waiting::Writing | Waiting::ReplicaSetStatus => Cause::Working,
             _ => self.failed_pod(false).unwrap_or(Cause::Working),
         })
@@ -98,6 +108,13 @@ impl<'a> Case<'a> {
 
     pub(crate) fn is_long_ago(&self, time: Time) -> bool {
         self.snapshot.now.since(time) > OVERDUE
+    }
+
+    /// When the workload, its sets or its pods were last seen to change.
+    pub(crate) fn last_change(&self) -> Time {
+        let sets = self.lineage.sets.values().map(|set| set.edited);
+        let pods = self.pods.iter().map(|(it, _)| it.last_change());
+        sets.chain(pods).fold(self.lineage.workload.last_change(), Ord::max)
     }
 
     fn dead_host(&self, it: &'a Resident) -> Option<&'a Text> {
@@ -146,7 +163,10 @@ impl<'a> Case<'a> {
         let (now, delay) = (self.snapshot.now, self.lineage.workload.min_ready_seconds);
         let is_starting = |it: &&Resident| {
             let is_placed = it.pod.is_bound || !self.is_long_ago(it.pod.meta.created);
-            !it.pod.is_ready && is_placed && it.trouble.is_none() && self.dead_host(it).is_none()
+            !it.pod.is_ready
+                && is_placed
+                && !it.has_lasting_trouble()
+                && self.dead_host(it).is_none()
         };
         let is_ending = |it: &&Resident| {
             it.grace_ends.is_some_and(|end| !self.is_long_ago(end)) && self.dead_host(it).is_none()
@@ -190,6 +210,13 @@ impl<'a> Case<'a> {
 
     fn homeless_pod(&self) -> Option<Cause<'a>> {
         let it = self.staying(true).find(|it| !it.pod.is_bound)?;
+        let mut news =
+            NODE_NEWS.iter().filter_map(|news| self.snapshot.complaint(&it.pod.meta.uid, news));
+        if news
+            .any(|it| it.last_timestamp.is_some_and(|at| self.snapshot.now.since(at) < NODE_WAIT))
+        {
+            return Some(Cause::NodeComing);
+        }
         Some(
             it.trouble
                 .as_ref()
@@ -223,6 +250,7 @@ impl Cause<'_> {
             Self::Lingering(_) => "Terminating",
             Self::NoController => "NoController",
             Self::Starting(_) => "Starting",
+            Self::NodeComing => "NodeComing",
             Self::Maturing(_) => "MinReadySeconds",
             Self::Ending(_) => "Ending",
             Self::Working => "Working",
@@ -231,14 +259,24 @@ impl Cause<'_> {
 
     /// Whether time alone ends it.
     pub(crate) fn passes(&self) -> bool {
-        matches!(self, Self::Starting(_) | Self::Maturing(_) | Self::Ending(_) | Self::Working)
-    }
-
-    /// Whether a pod has no room, on the nodes or in a quota.
-    pub(crate) fn is_lack_of_room(&self) -> bool {
         matches!(
             self,
-            Self::Refused(Refusal::Quota(..)) | Self::Troubled(_, Trouble::Unschedulable(_))
+            Self::Starting(_)
+                | Self::NodeComing
+                | Self::Maturing(_)
+                | Self::Ending(_)
+                | Self::Working
         )
+    }
+
+    /// Whether a pod has no room, on the nodes or in a quota, for causes that a forecast can play.
+    pub(crate) fn is_lack_of_room(&self) -> bool {
+        match self {
+            Self::Refused(Refusal::Quota(..)) => true,
+            Self::Troubled(_, Trouble::Unschedulable(message)) => {
+                ["olume", "claim"].iter().all(|word| !message.contains(word))
+            }
+            _ => false,
+        }
     }
 }

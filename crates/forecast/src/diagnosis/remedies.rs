@@ -12,7 +12,7 @@ use super::words::count;
 use super::{Case, Cause};
 use crate::change::Object;
 use crate::play::{Run, Scene};
-use crate::survey::Trouble;
+use crate::survey::{Resident, Site, Trouble};
 use crate::{Error, Fix, Name};
 
 /// Plays a scene with one edit after another, for as long as its work allows.
@@ -161,6 +161,17 @@ impl Search<'_> {
         let Some(model) = model.filter(|_| workload.name.kind != Kind::DAEMON_SET) else {
             return Ok(None);
         };
+        // A new node gets the same daemons. Those of the change come by themselves.
+        let mut model = Site::clone(model);
+        let is_played =
+            |it: &Resident| self.scene.lineages.values().any(|l| l.vintage(&it.pod).is_some());
+        for it in case.snapshot.pods.values() {
+            let is_daemon =
+                it.pod.meta.controller().is_some_and(|it| it.kind == Kind::DAEMON_SET.name());
+            if is_daemon && it.host() == Some(&model.name) && !is_played(it) {
+                model.give_room(it);
+            }
+        }
         self.least(case, 1, workload.wanted, |nodes| Edit {
             change: format!("add {} like {}", count(nodes as usize, "node"), model.name),
             additions: (0..nodes)

@@ -52,7 +52,7 @@ impl Case<'_> {
                 format!(
                     "the pod {} {state} after {}",
                     name(it),
-                    self.age(it.started.unwrap_or_default())
+                    self.age(it.unready_since.unwrap_or_default())
                 )
             }
             Cause::DeadNode(it, node) => {
@@ -78,6 +78,10 @@ impl Case<'_> {
                 )
             }
             Cause::PodsFail => "its pods fail as soon as they are made".to_owned(),
+            Cause::NoController if self.lineage.workload.is_observed => format!(
+                "its controller has not taken the next step in {}: it is down, is being refused, or has stalled",
+                self.age(self.last_change())
+            ),
             Cause::NoController => {
                 format!(
                     "no controller has acted on the edit of {} ago",
@@ -85,6 +89,7 @@ impl Case<'_> {
                 )
             }
             Cause::Starting(pods) => format!("{} still starting", are(*pods, "new pod")),
+            Cause::NodeComing => "an autoscaler is adding a node for a new pod".to_owned(),
             Cause::Maturing(until) => format!(
                 "a pod counts as available after minReadySeconds {}; the next does in {}",
                 self.lineage.workload.min_ready_seconds,

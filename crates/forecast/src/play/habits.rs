@@ -1,6 +1,6 @@
 //! How the pods of each workload behave: how long they take, and which never turn ready.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use rollcall_api::Fields;
@@ -9,7 +9,7 @@ use rollcall_support::annotations::{READY, START_SECONDS, STOP_SECONDS};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::survey::{Lineage, Resident, Trouble};
+use crate::survey::{Lineage, Resident, Trouble, Workload};
 use crate::{Basis, Name, Options, Snapshot, Timing};
 
 const DEFAULT_SECONDS: f64 = 1.0;
@@ -20,6 +20,8 @@ pub(crate) const OVERDUE: Duration = Duration::from_secs(60);
 
 pub(crate) struct Habits {
     pub(super) broken_images: Vec<String>,
+    /// What is taken to go on failing, in words.
+    pub(crate) inferences: BTreeSet<String>,
     pub(crate) timings: BTreeMap<Name, Timing>,
     /// The workload of each pod that is there already.
     owners: BTreeMap<Key, Name>,
@@ -33,9 +35,14 @@ impl Habits {
         lineages: &BTreeMap<Name, Lineage>,
         options: &Options,
     ) -> Self {
-        let (timings, owners, failing) = Default::default();
-        let mut habits =
-            Self { broken_images: options.broken_images.clone(), timings, owners, failing };
+        let (inferences, timings, owners, failing) = Default::default();
+        let mut habits = Self {
+            broken_images: options.broken_images.clone(),
+            inferences,
+            timings,
+            owners,
+            failing,
+        };
         for (name, lineage) in lineages {
             let pods: Vec<_> = snapshot.pods_of(lineage).map(|(pod, _)| pod).collect();
             let timing = timing(snapshot, lineage, options);
@@ -48,15 +55,25 @@ impl Habits {
             {
                 let meta = &it.pod.meta;
                 match &it.trouble {
+                    _ if !has_failed(it, &timing, snapshot.now) => {}
+                    Some(Trouble::ImagePull { .. }) if has_new_credentials(snapshot, lineage) => {
+                        habits
+                            .inferences
+                            .insert(format!("the new credentials of {name} pull its image"));
+                    }
                     Some(Trouble::ImagePull { image, .. })
                         if ready.iter().all(|it| !it.images.contains(image)) =>
                     {
                         habits.broken_images.push(image.to_string());
+                        habits
+                            .inferences
+                            .insert(format!("the image {image} still cannot be pulled"));
                     }
-                    _ if has_failed(it, &timing, snapshot.now)
-                        && ready.iter().all(|it| it.pod.meta.labels != meta.labels) =>
-                    {
+                    _ if ready.iter().all(|it| it.pod.meta.labels != meta.labels) => {
                         habits.failing.push((meta.key.namespace.clone(), meta.labels.clone()));
+                        habits.inferences.insert(format!(
+                            "the template of {name} whose pods fail now goes on failing"
+                        ));
                     }
                     _ => {}
                 }
@@ -128,6 +145,16 @@ impl Habits {
     }
 }
 
+fn has_new_credentials(snapshot: &Snapshot, lineage: &Lineage) -> bool {
+    let credentials = |it: &Workload| {
+        let spec = it.template.pod_parts().spec;
+        ["imagePullSecrets", "serviceAccountName"]
+            .map(|field| spec.get(field).map(ToString::to_string))
+    };
+    let present = snapshot.workloads.get(&lineage.workload.name);
+    present.is_some_and(|it| credentials(it) != credentials(&lineage.workload))
+}
+
 fn script(pod: &mut Value, timing: &Timing, fails: bool) {
     let annotations = &mut pod["metadata"]["annotations"];
     annotations[START_SECONDS] = timing.startup_seconds.to_string().into();
@@ -139,8 +166,8 @@ fn script(pod: &mut Value, timing: &Timing, fails: bool) {
 
 /// Whether a pod that is not ready has had its chance.
 pub(crate) fn has_failed(it: &Resident, timing: &Timing, now: Time) -> bool {
-    let is_overdue = |started| now.since(started) > duration(timing.startup_seconds) + OVERDUE;
-    it.host().is_some() && (it.trouble.is_some() || it.started.is_some_and(is_overdue))
+    let is_overdue = |since| now.since(since) > duration(timing.longest_start) + OVERDUE;
+    it.host().is_some() && (it.has_lasting_trouble() || it.unready_since.is_some_and(is_overdue))
 }
 
 pub(crate) fn timing(snapshot: &Snapshot, lineage: &Lineage, options: &Options) -> Timing {
@@ -182,12 +209,20 @@ pub(crate) fn timing(snapshot: &Snapshot, lineage: &Lineage, options: &Options) 
         (longest(present, |it| sleep_of(&it["lifecycle"]["preStop"])), Basis::PreStop),
     ]);
     let grace = present["spec"]["terminationGracePeriodSeconds"].as_f64().unwrap_or(f64::MAX);
+    let allowed = longest(&new, |it| {
+        let field = |name: &str| it["startupProbe"][name].as_f64();
+        Some(
+            field("initialDelaySeconds").unwrap_or(0.0)
+                + field("periodSeconds")? * field("failureThreshold")?,
+        )
+    });
     // A pod that were ready at once would hide the dip that every real one causes.
     Timing {
         startup_seconds: startup_seconds.max(0.25),
         startup_from,
         shutdown_seconds: shutdown.min(grace),
         shutdown_from,
+        longest_start: startup_seconds.max(allowed.unwrap_or(0.0)),
     }
 }
 

@@ -1,6 +1,7 @@
 //! What decides where a workload's pods can go: the nodes, and the pods that they mind.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
 use rollcall_api::Fields;
@@ -13,6 +14,8 @@ use crate::survey::{Lineage, Resident, Site, Workload};
 use crate::{Error, Name, Options, Snapshot};
 
 pub(crate) const ROOMY_NODES: u32 = 3;
+/// How the names begin of the further nodes for workloads whose selectors exclude each other.
+const POOL: &str = "roomy-pool-";
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 
 /// Which other pods matter to some templates by more than the room that they take.
@@ -79,16 +82,29 @@ pub(super) fn sites(
     }
     let selected = |it: &Arc<Resident>| Some((it.host()?.to_string(), it.node_selector.clone()));
     let mut named: BTreeMap<_, _> = snapshot.pods.values().filter_map(selected).collect();
-    for number in 1.. {
-        if named.len() >= options.nodes.unwrap_or(ROOMY_NODES) as usize {
+    let size = options.nodes.unwrap_or(ROOMY_NODES) as usize;
+    let mut lacking = size.saturating_sub(named.keys().filter(|it| !it.starts_with(POOL)).count());
+    for name in (1..).map(|number| format!("node-{number}")) {
+        if lacking == 0 {
             break;
         }
-        named.entry(format!("node-{number}")).or_default();
+        if let Entry::Vacant(free) = named.entry(name) {
+            free.insert(Labels::default());
+            lacking -= 1;
+        }
     }
     // A workload's present needs were met somehow. That a new need is met cannot be assumed.
-    let present = workloads.iter().map(|it| snapshot.workloads.get(&it.name).unwrap_or(it));
-    let templates: Vec<_> = present.map(|it| Value::Object(it.template.fields())).collect();
-    let labels: Labels = templates.iter().flat_map(required_labels).collect();
+    let mut present: BTreeMap<_, _> = workloads.iter().map(|it| (&it.name, it)).collect();
+    present.extend(snapshot.workloads.iter().filter(|(_, it)| !it.is_part()));
+    let templates: Vec<_> =
+        present.values().map(|it| Value::Object(it.template.fields())).collect();
+    let mut pools = pools(&templates).into_iter();
+    let labels = pools.next().unwrap_or_default();
+    for (pool, index) in pools.zip(2..) {
+        if named.iter().all(|(name, own)| name.starts_with(POOL) || !own.includes(&pool)) {
+            named.extend((1..=size).map(|it| (format!("{POOL}{index}-node-{it}"), pool.clone())));
+        }
+    }
     let resources =
         templates.iter().flat_map(containers).flat_map(|it| it["resources"]["limits"].entries());
     let resources: Vec<Text> = resources
@@ -104,6 +120,21 @@ pub(super) fn sites(
         )?))
     };
     named.into_iter().zip(0..).map(site).collect()
+}
+
+/// Sets of labels, as few as it takes for each template to have one that does for it.
+fn pools(templates: &[Value]) -> Vec<Labels> {
+    let mut pools = Vec::<Labels>::new();
+    for needs in templates.iter().map(|it| required_labels(it).collect::<Labels>()) {
+        let agrees = |pool: &&mut Labels| {
+            needs.iter().all(|(name, value)| pool.get(name).is_none_or(|it| it == value))
+        };
+        match pools.iter_mut().find(agrees) {
+            Some(pool) => *pool = pool.iter().chain(needs.iter()).collect(),
+            None => pools.push(needs),
+        }
+    }
+    pools
 }
 
 /// Labels with which a node would do for a template.

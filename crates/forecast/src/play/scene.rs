@@ -203,13 +203,9 @@ impl Scene {
 /// The nodes, less what these pods take of them.
 fn shrunk(sites: &[Arc<Site>], bystanders: &[&Resident]) -> Vec<Object> {
     let mut rest: HashMap<_, _> = sites.iter().map(|it| (&it.name, Site::clone(it))).collect();
-    let one = (Text::from("pods"), Quantity::whole(1));
     for pod in bystanders {
-        let Some(site) = pod.host().and_then(|name| rest.get_mut(name)) else { continue };
-        for (name, amount) in pod.footprint.requests.iter().chain([(&one.0, &one.1)]) {
-            if let Some(left) = site.allocatable.get_mut(name) {
-                *left = (*left - *amount).max(Quantity::default());
-            }
+        if let Some(site) = pod.host().and_then(|name| rest.get_mut(name)) {
+            site.give_room(pod);
         }
     }
     sites.iter().filter_map(|it| rest.get(&it.name)).map(Site::object).collect()

@@ -30,6 +30,7 @@ impl Snapshot {
             Document::read(&others)?.into_iter().partition(Document::is_from_dump);
         dumped.into_iter().try_for_each(|it| snapshot.add_dumped(&it.object.to_string()))?;
         snapshot.note_what_the_dump_lacks();
+        snapshot.now = snapshot.latest_time().unwrap_or(now);
 
         let wanted = Change::of(plain, namespace, false)?.resolve(&snapshot)?;
         let (mut running, fixed): (Vec<_>, Vec<_>) = wanted
@@ -49,6 +50,13 @@ impl Snapshot {
         let kind =
             Self::KINDS.into_iter().find(|it| it.name() == name && it.api_version() == api_version);
         kind.map_or(Ok(()), |kind| self.add(kind, json))
+    }
+
+    /// A dump is judged as of its own time, so that it gives the same forecast on any day.
+    fn latest_time(&self) -> Option<Time> {
+        let pods = self.pods.values().map(|it| it.last_change());
+        let workloads = self.workloads.values().map(|it| it.last_change());
+        pods.chain(workloads).chain(self.nodes.values().filter_map(|it| it.heard)).max()
     }
 
     fn note_what_the_dump_lacks(&mut self) {

@@ -31,7 +31,7 @@ pub struct Snapshot {
     pub(crate) nodes: BTreeMap<Text, Arc<Site>>,
     /// Every other kind, as JSON.
     pub(crate) others: BTreeMap<Name, Arc<str>>,
-    /// The latest warning of each reason, by the UID of the object that it is about.
+    /// The latest event of each reason, by the UID of the object that it is about.
     complaints: BTreeMap<(Text, Text), Complaint>,
     /// Kinds of which nothing is known.
     pub(crate) unseen: BTreeSet<Kind>,
@@ -41,7 +41,7 @@ pub struct Snapshot {
     pub(crate) warnings: Vec<String>,
 }
 
-/// A warning event.
+/// A warning event, or an autoscaler's news.
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Complaint {
@@ -125,6 +125,18 @@ impl Snapshot {
             _ => drop(self.others.insert(name, json.into())),
         }
         Ok(())
+    }
+
+    /// Has the pods that lack a ConfigMap or a Secret start afresh, and says whether any did.
+    pub(crate) fn supply_configuration(&mut self) -> Result<bool, Error> {
+        let lacks =
+            |it: &&mut Arc<Resident>| matches!(it.trouble, Some(Trouble::Configuration { .. }));
+        let mut has_any = false;
+        for it in self.pods.values_mut().filter(lacks) {
+            *it = Arc::new(Resident { unready_since: Some(self.now), ..Resident::read(&it.json)? });
+            has_any = true;
+        }
+        Ok(has_any)
     }
 
     /// An object other than a pod, as JSON.

@@ -21,6 +21,8 @@ pub(crate) struct Resident {
     pub(crate) grace_ends: Option<Time>,
     /// When its node took it on.
     pub(crate) started: Option<Time>,
+    /// Since when it has been on a node without being ready.
+    pub(crate) unready_since: Option<Time>,
     pub(crate) trouble: Option<Trouble>,
 }
 
@@ -142,6 +144,9 @@ impl Resident {
         let Slim { metadata, spec, status } = &slim;
         let affinity: Affinity = read(&spec.affinity)?;
         let terms = affinity.pod_anti_affinity.required_during_scheduling_ignored_during_execution;
+        let started = read(&status.start_time)?;
+        let lapse = status.conditions.iter().find(|it| it.topic == "Ready");
+        let lapse = lapse.and_then(|it| it.last_transition_time);
         Ok(Self {
             footprint: rollcall_objects::field_of(&json, "spec")?,
             node_selector: read(&spec.node_selector)?,
@@ -149,7 +154,8 @@ impl Resident {
             images: spec.all_containers().map(|it| it.image.clone()).collect(),
             finalizers: metadata.finalizers.clone(),
             grace_ends: read(&metadata.deletion_timestamp)?,
-            started: read(&status.start_time)?,
+            started,
+            unready_since: lapse.max(started).filter(|_| !pod.is_ready),
             trouble: if pod.is_ready { None } else { trouble(spec, status) },
             json: json.into(),
             pod,
@@ -159,6 +165,26 @@ impl Resident {
     /// How long it took to turn ready, unless it has restarted since.
     pub(crate) fn startup(&self) -> Option<Duration> {
         Some(self.pod.ready_since?.since(self.started?)).filter(|_| self.pod.restarts == 0)
+    }
+
+    /// The latest time that it tells of, bar the end of a grace period.
+    pub(crate) fn last_change(&self) -> Time {
+        [self.pod.ready_since, self.unready_since]
+            .into_iter()
+            .flatten()
+            .fold(self.pod.meta.created, Ord::max)
+    }
+
+    /// Whether its status shows a trouble that the node's next try is unlikely to end.
+    pub(crate) fn has_lasting_trouble(&self) -> bool {
+        const HICCUPS: [&str; 5] =
+            ["timeout", "connection reset", "Too Many Requests", "Unavailable", "QPS exceeded"];
+        match &self.trouble {
+            Some(Trouble::ImagePull { message, .. }) => {
+                HICCUPS.iter().all(|it| !message.contains(it))
+            }
+            trouble => trouble.is_some(),
+        }
     }
 
     /// The node on which it takes room.

@@ -1,11 +1,11 @@
 //! A node, as far as scheduling goes.
 
-use rollcall_objects::{Condition, Key, Kind, Labels, Quantity, Resources, Text, Time, Truth};
+use rollcall_objects::{Key, Kind, Labels, Quantity, Resources, Text, Time};
 use rollcall_support::{SIMULATED_LABEL, simulated_node};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Name;
+use super::{Name, Resident};
 use crate::change::Object;
 
 pub(crate) const HOSTNAME: &str = "kubernetes.io/hostname";
@@ -17,6 +17,8 @@ pub(crate) struct Site {
     pub(crate) allocatable: Resources,
     /// Whether its kubelet answers. If not, its pods neither start nor end.
     pub(crate) is_alive: bool,
+    /// Its kubelet's last report.
+    pub(crate) heard: Option<Time>,
     taints: Vec<Value>,
     is_cordoned: bool,
 }
@@ -51,6 +53,14 @@ struct Status {
     conditions: Vec<Condition>,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Condition {
+    r#type: Text,
+    status: Text,
+    last_heartbeat_time: Option<Time>,
+}
+
 impl Site {
     /// What a node does not say of its room is taken to be plenty.
     pub(crate) fn read(json: &str) -> Result<Self, serde_json::Error> {
@@ -63,7 +73,8 @@ impl Site {
             is_alive: status
                 .conditions
                 .iter()
-                .all(|it| it.topic != "Ready" || it.status == Truth::True),
+                .all(|it| it.r#type != "Ready" || it.status == "True"),
+            heard: status.conditions.iter().filter_map(|it| it.last_heartbeat_time).max(),
             taints: spec.taints,
             is_cordoned: spec.unschedulable,
             name,
@@ -89,6 +100,16 @@ impl Site {
     /// Another node like it, with nothing on it.
     pub(crate) fn twin(&self, name: &str) -> Self {
         Self { name: name.into(), labels: self.labels.with(HOSTNAME, name), ..self.clone() }
+    }
+
+    /// Takes the room of a pod away.
+    pub(crate) fn give_room(&mut self, pod: &Resident) {
+        let one = (Text::from("pods"), Quantity::whole(1));
+        for (name, amount) in pod.footprint.requests.iter().chain([(&one.0, &one.1)]) {
+            if let Some(left) = self.allocatable.get_mut(name) {
+                *left = (*left - *amount).max(Quantity::default());
+            }
+        }
     }
 
     pub(crate) fn is_open(&self) -> bool {

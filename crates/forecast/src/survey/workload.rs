@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use rollcall_objects::{
-    Conditions, Key, Kind, Meta, ReplicaSet, Selector, Strategy, Template, Text, Time,
+    Conditions, Key, Kind, Meta, ReplicaSet, Selector, Strategy, Template, Text, Time, Truth,
 };
 use rollcall_workloads::WorkloadController;
 use serde::Deserialize;
@@ -115,6 +115,12 @@ impl Workload {
     /// Whether a Deployment controls it. Operators control whole Deployments, which count as any do.
     pub(crate) fn is_part(&self) -> bool {
         self.meta.controller().is_some_and(|owner| owner.kind == Kind::DEPLOYMENT.name())
+    }
+
+    /// When it was last edited, or reported progress.
+    pub(crate) fn last_change(&self) -> Time {
+        let progress = self.conditions.get("Progressing").filter(|it| it.status == Truth::True);
+        progress.and_then(|it| it.last_update_time).map_or(self.edited, |it| it.max(self.edited))
     }
 
     pub(crate) fn priority_class(&self) -> Option<String> {

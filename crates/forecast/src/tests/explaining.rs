@@ -116,3 +116,59 @@ fn a_dead_node_and_a_missing_controller_are_found() {
     }));
     assert_eq!(gist(&it), (State::Stuck, "NoController"));
 }
+
+#[test]
+fn a_rollout_that_its_manager_has_left_is_stuck() {
+    let it = explained(&Live::with(&[deployment("web", 2)]).snapshot(|kind, it| {
+        if kind == Kind::DEPLOYMENT {
+            it["spec"]["replicas"] = json!(3);
+        }
+    }));
+    assert_eq!(gist(&it), (State::Stuck, "NoController"));
+}
+
+#[test]
+fn a_release_that_once_served_is_not_blamed_and_a_fresh_lapse_is_given_time() {
+    let web = deployment("web", 1);
+    let live = Live::with(&[web.clone()]).apply(&[annotated(web, "release", json!("2"))], 9000);
+    let unready_for = |seconds: i64| {
+        let since = Time::from_unix_ms(live.0.now().unix_ms() - 1000 * seconds);
+        explained(&live.snapshot(|kind, it| {
+            if kind == Kind::POD {
+                it["status"]["conditions"] =
+                    json!([{"type": "Ready", "status": "False", "lastTransitionTime": since}]);
+            }
+        }))
+    };
+    assert_eq!(unready_for(2).state, State::Progressing);
+    assert!(command(&unready_for(200)).contains("describe pod"));
+}
+
+#[test]
+fn a_startup_probe_sets_how_long_a_start_may_take() {
+    let probe = json!({"startupProbe": {"tcpSocket": {"port": 80}, "periodSeconds": 10, "failureThreshold": 30}});
+    let web = container(annotated(deployment("web", 1), "rollcall/ready", json!("false")), probe);
+    assert_eq!(
+        gist(&after(&[quota(json!({}))], web.clone(), 300)),
+        (State::Progressing, "Starting")
+    );
+    assert_eq!(gist(&after(&[quota(json!({}))], web, 400)), (State::Stuck, "NotReady"));
+}
+
+#[test]
+fn a_pod_without_a_node_may_wait_for_an_autoscaler_or_for_its_volume() {
+    let live = Live::with(&[apart(deployment("web", 4), "web")]);
+    let mut snapshot = live.snapshot(|_, _| {});
+    let uid = &snapshot.pods.values().find(|it| !it.pod.is_bound).unwrap().pod.meta.uid;
+    let event = json!({"metadata": {"name": "e"}, "involvedObject": {"uid": uid}, "reason": "TriggeredScaleUp", "lastTimestamp": live.0.now()});
+    snapshot.add(Kind::EVENT, &event.to_string()).unwrap();
+    assert_eq!(gist(&explained(&snapshot)), (State::Progressing, "NodeComing"));
+
+    let it = explained(&live.snapshot(|kind, it| {
+        if kind == Kind::POD && it["spec"]["nodeName"].is_null() {
+            it["status"]["conditions"][0]["message"] =
+                json!("pod has unbound immediate PersistentVolumeClaims");
+        }
+    }));
+    assert!(it.state == State::Stuck && !it.lacks_room && it.cause.unwrap().contains("volume"));
+}

@@ -133,3 +133,41 @@ fn a_dump_gives_the_same_forecast_in_each_form_and_with_parts_left_out() {
         }
     }
 }
+
+#[test]
+fn a_dump_is_judged_as_of_its_own_time() {
+    let slow = annotated(deployment("web", 1), "rollcall/start-seconds", json!("500"));
+    let live = Live::with(&[slow.clone()]);
+    let kinds = [Kind::DEPLOYMENT, Kind::POD, Kind::REPLICA_SET, Kind::NODE];
+    let items = kinds.iter().flat_map(|kind| live.0.api().all(*kind));
+    let dump = file(&items.map(|it| it.value().unwrap()).collect::<Vec<_>>());
+    let next_day = live.0.now().plus_seconds(86_400);
+    let snapshot = Snapshot::from_files(dump, &"default".into(), &Options::default(), next_day);
+    let forecast = try_plan(snapshot.unwrap(), &[slow], &Options::default()).unwrap();
+    assert_eq!(forecast.verdict, Verdict::Completes);
+}
+
+#[test]
+fn a_change_that_may_cure_a_failure_is_taken_to() {
+    let web = released(&deployment("web", 1));
+    let live = Live::with(&[web.clone()]);
+    let credentials = json!({"imagePullSecrets": [{"name": "registry"}]});
+    assert_eq!(live.plan(pod_spec(web.clone(), credentials)).verdict, Verdict::Completes);
+
+    let web = annotated(deployment("web", 1), "rollcall/ready", json!("false"));
+    let snapshot = Live::with(&[web]).snapshot(|kind, it| {
+        if kind == Kind::POD {
+            let waiting = json!({"waiting": {"reason": "CreateContainerConfigError"}});
+            it["status"]["containerStatuses"][0]["state"] = waiting;
+        }
+    });
+    let same = annotated(deployment("web", 1), "rollcall/ready", json!("false"));
+    let settings =
+        json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "settings"}});
+    let verdict =
+        |new: &[Value]| try_plan(snapshot.clone(), new, &Options::default()).unwrap().verdict;
+    assert_eq!(
+        [verdict(&[same.clone()]), verdict(&[same, settings])],
+        [Verdict::Stalls, Verdict::Completes]
+    );
+}

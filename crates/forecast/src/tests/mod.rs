@@ -1,5 +1,7 @@
 //! Forecasts and explanations of small clusters, from manifests and from dumps.
 
+#![allow(clippy::cloned_ref_to_slice_refs, reason = "lists of manifests read best as lists")]
+
 mod explaining;
 mod live;
 mod planning;

@@ -199,3 +199,40 @@ fn bad_manifests_are_refused_with_their_cause_and_custom_resources_pass() {
         json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": "w"}});
     assert!(forecast(&[web()], &[custom]).workloads.is_empty());
 }
+
+#[test]
+fn what_is_not_played_is_never_said_to_restart_nothing() {
+    let rollout = with(
+        deployment("canary", 1),
+        json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "Rollout"}),
+    );
+    let hook = json!({"metadata": {"annotations": {"helm.sh/hook": "test"}}});
+    let test =
+        with(object("Pod", "test", json!({"containers": [{"name": "a", "image": "a"}]})), hook);
+    let it = forecast(&[quota(json!({"cpu": "9"}))], &[rollout, test, deployment("web", 1)]);
+    assert_eq!(
+        (it.verdict, it.not_forecast),
+        (Verdict::Completes, vec!["Rollout canary".to_owned()])
+    );
+}
+
+#[test]
+fn each_node_pool_that_is_selected_has_its_own_roomy_nodes() {
+    let on = |pool: &str, replicas| {
+        pod_spec(apart(deployment(pool, replicas), pool), json!({"nodeSelector": {"pool": pool}}))
+    };
+    for (replicas, verdict) in [(2, Verdict::Completes), (3, Verdict::Stalls)] {
+        let it = release(&[on("batch", 1), on("web", replicas)], &Options::default());
+        assert_eq!((it.verdict, it.min_available), (verdict, replicas));
+    }
+}
+
+#[test]
+fn a_node_is_offered_only_if_the_pod_fits_beside_its_daemons() {
+    let agent =
+        with(deployment("agent", 0), json!({"kind": "DaemonSet", "spec": {"replicas": null}}));
+    let large =
+        container(deployment("web", 1), json!({"resources": {"requests": {"cpu": "1500m"}}}));
+    let it = &forecast(&[node("a", "2"), agent], &[large]).workloads[0];
+    assert_eq!((it.verdict, changes(&it.fixes)), (Verdict::Stalls, vec![]));
+}

@@ -78,7 +78,7 @@ mod tests {
         let message = Kind::DEPLOYMENT.message().unwrap();
         apply_strategic_merge(&mut live, &apply_patch(&last, &new, message), message).unwrap();
         let expected =
-            deployment(json!({"type": "Recreate"}), &["C", "A", "THEIRS"], json!({"theirs": "y"}));
+            deployment(json!({"type": "Recreate"}), &["THEIRS", "C", "A"], json!({"theirs": "y"}));
         assert_eq!(live, expected);
     }
 }

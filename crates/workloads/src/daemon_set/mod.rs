@@ -107,7 +107,7 @@ fn decide(
     let writing = (!writes.is_empty()).then_some(Waiting::Writing);
     Ok(Decision {
         status: Write::status(owner.kind, &set.meta, &set.status, &status)
-.map(|write| write.routine_if(is_routine)),
+            .map(|write| write.routine_if(is_routine)),
         waiting: refusal(context, Kind::POD)
             .filter(|_| writing.is_some())
             .or(writing)

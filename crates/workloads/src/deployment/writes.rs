@@ -98,7 +98,8 @@ pub(super) fn status(rollout: &Rollout<'_>, status: &DeploymentStatus) -> Option
     let deployment = rollout.deployment;
     let Some(revision) = unrecorded_revision(rollout) else {
         let stored = &deployment.status;
-        let was_at_rest = [stored.updated_replicas, stored.available_replicas] == [stored.replicas; 2];
+        let was_at_rest =
+            [stored.updated_replicas, stored.available_replicas] == [stored.replicas; 2];
         let is_routine = !was_at_rest
             && status.observed_generation == stored.observed_generation
             && status.conditions.agree_with(&stored.conditions);

@@ -85,7 +85,7 @@ impl Controller for ReplicaSets {
         let status = status(set, tally, resize.refusal, context.now);
         Decision {
             status: Write::status(owner.kind, &set.meta, &set.status, &status)
-.map(|write| write.routine_if(is_routine(set, &status))),
+                .map(|write| write.routine_if(is_routine(set, &status))),
             waiting: resize.waiting(status.available_replicas, set.spec.replicas),
             revisit: tally.next_available().into_iter().chain(resize.held_until).min(),
             warning: resize.held_until.and_then(|_| memory.relapses.warning(context.now)),
