@@ -34,13 +34,16 @@ pub(crate) fn read(paths: &[PathBuf]) -> Result<Vec<Manifest>> {
 
 /// Like kubectl, it does not look into folders within the folder.
 fn in_folder(folder: &Path) -> Result<Vec<PathBuf>> {
+    for (marker, command) in [("Chart.yaml", "helm template"), ("kustomization.yaml", "kubectl kustomize")] {
+        ensure!(!folder.join(marker).exists(), "it holds a {marker}; pipe {command} into -f -");
+    }
     let mut files =
         fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
     files.retain(|file| {
         file.is_file()
             && file.extension().is_some_and(|it| EXTENSIONS.iter().any(|known| it == *known))
     });
-    ensure!(!files.is_empty(), "it holds no .yaml, .yml or .json file");
+    ensure!(!files.is_empty(), "it holds no .yaml, .yml or .json file; folders within it must be named too");
     files.sort();
     Ok(files)
 }

@@ -5,8 +5,9 @@ mod watch;
 
 use std::collections::BTreeSet;
 use std::process::ExitCode;
+use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use rollcall_client::Server;
 use rollcall_forecast::{Explanation, Name, Options, State};
 use rollcall_objects::{Key, Kind, Text};
@@ -14,7 +15,7 @@ use rollcall_workloads::WorkloadController;
 use serde::Serialize;
 
 use crate::access::Access;
-use crate::plan::NEEDS_ATTENTION;
+use crate::plan::{NEEDS_ATTENTION, duration};
 use crate::survey::{Survey, WORKLOADS};
 use crate::{process, terminal};
 
@@ -35,6 +36,10 @@ pub(crate) struct Args {
     /// Follow the rollout until it completes, or is stuck
     #[arg(short, long)]
     watch: bool,
+
+    /// With --watch, give up with an error after this long, such as 5m
+    #[arg(long, value_name = "DURATION", value_parser = duration, requires = "watch")]
+    timeout: Option<Duration>,
 
     /// How to print it. With --watch, JSON is one line for each change
     #[arg(short, long, value_enum, value_name = "FORMAT", default_value = "text")]
@@ -81,7 +86,9 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
         let options = Options { kubectl_flags: args.access.kubectl_flags(), ..Options::default() };
         let question = Question { server, namespaces: [namespace].into(), kind, name, options };
         if args.watch {
-            return watch::follow(&question, args.output).await;
+            let patience = args.timeout.filter(|it| !it.is_zero()).unwrap_or(Duration::MAX);
+            let followed = tokio::time::timeout(patience, watch::follow(&question, args.output)).await;
+            return followed.ok().context("the rollout is still on its way after --timeout")?;
         }
         let answer = question.ask(&BTreeSet::new()).await?;
         terminal::print(&match args.output {

@@ -16,6 +16,7 @@ pub(super) fn draw(forecast: &Forecast) -> String {
             @if !items.is_empty() { h2 { (title) } ul { @for item in items { li { (item) } } } }
         }
     };
+    let (bad, good): (Vec<_>, Vec<_>) = forecast.workloads.iter().partition(|it| summary::is_bad(it));
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -27,8 +28,8 @@ pub(super) fn draw(forecast: &Forecast) -> String {
                 style { (PreEscaped(include_str!("page.css"))) }
             }
             body {
-                h1.bad[!forecast.is_acceptable()] { (summary::conclusion(forecast)) }
-                @for it in &forecast.workloads { (workload(it, forecast.runs)) }
+                h1.bad[!forecast.is_acceptable] { (summary::conclusion(forecast)) }
+                @for it in bad.into_iter().chain(good) { (workload(it, forecast.runs)) }
                 (list("Warnings", &forecast.warnings))
                 (list("Assumed", &forecast.assumptions))
             }

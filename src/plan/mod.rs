@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::value_parser;
 use jiff::SignedDuration;
 use rollcall_client::wall_clock;
@@ -78,7 +78,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
         Format::Json => serde_json::to_string_pretty(&forecast)? + "\n",
         Format::Html => html::draw(&forecast),
     })?;
-    Ok(if forecast.is_acceptable() { ExitCode::SUCCESS } else { ExitCode::from(NEEDS_ATTENTION) })
+    Ok(if forecast.is_acceptable { ExitCode::SUCCESS } else { ExitCode::from(NEEDS_ATTENTION) })
 }
 
 fn forecast(args: &Args) -> Result<Forecast> {
@@ -101,6 +101,9 @@ fn forecast(args: &Args) -> Result<Forecast> {
             let namespaces = change.namespaces();
             let mut survey = Survey::new(&server, &namespaces);
             survey.read(WORKLOADS.into_iter().chain([Kind::NODE])).await?;
+            if let Some(kind) = survey.denied.iter().find(|kind| change.has_workload(**kind)) {
+                bail!("permission refused: these credentials may not list {}, which the manifests change", kind.qualified_plural());
+            }
             survey.read_room().await?;
             Ok((change, survey.snapshot))
         })?
@@ -115,7 +118,7 @@ fn forecast(args: &Args) -> Result<Forecast> {
     Ok(rollcall_forecast::plan(snapshot, &change, &options)?)
 }
 
-fn duration(text: &str) -> Result<Duration, &'static str> {
+pub(crate) fn duration(text: &str) -> Result<Duration, &'static str> {
     let typed = text.parse::<SignedDuration>().ok().and_then(|it| it.try_into().ok());
     let bare = || text.parse().ok().map(Duration::from_secs);
     typed

@@ -19,6 +19,7 @@ pub(super) fn title(it: &Outcome, runs: u32) -> String {
         Verdict::Completes if it.is_new => {
             format!("is created, and completes in {}", time(it.seconds))
         }
+        Verdict::Completes if removed(it) > 0 => format!("removes all its pods, {} of them", removed(it)),
         Verdict::Completes if it.restarts == 0 => {
             format!("completes in {}, and restarts nothing", time(it.seconds))
         }
@@ -29,6 +30,11 @@ pub(super) fn title(it: &Outcome, runs: u32) -> String {
         ),
     };
     format!("{} {}/{} {fate}", it.kind, it.namespace, it.name)
+}
+
+/// How many pods it had, if it is to have none.
+fn removed(it: &Outcome) -> u32 {
+    it.timeline.first().filter(|_| it.wanted_pods == 0).map_or(0, |start| start.old + start.new)
 }
 
 pub(super) fn moves(it: &Outcome) -> bool {
@@ -75,19 +81,21 @@ pub(super) fn conclusion(forecast: &Forecast) -> String {
         |test: fn(&Outcome) -> bool| forecast.workloads.iter().filter(|it| test(it)).count();
     let all = count(forecast.workloads.len(), "workload");
     let left_out = forecast.not_forecast.len();
-    let verdict = match (
-        tally(|it| it.verdict == Verdict::Stalls),
-        tally(is_bad),
-        tally(|it| it.restarts > 0),
-    ) {
-        _ if forecast.workloads.is_empty() => {
-            "The manifests hold no workload to forecast.".to_owned()
-        }
-        (0, 0, 0) if left_out == 0 => format!("Completes: {all}. No pod is restarted."),
-        (0, 0, _) => format!("Completes: {all}."),
-        (0, below, _) => format!("Below --min-available: {below} of {all}."),
-        (stalls, ..) => format!("Stalls: {stalls} of {all}."),
-    };
+    let troubles = [
+        ("Stalls", tally(|it| it.verdict == Verdict::Stalls)),
+        ("Below --min-available", tally(|it| it.breaks_min_available.is_some())),
+        ("For a time without an available pod", tally(|it| it.downtime_seconds > 0.0)),
+        ("Left without any pod", tally(|it| removed(it) > 0)),
+    ];
+    let troubles = troubles.iter().filter(|(_, count)| *count > 0);
+    let mut verdict: Vec<_> = troubles.map(|(what, count)| format!("{what}: {count} of {all}.")).collect();
+    if forecast.workloads.is_empty() {
+        verdict.push("The manifests hold no workload to forecast.".to_owned());
+    } else if forecast.is_acceptable {
+        let is_quiet = verdict.is_empty() && left_out == 0 && tally(|it| it.restarts > 0) == 0;
+        verdict.insert(0, format!("Completes: {all}.{}", if is_quiet { " No pod is restarted." } else { "" }));
+    }
+    let verdict = verdict.join(" ");
     match left_out {
         0 => verdict,
         _ => {

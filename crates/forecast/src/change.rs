@@ -90,6 +90,11 @@ impl<'a> Change<'a> {
         [Kind::CONFIG_MAP, Kind::SECRET].iter().any(|it| self.passed_over.contains_key(it.name()))
     }
 
+    /// Whether it has a workload of this kind.
+    pub fn has_workload(&self, kind: Kind) -> bool {
+        Workload::is_kind(kind) && self.entries.iter().any(|it| it.name.kind == kind)
+    }
+
     /// The namespaces that it touches.
     pub fn namespaces(&self) -> BTreeSet<Text> {
         let all = self.entries.iter().map(|it| it.name.key.namespace.clone());
@@ -116,10 +121,10 @@ impl<'a> Change<'a> {
         Ok(objects)
     }
 
-    /// Its workloads that exist, but that kubectl has never applied.
+    /// Its workloads that exist, with no record of what was last applied to them.
     pub(crate) fn never_applied(&self, snapshot: &Snapshot) -> Vec<&Name> {
         let lacks_record = |name: &&Name| {
-            snapshot.workloads.get(name).is_some_and(|it| !it.json.contains(LAST_APPLIED))
+            snapshot.workloads.get(name).is_some_and(|it| !it.json.contains(LAST_APPLIED) && it.deployed().is_none())
         };
         self.entries.iter().map(|it| &it.name).filter(lacks_record).collect()
     }
@@ -151,7 +156,7 @@ fn kind_of(object: &Value, origin: &Origin<'_>) -> Result<Option<Kind>, Error> {
 
 fn apply(
     api: &mut Api,
-    Name { kind, key }: &Name,
+    name @ Name { kind, key }: &Name,
     manifest: &Value,
     snapshot: &Snapshot,
 ) -> Result<Value, Refusal> {
@@ -167,10 +172,8 @@ fn apply(
     let (options, now) = (Options { strict: true, ..Options::default() }, snapshot.now);
     let answer = match api.get(*kind, key).zip(kind.message()) {
         Some((live, message)) => {
-            let last = live.value()?["metadata"]["annotations"][LAST_APPLIED]
-                .text()
-                .parse()
-                .unwrap_or_default();
+            let recorded = live.value()?["metadata"]["annotations"][LAST_APPLIED].text().parse().ok();
+            let last = recorded.or_else(|| snapshot.workloads.get(name)?.deployed()).unwrap_or_default();
             api.patch(
                 *kind,
                 key,

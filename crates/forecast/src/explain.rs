@@ -163,7 +163,10 @@ impl Explanation {
             }
             return Ok(());
         }
-        let is_blind = case.snapshot.nodes.is_empty() && cause.reason() == "Unschedulable";
+        let is_blind = match cause {
+            Cause::Refused(_) => case.snapshot.unseen.contains(&Kind::RESOURCE_QUOTA),
+            _ => case.snapshot.nodes.is_empty(),
+        };
         if is_blind || case.is_long_ago(case.last_change()) {
             self.warnings
                 .push("by what could be seen there is room, so no fix was tried out".to_owned());

@@ -18,6 +18,7 @@ mod explain;
 mod plan;
 mod play;
 mod report;
+mod slips;
 mod survey;
 
 pub use change::Change;

@@ -8,6 +8,7 @@ use rollcall_objects::{Kind, Rounding, Strategy};
 use crate::change::Object;
 use crate::diagnosis::{Case, Search, count, span, stock_faults};
 use crate::play::{Gauge, ROOMY_NODES, Run, Scene, bring_up, duration};
+use crate::slips::slips;
 use crate::survey::{Lineage, Workload, overlaps};
 use crate::{Basis, Change, Error, Forecast, Name, Options, Outcome, Snapshot, Verdict};
 
@@ -27,6 +28,7 @@ pub fn plan(
     // What admits pods is in place before any is made.
     wanted.sort_by_key(|it| Workload::is_kind(it.name.kind));
     let mut assumptions = assumptions(&snapshot, change, options);
+    let slips = slips(&snapshot, change, &wanted, options);
     if change.has_configuration() && snapshot.supply_configuration()? {
         let hope = "the manifests' ConfigMaps and Secrets are those that containers now lack";
         assumptions.push(hope.to_owned());
@@ -37,7 +39,7 @@ pub fn plan(
     let runs = play_all(&scene, &wanted)?;
 
     let (work_left, mut workloads) = (Cell::new(WORK_FOR_FIXES), Vec::new());
-    let mut warnings = snapshot.warnings.clone();
+    let mut warnings = [snapshot.warnings.clone(), slips].concat();
     let trial = Trial {
         snapshot: &snapshot,
         scene: &scene,
@@ -64,8 +66,11 @@ pub fn plan(
         .splice(..0, workloads.iter().filter(|it| it.timeline.len() > 1).map(timing_in_words));
 
     let verdict = workloads.iter().map(|it| it.verdict).max().unwrap_or(Verdict::Completes);
+    let is_acceptable =
+        verdict == Verdict::Completes && workloads.iter().all(|it| it.breaks_min_available.is_none());
     Ok(Forecast {
         verdict,
+        is_acceptable,
         workloads,
         not_forecast: change.uncovered.clone(),
         runs: runs.len() as u32,
@@ -149,7 +154,10 @@ impl Trial<'_> {
         let wanted_pods = run.workload(name)?.wanted;
         let floor = self.options.min_available.as_ref().zip(before);
         let floor = floor.and_then(|(floor, before)| {
-            floor.of(wanted_pods.min(before.wanted), Rounding::Up).ok()
+            // A DaemonSet that fits no node was hardly meant to shrink to that.
+            let is_lost = name.kind == Kind::DAEMON_SET && wanted_pods == 0;
+            let size = if is_lost { before.wanted } else { wanted_pods.min(before.wanted) };
+            floor.of(size, Rounding::Up).ok()
         });
         let mut timeline = gauge.timeline.clone();
         timeline.dedup();
@@ -193,6 +201,10 @@ impl Trial<'_> {
             let Self { scene, wanted, work_left, .. } = *self;
             outcome.fixes = Search { scene, wanted, tie_breaks: &tie_breaks, work_left }
                 .fixes(&case, &cause)?;
+            outcome.fixes.sort_by_key(|fix| fix.min_available < floor);
+            for fix in outcome.fixes.iter_mut().filter(|fix| fix.min_available < floor) {
+                fix.change += ", which breaks --min-available";
+            }
             (outcome.verdict, outcome.reason) = (Verdict::Stalls, Some(cause.reason()));
             (outcome.cause, outcome.evidence) = (Some(case.describe(&cause)), cause.evidence());
         }
@@ -218,6 +230,10 @@ impl Trial<'_> {
         let is_rolling =
             outcome.restarts > 0 && matches!(new.strategy, Some(Strategy::RollingUpdate(_)));
         let cautions = [
+            (
+                new.name.kind == Kind::DAEMON_SET && outcome.wanted_pods == 0,
+                "no node suits its nodeSelector, affinity and tolerations, so it has no pod",
+            ),
             (
                 completes
                     && gauge.missed_its_deadline
@@ -260,9 +276,6 @@ fn assumptions(snapshot: &Snapshot, change: &Change<'_>, options: &Options) -> V
     all.extend(
         options.broken_images.iter().map(|it| format!("images that match {it} cannot be pulled")),
     );
-    all.extend(change.never_applied(snapshot).iter().map(|name| {
-        format!("kubectl has never applied {name}, so fields that the manifest leaves out stay as they are")
-    }));
     if !change.passed_over.is_empty() {
         let kinds: Vec<_> =
             change.passed_over.iter().map(|(kind, objects)| format!("{objects} {kind}")).collect();

@@ -9,6 +9,8 @@ use serde::Serialize;
 pub struct Forecast {
     /// It stalls if any workload does.
     pub verdict: Verdict,
+    /// Whether nothing stalls or falls below `--min-available`.
+    pub is_acceptable: bool,
     /// In the order of the manifests.
     pub workloads: Vec<Outcome>,
     /// Workloads of kinds that no forecast covers. They may restart pods too.
@@ -152,12 +154,4 @@ pub struct Moment {
     pub available: u32,
     /// Pods that are being deleted, which count nowhere else.
     pub terminating: u32,
-}
-
-impl Forecast {
-    /// Whether nothing stalls or falls below `--min-available`.
-    pub fn is_acceptable(&self) -> bool {
-        self.verdict == Verdict::Completes
-            && self.workloads.iter().all(|it| it.breaks_min_available.is_none())
-    }
 }

@@ -11,6 +11,7 @@ use rollcall_objects::{Action, Failure, Key, Kind, Request, Text, Time};
 use serde_json::json;
 
 use super::Subject;
+use super::patience::SHORTEST_HOLD;
 use crate::Notice;
 use crate::contract::Severity;
 
@@ -137,6 +138,9 @@ impl Recorder {
                 self.flushes.insert((now + GATHERING, uid));
                 continue;
             }
+            if hold > SHORTEST_HOLD {
+                log.combine_similar();
+            }
             while log.rested_at.since(now) < STEADY_INTERVAL * BURST
                 && let Some(gathered) = log.gathered.remove(log.first(Severity::Warning))
             {
@@ -169,6 +173,23 @@ impl Recorder {
 }
 
 impl Log {
+    /// Leaves the latest routine notice of each reason to stand for the others, as client-go does.
+    fn combine_similar(&mut self) {
+        let mut combined = VecDeque::<Gathered>::new();
+        for mut next in std::mem::take(&mut self.gathered) {
+            let is_similar = |it: &Gathered| {
+                it.notice.reason == next.notice.reason
+                    && [it, &next].iter().all(|it| it.notice.severity == Severity::Normal && !it.notice.lists_names)
+            };
+            if let Some(earlier) = combined.iter().position(is_similar).and_then(|at| combined.remove(at)) {
+                next.notice.message.to_mut().insert_str(0, "(combined from similar events): ");
+                (next.count, next.first) = (next.count + earlier.count, earlier.first);
+            }
+            combined.push_back(next);
+        }
+        self.gathered = combined;
+    }
+
     /// The place of the oldest notice of this severity, or else of the oldest.
     fn first(&self, severity: Severity) -> usize {
         self.gathered.iter().position(|it| it.notice.severity == severity).unwrap_or(0)
@@ -248,4 +269,26 @@ fn push_bounded<T>(queue: &mut VecDeque<T>, item: T, most: usize) {
         queue.pop_front();
     }
     queue.push_back(item);
+}
+
+#[cfg(test)]
+mod tests {
+    use rollcall_objects::Meta;
+
+    use super::*;
+
+    #[test]
+    fn a_slow_server_gets_one_event_for_each_routine_reason_and_every_warning() {
+        for (hold, expected) in [(SHORTEST_HOLD, 4), (Duration::from_secs(5), 3)] {
+            let (mut recorder, now) = (Recorder::new(Rng::with_seed(0)), Time::default());
+            let subject = Subject::new(Kind::DEPLOYMENT, &Meta::default());
+            for make in [Notice::normal, Notice::warning] {
+                for message in ["to 3", "to 5"] {
+                    recorder.record("test", &subject, make("Scaling", message), None, now);
+                }
+            }
+            recorder.advance(hold, now + GATHERING);
+            assert_eq!(std::iter::from_fn(|| recorder.poll()).count(), expected);
+        }
+    }
 }

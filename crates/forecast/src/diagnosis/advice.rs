@@ -25,8 +25,16 @@ impl Case<'_> {
             && self.is_unfinished()
             && self.staying(true).all(|it| !it.pod.is_ready);
         let undo = || {
-            is_release
-                .then(|| advise("go back to the last revision", &["rollout", "undo", &workload]))
+            // The last revision may have been broken too.
+            let serving = self.pods.iter().filter(|(it, vintage)| it.pod.is_ready && !vintage.is_current);
+            let good = serving.map(|(_, vintage)| vintage.revision).max().filter(|it| *it > 0);
+            is_release.then(|| match good {
+                Some(number) => advise(
+                    &format!("go back to revision {number}"),
+                    &["rollout", "undo", &workload, "--to-revision", &number.to_string()],
+                ),
+                None => advise("go back to the last revision", &["rollout", "undo", &workload]),
+            })
         };
         let (first, second) = match cause {
             Cause::Paused => (advise("resume it", &["rollout", "resume", &workload]), None),

@@ -123,8 +123,7 @@ impl Case<'_> {
     }
 
     /// The scheduler names each node's first objection. The last in its order is about the best nodes.
-    fn obstacle(&self, it: &Resident, message: &str) -> String {
-        let verdict = message.split(" preemption:").next().unwrap_or_default();
+    fn obstacle(&self, it: &Resident, verdict: &str) -> String {
         let says = |words: &str| verdict.contains(words);
         let (pod, old): (Value, _) =
             (it.json.parse().unwrap_or_default(), self.staying(false).count());
@@ -236,9 +235,7 @@ impl Cause<'_> {
     /// What Kubernetes itself said, where the description does not quote it.
     pub(crate) fn evidence(&self) -> Option<String> {
         let said = match self {
-            Self::Troubled(_, Trouble::Unschedulable(message)) => {
-                message.split(" preemption:").next()?
-            }
+            Self::Troubled(_, Trouble::Unschedulable(message)) => &**message,
             Self::Troubled(_, Trouble::ImagePull { message, .. }) => message,
             Self::Refused(Refusal::Webhook(_, message)) if message.contains("failed calling") => {
                 message

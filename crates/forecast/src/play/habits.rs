@@ -239,7 +239,7 @@ fn sleep_of(hook: &Value) -> Option<f64> {
     hook["sleep"]["seconds"].as_f64().or(typed.map(f64::from))
 }
 
-pub(super) fn containers(template: &Value) -> impl Iterator<Item = &Value> {
+pub(crate) fn containers(template: &Value) -> impl Iterator<Item = &Value> {
     ["containers", "initContainers"].into_iter().flat_map(|list| template["spec"][list].items())
 }
 

@@ -16,7 +16,7 @@ use rollcall_world::World;
 use serde_json::json;
 
 pub(crate) use self::gauge::Gauge;
-pub(crate) use self::habits::{OVERDUE, duration, has_failed, timing};
+pub(crate) use self::habits::{OVERDUE, containers, duration, has_failed, timing};
 pub(crate) use self::placement::ROOMY_NODES;
 pub(crate) use self::scene::Scene;
 use crate::change::Object;

@@ -1,5 +1,6 @@
 //! What matters of a cluster, at one instant.
 
+mod deployed;
 mod files;
 mod lineage;
 mod overlap;

@@ -211,7 +211,11 @@ fn trouble(spec: &Spec, status: &Status) -> Option<Trouble> {
     }
     let is_refusal = |it: &&Condition| it.topic == "PodScheduled" && it.status == Truth::False;
     if let Some(refusal) = status.conditions.iter().find(is_refusal) {
-        return Some(Trouble::Unschedulable(refusal.message.clone()));
+        // After its objections, the scheduler says what it tried in order to make room.
+        let tried = [" no new claims to deallocate", " preemption:"];
+        let end = tried.iter().filter_map(|it| refusal.message.find(it)).min();
+        let objections = end.map_or(&*refusal.message, |end| &refusal.message[..end]);
+        return Some(Trouble::Unschedulable(objections.into()));
     }
     let inits = status.init_container_statuses.iter().map(|it| (it, true));
     let mut containers = inits.chain(status.container_statuses.iter().map(|it| (it, false)));

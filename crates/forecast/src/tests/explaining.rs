@@ -33,7 +33,7 @@ fn failing_pods_are_told_apart_and_the_way_back_is_offered() {
     ] {
         let it = after(&[web.clone()], new, 100);
         assert_eq!(gist(&it), (State::Stuck, reason));
-        assert_eq!(command(&it), "kubectl -n default rollout undo deployment/web");
+        assert_eq!(command(&it), "kubectl -n default rollout undo deployment/web --to-revision 1");
         assert_eq!(
             it.revisions.iter().map(|it| (it.number, it.pods, it.available)).collect::<Vec<_>>(),
             [(2, 2, 0), (1, 3, 3)]
@@ -171,4 +171,23 @@ fn a_pod_without_a_node_may_wait_for_an_autoscaler_or_for_its_volume() {
         }
     }));
     assert!(it.state == State::Stuck && !it.lacks_room && it.cause.unwrap().contains("volume"));
+}
+
+#[test]
+fn what_the_real_scheduler_says_after_its_objections_is_no_part_of_them() {
+    let said = "0/3 nodes are available: 3 node(s) didn't match pod anti-affinity rules.";
+    let it = explained(&Live::with(&[apart(deployment("web", 4), "web")]).snapshot(|kind, it| {
+        if kind == Kind::POD && it["spec"]["nodeName"].is_null() {
+            it["status"]["conditions"][0]["message"] = format!("{said} no new claims to deallocate, preemption: 0/3").into();
+        }
+    }));
+    assert_eq!((it.evidence.as_deref(), it.fixes[0].is_proved), (Some(said), true));
+}
+
+#[test]
+fn a_quota_that_cannot_be_seen_is_not_taken_to_have_room() {
+    let live = Live::with(&[quota(json!({"pods": "1"}))]).apply(&[deployment("web", 2)], 5);
+    let mut snapshot = live.snapshot(|kind, it| drop((kind == Kind::RESOURCE_QUOTA).then(|| it.take())));
+    snapshot.miss(Kind::RESOURCE_QUOTA);
+    assert_eq!(gist(&explained(&snapshot)), (State::Stuck, "Quota"));
 }
