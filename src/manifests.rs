@@ -34,7 +34,9 @@ pub(crate) fn read(paths: &[PathBuf]) -> Result<Vec<Manifest>> {
 
 /// Like kubectl, it does not look into folders within the folder.
 fn in_folder(folder: &Path) -> Result<Vec<PathBuf>> {
-    for (marker, command) in [("Chart.yaml", "helm template"), ("kustomization.yaml", "kubectl kustomize")] {
+    for (marker, command) in
+        [("Chart.yaml", "helm template"), ("kustomization.yaml", "kubectl kustomize")]
+    {
         ensure!(!folder.join(marker).exists(), "it holds a {marker}; pipe {command} into -f -");
     }
     let mut files =
@@ -43,7 +45,10 @@ fn in_folder(folder: &Path) -> Result<Vec<PathBuf>> {
         file.is_file()
             && file.extension().is_some_and(|it| EXTENSIONS.iter().any(|known| it == *known))
     });
-    ensure!(!files.is_empty(), "it holds no .yaml, .yml or .json file; folders within it must be named too");
+    ensure!(
+        !files.is_empty(),
+        "it holds no .yaml, .yml or .json file; folders within it must be named too"
+    );
     files.sort();
     Ok(files)
 }

@@ -87,7 +87,8 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
         let question = Question { server, namespaces: [namespace].into(), kind, name, options };
         if args.watch {
             let patience = args.timeout.filter(|it| !it.is_zero()).unwrap_or(Duration::MAX);
-            let followed = tokio::time::timeout(patience, watch::follow(&question, args.output)).await;
+            let followed =
+                tokio::time::timeout(patience, watch::follow(&question, args.output)).await;
             return followed.ok().context("the rollout is still on its way after --timeout")?;
         }
         let answer = question.ask(&BTreeSet::new()).await?;

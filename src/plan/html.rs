@@ -16,7 +16,8 @@ pub(super) fn draw(forecast: &Forecast) -> String {
             @if !items.is_empty() { h2 { (title) } ul { @for item in items { li { (item) } } } }
         }
     };
-    let (bad, good): (Vec<_>, Vec<_>) = forecast.workloads.iter().partition(|it| summary::is_bad(it));
+    let (bad, good): (Vec<_>, Vec<_>) =
+        forecast.workloads.iter().partition(|it| summary::is_bad(it));
     let page = html! {
         (DOCTYPE)
         html lang="en" {

@@ -102,7 +102,10 @@ fn forecast(args: &Args) -> Result<Forecast> {
             let mut survey = Survey::new(&server, &namespaces);
             survey.read(WORKLOADS.into_iter().chain([Kind::NODE])).await?;
             if let Some(kind) = survey.denied.iter().find(|kind| change.has_workload(**kind)) {
-                bail!("permission refused: these credentials may not list {}, which the manifests change", kind.qualified_plural());
+                bail!(
+                    "permission refused: these credentials may not list {}, which the manifests change",
+                    kind.qualified_plural()
+                );
             }
             survey.read_room().await?;
             Ok((change, survey.snapshot))

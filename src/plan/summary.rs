@@ -19,7 +19,9 @@ pub(super) fn title(it: &Outcome, runs: u32) -> String {
         Verdict::Completes if it.is_new => {
             format!("is created, and completes in {}", time(it.seconds))
         }
-        Verdict::Completes if removed(it) > 0 => format!("removes all its pods, {} of them", removed(it)),
+        Verdict::Completes if removed(it) > 0 => {
+            format!("removes all its pods, {} of them", removed(it))
+        }
         Verdict::Completes if it.restarts == 0 => {
             format!("completes in {}, and restarts nothing", time(it.seconds))
         }
@@ -88,12 +90,16 @@ pub(super) fn conclusion(forecast: &Forecast) -> String {
         ("Left without any pod", tally(|it| removed(it) > 0)),
     ];
     let troubles = troubles.iter().filter(|(_, count)| *count > 0);
-    let mut verdict: Vec<_> = troubles.map(|(what, count)| format!("{what}: {count} of {all}.")).collect();
+    let mut verdict: Vec<_> =
+        troubles.map(|(what, count)| format!("{what}: {count} of {all}.")).collect();
     if forecast.workloads.is_empty() {
         verdict.push("The manifests hold no workload to forecast.".to_owned());
     } else if forecast.is_acceptable {
         let is_quiet = verdict.is_empty() && left_out == 0 && tally(|it| it.restarts > 0) == 0;
-        verdict.insert(0, format!("Completes: {all}.{}", if is_quiet { " No pod is restarted." } else { "" }));
+        verdict.insert(
+            0,
+            format!("Completes: {all}.{}", if is_quiet { " No pod is restarted." } else { "" }),
+        );
     }
     let verdict = verdict.join(" ");
     match left_out {

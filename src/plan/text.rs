@@ -37,11 +37,7 @@ pub(super) fn draw(forecast: &Forecast) -> String {
     }
     forecast.warnings.iter().for_each(|it| page.words(CAUTION, "warning: ", it));
     forecast.assumptions.iter().for_each(|it| page.words(FAINT, "assumed: ", it));
-    page.words(
-        if forecast.is_acceptable { GOOD } else { BAD },
-        "",
-        &summary::conclusion(forecast),
-    );
+    page.words(if forecast.is_acceptable { GOOD } else { BAD }, "", &summary::conclusion(forecast));
     page.text
 }
 

@@ -124,7 +124,10 @@ impl<'a> Change<'a> {
     /// Its workloads that exist, with no record of what was last applied to them.
     pub(crate) fn never_applied(&self, snapshot: &Snapshot) -> Vec<&Name> {
         let lacks_record = |name: &&Name| {
-            snapshot.workloads.get(name).is_some_and(|it| !it.json.contains(LAST_APPLIED) && it.deployed().is_none())
+            snapshot
+                .workloads
+                .get(name)
+                .is_some_and(|it| !it.json.contains(LAST_APPLIED) && it.deployed().is_none())
         };
         self.entries.iter().map(|it| &it.name).filter(lacks_record).collect()
     }
@@ -172,8 +175,10 @@ fn apply(
     let (options, now) = (Options { strict: true, ..Options::default() }, snapshot.now);
     let answer = match api.get(*kind, key).zip(kind.message()) {
         Some((live, message)) => {
-            let recorded = live.value()?["metadata"]["annotations"][LAST_APPLIED].text().parse().ok();
-            let last = recorded.or_else(|| snapshot.workloads.get(name)?.deployed()).unwrap_or_default();
+            let recorded =
+                live.value()?["metadata"]["annotations"][LAST_APPLIED].text().parse().ok();
+            let last =
+                recorded.or_else(|| snapshot.workloads.get(name)?.deployed()).unwrap_or_default();
             api.patch(
                 *kind,
                 key,

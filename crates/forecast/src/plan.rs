@@ -66,8 +66,8 @@ pub fn plan(
         .splice(..0, workloads.iter().filter(|it| it.timeline.len() > 1).map(timing_in_words));
 
     let verdict = workloads.iter().map(|it| it.verdict).max().unwrap_or(Verdict::Completes);
-    let is_acceptable =
-        verdict == Verdict::Completes && workloads.iter().all(|it| it.breaks_min_available.is_none());
+    let is_acceptable = verdict == Verdict::Completes
+        && workloads.iter().all(|it| it.breaks_min_available.is_none());
     Ok(Forecast {
         verdict,
         is_acceptable,

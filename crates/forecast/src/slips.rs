@@ -8,19 +8,33 @@ use crate::change::Object;
 use crate::play::containers;
 use crate::{Change, Name, Options, Snapshot};
 
-pub(crate) fn slips(snapshot: &Snapshot, change: &Change<'_>, wanted: &[Object], options: &Options) -> Vec<String> {
+pub(crate) fn slips(
+    snapshot: &Snapshot,
+    change: &Change<'_>,
+    wanted: &[Object],
+    options: &Options,
+) -> Vec<String> {
     let mut all = Vec::new();
     let knows_namespaces = snapshot.others.keys().any(|it| it.kind == Kind::NAMESPACE);
     for namespace in change.namespaces() {
         let name = Name { kind: Kind::NAMESPACE, key: Key::global(&namespace) };
         let is_used = snapshot.workloads.keys().any(|it| it.key.namespace == namespace);
-        if knows_namespaces && !is_used && snapshot.json(&name).is_none() && wanted.iter().all(|it| it.name != name) {
+        if knows_namespaces
+            && !is_used
+            && snapshot.json(&name).is_none()
+            && wanted.iter().all(|it| it.name != name)
+        {
             all.push(format!("there is no namespace {namespace}, so kubectl apply would fail"));
         }
     }
     for name in wanted.iter().map(|it| &it.name).filter(|it| !snapshot.workloads.contains_key(it)) {
-        let namesake = snapshot.workloads.keys().find(|it| it.kind == name.kind && it.key.name == name.key.name);
-        all.extend(namesake.map(|it| format!("{name} is new, and {it} exists; -n names a namespace")));
+        let namesake = snapshot
+            .workloads
+            .keys()
+            .find(|it| it.kind == name.kind && it.key.name == name.key.name);
+        all.extend(
+            namesake.map(|it| format!("{name} is new, and {it} exists; -n names a namespace")),
+        );
     }
     all.extend(change.never_applied(snapshot).iter().map(|name| {
         format!("nothing records what was last applied to {name}, so a field that the manifest drops is taken to stay")
@@ -28,7 +42,9 @@ pub(crate) fn slips(snapshot: &Snapshot, change: &Change<'_>, wanted: &[Object],
     let templates = wanted.iter().map(|it| &it.value["spec"]["template"]);
     let images: Vec<_> = templates.flat_map(containers).map(|it| it["image"].text()).collect();
     for pattern in &options.broken_images {
-        if let Some(image) = images.first().filter(|_| !images.iter().any(|it| WildMatch::new(pattern).matches(it))) {
+        if let Some(image) =
+            images.first().filter(|_| !images.iter().any(|it| WildMatch::new(pattern).matches(it)))
+        {
             all.push(format!("--broken-image {pattern} matches no image; it must match a whole one, such as {image}"));
         }
     }

@@ -78,7 +78,10 @@ async fn play(cluster: &Cluster, case: Case) -> Result<()> {
     ensure!(code == if case.stalls.is_some() { 3 } else { 0 }, "explain exited with {code}");
     let has_proof = |it: &Value| it.items("/fixes").iter().any(|fix| fix["isProved"] == true);
     let lacks_room = matches!(case.stalls, Some("Quota" | "Unschedulable"));
-    ensure!(!lacks_room || has_proof(explanation) == has_proof(forecast), "explain says {explained:#}");
+    ensure!(
+        !lacks_room || has_proof(explanation) == has_proof(forecast),
+        "explain says {explained:#}"
+    );
     // The first command that claims to end the stall must end it.
     let ends_it =
         |fix: &&Value| fix["isProved"] == true || fix.text("/command").contains("rollout undo");

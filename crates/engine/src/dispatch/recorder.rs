@@ -179,9 +179,13 @@ impl Log {
         for mut next in std::mem::take(&mut self.gathered) {
             let is_similar = |it: &Gathered| {
                 it.notice.reason == next.notice.reason
-                    && [it, &next].iter().all(|it| it.notice.severity == Severity::Normal && !it.notice.lists_names)
+                    && [it, &next]
+                        .iter()
+                        .all(|it| it.notice.severity == Severity::Normal && !it.notice.lists_names)
             };
-            if let Some(earlier) = combined.iter().position(is_similar).and_then(|at| combined.remove(at)) {
+            if let Some(earlier) =
+                combined.iter().position(is_similar).and_then(|at| combined.remove(at))
+            {
                 next.notice.message.to_mut().insert_str(0, "(combined from similar events): ");
                 (next.count, next.first) = (next.count + earlier.count, earlier.first);
             }

@@ -26,7 +26,8 @@ impl Case<'_> {
             && self.staying(true).all(|it| !it.pod.is_ready);
         let undo = || {
             // The last revision may have been broken too.
-            let serving = self.pods.iter().filter(|(it, vintage)| it.pod.is_ready && !vintage.is_current);
+            let serving =
+                self.pods.iter().filter(|(it, vintage)| it.pod.is_ready && !vintage.is_current);
             let good = serving.map(|(_, vintage)| vintage.revision).max().filter(|it| *it > 0);
             is_release.then(|| match good {
                 Some(number) => advise(

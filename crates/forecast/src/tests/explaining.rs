@@ -178,7 +178,8 @@ fn what_the_real_scheduler_says_after_its_objections_is_no_part_of_them() {
     let said = "0/3 nodes are available: 3 node(s) didn't match pod anti-affinity rules.";
     let it = explained(&Live::with(&[apart(deployment("web", 4), "web")]).snapshot(|kind, it| {
         if kind == Kind::POD && it["spec"]["nodeName"].is_null() {
-            it["status"]["conditions"][0]["message"] = format!("{said} no new claims to deallocate, preemption: 0/3").into();
+            it["status"]["conditions"][0]["message"] =
+                format!("{said} no new claims to deallocate, preemption: 0/3").into();
         }
     }));
     assert_eq!((it.evidence.as_deref(), it.fixes[0].is_proved), (Some(said), true));
@@ -187,7 +188,8 @@ fn what_the_real_scheduler_says_after_its_objections_is_no_part_of_them() {
 #[test]
 fn a_quota_that_cannot_be_seen_is_not_taken_to_have_room() {
     let live = Live::with(&[quota(json!({"pods": "1"}))]).apply(&[deployment("web", 2)], 5);
-    let mut snapshot = live.snapshot(|kind, it| drop((kind == Kind::RESOURCE_QUOTA).then(|| it.take())));
+    let mut snapshot =
+        live.snapshot(|kind, it| drop((kind == Kind::RESOURCE_QUOTA).then(|| it.take())));
     snapshot.miss(Kind::RESOURCE_QUOTA);
     assert_eq!(gist(&explained(&snapshot)), (State::Stuck, "Quota"));
 }

@@ -175,8 +175,10 @@ fn a_change_that_may_cure_a_failure_is_taken_to() {
 #[test]
 fn a_field_that_a_chart_drops_is_a_change() {
     let live = Live::with(&[container(deployment("web", 2), json!({"env": [{"name": "OLD"}]}))]);
-    let main = json!({r#"k:{"name":"main"}"#: {".": {}, "f:env": {r#"k:{"name":"OLD"}"#: {".": {}}}}});
-    let fields = json!({"f:spec": {"f:selector": {}, "f:template": {"f:spec": {"f:containers": main}}}});
+    let main =
+        json!({r#"k:{"name":"main"}"#: {".": {}, "f:env": {r#"k:{"name":"OLD"}"#: {".": {}}}}});
+    let fields =
+        json!({"f:spec": {"f:selector": {}, "f:template": {"f:spec": {"f:containers": main}}}});
     for (manager, restarts) in [("helm", 2), ("kubectl-create", 0)] {
         let snapshot = live.snapshot(|_, it| {
             it["metadata"]["managedFields"] = json!([{"manager": manager, "fieldsV1": fields}]);

@@ -239,7 +239,8 @@ fn a_node_is_offered_only_if_the_pod_fits_beside_its_daemons() {
 
 #[test]
 fn a_daemon_set_that_loses_every_node_breaks_the_minimum() {
-    let options = Options { min_available: Some(Amount::Percent("50%".into())), ..Options::default() };
+    let options =
+        Options { min_available: Some(Amount::Percent("50%".into())), ..Options::default() };
     let typo = pod_spec(daemon_set(), json!({"nodeSelector": {"disk": "sdd"}}));
     let it = try_plan(brought_up(&[daemon_set()]), &[typo], &options).unwrap();
     assert!(!it.is_acceptable && it.warnings[0].contains("no node suits"), "{it:#?}");
@@ -247,10 +248,15 @@ fn a_daemon_set_that_loses_every_node_breaks_the_minimum() {
 
 #[test]
 fn a_question_that_was_hardly_meant_is_warned_of() {
-    let options = Options { broken_images: vec!["app".into()], nodes: Some(9), ..Options::default() };
+    let options =
+        Options { broken_images: vec!["app".into()], nodes: Some(9), ..Options::default() };
     let current = [object("Namespace", "default", json!({})), node("a", "9"), deployment("web", 1)];
     let elsewhere = with(deployment("web", 1), json!({"metadata": {"namespace": "typo"}}));
     let warnings = try_plan(brought_up(&current), &[elsewhere], &options).unwrap().warnings;
-    let expected = ["no namespace typo", "default/web exists", "matches no image", "--nodes is ignored"];
-    assert!(warnings.len() == 4 && warnings.iter().zip(expected).all(|(it, words)| it.contains(words)), "{warnings:#?}");
+    let expected =
+        ["no namespace typo", "default/web exists", "matches no image", "--nodes is ignored"];
+    assert!(
+        warnings.len() == 4 && warnings.iter().zip(expected).all(|(it, words)| it.contains(words)),
+        "{warnings:#?}"
+    );
 }
