@@ -235,6 +235,6 @@ impl Cluster {
 
 fn engine(seed: u64) -> Engine {
     let mut engine = Engine::new(seed);
-    WorkloadController::ALL.iter().for_each(|controller| controller.add_to(&mut engine));
+    WorkloadController::DEFAULT.iter().for_each(|controller| controller.add_to(&mut engine));
     engine
 }

@@ -2,13 +2,7 @@
 
 use anyhow::{Result, bail};
 use rollcall_support::SupportController;
-use rollcall_workloads::WorkloadController::{
-    self, DaemonSet, Deployment, ReplicaSet, ReplicationController,
-};
-
-/// What `*` means on a real cluster, now and in every later version: a copied flag must never
-/// start more.
-const STAR: [WorkloadController; 4] = [Deployment, ReplicaSet, ReplicationController, DaemonSet];
+use rollcall_workloads::WorkloadController;
 
 /// kubeadm adds these to `*`. They stay with kube-controller-manager.
 const KUBEADM_EXTRAS: [&str; 4] =
@@ -26,8 +20,9 @@ impl Selection {
         Self { workloads: WorkloadController::ALL.into(), support: SupportController::ALL.into() }
     }
 
+    /// What `*` means on a real cluster: a copied flag must never start more.
     pub(crate) fn star() -> Self {
-        Self { workloads: STAR.into(), support: Vec::new() }
+        Self { workloads: WorkloadController::DEFAULT.into(), support: Vec::new() }
     }
 
     /// The controllers that a list of `name`, `-name` and `*` turns on. The first mention wins.

@@ -53,6 +53,17 @@ impl<'a> Survey<'a> {
             .await
     }
 
+    /// Reads what only StatefulSets and Jobs need, if there is one: claims, and pods that have failed.
+    pub(crate) async fn read_particulars(&mut self) -> Result<()> {
+        let [has_sets, has_jobs] = [Kind::STATEFUL_SET, Kind::JOB]
+            .map(|kind| self.snapshot.names(false).any(|it| it.kind == kind));
+        self.read(has_sets.then_some(Kind::PERSISTENT_VOLUME_CLAIM)).await?;
+        for namespace in self.namespaces.iter().filter(|_| has_jobs) {
+            self.list_where(Kind::POD, namespace, "status.phase=Failed").await?;
+        }
+        Ok(())
+    }
+
     /// Reads whether an autoscaler has promised a node.
     pub(crate) async fn read_node_news(&mut self) -> Result<()> {
         for namespace in self.namespaces {
@@ -87,8 +98,9 @@ impl<'a> Survey<'a> {
 }
 
 /// The workloads and their history, owners first.
-pub(crate) const WORKLOADS: [Kind; 5] = [
+pub(crate) const WORKLOADS: [Kind; 6] = [
     Kind::DEPLOYMENT,
+    Kind::STATEFUL_SET,
     Kind::DAEMON_SET,
     Kind::REPLICATION_CONTROLLER,
     Kind::REPLICA_SET,

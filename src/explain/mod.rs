@@ -105,7 +105,15 @@ impl Question {
     /// Whole workloads are left out, unless they were named or are among those to `keep`.
     async fn ask(&self, keep: &BTreeSet<(&str, Key)>) -> Result<Answer> {
         let mut survey = Survey::new(&self.server, &self.namespaces);
-        survey.read(WORKLOADS.into_iter().chain([Kind::POD, Kind::EVENT, Kind::NODE])).await?;
+        // A budget is no workload, so it is explained only when asked for.
+        let others: &[_] = match self.kind {
+            None | Some(Kind::CRON_JOB) => &[Kind::CRON_JOB, Kind::JOB],
+            Some(Kind::JOB) => &[Kind::JOB],
+            Some(Kind::POD_DISRUPTION_BUDGET) => &[Kind::POD_DISRUPTION_BUDGET],
+            Some(_) => &[],
+        };
+        survey.read([&WORKLOADS, others, &[Kind::POD, Kind::EVENT, Kind::NODE]].concat()).await?;
+        survey.read_particulars().await?;
         let sets = self.kind.is_none_or(|it| it == Kind::DEPLOYMENT).then_some(Kind::REPLICA_SET);
         if let Some(kind) = self
             .kind
@@ -178,7 +186,7 @@ fn subject(words: &[String]) -> Result<(Option<Kind>, Option<Text>)> {
         WorkloadController::ALL.map(WorkloadController::kind).into_iter().find(is_called)
     else {
         bail!(
-            "{kind:?} is not a kind that it can explain; give deploy, ds, rs or rc, as in deploy/web"
+            "{kind:?} is not a kind that it can explain; give deploy, sts, ds, rs, rc, job, cronjob or pdb, as in deploy/web"
         );
     };
     Ok((Some(kind), name.map(Text::from)))

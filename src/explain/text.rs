@@ -18,7 +18,7 @@ pub(super) fn draw(answer: &Answer) -> Page {
             State::Progressing => (CAUTION, "is on its way"),
             State::Stuck => (BAD, "is stuck"),
         };
-        page.words(style, "", &format!("{} {state}: {}", name(it), standing(it)));
+        page.words(style, "", &format!("{} {state}: {}", name(it), it.standing));
         let longest = it
             .revisions
             .iter()
@@ -51,24 +51,11 @@ pub(super) fn draw(answer: &Answer) -> Page {
 }
 
 pub(super) fn gist(it: &Explanation) -> String {
-    format!("{}: {}", name(it), standing(it))
+    format!("{}: {}", name(it), it.standing)
 }
 
 fn name(it: &Explanation) -> String {
     format!("{} {}/{}", it.kind, it.namespace, it.name)
-}
-
-fn standing(it: &Explanation) -> String {
-    let (new, old): (Vec<&Revision>, Vec<_>) = it.revisions.iter().partition(|it| it.is_current);
-    let available: u32 = new.iter().map(|it| it.available).sum();
-    match old.iter().map(|it| it.pods as usize).sum() {
-        0 => format!("{available} of {} pods available", it.wanted_pods),
-        old => format!(
-            "{available} of {} new pods available, {} left",
-            it.wanted_pods,
-            count(old, "old pod")
-        ),
-    }
 }
 
 fn bar(it: &Revision, longest: u32) -> String {

@@ -107,6 +107,7 @@ fn forecast(args: &Args) -> Result<Forecast> {
                     kind.qualified_plural()
                 );
             }
+            survey.read_particulars().await?;
             survey.read_room().await?;
             Ok((change, survey.snapshot))
         })?

@@ -35,7 +35,8 @@ pub(crate) struct Args {
     access: Access,
 
     /// Controllers to run: deployment, replicaset, replicationcontroller, daemonset. '*' is these
-    /// four, and '-name' leaves one out
+    /// four, and '-name' leaves one out. Only by name: statefulset, job, ttl-after-finished, cronjob,
+    /// disruption
     #[arg(
         long,
         value_name = "LIST",
@@ -133,11 +134,12 @@ fn select(args: &Args) -> Result<Selection> {
         implied.support = SupportController::ALL.into();
         // A list that only turns controllers off would otherwise leave out the workloads too.
         if args.controllers.iter().all(|word| word.starts_with('-')) {
-            implied.workloads = Selection::star().workloads;
+            implied.workloads = Selection::everything().workloads;
         }
     }
     implied.support.extend(args.simulate_nodes.map(|_| SupportController::Kubelet));
-    let selection = Selection::parse(&args.controllers, &Selection::star(), &implied)?;
+    let star = if args.standalone { Selection::everything() } else { Selection::star() };
+    let selection = Selection::parse(&args.controllers, &star, &implied)?;
     ensure!(
         selection != Selection::default(),
         "--controllers: no controller is turned on; name some, or leave some out as in '*,-daemonset'"

@@ -1,6 +1,6 @@
 //! The rules of an in-memory Kubernetes API, without HTTP, a clock or a disk.
 //!
-//! Every built-in kind takes one path, which the generated schema drives:
+//! Every kind takes one path, which its schema drives:
 //!
 //! ```text
 //!  body ─> conform ─> defaults ─> admission ─> validation ─> quota ─> store ─> history
@@ -8,9 +8,14 @@
 //!
 //! - `verbs` is that path for each thing that a client can ask.
 //! - `rules` is what differs by kind.
+//! - `custom` is the kinds that CustomResourceDefinitions add.
+//! - `ownership` is `managedFields` and server-side apply.
 //! - `storage` is the encoded objects, their changes, and how they are selected.
 
+mod custom;
+mod form;
 mod json;
+mod ownership;
 mod refusal;
 mod rules;
 mod storage;
@@ -22,10 +27,11 @@ use fastrand::Rng;
 use rollcall_objects::{Action, Failure, Key, Kind, Reply, Request, Time, Version};
 use serde_json::Value;
 
+pub use self::custom::CustomKind;
+use self::custom::Registry;
 pub use self::json::Fields;
 pub use self::refusal::{Cause, Refusal};
 use self::rules::Allocations;
-pub use self::rules::check_supported;
 use self::storage::Store;
 pub use self::storage::{Change, EventType, Filter, Stored};
 pub use self::verbs::{Page, Patch};
@@ -37,6 +43,7 @@ pub type Hook = Box<dyn FnMut(Kind, &mut Value) -> Result<(), Failure> + Send>;
 pub struct Api {
     store: Store,
     allocations: Allocations,
+    registry: Registry,
     hook: Option<Hook>,
     rng: Rng,
     capacity: usize,
@@ -57,11 +64,22 @@ pub enum Part {
 
 /// How to carry out a write.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Options {
+pub struct Options<'a> {
     /// Do everything but store it.
     pub dry_run: bool,
     /// Refuse unknown fields, where otherwise they are dropped with a warning.
     pub strict: bool,
+    /// Who is to own the fields that it changes. Without one, `managedFields` stay as they are.
+    pub writer: Option<Writer<'a>>,
+}
+
+/// Who writes, and when.
+#[derive(Clone, Copy, Debug)]
+pub struct Writer<'a> {
+    /// The name of its field manager.
+    pub manager: &'a str,
+    /// The time.
+    pub now: Time,
 }
 
 /// The reply to a request that succeeded.
@@ -83,8 +101,8 @@ impl Api {
     /// An API with no objects, not even a namespace. The seed picks UIDs and generated names.
     /// It refuses to create more than `capacity` objects of one kind.
     pub fn new(seed: u64, capacity: usize) -> Self {
-        let (store, allocations) = Default::default();
-        Self { store, allocations, hook: None, rng: Rng::with_seed(seed), capacity }
+        let (store, allocations, registry) = Default::default();
+        Self { store, allocations, registry, hook: None, rng: Rng::with_seed(seed), capacity }
     }
 
     /// Sets or removes the hook, which sees creations and updates but no subresource.
@@ -94,7 +112,10 @@ impl Api {
 
     /// Answers an engine's request.
     pub fn execute(&mut self, Request { kind, key, action }: &Request, now: Time) -> Reply {
-        let (kind, options) = (*kind, Options::default());
+        let kind = self.registry.as_stored(*kind);
+        // What controllers create is many, and nobody applies it, so its fields get no owner.
+        let writer = (action.verb() != "create").then_some(Writer { manager: "rollcall", now });
+        let options = Options { writer, ..Options::default() };
         let parse = |json| serde_json::from_str::<Value>(json).map_err(Refusal::bad_request);
         let answer = match action {
             Action::Get => self.read(kind, key, Part::Main),

@@ -12,6 +12,9 @@ use crate::survey::Workload;
 use crate::{Error, Name, Snapshot};
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+/// A snapshot has these only to explain them.
+const UNPLAYED: [Kind; 4] =
+    [Kind::JOB, Kind::CRON_JOB, Kind::POD_DISRUPTION_BUDGET, Kind::PERSISTENT_VOLUME_CLAIM];
 /// An object of another kind makes pods if it has one of these.
 const POD_MAKERS: [&str; 3] = ["/spec/template/spec", "/spec/jobTemplate", "/spec/replicas"];
 
@@ -57,7 +60,9 @@ impl<'a> Change<'a> {
                 *change.passed_over.entry("Helm hook".to_owned()).or_default() += 1;
                 continue;
             }
-            let Some(kind) = kind.filter(|it| Snapshot::KINDS.contains(it)) else {
+            let Some(kind) =
+                kind.filter(|it| Snapshot::KINDS.contains(it) && !UNPLAYED.contains(it))
+            else {
                 if POD_MAKERS.iter().any(|pointer| object.pointer(pointer).is_some()) {
                     let name = format!("{} {}", object["kind"].text(), metadata["name"].text());
                     change.uncovered.push(name);

@@ -9,11 +9,11 @@ use rollcall_workloads::{Waiting, WorkloadController};
 use serde::Serialize;
 
 use crate::change::Object;
-use crate::diagnosis::{Case, Cause, Search};
+use crate::diagnosis::{Case, Cause, Search, count};
 use crate::plan::WORK_FOR_FIXES;
 use crate::play::Scene;
-use crate::survey::{Lineage, overlaps};
-use crate::{Error, Fix, Name, Options, Snapshot};
+use crate::survey::{Breed, Lineage, Workload, overlaps};
+use crate::{Error, Fix, Name, Options, Snapshot, podless};
 
 /// Where one workload stands. Its JSON is the format that `docs/explain.md` describes.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -27,6 +27,8 @@ pub struct Explanation {
     pub name: Text,
     /// Whether it will get there by itself.
     pub state: State,
+    /// Where it stands, in a few words.
+    pub standing: String,
     /// How many pods it should have.
     pub wanted_pods: u32,
     /// The present template, and each other that has pods. Newest first.
@@ -88,26 +90,28 @@ pub fn explain(
 ) -> Result<Vec<Explanation>, Error> {
     let (engine, work_left) = (listen_in(snapshot, names), Cell::new(WORK_FOR_FIXES));
     let mut all = Vec::new();
-    for workload in names.iter().filter_map(|name| snapshot.workloads.get(name)) {
-        let (name, lineage) = (&workload.name, Lineage::of(workload, snapshot));
+    for name in names {
+        let waiting = engine.waiting::<Waiting>(name.kind, &name.key);
+        let Some(workload) = snapshot.workloads.get(name) else {
+            all.extend(podless::explain(snapshot, name, waiting)?);
+            continue;
+        };
+        let lineage = Lineage::of(workload, snapshot);
         let case = Case::new(snapshot, &lineage, options);
         let mut it = Explanation {
-            kind: name.kind.name(),
-            namespace: name.key.namespace.clone(),
-            name: name.key.name.clone(),
-            state: State::Complete,
             wanted_pods: workload.wanted,
             revisions: revisions(&case),
-            waiting: None,
-            reason: None,
-            cause: None,
-            evidence: None,
-            fixes: Vec::new(),
             warnings: overlaps(snapshot, [name]),
-            lacks_room: false,
+            ..Explanation::of(name)
         };
-        if !(workload.is_observed && it.is_whole()) {
-            let waiting = engine.waiting(name.kind, &name.key).unwrap_or(&Waiting::Writing);
+        it.standing = it.standing_of(workload);
+        let is_whole = match workload.breed {
+            // A partition keeps old pods, and a Job that is complete has none.
+            Breed::StatefulSet | Breed::Job => waiting.is_none(),
+            Breed::Deployment | Breed::DaemonSet | Breed::Replicated => it.is_whole(),
+        };
+        if !(workload.is_observed && is_whole) {
+            let waiting = waiting.unwrap_or(&Waiting::Writing);
             let cause = case.cause(waiting);
             it.state = if cause.passes() { State::Progressing } else { State::Stuck };
             let refused = Waiting::Refused(String::new());
@@ -115,7 +119,8 @@ pub fn explain(
                 Some(awaited(if matches!(cause, Cause::Refused(_)) { &refused } else { waiting }));
             (it.reason, it.cause, it.evidence) =
                 (Some(cause.reason()), Some(case.describe(&cause)), cause.evidence());
-            (it.fixes, it.lacks_room) = (case.advice(&cause), cause.is_lack_of_room());
+            (it.fixes, it.lacks_room) =
+                (case.advice(&cause), cause.is_lack_of_room() && workload.breed != Breed::Job);
             if plays && it.lacks_room {
                 it.try_out(&case, &cause, &work_left)?;
             }
@@ -136,6 +141,43 @@ pub fn explain(
 }
 
 impl Explanation {
+    /// Of something that is complete, and has no pod.
+    pub(crate) fn of(name: &Name) -> Self {
+        Self {
+            kind: name.kind.name(),
+            namespace: name.key.namespace.clone(),
+            name: name.key.name.clone(),
+            state: State::Complete,
+            standing: String::new(),
+            wanted_pods: 0,
+            revisions: Vec::new(),
+            waiting: None,
+            reason: None,
+            cause: None,
+            evidence: None,
+            fixes: Vec::new(),
+            warnings: Vec::new(),
+            lacks_room: false,
+        }
+    }
+
+    fn standing_of(&self, workload: &Workload) -> String {
+        let (new, old): (Vec<&Revision>, Vec<_>) =
+            self.revisions.iter().partition(|it| it.is_current);
+        let (available, wanted) =
+            (new.iter().map(|it| it.available).sum::<u32>(), self.wanted_pods);
+        match old.iter().map(|it| it.pods as usize).sum() {
+            _ if workload.breed == Breed::Job => {
+                format!("{} of {wanted} pods succeeded", workload.succeeded)
+            }
+            0 => format!("{available} of {wanted} pods available"),
+            old => format!(
+                "{available} of {wanted} new pods available, {} left",
+                count(old, "old pod")
+            ),
+        }
+    }
+
     fn is_whole(&self) -> bool {
         let (current, old): (Vec<&Revision>, _) =
             self.revisions.iter().partition(|it| it.is_current);
@@ -203,7 +245,7 @@ fn listen_in(snapshot: &Snapshot, names: &[Name]) -> Engine {
     engine
 }
 
-fn awaited(waiting: &Waiting) -> String {
+pub(crate) fn awaited(waiting: &Waiting) -> String {
     match waiting {
         Waiting::Writing | Waiting::ReplicaSetStatus => "its own next write".to_owned(),
         Waiting::Refused(_) => "the API server to accept what it creates".to_owned(),
@@ -219,6 +261,14 @@ fn awaited(waiting: &Waiting) -> String {
         Waiting::OldPodsEnding => "old pods to end".to_owned(),
         Waiting::Paused => "the rollout to be resumed".to_owned(),
         Waiting::ManualDeletion(_) => "someone to delete the old pods".to_owned(),
+        Waiting::Turn(pod) => format!("the pod {pod} to be available"),
+        Waiting::Occupied(kind, name) => format!("the {kind} {name} to go"),
+        Waiting::Suspended => "someone to resume it".to_owned(),
+        Waiting::OtherManager(name) => format!("its own controller, {name}"),
+        Waiting::Completions { .. } => "its pods to succeed".to_owned(),
+        Waiting::Failed(_) => "nothing, as it has ended".to_owned(),
+        Waiting::EarlierRun(job) => format!("the Job {job} to finish"),
+        Waiting::NoDisruption { wanted, .. } => format!("more than {wanted} pods to be healthy"),
         Waiting::Invalid(_) => "a spec that it can carry out".to_owned(),
     }
 }

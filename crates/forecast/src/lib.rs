@@ -17,6 +17,7 @@ mod error;
 mod explain;
 mod plan;
 mod play;
+mod podless;
 mod report;
 mod slips;
 mod survey;

@@ -9,7 +9,7 @@ use crate::change::Object;
 use crate::diagnosis::{Case, Search, count, span, stock_faults};
 use crate::play::{Gauge, ROOMY_NODES, Run, Scene, bring_up, duration};
 use crate::slips::slips;
-use crate::survey::{Lineage, Workload, overlaps};
+use crate::survey::{Breed, Lineage, Workload, overlaps};
 use crate::{Basis, Change, Error, Forecast, Name, Options, Outcome, Snapshot, Verdict};
 
 const MOST_RUNS: u64 = 8;
@@ -83,6 +83,11 @@ pub fn plan(
 fn fill_gaps(snapshot: &mut Snapshot, wanted: &[Object], options: &Options) -> Result<(), Error> {
     let is_blind = |name: &Name| {
         snapshot.unseen.contains(&Kind::POD)
+            || name.kind == Kind::STATEFUL_SET
+                && snapshot
+                    .others_in(Kind::CONTROLLER_REVISION, &name.key.namespace)
+                    .next()
+                    .is_none()
             || name.kind == Kind::DEPLOYMENT && snapshot.unseen.contains(&Kind::REPLICA_SET)
     };
     let names = wanted
@@ -172,7 +177,9 @@ impl Trial<'_> {
             stalled_runs: played.iter().filter(|it| it.0.waiting(name).is_some()).count() as u32,
             is_new: before.is_none(),
             wanted_pods,
-            restarts: start.old.min(wanted_pods),
+            // A partition keeps some old pods for good.
+            restarts: (start.old - run.waiting(name).map_or(gauge.end().old.min(start.old), |_| 0))
+                .min(wanted_pods),
             seconds: gauge.end().seconds,
             min_available,
             peak_pods: most(|it| it.peak_pods),
@@ -248,6 +255,12 @@ impl Trial<'_> {
             (
                 is_rolling && has("volumes", "persistentVolumeClaim"),
                 "volumes are not simulated. If its claim is ReadWriteOnce, a new pod on another node waits for the old one to go",
+            ),
+            (
+                moves
+                    && new.breed == Breed::StatefulSet
+                    && new.json.contains("volumeClaimTemplates"),
+                "volumes are not simulated, so its pods may be put where their volumes cannot follow",
             ),
             (
                 outcome.reason == Some("Unschedulable") && new.priority_class().is_some(),

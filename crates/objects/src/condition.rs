@@ -36,9 +36,31 @@ pub struct Condition {
     /// When it was last refreshed. Only Deployments have this field.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub last_update_time: Option<Time>,
+    /// When it was last checked. Only Jobs and pods have this field.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_probe_time: Option<Time>,
+    /// The generation that it is about. Only newer kinds have this field.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub observed_generation: Option<i64>,
     /// When `status` last changed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub last_transition_time: Option<Time>,
+}
+
+impl Condition {
+    /// A condition that has just taken this status.
+    pub fn new(topic: &str, status: Truth, reason: &str, message: &str, now: Time) -> Self {
+        Self {
+            topic: topic.into(),
+            status,
+            reason: reason.into(),
+            message: message.into(),
+            last_update_time: None,
+            last_probe_time: None,
+            observed_generation: None,
+            last_transition_time: Some(now.whole_seconds()),
+        }
+    }
 }
 
 /// The conditions of one object, at most one for each topic.
@@ -49,6 +71,11 @@ impl Conditions {
     /// The condition on a topic.
     pub fn get(&self, topic: &str) -> Option<&Condition> {
         self.0.iter().find(|condition| condition.topic == topic)
+    }
+
+    /// The condition on a topic, if it is true.
+    pub fn holding(&self, topic: &str) -> Option<&Condition> {
+        self.get(topic).filter(|condition| condition.status == Truth::True)
     }
 
     /// Sets a condition, unless its status and reason already stand.

@@ -52,6 +52,7 @@ kinds! {
     CONFIG_MAP: "v1" "ConfigMap" "configmaps" true,
     CONTROLLER_REVISION: "apps/v1" "ControllerRevision" "controllerrevisions" true,
     CRON_JOB: "batch/v1" "CronJob" "cronjobs" true,
+    CUSTOM_RESOURCE_DEFINITION: "apiextensions.k8s.io/v1" "CustomResourceDefinition" "customresourcedefinitions" false,
     DAEMON_SET: "apps/v1" "DaemonSet" "daemonsets" true,
     DEPLOYMENT: "apps/v1" "Deployment" "deployments" true,
     ENDPOINTS: "v1" "Endpoints" "endpoints" true,
@@ -62,8 +63,10 @@ kinds! {
     LIMIT_RANGE: "v1" "LimitRange" "limitranges" true,
     NAMESPACE: "v1" "Namespace" "namespaces" false,
     NODE: "v1" "Node" "nodes" false,
+    PERSISTENT_VOLUME: "v1" "PersistentVolume" "persistentvolumes" false,
     PERSISTENT_VOLUME_CLAIM: "v1" "PersistentVolumeClaim" "persistentvolumeclaims" true,
     POD: "v1" "Pod" "pods" true,
+    POD_DISRUPTION_BUDGET: "policy/v1" "PodDisruptionBudget" "poddisruptionbudgets" true,
     PRIORITY_CLASS: "scheduling.k8s.io/v1" "PriorityClass" "priorityclasses" false,
     REPLICA_SET: "apps/v1" "ReplicaSet" "replicasets" true,
     REPLICATION_CONTROLLER: "v1" "ReplicationController" "replicationcontrollers" true,
@@ -72,6 +75,7 @@ kinds! {
     SERVICE: "v1" "Service" "services" true,
     SERVICE_ACCOUNT: "v1" "ServiceAccount" "serviceaccounts" true,
     STATEFUL_SET: "apps/v1" "StatefulSet" "statefulsets" true,
+    STORAGE_CLASS: "storage.k8s.io/v1" "StorageClass" "storageclasses" false,
 }
 
 impl Kind {

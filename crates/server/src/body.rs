@@ -8,6 +8,7 @@ use rollcall_api::{Patch, Refusal};
 use rollcall_objects::{decode_protobuf, read_yaml};
 use serde_json::Value;
 
+pub(crate) const APPLY: &str = "application/apply-patch+yaml";
 const MOST_BYTES: usize = 3 << 20;
 
 pub(crate) struct Body {
@@ -35,13 +36,17 @@ impl Body {
         self.bytes.is_empty()
     }
 
+    pub(crate) fn is_apply(&self) -> bool {
+        self.media_type == APPLY
+    }
+
     pub(crate) fn object(&self) -> Result<Value, Refusal> {
         match &*self.media_type {
             "" | "application/json" => self.json(),
             "application/vnd.kubernetes.protobuf" => {
                 decode_protobuf(&self.bytes).map_err(Refusal::bad_request)
             }
-            "application/yaml" => {
+            "application/yaml" | APPLY => {
                 match <[Value; 1]>::try_from(read_yaml(&self.bytes).map_err(Refusal::bad_request)?)
                 {
                     Ok([object]) => Ok(object),
@@ -59,8 +64,7 @@ impl Body {
             "application/json-patch+json" => self.json().map(Patch::Json),
             "application/merge-patch+json" => self.json().map(Patch::Merge),
             "application/strategic-merge-patch+json" => self.json().map(Patch::Strategic),
-            "application/apply-patch+yaml" => Err(Refusal::unsupported("server-side apply")),
-            _ => Err(self.unsupported("application/json-patch+json, application/merge-patch+json, application/strategic-merge-patch+json")),
+            _ => Err(self.unsupported("application/json-patch+json, application/merge-patch+json, application/strategic-merge-patch+json, application/apply-patch+yaml")),
         }
     }
 

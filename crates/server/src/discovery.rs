@@ -1,7 +1,13 @@
 //! Which groups, versions and resources there are.
 
-use rollcall_objects::schema::{Resource, Schema};
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use rollcall_api::CustomKind;
+use rollcall_objects::schema::Schema;
 use serde_json::{Value, json};
+
+use crate::served::CUSTOM_VERBS;
 
 pub(crate) fn version() -> Value {
     let release = Schema::get().release;
@@ -16,7 +22,7 @@ pub(crate) fn version() -> Value {
     })
 }
 
-pub(crate) fn answer(path: &[&str]) -> Option<Value> {
+pub(crate) fn answer(path: &[&str], custom: &[Arc<CustomKind>]) -> Option<Value> {
     match path {
         [] => Some(
             json!({"paths": ["/api", "/apis", "/healthz", "/livez", "/openapi/v2", "/openapi/v3", "/readyz", "/version"]}),
@@ -24,23 +30,29 @@ pub(crate) fn answer(path: &[&str]) -> Option<Value> {
         ["api"] => Some(
             json!({"kind": "APIVersions", "versions": ["v1"], "serverAddressByClientCIDRs": []}),
         ),
-        ["apis"] => Some(json!({"apiVersion": "v1", "kind": "APIGroupList", "groups": groups()})),
-        ["apis", name] => groups().into_iter().find(|group| group["name"] == *name),
-        ["api", version] => resources(version),
-        ["apis", group, version] => resources(&format!("{group}/{version}")),
+        ["apis"] => {
+            Some(json!({"apiVersion": "v1", "kind": "APIGroupList", "groups": groups(custom)}))
+        }
+        ["apis", name] => groups(custom).into_iter().find(|group| group["name"] == *name),
+        ["api", version] => resources(version, custom),
+        ["apis", group, version] => resources(&format!("{group}/{version}"), custom),
         _ => None,
     }
 }
 
 /// Each group's preferred version comes before its others.
-pub(crate) fn api_versions() -> Vec<&'static str> {
-    let mut versions: Vec<_> = Schema::get().resources.iter().map(|it| it.api_version).collect();
-    versions.dedup();
-    versions
+pub(crate) fn api_versions(custom: &[Arc<CustomKind>]) -> Vec<&'static str> {
+    let built_in = Schema::get().resources.iter().map(|it| it.api_version);
+    let mut seen = HashSet::new();
+    built_in
+        .chain(custom.iter().map(|it| it.kind.api_version()))
+        .filter(|it| seen.insert(*it))
+        .collect()
 }
 
-fn groups() -> Vec<Value> {
-    let versions: Vec<_> = api_versions().into_iter().filter_map(|it| it.split_once('/')).collect();
+fn groups(custom: &[Arc<CustomKind>]) -> Vec<Value> {
+    let versions: Vec<_> =
+        api_versions(custom).into_iter().filter_map(|it| it.split_once('/')).collect();
     let describe = |group: &[(&str, &str)]| {
         let versions: Vec<_> = group
             .iter()
@@ -51,8 +63,29 @@ fn groups() -> Vec<Value> {
     versions.chunk_by(|one, other| one.0 == other.0).map(describe).collect()
 }
 
-fn resources(api_version: &str) -> Option<Value> {
-    let all = Schema::get().resources.iter().filter(|it| it.api_version == api_version);
-    let resources: Vec<&Resource> = all.collect();
+fn describe(custom: &CustomKind) -> impl Iterator<Item = Value> {
+    let (kind, names) = (custom.kind, &custom.names);
+    let whole = json!({
+        "name": kind.plural(), "singularName": names["singular"], "kind": kind.name(), "namespaced": kind.is_namespaced(),
+        "verbs": CUSTOM_VERBS, "shortNames": names["shortNames"], "categories": names["categories"],
+    });
+    let part = |name: &str, of: &str| {
+        let name = format!("{}/{name}", kind.plural());
+        json!({"name": name, "singularName": "", "kind": of, "namespaced": kind.is_namespaced(), "verbs": ["get", "patch", "update"]})
+    };
+    let mut scale = part("scale", "Scale");
+    (scale["group"], scale["version"]) = (json!("autoscaling"), json!("v1"));
+    let parts = [
+        custom.has_status.then(|| part("status", kind.name())),
+        custom.scale.is_object().then_some(scale),
+    ];
+    [whole].into_iter().chain(parts.into_iter().flatten())
+}
+
+fn resources(api_version: &str, custom: &[Arc<CustomKind>]) -> Option<Value> {
+    let built_in = Schema::get().resources.iter().filter(|it| it.api_version == api_version);
+    let custom = custom.iter().filter(|it| it.kind.api_version() == api_version);
+    let resources: Vec<_> =
+        built_in.map(|it| json!(it)).chain(custom.flat_map(|it| describe(it))).collect();
     (!resources.is_empty()).then(|| json!({"apiVersion": "v1", "kind": "APIResourceList", "groupVersion": api_version, "resources": resources}))
 }

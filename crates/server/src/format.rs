@@ -7,6 +7,7 @@ use rollcall_objects::{Kind, Time};
 use serde_json::{Value, json};
 
 use crate::query::Query;
+use crate::served::Served;
 use crate::table;
 
 pub(crate) const META: &str = "meta.k8s.io/v1";
@@ -55,20 +56,27 @@ impl Format {
         })
     }
 
-    pub(crate) fn one(self, kind: Kind, json: &str, now: Time) -> Result<Cow<'_, str>, Refusal> {
-        let decode = || serde_json::from_str::<Value>(json).map_err(Refusal::internal);
+    pub(crate) fn one<'a>(
+        self,
+        served: &Served,
+        json: &'a str,
+        now: Time,
+    ) -> Result<Cow<'a, str>, Refusal> {
+        let decode = || decode(served, json);
         Ok(match self {
+            Self::Whole if served.custom.is_some() => decode()?.to_string().into(),
             Self::Whole => json.into(),
             Self::Metadata => metadata_of(decode()?).to_string().into(),
             Self::Table(attachment) => {
                 let object = decode()?;
                 let metadata = json!({"resourceVersion": object["metadata"]["resourceVersion"]});
-                table::render(kind, &metadata, &table::row(kind, object, attachment, now)).into()
+                table::render(served, &metadata, &table::row(served, object, attachment, now))
+                    .into()
             }
         })
     }
 
-    pub(crate) fn list(self, kind: Kind, page: &Page, now: Time) -> Result<String, Refusal> {
+    pub(crate) fn list(self, served: &Served, page: &Page, now: Time) -> Result<String, Refusal> {
         let mut metadata = json!({"resourceVersion": page.version});
         if let Some(token) = &page.next {
             metadata["continue"] = json!(token);
@@ -77,14 +85,16 @@ impl Format {
             metadata["remainingItemCount"] = json!(count);
         }
         let items = page.items.iter().map(|item| match self {
-            Self::Table(attachment) => Ok(table::row(kind, item.value()?, attachment, now).into()),
-            _ => self.one(kind, &item.json, now),
+            Self::Table(attachment) => {
+                Ok(table::row(served, decode(served, &item.json)?, attachment, now).into())
+            }
+            _ => self.one(served, &item.json, now),
         });
         let items = items.collect::<Result<Vec<_>, Refusal>>()?.join(",");
         if let Self::Table(_) = self {
-            return Ok(table::render(kind, &metadata, &items));
+            return Ok(table::render(served, &metadata, &items));
         }
-        let (api_version, name) = self.label(kind);
+        let (api_version, name) = self.label(served.kind);
         Ok(format!(
             r#"{{"apiVersion":"{api_version}","kind":"{name}List","metadata":{metadata},"items":[{items}]}}"#
         ))
@@ -98,6 +108,15 @@ impl Format {
             Self::Table(_) => (META, "Table"),
         }
     }
+}
+
+/// A custom object is shown in the version that was asked for, whichever wrote it.
+fn decode(served: &Served, json: &str) -> Result<Value, Refusal> {
+    let mut object: Value = json.parse().map_err(Refusal::internal)?;
+    if served.custom.is_some() && object["kind"] == served.kind.name() {
+        object["apiVersion"] = served.kind.api_version().into();
+    }
+    Ok(object)
 }
 
 pub(crate) fn metadata_of(mut object: Value) -> Value {

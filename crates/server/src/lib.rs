@@ -20,6 +20,7 @@ mod query;
 mod reply;
 mod resources;
 mod router;
+mod served;
 mod simulated;
 mod table;
 mod watch;

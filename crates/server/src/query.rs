@@ -39,11 +39,12 @@ impl Query {
         Filter::new(kind, namespace, self.text("labelSelector"), self.text("fieldSelector"))
     }
 
-    pub(crate) fn options(&self) -> Result<Options, Refusal> {
+    pub(crate) fn options(&self) -> Result<Options<'static>, Refusal> {
         let dry_run = self.choice("dryRun", &["All"])? == "All";
         Ok(Options {
             dry_run,
             strict: self.choice("fieldValidation", &["Ignore", "Strict", "Warn"])? == "Strict",
+            writer: None,
         })
     }
 

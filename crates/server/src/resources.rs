@@ -1,8 +1,7 @@
 //! Turns a request about a resource into a call of the API.
 
 use http::Method;
-use rollcall_api::{Answer, Fields, Part, Refusal};
-use rollcall_objects::schema::Resource;
+use rollcall_api::{Answer, Fields, Options, Part, Refusal, Writer};
 use rollcall_objects::{DeleteOptions, Key, Kind};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -12,6 +11,7 @@ use crate::connection::Connection;
 use crate::format::Format;
 use crate::query::Query;
 use crate::reply::{self, Reply};
+use crate::served::Served;
 use crate::{simulated, watch};
 
 /// For these kinds, replacing an object that is not there creates it.
@@ -29,7 +29,9 @@ const CREATED_BY_PUT: [&str; 9] = [
 
 pub(crate) struct Call<'a> {
     pub(crate) connection: &'a Connection,
-    pub(crate) resource: &'static Resource,
+    pub(crate) served: Served,
+    /// The client's name for itself.
+    pub(crate) agent: &'a str,
     pub(crate) kind: Kind,
     /// For a collection, the name is empty.
     pub(crate) key: Key,
@@ -69,15 +71,11 @@ impl Call<'_> {
             (Some(name @ ("exec" | "attach" | "portforward")), _) => {
                 return Err(Refusal::unsupported(format!("{name}: no container runs in it")));
             }
-            (Some("eviction"), _) => {
-                return Err(Refusal::unsupported(
-                    "eviction; give kubectl drain --disable-eviction",
-                ));
-            }
+            (Some("eviction"), &Method::POST) => return self.evict().await,
             (Some(name), _) => {
                 return Err(Refusal::unsupported(format!(
                     "{method} on {}/{name}",
-                    self.resource.name
+                    self.kind.plural()
                 )));
             }
         };
@@ -85,8 +83,9 @@ impl Call<'_> {
         let answer = match *method {
             Method::GET => live.read(|api| api.read(kind, key, part)).await,
             Method::PUT => {
-                let (object, options) = (self.body.object()?, self.query.options()?);
+                let (object, options) = (self.body.object()?, self.options()?);
                 let is_creatable = part == Part::Main
+                    && self.served.custom.is_none()
                     && CREATED_BY_PUT.contains(&kind.name())
                     && object["metadata"]["name"] == *key.name;
                 let put = live.write(|api, now| match api.get(kind, key) {
@@ -98,8 +97,9 @@ impl Call<'_> {
                 let (code, answer) = put.await;
                 return self.reply(code, &answer?);
             }
+            Method::PATCH if self.body.is_apply() => return self.apply(part).await,
             Method::PATCH => {
-                let (patch, options) = (self.body.patch()?, self.query.options()?);
+                let (patch, options) = (self.body.patch()?, self.options()?);
                 live.write(|api, _| api.patch(kind, key, part, &patch, options)).await
             }
             _ => Err(not_allowed()),
@@ -108,19 +108,19 @@ impl Call<'_> {
     }
 
     async fn on_collection(&self, method: &Method) -> Result<Reply, Refusal> {
-        let can = |verb| self.resource.verbs.contains(&verb);
+        let can = |verb| self.served.verbs.contains(&verb);
         let is_placed = !self.kind.is_namespaced() || !self.key.namespace.is_empty();
         match *method {
             Method::GET if can("watch") && self.query.flag("watch") => watch::open(self).await,
             Method::GET if can("list") => self.list().await,
             Method::POST if can("watch") && is_placed => {
-                let (object, options) = (self.body.object()?, self.query.options()?);
+                let (object, options) = (self.body.object()?, self.options()?);
                 let create = self.connection.live.write(|api, now| {
                     api.create(self.kind, &self.key.namespace, object, options, now)
                 });
                 self.reply(201, &create.await?)
             }
-            Method::POST if self.resource.name == "bindings" => {
+            Method::POST if self.kind.plural() == "bindings" => {
                 self.bind(&self.key.sibling(self.body.object()?["metadata"]["name"].text())).await
             }
             Method::POST if can("create") && is_placed => review(self.kind, self.body.object()?),
@@ -143,12 +143,35 @@ impl Call<'_> {
         Ok(reply::new(
             200,
             reply::JSON,
-            reply::whole(self.format.list(self.kind, &page.await?, live.now())?),
+            reply::whole(self.format.list(&self.served, &page.await?, live.now())?),
         ))
     }
 
+    async fn apply(&self, part: Part) -> Result<Reply, Refusal> {
+        let (wanted, mut options, force) =
+            (self.body.object()?, self.options()?, self.query.flag("force"));
+        options.writer.take_if(|_| self.query.text("fieldManager").is_empty());
+        let (kind, key) = (self.kind, &self.key);
+        let applied = self.connection.live.write(|api, _| {
+            (
+                if api.get(kind, key).is_some() { 200 } else { 201 },
+                api.apply(kind, key, part, wanted, force, options),
+            )
+        });
+        let (code, answer) = applied.await;
+        self.reply(code, &answer?)
+    }
+
+    async fn evict(&self) -> Result<Reply, Refusal> {
+        let asked = self.body.object()?.get("deleteOptions").filter(|it| it.is_object()).cloned();
+        let (how, options) = self.read_deletion(asked.unwrap_or(json!({})))?;
+        let answer =
+            self.connection.live.write(|api, now| api.evict(&self.key, &how, options, now)).await?;
+        Ok(reply::json(201, answer.json))
+    }
+
     async fn bind(&self, pod: &Key) -> Result<Reply, Refusal> {
-        let (binding, options) = (self.body.object()?, self.query.options()?);
+        let (binding, options) = (self.body.object()?, self.options()?);
         let answer =
             self.connection.live.write(|api, now| api.bind(pod, &binding, options, now)).await?;
         Ok(reply::json(201, answer.json))
@@ -175,21 +198,24 @@ impl Call<'_> {
             }
             Ok::<_, Refusal>(page)
         });
-        Ok(reply::json(200, self.format.list(self.kind, &deleted.await?, live.now())?))
+        Ok(reply::json(200, self.format.list(&self.served, &deleted.await?, live.now())?))
     }
 
     /// The options of a deletion are in its body, or else in its query.
-    fn deletion(&self) -> Result<(DeleteOptions, rollcall_api::Options), Refusal> {
-        let mut options = self.query.options()?;
+    fn deletion(&self) -> Result<(DeleteOptions, Options<'_>), Refusal> {
         let given = |name| Some(self.query.text(name)).filter(|text| !text.is_empty());
-        let mut how = match self.body.is_empty() {
+        self.read_deletion(match self.body.is_empty() {
             true => json!({
                 "gracePeriodSeconds": self.query.number::<i64>("gracePeriodSeconds")?,
                 "propagationPolicy": given("propagationPolicy"),
                 "orphanDependents": given("orphanDependents").map(|_| self.query.flag("orphanDependents")),
             }),
             false => self.body.object()?,
-        };
+        })
+    }
+
+    fn read_deletion(&self, mut how: Value) -> Result<(DeleteOptions, Options<'_>), Refusal> {
+        let mut options = self.options()?;
         options.dry_run |= !how["dryRun"].items().is_empty();
         if let Some(grace) =
             how.get_mut("gracePeriodSeconds").filter(|it| it.is_i64() && it.int() != 0)
@@ -201,10 +227,18 @@ impl Call<'_> {
         Ok((DeleteOptions::deserialize(how).map_err(invalid)?, options))
     }
 
+    fn options(&self) -> Result<Options<'_>, Refusal> {
+        let manager =
+            [self.query.text("fieldManager"), self.agent].into_iter().find(|it| !it.is_empty());
+        let writer =
+            Writer { manager: manager.unwrap_or("unknown"), now: self.connection.live.now() };
+        Ok(Options { writer: Some(writer), ..self.query.options()? })
+    }
+
     fn reply(&self, code: u16, answer: &Answer) -> Result<Reply, Refusal> {
         let mut reply = reply::json(
             code,
-            self.format.one(self.kind, &answer.json, self.connection.live.now())?,
+            self.format.one(&self.served, &answer.json, self.connection.live.now())?,
         );
         if self.query.text("fieldValidation") != "Ignore" {
             reply::warn(&mut reply, &answer.warnings);

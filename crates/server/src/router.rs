@@ -1,13 +1,12 @@
 //! Checks who is asking, and finds what a path names.
 
-use http::header::{ACCEPT, AUTHORIZATION, AsHeaderName};
+use http::header::{ACCEPT, AUTHORIZATION, AsHeaderName, USER_AGENT};
 use http::request::Parts;
 use http::{Method, Request};
 use hyper::body::Incoming;
 use percent_encoding::percent_decode_str;
 use rollcall_api::Refusal;
 use rollcall_objects::Key;
-use rollcall_objects::schema::{Resource, Schema};
 
 use crate::body::Body;
 use crate::connection::Connection;
@@ -15,6 +14,7 @@ use crate::format::Format;
 use crate::query::Query;
 use crate::reply::{self, Reply};
 use crate::resources::Call;
+use crate::served::{Served, custom_kinds};
 use crate::{discovery, openapi};
 
 pub(crate) async fn answer(request: Request<Incoming>, connection: &Connection) -> Reply {
@@ -49,13 +49,29 @@ async fn route(head: &Parts, body: Incoming, connection: &Connection) -> Result<
         }
         _ if head.method != Method::GET => return Err(no_such_path()),
         ["openapi", path @ ..] => {
-            return openapi::answer(path, header(head, ACCEPT)).ok_or_else(no_such_path);
+            let custom = connection.live.read(custom_kinds).await;
+            return openapi::answer(path, header(head, ACCEPT), &custom).ok_or_else(no_such_path);
         }
         path => {
-            return discovery::answer(path).map(|it| reply::json(200, it)).ok_or_else(no_such_path);
+            let custom = connection.live.read(custom_kinds).await;
+            return discovery::answer(path, &custom)
+                .map(|it| reply::json(200, it))
+                .ok_or_else(no_such_path);
         }
     };
-    let (resource, key, subresource) = locate(&api_version, path).ok_or_else(no_such_path)?;
+    let (plural, key, subresource) = split(path).ok_or_else(no_such_path)?;
+    let served = match Served::built_in(&api_version, plural) {
+        None => connection.live.read(|api| Served::custom(api, &api_version, plural)).await,
+        built_in => built_in,
+    };
+    let is_meant = |it: &Served| {
+        let is_placed = match it.kind.is_namespaced() {
+            true => key.name.is_empty() || !key.namespace.is_empty(),
+            false => key.namespace.is_empty(),
+        };
+        is_placed && subresource.is_none_or(|name| it.has_subresource(name))
+    };
+    let served = served.filter(is_meant).ok_or_else(no_such_path)?;
     let query = Query::parse(head.uri.query().unwrap_or_default());
     // What a pod answers is its own affair.
     let format = match subresource {
@@ -63,17 +79,14 @@ async fn route(head: &Parts, body: Incoming, connection: &Connection) -> Result<
         _ => Format::negotiate(header(head, ACCEPT), &query)?,
     };
     let body = Body::read(&head.headers, body).await?;
-    Call { connection, resource, kind: resource.as_kind(), key, query, format, body }
+    let agent = header(head, USER_AGENT).split('/').next().unwrap_or_default();
+    Call { connection, kind: served.kind, served, agent, key, query, format, body }
         .answer(&head.method, subresource)
         .await
 }
 
 /// The resource, the object or with an empty name its collection, and the subresource.
-fn locate<'a>(
-    api_version: &str,
-    path: &[&'a str],
-) -> Option<(&'static Resource, Key, Option<&'a str>)> {
-    let find = |name: &str| Schema::get().resource(api_version, name);
+fn split<'a>(path: &[&'a str]) -> Option<(&'a str, Key, Option<&'a str>)> {
     let (namespace, path) = match path {
         ["namespaces", namespace, path @ ..] if !matches!(path, [] | ["status" | "finalize"]) => {
             (*namespace, path)
@@ -88,14 +101,7 @@ fn locate<'a>(
         }
         _ => return None,
     };
-    let resource = find(plural).filter(|_| !plural.contains('/'))?;
-    let is_placed = if resource.namespaced {
-        name.is_empty() || !namespace.is_empty()
-    } else {
-        namespace.is_empty()
-    };
-    let has_part = subresource.is_none_or(|it| find(&format!("{plural}/{it}")).is_some());
-    (is_placed && has_part).then(|| (resource, Key::new(namespace, name), subresource))
+    Some((plural, Key::new(namespace, name), subresource))
 }
 
 fn header(head: &Parts, name: impl AsHeaderName) -> &str {

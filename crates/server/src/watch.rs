@@ -19,6 +19,7 @@ use crate::connection::Connection;
 use crate::format::Format;
 use crate::reply::{self, Reply};
 use crate::resources::Call;
+use crate::served::Served;
 
 /// A client that takes nothing for this long, with its socket full, is dropped.
 const READ_PATIENCE: Duration = Duration::from_secs(10);
@@ -29,6 +30,7 @@ const MOST_AT_ONCE: usize = 500;
 
 struct Watcher {
     connection: Connection,
+    served: Served,
     filter: Filter,
     format: Format,
     wants_bookmarks: bool,
@@ -62,6 +64,7 @@ pub(crate) async fn open(call: &Call<'_>) -> Result<Reply, Refusal> {
     let (client, mut chunks) = mpsc::channel(1);
     let watcher = Watcher {
         connection: call.connection.clone(),
+        served: call.served.clone(),
         filter,
         format: call.format,
         wants_bookmarks: query.flag("allowWatchBookmarks"),
@@ -132,8 +135,7 @@ impl Watcher {
             while chunk.len() < CHUNK_BYTES
                 && let Some((event, object)) = self.backlog.pop_front()
             {
-                let object =
-                    self.format.one(self.filter.kind, &object, now).map_err(End::Refused)?;
+                let object = self.format.one(&self.served, &object, now).map_err(End::Refused)?;
                 chunk.extend([
                     r#"{"type":"#,
                     &json!(event).to_string(),

@@ -10,7 +10,7 @@ pub type Tally = BTreeMap<&'static str, u64>;
 
 /// A set of seeds that lacks one of these proves less than it claims.
 #[cfg(test)]
-pub(crate) const EXPECTED: [&str; 19] = [
+pub(crate) const EXPECTED: [&str; 24] = [
     "fault: 429",
     "fault: 500, applied",
     "fault: 500, not applied",
@@ -27,7 +27,12 @@ pub(crate) const EXPECTED: [&str; 19] = [
     "judged: against the truth",
     "judged: daemon pod created",
     "judged: daemon pod deleted",
+    "judged: finalizer removed",
+    "judged: member created",
+    "judged: member deleted",
     "judged: pod deleted",
+    "judged: run started",
+    "judged: task pod created",
     "judged: set grown",
     "judged: set shrunk",
 ];

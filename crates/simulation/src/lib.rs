@@ -20,9 +20,18 @@ mod weather;
 pub use check::{Rule, Violation};
 pub use journal::{Journal, Tally};
 
+/// Which controllers a story is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Troupe {
+    /// Those that run by default.
+    Default,
+    /// Those that are turned on by name.
+    OptIn,
+}
+
 /// Plays one seed, and tells the journal what happens.
-pub fn simulate(seed: u64, journal: &mut Journal) -> Result<(), Violation> {
-    run::Run::new(seed, journal)?.play()
+pub fn simulate(troupe: Troupe, seed: u64, journal: &mut Journal) -> Result<(), Violation> {
+    run::Run::new(troupe, seed, journal)?.play()
 }
 
 #[cfg(test)]
@@ -32,9 +41,13 @@ mod tests {
     #[test]
     fn the_quick_seeds_break_no_rule_and_meet_every_fault() {
         let mut journal = Journal::default();
-        for seed in 0..120 {
-            if let Err(violation) = simulate(seed, &mut journal) {
-                panic!("{violation}\nreplay it: cargo xtask simulate --seed {seed}");
+        for (troupe, seeds, flag) in
+            [(Troupe::Default, 0..120, ""), (Troupe::OptIn, 0..60, "--opt-in ")]
+        {
+            for seed in seeds {
+                if let Err(violation) = simulate(troupe, seed, &mut journal) {
+                    panic!("{violation}\nreplay it: cargo xtask simulate {flag}--seed {seed}");
+                }
             }
         }
         let unmet: Vec<_> =
@@ -47,7 +60,8 @@ mod tests {
         for seed in 0..10 {
             let [first, second] = [(); 2].map(|()| {
                 let mut journal = Journal::with_lines();
-                simulate(seed, &mut journal).unwrap();
+                let troupe = if seed < 7 { Troupe::Default } else { Troupe::OptIn };
+                simulate(troupe, seed, &mut journal).unwrap();
                 journal.lines.unwrap()
             });
             assert!(first.len() > 10 && first == second, "seed {seed}");

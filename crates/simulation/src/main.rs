@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::{panic, thread};
 
 use clap::Parser;
-use rollcall_simulation::{Journal, Tally, simulate};
+use rollcall_simulation::{Journal, Tally, Troupe, simulate};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -16,6 +16,9 @@ struct Options {
     /// Replay this seed alone, and print every step
     #[arg(long, conflicts_with_all = ["seeds", "from"])]
     seed: Option<u64>,
+    /// Play stories of StatefulSets, Jobs, CronJobs and disruption budgets instead
+    #[arg(long)]
+    opt_in: bool,
     /// How many seeds to play
     #[arg(long, default_value_t = 100_000)]
     seeds: u64,
@@ -29,13 +32,14 @@ struct Options {
 
 fn main() -> ExitCode {
     let options = Options::parse();
-    let has_passed = options.seed.map_or_else(|| play_many(&options), replay);
+    let has_passed =
+        options.seed.map_or_else(|| play_many(&options), |seed| replay(&options, seed));
     if has_passed { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
-fn replay(seed: u64) -> bool {
+fn replay(options: &Options, seed: u64) -> bool {
     let mut journal = Journal::with_lines();
-    let verdict = play(seed, &mut journal);
+    let verdict = play(options, seed, &mut journal);
     journal.lines.iter().flatten().for_each(|line| println!("{line}"));
     println!("seed {seed}: {}", verdict.as_ref().err().map_or("no violation", |it| it));
     verdict.is_ok()
@@ -49,9 +53,10 @@ fn play_many(options: &Options) -> bool {
             && let Some(index) = Some(next.fetch_add(1, Relaxed)).filter(|it| *it < options.seeds)
         {
             let seed = options.from.wrapping_add(index);
-            if let Err(violation) = play(seed, &mut journal) {
+            if let Err(violation) = play(options, seed, &mut journal) {
                 failures.fetch_add(1, Relaxed);
-                println!("{violation}; replay it with: cargo xtask simulate --seed {seed}");
+                let flag = if options.opt_in { "--opt-in " } else { "" };
+                println!("{violation}; replay it with: cargo xtask simulate {flag}--seed {seed}");
             }
             if (played.fetch_add(1, Relaxed) + 1) % 10_000 == 0 {
                 eprintln!("{} seeds so far", played.load(Relaxed));
@@ -75,7 +80,8 @@ fn play_many(options: &Options) -> bool {
 }
 
 /// A panic is a failure of its seed like any other.
-fn play(seed: u64, journal: &mut Journal) -> Result<(), String> {
-    let outcome = panic::catch_unwind(panic::AssertUnwindSafe(|| simulate(seed, journal)));
+fn play(options: &Options, seed: u64, journal: &mut Journal) -> Result<(), String> {
+    let troupe = if options.opt_in { Troupe::OptIn } else { Troupe::Default };
+    let outcome = panic::catch_unwind(panic::AssertUnwindSafe(|| simulate(troupe, seed, journal)));
     outcome.map_or(Err("Panic: see above".to_owned()), |it| it.map_err(|it| it.to_string()))
 }

@@ -9,7 +9,7 @@ use rollcall_objects::{Kind, Reply, Request, Time, Version};
 use rollcall_workloads::WorkloadController;
 
 use crate::check::{Account, Knowledge, Object, Picture};
-use crate::{Journal, Violation};
+use crate::{Journal, Troupe, Violation};
 
 /// One change, as a watch carries it.
 #[derive(Clone)]
@@ -25,6 +25,7 @@ pub(crate) struct Sent {
     pub(crate) request: Request,
     /// The kind whose controller sent it.
     pub(crate) writer: Kind,
+    lane: Lane,
 }
 
 #[derive(Default)]
@@ -52,12 +53,18 @@ pub(crate) struct Manager {
 }
 
 impl Manager {
-    pub(crate) fn start(seed: u64) -> Self {
-        let mut engine = Engine::new(seed);
-        WorkloadController::ALL.iter().for_each(|controller| controller.add_to(&mut engine));
+    pub(crate) fn start(troupe: Troupe, seed: u64) -> Self {
+        let (mut engine, mut accounts) = (Engine::new(seed), Vec::new());
+        let is_cast = |it: &WorkloadController| {
+            WorkloadController::DEFAULT.contains(it) == (troupe == Troupe::Default)
+        };
+        for controller in WorkloadController::ALL.into_iter().filter(is_cast) {
+            controller.add_to(&mut engine);
+            // The last lane is for events.
+            accounts.resize_with(engine.lanes().len() - 1, || Account::new(controller.kind()));
+        }
         let mut lanes = engine.lanes();
         let event_lane = lanes.pop();
-        let accounts = WorkloadController::ALL.map(|controller| Account::new(controller.kind()));
         let outlets = lanes
             .into_iter()
             .zip(accounts)
@@ -151,7 +158,7 @@ impl Manager {
                 journal.note(now, format_args!("{writer} sends {kind} {} {action:?}", key.name));
                 account.sent(&request, &self.told, truth, now, journal)?;
                 *unanswered += 1;
-                all.push(Rc::new(Sent { ticket, request, writer }));
+                all.push(Rc::new(Sent { ticket, request, writer, lane: *lane }));
             }
         }
         for (outlet, load) in self.outlets.iter_mut().zip(self.engine.loads()) {
@@ -171,6 +178,6 @@ impl Manager {
     }
 
     fn outlet_of(&mut self, sent: &Sent) -> Option<&mut Outlet> {
-        self.outlets.iter_mut().find(|outlet| outlet.account.writer == sent.writer)
+        self.outlets.iter_mut().find(|outlet| outlet.lane == sent.lane)
     }
 }

@@ -3,6 +3,7 @@
 //! - `housekeeping` collects garbage, empties namespaces, furnishes them and tracks quota.
 //! - `scheduler` binds pods to nodes.
 //! - `kubelet` reports that pods start and stop. No container ever runs.
+//! - `volumes` binds claims. Nothing is ever stored in one.
 //! - `services` keeps endpoints, and says what load balancers should answer.
 
 mod housekeeping;
@@ -12,6 +13,7 @@ mod roster;
 mod scheduler;
 mod services;
 mod views;
+mod volumes;
 
 pub use kubelet::{SIMULATED_LABEL, annotations, simulated_node};
 pub use roster::{SupportController, Surroundings};

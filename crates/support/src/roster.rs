@@ -14,6 +14,7 @@ use crate::housekeeping::{
 use crate::kubelet::{Kubelets, Registrations};
 use crate::scheduler::Scheduler;
 use crate::services::{EndpointLists, EndpointSlices, LeftoverEndpoints, LoadBalancers};
+use crate::volumes::{Claims, Volumes};
 
 /// One of the controllers that a cluster needs besides those of its workloads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,6 +35,8 @@ pub enum SupportController {
     EndpointSlice,
     /// Deletes the pods of nodes that are gone.
     PodCollector,
+    /// Binds claims to volumes, which it makes up as a provisioner would.
+    VolumeBinder,
     /// Binds pods to nodes.
     Scheduler,
     /// Plays the kubelets of simulated nodes.
@@ -77,7 +80,7 @@ impl Default for Surroundings {
 
 impl SupportController {
     /// Every supporting controller.
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 12] = [
         Self::GarbageCollector,
         Self::Namespace,
         Self::ServiceAccount,
@@ -86,6 +89,7 @@ impl SupportController {
         Self::Endpoints,
         Self::EndpointSlice,
         Self::PodCollector,
+        Self::VolumeBinder,
         Self::Scheduler,
         Self::Kubelet,
         Self::LoadBalancer,
@@ -104,6 +108,7 @@ impl SupportController {
             Self::Endpoints => ["endpoint", "endpoints-controller"],
             Self::EndpointSlice => ["endpointslice", "endpointslice-controller"],
             Self::PodCollector => ["podgc", "pod-garbage-collector-controller"],
+            Self::VolumeBinder => ["persistentvolume-binder", "persistentvolume-binder-controller"],
             Self::Scheduler => ["scheduler", "kube-scheduler"],
             Self::Kubelet => ["kubelet", "simulated-kubelet"],
             Self::LoadBalancer => ["service", "service-lb-controller"],
@@ -130,6 +135,10 @@ impl SupportController {
             }
             Self::EndpointSlice => engine.add(EndpointSlices),
             Self::PodCollector => engine.add(StrandedPods),
+            Self::VolumeBinder => {
+                engine.add(Claims);
+                engine.add(Volumes);
+            }
             Self::Scheduler => engine.add(Scheduler::new(surroundings.tie_break)),
             Self::Kubelet => {
                 engine.add(Registrations::default());

@@ -4,10 +4,14 @@
 //! from failing pods) is in `common`.
 
 mod common;
+mod cron_job;
 mod daemon_set;
 mod deployment;
+mod disruption;
+mod job;
 mod replica_set;
 mod roster;
+mod stateful_set;
 mod waiting;
 
 pub use roster::WorkloadController;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use rollcall_objects::Time;
+use rollcall_objects::{Kind, Text, Time};
 
 /// What a workload controller is waiting for.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,6 +35,32 @@ pub enum Waiting {
     Paused,
     /// Under `OnDelete`, this many pods are old until someone deletes them.
     ManualDeletion(u32),
+    /// A StatefulSet goes on only when this pod is available, or gone.
+    Turn(Text),
+    /// Another object holds a name that it needs, and must go first.
+    Occupied(Kind, Text),
+    /// The Job or CronJob is suspended.
+    Suspended,
+    /// This other controller is to run the Job.
+    OtherManager(Text),
+    /// A Job's pods are running.
+    Completions {
+        /// How many have succeeded.
+        succeeded: u32,
+        /// How many must.
+        wanted: u32,
+    },
+    /// The Job has failed for good, for this cause.
+    Failed(Text),
+    /// A CronJob's run is due, and may not begin before this Job ends.
+    EarlierRun(Text),
+    /// A disruption budget has no pod to spare.
+    NoDisruption {
+        /// How many are healthy.
+        healthy: u32,
+        /// How many must be.
+        wanted: u32,
+    },
     /// rollcall cannot handle the object, for this cause.
     Invalid(String),
 }
@@ -59,6 +85,18 @@ impl fmt::Display for Waiting {
             Self::OldPodsEnding => write!(f, "old pods are still ending"),
             Self::Paused => write!(f, "the rollout is paused"),
             Self::ManualDeletion(old) => write!(f, "{old} old pods stay until they are deleted"),
+            Self::Turn(pod) => write!(f, "it goes on after the pod {pod}"),
+            Self::Occupied(kind, name) => write!(f, "the {kind} {name} is in the way"),
+            Self::Suspended => write!(f, "it is suspended"),
+            Self::OtherManager(name) => write!(f, "it is left to {name}"),
+            Self::Completions { succeeded, wanted } => {
+                write!(f, "{succeeded} of {wanted} pods have succeeded")
+            }
+            Self::Failed(cause) => write!(f, "it has failed: {cause}"),
+            Self::EarlierRun(job) => write!(f, "a run is due, and {job} has not finished"),
+            Self::NoDisruption { healthy, wanted } => {
+                write!(f, "no pod may be evicted: {healthy} are healthy, and {wanted} must be")
+            }
             Self::Invalid(cause) => write!(f, "cannot be handled: {cause}"),
         }
     }

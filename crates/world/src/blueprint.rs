@@ -44,7 +44,7 @@ impl Default for Blueprint {
 }
 
 impl Blueprint {
-    /// An API with what a real server makes for itself.
+    /// An API with what a real server makes for itself, and a storage class if claims are bound.
     pub(crate) fn api(&self) -> Result<Api, Refusal> {
         let mut api = Api::new(self.seed, self.capacity);
         let own_service = json!({
@@ -53,7 +53,15 @@ impl Blueprint {
         });
         let namespaces =
             NAMESPACES.map(|name| (Kind::NAMESPACE, json!({"metadata": {"name": name}})));
-        for (kind, object) in namespaces.into_iter().chain([(Kind::SERVICE, own_service)]) {
+        let is_default = json!({"storageclass.kubernetes.io/is-default-class": "true"});
+        let class = json!({"metadata": {"name": "standard", "annotations": is_default}, "provisioner": "rollcall/simulated"});
+        let class = self
+            .support
+            .contains(&SupportController::VolumeBinder)
+            .then_some((Kind::STORAGE_CLASS, class));
+        for (kind, object) in
+            namespaces.into_iter().chain([(Kind::SERVICE, own_service)]).chain(class)
+        {
             api.create(kind, "default", object, Options::default(), self.beginning)?;
         }
         api.take_changes();
@@ -66,11 +74,11 @@ impl Blueprint {
         engine
     }
 
-    pub(crate) fn support_engine(&self) -> Engine {
+    pub(crate) fn support_engine(&self, custom: &[Kind]) -> Engine {
+        let kinds = self.surroundings.kinds.iter().chain(custom).copied().collect();
+        let surroundings = Surroundings { kinds, ..self.surroundings.clone() };
         let mut engine = Engine::new(!self.seed);
-        self.support
-            .iter()
-            .for_each(|controller| controller.add_to(&mut engine, &self.surroundings));
+        self.support.iter().for_each(|controller| controller.add_to(&mut engine, &surroundings));
         engine
     }
 }

@@ -28,7 +28,9 @@ impl World {
     pub fn load(&mut self, files: &[Manifest]) -> Result<Vec<String>, LoadError> {
         let Contents { mut entries, mut warnings } = Contents::read(files)?;
         // What others need comes first, whatever the order of the files.
-        entries.sort_by_key(|entry| (entry.kind.is_namespaced(), !is_from_dump(&entry.object)));
+        entries.sort_by_key(|Entry { kind, object, .. }| {
+            (*kind != Kind::CUSTOM_RESOURCE_DEFINITION, kind.is_namespaced(), !is_from_dump(object))
+        });
         warnings.extend(drop_absent_owners(&mut entries));
         let nodes = nodes_of_dumped_pods(&entries);
         self.let_support_catch_up();
@@ -37,7 +39,9 @@ impl World {
                 let dropped =
                     store(api, kind, object, now).map_err(|refusal| origin.refusal(&refusal))?;
                 let file = &origin.file.name;
-                warnings.extend(dropped.into_iter().map(|it| format!("{file}: dropped the {it}")));
+                warnings.extend(dropped.into_iter().map(|it| {
+                    format!("{file}: {}", it.replace("unknown field", "dropped the unknown field"))
+                }));
             }
             let missing =
                 |(name, _): &(String, Value)| api.get(Kind::NODE, &Key::global(&**name)).is_none();
@@ -77,7 +81,7 @@ fn node_count(api: &Api) -> u32 {
     api.all(Kind::NODE).count().try_into().unwrap_or(0)
 }
 
-/// Stores one object, and returns the unknown fields that were dropped from it.
+/// Stores one object, and returns the API's warnings.
 fn store(api: &mut Api, kind: Kind, mut object: Value, now: Time) -> Result<Vec<String>, Refusal> {
     let namespace = Some(object["metadata"]["namespace"].text())
         .filter(|it| !it.is_empty())

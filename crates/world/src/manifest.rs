@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use rollcall_api::{Fields, Refusal, check_supported};
+use rollcall_api::{CustomKind, Fields, Refusal};
 use rollcall_objects::{Kind, line_of, read_yaml};
 use serde_json::{Value, json};
 
@@ -111,18 +111,29 @@ impl<'a> Document<'a> {
 
 impl<'a> Contents<'a> {
     pub(crate) fn read(files: &'a [Manifest]) -> Result<Self, LoadError> {
-        let mut contents = Self::default();
-        Document::read(files)?.into_iter().try_for_each(|document| contents.add(document))?;
+        let (mut contents, documents) = (Self::default(), Document::read(files)?);
+        let definitions = documents
+            .iter()
+            .filter(|it| it.object["kind"] == Kind::CUSTOM_RESOURCE_DEFINITION.name());
+        let custom: Vec<_> =
+            definitions.flat_map(|it| CustomKind::all_of(&it.object)).map(|it| it.kind).collect();
+        documents.into_iter().try_for_each(|document| contents.add(document, &custom))?;
         Ok(contents)
     }
 
-    fn add(&mut self, Document { object, origin }: Document<'a>) -> Result<(), LoadError> {
+    fn add(
+        &mut self,
+        Document { object, origin }: Document<'a>,
+        custom: &[Kind],
+    ) -> Result<(), LoadError> {
         let [api_version, name] = ["apiVersion", "kind"].map(|field| object[field].text());
         let kind = Kind::built_in(api_version, name)
             .filter(|kind| kind.resource().is_some_and(|it| it.verbs.contains(&"watch")));
         let unknown = || format!("the sandbox has no kind {name:?} in version {api_version:?}");
-        let usable = |kind| check_supported(kind).map(|()| kind).map_err(|it| it.to_string());
-        match kind.ok_or_else(unknown).and_then(usable) {
+        let defined = || {
+            custom.iter().copied().find(|it| it.name() == name && it.api_version() == api_version)
+        };
+        match kind.or_else(defined).ok_or_else(unknown) {
             Ok(kind) => self.entries.push(Entry { kind, object, origin }),
             // A dump holds whatever its cluster had, and the rest of it is still of use.
             Err(cause) if is_from_dump(&object) => {

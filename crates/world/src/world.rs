@@ -30,6 +30,8 @@ pub struct World {
     support: Process,
     now: Time,
     blueprint: Blueprint,
+    /// The custom kinds that the supporting controllers know of.
+    custom: Vec<Kind>,
     /// The two engines take turns, so that neither starves the other.
     is_supports_turn: bool,
     /// Whether the workloads wait until the other engine has nothing to do.
@@ -47,10 +49,11 @@ impl World {
         let (api, now) = (blueprint.api()?, blueprint.beginning);
         Ok(Self {
             workloads: Process::start(blueprint.workload_engine(), &api, now),
-            support: Process::start(blueprint.support_engine(), &api, now),
+            support: Process::start(blueprint.support_engine(&[]), &api, now),
             api,
             now,
             blueprint,
+            custom: Vec::new(),
             is_supports_turn: false,
             is_support_first: false,
             saboteur: None,
@@ -179,6 +182,13 @@ impl World {
     }
 
     fn step_support(&mut self) -> bool {
+        // An engine's kinds are fixed, and the garbage collector must see every one.
+        if !self.api.custom_homes().eq(self.custom.iter().copied()) {
+            self.custom = self.api.custom_homes().collect();
+            self.blueprint.seed = self.blueprint.seed.wrapping_add(1);
+            self.support =
+                Process::start(self.blueprint.support_engine(&self.custom), &self.api, self.now);
+        }
         let Some((ticket, request)) = self.support.poll(self.blueprint.is_in_order, self.now)
         else {
             return false;

@@ -4,9 +4,7 @@ use std::collections::BTreeSet;
 
 use rollcall_engine::Engine;
 use rollcall_objects::read_yaml;
-use rollcall_workloads::WorkloadController::{
-    DaemonSet, Deployment, ReplicaSet, ReplicationController,
-};
+use rollcall_workloads::WorkloadController;
 use serde_json::Value;
 
 fn words(list: &Value) -> impl Iterator<Item = &str> {
@@ -14,17 +12,22 @@ fn words(list: &Value) -> impl Iterator<Item = &str> {
 }
 
 #[test]
-fn the_cluster_role_grants_what_the_default_controllers_need_and_no_more() {
+fn the_cluster_roles_grant_what_the_controllers_need_and_no_more() {
+    let default = include_str!("../../../deploy/rbac.yaml");
+    assert_grants(default, &WorkloadController::DEFAULT);
+    let opt_in = include_str!("../../../deploy/rbac-opt-in.yaml");
+    assert_grants(&format!("{default}---\n{opt_in}"), &WorkloadController::ALL);
+}
+
+fn assert_grants(manifests: &str, controllers: &[WorkloadController]) {
     let mut engine = Engine::new(0);
-    for controller in [Deployment, ReplicaSet, ReplicationController, DaemonSet] {
-        controller.add_to(&mut engine);
-    }
+    controllers.iter().for_each(|controller| controller.add_to(&mut engine));
     let needed = engine.permissions().iter().map(|it| {
         let subresource = it.subresource.map(|name| format!("/{name}")).unwrap_or_default();
         format!("{} {}:{}{subresource}", it.verb, it.kind.group(), it.kind.plural())
     });
 
-    let documents = read_yaml(include_bytes!("../../../deploy/rbac.yaml")).unwrap();
+    let documents = read_yaml(manifests.as_bytes()).unwrap();
     let roles = documents.iter().filter(|it| it["kind"] == "ClusterRole");
     let mut granted = BTreeSet::new();
     for rule in roles.flat_map(|role| role["rules"].as_array().unwrap()) {

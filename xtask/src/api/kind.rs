@@ -6,9 +6,14 @@ use std::fmt;
 pub(crate) enum Kind {
     Deployment,
     DaemonSet,
+    StatefulSet,
+    CronJob,
+    Job,
     ReplicationController,
     ReplicaSet,
     ControllerRevision,
+    PersistentVolumeClaim,
+    PodDisruptionBudget,
     Node,
     Pod,
     Event,
@@ -17,7 +22,12 @@ pub(crate) enum Kind {
 
 impl Kind {
     /// All that the workload controllers read or write.
-    pub(crate) const WORKLOAD_RELATED: [Self; 8] = [
+    pub(crate) const WORKLOAD_RELATED: [Self; 13] = [
+        Self::StatefulSet,
+        Self::CronJob,
+        Self::Job,
+        Self::PersistentVolumeClaim,
+        Self::PodDisruptionBudget,
         Self::Deployment,
         Self::DaemonSet,
         Self::ReplicationController,
@@ -30,9 +40,13 @@ impl Kind {
 
     pub(crate) fn api_version(self) -> &'static str {
         match self {
-            Self::Deployment | Self::DaemonSet | Self::ReplicaSet | Self::ControllerRevision => {
-                "apps/v1"
-            }
+            Self::Deployment
+            | Self::DaemonSet
+            | Self::StatefulSet
+            | Self::ReplicaSet
+            | Self::ControllerRevision => "apps/v1",
+            Self::CronJob | Self::Job => "batch/v1",
+            Self::PodDisruptionBudget => "policy/v1",
             _ => "v1",
         }
     }

@@ -27,6 +27,8 @@ impl Api {
         // The server is on loopback, and a watch may stay silent for long.
         config.proxy_url = None;
         config.read_timeout = None;
+        // A refused eviction is a 429, and must be seen.
+        config.default_retry = false;
         Ok(Self { client: config.try_into()? })
     }
 

@@ -7,7 +7,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 
 use crate::control_plane::{
-    Binaries, ControlPlane, RollcallSource, ServerOptions, User, WORKLOAD_CONTROLLERS,
+    Binaries, ControlPlane, OPT_IN_CONTROLLERS, RollcallSource, ServerOptions, User,
+    WORKLOAD_CONTROLLERS,
 };
 pub(crate) use nodes::BROKEN_IMAGE;
 
@@ -114,8 +115,8 @@ impl Cluster {
                 plane.start_standalone(binary()?, &flags.concat())?;
             }
             manager => {
-                let workloads: &[&str] =
-                    if manager == Manager::Stock { &WORKLOAD_CONTROLLERS } else { &[] };
+                let all = [&WORKLOAD_CONTROLLERS[..], &OPT_IN_CONTROLLERS].concat();
+                let workloads: &[&str] = if manager == Manager::Stock { &all } else { &[] };
                 plane
                     .start_stock(&[&SUPPORT_CONTROLLERS, workloads, plan.more_of_stock].concat())?;
                 plane.start_scheduler()?;

@@ -14,7 +14,8 @@ use crate::api::{Fields, Kind};
 const STOCK_EVENT_BURST: i64 = 25;
 /// Written on stock's side only.
 pub(super) const WAKE_UP_LABEL: &str = "wake-up";
-const HASH_LABELS: [&str; 2] = ["pod-template-hash", "controller-revision-hash"];
+const HASH_LABELS: [&str; 3] =
+    ["pod-template-hash", "controller-revision-hash", "controller.kubernetes.io/hash"];
 
 /// Remembers what each random string stands for, since a message or a pod may still name an
 /// object that has gone.
@@ -45,7 +46,8 @@ impl Canonicalizer {
                 let object = Object {
                     real_name: name.clone(),
                     body: self.body(*kind, raw),
-                    reasons: reasons(objects, raw),
+                    // Whether a budget is ever seen without pods is a race.
+                    reasons: reasons(objects, raw).filter(|_| *kind != Kind::PodDisruptionBudget),
                 };
                 (*kind, self.describe(*kind, raw), object)
             })
@@ -68,6 +70,10 @@ impl Canonicalizer {
 
     fn learn_hashes_and_uids(&mut self, objects: &Objects) {
         for ((kind, name), object) in objects {
+            if *kind == Kind::Pod && !object.text("/spec/subdomain").is_empty() {
+                self.aliases
+                    .insert(object.text("/metadata/uid").to_owned(), format!("<uid of {name}>"));
+            }
             if matches!(kind, Kind::Pod | Kind::Node | Kind::Event) {
                 continue;
             }
@@ -142,6 +148,17 @@ impl Canonicalizer {
                     "restarts": object.number("/status/containerStatuses/0/restartCount"),
                 });
             }
+            Kind::PersistentVolumeClaim => {}
+            Kind::Job | Kind::CronJob => {
+                let status = &mut body["status"];
+                status["conditions"] = conditions_by_type(object);
+                for time in ["startTime", "completionTime", "lastSuccessfulTime"] {
+                    status[time] = status[time].is_string().into();
+                }
+                for job in status["active"].as_array_mut().into_iter().flatten() {
+                    remove(job, &["resourceVersion"]);
+                }
+            }
             Kind::ControllerRevision => {
                 body["data"] = json!(self.revision_data.get(object.text("/metadata/uid")));
             }
@@ -197,7 +214,7 @@ fn conditions_by_type(object: &Value) -> Value {
     let mut conditions = Map::new();
     for condition in object.items("/status/conditions") {
         let mut timeless = condition.clone();
-        for time in ["/lastUpdateTime", "/lastTransitionTime"] {
+        for time in ["/lastUpdateTime", "/lastProbeTime", "/lastTransitionTime"] {
             if let Some(time @ Value::String(_)) = timeless.pointer_mut(time) {
                 *time = json!("<set>");
             }
@@ -230,6 +247,17 @@ fn reasons(objects: &Objects, object: &Value) -> Option<Vec<String>> {
             reasons.insert(format!("{} {}", event.text("/type"), event.text("/reason")));
             count += event.number("/count");
         }
+    }
+    // With no history to keep, stock may delete a Job before it has told of its end.
+    if ["successfulJobsHistoryLimit", "failedJobsHistoryLimit"]
+        .iter()
+        .any(|it| object["spec"][it] == 0)
+    {
+        reasons.retain(|it| it != "Normal SawCompletedJob" && it != "Normal MissingJob");
+    }
+    // Whether stock tells of its patch of a claim depends on when it comes, and on conflicts.
+    if object["spec"]["volumeClaimTemplates"].is_array() {
+        reasons.retain(|it| !it.ends_with("Update"));
     }
     (count < STOCK_EVENT_BURST).then(|| reasons.into_iter().collect())
 }

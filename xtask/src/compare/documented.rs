@@ -3,9 +3,11 @@
 //! Each predicate asks both for stock's fault and for rollcall's remedy, so that some other wrong
 //! answer in the same situation is still reported.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 
-use super::diff::differences;
+use super::diff::{Difference, differences};
 use super::state::{Health, State, size_of, template_of};
 use crate::api::{Fields, Kind};
 
@@ -20,7 +22,8 @@ pub(super) struct Fork<'a> {
 
 type Predicate = fn(&Fork) -> bool;
 
-const DOCUMENTED: [(&str, Predicate); 9] = [
+const DOCUMENTED: [(&str, Predicate); 10] = [
+    ("claims follow the retention policy while a pod is awaited", claims_waited_for_a_pod),
     ("the only active ReplicaSet learns of a scaling", only_active_set_is_stale),
     ("Recreate goes on after a scaling in mid-rollout", recreate_is_stuck_scaling),
     ("Recreate goes on when the last old pod is gone", recreate_missed_its_wake_up),
@@ -71,6 +74,34 @@ impl Fork<'_> {
         let replicas = self.replicas().to_string();
         active_sets(state).any(|set| set.text(DESIRED_REPLICAS) != replicas)
     }
+}
+
+fn claims_waited_for_a_pod(fork: &Fork) -> bool {
+    let spec = &fork.stock.workload()["spec"];
+    let policy = &spec["persistentVolumeClaimRetentionPolicy"];
+    let follows = |(name, claim): (&str, &Value)| {
+        let ordinal = name.rsplit('-').next().and_then(|it| it.parse::<i64>().ok());
+        let start = spec.number("/ordinals/start");
+        let is_surplus = ordinal.is_some_and(|it| !(start..start + fork.replicas()).contains(&it));
+        match claim.text("/metadata/ownerReferences/0/kind") {
+            "Pod" => is_surplus && policy["whenScaled"] == "Delete",
+            "StatefulSet" => policy["whenDeleted"] == "Delete",
+            _ => policy["whenDeleted"] == "Retain",
+        }
+    };
+    let owners = |claim: &Value| claim["metadata"]["ownerReferences"].clone();
+    let stocks: BTreeMap<_, _> = fork.stock.of_kind(Kind::PersistentVolumeClaim).collect();
+    let mut disputed = fork
+        .subject
+        .of_kind(Kind::PersistentVolumeClaim)
+        .filter(|(name, it)| stocks.get(name).is_none_or(|stock| owners(stock) != owners(it)))
+        .peekable();
+    let is_of_claims =
+        |it: &Difference| it.path.starts_with(".metadata.ownerReferences") || it.path == " events";
+    spec["podManagementPolicy"] == "OrderedReady"
+        && disputed.peek().is_some()
+        && disputed.all(follows)
+        && differences(fork.stock, fork.subject).iter().all(is_of_claims)
 }
 
 fn only_active_set_is_stale(fork: &Fork) -> bool {

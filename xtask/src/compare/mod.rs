@@ -29,7 +29,9 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use futures_util::{StreamExt, stream};
 
-use crate::control_plane::{Binaries, ControlPlane, RollcallSource, WORKLOAD_CONTROLLERS};
+use crate::control_plane::{
+    Binaries, ControlPlane, OPT_IN_CONTROLLERS, RollcallSource, WORKLOAD_CONTROLLERS,
+};
 use mirror::Mirror;
 use play::Ending;
 
@@ -45,6 +47,9 @@ pub(crate) struct Options {
     /// The first story's seed; the others count up from it
     #[arg(long, default_value_t = 1)]
     seed: u32,
+    /// Only the stories of StatefulSets, Jobs and CronJobs
+    #[arg(long)]
+    opt_in: bool,
     /// How many stories run at once
     #[arg(long, default_value = "16")]
     jobs: NonZero<usize>,
@@ -78,10 +83,11 @@ pub(crate) async fn run(options: Options) -> Result<()> {
     }
     let start = || ControlPlane::start(&binaries);
     let (stock, subject) = tokio::try_join!(start(), start())?;
-    stock.start_stock(&WORKLOAD_CONTROLLERS)?;
+    let controllers = [&WORKLOAD_CONTROLLERS[..], &OPT_IN_CONTROLLERS].concat();
+    stock.start_stock(&controllers)?;
     match rollcall {
         Some(binary) => subject.start_rollcall(&binary, &[]).await?,
-        None => subject.start_stock(&WORKLOAD_CONTROLLERS)?,
+        None => subject.start_stock(&controllers)?,
     }
 
     let work = async {
@@ -108,7 +114,9 @@ pub(crate) async fn run(options: Options) -> Result<()> {
 /// Prints the stories that need a look and a summary, and returns the seeds that failed.
 async fn play_all(options: &Options, stock: &Mirror, subject: &Mirror) -> BTreeSet<u64> {
     let start = Instant::now();
-    let seeds = (0..options.stories).map(|n| u64::from(options.seed) + u64::from(n));
+    let seeds =
+        (u64::from(options.seed)..).filter(|seed| !options.opt_in || story::is_opt_in(*seed));
+    let seeds = seeds.take(options.stories as usize);
     let mut outcomes = stream::iter(seeds)
         .map(|seed| play::play(seed, stock, subject))
         .buffer_unordered(options.jobs.get());

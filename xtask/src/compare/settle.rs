@@ -73,7 +73,12 @@ fn has_caught_up(state: &State) -> bool {
     }
     let workload = state.workload();
     let active = || state.pods().filter(Pod::is_active);
-    if state.is_about(Kind::DaemonSet) {
+    if state.is_about(Kind::Job) || state.is_about(Kind::CronJob) {
+        let running = state.of_kind(Kind::Job).map(|(_, job)| job.number("/status/active"));
+        running.sum::<i64>() <= active().map(|_| 1).sum()
+    } else if state.is_about(Kind::StatefulSet) {
+        workload.number("/status/replicas") == state.pods().map(|_| 1).sum::<i64>()
+    } else if state.is_about(Kind::DaemonSet) {
         daemons_are_counted(state)
     } else if state.is_about(Kind::Deployment) {
         let counted = |set| is_counted(set, active().filter(|it| it.template == template_of(set)));

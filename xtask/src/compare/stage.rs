@@ -60,6 +60,7 @@ impl<'a> Stage<'a> {
         for path in [
             self.setting.kind.collection(&self.namespace),
             Kind::ReplicaSet.collection(&self.namespace),
+            Kind::Job.collection(&self.namespace),
             Kind::Pod.collection(&self.namespace),
             format!("{nodes}?labelSelector=story%3D{}", self.namespace),
         ] {
@@ -103,10 +104,8 @@ impl<'a> Stage<'a> {
     pub(super) async fn perform(&mut self, step: &Step) -> Result<()> {
         self.leave_the_second_of_the_last_creation().await?;
         self.write(step).await?;
-        if self.mirror.runs_stock
-            && matches!(step, Step::ReshapeNode { .. } | Step::RemoveNode { .. })
-        {
-            self.wake_stock().await?;
+        if self.mirror.runs_stock {
+            self.wake_stock(step).await?;
         }
         let Some((kind, version)) = self.written.take() else {
             return Ok(());
@@ -119,17 +118,24 @@ impl<'a> Stage<'a> {
         .await
     }
 
-    /// Stock 1.34 misses a change to a node unless a pod must be made for it or a bound one
-    /// deleted. A label that states leave out has it look, once it knows of the change.
-    async fn wake_stock(&mut self) -> Result<()> {
+    /// Stock 1.34 misses a change to a node unless a pod must be made for it or a bound one deleted,
+    /// a run that a new schedule makes overdue, and the resizing of a workload under a budget.
+    /// A label that states leave out has it look, once it knows of the change.
+    async fn wake_stock(&mut self, step: &Step) -> Result<()> {
+        let sleeper = match (step, self.setting.kind) {
+            (Step::ReshapeNode { .. } | Step::RemoveNode { .. }, _) => Kind::DaemonSet,
+            (Step::Edit { .. }, Kind::CronJob) => Kind::CronJob,
+            (Step::Edit { .. }, Kind::StatefulSet) => Kind::PodDisruptionBudget,
+            _ => return Ok(()),
+        };
         let changed = Instant::now();
-        eventually("stock to hear of a node", WATCH_TIMEOUT, async || {
+        eventually("stock to hear of a change", WATCH_TIMEOUT, async || {
             ensure!(self.mirror.caught_up_to(Kind::DaemonSet) > Some(changed), "it has no pulse");
             Ok(())
         })
         .await?;
         let labels = json!({WAKE_UP_LABEL: Timestamp::now().as_millisecond().to_string()});
-        self.patch(Kind::DaemonSet, WORKLOAD, &json!({"metadata": {"labels": labels}})).await
+        self.patch(sleeper, WORKLOAD, &json!({"metadata": {"labels": labels}})).await
     }
 
     /// Age is kept in whole seconds, and a tie goes by name, which differs between the sides.
@@ -156,7 +162,8 @@ impl<'a> Stage<'a> {
                 }
                 let mut workload = self.setting.workload(&self.namespace);
                 merge(&mut workload, patch);
-                self.create(self.setting.kind, &workload).await
+                self.create(self.setting.kind, &workload).await?;
+                self.accompany(patch).await
             }
             Step::Edit { template, patch } => {
                 let mut patch = patch.clone();
@@ -204,6 +211,30 @@ impl<'a> Stage<'a> {
                 self.remove_node(name(&node)).await
             }
         }
+    }
+
+    /// A StatefulSet gets a disruption budget, and a CronJob a past in which it has missed runs.
+    async fn accompany(&mut self, patch: &Value) -> Result<()> {
+        if self.setting.kind == Kind::CronJob {
+            let status = json!({"status": {"lastScheduleTime": LONG_AGO}});
+            self.patch(Kind::CronJob, &format!("{WORKLOAD}/status"), &status).await?;
+        }
+        if self.setting.kind == Kind::StatefulSet {
+            let limits = [
+                ("minAvailable", json!(2)),
+                ("maxUnavailable", json!("34%")),
+                ("minAvailable", json!("50%")),
+            ];
+            let (field, limit) =
+                &limits[patch.number("/spec/replicas").unsigned_abs() as usize % limits.len()];
+            let spec = json!({*field: limit, "selector": {"matchLabels": {"app": WORKLOAD}}});
+            self.create(
+                Kind::PodDisruptionBudget,
+                &json!({"metadata": {"name": WORKLOAD, "labels": {"app": WORKLOAD}}, "spec": spec}),
+            )
+            .await?;
+        }
+        Ok(())
     }
 
     /// Each pod gets a restart count of its own, and all share two ready times. Stock's order of
@@ -281,11 +312,18 @@ impl<'a> Stage<'a> {
     async fn delete(&mut self, kind: Kind, name: &str, grace_seconds: Option<u32>) -> Result<()> {
         let path = kind.object(&self.namespace, name);
         let options = json!({"gracePeriodSeconds": grace_seconds});
+        let key = (kind, name.to_owned());
+        let uid = |it: &Value| it["metadata"]["uid"].clone();
+        let doomed = self.mirror.objects(&self.namespace).get(&key).map(|it| uid(it));
         unless_gone(self.mirror.api.delete(&path, &options).await)?;
         // The reply need not carry a resourceVersion, so wait for the object itself.
-        let key = (kind, name.to_owned());
         eventually("the watch to show a deletion", WATCH_TIMEOUT, async || {
-            let left = self.mirror.objects(&self.namespace).remove(&key);
+            // A StatefulSet's pod comes back under its name.
+            let left = self
+                .mirror
+                .objects(&self.namespace)
+                .remove(&key)
+                .filter(|it| Some(uid(it)) == doomed);
             let lingers = |it: Rc<Value>| it.number("/metadata/deletionGracePeriodSeconds") > 0;
             let shown = left.is_none_or(|it| grace_seconds.is_none() && lingers(it));
             ensure!(shown, "{kind} {name} is still there");

@@ -42,16 +42,17 @@ impl Binaries {
     }
 
     async fn cached() -> Result<Self> {
-        let cache = env::var_os("XDG_CACHE_HOME")
-            .map(PathBuf::from)
-            .or_else(|| Some(env::home_dir()?.join(".cache")))
-            .context("neither XDG_CACHE_HOME nor HOME is set")?;
-        let prefix = cache.join(format!("rollcall/kubernetes-{VERSION}"));
+        let prefix = cache()?.join(format!("kubernetes-{VERSION}"));
         let folders = [prefix.join("bin")];
         if let Ok(binaries) = Self::find(&folders) {
             return Ok(binaries);
         }
-        install(&prefix).await?;
+        let packages = [
+            format!("kubernetes-server={VERSION}"),
+            format!("kubernetes-client={VERSION}"),
+            "etcd".to_owned(),
+        ];
+        install(&prefix, &packages).await?;
         Self::find(&folders)
     }
 
@@ -67,19 +68,34 @@ impl Binaries {
     }
 }
 
-async fn install(prefix: &Path) -> Result<()> {
+/// Helm 4, from the cache. One on `PATH` may be Helm 3, which applies in another way.
+pub(super) async fn helm() -> Result<PathBuf> {
+    let prefix = cache()?.join("helm-4");
+    let program = prefix.join("bin/helm");
+    if !program.is_file() {
+        install(&prefix, &["kubernetes-helm=4".to_owned()]).await.context("cannot install Helm")?;
+    }
+    Ok(program)
+}
+
+fn cache() -> Result<PathBuf> {
+    let cache = env::var_os("XDG_CACHE_HOME")
+        .map(PathBuf::from)
+        .or_else(|| Some(env::home_dir()?.join(".cache")));
+    Ok(cache.context("neither XDG_CACHE_HOME nor HOME is set")?.join("rollcall"))
+}
+
+async fn install(prefix: &Path, packages: &[String]) -> Result<()> {
     let folders = search_path();
     let Some(installer) = INSTALLERS.iter().find_map(|name| find(&folders, name)) else {
         bail!("none of {} is on PATH", INSTALLERS.join(", "));
     };
-    eprintln!("Installing Kubernetes {VERSION} into {}", prefix.display());
+    eprintln!("Installing {} into {}", packages.join(" "), prefix.display());
     let output = Command::new(&installer)
         .args(["create", "--yes", "--quiet", "--override-channels"])
         .args(["--channel", "conda-forge", "--prefix"])
         .arg(prefix)
-        .arg(format!("kubernetes-server={VERSION}"))
-        .arg(format!("kubernetes-client={VERSION}"))
-        .arg("etcd")
+        .args(packages)
         .kill_on_drop(true)
         .output()
         .await

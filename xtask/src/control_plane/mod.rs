@@ -33,6 +33,10 @@ pub(crate) use rollcall::LONG_LEASE;
 pub(crate) const WORKLOAD_CONTROLLERS: [&str; 4] =
     ["deployment", "replicaset", "replicationcontroller", "daemonset"];
 
+/// And for those that it replaces only when asked by name.
+pub(crate) const OPT_IN_CONTROLLERS: [&str; 5] =
+    ["statefulset", "job", "ttl-after-finished", "cronjob", "disruption"];
+
 /// High enough that no manager ever waits for its own rate limit.
 const RATE_LIMIT: [&str; 2] = ["--kube-api-qps=5000", "--kube-api-burst=5000"];
 const API_SERVER: &str = "kube-apiserver";
@@ -164,6 +168,15 @@ impl ControlPlane {
         command.env("KUBECACHEDIR", self.state.path().join("kubectl"));
         command.env("KUBERC", "off");
         command
+    }
+
+    /// The real Helm, likewise.
+    pub(crate) async fn helm(&self) -> Result<Command> {
+        let mut command = self.client(&binaries::helm().await?, User::Admin);
+        for variable in ["HELM_CACHE_HOME", "HELM_CONFIG_HOME", "HELM_DATA_HOME", "KUBECACHEDIR"] {
+            command.env(variable, self.state.path().join("helm"));
+        }
+        Ok(command)
     }
 
     /// Starts kube-controller-manager with only these controllers.

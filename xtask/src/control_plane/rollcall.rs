@@ -6,7 +6,9 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use super::{ControlPlane, RATE_LIMIT, START_TIMEOUT, User, local_command, output_of};
+use super::{
+    ControlPlane, OPT_IN_CONTROLLERS, RATE_LIMIT, START_TIMEOUT, User, local_command, output_of,
+};
 use crate::wait::eventually;
 
 /// A lease that no busy machine loses.
@@ -22,7 +24,7 @@ impl ControlPlane {
         command
     }
 
-    /// Starts rollcall under its role, after stopping the one that runs already.
+    /// Starts all of rollcall's workload controllers under their roles, after stopping the one that runs already.
     pub(crate) async fn start_rollcall(&self, binary: &Path, flags: &[String]) -> Result<()> {
         let earlier = self.processes.borrow_mut().extract_if(.., |it| it.name == NAME).next();
         match earlier {
@@ -30,9 +32,13 @@ impl ControlPlane {
                 let status = earlier.terminate().await?;
                 ensure!(status.success(), "rollcall answered SIGTERM with {status}");
             }
-            None => self.grant_role().await?,
+            None => {
+                self.grant_role().await?;
+                self.grant_opt_in_role().await?;
+            }
         }
-        self.spawn_rollcall(binary, User::Rollcall, flags)
+        let all = format!("--controllers=*,{}", OPT_IN_CONTROLLERS.join(","));
+        self.spawn_rollcall(binary, User::Rollcall, &[flags, &[all]].concat())
     }
 
     /// Starts rollcall as the admin, which the rest of a cluster needs.
@@ -58,6 +64,22 @@ impl ControlPlane {
         let lease = json!({"verb": "create", "group": "coordination.k8s.io", "resource": "leases", "namespace": "kube-system"});
         self.until_allowed(User::Rollcall, lease).await?;
         self.until_allowed(User::Rollcall, json!({"verb": "list", "resource": "pods"})).await
+    }
+
+    /// Likewise for `deploy/rbac-opt-in.yaml`.
+    pub(crate) async fn grant_opt_in_role(&self) -> Result<()> {
+        let mut kubectl = self.kubectl();
+        kubectl.args([
+            "apply",
+            "--filename",
+            concat!(env!("CARGO_MANIFEST_DIR"), "/../deploy/rbac-opt-in.yaml"),
+        ]);
+        output_of(kubectl).await?;
+        self.until_allowed(
+            User::Rollcall,
+            json!({"verb": "list", "group": "batch", "resource": "jobs"}),
+        )
+        .await
     }
 
     /// Waits until the authorizer, which has a cache, lets a user do this.

@@ -8,6 +8,7 @@ mod dry_run;
 mod hand_over;
 mod leaders;
 mod operations;
+mod opt_in;
 mod proxy;
 mod rival;
 mod workloads;
@@ -53,6 +54,7 @@ const ALL: &[Drill] = drills![
     rival::stock_is_reported_and_left_alone,
     hand_over::from_stock_and_back,
     hand_over::to_stock_and_back,
+    opt_in::hand_over_there_and_back,
     dry_run::tells_what_taking_over_would_write,
     rival::users_and_the_garbage_collector_are_none,
     leaders::a_standby_follows_a_release,

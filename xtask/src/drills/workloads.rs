@@ -11,7 +11,7 @@ use crate::wait::{PATIENCE, eventually};
 pub(super) const KINDS: [Kind; 4] =
     [Kind::Deployment, Kind::DaemonSet, Kind::ReplicaSet, Kind::ReplicationController];
 /// Go escapes some of these in JSON, and others not.
-const AWKWARD_TEXT: &str = "a < b && c > d: crème brûlée, 日本 \u{2028}";
+pub(super) const AWKWARD_TEXT: &str = "a < b && c > d: crème brûlée, 日本 \u{2028}";
 const READY: &str = "rollcall/ready";
 
 /// The workloads whose names begin with one word.
@@ -94,7 +94,7 @@ pub(super) async fn let_pods_be_ready(ns: &Namespace<'_>, workload: &str) -> Res
 /// Lets a workload's pods be ready until its status says that all is as its spec asks.
 pub(super) async fn complete(ns: &Namespace<'_>, kind: Kind, name: &str) -> Result<()> {
     let (wanted, counts): (_, &[&str]) = match kind {
-        Kind::Deployment => {
+        Kind::Deployment | Kind::StatefulSet => {
             ("/spec/replicas", &["replicas", "updatedReplicas", "availableReplicas"])
         }
         Kind::DaemonSet => {

@@ -37,3 +37,10 @@ pub(crate) fn rolling(name: &str, replicas: u32, surge: u32, unavailable: u32) -
     manifest["spec"]["strategy"] = json!({"rollingUpdate": limits});
     manifest
 }
+
+pub(crate) fn job(name: &str, completions: u32) -> Value {
+    let mut template = workload(Kind::Job, name)["spec"]["template"].take();
+    template["spec"]["restartPolicy"] = json!("Never");
+    let spec = json!({"completions": completions, "parallelism": 2, "template": template});
+    json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": name}, "spec": spec})
+}

@@ -62,8 +62,9 @@ async fn play_all(
     rollcall: &RollcallSource,
 ) -> Result<usize> {
     let cluster = Cluster::start(Plan { nodes: NODES, ..Plan::new(manager) }, rollcall).await?;
-    let (alone, together): (Vec<&Scenario>, _) =
-        chosen.iter().partition(|it| it.needs == Needs::RollcallAlone);
+    let (alone, together): (Vec<&Scenario>, _) = chosen
+        .iter()
+        .partition(|it| matches!(it.needs, Needs::RollcallAlone | Needs::SandboxAlone));
     let work = async {
         let mut passed = 0;
         for (scenarios, at_once) in [(together, SCENARIOS_AT_ONCE), (alone, 1)] {

@@ -1,6 +1,7 @@
 //! One request, and the manifests that requests are made from.
 
 use std::fmt;
+use std::time::Duration;
 
 use http::Method;
 use serde_json::{Value, json};
@@ -10,6 +11,7 @@ use crate::compare::merge;
 pub(super) const NAMESPACE: &str = "lab";
 pub(super) const MERGE: &str = "application/merge-patch+json";
 pub(super) const STRATEGIC: &str = "application/strategic-merge-patch+json";
+pub(super) const APPLY: &str = "application/apply-patch+yaml";
 pub(super) const JSON_PATCH: &str = "application/json-patch+json";
 
 #[derive(Clone)]
@@ -19,6 +21,9 @@ pub(super) struct Case {
     pub(super) content_type: &'static str,
     pub(super) accept: &'static str,
     pub(super) body: String,
+    /// For the real server's own controllers to act on the request before.
+    pub(super) pause: Duration,
+    pub(super) is_compared: bool,
 }
 
 /// `path` is whole, or begins with a resource of [`NAMESPACE`], as `apps/deployments/web` does.
@@ -38,6 +43,8 @@ pub(super) fn request(method: Method, path: &str, body: impl ToString) -> Case {
         content_type: "application/json",
         accept: "application/json",
         body: body.to_string(),
+        pause: Duration::ZERO,
+        is_compared: true,
     }
 }
 

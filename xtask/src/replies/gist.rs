@@ -22,7 +22,7 @@ const PICKED: [&str; 11] = [
 ];
 
 /// A success counts whole. Of a refusal, the wording does not.
-pub(super) fn of(reply: &Response<Vec<u8>>) -> Result<Value> {
+pub(super) fn of(reply: &Response<Vec<u8>>, with_managers: bool) -> Result<Value> {
     let text = String::from_utf8_lossy(reply.body());
     let mut body: Value = text.parse().with_context(|| format!("not JSON: {text:.200}"))?;
     let warnings =
@@ -41,8 +41,22 @@ pub(super) fn of(reply: &Response<Vec<u8>>) -> Result<Value> {
     } else if body["kind"] == "Status" {
         body = json!({"status": body["status"]});
     }
+    // Their order goes by times that are kept in whole seconds.
+    let manager = |it: &Value| {
+        let name =
+            ["/manager", "/operation", "/subresource", "/apiVersion"].map(|field| it.text(field));
+        (name.join(" "), it["fieldsV1"].clone())
+    };
+    let managers: Value = body
+        .items("/metadata/managedFields")
+        .iter()
+        .filter(|_| with_managers)
+        .map(manager)
+        .collect();
     blur(&mut body);
-    Ok(json!({"code": reply.status().as_u16(), "warnings": warnings, "body": body}))
+    Ok(
+        json!({"managers": managers, "code": reply.status().as_u16(), "warnings": warnings, "body": body}),
+    )
 }
 
 fn table(table: &Value) -> Value {
@@ -59,7 +73,7 @@ fn table(table: &Value) -> Value {
     json!({"headings": headings, "rows": table.items("/rows").iter().map(row).collect::<Value>()})
 }
 
-/// The real server writes `null` for some empty lists, tracks managers, and names no kind in a list.
+/// The real server writes `null` for some empty lists, and names no kind in a list.
 pub(super) fn blur(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(blur),

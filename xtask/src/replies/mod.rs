@@ -1,7 +1,9 @@
 //! Sends the same requests, valid and invalid, to the sandbox and to the real kube-apiserver, and
 //! compares the replies. No controller runs on either side.
 
+mod apply;
 mod case;
+mod custom;
 mod gist;
 mod objects;
 mod protobuf;
@@ -27,16 +29,19 @@ pub(crate) async fn compare(binaries: &Binaries, rollcall: &Path) -> Result<()> 
     )
     .await?;
     let (real_api, sandbox_api) = (real.api().await?, sandbox.api().await?);
-    let cases = [objects::cases(), validation::cases(), verbs::cases()].concat();
+    let cases =
+        [objects::cases(), validation::cases(), apply::cases(), custom::cases(), verbs::cases()]
+            .concat();
     let mut differing = 0;
     for case in &cases {
+        tokio::time::sleep(case.pause).await;
         let (expected, found) = tokio::try_join!(ask(&real_api, case), ask(&sandbox_api, case))?;
-        differing += usize::from(report(&case.to_string(), &expected, &found));
+        differing += usize::from(case.is_compared && report(&case.to_string(), &expected, &found));
     }
     let (decoded, misread) = protobuf::check_all(&real_api).await?;
     println!(
         "{} requests compared, {differing} differ; {decoded} objects read as protobuf, {misread} differ",
-        cases.len()
+        cases.iter().filter(|case| case.is_compared).count()
     );
     ensure!(differing + misread == 0, "the sandbox does not answer as the real server does");
     Ok(())
@@ -45,7 +50,8 @@ pub(crate) async fn compare(binaries: &Binaries, rollcall: &Path) -> Result<()> 
 async fn ask(api: &Api, case: &Case) -> Result<Value> {
     let request = http::Request::builder().method(&case.method).uri(&case.path);
     let request = request.header("content-type", case.content_type).header("accept", case.accept);
-    gist::of(&api.exchange(request.body(case.body.clone().into_bytes())?).await?)
+    let reply = api.exchange(request.body(case.body.clone().into_bytes())?).await?;
+    gist::of(&reply, case.path.contains("fieldManager"))
 }
 
 /// Prints the differences, and says whether there are any.

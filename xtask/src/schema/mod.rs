@@ -24,10 +24,10 @@ const SIMPLE_TYPES: [(&str, &str); 11] = [
     ("RawExtension", "json"),
     ("FieldsV1", "json"),
     ("JSON", "json"),
-    ("CustomResourceSubresourceStatus", "json"),
-    ("JSONSchemaPropsOrArray", "json"),
-    ("JSONSchemaPropsOrBool", "json"),
-    ("JSONSchemaPropsOrStringArray", "json"),
+    ("CustomResourceSubresourceStatus", "empty"),
+    ("JSONSchemaPropsOrArray", "schema-or-schemas"),
+    ("JSONSchemaPropsOrBool", "schema-or-boolean"),
+    ("JSONSchemaPropsOrStringArray", "schema-or-names"),
 ];
 
 pub(crate) async fn run() -> Result<()> {

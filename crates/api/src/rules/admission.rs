@@ -30,12 +30,27 @@ impl Api {
 
     /// Completes a new object.
     pub(crate) fn admit(&self, kind: Kind, object: &mut Value) -> Result<(), Refusal> {
-        check_supported(kind)?;
+        if kind == Kind::PERSISTENT_VOLUME_CLAIM {
+            object["spec"].fill("storageClassName", self.default_storage_class()?);
+        }
         if kind == Kind::POD {
             tolerate_brief_outages(&mut object["spec"]);
             self.resolve_priority(object)?;
         }
         Ok(())
+    }
+
+    /// The newest that says it is the default, or null.
+    fn default_storage_class(&self) -> Result<Value, Refusal> {
+        let classes = self.all(Kind::STORAGE_CLASS).map(|it| Ok(it.value()?["metadata"].take()));
+        let classes = classes.collect::<Result<Vec<_>, Refusal>>()?;
+        let defaults = classes.iter().filter(|it| {
+            it["annotations"]["storageclass.kubernetes.io/is-default-class"] == "true"
+        });
+        Ok(defaults
+            .max_by_key(|it| it["creationTimestamp"].text())
+            .map(|it| it["name"].clone())
+            .into())
     }
 
     fn resolve_priority(&self, pod: &mut Value) -> Result<(), Refusal> {
@@ -62,16 +77,17 @@ impl Api {
     }
 }
 
-/// Refuses the kinds that would be stored to no effect, where users rely on one.
-pub fn check_supported(kind: Kind) -> Result<(), Refusal> {
-    Err(Refusal::unsupported(match kind.group() {
-        "apiextensions.k8s.io" => "custom resources",
-        "apiregistration.k8s.io" => "aggregated APIs",
-        "admissionregistration.k8s.io" => {
-            "admission webhooks and policies: they would never be called"
+/// The warning for an object that is stored to no effect, where users rely on one.
+pub(crate) fn inert_part(kind: Kind, object: &Value) -> Option<String> {
+    let what = match kind.group() {
+        "apiextensions.k8s.io" if object["spec"]["conversion"]["strategy"] == "Webhook" => {
+            "conversion webhooks"
         }
-        _ => return Ok(()),
-    }))
+        "apiregistration.k8s.io" => "aggregated APIs",
+        "admissionregistration.k8s.io" => "admission webhooks and policies",
+        _ => return None,
+    };
+    Some(format!("rollcall's sandbox stores {what}, and never calls them"))
 }
 
 fn tolerate_brief_outages(spec: &mut Value) {

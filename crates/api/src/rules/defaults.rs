@@ -6,13 +6,14 @@ use rollcall_objects::schema::{Message, Shape};
 use serde_json::{Value, json};
 
 use crate::Fields;
+use crate::custom::definition;
 use crate::json::Edit;
 
 const RBAC: &str = "rbac.authorization.k8s.io";
 
 /// Fills in the defaults of an object that conforms to `message`, and of all within it.
 pub(crate) fn apply(object: &mut Value, message: &Message) {
-    apply_own(object, message.name.strip_prefix("io.k8s.api.").unwrap_or_default());
+    apply_own(object, message.name.trim_start_matches("io.k8s.api."));
     for (name, value) in object.as_object_mut().into_iter().flatten() {
         let Some(field) = message.field(name).filter(|_| name != "metadata" && name != "status")
         else {
@@ -91,6 +92,7 @@ fn apply_own(it: &mut Value, name: &str) {
         "scheduling.v1.PriorityClass" => it.fill("preemptionPolicy", "PreemptLowerPriority"),
         "autoscaling.v1.HorizontalPodAutoscalerSpec"
         | "autoscaling.v2.HorizontalPodAutoscalerSpec" => it.fill("minReplicas", 1),
+        _ if name.ends_with(".CustomResourceDefinitionSpec") => definition::fill_defaults(it),
         _ => workload(it, name),
     }
 }

@@ -1,9 +1,10 @@
 //! The fields that the server manages as an object is created and changed.
 
-use rollcall_objects::schema::Schema;
 use rollcall_objects::{Kind, Quantity};
 use serde_json::{Value, json};
 
+use crate::custom::definition;
+use crate::form::Form;
 use crate::json::Edit;
 use crate::{Fields, Refusal};
 
@@ -18,6 +19,7 @@ pub(crate) fn has_generation(kind: Kind) -> bool {
             group.split('.').next(),
             Some(
                 "admissionregistration"
+                    | "apiextensions"
                     | "batch"
                     | "discovery"
                     | "flowcontrol"
@@ -29,7 +31,11 @@ pub(crate) fn has_generation(kind: Kind) -> bool {
 }
 
 /// Gives a new object its first status, and whatever else comes with its birth.
-pub(crate) fn begin(kind: Kind, object: &mut Value) -> Result<(), Refusal> {
+pub(crate) fn begin(kind: Kind, form: &Form, object: &mut Value) -> Result<(), Refusal> {
+    if form.custom().is_some_and(|it| it.has_status) {
+        object.remove("status");
+        form.fill_defaults(object);
+    }
     // A node registers with its status.
     if kind != Kind::NODE
         && let Some(status) = kind.message().and_then(|it| it.field("status")?.shape.message())
@@ -42,6 +48,7 @@ pub(crate) fn begin(kind: Kind, object: &mut Value) -> Result<(), Refusal> {
             object["status"] =
                 json!({"phase": "Pending", "qosClass": quality_of_service(&object["spec"])})
         }
+        Kind::CUSTOM_RESOURCE_DEFINITION => definition::establish(object),
         Kind::PERSISTENT_VOLUME_CLAIM => object["status"].set("phase", "Pending"),
         Kind::DAEMON_SET => set_template_generation(object, template_generation(object).max(1)),
         Kind::JOB if object["spec"]["manualSelector"] != true => select_own_pods(object),
@@ -58,11 +65,12 @@ pub(crate) fn begin(kind: Kind, object: &mut Value) -> Result<(), Refusal> {
 }
 
 /// Keeps what an update of the main resource may not change, or need not repeat.
-pub(crate) fn carry_over(kind: Kind, old: &Value, new: &mut Value) {
-    if Schema::get().resource(kind.api_version(), &format!("{}/status", kind.plural())).is_some() {
+pub(crate) fn carry_over(kind: Kind, form: &Form, old: &Value, new: &mut Value) {
+    if form.has_status(kind) {
         new.set("status", old["status"].clone());
     }
     match kind {
+        Kind::CUSTOM_RESOURCE_DEFINITION => definition::establish(new),
         Kind::DAEMON_SET => {
             let is_new_template = new["spec"]["template"] != old["spec"]["template"];
             set_template_generation(
@@ -86,8 +94,10 @@ pub(crate) fn carry_over(kind: Kind, old: &Value, new: &mut Value) {
     }
 }
 
-pub(crate) fn is_new_generation(kind: Kind, old: &Value, new: &Value) -> bool {
-    let is_spec = |(name, _): &(&String, &Value)| *name != "metadata" && *name != "status";
+pub(crate) fn is_new_generation(kind: Kind, form: &Form, old: &Value, new: &Value) -> bool {
+    let status_counts = form.custom().is_some_and(|it| !it.has_status);
+    let is_spec =
+        |(name, _): &(&String, &Value)| *name != "metadata" && (status_counts || *name != "status");
     // A Deployment's annotations are copied to its ReplicaSet, so they count as its spec.
     kind == Kind::DEPLOYMENT && new["metadata"]["annotations"] != old["metadata"]["annotations"]
         || !old.entries().filter(is_spec).eq(new.entries().filter(is_spec))

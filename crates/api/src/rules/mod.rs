@@ -8,5 +8,5 @@ mod limit_ranges;
 mod quota;
 pub(crate) mod validation;
 
-pub use admission::check_supported;
+pub(crate) use admission::inert_part;
 pub(crate) use allocations::Allocations;

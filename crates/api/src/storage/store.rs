@@ -26,7 +26,7 @@ pub struct Stored {
     pub json: Arc<str>,
     /// Where in it the containers or the template are, or an empty range.
     pub(super) bulk: Range<usize>,
-    pub(super) labels: Labels,
+    pub(crate) labels: Labels,
     /// The values that field selectors can ask for.
     pub(super) fields: Box<[Text]>,
 }
@@ -46,6 +46,8 @@ pub struct Change {
 #[derive(Default)]
 pub(crate) struct Store {
     shelves: BTreeMap<Kind, Shelf>,
+    /// The shelf of each version of a custom kind.
+    homes: BTreeMap<Kind, Kind>,
     version: Version,
     untaken: Vec<Change>,
     pool: Pool,
@@ -61,8 +63,17 @@ struct Shelf {
 }
 
 impl Store {
+    /// From now on, keeps one kind's objects among another's.
+    pub(crate) fn house(&mut self, kind: Kind, home: Kind) {
+        self.homes.insert(kind, home);
+    }
+
+    fn home(&self, kind: Kind) -> Kind {
+        self.homes.get(&kind).copied().unwrap_or(kind)
+    }
+
     pub(crate) fn get(&self, kind: Kind, key: &Key) -> Option<&Arc<Stored>> {
-        self.shelves.get(&kind)?.objects.get(key)
+        self.shelves.get(&self.home(kind))?.objects.get(key)
     }
 
     pub(crate) fn find(&self, kind: Kind, key: &Key) -> Result<&Arc<Stored>, Refusal> {
@@ -71,12 +82,12 @@ impl Store {
 
     /// The objects from this key on.
     pub(crate) fn from(&self, kind: Kind, start: Key) -> impl Iterator<Item = &Arc<Stored>> {
-        let range = self.shelves.get(&kind).map(|shelf| shelf.objects.range(start..));
+        let range = self.shelves.get(&self.home(kind)).map(|shelf| shelf.objects.range(start..));
         range.into_iter().flatten().map(|(_, object)| object)
     }
 
     pub(crate) fn count(&self, kind: Kind) -> usize {
-        self.shelves.get(&kind).map_or(0, |shelf| shelf.objects.len())
+        self.shelves.get(&self.home(kind)).map_or(0, |shelf| shelf.objects.len())
     }
 
     pub(crate) fn version(&self) -> Version {
@@ -88,7 +99,7 @@ impl Store {
         kind: Kind,
         version: Version,
     ) -> Result<impl Iterator<Item = &Change>, Refusal> {
-        let shelf = self.shelves.get(&kind);
+        let shelf = self.shelves.get(&self.home(kind));
         if let Some(oldest) = shelf.map(|it| it.forgotten).filter(|oldest| *oldest > version) {
             return Err(Refusal::new(
                 410,
@@ -118,6 +129,7 @@ impl Store {
         object: &mut Value,
         is_deletion: bool,
     ) -> Arc<str> {
+        let kind = self.home(kind);
         self.version.0 += 1;
         object["metadata"].set("resourceVersion", self.version.to_string());
         let mut labels =

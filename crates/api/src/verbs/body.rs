@@ -1,9 +1,9 @@
 //! Makes what a client sent into an object of the kind and place that it asked about.
 
-use rollcall_objects::Kind;
-use rollcall_objects::schema::Message;
+use rollcall_objects::{Key, Kind};
 use serde_json::{Value, json};
 
+use crate::form::Form;
 use crate::json::Edit;
 use crate::{Fields, Options, Refusal};
 
@@ -13,15 +13,11 @@ pub(super) const DEEPEST: usize = 100;
 /// The API version and name of the kind that a body must be.
 pub(super) type Label = (&'static str, &'static str);
 
-pub(super) fn message_of(kind: Kind) -> Result<&'static Message, Refusal> {
-    kind.message().ok_or_else(|| Refusal::unsupported(kind.qualified_plural()))
-}
-
 /// Checks the body's types and drops its unknown fields, of which it returns warnings.
 pub(super) fn decode(
     body: &mut Value,
     (api_version, kind): Label,
-    message: &Message,
+    form: &Form,
     options: Options,
 ) -> Result<Vec<String>, Refusal> {
     let refuse = |field: &str, cause: String, detail: &str| {
@@ -31,15 +27,10 @@ pub(super) fn decode(
         Refusal::bad_request(message).because("FieldValueInvalid", field, detail)
     };
     // No field of a pod is free-form, and pods are many.
-    if kind != "Pod" && depth(body) > DEEPEST {
+    if (api_version, kind) != ("v1", "Pod") && depth(body) > DEEPEST {
         return Err(Refusal::bad_request(format!("an object may nest at most {DEEPEST} levels")));
     }
-    // Field ownership is not tracked, so a record of it from elsewhere would only go stale.
-    if let Some(metadata) = body.get_mut("metadata") {
-        metadata.remove("managedFields");
-    }
-    let unknown =
-        message.conform(body).map_err(|it| refuse(&it.path, it.to_string(), &it.cause))?;
+    let unknown = form.conform(body).map_err(|it| refuse(&it.path, it.to_string(), &it.cause))?;
     for (field, expected) in [("apiVersion", api_version), ("kind", kind)] {
         body.fill(field, expected);
         if body[field] != expected {
@@ -58,6 +49,16 @@ pub(super) fn decode(
         )),
         None => Ok(warnings),
     }
+}
+
+pub(super) fn check_name(body: &Value, key: &Key) -> Result<(), Refusal> {
+    let (name, wanted) = (body["metadata"]["name"].text(), &key.name);
+    if *wanted == name {
+        return Ok(());
+    }
+    Err(Refusal::bad_request(format!(
+        "the name of the object ({name}) does not match the name on the URL ({wanted})"
+    )))
 }
 
 /// Gives the body the request's namespace, unless it names another.

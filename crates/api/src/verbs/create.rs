@@ -4,9 +4,11 @@ use rollcall_objects::{Key, Kind, NAME_ALPHABET, Time};
 use serde_json::{Value, json};
 
 use super::body;
+use crate::form::Form;
 use crate::json::Edit;
-use crate::rules::{defaults, lifecycle, validation};
-use crate::{Answer, Api, Fields, Options, Refusal, check_supported};
+use crate::ownership::Tracker;
+use crate::rules::{inert_part, lifecycle, validation};
+use crate::{Answer, Api, Fields, Options, Part, Refusal};
 
 /// There is no clock to expire events by, so past this many the oldest half goes.
 const MOST_EVENTS: usize = 40_000;
@@ -21,13 +23,33 @@ impl Api {
         options: Options,
         now: Time,
     ) -> Result<Answer, Refusal> {
-        let warnings = prepare(kind, namespace, &mut object, options)?;
+        let form = self.form(kind)?;
+        let warnings = prepare(kind, &form, namespace, &mut object, options)?;
+        let tracker =
+            options.writer.map(|writer| Tracker { kind, form: &form, part: Part::Main, writer });
+        let managers = tracker.map(|it| it.after_creation(&object)).transpose()?;
+        object["metadata"].set("managedFields", managers);
+        self.add(kind, &form, object, warnings, options, now)
+    }
+
+    /// Creates an object that is prepared.
+    pub(super) fn add(
+        &mut self,
+        kind: Kind,
+        form: &Form,
+        mut object: Value,
+        warnings: Vec<String>,
+        options: Options,
+        now: Time,
+    ) -> Result<Answer, Refusal> {
         if object["metadata"]["resourceVersion"].is_string() && !options.dry_run {
             return Err(Refusal::internal(
                 "resourceVersion should not be set on objects to be created",
             ));
         }
         let key = self.identify(kind, &mut object, now);
+        object["metadata"].set("generation", form.has_generation(kind).then_some(1));
+        self.check_definition(kind)?;
         self.check_namespace(kind, &key)?;
         if self.store.count(kind) >= self.capacity {
             let cause =
@@ -37,9 +59,9 @@ impl Api {
         if kind == Kind::POD {
             self.limit(&key, &mut object["spec"])?;
         }
-        lifecycle::begin(kind, &mut object)?;
+        lifecycle::begin(kind, form, &mut object)?;
         self.admit(kind, &mut object)?;
-        self.check(kind, &key, &mut object, None)?;
+        self.check(kind, form, &key, &mut object, None)?;
         // As on a real server, quota has its say before the name is checked.
         let charges = self.charges_for(kind, &key, &object)?;
         if self.store.get(kind, &key).is_some() {
@@ -62,11 +84,13 @@ impl Api {
         namespace: &str,
         mut object: Value,
     ) -> Result<Answer, Refusal> {
-        let warnings = prepare(kind, namespace, &mut object, Options::default())?;
+        let form = self.form(kind)?;
+        // Its managers are another cluster's, and their record is half of a pod's size.
+        object.get_mut("metadata").map(|metadata| metadata.remove("managedFields"));
+        let warnings = prepare(kind, &form, namespace, &mut object, Options::default())?;
         let metadata = &object["metadata"];
         let key = Key::new(metadata["namespace"].text(), metadata["name"].text());
-        check_supported(kind)?;
-        validation::check(kind, &object, None)?;
+        validation::check(kind, &form, &object, None)?;
         if kind == Kind::SERVICE {
             self.allocations.check_free(&key, &object)?;
         }
@@ -80,6 +104,7 @@ impl Api {
     pub(super) fn check(
         &mut self,
         kind: Kind,
+        form: &Form,
         key: &Key,
         object: &mut Value,
         old: Option<&Value>,
@@ -87,7 +112,7 @@ impl Api {
         if kind == Kind::SERVICE {
             self.allocations.assign(key, object, old, &mut self.rng)?;
         }
-        validation::check(kind, object, old)?;
+        validation::check(kind, form, object, old)?;
         self.hook.as_mut().map_or(Ok(()), |hook| Ok(hook(kind, object)?))
     }
 
@@ -118,7 +143,6 @@ impl Api {
         );
         metadata.set("uid", uid);
         metadata.set("creationTimestamp", json!(now));
-        metadata.set("generation", lifecycle::has_generation(kind).then_some(1));
         for field in
             ["resourceVersion", "deletionTimestamp", "deletionGracePeriodSeconds", "selfLink"]
         {
@@ -137,15 +161,16 @@ impl Api {
     }
 }
 
-fn prepare(
+pub(super) fn prepare(
     kind: Kind,
+    form: &Form,
     namespace: &str,
     object: &mut Value,
     options: Options,
 ) -> Result<Vec<String>, Refusal> {
-    let message = body::message_of(kind)?;
-    let warnings = body::decode(object, (kind.api_version(), kind.name()), message, options)?;
+    let mut warnings = body::decode(object, (kind.api_version(), kind.name()), form, options)?;
     body::place(object, kind, namespace)?;
-    defaults::apply(object, message);
+    form.fill_defaults(object);
+    warnings.extend(inert_part(kind, object));
     Ok(warnings)
 }

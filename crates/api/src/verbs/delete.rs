@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{check_preconditions, is_free_to_go, next_generation, success};
+use crate::custom::definition::CLEANUP;
 use crate::json::Edit;
 use crate::{Answer, Api, Fields, Options, Refusal};
 
@@ -54,13 +55,22 @@ impl Api {
         if object["metadata"] == before {
             return Ok(Arc::clone(&stored.json).into());
         }
+        let must_empty =
+            kind == Kind::CUSTOM_RESOURCE_DEFINITION && before["deletionTimestamp"].is_null();
+        if must_empty {
+            let others = object["metadata"]["finalizers"].items().iter().cloned();
+            object["metadata"]["finalizers"] = others.chain([CLEANUP.into()]).collect();
+        }
         let is_gone = is_free_to_go(kind, &object);
         // Only a pod's last state shows that it was being deleted.
         if is_gone && kind != Kind::POD {
             object["metadata"] = before.clone();
         }
         let last_state = self.settle(kind, key, &mut object, is_gone, options);
-        if is_gone && !ANSWERED_WITH_OBJECT.contains(&kind.name()) {
+        if must_empty && !options.dry_run {
+            self.empty_definition(&key.name, now)?;
+        }
+        if is_gone && !(ANSWERED_WITH_OBJECT.contains(&kind.name()) && kind.resource().is_some()) {
             let details = json!({"name": key.name, "group": kind.group(), "kind": kind.plural(), "uid": before["uid"]});
             return Ok(success(details).into());
         }

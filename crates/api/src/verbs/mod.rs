@@ -1,24 +1,33 @@
 //! What a client can ask, for any kind.
 
+mod apply;
 mod body;
 mod create;
 mod delete;
+mod evict;
 mod list;
+mod patch;
 mod subresources;
 mod update;
 
 use std::sync::Arc;
 
 pub use list::Page;
+pub use patch::Patch;
 use rollcall_objects::{Key, Kind};
 use serde_json::{Value, json};
-pub use update::Patch;
 
 use crate::{Api, Fields, Options, Refusal};
 
 impl Api {
     /// Stores an object, or removes it if its deletion no longer waits for anything.
-    fn commit(&mut self, kind: Kind, key: &Key, object: &mut Value, options: Options) -> Arc<str> {
+    pub(crate) fn commit(
+        &mut self,
+        kind: Kind,
+        key: &Key,
+        object: &mut Value,
+        options: Options,
+    ) -> Arc<str> {
         self.settle(kind, key, object, is_free_to_go(kind, object), options)
     }
 
@@ -36,7 +45,13 @@ impl Api {
         if kind == Kind::SERVICE {
             self.allocations.record(key, Some(&*object).filter(|_| !is_deletion));
         }
-        self.store.put(kind, key, object, is_deletion)
+        let json = self.store.put(kind, key, object, is_deletion);
+        if kind == Kind::CUSTOM_RESOURCE_DEFINITION {
+            self.register(&key.name, Some(&*object).filter(|_| !is_deletion));
+        } else if is_deletion {
+            self.release_definition(kind);
+        }
+        json
     }
 }
 

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{body, check_preconditions, success};
+use crate::form::Form;
 use crate::json::Edit;
 use crate::{Answer, Api, Fields, Options, Part, Refusal};
 
@@ -17,7 +18,7 @@ impl Api {
     pub fn read(&self, kind: Kind, key: &Key, part: Part) -> Result<Answer, Refusal> {
         let stored = self.store.find(kind, key)?;
         Ok(Answer::from(match part {
-            Part::Scale => scale_of(&stored.value()?).to_string().into(),
+            Part::Scale => scale_of(&stored.value()?, &self.form(kind)?).to_string().into(),
             _ => Arc::clone(&stored.json),
         }))
     }
@@ -64,19 +65,38 @@ impl Api {
     }
 }
 
-pub(super) fn scale_of(object: &Value) -> Value {
-    let selector = &object["spec"]["selector"];
-    let selector = Labels::deserialize(selector)
-        .map(Selector::from)
-        .or_else(|_| Selector::deserialize(selector));
+/// An object that has nothing but this size.
+pub(super) fn sized(replicas: i64, form: &Form) -> Value {
+    let path = form.custom().map_or(".spec.replicas", |it| it.scale["specReplicasPath"].text());
+    path.rsplit('.')
+        .filter(|name| !name.is_empty())
+        .fold(replicas.into(), |inner, name| json!({name: inner}))
+}
+
+pub(super) fn scale_of(object: &Value, form: &Form) -> Value {
+    let at = |custom: &str, built_in| {
+        let path = form.custom().map_or(built_in, |it| it.scale[custom].text());
+        path.split('.').skip(1).fold(object, |value, name| &value[name])
+    };
+    let selector = match at("labelSelectorPath", ".spec.selector") {
+        text if form.custom().is_some() => text.text().to_owned(),
+        selector => {
+            let plain = Labels::deserialize(selector).map(Selector::from);
+            plain.or_else(|_| Selector::deserialize(selector)).unwrap_or_default().to_string()
+        }
+    };
     let mut scale = json!({
         "apiVersion": SCALE.0,
         "kind": SCALE.1,
         "metadata": {},
         "spec": {},
-        "status": {"replicas": object["status"]["replicas"].int(), "selector": selector.unwrap_or_default().to_string()},
+        "status": {"replicas": at("statusReplicasPath", ".status.replicas").int()},
     });
-    scale["spec"].set("replicas", Some(object["spec"]["replicas"].int()).filter(|it| *it != 0));
+    scale["status"].set("selector", Some(selector).filter(|it| !it.is_empty()));
+    scale["spec"].set(
+        "replicas",
+        Some(at("specReplicasPath", ".spec.replicas").int()).filter(|it| *it != 0),
+    );
     for field in ["name", "namespace", "uid", "resourceVersion", "creationTimestamp"] {
         scale["metadata"].set(field, object["metadata"][field].clone());
     }

@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
-use rollcall_objects::schema::{Message, Schema};
-use rollcall_objects::{Key, Kind, apply_strategic_merge};
-use serde::Deserialize;
+use rollcall_objects::schema::Schema;
+use rollcall_objects::{Key, Kind};
 use serde_json::Value;
 
-use super::subresources::{SCALE, scale_of};
+use super::subresources::{SCALE, scale_of, sized};
 use super::{body, check_preconditions, next_generation};
+use crate::form::Form;
 use crate::json::Edit;
-use crate::rules::{defaults, lifecycle, validation};
-use crate::{Answer, Api, Cause, Fields, Options, Part, Refusal, Stored};
+use crate::ownership::{self, Tracker};
+use crate::rules::{lifecycle, validation};
+use crate::{Answer, Api, Cause, Fields, Options, Part, Patch, Refusal, Stored};
 
 /// The metadata that only the server sets.
 const SERVERS_OWN: [&str; 6] = [
@@ -22,21 +23,17 @@ const SERVERS_OWN: [&str; 6] = [
     "deletionTimestamp",
     "deletionGracePeriodSeconds",
 ];
-/// As on a real server. A few copies can double an object again and again.
-const MOST_OPERATIONS: usize = 10_000;
-const MOST_COPIED_BYTES: usize = 3 << 20;
 /// What a request can carry, so that whatever is stored can be sent back.
 const MOST_PATCHED_BYTES: usize = 3 << 20;
 
-/// A change to an object, as a client describes it.
-#[derive(Clone, Debug)]
-pub enum Patch {
-    /// RFC 7386.
-    Merge(Value),
-    /// Kubernetes' own, which merges lists by key.
-    Strategic(Value),
-    /// RFC 6902.
-    Json(Value),
+/// One write to a part of a stored object.
+pub(super) struct Update<'a> {
+    pub(super) kind: Kind,
+    pub(super) form: Form,
+    pub(super) part: Part,
+    pub(super) old: Value,
+    stored: Arc<Stored>,
+    options: Options<'a>,
 }
 
 impl Api {
@@ -46,14 +43,24 @@ impl Api {
         kind: Kind,
         key: &Key,
         part: Part,
-        object: Value,
+        mut object: Value,
         options: Options,
     ) -> Result<Answer, Refusal> {
-        self.update(kind, key, part, options, Stored::value, |_, message| {
-            let mut object = object;
-            let warnings = body::decode(&mut object, label(kind, part), message, options)?;
-            Ok((object, warnings))
-        })
+        let update = self.open(kind, key, part, options, Stored::value)?;
+        let warnings = update.decode(&mut object)?;
+        if update.form.custom().is_some()
+            && part != Part::Scale
+            && object["metadata"]["resourceVersion"].is_null()
+        {
+            let message = "Invalid value: 0: must be specified for an update".to_owned();
+            let cause = Cause {
+                reason: "FieldValueInvalid",
+                message,
+                field: "metadata.resourceVersion".to_owned(),
+            };
+            return Err(Refusal::invalid(kind, &key.name, vec![cause]));
+        }
+        self.update(update, object, warnings, None)
     }
 
     /// Patches a part of an object.
@@ -66,65 +73,79 @@ impl Api {
         options: Options,
     ) -> Result<Answer, Refusal> {
         let reads_spec = part != Part::Status || options.dry_run || matches!(patch, Patch::Json(_));
-        let load = if reads_spec { Stored::value } else { Stored::outline };
-        self.update(kind, key, part, options, load, |old, message| {
-            let mut object = match (part, patch) {
-                (Part::Scale, _) => scale_of(old),
-                // The spec is most of an object, and this write can neither read nor change it.
-                (Part::Status, Patch::Merge(_) | Patch::Strategic(_)) => old
-                    .entries()
-                    .filter(|(name, _)| *name != "spec")
-                    .map(|(name, it)| (name, it.clone()))
-                    .collect(),
-                _ => old.clone(),
-            };
-            patch.apply(&mut object, message)?;
-            if body::size(&object) > MOST_PATCHED_BYTES {
-                let message = "the patched object would be larger than 3 MiB";
-                return Err(Refusal::new(413, "RequestEntityTooLarge", message));
+        let update = self.open(
+            kind,
+            key,
+            part,
+            options,
+            if reads_spec { Stored::value } else { Stored::outline },
+        )?;
+        let mut object = match part {
+            Part::Scale => scale_of(&update.old, &update.form),
+            // The spec is most of an object, and this write can neither read nor change it.
+            _ if !reads_spec => {
+                let others = update.old.entries().filter(|(name, _)| *name != "spec");
+                others.map(|(name, it)| (name, it.clone())).collect()
             }
-            let warnings = body::decode(&mut object, label(kind, part), message, options).map_err(
-                |cause| {
-                    let message = format!("Invalid value: {cause}");
-                    let cause =
-                        Cause { reason: "FieldValueInvalid", message, field: "patch".to_owned() };
-                    Refusal::invalid(kind, &key.name, vec![cause])
-                },
-            )?;
-            Ok((object, warnings))
-        })
+            _ => update.old.clone(),
+        };
+        patch.apply(&mut object, &update.body_form())?;
+        let warnings = update.decode_patched(&mut object)?;
+        self.update(update, object, warnings, None)
     }
 
-    fn update(
-        &mut self,
+    pub(super) fn open<'a>(
+        &self,
         kind: Kind,
         key: &Key,
         part: Part,
-        options: Options,
+        options: Options<'a>,
         load: fn(&Stored) -> Result<Value, Refusal>,
-        propose: impl FnOnce(&Value, &Message) -> Result<(Value, Vec<String>), Refusal>,
-    ) -> Result<Answer, Refusal> {
-        let stored = Arc::clone(self.store.find(kind, key)?);
-        let (mut old, message) = (load(&stored)?, body::message_of(kind)?);
-        let scale =
-            (part == Part::Scale).then(|| Schema::get().message_of(SCALE.0, SCALE.1)).flatten();
-        let (mut new, warnings) = propose(&old, scale.unwrap_or(message))?;
-        let name = new["metadata"]["name"].text();
-        if key.name != name {
-            let message = format!(
-                "the name of the object ({name}) does not match the name on the URL ({})",
-                key.name
-            );
-            return Err(Refusal::bad_request(message));
+    ) -> Result<Update<'a>, Refusal> {
+        let (stored, form) = (Arc::clone(self.store.find(kind, key)?), self.form(kind)?);
+        let mut old = load(&stored)?;
+        if form.custom().is_some() {
+            old.set("apiVersion", kind.api_version());
         }
-        body::place(&mut new, kind, &key.namespace)?;
-        check_preconditions(kind, &new["metadata"], &old)?;
-        for field in SERVERS_OWN {
-            new["metadata"].set(field, old["metadata"][field].clone());
-        }
+        Ok(Update { kind, form, part, old, stored, options })
+    }
 
+    /// `applied` is the `managedFields` that an apply has worked out.
+    pub(super) fn update(
+        &mut self,
+        mut update: Update<'_>,
+        mut new: Value,
+        warnings: Vec<String>,
+        applied: Option<Value>,
+    ) -> Result<Answer, Refusal> {
+        let (kind, key) = (update.kind, &update.stored.key.clone());
+        body::check_name(&new, key)?;
+        body::place(&mut new, kind, &key.namespace)?;
+        check_preconditions(kind, &new["metadata"], &update.old)?;
+        if update.part == Part::Scale {
+            let size = sized(new["spec"]["replicas"].int(), &update.form);
+            new = update.old.clone();
+            json_patch::merge(&mut new, &size);
+        }
+        for field in SERVERS_OWN {
+            new["metadata"].set(field, update.old["metadata"][field].clone());
+        }
+        if update.part != Part::Status || update.form.custom().is_some() {
+            update.form.fill_defaults(&mut new);
+        }
+        let managers = applied.unwrap_or_else(|| update.managers_after(&new));
+        new["metadata"].set("managedFields", managers);
+
+        let Update { form, part, old, stored, options, .. } = &mut update;
         let is_changed = match part {
-            Part::Status => take_status(kind, &mut old, new)?,
+            Part::Status if form.custom().is_some() => {
+                let mut changed = old.clone();
+                changed.set("status", new.remove("status"));
+                changed["metadata"].set("managedFields", new["metadata"].remove("managedFields"));
+                validation::check(kind, form, &changed, Some(old))?;
+                std::mem::replace(old, changed) != *old
+            }
+            Part::Status => take_status(kind, old, new)?,
             Part::Finalize => {
                 let finalizers = new["spec"].remove("finalizers");
                 let is_changed = old["spec"]["finalizers"] != finalizers;
@@ -132,30 +153,64 @@ impl Api {
                 is_changed
             }
             Part::Main | Part::Scale => {
-                if part == Part::Scale {
-                    let replicas = new["spec"]["replicas"].int();
-                    new = old.clone();
-                    new["spec"].set("replicas", replicas);
-                }
-                defaults::apply(&mut new, message);
-                lifecycle::carry_over(kind, &old, &mut new);
-                self.check(kind, key, &mut new, Some(&old))?;
-                if lifecycle::is_new_generation(kind, &old, &new) {
+                lifecycle::carry_over(kind, form, old, &mut new);
+                self.check(kind, form, key, &mut new, Some(old))?;
+                if lifecycle::is_new_generation(kind, form, old, &new) {
                     next_generation(&mut new);
                 }
-                std::mem::replace(&mut old, new) != old
+                ownership::keep_times_if_idle(old, &mut new);
+                std::mem::replace(old, new) != *old
             }
         };
         // A write that changes nothing gets no new version.
         let mut json = if is_changed {
-            self.commit(kind, key, &mut old, options)
+            self.commit(kind, key, old, *options)
         } else {
             Arc::clone(&stored.json)
         };
-        if part == Part::Scale {
-            json = scale_of(&old).to_string().into();
+        if *part == Part::Scale {
+            json = scale_of(old, form).to_string().into();
         }
         Ok(Answer { json, warnings })
+    }
+}
+
+impl Update<'_> {
+    pub(super) fn decode_patched(&self, object: &mut Value) -> Result<Vec<String>, Refusal> {
+        if body::size(object) > MOST_PATCHED_BYTES {
+            let message = "the patched object would be larger than 3 MiB";
+            return Err(Refusal::new(413, "RequestEntityTooLarge", message));
+        }
+        self.decode(object).map_err(|cause| {
+            let message = format!("Invalid value: {cause}");
+            let cause = Cause { reason: "FieldValueInvalid", message, field: "patch".to_owned() };
+            Refusal::invalid(self.kind, &self.stored.key.name, vec![cause])
+        })
+    }
+
+    fn decode(&self, object: &mut Value) -> Result<Vec<String>, Refusal> {
+        let own = (self.kind.api_version(), self.kind.name());
+        body::decode(
+            object,
+            if self.part == Part::Scale { SCALE } else { own },
+            &self.body_form(),
+            self.options,
+        )
+    }
+
+    fn body_form(&self) -> Form {
+        let scale = (self.part == Part::Scale).then(|| Schema::get().message_of(SCALE.0, SCALE.1));
+        scale.flatten().map_or_else(|| self.form.clone(), Form::BuiltIn)
+    }
+
+    fn managers_after(&self, new: &Value) -> Value {
+        let Self { kind, form, part, old, .. } = self;
+        match self.options.writer {
+            Some(writer) => {
+                Tracker { kind: *kind, form, part: *part, writer }.after_update(old, new)
+            }
+            None => old["metadata"]["managedFields"].clone(),
+        }
     }
 }
 
@@ -184,58 +239,4 @@ fn take_status(kind: Kind, stored: &mut Value, mut new: Value) -> Result<bool, R
         stored.set(field, new.remove(field));
     }
     Ok(is_changed)
-}
-
-fn label(kind: Kind, part: Part) -> body::Label {
-    if part == Part::Scale { SCALE } else { (kind.api_version(), kind.name()) }
-}
-
-impl Patch {
-    fn apply(&self, object: &mut Value, message: &Message) -> Result<(), Refusal> {
-        match self {
-            Self::Merge(patch) if patch.is_object() => json_patch::merge(object, patch),
-            Self::Merge(_) => return Err(Refusal::bad_request("a merge patch must be an object")),
-            Self::Strategic(patch) => {
-                apply_strategic_merge(object, patch, message).map_err(Refusal::bad_request)?
-            }
-            Self::Json(patch) => apply_operations(object, patch)?,
-        }
-        Ok(())
-    }
-}
-
-fn apply_operations(object: &mut Value, patch: &Value) -> Result<(), Refusal> {
-    use json_patch::PatchOperation::{Add, Copy, Move, Replace};
-    let too_large =
-        |what| Refusal::new(413, "RequestEntityTooLarge", format!("a JSON patch may {what}"));
-    let operations = json_patch::Patch::deserialize(patch).map_err(Refusal::bad_request)?;
-    if operations.len() > MOST_OPERATIONS {
-        return Err(too_large(format!("have at most {MOST_OPERATIONS} operations")));
-    }
-    let mut copied = 0;
-    for operation in operations.iter() {
-        let placed = match operation {
-            Add(json_patch::AddOperation { value, .. })
-            | Replace(json_patch::ReplaceOperation { value, .. }) => Some(value),
-            Copy(json_patch::CopyOperation { from, .. })
-            | Move(json_patch::MoveOperation { from, .. }) => {
-                object.pointer(from.as_str()).inspect(|value| copied += value.to_string().len())
-            }
-            _ => None,
-        };
-        if copied > MOST_COPIED_BYTES {
-            return Err(too_large(format!("copy at most {MOST_COPIED_BYTES} bytes")));
-        }
-        if operation.path().count() + placed.map_or(0, body::depth) > body::DEEPEST {
-            return Err(too_large(format!("nest at most {} levels", body::DEEPEST)));
-        }
-        json_patch::patch_unsafe(object, std::slice::from_ref(operation)).map_err(|cause| {
-            Refusal::new(
-                422,
-                "Invalid",
-                format!("the JSON patch cannot be applied: {}: {}", cause.path, cause.kind),
-            )
-        })?;
-    }
-    Ok(())
 }

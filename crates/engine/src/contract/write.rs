@@ -103,7 +103,8 @@ impl Nameless {
         Self { rest: format!("{metadata},{others}").into() }
     }
 
-    pub(crate) fn named(&self, prefix: &str, name: &str) -> String {
+    /// Its JSON, under a name that is said to come from `prefix`.
+    pub fn named(&self, prefix: &str, name: &str) -> String {
         format!(
             r#"{{"metadata":{{"generateName":{},"name":{},{}"#,
             json!(prefix),

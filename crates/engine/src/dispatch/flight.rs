@@ -64,8 +64,9 @@ pub(super) enum Errand {
     /// Reads an object, and lets these writes go if it is still as the cache had it.
     Witness(Option<Meta>, Vec<Attempt>),
     Write(Attempt),
-    /// Reads the object of a failed write, to learn what became of it.
-    ReadBack(Attempt, Failure),
+    /// Reads the object of a failed write, to learn what became of it. The UID is of the object
+    /// that had its name when the read began.
+    ReadBack(Attempt, Failure, Option<Text>),
 }
 
 pub(super) struct Attempt {
@@ -103,7 +104,8 @@ impl Flight {
     pub(crate) fn fact<'a>(&'a self, reply: &'a Reply) -> Option<Fact<'a>> {
         let uid = match &self.errand {
             Errand::Witness(seen, _) => seen.as_ref().map(|meta| &meta.uid),
-            Errand::Write(attempt) | Errand::ReadBack(attempt, _) => attempt.write.uid.as_ref(),
+            Errand::Write(attempt) => attempt.write.uid.as_ref(),
+            Errand::ReadBack(attempt, _, holder) => holder.as_ref().or(attempt.write.uid.as_ref()),
         };
         let gone = || uid.map(|uid| Fact::Gone(&self.request.key, uid));
         match (reply, &self.request.action) {
@@ -154,14 +156,16 @@ impl Flight {
                 if is_stale && attempt.doubts == 0 && has_moved(&attempt) {
                     (vec![attempt], Outcome::Overtaken)
                 } else if failure.is_conflict() || attempt.doubts > 0 {
+                    let holder = cluster.meta(request.kind, &request.key).map(|it| it.uid.clone());
                     let read = Request { action: Action::Get, ..request };
-                    let flight = Self::new(subject, Errand::ReadBack(attempt, failure), read);
+                    let flight =
+                        Self::new(subject, Errand::ReadBack(attempt, failure, holder), read);
                     return Next::Send(Box::new(flight), Duration::ZERO);
                 } else {
                     (vec![attempt], Outcome::Refused(failure))
                 }
             }
-            (Errand::ReadBack(attempt, failure), _) => {
+            (Errand::ReadBack(attempt, failure, _), _) => {
                 let owner = cluster.meta(request.kind, &request.key).and_then(Meta::controller);
                 let is_ours = owner.is_some_and(|owner| owner.uid == subject.uid);
                 let was_creation = attempt.write.uid.is_none();

@@ -39,6 +39,23 @@ impl Case<'_> {
         };
         let (first, second) = match cause {
             Cause::Paused => (advise("resume it", &["rollout", "resume", &workload]), None),
+            Cause::Suspended => (
+                advise("resume it", &["patch", &workload, "-p", r#"{"spec":{"suspend":false}}"#]),
+                None,
+            ),
+            Cause::Failed(_) => {
+                (advise("see why, and then make a new Job", &["logs", &workload]), None)
+            }
+            Cause::Blocking(it) => (
+                advise(
+                    "delete the pod, which then comes back new",
+                    &["delete", "pod", &it.pod.meta.key.name],
+                ),
+                None,
+            ),
+            Cause::Occupied(kind, name) => {
+                (advise("see whose it is", &["describe", &kind.name().to_lowercase(), name]), None)
+            }
             Cause::OnDelete(_) => {
                 let Some(old) = self.staying(false).next() else { return Vec::new() };
                 (
@@ -114,6 +131,7 @@ impl Case<'_> {
                 (advise("check that kube-controller-manager or rollcall is running", &[]), None)
             }
             Cause::Starting(_)
+            | Cause::Running(_)
             | Cause::NodeComing
             | Cause::Maturing(_)
             | Cause::Ending(_)

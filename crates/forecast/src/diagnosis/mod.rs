@@ -16,7 +16,7 @@ pub(crate) use self::remedies::Search;
 pub(crate) use self::stock_faults::stock_faults;
 pub use self::words::{count, span};
 use crate::play::{OVERDUE, has_failed, timing};
-use crate::survey::{Lineage, Resident, Trouble, Vintage};
+use crate::survey::{Breed, Lineage, Resident, Trouble, Vintage};
 use crate::{Options, Snapshot};
 
 /// A refusal is retried at least this often, so an older event is about something else.
@@ -41,6 +41,12 @@ pub(crate) struct Case<'a> {
 /// The root of a wait.
 pub(crate) enum Cause<'a> {
     Paused,
+    Suspended,
+    /// With the Job's own words.
+    Failed(Text),
+    /// An old pod of an ordered StatefulSet, which must be ready before it is replaced.
+    Blocking(&'a Resident),
+    Occupied(Kind, Text),
     OnDelete(u32),
     Invalid(String),
     Refused(Refusal),
@@ -56,6 +62,8 @@ pub(crate) enum Cause<'a> {
     NoController,
     // The rest pass by themselves.
     Starting(usize),
+    /// What a Job's controller says of it.
+    Running(String),
     NodeComing,
     Maturing(Time),
     Ending(usize),
@@ -74,6 +82,17 @@ impl<'a> Case<'a> {
             Waiting::Paused => return Cause::Paused,
             Waiting::ManualDeletion(old) => return Cause::OnDelete(*old),
             Waiting::Invalid(cause) => return Cause::Invalid(cause.clone()),
+            Waiting::Suspended => return Cause::Suspended,
+            Waiting::Failed(message) => return Cause::Failed(message.clone()),
+            Waiting::OtherManager(_) => return Cause::Running(waiting.to_string()),
+            Waiting::Occupied(kind, name) => return Cause::Occupied(*kind, name.clone()),
+            Waiting::Turn(pod) => {
+                if let Some(Cause::Troubled(it, _) | Cause::Overdue(it, _)) = self.failed_pod(false)
+                    && it.pod.meta.key.name == *pod
+                {
+                    return Cause::Blocking(it);
+                }
+            }
             _ => {}
         }
         // A pod that finds no room may yet, for as long as others are coming or going.
@@ -86,6 +105,12 @@ impl<'a> Case<'a> {
         let workload = &self.lineage.workload;
         found.unwrap_or_else(|| match waiting {
             _ if !workload.is_observed && self.is_long_ago(workload.edited) => Cause::NoController,
+            // A Job gives up by itself, if it must.
+            Waiting::Completions { .. } | Waiting::BackingOff(_)
+                if workload.breed == Breed::Job =>
+            {
+                Cause::Running(waiting.to_string())
+            }
             Waiting::BackingOff(_) => Cause::PodsFail,
             Waiting::Writing | Waiting::ReplicaSetStatus
                 if self.is_long_ago(self.last_change()) =>
@@ -125,7 +150,7 @@ impl<'a> Case<'a> {
     fn dead_node(&self, waiting: &Waiting) -> Option<Cause<'a>> {
         // A ReplicaSet replaces a pod without waiting for its end.
         let awaits_ends = *waiting == Waiting::OldPodsEnding
-            || self.lineage.workload.name.kind == Kind::DAEMON_SET;
+            || matches!(self.lineage.workload.breed, Breed::DaemonSet | Breed::StatefulSet);
         let is_in_the_way = |(it, vintage): &&(&Resident, Vintage)| match it.pod.meta.deleting {
             true => awaits_ends,
             false => !it.pod.is_ready && vintage.is_current,
@@ -235,6 +260,11 @@ impl Cause<'_> {
     pub(crate) fn reason(&self) -> &'static str {
         match self {
             Self::Paused => "Paused",
+            Self::Suspended => "Suspended",
+            Self::Failed(_) => "Failed",
+            Self::Blocking(_) => "OldPodNotReady",
+            Self::Occupied(..) => "NameTaken",
+            Self::Running(_) => "Running",
             Self::OnDelete(_) => "OnDelete",
             Self::Invalid(_) => "Invalid",
             Self::Refused(Refusal::Quota(..)) => "Quota",
@@ -262,6 +292,7 @@ impl Cause<'_> {
         matches!(
             self,
             Self::Starting(_)
+                | Self::Running(_)
                 | Self::NodeComing
                 | Self::Maturing(_)
                 | Self::Ending(_)

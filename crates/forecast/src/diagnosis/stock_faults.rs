@@ -61,7 +61,7 @@ pub(crate) fn stock_faults(
             "it may take longer, as pods are counted as available up to minReadySeconds late",
         ),
         (
-            snapshot.pods_of(lineage).any(is_maturing),
+            new.name.kind != Kind::STATEFUL_SET && snapshot.pods_of(lineage).any(is_maturing),
             "old pods that are ready but not yet available may all go at once, whatever maxUnavailable says",
         ),
         (

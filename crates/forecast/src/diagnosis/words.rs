@@ -16,6 +16,18 @@ impl Case<'_> {
         let name = |it: &Resident| it.pod.meta.key.name.clone();
         let root = match cause {
             Cause::Paused => "the rollout is paused".to_owned(),
+            Cause::Suspended => "it is suspended".to_owned(),
+            Cause::Failed(message) => format!("it has failed for good: {message}"),
+            Cause::Running(words) => words.clone(),
+            Cause::Blocking(it) => {
+                format!(
+                    "the old pod {} is not ready, and an ordered StatefulSet replaces no pod until it is",
+                    name(it)
+                )
+            }
+            Cause::Occupied(kind, name) => {
+                format!("the {kind} {name} must go before a pod can take its place")
+            }
             Cause::OnDelete(old) => {
                 format!(
                     "its strategy is OnDelete, so nothing replaces the {}",
@@ -218,7 +230,8 @@ impl Case<'_> {
 
     /// In pods, under a rolling update.
     pub(super) fn max_unavailable(&self) -> Option<u32> {
-        let workload = &self.lineage.workload;
+        let workload =
+            Some(&self.lineage.workload).filter(|it| it.name.kind != Kind::STATEFUL_SET)?;
         let Some(Strategy::RollingUpdate(limits)) = &workload.strategy else { return None };
         let rounding =
             if workload.name.kind == Kind::DAEMON_SET { Rounding::Up } else { Rounding::Down };

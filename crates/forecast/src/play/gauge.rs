@@ -53,6 +53,10 @@ pub(super) fn follow(
             gauges.values_mut().for_each(|gauge| gauge.notice_workload(&workload));
         }
     }
+    for change in api.changes_since(Kind::CONTROLLER_REVISION, seen)? {
+        let revision = serde_json::from_str(&change.object.json)?;
+        gauges.values_mut().for_each(|gauge| gauge.lineage.add_revision(&revision));
+    }
     let mut has_progressed = false;
     for change in api.changes_since(Kind::POD, seen)? {
         let json = &change.object.json;

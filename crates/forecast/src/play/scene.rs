@@ -17,7 +17,7 @@ use super::check_size;
 use super::habits::Habits;
 use super::placement::{Reach, sites};
 use crate::change::Object;
-use crate::survey::{Lineage, Resident, Site, Workload};
+use crate::survey::{Breed, Lineage, Resident, Site, Workload};
 use crate::{Error, Name, Options, Snapshot};
 
 pub(crate) struct Scene {
@@ -94,12 +94,10 @@ impl Scene {
     }
 
     pub(super) fn world(&self, tie_break: u64) -> Result<World, Error> {
-        use WorkloadController::{DaemonSet, Deployment, ReplicaSet, ReplicationController};
         let mut world = World::new(Blueprint {
             seed: self.seed + tie_break,
             beginning: self.now,
-            // A set makes its pods before its Deployment goes on, which gives the highest peak.
-            workloads: vec![ReplicaSet, ReplicationController, DaemonSet, Deployment],
+            workloads: Breed::PLAYED.into(),
             is_in_order: true,
             support: vec![
                 SupportController::ResourceQuota,
@@ -107,7 +105,7 @@ impl Scene {
                 SupportController::Kubelet,
             ],
             surroundings: Surroundings {
-                kinds: WorkloadController::ALL.map(WorkloadController::kind).into(),
+                kinds: Breed::PLAYED.map(WorkloadController::kind).into(),
                 broken_images: self.habits.broken_images.clone(),
                 foreign_usage: self.foreign_usage.clone(),
                 tie_break,
@@ -144,6 +142,15 @@ impl Scene {
         names.extend(namespaces.map(|it| Name { kind: Kind::NAMESPACE, key: Key::global(it) }));
         for lineage in self.lineages.values() {
             names.extend(lineage.history());
+            let Name { kind, key } = &lineage.workload.name;
+            let claims = snapshot
+                .others_in(Kind::PERSISTENT_VOLUME_CLAIM, &key.namespace)
+                .map(|(name, _)| name);
+            names.extend(
+                claims
+                    .filter(|it| *kind == Kind::STATEFUL_SET && it.key.name.contains(&*key.name))
+                    .cloned(),
+            );
             if let Some(class) = lineage.workload.priority_class() {
                 let name = Name { kind: Kind::PRIORITY_CLASS, key: Key::global(&*class) };
                 if snapshot.unseen.contains(&name.kind) {

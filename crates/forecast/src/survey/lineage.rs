@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rollcall_objects::{ControllerRevision, Key, Kind, Pod, Text};
 
-use super::{Name, Snapshot, Workload};
+use super::{Breed, Name, Snapshot, Workload};
 
 const HASH_LABEL: &str = "controller-revision-hash";
 const GENERATION_LABEL: &str = "pod-template-generation";
@@ -15,7 +15,7 @@ pub(crate) struct Lineage {
     pub(crate) workload: Arc<Workload>,
     /// A Deployment's ReplicaSets, by UID.
     pub(crate) sets: BTreeMap<Text, Arc<Workload>>,
-    /// A DaemonSet's revisions, by hash.
+    /// A DaemonSet's or StatefulSet's revisions, by what their pods are labelled with.
     revisions: BTreeMap<Text, (Key, Vintage)>,
 }
 
@@ -33,7 +33,7 @@ impl Lineage {
         let mut lineage = Self { workload: Arc::clone(workload), sets, revisions };
         let namespace = &workload.name.key.namespace;
         snapshot.workloads_in(Kind::REPLICA_SET, namespace).for_each(|set| lineage.add_set(set));
-        if workload.name.kind == Kind::DAEMON_SET {
+        if matches!(workload.breed, Breed::DaemonSet | Breed::StatefulSet) {
             for (_, json) in snapshot.others_in(Kind::CONTROLLER_REVISION, namespace) {
                 // Other controllers keep anything in theirs.
                 if let Ok(revision) = serde_json::from_str(json) {
@@ -62,12 +62,12 @@ impl Lineage {
         }
     }
 
-    fn add_revision(&mut self, it: &ControllerRevision) {
+    pub(crate) fn add_revision(&mut self, it: &ControllerRevision) {
         let is_current =
             it.template.as_ref().is_some_and(|it| it.means_the_same_as(&self.workload.template));
-        if let Some(hash) =
-            it.meta.labels.get(HASH_LABEL).filter(|_| self.workload.claims(&it.meta))
-        {
+        let is_named = self.workload.breed == Breed::StatefulSet;
+        let mark = if is_named { Some(&it.meta.key.name) } else { it.meta.labels.get(HASH_LABEL) };
+        if let Some(hash) = mark.filter(|_| self.workload.claims(&it.meta)) {
             self.revisions.insert(
                 hash.clone(),
                 (it.meta.key.clone(), Vintage { is_current, revision: it.revision }),
@@ -77,10 +77,10 @@ impl Lineage {
 
     /// None if the pod is another's.
     pub(crate) fn vintage(&self, pod: &Pod) -> Option<Vintage> {
-        match self.workload.name.kind {
-            Kind::DEPLOYMENT => self.set_of(pod).map(|set| self.vintage_of(set)),
+        match self.workload.breed {
+            Breed::Deployment => self.set_of(pod).map(|set| self.vintage_of(set)),
             _ if !self.workload.claims(&pod.meta) => None,
-            Kind::DAEMON_SET => {
+            Breed::DaemonSet | Breed::StatefulSet => {
                 let known = pod.meta.labels.get(HASH_LABEL).and_then(|it| self.revisions.get(it));
                 let known = known.map(|(_, vintage)| vintage);
                 let generation = pod.meta.labels.get(GENERATION_LABEL);
@@ -89,7 +89,7 @@ impl Lineage {
                         && generation == self.workload.template_generation.as_ref();
                 Some(Vintage { is_current, revision: known.map_or(0, |it| it.revision) })
             }
-            _ => Some(Vintage { is_current: true, revision: 0 }),
+            Breed::Replicated | Breed::Job => Some(Vintage { is_current: true, revision: 0 }),
         }
     }
 

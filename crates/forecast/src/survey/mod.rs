@@ -19,7 +19,7 @@ pub(crate) use self::overlap::overlaps;
 pub(crate) use self::resident::{Resident, Trouble};
 pub(crate) use self::site::{HOSTNAME, Site};
 pub use self::workload::Name;
-pub(crate) use self::workload::Workload;
+pub(crate) use self::workload::{Breed, Workload};
 use crate::Error;
 
 /// The objects of a cluster that bear on its rollouts.
@@ -60,7 +60,12 @@ struct Involved {
 
 impl Snapshot {
     /// The kinds that it keeps, beside events.
-    pub const KINDS: [Kind; 11] = [
+    pub const KINDS: [Kind; 16] = [
+        Kind::STATEFUL_SET,
+        Kind::JOB,
+        Kind::CRON_JOB,
+        Kind::POD_DISRUPTION_BUDGET,
+        Kind::PERSISTENT_VOLUME_CLAIM,
         Kind::DEPLOYMENT,
         Kind::DAEMON_SET,
         Kind::REPLICA_SET,
@@ -102,10 +107,14 @@ impl Snapshot {
         &self.warnings
     }
 
-    /// Its workloads, with or without the ReplicaSets of Deployments.
+    /// What can be explained, with or without the ReplicaSets of Deployments.
     pub fn names(&self, with_parts: bool) -> impl Iterator<Item = &Name> {
         let all = self.workloads.values().filter(move |it| with_parts || !it.is_part());
-        all.map(|it| &it.name)
+        let podless = self
+            .others
+            .keys()
+            .filter(|it| matches!(it.kind, Kind::CRON_JOB | Kind::POD_DISRUPTION_BUDGET));
+        all.map(|it| &it.name).chain(podless)
     }
 
     fn keep(&mut self, name: Name, json: &str) -> Result<(), serde_json::Error> {

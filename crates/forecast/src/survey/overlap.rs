@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rollcall_workloads::WorkloadController;
 
-use super::{Name, Snapshot, Workload};
+use super::{Breed, Name, Snapshot, Workload};
 
 /// A warning for each pair that one of `names` is in.
 pub(crate) fn overlaps<'a>(
@@ -13,7 +13,7 @@ pub(crate) fn overlaps<'a>(
 ) -> Vec<String> {
     let mut warnings = BTreeSet::new();
     for one in names.into_iter().filter_map(|name| snapshot.workloads.get(name)) {
-        let kinds = WorkloadController::ALL.map(WorkloadController::kind);
+        let kinds = Breed::PLAYED.map(WorkloadController::kind);
         let others =
             kinds.into_iter().flat_map(|kind| snapshot.workloads_in(kind, &one.name.key.namespace));
         let is_rival = |it: &Workload| it.name != one.name && !it.is_part() && !one.is_part();

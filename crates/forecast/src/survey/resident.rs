@@ -91,6 +91,11 @@ struct Annotations {
         skip_serializing_if = "Option::is_none"
     )]
     deletion_cost: Option<String>,
+    #[serde(
+        rename = "batch.kubernetes.io/job-completion-index",
+        skip_serializing_if = "Option::is_none"
+    )]
+    completion_index: Option<String>,
 }
 
 #[derive(Default, Serialize, Deserialize)]

@@ -18,15 +18,53 @@ pub struct Name {
     pub key: Key,
 }
 
+/// How a workload's pods come to be of its present template.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Breed {
+    Deployment,
+    DaemonSet,
+    StatefulSet,
+    /// A ReplicaSet or a ReplicationController, which never replaces a pod.
+    Replicated,
+    /// It does not roll, so it is explained and never played.
+    Job,
+}
+
+impl Breed {
+    /// The controllers that a forecast runs. A set makes its pods before its Deployment goes on,
+    /// which gives the highest peak.
+    pub(crate) const PLAYED: [WorkloadController; 5] = {
+        use WorkloadController::{
+            DaemonSet, Deployment, ReplicaSet, ReplicationController, StatefulSet,
+        };
+        [ReplicaSet, ReplicationController, DaemonSet, StatefulSet, Deployment]
+    };
+
+    fn of(kind: Kind) -> Option<Self> {
+        match WorkloadController::ALL.into_iter().find(|it| it.kind() == kind)? {
+            WorkloadController::Deployment => Some(Self::Deployment),
+            WorkloadController::DaemonSet => Some(Self::DaemonSet),
+            WorkloadController::StatefulSet => Some(Self::StatefulSet),
+            WorkloadController::ReplicaSet | WorkloadController::ReplicationController => {
+                Some(Self::Replicated)
+            }
+            WorkloadController::Job | WorkloadController::TtlAfterFinished => Some(Self::Job),
+            WorkloadController::CronJob | WorkloadController::Disruption => None,
+        }
+    }
+}
+
 pub(crate) struct Workload {
+    pub(crate) breed: Breed,
     pub(crate) name: Name,
     pub(crate) json: Arc<str>,
     pub(crate) meta: Meta,
     pub(crate) selector: Selector,
     pub(crate) template: Template,
     pub(crate) min_ready_seconds: u32,
-    /// For a DaemonSet, as its status has it.
+    /// For a DaemonSet, as its status has it. For a Job, its completions.
     pub(crate) wanted: u32,
+    pub(crate) succeeded: u32,
     /// None for the kinds that never replace a pod.
     pub(crate) strategy: Option<Strategy>,
     pub(crate) is_paused: bool,
@@ -67,17 +105,20 @@ struct Spec {
     #[serde(alias = "updateStrategy")]
     strategy: Option<Strategy>,
     paused: bool,
+    completions: Option<u32>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Status {
     desired_number_scheduled: u32,
+    succeeded: u32,
 }
 
 impl Workload {
+    /// Whether it has pods of its own, or through its ReplicaSets.
     pub(crate) fn is_kind(kind: Kind) -> bool {
-        WorkloadController::ALL.iter().any(|controller| controller.kind() == kind)
+        Breed::of(kind).is_some()
     }
 
     pub(crate) fn read(kind: Kind, json: &str) -> Result<Self, serde_json::Error> {
@@ -87,17 +128,24 @@ impl Workload {
         let edits = own.metadata.managed_fields.iter().filter(|it| it.subresource != "status");
         let revision = annotations.get("deployment.kubernetes.io/revision");
         let generation = annotations.get("deprecated.daemonset.template.generation");
+        let breed = Breed::of(kind).unwrap_or(Breed::Replicated);
         Ok(Self {
+            breed,
+            succeeded: own.status.succeeded,
             name: Name { kind, key: meta.key.clone() },
             json: json.into(),
             selector: spec.selector,
             template: spec.template,
             min_ready_seconds: spec.min_ready_seconds,
-            wanted: spec.replicas.max(own.status.desired_number_scheduled),
+            wanted: match breed {
+                Breed::DaemonSet => own.status.desired_number_scheduled,
+                Breed::Job => own.spec.completions.unwrap_or(1),
+                Breed::Deployment | Breed::StatefulSet | Breed::Replicated => spec.replicas,
+            },
             strategy: own.spec.strategy,
             is_paused: own.spec.paused,
             conditions: status.conditions,
-            is_observed: status.observed_generation >= meta.generation,
+            is_observed: breed == Breed::Job || status.observed_generation >= meta.generation,
             edited: edits.filter_map(|it| it.time).fold(meta.created, Time::max),
             revision: revision.and_then(|it| it.parse().ok()).unwrap_or(0),
             template_generation: generation.map(|it| it.as_str().into()),

@@ -4,6 +4,7 @@
 
 mod explaining;
 mod live;
+mod other_kinds;
 mod planning;
 
 use rollcall_objects::Time;

@@ -101,7 +101,11 @@ impl<'a> Fields<'a> {
 fn is_absent(field: &Field, payload: Payload<'_>) -> bool {
     payload.is_zero()
         && match field.shape {
-            Shape::List(_) | Shape::Map(_) | Shape::Message(_) => false,
+            Shape::List(_)
+            | Shape::Map(_)
+            | Shape::Message(_)
+            | Shape::Empty
+            | Shape::Either(_) => false,
             Shape::Time | Shape::MicroTime | Shape::Json => true,
             _ => !field.pointer,
         }
@@ -191,6 +195,10 @@ impl<'a> Deserializer<'a> for Single<'a> {
             Shape::Boolean => visitor.visit_bool(payload.number()? != 0),
             Shape::Int32 | Shape::Int64 => visitor.visit_i64(signed(payload.number()?)),
             Shape::Double => match f64::from_bits(payload.number()?) {
+                // Go writes a whole number without a fraction.
+                number if number.fract() == 0.0 && number.abs() < 1e18 => {
+                    visitor.visit_i64(number as i64)
+                }
                 number if number.is_finite() => visitor.visit_f64(number),
                 _ => Err("a number that is not finite".into()),
             },
@@ -204,6 +212,10 @@ impl<'a> Deserializer<'a> for Single<'a> {
             Shape::Json => serde_json::from_slice::<Value>(payload.bytes_at(1)?.bytes()?)
                 .and_then(|json| json.deserialize_any(visitor))
                 .map_err(InvalidProtobuf::custom),
+            Shape::Empty => Value::Object(serde_json::Map::new())
+                .deserialize_any(visitor)
+                .map_err(InvalidProtobuf::custom),
+            Shape::Either(shapes) => either(shapes, payload, depth + 1, visitor),
             Shape::Message(link) => {
                 visitor.visit_map(Fields::new(link.get(), payload.bytes()?, depth))
             }
@@ -256,6 +268,24 @@ impl<'a> Deserializer<'a> for Single<'a> {
         <V: Visitor<'a>>
         bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf
         unit unit_struct seq tuple tuple_struct map struct identifier
+    }
+}
+
+/// A message with a field for each shape. The schema is field 2 beside a boolean, and 1 beside a list.
+fn either<'a, V: Visitor<'a>>(
+    [schema, other]: &'static [Shape; 2],
+    payload: Payload<'a>,
+    depth: u32,
+    visitor: V,
+) -> Result<V::Value> {
+    let number = if matches!(other, Shape::List(_)) { 1 } else { 2 };
+    match (payload.field(number)?, other) {
+        (Some(payload), _) => Single { shape: schema, payload, depth }.deserialize_any(visitor),
+        (None, Shape::List(shape)) => {
+            let records = &mut Records(payload.bytes()?);
+            visitor.visit_seq(Run { shape, number: 2, first: None, records, entry: payload, depth })
+        }
+        (None, _) => visitor.visit_bool(payload.number_at(1)? != 0),
     }
 }
 

@@ -105,6 +105,12 @@ fn value(rng: &mut Rng, number: u32, shape: &Shape, depth: u32) -> (Vec<u8>, Val
             let json = json!({text: [large, null]});
             wrapped((bytes(1, json.to_string().as_bytes()), json))
         }
+        Shape::Empty => wrapped((Vec::new(), json!({}))),
+        Shape::Either(shapes) => {
+            let numbers = if matches!(shapes[1], Shape::Boolean) { [2, 1] } else { [1, 2] };
+            let side = rng.usize(..2);
+            wrapped(value(rng, numbers[side], &shapes[side], depth))
+        }
         Shape::Message(link) => wrapped(message(rng, link.get(), depth)),
         Shape::List(item) => {
             let items = (0..rng.usize(1..3)).map(|_| value(rng, number, item, depth));

@@ -106,7 +106,7 @@ fn conform(
         }
         (Shape::Message(_) | Shape::Map(_), _) => (false, "an object"),
         (Shape::List(_), _) => (false, "a list"),
-        (Shape::Json, _) => (true, ""),
+        (Shape::Json | Shape::Empty | Shape::Either(_), _) => (true, ""),
         (Shape::String, value) => (value.is_string(), "a string; put it in quotes"),
         (Shape::Boolean, value) => (value.is_boolean(), "true or false"),
         (Shape::Int32, value) => (is_int32(value), "a 32-bit integer"),
@@ -179,7 +179,9 @@ fn zero(shape: &Shape) -> Value {
         Shape::Quantity => json!("0"),
         Shape::List(_) => json!([]),
         Shape::Map(_) | Shape::Message(_) => json!({}),
-        Shape::Time | Shape::MicroTime | Shape::Json => Value::Null,
+        Shape::Time | Shape::MicroTime | Shape::Json | Shape::Empty | Shape::Either(_) => {
+            Value::Null
+        }
     }
 }
 

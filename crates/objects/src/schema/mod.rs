@@ -130,6 +130,10 @@ pub enum Shape {
     /// Anything.
     #[default]
     Json,
+    /// An object without fields.
+    Empty,
+    /// In a CustomResourceDefinition: the first shape, which is a schema, or else the second.
+    Either(Box<[Shape; 2]>),
     /// A list.
     List(Box<Shape>),
     /// A map with text for keys.
@@ -223,6 +227,10 @@ impl Link {
 
 impl From<String> for Shape {
     fn from(name: String) -> Self {
+        const SCHEMA: &str =
+            "io.k8s.apiextensions-apiserver.pkg.apis.apiextensions.v1.JSONSchemaProps";
+        let schema_or =
+            |other: &str| Self::Either(Box::new([SCHEMA, other].map(|it| it.to_owned().into())));
         match &*name {
             "string" => Self::String,
             "bytes" => Self::Bytes,
@@ -235,6 +243,10 @@ impl From<String> for Shape {
             "quantity" => Self::Quantity,
             "int-or-string" => Self::IntOrString,
             "json" => Self::Json,
+            "empty" => Self::Empty,
+            "schema-or-boolean" => schema_or("boolean"),
+            "schema-or-names" => schema_or("[]string"),
+            "schema-or-schemas" => schema_or(&format!("[]{SCHEMA}")),
             _ => match name.split_at_checked(2) {
                 Some(("[]", item)) => Self::List(Box::new(item.to_owned().into())),
                 Some(("{}", value)) => Self::Map(Box::new(value.to_owned().into())),

@@ -8,8 +8,8 @@ use crate::{Selector, Strategy, Template, Workload, WorkloadSpec};
 pub type DaemonSet = Workload<DaemonSetSpec, DaemonSetStatus>;
 
 impl WorkloadSpec for DaemonSetSpec {
-    fn template_mut(&mut self) -> &mut Template {
-        &mut self.template
+    fn template_mut(&mut self) -> Option<&mut Template> {
+        Some(&mut self.template)
     }
 }
 

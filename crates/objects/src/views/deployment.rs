@@ -8,8 +8,8 @@ use crate::{Conditions, Selector, Strategy, Template, Workload, WorkloadSpec};
 pub type Deployment = Workload<DeploymentSpec, DeploymentStatus>;
 
 impl WorkloadSpec for DeploymentSpec {
-    fn template_mut(&mut self) -> &mut Template {
-        &mut self.template
+    fn template_mut(&mut self) -> Option<&mut Template> {
+        Some(&mut self.template)
     }
 }
 

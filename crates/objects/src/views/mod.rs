@@ -1,23 +1,40 @@
 //! The views that the workload controllers read, and the source of each.
 
 mod controller_revision;
+mod cron_job;
 mod daemon_set;
 mod deployment;
+mod disruption_budget;
+mod job;
+mod job_pod;
 mod node;
 mod pod;
 mod replica_set;
 mod resource_quota;
+mod stateful_set;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 pub use controller_revision::ControllerRevision;
+pub use cron_job::{
+    Concurrency, CronJob, CronJobSpec, CronJobStatus, JobMetadata, JobReference, JobTemplate,
+};
 pub use daemon_set::{DaemonSet, DaemonSetSpec, DaemonSetStatus};
 pub use deployment::{Deployment, DeploymentSpec, DeploymentStatus};
+pub use disruption_budget::{DisruptionBudget, DisruptionBudgetSpec, DisruptionBudgetStatus};
+pub use job::{
+    ExitCodes, FailureAction, FailureRule, Job, JobSpec, JobStatus, SuccessRule, Uncounted,
+};
+pub use job_pod::{JobPod, Run};
 pub use node::Node;
 pub use pod::{Phase, Pod};
 pub use replica_set::{ReplicaSet, ReplicaSetSpec, ReplicaSetStatus};
 pub use resource_quota::{ResourceQuota, Resources};
+pub use stateful_set::{
+    ClaimMetadata, ClaimTemplate, Retention, StatefulSet, StatefulSetSpec, StatefulSetStatus,
+    VolumeClaim,
+};
 
 use crate::{
     Amount, Annotations, Encoded, Kind, Meta, Pool, Source, Template, Text, Time, View, WireMeta,
@@ -25,6 +42,18 @@ use crate::{
 
 /// ControllerRevisions.
 pub const CONTROLLER_REVISIONS: Source<ControllerRevision> = Source::new(Kind::CONTROLLER_REVISION);
+/// CronJobs.
+pub const CRON_JOBS: Source<CronJob> = Source::new(Kind::CRON_JOB);
+/// PodDisruptionBudgets.
+pub const DISRUPTION_BUDGETS: Source<DisruptionBudget> = Source::new(Kind::POD_DISRUPTION_BUDGET);
+/// Jobs.
+pub const JOBS: Source<Job> = Source::new(Kind::JOB);
+/// Pods, as Jobs see them.
+pub const JOB_PODS: Source<JobPod> = Source::new(Kind::POD);
+/// StatefulSets.
+pub const STATEFUL_SETS: Source<StatefulSet> = Source::new(Kind::STATEFUL_SET);
+/// PersistentVolumeClaims.
+pub const VOLUME_CLAIMS: Source<VolumeClaim> = Source::new(Kind::PERSISTENT_VOLUME_CLAIM);
 /// DaemonSets.
 pub const DAEMON_SETS: Source<DaemonSet> = Source::new(Kind::DAEMON_SET);
 /// Deployments.
@@ -60,8 +89,10 @@ pub struct Workload<Spec, Status> {
 
 /// The spec of a workload.
 pub trait WorkloadSpec: DeserializeOwned + PartialEq + Send + Sync + 'static {
-    /// What its pods are made from.
-    fn template_mut(&mut self) -> &mut Template;
+    /// What its pods are made from, if it makes any itself.
+    fn template_mut(&mut self) -> Option<&mut Template> {
+        None
+    }
 }
 
 impl<Spec: WorkloadSpec, Status> View for Workload<Spec, Status>
@@ -85,7 +116,9 @@ where
     }
 
     fn share(&mut self, pool: &mut Pool) {
-        pool.share_template(self.spec.template_mut());
+        if let Some(template) = self.spec.template_mut() {
+            pool.share_template(template);
+        }
     }
 }
 
@@ -131,7 +164,7 @@ pub enum Strategy {
     RollingUpdate(RollingLimits),
     /// Every old pod goes before a new one comes. For Deployments.
     Recreate,
-    /// Only when someone deletes them. For DaemonSets.
+    /// Only when someone deletes them. For DaemonSets and StatefulSets.
     OnDelete,
     /// A strategy of a newer Kubernetes.
     Unknown(Text),

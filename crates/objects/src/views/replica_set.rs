@@ -8,8 +8,8 @@ use crate::{Conditions, Labels, Selector, Template, Workload, WorkloadSpec};
 pub type ReplicaSet = Workload<ReplicaSetSpec, ReplicaSetStatus>;
 
 impl WorkloadSpec for ReplicaSetSpec {
-    fn template_mut(&mut self) -> &mut Template {
-        &mut self.template
+    fn template_mut(&mut self) -> Option<&mut Template> {
+        Some(&mut self.template)
     }
 }
 

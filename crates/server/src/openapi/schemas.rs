@@ -1,5 +1,6 @@
 //! The schema's structs as JSON Schema.
 
+use rollcall_api::CustomKind;
 use rollcall_objects::schema::{Field, Message, Shape};
 use serde_json::{Map, Value, json};
 
@@ -22,6 +23,17 @@ pub(super) fn reachable(
         }
     }
     schemas
+}
+
+/// A custom kind's name, and its schema with the fields that every object has.
+pub(super) fn of_custom(custom: &CustomKind) -> (String, Value) {
+    let (kind, mut schema) = (custom.kind, custom.schema.clone());
+    for (name, r#type) in [("apiVersion", "string"), ("kind", "string"), ("metadata", "object")] {
+        schema["properties"][name] = json!({"type": r#type});
+    }
+    schema["x-kubernetes-group-version-kind"] =
+        json!([group_version_kind(kind.api_version(), kind.name())]);
+    (format!("{}.{kind}", kind.api_version().replace('/', ".")), schema)
 }
 
 pub(super) fn group_version_kind(api_version: &str, kind: &str) -> Value {
@@ -86,8 +98,8 @@ fn of_shape(shape: &Shape, dialect: Dialect) -> Value {
         (Shape::Int64, _) => formatted("integer", "int64"),
         (Shape::Double, _) => formatted("number", "double"),
         (Shape::Time | Shape::MicroTime, _) => formatted("string", "date-time"),
-        (Shape::Json, Dialect::V2) => json!({}),
-        (Shape::Json, Dialect::V3) => json!({"type": "object"}),
+        (Shape::Either(_), _) | (Shape::Json, Dialect::V2) => json!({}),
+        (Shape::Empty, _) | (Shape::Json, Dialect::V3) => json!({"type": "object"}),
         (Shape::List(item), _) => json!({"type": "array", "items": of_shape(item, dialect)}),
         (Shape::Map(value), _) => {
             json!({"type": "object", "additionalProperties": of_shape(value, dialect)})

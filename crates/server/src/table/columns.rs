@@ -178,6 +178,14 @@ pub(super) fn of(kind: Kind) -> &'static [Column] {
             text("VolumeAttributesClass", "/spec/volumeAttributesClassName", "<unset>"),
             AGE, text("VolumeMode", "/spec/volumeMode", "<unset>").wide(),
         ] },
+        "PersistentVolume" => const { &[
+            NAME, text("Capacity", "/spec/capacity/storage", ""), text("Reclaim Policy", "/spec/persistentVolumeReclaimPolicy", ""),
+            text("Status", "/status/phase", ""), text("Claim", "/spec/claimRef/name", ""), text("StorageClass", "/spec/storageClassName", ""), AGE,
+        ] },
+        "StorageClass" => const { &[
+            NAME, text("Provisioner", "/provisioner", ""), text("ReclaimPolicy", "/reclaimPolicy", ""),
+            text("VolumeBindingMode", "/volumeBindingMode", ""), AGE,
+        ] },
         "Event" if kind == Kind::EVENT => const { &[
             timed("Last Seen", |it, now| seen(it, "lastTimestamp", now)),
             text("Type", "/type", ""), text("Reason", "/reason", ""),

@@ -4,7 +4,6 @@ use std::rc::Rc;
 
 use rollcall_objects::{Action, Failure, Kind, Request, Time, Version};
 
-use super::object::Owner;
 use super::{Effect, Knowledge, Object, Picture, Rule, Verdict, judge};
 use crate::Journal;
 
@@ -25,8 +24,8 @@ struct Open {
     is_in_transit: bool,
     /// Whether a try has timed out, and so stays in transit.
     is_adrift: bool,
-    /// Who controlled its object.
-    owner: Option<Owner>,
+    /// The UID of whoever controlled its object, or of the StatefulSet that a claim is named for.
+    owner: Option<String>,
     /// Whether a read has followed it, so that sending it again is a new decision.
     is_given_up: bool,
     not_before: Time,
@@ -52,18 +51,18 @@ impl Account {
             self.open.iter_mut().filter(is_read).for_each(|open| open.is_given_up = true);
             return Ok(());
         }
-        let owner = told
-            .picture
-            .named(request.kind, &request.key.name)
-            .and_then(Object::controller)
-            .cloned();
+        let name = &request.key.name;
+        let controller = told.picture.named(request.kind, name).and_then(Object::controller);
+        let set = name
+            .strip_prefix("data-")
+            .and_then(|it| told.picture.named(Kind::STATEFUL_SET, it.split('-').next()?));
+        let owner = controller.map(|it| it.uid.clone()).or(set.map(|it| it.metadata.uid.clone()));
         // An object's next owner may want the same, and has not been asked to wait.
         let is_resend = |it: &&mut Open| {
             it.request == *request && !it.is_given_up && (now >= it.not_before || it.owner == owner)
         };
         if let Some(open) = self.open.iter_mut().find(is_resend) {
             open.is_in_transit = true;
-            let name = &request.key.name;
             return Rule::RetryAfter
                 .require(now >= open.not_before, format_args!("{name} is tried again early"));
         }

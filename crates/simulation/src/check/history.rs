@@ -39,7 +39,7 @@ impl History {
         match new.kind {
             Kind::POD if has_moved || new.controller().is_none() => self.moved.extend([uid()]),
             Kind::DEPLOYMENT if !recreates(new) => self.mixed.extend([uid()]),
-            Kind::REPLICA_SET | Kind::REPLICATION_CONTROLLER => {
+            Kind::REPLICA_SET | Kind::REPLICATION_CONTROLLER | Kind::JOB | Kind::STATEFUL_SET => {
                 let peak = self.peaks.entry(uid()).or_default();
                 *peak = new.replicas().max(*peak);
                 self.mixed.extend(new.controller().filter(|_| has_moved).map(|it| it.uid.clone()));

@@ -11,6 +11,8 @@ mod object;
 mod picture;
 mod replica_set;
 mod rest;
+mod stateful_set;
+mod tasks;
 
 use std::fmt;
 
@@ -21,6 +23,7 @@ use picture::Effect;
 pub(crate) use picture::{Knowledge, Picture};
 pub(crate) use rest::{is_current_daemon, judge_rest};
 use rollcall_objects::{Kind, Time};
+pub(crate) use tasks::Tasks;
 
 /// What must hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +40,14 @@ pub enum Rule {
     NoExtraPod,
     /// Only its controller writes to an object, and only a live owner adopts.
     Ownership,
+    /// An ordered StatefulSet's pods come upwards, and any set's go and roll downwards.
+    Order,
+    /// A pod has its claims, and a claim goes only as the retention policy says.
+    Storage,
+    /// A Job counts each pod that has ended once, and ends only when it should.
+    Counting,
+    /// A CronJob starts no run twice, too early, or beside one that forbids it.
+    OneRun,
     /// A request waits for as long as the server asked.
     RetryAfter,
     /// Once the faults stop, every workload becomes what it asks for.
@@ -113,7 +124,9 @@ fn judge(
         }
         Effect::Other => None,
     };
-    let Some(object) = object else { return Ok(None) };
+    // Those are judged when they land.
+    let is_exempt = |it: &&Object| it.kind == Kind::PERSISTENT_VOLUME_CLAIM || it.kind == writer;
+    let Some(object) = object.filter(|it| !is_exempt(it)) else { return Ok(None) };
     let owner = before.controller_of(object).filter(|it| it.kind == writer && it.selects(object));
     let Some(owner) = owner.filter(|owner| !owner.is_deleting()) else {
         return Err(Rule::Ownership.broken(format!("no live {writer} owns {}", object.name())));
@@ -134,6 +147,16 @@ fn judge(
             ("judged: daemon pod created", daemon_set::judge_creation(&step))
         }
         (Kind::DAEMON_SET, ..) => ("judged: daemon pod deleted", daemon_set::judge_deletion(&step)),
+        (Kind::STATEFUL_SET, _, Effect::Create(_)) => {
+            ("judged: member created", stateful_set::judge_creation(&step))
+        }
+        (Kind::STATEFUL_SET, ..) => ("judged: member deleted", stateful_set::judge_deletion(&step)),
+        (Kind::JOB, _, Effect::Create(_)) => {
+            ("judged: task pod created", tasks::judge_pod_creation(&step))
+        }
+        (Kind::JOB, ..) => ("judged: task pod deleted", tasks::judge_pod_deletion(&step)),
+        (Kind::CRON_JOB, _, Effect::Create(_)) => ("judged: run started", tasks::judge_run(&step)),
+        (Kind::CRON_JOB, ..) => ("judged: run deleted", tasks::judge_run_deletion(&step)),
         (_, _, Effect::Create(_)) => ("judged: pod created", replica_set::judge_creation(&step)),
         _ => ("judged: pod deleted", replica_set::judge_deletion(&step)),
     };

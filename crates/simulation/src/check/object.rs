@@ -26,6 +26,7 @@ pub(crate) struct Metadata {
     pub(crate) labels: Labels,
     pub(crate) annotations: Labels,
     pub(crate) owner_references: Vec<Owner>,
+    pub(crate) finalizers: Vec<String>,
     pub(crate) deletion_timestamp: Option<Time>,
 }
 
@@ -40,7 +41,18 @@ pub(crate) struct Owner {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Spec {
+    #[serde(alias = "parallelism")]
     pub(crate) replicas: Option<i64>,
+    pub(crate) completions: Option<i64>,
+    pub(crate) backoff_limit: i64,
+    pub(crate) suspend: bool,
+    pub(crate) ttl_seconds_after_finished: Option<u32>,
+    /// A StatefulSet's, Job's or CronJob's way with its pods or runs.
+    #[serde(alias = "podManagementPolicy", alias = "completionMode", alias = "concurrencyPolicy")]
+    pub(crate) mode: String,
+    #[serde(rename = "persistentVolumeClaimRetentionPolicy")]
+    pub(crate) retention: Labels,
+    pub(crate) max_unavailable: Value,
     pub(crate) min_ready_seconds: u32,
     pub(crate) paused: bool,
     pub(crate) revision_history_limit: usize,
@@ -65,6 +77,7 @@ pub(crate) struct Strategy {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Limits {
+    pub(crate) partition: i64,
     pub(crate) max_surge: Value,
     pub(crate) max_unavailable: Value,
 }
@@ -96,6 +109,11 @@ pub(crate) struct Status {
     pub(crate) ready_replicas: i64,
     #[serde(alias = "numberAvailable")]
     pub(crate) available_replicas: i64,
+    pub(crate) succeeded: i64,
+    pub(crate) failed: i64,
+    pub(crate) completed_indexes: String,
+    pub(crate) uncounted_terminated_pods: BTreeMap<String, Vec<String>>,
+    pub(crate) disruptions_allowed: i64,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -103,7 +121,7 @@ pub(crate) struct Status {
 pub(crate) struct Condition {
     pub(crate) r#type: String,
     pub(crate) status: String,
-    last_transition_time: Option<Time>,
+    pub(crate) last_transition_time: Option<Time>,
 }
 
 /// A count, or a percentage of `total`.
@@ -170,6 +188,23 @@ impl Object {
     pub(crate) fn node(&self) -> Option<&str> {
         const PINNED: &str = "/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution/nodeSelectorTerms/0/matchFields/0/values/0";
         self.spec.node_name.as_deref().or_else(|| self.spec.affinity.pointer(PINNED)?.as_str())
+    }
+
+    /// The first of these conditions that is true.
+    pub(crate) fn holding(&self, topics: &[&str]) -> Option<&Condition> {
+        self.status
+            .conditions
+            .iter()
+            .find(|it| it.status == "True" && topics.contains(&&*it.r#type))
+    }
+
+    /// The number at the end of its name.
+    pub(crate) fn ordinal(&self) -> i64 {
+        self.name().rsplit('-').next().and_then(|it| it.parse().ok()).unwrap_or(-1)
+    }
+
+    pub(crate) fn is_tracked(&self) -> bool {
+        self.metadata.finalizers.iter().any(|it| it == "batch.kubernetes.io/job-tracking")
     }
 
     pub(crate) fn is_deleting(&self) -> bool {

@@ -24,7 +24,13 @@ pub(crate) fn judge_rest(truth: &Picture, now: Time) -> Verdict {
                 )?;
                 (Kind::POD, pods)
             }
-            _ => continue,
+            Kind::STATEFUL_SET => {
+                (Kind::CONTROLLER_REVISION, stateful_set(truth, workload, &require)?)
+            }
+            _ => {
+                task_or_budget(truth, workload, &require)?;
+                continue;
+            }
         };
         for it in truth.all(dependent).filter(|it| it.is_active()) {
             require(
@@ -92,4 +98,40 @@ fn daemon_set<'a>(truth: &'a Picture, set: &'a Object, require: Require<'_>) -> 
     let is_updated = pods.iter().all(|pod| is_current_daemon(set, pod));
     require(is_updated || set.spec.strategy.r#type == "OnDelete", "its rollout is unfinished")?;
     Ok(pods)
+}
+
+fn stateful_set<'a>(truth: &'a Picture, set: &'a Object, require: Require<'_>) -> Pods<'a> {
+    let mut pods: Vec<_> = truth.of(set, Kind::POD).collect();
+    pods.sort_by_key(|pod| pod.ordinal());
+    require(
+        pods.iter().map(|pod| pod.ordinal()).eq(0..set.replicas()),
+        "it has not the pods that it asks for",
+    )?;
+    let is_updated = pods.iter().all(|pod| pod.image() == set.image());
+    require(is_updated || set.spec.strategy.r#type == "OnDelete", "its rollout is unfinished")?;
+    Ok(pods)
+}
+
+fn task_or_budget(truth: &Picture, it: &Object, require: Require<'_>) -> Verdict {
+    match it.kind {
+        Kind::POD => require(!it.is_tracked(), "it keeps its finalizer"),
+        Kind::JOB => {
+            require(it.holding(&["Complete", "Failed"]).is_some(), "it has not finished")?;
+            require(it.spec.ttl_seconds_after_finished.is_none(), "it outlives its time")
+        }
+        Kind::POD_DISRUPTION_BUDGET => {
+            let pods: Vec<_> = truth.all(Kind::POD).filter(|pod| it.selects(pod)).collect();
+            let size =
+                pods.iter().find_map(|pod| truth.controller_of(pod)).map_or(0, Object::replicas);
+            let wanted =
+                (size - super::object::amount(&it.spec.max_unavailable, size, true)).max(0);
+            let spare = if size == 0 {
+                0
+            } else {
+                count(pods.iter().filter(|pod| pod.is_ready())) - wanted
+            };
+            require(it.status.disruptions_allowed == spare.max(0), "it allows too many or too few")
+        }
+        _ => Ok(()),
+    }
 }

@@ -13,11 +13,11 @@ use rollcall_support::{SupportController, Surroundings};
 use rollcall_world::{Blueprint, World};
 
 use self::network::Errand;
-use crate::check::{History, Knowledge, Object, Rule, Verdict, judge_rest};
+use crate::check::{History, Knowledge, Object, Rule, Tasks, Verdict, judge_rest};
 use crate::manager::{Manager, News};
 use crate::story::{Kubelets, Users};
 use crate::weather::{Weather, up_to};
-use crate::{Journal, Violation};
+use crate::{Journal, Troupe, Violation};
 
 const KINDS: [Kind; 8] = [
     Kind::CONTROLLER_REVISION,
@@ -28,6 +28,20 @@ const KINDS: [Kind; 8] = [
     Kind::REPLICA_SET,
     Kind::REPLICATION_CONTROLLER,
     Kind::RESOURCE_QUOTA,
+];
+const OPT_IN_KINDS: [Kind; 12] = [
+    Kind::CONTROLLER_REVISION,
+    Kind::CRON_JOB,
+    Kind::DEPLOYMENT,
+    Kind::JOB,
+    Kind::NODE,
+    Kind::PERSISTENT_VOLUME_CLAIM,
+    Kind::POD,
+    Kind::POD_DISRUPTION_BUDGET,
+    Kind::REPLICA_SET,
+    Kind::REPLICATION_CONTROLLER,
+    Kind::RESOURCE_QUOTA,
+    Kind::STATEFUL_SET,
 ];
 const MOVES: std::ops::RangeInclusive<u32> = 4..=16;
 /// Longer than any rollout of a story, with every back-off and held event.
@@ -47,6 +61,8 @@ enum Event {
 
 pub(crate) struct Run<'j> {
     journal: &'j mut Journal,
+    troupe: Troupe,
+    kinds: &'static [Kind],
     rng: Rng,
     weather: Weather,
     users: Users,
@@ -58,6 +74,7 @@ pub(crate) struct Run<'j> {
     /// The version at which the garbage collector and the quota controller last came to rest.
     supported: Version,
     history: History,
+    tasks: Tasks,
     manager: Option<Manager>,
     /// How many processes have ended.
     crashes: u64,
@@ -69,21 +86,28 @@ pub(crate) struct Run<'j> {
 }
 
 impl<'j> Run<'j> {
-    pub(crate) fn new(seed: u64, journal: &'j mut Journal) -> Result<Self, Violation> {
+    pub(crate) fn new(
+        troupe: Troupe,
+        seed: u64,
+        journal: &'j mut Journal,
+    ) -> Result<Self, Violation> {
         let mut rng = Rng::with_seed(seed);
-        let (weather, users) = (Weather::pick(&mut rng), Users::pick(&mut rng));
+        let (weather, users) = (Weather::pick(&mut rng), Users::pick(troupe, &mut rng));
+        let kinds: &[_] = if troupe == Troupe::Default { &KINDS } else { &OPT_IN_KINDS };
         let quota = users.has_quota.then_some(SupportController::ResourceQuota);
         let world = World::new(Blueprint {
             seed,
             workloads: Vec::new(),
             support: quota.into_iter().chain([SupportController::GarbageCollector]).collect(),
-            surroundings: Surroundings { kinds: KINDS.into(), ..Surroundings::default() },
+            surroundings: Surroundings { kinds: kinds.into(), ..Surroundings::default() },
             ..Blueprint::default()
         })?;
         journal.note(world.now(), format_args!("{weather:?}"));
         let (kubelets, truth, followed, supported, history, events, tended) = Default::default();
         Ok(Self {
             journal,
+            troupe,
+            kinds,
             rng,
             weather,
             users,
@@ -93,6 +117,7 @@ impl<'j> Run<'j> {
             followed,
             supported,
             history,
+            tasks: Tasks::default(),
             manager: None,
             crashes: 0,
             events,
@@ -222,7 +247,7 @@ impl<'j> Run<'j> {
             return Ok(());
         }
         let mut changes = Vec::new();
-        for kind in KINDS {
+        for &kind in self.kinds {
             changes.extend(api.changes_since(kind, self.followed)?.cloned());
         }
         changes.sort_by_key(|change| change.object.version);
@@ -231,6 +256,7 @@ impl<'j> Run<'j> {
             let (kind, json, is_deletion) =
                 (change.kind, Arc::clone(&change.object.json), change.is_deletion);
             let object = Rc::new(Object::read(kind, &json)?);
+            self.tasks.observe(&self.truth.picture, &object, is_deletion)?;
             self.history.observe(
                 self.truth.picture.named(kind, object.name()),
                 &object,

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use rollcall_objects::{Action, Kind, Reply, Request, Time, Version};
 
-use super::{Event, KINDS, Run};
+use super::{Event, Run};
 use crate::check::{History, Knowledge, Object, Picture, Verdict};
 use crate::manager::{Manager, Sent};
 use crate::weather::{minutes, up_to};
@@ -93,7 +93,15 @@ impl Run<'_> {
             if !is_expected && action.subresource().is_none() {
                 self.history.note_late_write();
             }
+            let (truth, pair) = (&self.truth.picture, (old.as_deref(), new.as_deref()));
+            if let Some(sort) =
+                self.tasks.judge_write(truth, action, pair, is_expected, self.world.now())?
+            {
+                self.journal.count(sort);
+            }
             match (action, &old, &new) {
+                // The ownership of claims and Jobs has rules of its own.
+                _ if matches!(*kind, Kind::PERSISTENT_VOLUME_CLAIM | Kind::JOB) => {}
                 (Action::Create(_), _, Some(pod)) if *kind == Kind::POD => {
                     self.history.judge_pod(&self.truth.picture, pod, manager.is_some())?
                 }
@@ -123,13 +131,13 @@ impl Run<'_> {
     }
 
     pub(super) fn start(&mut self, now: Time) {
-        let mut manager = Manager::start(self.rng.u64(..));
+        let mut manager = Manager::start(self.troupe, self.rng.u64(..));
         manager
             .watches
             .values_mut()
             .for_each(|it| it.lag_ms = self.weather.watch_lag_ms(&mut self.rng));
         self.manager = Some(manager);
-        KINDS.into_iter().for_each(|kind| self.list(kind, now));
+        self.kinds.iter().for_each(|kind| self.list(*kind, now));
     }
 
     fn list(&mut self, kind: Kind, now: Time) {
@@ -146,7 +154,8 @@ impl Run<'_> {
     }
 
     pub(super) fn outage(&mut self, now: Time) {
-        let (kind, pause) = (KINDS[self.rng.usize(..KINDS.len())], minutes(&mut self.rng));
+        let (kind, pause) =
+            (self.kinds[self.rng.usize(..self.kinds.len())], minutes(&mut self.rng));
         let watch = self.manager.as_mut().and_then(|it| it.watches.get_mut(&kind));
         match (self.rng.u8(..5), watch.filter(|watch| !watch.is_listing)) {
             (_, None) => {}

@@ -22,7 +22,9 @@ impl Kubelets {
     pub(crate) fn delay(pod: &Object, truth: &Picture, rng: &mut Rng) -> Option<Duration> {
         let has_node = pod.node().is_none_or(|node| truth.named(Kind::NODE, node).is_some());
         let has_step = match pod.spec.node_name {
-            None => has_node,
+            _ if pod.is_deleting() && pod.is_tracked() => !pod.is_finished(),
+            None => has_node && !pod.is_deleting(),
+            Some(_) if is_task(pod) && pod.is_ready() => true,
             Some(_) if pod.is_deleting() || !has_node => true,
             Some(_) => pod.is_active() && !pod.is_ready() && pod.image() != BROKEN_IMAGE,
         };
@@ -39,6 +41,14 @@ impl Kubelets {
         now: Time,
     ) -> Option<Request> {
         Self::delay(pod, truth, rng)?;
+        if pod.is_deleting() && pod.is_tracked() || is_task(pod) && pod.is_ready() {
+            let fails = if pod.is_deleting() {
+                rng.u8(..4) > 0
+            } else {
+                !self.are_well && rng.u8(..5) == 0
+            };
+            return Some(unready(pod, if fails { "Failed" } else { "Succeeded" }));
+        }
         let Some(node) = &pod.spec.node_name else {
             let node = pod
                 .node()
@@ -69,6 +79,10 @@ impl Kubelets {
         let pod = any(truth, rng, |it| it.kind == Kind::POD && it.is_ready())?;
         Some(unready(pod, if rng.u8(..3) == 0 { "Failed" } else { "Running" }))
     }
+}
+
+fn is_task(pod: &Object) -> bool {
+    pod.label("job-name").is_some()
 }
 
 fn unready(pod: &Object, phase: &str) -> Request {

@@ -4,11 +4,14 @@ use fastrand::Rng;
 use rollcall_objects::Kind;
 use serde_json::{Value, json};
 
-use super::{BROKEN_IMAGE, FAILING_IMAGE, one_of};
+use super::{BROKEN_IMAGE, FAILING_IMAGE, one_of, opt_in};
 
 pub(super) const MOST_REPLICAS: u32 = 6;
 
 pub(super) fn workload(kind: Kind, app: &str, rng: &mut Rng) -> Value {
+    if let Some(spec) = opt_in::spec(kind, app, rng) {
+        return json!({"metadata": {}, "spec": spec});
+    }
     let labels = json!({"app": app});
     let mut spec = strategy(kind, rng);
     spec["selector"] = match kind {

@@ -2,6 +2,7 @@
 
 mod kubelets;
 mod manifests;
+mod opt_in;
 mod users;
 
 use std::rc::Rc;

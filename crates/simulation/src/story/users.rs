@@ -5,7 +5,8 @@ use rollcall_objects::{DeleteOptions, Kind, Propagation, Request};
 use serde_json::{Value, json};
 
 use super::manifests::{self, MOST_REPLICAS, containers};
-use super::{BROKEN_IMAGE, any, create, delete, one_of, patch, patch_status};
+use super::{BROKEN_IMAGE, any, create, delete, one_of, opt_in, patch, patch_status};
+use crate::Troupe;
 use crate::check::{Object, Picture, is_current_daemon};
 
 const NODES: [&str; 5] = ["n1", "n2", "n3", "n4", "n5"];
@@ -20,7 +21,10 @@ pub(crate) struct Users {
 }
 
 impl Users {
-    pub(crate) fn pick(rng: &mut Rng) -> Self {
+    pub(crate) fn pick(troupe: Troupe, rng: &mut Rng) -> Self {
+        if troupe == Troupe::OptIn {
+            return Self { cast: opt_in::cast(rng), has_quota: rng.u8(..5) == 0, meddle: false };
+        }
         const OFTEN: [Kind; 2] = [Kind::DEPLOYMENT, Kind::DAEMON_SET];
         let kind = |rng: &mut Rng| match rng.u8(..5) {
             0 => one_of(rng, [Kind::REPLICA_SET, Kind::REPLICATION_CONTROLLER]),
@@ -63,7 +67,7 @@ impl Users {
     /// The edits that let every workload succeed.
     pub(crate) fn closing(&self, truth: &Picture) -> Vec<Request> {
         let mend = |workload: &Object| {
-            let mut change = json!({"metadata": {"annotations": {ROLLBACK_TO: null}}, "spec": {}});
+            let mut change = json!({"metadata": {"annotations": {ROLLBACK_TO: null}}, "spec": opt_in::closing(workload)});
             if workload.image() == BROKEN_IMAGE {
                 change["spec"]["template"]["spec"] = containers("app:2");
             }
@@ -94,6 +98,9 @@ impl Users {
 fn edit(workload: &Object, rng: &mut Rng) -> Request {
     let spec = match (rng.u8(..20), workload.kind) {
         (0, _) => return delete(workload, propagation(rng)),
+        (_, Kind::STATEFUL_SET | Kind::JOB | Kind::CRON_JOB | Kind::POD_DISRUPTION_BUDGET) => {
+            opt_in::edit(workload, rng).into()
+        }
         (1, _) => json!({"minReadySeconds": manifests::min_ready_seconds(rng)}),
         (2 | 3, kind) => manifests::strategy(kind, rng),
         (4 | 5, Kind::DEPLOYMENT) => json!({"paused": !workload.spec.paused}),

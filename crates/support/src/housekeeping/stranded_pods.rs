@@ -1,9 +1,10 @@
-//! Deletes the pods of nodes that are gone, as no kubelet will.
+//! Deletes the pods of nodes that are gone, and ends those without one, as no kubelet will.
 
 use std::convert::Infallible;
 
 use rollcall_engine::{Context, Controller, Decision, Setup, Verb, Write};
-use rollcall_objects::{DeleteOptions, Key, Kind, NODES, Source};
+use rollcall_objects::{Condition, DeleteOptions, Key, Kind, NODES, Source, Truth};
+use serde_json::json;
 
 use crate::views::{HOSTED_PODS, HostedPod};
 
@@ -23,7 +24,7 @@ impl Controller for StrandedPods {
     }
 
     fn set_up(&self, setup: &mut Setup<'_, Self>) {
-        setup.write(Kind::POD, &[Verb::Delete]);
+        setup.write(Kind::POD, &[Verb::PatchStatus, Verb::Delete]);
         setup.write(Kind::NODE, &[]);
         setup.watch(NODES, |change, wake| {
             let (Some(node), None) = (&change.old, &change.new) else { return };
@@ -43,6 +44,28 @@ impl Controller for StrandedPods {
     ) -> Decision<Infallible> {
         let node = pod.node.as_ref().map(Key::global);
         let missing = node.filter(|node| context.cluster.objects(NODES).get(node).is_none());
+        // Only finalizers keep it now, and a Job may be waiting for it to end.
+        if matches!(pod.deletion, Some((_, 0)))
+            && !pod.is_finished()
+            && (missing.is_some() || pod.node.is_none())
+        {
+            let mut status = json!({"phase": "Failed"});
+            if missing.is_some() {
+                let cause = Condition::new(
+                    "DisruptionTarget",
+                    Truth::True,
+                    "DeletionByPodGC",
+                    "PodGC: node no longer exists",
+                    context.now,
+                );
+                status["conditions"] = json!([cause]);
+            }
+            return Decision::write([Write::patch_status(
+                Kind::POD,
+                &pod.meta,
+                json!({"status": status}),
+            )]);
+        }
         // Once its grace period is 0, only finalizers keep it.
         Decision::write(missing.filter(|_| !matches!(pod.deletion, Some((_, 0)))).map(|node| {
             let at_once =

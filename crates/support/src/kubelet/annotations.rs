@@ -10,3 +10,8 @@ pub const READY: &str = "rollcall/ready";
 pub const CRASH: &str = "rollcall/crash";
 /// With `"true"`, it fails for good, as if evicted.
 pub const FAIL: &str = "rollcall/fail";
+/// For how many seconds its containers run before they end, unless they always restart. By default
+/// a Job's pod and a Helm hook run for 1, and any other for ever.
+pub const RUN_SECONDS: &str = "rollcall/run-seconds";
+/// What they then exit with. The default is 0.
+pub const EXIT_CODE: &str = "rollcall/exit-code";

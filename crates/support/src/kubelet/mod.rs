@@ -23,6 +23,9 @@ use self::stage::Stage;
 use self::status::Status;
 use crate::views::{Container, HOSTED_PODS, HostedPod};
 
+/// The exit code of a process that SIGTERM has ended.
+const TERMINATED: u8 = 143;
+
 /// The kubelets of all simulated nodes.
 #[derive(Default)]
 pub(crate) struct Kubelets {
@@ -77,11 +80,13 @@ impl Controller for Kubelets {
             self.strangers.insert(pod.meta.key.clone());
             return Decision::default();
         };
-        let script = Script::read(&pod.script);
+        let script = Script::read(pod);
         match pod.deletion {
             // Only finalizers keep it now, and its containers are gone.
             Some((_, 0)) if !pod.is_finished() => {
-                self.report(pod, node, Stage::Stopped, context.now, context.now)
+                // A task that is cut short has not done its work.
+                let stage = Stage::Ended(if script.run.is_some() { TERMINATED } else { 0 });
+                self.report(pod, node, stage, context.now, context.now)
             }
             Some((_, 0)) => Decision::default(),
             Some((deadline, grace_seconds)) => {
@@ -119,16 +124,21 @@ impl Kubelets {
         let arrived = *memory.arrived.get_or_insert(pod.start_time.map_or(now, |it| it.min(now)));
         let started = arrived + script.start;
         let has_started = started <= now || pod.report.phase == Phase::Running;
+        let end = script.run.map(|run| started + run);
+        let exit =
+            end.filter(|end| *end <= now).map(|_| script.exit_code).or(script.crashes.then_some(1));
         memory.crashing_since =
-            (script.crashes && has_started).then(|| memory.crashing_since.unwrap_or(now));
+            (exit.is_some() && has_started).then(|| memory.crashing_since.unwrap_or(now));
 
         let (stage, revisit) = match (unpullable, memory.crashing_since) {
             _ if script.fails => (Stage::Evicted, None),
             (Some(container), _) => (Stage::Unpullable(container), None),
             _ if !has_started => (Stage::Creating, Some(started)),
-            (_, Some(since)) => Stage::crashing(pod, since, now),
+            _ if exit == Some(0) && !script.crashes => (Stage::Ended(0), None),
+            (_, Some(since)) => Stage::crashing(pod, exit.unwrap_or(1).max(1), since, now),
             (_, None) => Stage::running(pod, script.stays_unready, started.min(now), now),
         };
+        let revisit = revisit.into_iter().chain(end.filter(|end| *end > now)).min();
         let complaint = script.complaint.map(|it| Notice::warning("InvalidAnnotation", it));
         Decision {
             revisit,

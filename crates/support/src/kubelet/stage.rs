@@ -21,12 +21,11 @@ pub(super) enum Stage<'a> {
     },
     CrashLooping {
         restarts: u32,
+        code: u8,
     },
-    /// It crashed, and its policy is never to restart.
-    Crashed,
+    /// Its containers have exited with this code, for good.
+    Ended(u8),
     Evicted,
-    /// Its containers have ended because it is being deleted.
-    Stopped,
 }
 
 impl Stage<'_> {
@@ -50,16 +49,21 @@ impl Stage<'_> {
     }
 
     /// The stage of a pod whose containers keep crashing, and when they next restart.
-    pub(super) fn crashing(pod: &HostedPod, since: Time, now: Time) -> (Self, Option<Time>) {
+    pub(super) fn crashing(
+        pod: &HostedPod,
+        code: u8,
+        since: Time,
+        now: Time,
+    ) -> (Self, Option<Time>) {
         if pod.spec.restart_policy == "Never" {
-            return (Self::Crashed, None);
+            return (Self::Ended(code), None);
         }
         let (mut restarts, mut next) = (0, since);
         while next <= now {
             restarts += 1;
             next = next + RESTART_BACKOFF.after(restarts);
         }
-        (Self::CrashLooping { restarts: restarts.max(pod.report.restarts) }, Some(next))
+        (Self::CrashLooping { restarts: restarts.max(pod.report.restarts), code }, Some(next))
     }
 
     pub(super) fn report(self, pod: &HostedPod) -> Report {
@@ -72,11 +76,11 @@ impl Stage<'_> {
             phase: match self {
                 Self::Creating | Self::Unpullable(_) => Phase::Pending,
                 Self::Running { .. } | Self::CrashLooping { .. } => Phase::Running,
-                Self::Crashed | Self::Evicted => Phase::Failed,
-                Self::Stopped => Phase::Succeeded,
+                Self::Ended(0) => Phase::Succeeded,
+                Self::Ended(_) | Self::Evicted => Phase::Failed,
             },
             waiting_for: containers.find_map(|it| self.waiting_reason(pod, it)).map(Into::into),
-            restarts: if let Self::CrashLooping { restarts } = self {
+            restarts: if let Self::CrashLooping { restarts, .. } = self {
                 restarts
             } else {
                 pod.report.restarts

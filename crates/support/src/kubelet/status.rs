@@ -46,7 +46,9 @@ impl Status<'_> {
         let Self { pod, report, arrived, now, .. } = self;
         let is_initialized =
             pod.spec.init_containers.iter().all(|it| self.stage.waiting_reason(pod, it).is_none());
-        let unready = if report.are_containers_ready {
+        let unready = if matches!(self.stage, Stage::Ended(0)) {
+            "PodCompleted"
+        } else if report.are_containers_ready {
             "ReadinessGatesNotReady"
         } else {
             "ContainersNotReady"
@@ -73,8 +75,9 @@ impl Status<'_> {
         let state = match (waiting_reason, self.stage) {
             (Some(reason), _) => json!({"waiting": {"reason": reason}}),
             _ if has_done_its_job => ended(0, "Completed"),
-            (_, Stage::Stopped) => ended(0, "Completed"),
-            (_, Stage::Crashed) => ended(1, "Error"),
+            (_, Stage::Ended(0)) => ended(0, "Completed"),
+            (_, Stage::Ended(_)) if is_init => ended(0, "Completed"),
+            (_, Stage::Ended(code)) => ended(code, "Error"),
             (_, Stage::Evicted) => ended(137, "ContainerStatusUnknown"),
             _ => json!({"running": {"startedAt": self.arrived}}),
         };
@@ -86,8 +89,8 @@ impl Status<'_> {
             "restartCount": if is_init { 0 } else { self.report.restarts },
         });
         status["state"] = state;
-        if waiting_reason == Some("CrashLoopBackOff") {
-            status["lastState"] = ended(1, "Error");
+        if let (Stage::CrashLooping { code, .. }, false) = (self.stage, is_init) {
+            status["lastState"] = ended(code, "Error");
         }
         status
     }

@@ -119,14 +119,7 @@ fn report(pod: &PlacedPod, verdict: &str, now: Time) -> Option<Write> {
         return None;
     }
     let mut conditions = pod.conditions.clone();
-    conditions.refresh(Condition {
-        topic: TOPIC.into(),
-        status: Truth::False,
-        reason: "Unschedulable".into(),
-        message: verdict.into(),
-        last_update_time: None,
-        last_transition_time: Some(now),
-    });
+    conditions.refresh(Condition::new(TOPIC, Truth::False, "Unschedulable", verdict, now));
     Some(Write::patch_status(Kind::POD, &pod.meta, json!({"status": {"conditions": conditions}})))
 }
 

@@ -21,6 +21,8 @@ pub(crate) struct HostedPod {
     pub(crate) spec: Arc<Spec>,
     /// Its `rollcall/` annotations.
     pub(crate) script: Labels,
+    /// Whether it is a Job's or a Helm hook, and so meant to end.
+    pub(crate) is_task: bool,
     pub(crate) report: Report,
     pub(crate) ip: Option<Text>,
     pub(crate) start_time: Option<Time>,
@@ -159,7 +161,9 @@ impl From<Wire> for HostedPod {
         let script = metadata.annotations.iter().filter(|(name, _)| name.starts_with("rollcall/"));
         let others =
             status.conditions.iter().filter(|it| !KUBELETS_CONDITIONS.contains(&&*it.topic));
+        let is_jobs = meta.controller().is_some_and(|owner| owner.kind == Kind::JOB.name());
         Self {
+            is_task: is_jobs || metadata.annotations.contains_key("helm.sh/hook"),
             meta,
             node: spec.node_name.take(),
             spec: Arc::new(spec),

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use rollcall_engine::{Change, Cluster, Controller, Wake, Write};
 use rollcall_objects::{Key, Kind, Meta, OwnerReference, Selector, Source, View};
-use serde_json::json;
+use serde_json::{Value, json};
 
 /// A workload, as the owner of other objects.
 #[derive(Clone, Copy)]
@@ -27,12 +27,19 @@ impl Owner<'_> {
     }
 
     /// The write that adopts or releases an object, if one is due.
-    fn claim(&self, kind: Kind, object: &Meta) -> Option<Write> {
-        let is_selected = self.selector.matches(&object.labels);
+    fn claim(
+        &self,
+        kind: Kind,
+        object: &Meta,
+        is_selected: bool,
+        patch: impl Fn(bool) -> Value,
+    ) -> Option<Write> {
         // The owner may be listed already, though not as the controller.
         let others = object.owners.iter().filter(|owner| owner.uid != self.meta.uid).cloned();
         let set_owners = |owners: Vec<OwnerReference>| {
-            Write::patch(kind, object, json!({"metadata": {"ownerReferences": owners}}))
+            let mut patch = patch(is_selected);
+            patch["metadata"]["ownerReferences"] = json!(owners);
+            Write::patch(kind, object, patch)
         };
         if object.controller().is_none() && is_selected && !object.deleting {
             // The garbage collector may have orphaned it because the owner is going, which our
@@ -87,11 +94,35 @@ impl Claims {
         source: Source<V>,
         matter: fn(&V) -> bool,
     ) -> Vec<Write> {
+        self.writes_with(
+            owner,
+            cluster,
+            source,
+            |object| matter(object).then_some(true),
+            |_, _| json!({}),
+        )
+    }
+
+    /// Like [`Self::writes`]. `may_be_ours` gives none for an object that does not matter, and
+    /// `patch` what else changes with an adoption, or with a release.
+    pub(crate) fn writes_with<V: View>(
+        &mut self,
+        owner: Owner<'_>,
+        cluster: &Cluster,
+        source: Source<V>,
+        may_be_ours: impl Fn(&V) -> Option<bool>,
+        patch: fn(&V, bool) -> Value,
+    ) -> Vec<Write> {
         if owner.meta.deleting {
             return Vec::new();
         }
         let objects = cluster.objects(source);
-        let claim = |object: &V| owner.claim(source.kind, object.meta()).filter(|_| matter(object));
+        let claim = |object: &V| {
+            let is_selected = may_be_ours(object)? && owner.selector.matches(&object.meta().labels);
+            owner.claim(source.kind, object.meta(), is_selected, |is_adoption| {
+                patch(object, is_adoption)
+            })
+        };
         if self.searched_for.as_ref() != Some(owner.selector) {
             self.searched_for = Some(owner.selector.clone());
             let all =

@@ -12,8 +12,11 @@ use serde_json::{Value, json};
 use super::naming::{collision_pause, count_collision, hashed_name};
 use super::{Decision, Invalid, Owner, revision_data};
 
-/// On a revision, and on the pods that were made from it.
+/// On the pods that were made from a revision, and on a DaemonSet's revision itself.
 pub(crate) const HASH_LABEL: &str = "controller-revision-hash";
+
+/// On a StatefulSet's revision. Its pods go by the revision's whole name.
+const STATEFUL_HASH_LABEL: &str = "controller.kubernetes.io/hash";
 
 const KIND: Kind = Kind::CONTROLLER_REVISION;
 
@@ -48,10 +51,15 @@ impl<'a> History<'a> {
         Self { owner, cluster, template, collisions, own_hash, revisions }
     }
 
-    /// The hashes that stand for the present template, first the one for new pods. There is none
-    /// until the template has been recorded.
+    /// The values of [`HASH_LABEL`] that stand for the present template, first the one for new pods.
+    /// There is none until the template has been recorded.
     pub(crate) fn current_hashes(&self) -> Vec<Text> {
-        self.currents().map(|revision| hash_of(revision).into()).collect()
+        self.currents().map(|revision| self.mark_of(revision).into()).collect()
+    }
+
+    /// The template of the pods that have this value of [`HASH_LABEL`].
+    pub(crate) fn template_of(&self, mark: &str) -> Option<&'a Template> {
+        self.revisions.iter().find(|it| self.mark_of(it) == mark)?.template.as_ref()
     }
 
     /// The decision that records the present template, with the owner's annotations.
@@ -68,9 +76,11 @@ impl<'a> History<'a> {
 
         let key =
             self.owner.meta.key.sibling(hashed_name(&self.owner.meta.key.name, &self.own_hash));
-        Invalid::check_hash(self.owner.selector, self.template, HASH_LABEL, &self.own_hash)?;
+        let label = self.hash_label();
+        Invalid::check_hash(self.owner.selector, self.template, label, &self.own_hash)?;
         if let Some(holder) = self.cluster.objects(CONTROLLER_REVISIONS).get(&key) {
-            let count = || Decision::write([count_collision(&self.owner, self.collisions)]);
+            let count =
+                || Decision::write([count_collision(&self.owner, self.collisions, (KIND, key))]);
             return Ok(collision_pause(&holder.meta, self.collisions, now).unwrap_or_else(count));
         }
         let manifest = serde_json::to_string(&Manifest {
@@ -79,7 +89,7 @@ impl<'a> History<'a> {
             metadata: json!({
                 "namespace": key.namespace,
                 "name": key.name,
-                "labels": self.template.labels().with(HASH_LABEL, &self.own_hash),
+                "labels": self.template.labels().with(label, &self.own_hash),
                 "annotations": annotations,
                 "ownerReferences": [self.owner.reference()],
             }),
@@ -109,14 +119,18 @@ impl<'a> History<'a> {
         let (copies, past): (Vec<_>, Vec<_>) =
             others.partition(|it| it.template == current.template);
         for copy in copies {
-            if hash_of(copy) != hash_of(current) && in_use(hash_of(copy)) {
-                writes.extend(self.relabel_pods(hash_of(copy), hash_of(current)));
+            let [from, to] = [copy, current].map(|it| self.mark_of(it));
+            if from != to && in_use(from) {
+                writes.extend(self.relabel_pods(from, to));
             } else {
                 writes.push(Write::delete_unchanged(KIND, &copy.meta, DeleteOptions::default()));
             }
         }
-        let surplus = limit.map_or(0, |limit| past.len().saturating_sub(limit as usize));
-        let unused = past.iter().filter(|it| !in_use(hash_of(it)));
+        let unused = past.iter().filter(|it| !in_use(self.mark_of(it)));
+        // A StatefulSet's limit is of its unused revisions alone.
+        let counted =
+            if self.owner.kind == Kind::STATEFUL_SET { unused.clone().count() } else { past.len() };
+        let surplus = limit.map_or(0, |limit| counted.saturating_sub(limit as usize));
         writes.extend(
             unused
                 .take(surplus)
@@ -146,15 +160,23 @@ impl<'a> History<'a> {
     fn is_current(&self, revision: &ControllerRevision) -> bool {
         // With our hash and other data, it is what a webhook made of ours.
         revision.template.as_ref().is_some_and(|it| it.means_the_same_as(self.template))
-            || hash_of(revision) == self.own_hash
+            || revision.meta.labels.get(self.hash_label()).is_some_and(|it| **it == self.own_hash)
     }
 
     fn next_number(&self) -> i64 {
         let past = self.revisions.iter().filter(|revision| !self.is_current(revision));
         past.map(|revision| revision.revision).max().unwrap_or(0).saturating_add(1)
     }
-}
 
-fn hash_of(revision: &ControllerRevision) -> &str {
-    revision.meta.labels.get(HASH_LABEL).map_or("", |hash| hash)
+    fn hash_label(&self) -> &'static str {
+        if self.owner.kind == Kind::STATEFUL_SET { STATEFUL_HASH_LABEL } else { HASH_LABEL }
+    }
+
+    /// The value of [`HASH_LABEL`] on the revision's pods.
+    fn mark_of(&self, revision: &'a ControllerRevision) -> &'a str {
+        match self.owner.kind {
+            Kind::STATEFUL_SET => &revision.meta.key.name,
+            _ => revision.meta.labels.get(HASH_LABEL).map_or("", |hash| hash),
+        }
+    }
 }

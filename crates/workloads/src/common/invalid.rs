@@ -19,6 +19,8 @@ pub(crate) enum Invalid {
     SelectorOnHash(&'static str),
     #[error("the update strategy {0:?} is unknown to this version of rollcall")]
     Strategy(Text),
+    #[error("the completionMode {0:?} is unknown to this version of rollcall")]
+    CompletionMode(Text),
     #[error("rollingUpdate: {0}")]
     Limit(#[from] InvalidAmount),
     #[error("spec.template: {0}")]

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use rollcall_engine::{Backoff, Notice, Write};
-use rollcall_objects::{Meta, Time};
+use rollcall_objects::{Key, Kind, Meta, Time};
 use serde_json::json;
 
 use super::{Decision, Owner};
@@ -18,9 +18,15 @@ pub(crate) fn hashed_name(owner: &str, hash: &str) -> String {
 }
 
 /// Records that the name for the current template is taken, which gives it another.
-pub(crate) fn count_collision(owner: &Owner<'_>, so_far: Option<u32>) -> Write {
+///
+/// The holder is read first. An earlier workload of this name may have left it to us, unheard.
+pub(crate) fn count_collision(
+    owner: &Owner<'_>,
+    so_far: Option<u32>,
+    (kind, holder): (Kind, Key),
+) -> Write {
     let patch = json!({"status": {"collisionCount": so_far.unwrap_or(0).saturating_add(1)}});
-    Write::patch_status(owner.kind, owner.meta, patch)
+    Write::patch_status(owner.kind, owner.meta, patch).after_reading(kind, holder)
 }
 
 /// The decision to wait before counting a collision with an object that was only just made.

@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use rollcall_engine::{Controller, Nameless, Notice, Setup, Verb, Write};
+use rollcall_engine::{Context, Controller, Nameless, Notice, Setup, Verb, Write};
 use rollcall_objects::{DeleteOptions, Kind, Labels, Pod, RESOURCE_QUOTAS, Template, Text};
 use serde_json::{Value, json};
 
 use super::Owner;
+use crate::Waiting;
 
 /// The most deletions in one decision.
 pub(crate) const LARGEST_DELETION_BATCH: usize = 500;
@@ -32,7 +33,7 @@ pub(crate) fn watch_quotas<C: Controller>(setup: &mut Setup<'_, C>) {
 #[derive(Clone)]
 pub(crate) struct Blueprint<'a> {
     owner: Owner<'a>,
-    metadata: String,
+    metadata: Value,
     spec: BTreeMap<String, Cow<'a, str>>,
 }
 
@@ -51,7 +52,7 @@ impl<'a> Blueprint<'a> {
             }
         }
         let spec = parts.spec.into_iter().map(|(name, it)| (name, it.get().into())).collect();
-        Self { owner, metadata: metadata.to_string(), spec }
+        Self { owner, metadata, spec }
     }
 
     /// One field of the spec, or null.
@@ -67,22 +68,47 @@ impl<'a> Blueprint<'a> {
         self
     }
 
+    /// The same pod, with its metadata changed.
+    pub(crate) fn with_metadata(mut self, edit: impl FnOnce(&mut Value)) -> Self {
+        edit(&mut self.metadata);
+        self
+    }
+
     /// Creates one such pod. Pods of one `slot` are interchangeable.
     pub(crate) fn create(&self, slot: Text) -> Write {
+        self.create_after(format!("{}-", self.owner.meta.key.name), slot)
+    }
+
+    /// Like [`Self::create`], with a name that begins with `prefix`.
+    pub(crate) fn create_after(&self, prefix: String, slot: Text) -> Write {
+        Write::generate(Kind::POD, self.owner.meta.key.sibling(prefix), slot, self.encode())
+            .on_success(Notice::normal("SuccessfulCreate", "Created pod: ").followed_by_name())
+            .on_failure(Notice::warning("FailedCreate", "Error creating: "))
+    }
+
+    /// Creates the pod under this very name.
+    pub(crate) fn create_named(&self, name: &str) -> Write {
         let key = &self.owner.meta.key;
+        Write::create(
+            Kind::POD,
+            key.sibling(name),
+            self.encode().named(&format!("{}-", key.name), name),
+        )
+    }
+
+    fn encode(&self) -> Nameless {
         let fields: Vec<_> =
             self.spec.iter().map(|(name, value)| format!("{}:{value}", json!(name))).collect();
         let others =
             format!(r#"{{"apiVersion":"v1","kind":"Pod","spec":{{{}}}}}"#, fields.join(","));
-        Write::generate(
-            Kind::POD,
-            key.sibling(format!("{}-", key.name)),
-            slot,
-            Nameless::new(&self.metadata, &others),
-        )
-        .on_success(Notice::normal("SuccessfulCreate", "Created pod: ").followed_by_name())
-        .on_failure(Notice::warning("FailedCreate", "Error creating: "))
+        Nameless::new(&self.metadata.to_string(), &others)
     }
+}
+
+/// Why the server refuses to create or delete an object of this kind, if it does.
+pub(crate) fn refusal(context: &Context<'_>, kind: Kind) -> Option<Waiting> {
+    let failure = context.creation_refusal(kind).or_else(|| context.deletion_refusal(kind))?;
+    Some(Waiting::Refused(failure.message.clone()))
 }
 
 /// It must be as we saw it: by the time that this lands, it may be ready, or another's.

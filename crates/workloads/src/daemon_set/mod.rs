@@ -21,7 +21,7 @@ use self::post::Rules;
 use self::rollout::{Budget, Moves};
 use crate::Waiting;
 use crate::common::history::History;
-use crate::common::pods::{self, LARGEST_DELETION_BATCH};
+use crate::common::pods::{self, LARGEST_DELETION_BATCH, refusal};
 use crate::common::{Claims, Decision, Invalid, Owner};
 
 pub(crate) struct DaemonSets;
@@ -135,11 +135,6 @@ fn next_to_serve<'a>(
         last_served.clone_from(last);
     }
     nodes
-}
-
-fn refusal(context: &Context<'_>, kind: Kind) -> Option<Waiting> {
-    let failure = context.creation_refusal(kind).or_else(|| context.deletion_refusal(kind))?;
-    Some(Waiting::Refused(failure.message.clone()))
 }
 
 fn status(set: &DaemonSet, fleet: &Fleet) -> DaemonSetStatus {

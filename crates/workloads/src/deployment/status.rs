@@ -224,7 +224,6 @@ fn condition(
     reason: &str,
     message: &str,
 ) -> Condition {
-    let now = Some(rollout.context.now.whole_seconds());
-    let (topic, reason, message) = (topic.into(), reason.into(), message.into());
-    Condition { topic, status, reason, message, last_update_time: now, last_transition_time: now }
+    let condition = Condition::new(topic, status, reason, message, rollout.context.now);
+    Condition { last_update_time: condition.last_transition_time, ..condition }
 }

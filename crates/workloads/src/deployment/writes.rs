@@ -26,7 +26,11 @@ pub(super) fn create_current(rollout: &Rollout<'_>, size: u32) -> Write {
     let Rollout { deployment, sets, .. } = rollout;
     let key = key_for_current(rollout);
     if rollout.context.cluster.objects(REPLICA_SETS).get(&key).is_some() {
-        return count_collision(&rollout.owner, deployment.status.collision_count);
+        return count_collision(
+            &rollout.owner,
+            deployment.status.collision_count,
+            (Kind::REPLICA_SET, key),
+        );
     }
 
     let labels = deployment.spec.template.labels().with(TEMPLATE_HASH_LABEL, &sets.hash);

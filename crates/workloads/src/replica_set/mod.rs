@@ -170,14 +170,13 @@ fn status(
 ) -> ReplicaSetStatus {
     let mut conditions = set.status.conditions.clone();
     match refusal {
-        Some((reason, failure)) => conditions.set(Condition {
-            topic: REPLICA_FAILURE.into(),
-            status: Truth::True,
-            reason: reason.into(),
-            message: failure.message.as_str().into(),
-            last_update_time: None,
-            last_transition_time: Some(now.whole_seconds()),
-        }),
+        Some((reason, failure)) => conditions.set(Condition::new(
+            REPLICA_FAILURE,
+            Truth::True,
+            reason,
+            &failure.message,
+            now,
+        )),
         None => conditions.remove(REPLICA_FAILURE),
     }
     ReplicaSetStatus { observed_generation: set.meta.generation, conditions, ..tally.counts() }

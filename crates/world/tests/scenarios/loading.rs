@@ -136,15 +136,11 @@ fn a_node_that_a_dump_lacks_has_the_labels_that_its_pods_select() {
 
 #[test]
 fn what_the_sandbox_lacks_is_left_out_of_a_dump_and_refused_in_a_manifest() {
-    for (version, kind) in [
-        ("example.com/v1", "Foo"),
-        ("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration"),
-    ] {
-        let odd = object(Kind::NODE, "odd").with(json!({"apiVersion": version, "kind": kind}));
-        assert!(load(&list(std::slice::from_ref(&odd))).is_err());
-        let (cluster, warnings) = load(&list(&[dumped(odd), pod("web", "web")])).unwrap();
-        assert_eq!((cluster.pods().len(), warnings.len()), (1, 1));
-    }
+    let odd =
+        object(Kind::NODE, "odd").with(json!({"apiVersion": "example.com/v1", "kind": "Foo"}));
+    assert!(load(&list(std::slice::from_ref(&odd))).is_err());
+    let (cluster, warnings) = load(&list(&[dumped(odd), pod("web", "web")])).unwrap();
+    assert_eq!((cluster.pods().len(), warnings.len()), (1, 1));
 }
 
 #[test]

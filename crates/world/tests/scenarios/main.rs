@@ -1,15 +1,19 @@
 //! Stories played by the real engine and controllers, on the in-memory cluster in virtual time.
 #![expect(clippy::unwrap_used, clippy::panic, reason = "a test's helpers fail it by panicking")]
 
+mod cron_job;
+mod custom_resources;
 mod daemon_set;
 mod daemon_set_history;
 mod daemon_set_update;
 mod deployment;
 mod deployment_history;
 mod deployment_status;
+mod disruption;
 mod engine;
 mod harness;
 mod housekeeping;
+mod job;
 mod kubelet;
 mod loading;
 mod odd_objects;
@@ -17,5 +21,6 @@ mod ownership;
 mod replica_set;
 mod scheduler;
 mod services;
+mod stateful_set;
 mod stock_faults;
 mod unreliable_server;

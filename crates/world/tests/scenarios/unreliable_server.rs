@@ -1,5 +1,6 @@
 //! Replies that never come, watches that lag, and a process that dies.
 
+use rollcall_objects::Propagation;
 use std::time::Duration;
 
 use rollcall_objects::{Action, Failure, Request};
@@ -72,6 +73,29 @@ fn a_rollout_keeps_its_budget_while_any_watch_stalls() {
         cluster.settle();
         cluster.assert_rolled_out("web", "app:2");
         assert_eq!(cluster.churn(), (4, 4), "{kind}");
+    }
+}
+
+#[test]
+fn a_workload_that_is_orphaned_and_made_again_keeps_its_pods_while_a_watch_stalls() {
+    for (owner, kind) in [
+        (Kind::DEPLOYMENT, Kind::REPLICA_SET),
+        (Kind::DAEMON_SET, Kind::CONTROLLER_REVISION),
+        (Kind::STATEFUL_SET, Kind::CONTROLLER_REVISION),
+    ] {
+        let mut cluster = Cluster::running(workload(owner, "web"));
+        cluster.world.set_stalled(kind, true);
+        cluster.at_once(|cluster| {
+            cluster.delete(owner, "web", Propagation::Orphan);
+            for name in cluster.names(kind) {
+                cluster.patch(kind, &name, json!({"metadata": {"ownerReferences": null}}));
+            }
+        });
+        cluster.run_for(5);
+        cluster.forget_requests();
+        cluster.create(workload(owner, "web"));
+        cluster.run_for(60);
+        assert_eq!((cluster.churn(), cluster.names(kind).len()), ((0, 0), 1), "{owner}");
     }
 }
 

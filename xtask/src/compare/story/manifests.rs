@@ -81,15 +81,25 @@ impl Template {
 
 impl Setting {
     pub(crate) fn workload(self, namespace: &str) -> Value {
-        let selector = match self.kind {
-            Kind::ReplicationController => json!({"app": WORKLOAD}),
-            _ => json!({"matchLabels": {"app": WORKLOAD}}),
+        let mut template = Template::Plain.manifest(self, namespace);
+        if matches!(self.kind, Kind::Job | Kind::CronJob) {
+            template["spec"]["restartPolicy"] = json!("Never");
+        }
+        let spec = match self.kind {
+            Kind::Job => json!({"template": template}),
+            Kind::CronJob => {
+                json!({"jobTemplate": {"metadata": {"labels": {"a": "b"}}, "spec": {"template": template, "backoffLimit": 0}}})
+            }
+            Kind::ReplicationController => {
+                json!({"selector": {"app": WORKLOAD}, "template": template})
+            }
+            _ => json!({"selector": {"matchLabels": {"app": WORKLOAD}}, "template": template}),
         };
         json!({
             "apiVersion": self.kind.api_version(),
             "kind": self.kind.to_string(),
             "metadata": {"name": WORKLOAD, "labels": {"team": "blue"}},
-            "spec": {"selector": selector, "template": Template::Plain.manifest(self, namespace)},
+            "spec": spec,
         })
     }
 }

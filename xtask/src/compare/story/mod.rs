@@ -6,6 +6,7 @@
 mod daemon_set;
 mod deployment;
 mod manifests;
+mod opt_in;
 mod pods;
 mod step;
 
@@ -38,13 +39,19 @@ impl Story {
     pub(super) fn new(seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
         let kind = match rng.u32(..10) {
+            0..5 if is_opt_in(seed) => Kind::StatefulSet,
+            5..9 if is_opt_in(seed) => Kind::Job,
+            _ if is_opt_in(seed) => Kind::CronJob,
             0 => Kind::ReplicaSet,
             1 => Kind::ReplicationController,
             2..5 => Kind::DaemonSet,
             _ => Kind::Deployment,
         };
         Self {
-            setting: Setting { kind, pods_linger: rng.u32(..4) == 0 },
+            setting: Setting {
+                kind,
+                pods_linger: rng.u32(..4) == 0 && !matches!(kind, Kind::Job | Kind::CronJob),
+            },
             moves_left: rng.u32(8..=12),
             healthy_rounds: u32::from(rng.u32(..5) > 0),
             pods_ended: 0,
@@ -60,12 +67,15 @@ impl Story {
             return Some(step);
         }
         self.moves_left = self.moves_left.checked_sub(1)?;
-        let own_moves = match self.setting.kind {
-            Kind::Deployment => deployment::MOVES,
-            Kind::DaemonSet => daemon_set::MOVES,
-            _ => REPLICA_MOVES,
+        let (own_moves, pod_moves) = match self.setting.kind {
+            Kind::Deployment => (deployment::MOVES, pods::MOVES),
+            Kind::DaemonSet => (daemon_set::MOVES, pods::MOVES),
+            Kind::StatefulSet => (opt_in::STATEFUL_SET_MOVES, pods::KUBELET_MOVES),
+            Kind::Job => (opt_in::JOB_MOVES, &[][..]),
+            Kind::CronJob => (opt_in::CRON_JOB_MOVES, &[][..]),
+            _ => (REPLICA_MOVES, pods::MOVES),
         };
-        let moves: Vec<Move> = (own_moves.iter().chain(pods::MOVES))
+        let moves: Vec<Move> = (own_moves.iter().chain(pod_moves))
             .flat_map(|&(weight, make)| std::iter::repeat_n(make, weight))
             .collect();
         // Annotating always applies, so this ends.
@@ -77,6 +87,9 @@ impl Story {
     }
 
     fn opening(&mut self) -> Step {
+        if let Some(spec) = opt_in::opening(self) {
+            return Step::Create { nodes: Vec::new(), patch: json!({"spec": spec}) };
+        }
         let mut nodes = Vec::new();
         let mut patch = match self.setting.kind {
             Kind::Deployment => deployment::strategy(self),
@@ -161,4 +174,9 @@ fn toggle_min_ready(_: &mut Story, state: &State) -> Option<Step> {
 
 fn edit(patch: Value) -> Step {
     Step::Edit { template: None, patch }
+}
+
+/// Whether a seed's story is about a kind whose controller is opt-in.
+pub(super) fn is_opt_in(seed: u64) -> bool {
+    seed.is_multiple_of(4)
 }

@@ -23,6 +23,16 @@ pub(super) const MOVES: &[(usize, Move)] = &[
     (2, copy),
 ];
 
+/// For pods whose names are fixed, which cannot be copied or set free.
+pub(super) const KUBELET_MOVES: &[(usize, Move)] = &[
+    (16, run_healthily),
+    (10, make_some_ready),
+    (3, make_one_unready),
+    (3, end_one),
+    (8, reap),
+    (2, delete),
+];
+
 fn run_healthily(story: &mut Story, state: &State) -> Option<Step> {
     story.healthy_rounds = 6;
     healthy_round(story, state)
@@ -117,7 +127,11 @@ fn may_stand_out(state: &State, pod: &Pod) -> bool {
     pod.health != Health::Pending && !daemon_set::is_rolling(state)
 }
 
-fn pick<'a>(story: &mut Story, state: &'a State, fits: impl Fn(&Pod) -> bool) -> Option<Pod<'a>> {
+pub(super) fn pick<'a>(
+    story: &mut Story,
+    state: &'a State,
+    fits: impl Fn(&Pod) -> bool,
+) -> Option<Pod<'a>> {
     let pods = state.pods().filter(|pod| pod.is_active() && fits(pod));
     story.rng.choice(pods.collect::<Vec<_>>())
 }
@@ -131,7 +145,7 @@ fn keys<'a>(pods: impl Iterator<Item = Pod<'a>>) -> Vec<String> {
     pods.map(|pod| pod.key.to_owned()).collect()
 }
 
-fn report(pods: Vec<String>, health: Health) -> Option<Step> {
+pub(super) fn report(pods: Vec<String>, health: Health) -> Option<Step> {
     (!pods.is_empty()).then_some(Step::Report { pods, health })
 }
 

@@ -3,6 +3,8 @@
 mod clients;
 mod daemon_set;
 mod deployment;
+mod helm;
+mod opt_in;
 mod ownership;
 mod process;
 mod quota;
@@ -29,6 +31,8 @@ pub(super) enum Needs {
     /// rollcall's own scheduler, endpoints and the like.
     Support,
     Standalone,
+    /// It disturbs the sandbox's nodes, so no other scenario runs meanwhile.
+    SandboxAlone,
 }
 
 impl Needs {
@@ -38,6 +42,7 @@ impl Needs {
             Self::Rollcall | Self::RollcallAlone => manager == Manager::Rollcall,
             Self::Support => matches!(manager, Manager::Standalone | Manager::Sandbox),
             Self::Standalone => manager == Manager::Standalone,
+            Self::SandboxAlone => manager == Manager::Sandbox,
         }
     }
 }
@@ -67,6 +72,10 @@ pub(super) const ALL: &[Scenario] = &[
     scenario!(daemon_set::keeps_history_and_undoes, AnyManager),
     scenario!(daemon_set::restarts, AnyManager),
     scenario!(daemon_set::writes_revisions_in_stocks_bytes, AnyManager),
+    scenario!(opt_in::a_stateful_set_rolls_and_undoes, AnyManager),
+    scenario!(opt_in::a_job_completes_and_expires, AnyManager),
+    scenario!(opt_in::a_drain_waits_for_the_budget, SandboxAlone),
+    scenario!(helm::a_chart_is_installed_upgraded_rolled_back_and_removed, Support),
     scenario!(ownership::deletion_cascades, AnyManager),
     scenario!(ownership::orphans_are_adopted_again, AnyManager),
     scenario!(clients::kubectl_creates_explains_and_validates, AnyManager),

@@ -67,7 +67,11 @@ impl<'a> At<'a> {
     }
 
     pub(super) fn invalid(&self, detail: impl Display) {
-        self.report("FieldValueInvalid", format_args!("Invalid value: {}: {detail}", self.shown()));
+        self.fault("FieldValueInvalid", detail);
+    }
+
+    pub(super) fn fault(&self, reason: &'static str, detail: impl Display) {
+        self.report(reason, format_args!("Invalid value: {}: {detail}", self.shown()));
     }
 
     pub(super) fn invalid_if(&self, is_invalid: bool, detail: impl Display) {
@@ -113,14 +117,14 @@ impl<'a> At<'a> {
 
     pub(super) fn one_of(&self, values: &[&str]) {
         if !values.contains(&self.text()) {
-            let list: Vec<_> = values.iter().map(|value| format!("{value:?}")).collect();
-            let message = format!(
-                "Unsupported value: {}: supported values: {}",
-                self.shown(),
-                list.join(", ")
-            );
-            self.report("FieldValueNotSupported", message);
+            self.unsupported(values.iter().map(|value| format!("{value:?}")));
         }
+    }
+
+    pub(super) fn unsupported(&self, values: impl Iterator<Item = impl ToString>) {
+        let list = values.map(|value| value.to_string()).collect::<Vec<_>>().join(", ");
+        let message = format!("Unsupported value: {}: supported values: {list}", self.shown());
+        self.report("FieldValueNotSupported", message);
     }
 
     /// For a number or a quantity.

@@ -2,6 +2,7 @@
 
 mod at;
 mod container;
+mod custom;
 mod data;
 mod metadata;
 mod pod;
@@ -15,14 +16,26 @@ use rollcall_objects::schema::Message;
 use serde_json::Value;
 
 use self::at::At;
+use crate::form::Form;
 use crate::{Fields, Refusal};
 
 /// Validates a new object, or the update of an `old` one.
-pub(crate) fn check(kind: Kind, object: &Value, old: Option<&Value>) -> Result<(), Refusal> {
+pub(crate) fn check(
+    kind: Kind,
+    form: &Form,
+    object: &Value,
+    old: Option<&Value>,
+) -> Result<(), Refusal> {
     collect(kind, object, |root| {
         metadata::check(kind, &root.get("metadata"), old.map(|it| &it["metadata"]));
+        if let Some(custom) = form.custom() {
+            custom::counts(root, &custom.scale);
+            return custom::value(root, &custom.schema, old);
+        }
         let (spec, old_spec) = (root.get("spec"), old.map(|it| &it["spec"]));
         match kind {
+            Kind::CUSTOM_RESOURCE_DEFINITION => custom::definition(root, old_spec),
+            Kind::POD_DISRUPTION_BUDGET => workloads::disruption_budget(&spec),
             Kind::POD => pod::check(&spec, old_spec),
             Kind::SERVICE => service::check(&spec, old_spec),
             Kind::CONFIG_MAP | Kind::SECRET => data::check(root, old),

@@ -34,6 +34,14 @@ pub(crate) fn daemon_set(name: &str) -> Manifest {
     workload(Kind::DAEMON_SET, name)
 }
 
+pub(crate) fn stateful_set(name: &str) -> Manifest {
+    workload(Kind::STATEFUL_SET, name).spec(json!({"serviceName": name}))
+}
+
+pub(crate) fn job(name: &str) -> Manifest {
+    object(Kind::JOB, name).image("app:1").pod_spec(json!({"restartPolicy": "Never"}))
+}
+
 /// A pod that a workload named `app` would select.
 pub(crate) fn pod(name: &str, app: &str) -> Manifest {
     object(Kind::POD, name).with(json!({

@@ -44,6 +44,10 @@ impl Cluster {
         self.list(Kind::POD).into_iter().filter(|pod| !pod.is_terminating()).collect()
     }
 
+    pub(crate) fn names(&self, kind: Kind) -> Vec<String> {
+        self.list(kind).iter().map(|object| object.name().to_owned()).collect()
+    }
+
     pub(crate) fn pod_names(&self) -> Vec<String> {
         self.pods().iter().map(|pod| pod.name().to_owned()).collect()
     }

@@ -1,12 +1,14 @@
 //! `cargo xtask conformance`: Kubernetes' own e2e tests of the workloads, from a binary that the
 //! user supplies.
 
+mod commands;
+
 use std::fs::{self, File};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use futures_util::future::try_join_all;
+use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::Value;
 use tokio::process::Command;
 
@@ -14,9 +16,15 @@ use crate::api::Fields;
 use crate::cluster::{Cluster, Manager, Plan};
 use crate::control_plane::{RollcallSource, User};
 
-/// The tests of each group run in turn, and the groups side by side.
-const GROUPS: [&str; 4] =
-    ["Deployment", "ReplicaSet", "ReplicationController", "(Daemon set|ControllerRevision)"];
+const GROUPS: &str = "Deployment|ReplicaSet|ReplicationController|Daemon set|ControllerRevision|\
+    StatefulSet|Job|TTLAfterFinished|CronJob|DisruptionController";
+/// These run a command in a container, or need one restarted or refused by its kubelet.
+const NEED_CONTAINERS: &str = "provide basic identity|StatefulSetBasic.*matching orphans|predecessor fails|rolling updates and roll backs|\
+    predictable order|Burst scaling|recreate evicted|creating a working|are locally restarted";
+/// A real API server would dial the pod's address, which is not on this machine.
+const DIAL_PODS: &str = "should serve a basic image";
+/// Most tests only wait.
+const AT_ONCE: usize = 16;
 /// The images that the tests rely on being absent.
 const MISSING_IMAGES: [&str; 3] = ["*:404", "*:nonexistent", "*:non-existent"];
 
@@ -43,9 +51,14 @@ pub(crate) async fn run(options: Options) -> Result<ExitCode> {
         ..Plan::new(options.manager)
     };
     let cluster = Cluster::start(plan, &options.rollcall).await?;
-    let groups =
-        GROUPS.iter().enumerate().map(|(index, group)| run_group(index, group, &options, &cluster));
-    let mut specs = cluster.run(try_join_all(groups)).await?.concat();
+    let api = cluster.plane.api().await?;
+    let all = async {
+        tokio::select! {
+            specs = run_all(&options, &cluster) => specs,
+            Err(error) = commands::play(&api) => Err(error),
+        }
+    };
+    let mut specs = cluster.run(all).await?;
     specs.sort_by_key(name);
 
     for spec in &specs {
@@ -68,10 +81,36 @@ pub(crate) async fn run(options: Options) -> Result<ExitCode> {
     Ok(ExitCode::FAILURE)
 }
 
-/// Returns the report of each test that ran.
-async fn run_group(
+/// Runs each test in a process of its own: side by side, and then those that ask to be alone.
+async fn run_all(options: &Options, cluster: &Cluster) -> Result<Vec<Value>> {
+    let mut skip = format!("--ginkgo.skip={NEED_CONTAINERS}");
+    if options.manager != Manager::Sandbox {
+        skip = format!("{skip}|{DIAL_PODS}");
+    }
+    let focus = format!(r"--ginkgo.focus=\[sig-apps\] ({GROUPS}) .*{}", options.focus);
+    let found = ginkgo(0, &["--ginkgo.dry-run", &focus, &skip], options, cluster).await?;
+    let mut specs = Vec::new();
+    for (is_serial, at_once) in [(false, AT_ONCE), (true, 1)] {
+        let chosen = (1..).zip(&found).filter(|(_, it)| name(it).contains("[Serial]") == is_serial);
+        let runs = stream::iter(chosen).map(async |(number, spec)| {
+            let words = name(spec).replace(|it: char| !it.is_alphanumeric(), ".");
+            ginkgo(
+                number,
+                &[&format!("--ginkgo.focus= {words}$"), "--ginkgo.timeout=7m"],
+                options,
+                cluster,
+            )
+            .await
+        });
+        specs.extend(runs.buffer_unordered(at_once).try_concat().await?);
+    }
+    Ok(specs)
+}
+
+/// Returns the report of each test that the arguments chose.
+async fn ginkgo(
     index: usize,
-    group: &str,
+    arguments: &[&str],
     options: &Options,
     cluster: &Cluster,
 ) -> Result<Vec<Value>> {
@@ -81,12 +120,7 @@ async fn run_group(
     let status =
         Command::from(cluster.plane.client(&std::path::absolute(&options.e2e_test)?, User::Admin))
             .args(["--provider=skeleton", "--ginkgo.no-color", "--dump-logs-on-failure=false"])
-            .arg(format!(r"--ginkgo.focus=\[sig-apps\] {group} .*{}", options.focus))
-            // A real API server would dial the pod's address, which is not on this machine.
-            .args(
-                (options.manager != Manager::Sandbox)
-                    .then_some("--ginkgo.skip=should serve a basic image"),
-            )
+            .args(arguments)
             .arg(format!("--ginkgo.json-report={}", report.display()))
             .stdout(log_file.try_clone()?)
             .stderr(log_file)
@@ -96,7 +130,10 @@ async fn run_group(
     let report = fs::read_to_string(report)
         .with_context(|| format!("the tests left no report ({status}); see {}", log.display()))?;
     let report: Value = report.parse()?;
-    let has_run = |spec: &&Value| spec["LeafNodeType"] == "It" && spec.number("/NumAttempts") > 0;
+    let has_run = |spec: &&Value| {
+        spec["LeafNodeType"] == "It"
+            && (spec.number("/NumAttempts") > 0 || spec["State"] == "passed")
+    };
     Ok(report.items("/0/SpecReports").iter().filter(has_run).cloned().collect())
 }
 

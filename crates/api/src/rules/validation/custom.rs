@@ -1,0 +1,218 @@
+//! CustomResourceDefinitions, and objects against the schema of theirs. CEL rules are not evaluated.
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+
+use regex_lite::Regex;
+use serde_json::{Value, json};
+
+use super::At;
+use crate::Fields;
+use crate::custom::structure::schema_of;
+
+pub(super) fn definition(root: &At<'_>, old: Option<&Value>) {
+    let (metadata, spec) = (root.get("metadata"), root.get("spec"));
+    let (names, group, versions) = (spec.get("names"), spec.get("group"), spec.get("versions"));
+    let (name, plural) = (metadata.get("name"), names.get("plural"));
+    name.invalid_if(
+        name.text() != format!("{}.{}", plural.text(), group.text()),
+        r#"must be spec.names.plural+"."+spec.group"#,
+    );
+    group.require().invalid_if(
+        group.is_set() && !group.text().contains('.'),
+        "should be a domain with at least one dot",
+    );
+    plural.require().dns_label();
+    names.get("kind").require().keep(old.map(|it| &it["names"]["kind"]));
+    let scope = spec.get("scope");
+    if scope.require().is_set() {
+        scope.one_of(&["Cluster", "Namespaced"]);
+    }
+    scope.keep(old.map(|it| &it["scope"]));
+    let stored = versions.items().filter(|it| it.value["storage"] == true).count();
+    versions
+        .showing(&json!(stored))
+        .invalid_if(stored != 1, "must have exactly one version marked as storage version");
+    let mut seen = HashSet::new();
+    for version in versions.items() {
+        version.get("name").require().dns_label().unique(&mut seen);
+        let validation = version.get("schema");
+        match validation.find("openAPIV3Schema") {
+            Some(schema) => structural(&schema),
+            None => validation.get("openAPIV3Schema").missing(""),
+        }
+    }
+}
+
+/// Pruning is possible only if every field says what it is.
+fn structural(schema: &At<'_>) {
+    let is_free = ["x-kubernetes-int-or-string", "x-kubernetes-preserve-unknown-fields"]
+        .iter()
+        .any(|it| schema.value[it] == true);
+    let r#type = schema.get("type");
+    match r#type.text() {
+        "" if is_free => {}
+        "" => r#type.missing("must not be empty for specified fields"),
+        "array" => drop(schema.get("items").require()),
+        _ => r#type.one_of(&["array", "boolean", "integer", "number", "object", "string"]),
+    }
+    schema.get("properties").entries().for_each(|(_, it)| structural(&it));
+    for inner in ["items", "additionalProperties"]
+        .map(|it| schema.get(it))
+        .iter()
+        .filter(|it| it.value.is_object())
+    {
+        structural(inner);
+    }
+}
+
+/// The fields that the `scale` subresource reads must be counts, whatever the schema allows.
+pub(super) fn counts(root: &At<'_>, scale: &Value) {
+    for path in ["specReplicasPath", "statusReplicasPath"].map(|it| scale[it].text()) {
+        let found = root.value.pointer(&path.replace('.', "/")).filter(|_| !path.is_empty());
+        if let Some(count) = found.filter(|it| !it.is_null()) {
+            let is_count = count.as_i64().is_some_and(|it| (0..=i32::MAX.into()).contains(&it));
+            root.get(path)
+                .showing(count)
+                .invalid_if(!is_count, "should be a non-negative 32-bit integer");
+        }
+    }
+}
+
+/// What an update leaves as it was is let through, even if the schema has grown stricter.
+pub(super) fn value(at: &At<'_>, schema: &Value, old: Option<&Value>) {
+    if old == Some(at.value) || at.value.is_null() && schema["nullable"] == true {
+        return;
+    }
+    let found = type_of(at.value);
+    let (fits, wanted) = match schema["type"].text() {
+        _ if schema["x-kubernetes-int-or-string"] == true => {
+            (matches!(found, "integer" | "string"), "integer,string")
+        }
+        wanted => (
+            wanted.is_empty() || wanted == found || (wanted, found) == ("number", "integer"),
+            wanted,
+        ),
+    };
+    if !fits {
+        return at
+            .fault("FieldValueTypeInvalid", format_args!("must be of type {wanted}: {found:?}"));
+    }
+    if schema["enum"].as_array().is_some_and(|values| !values.contains(at.value)) {
+        at.unsupported(schema["enum"].items().iter());
+    }
+    match at.value {
+        Value::String(text) => string(at, text, schema),
+        Value::Number(number) => bounds(at, number.as_f64().unwrap_or_default(), schema),
+        Value::Array(_) => list(at, schema, old),
+        Value::Object(_) => object(at, schema, old),
+        _ => {}
+    }
+    alternatives(at, schema);
+}
+
+fn type_of(value: &Value) -> &'static str {
+    match value {
+        Value::Null => "null",
+        Value::Bool(_) => "boolean",
+        Value::Number(number) if number.as_f64().is_some_and(|it| it.fract() == 0.0) => "integer",
+        Value::Number(_) => "number",
+        Value::String(_) => "string",
+        Value::Array(_) => "array",
+        Value::Object(_) => "object",
+    }
+}
+
+fn string(at: &At<'_>, text: &str, schema: &Value) {
+    size(at, text.chars().count(), schema, "Length", "FieldValueTooLong");
+    // Go knows a few constructs more. A pattern that has one is not enforced.
+    if let Some(pattern) = schema["pattern"].as_str().and_then(|it| Regex::new(it).ok()) {
+        at.invalid_if(!pattern.is_match(text), format_args!("should match '{pattern}'"));
+    }
+}
+
+fn bounds(at: &At<'_>, number: f64, schema: &Value) {
+    for (limit, exclusive, sign, words) in [
+        ("minimum", "exclusiveMinimum", 1.0, "greater"),
+        ("maximum", "exclusiveMaximum", -1.0, "less"),
+    ] {
+        let Some(limit) = schema[limit].as_f64() else { continue };
+        let (margin, is_exclusive) = ((number - limit) * sign, schema[exclusive] == true);
+        let equal = if is_exclusive { "" } else { " or equal to" };
+        at.invalid_if(
+            margin < 0.0 || is_exclusive && margin == 0.0,
+            format_args!("should be {words} than{equal} {limit}"),
+        );
+    }
+    if let Some(factor) = schema["multipleOf"].as_f64() {
+        let times = number / factor;
+        at.invalid_if(
+            (times - times.round()).abs() > 1e-9,
+            format_args!("should be a multiple of {factor}"),
+        );
+    }
+}
+
+fn list(at: &At<'_>, schema: &Value, old: Option<&Value>) {
+    size(at, at.value.items().len(), schema, "Items", "FieldValueTooMany");
+    let keys = schema["x-kubernetes-list-map-keys"].items();
+    let identity = |item: &Value| match schema["x-kubernetes-list-type"].text() {
+        "set" => Some(item.to_string()),
+        "map" => {
+            Some(keys.iter().map(|key| item[key.text()].to_string()).collect::<Vec<_>>().join(","))
+        }
+        _ => None,
+    };
+    let earlier: HashSet<_> = old.into_iter().flat_map(Fields::items).collect();
+    let mut seen = HashSet::new();
+    for item in at.items() {
+        value(&item, &schema["items"], earlier.get(item.value).copied());
+        if identity(item.value).is_some_and(|it| !seen.insert(it)) {
+            item.duplicate();
+        }
+    }
+}
+
+fn object(at: &At<'_>, schema: &Value, old: Option<&Value>) {
+    size(at, at.value.entries().count(), schema, "Properties", "FieldValueTooMany");
+    for name in
+        schema["required"].items().iter().map(Fields::text).filter(|it| at.value.get(it).is_none())
+    {
+        at.get(name).missing("");
+    }
+    for (name, _) in at.value.entries() {
+        if let Some(inner) = schema_of(schema, name) {
+            value(&at.get(name), inner, old.and_then(|it| it.get(name)));
+        }
+    }
+}
+
+fn size(at: &At<'_>, size: usize, schema: &Value, unit: &str, too_large: &'static str) {
+    let limit =
+        |side| schema[format!("{side}{unit}")].as_u64().and_then(|it| usize::try_from(it).ok());
+    if let Some(least) = limit("min").filter(|least| size < *least) {
+        at.invalid(format_args!("is below min{unit}, which is {least}"));
+    }
+    if let Some(most) = limit("max").filter(|most| size > *most) {
+        at.fault(too_large, format_args!("is above max{unit}, which is {most}"));
+    }
+}
+
+fn alternatives(at: &At<'_>, schema: &Value) {
+    let passes = |option: &&Value| {
+        let causes = RefCell::default();
+        value(&At::root(at.value, &causes), option, None);
+        causes.into_inner().is_empty()
+    };
+    let passing = |keyword: &str| Some(schema[keyword].as_array()?.iter().filter(passes).count());
+    schema["allOf"].items().iter().for_each(|option| value(at, option, None));
+    at.invalid_if(passing("anyOf") == Some(0), "must validate at least one schema (anyOf)");
+    at.invalid_if(
+        passing("oneOf").is_some_and(|count| count != 1),
+        "must validate one and only one schema (oneOf)",
+    );
+    at.invalid_if(
+        schema.get("not").as_ref().is_some_and(passes),
+        "must not validate the schema (not)",
+    );
+}

@@ -1,0 +1,92 @@
+//! StatefulSets, Jobs, CronJobs and disruption budgets.
+
+use super::live::{Live, annotated};
+use super::*;
+use crate::{Explanation, State, Verdict, explain};
+
+fn stateful_set(replicas: u32) -> Value {
+    with(deployment("db", replicas), json!({"kind": "StatefulSet"}))
+}
+
+fn job(fields: Value) -> Value {
+    let template =
+        pod_spec(deployment("task", 1), json!({"restartPolicy": "Never"}))["spec"]["template"]
+            .take();
+    spec(
+        with(
+            object("Job", "task", json!({"template": template})),
+            json!({"apiVersion": "batch/v1"}),
+        ),
+        fields,
+    )
+}
+
+fn explained(live: &Live, kind: &str) -> Explanation {
+    let snapshot = live.snapshot(|_, _| {});
+    let names: Vec<_> =
+        snapshot.names(false).filter(|it| it.kind.name() == kind).cloned().collect();
+    explain(&snapshot, &names, true, &Options::default()).unwrap().remove(0)
+}
+
+#[test]
+fn a_stateful_set_rolls_one_pod_at_a_time_down_to_its_partition() {
+    for (partition, restarts) in [(0, 3), (2, 1)] {
+        let set = spec(
+            stateful_set(3),
+            json!({"updateStrategy": {"rollingUpdate": {"partition": partition}}}),
+        );
+        let it = release(&[set], &Options::default());
+        assert_eq!(
+            (it.verdict, it.restarts, it.min_available, it.peak_pods),
+            (Verdict::Completes, restarts, 2, 3)
+        );
+    }
+}
+
+#[test]
+fn a_mended_stateful_set_still_waits_for_its_broken_pod() {
+    let live = Live::with(&[stateful_set(2)]).apply(&[released(&stateful_set(2))], 100);
+    assert_eq!(explained(&live, "StatefulSet").reason, Some("ImagePull"));
+    let forecast =
+        try_plan(live.snapshot(|_, _| {}), &[stateful_set(2)], &Options::default()).unwrap();
+    assert_eq!(forecast.workloads[0].reason, Some("OldPodNotReady"));
+    let it = explained(&live.apply(&[stateful_set(2)], 100), "StatefulSet");
+    assert_eq!(it.fixes[0].command.as_deref(), Some("kubectl -n default delete pod db-1"));
+}
+
+#[test]
+fn a_job_is_complete_running_or_in_need_of_help() {
+    for (job, expected) in [
+        (job(json!({"completions": 2})), (State::Complete, None, "2 of 2 pods succeeded")),
+        (
+            annotated(job(json!({})), "rollcall/run-seconds", json!("900")),
+            (State::Progressing, Some("Running"), "0 of 1 pods succeeded"),
+        ),
+        (
+            annotated(job(json!({})), "rollcall/exit-code", json!("1")),
+            (State::Progressing, Some("Running"), "0 of 1 pods succeeded"),
+        ),
+        (
+            annotated(job(json!({"backoffLimit": 0})), "rollcall/exit-code", json!("1")),
+            (State::Stuck, Some("Failed"), "0 of 1 pods succeeded"),
+        ),
+        (released(&job(json!({}))), (State::Stuck, Some("ImagePull"), "0 of 1 pods succeeded")),
+        (job(json!({"suspend": true})), (State::Stuck, Some("Suspended"), "0 of 1 pods succeeded")),
+    ] {
+        let it = explained(&Live::with(&[job]), "Job");
+        assert_eq!((it.state, it.reason, &*it.standing), expected);
+    }
+}
+
+#[test]
+fn a_run_that_must_wait_and_a_budget_that_can_never_give_are_explained() {
+    let slow = annotated(job(json!({})), "rollcall/run-seconds", json!("900"));
+    let fields = json!({"schedule": "* * * * *", "concurrencyPolicy": "Forbid", "jobTemplate": {"spec": slow["spec"]}});
+    let cron = with(object("CronJob", "task", fields), json!({"apiVersion": "batch/v1"}));
+    let fields = json!({"minAvailable": 1, "selector": {"matchLabels": {"app": "db"}}});
+    let budget =
+        with(object("PodDisruptionBudget", "db", fields), json!({"apiVersion": "policy/v1"}));
+    let live = Live::with(&[cron, budget]).apply(&[stateful_set(1)], 100);
+    assert_eq!(explained(&live, "CronJob").reason, Some("EarlierRun"));
+    assert_eq!(explained(&live, "PodDisruptionBudget").state, State::Stuck);
+}

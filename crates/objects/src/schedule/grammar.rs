@@ -1,0 +1,111 @@
+//! The text of a schedule, as kube-apiserver accepts it.
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use super::{Calendar, Rhythm};
+
+const MONTHS: [&str; 12] =
+    ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
+const WEEKDAYS: [&str; 7] = ["sun", "mon", "tue", "wed", "thu", "fri", "sat"];
+/// Each before any that begins like it.
+const UNITS: [(&str, f64); 7] = [
+    ("ns", 1e-9),
+    ("us", 1e-6),
+    ("µs", 1e-6),
+    ("ms", 1e-3),
+    ("s", 1.0),
+    ("m", 60.0),
+    ("h", 3600.0),
+];
+
+pub(super) fn parse(text: &str) -> Result<Rhythm, String> {
+    if let Some(interval) = text.strip_prefix("@every ") {
+        let cause = || format!("failed to parse duration {interval:?}; write it like 1h30m");
+        return seconds(interval)
+            .map(|it| Rhythm::Every(Duration::from_secs(it.max(1))))
+            .ok_or_else(cause);
+    }
+    let text = match text {
+        "@yearly" | "@annually" => "0 0 1 1 *",
+        "@monthly" => "0 0 1 * *",
+        "@weekly" => "0 0 * * 0",
+        "@daily" | "@midnight" => "0 0 * * *",
+        "@hourly" => "0 * * * *",
+        _ if text.starts_with('@') => return Err(format!("unrecognized descriptor: {text}")),
+        _ => text,
+    };
+    let fields: Vec<_> = text.split_whitespace().collect();
+    let [minutes, hours, days, months, weekdays] = *fields else {
+        return Err(format!("expected exactly 5 fields, found {}", fields.len()));
+    };
+    let (days, weekdays) = (field(days, 1..=31, &[])?, field(weekdays, 0..=6, &WEEKDAYS)?);
+    Ok(Rhythm::Calendar(Calendar {
+        minutes: field(minutes, 0..=59, &[])?.bits,
+        hours: field(hours, 0..=23, &[])?.bits,
+        months: field(months, 1..=12, &MONTHS)?.bits,
+        is_either_day: !days.has_star && !weekdays.has_star,
+        days: days.bits,
+        weekdays: weekdays.bits,
+    }))
+}
+
+#[derive(Default)]
+struct Field {
+    bits: u64,
+    has_star: bool,
+}
+
+/// A list of `*`, `5`, `1-5` or `mon-fri`, each with or without a step such as `/2`.
+fn field(text: &str, bounds: RangeInclusive<u32>, names: &[&str]) -> Result<Field, String> {
+    let (least, most) = (*bounds.start(), *bounds.end());
+    let number =
+        |word: &str| word.parse::<u32>().map_err(|_| format!("{word:?} in {text} is not a number"));
+    let value = |word: &str| {
+        let named = names.iter().zip(least..).find(|(name, _)| name.eq_ignore_ascii_case(word));
+        named.map_or_else(|| number(word), |(_, value)| Ok(value))
+    };
+    let mut field = Field::default();
+    for part in text.split(',').filter(|part| !part.is_empty()) {
+        let (range, step) =
+            part.split_once('/').map_or((part, None), |(it, step)| (it, Some(step)));
+        let step = step.map(number).transpose()?;
+        let (first, last) =
+            range.split_once('-').map_or((range, None), |(it, last)| (it, Some(last)));
+        let is_star = matches!(first, "*" | "?");
+        let (first, last) = match last {
+            _ if is_star => (least, most),
+            Some(last) => (value(first)?, value(last)?),
+            None => (value(first)?, if step.is_some() { most } else { value(first)? }),
+        };
+        if first < least || last > most || first > last {
+            return Err(format!("{part} is not a rising range within {least}-{most}"));
+        }
+        if step == Some(0) {
+            return Err(format!("the step of {part} must be a positive number"));
+        }
+        let step = step.unwrap_or(1);
+        field.has_star |= is_star && step == 1;
+        field.bits |= (first..=last).step_by(step as usize).fold(0, |bits, it| bits | 1 << it);
+    }
+    Ok(field)
+}
+
+/// The whole seconds of a duration as Go writes it.
+fn seconds(text: &str) -> Option<u64> {
+    let (mut rest, mut sum) = (text.strip_prefix(['+', '-']).unwrap_or(text), 0.0);
+    if rest == "0" {
+        return Some(0);
+    }
+    loop {
+        let (digits, tail) =
+            rest.split_at(rest.find(|it: char| !it.is_ascii_digit() && it != '.')?);
+        let (tail, unit) =
+            UNITS.iter().find_map(|(name, unit)| Some((tail.strip_prefix(name)?, unit)))?;
+        (rest, sum) = (tail, sum + digits.parse::<f64>().ok()? * unit);
+        if rest.is_empty() {
+            // Go counts nanoseconds in 63 bits.
+            return (sum < 9.2e9).then_some(if text.starts_with('-') { 0 } else { sum as u64 });
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! The view of a PodDisruptionBudget.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Amount, Conditions, Selector, Text, Time, Workload, WorkloadSpec};
+
+/// A limit on how many of some pods may be evicted.
+pub type DisruptionBudget = Workload<DisruptionBudgetSpec, DisruptionBudgetStatus>;
+
+impl WorkloadSpec for DisruptionBudgetSpec {}
+
+/// What a PodDisruptionBudget asks for.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct DisruptionBudgetSpec {
+    /// Which pods it guards. An empty one takes all, and an absent one none.
+    pub selector: Option<Selector>,
+    /// How many must stay healthy.
+    pub min_available: Option<Amount>,
+    /// Or else, how many may be unhealthy.
+    pub max_unavailable: Option<Amount>,
+}
+
+/// What is reported of a PodDisruptionBudget.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct DisruptionBudgetStatus {
+    /// The generation that the report is about.
+    pub observed_generation: i64,
+    /// Pods whose eviction the server has granted, and when, until they are seen to go.
+    pub disrupted_pods: BTreeMap<Text, Time>,
+    /// How many more may be evicted.
+    pub disruptions_allowed: u32,
+    /// Pods that are ready and staying.
+    pub current_healthy: u32,
+    /// How many of those there must be.
+    pub desired_healthy: u32,
+    /// How many pods there should be.
+    pub expected_pods: u32,
+    /// Its conditions, and those of others.
+    pub conditions: Conditions,
+}

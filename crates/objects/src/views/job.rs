@@ -1,0 +1,175 @@
+//! The view of a Job.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Condition, Conditions, Indexes, Selector, Template, Text, Time, Workload, WorkloadSpec,
+};
+
+/// Pods that run until enough of them have succeeded.
+pub type Job = Workload<JobSpec, JobStatus>;
+
+impl WorkloadSpec for JobSpec {
+    fn template_mut(&mut self) -> Option<&mut Template> {
+        Some(&mut self.template)
+    }
+}
+
+/// What a Job asks for.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct JobSpec {
+    /// How many pods may run at once.
+    pub parallelism: u32,
+    /// How many must succeed. Without it, no pod comes after the first success.
+    pub completions: Option<u32>,
+    /// Which pods are its own.
+    pub selector: Selector,
+    /// What its pods are made from.
+    pub template: Template,
+    /// How many failures it outlasts.
+    pub backoff_limit: u32,
+    /// How many failures each index outlasts.
+    pub backoff_limit_per_index: Option<u32>,
+    /// How many indexes may fail before the rest are given up.
+    pub max_failed_indexes: Option<u32>,
+    /// How long it may run.
+    pub active_deadline_seconds: Option<u64>,
+    /// Whether it is on hold.
+    pub suspend: bool,
+    /// `NonIndexed` or `Indexed`.
+    pub completion_mode: Text,
+    managed_by: Option<Text>,
+    pod_replacement_policy: Text,
+    pod_failure_policy: Option<Policy<FailureRule>>,
+    success_policy: Option<Policy<SuccessRule>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+struct Policy<Rule> {
+    #[serde(bound = "Rule: Deserialize<'de>", deserialize_with = "crate::null_as_default")]
+    rules: Vec<Rule>,
+}
+
+impl JobSpec {
+    /// Whether each completion has a number.
+    pub fn is_indexed(&self) -> bool {
+        self.completion_mode == "Indexed"
+    }
+
+    /// The controller that is to run it, unless that is Kubernetes' own.
+    pub fn other_manager(&self) -> Option<&Text> {
+        self.managed_by.as_ref().filter(|name| **name != "kubernetes.io/job-controller")
+    }
+
+    /// Whether a pod that is being deleted keeps its place until it has ended.
+    pub fn waits_for_ending_pods(&self) -> bool {
+        self.pod_replacement_policy == "Failed" || self.pod_failure_policy.is_some()
+    }
+
+    /// What a failed pod means. The first that matches counts.
+    pub fn failure_rules(&self) -> &[FailureRule] {
+        self.pod_failure_policy.as_ref().map_or(&[], |policy| &policy.rules)
+    }
+
+    /// What is success before every index has completed. Any one is enough.
+    pub fn success_rules(&self) -> &[SuccessRule] {
+        self.success_policy.as_ref().map_or(&[], |policy| &policy.rules)
+    }
+}
+
+/// One rule of a `podFailurePolicy`.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct FailureRule {
+    /// What follows if it matches.
+    pub action: FailureAction,
+    /// It matches by how a container has ended.
+    pub on_exit_codes: Option<ExitCodes>,
+    /// It matches by the topic and status of one of these.
+    #[serde(default, deserialize_with = "crate::null_as_default")]
+    pub on_pod_conditions: Vec<Condition>,
+}
+
+/// What a failed pod means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+pub enum FailureAction {
+    /// The Job has failed.
+    FailJob,
+    /// Its index is not tried again.
+    FailIndex,
+    /// Nothing.
+    Ignore,
+    /// One more failure, as without a rule.
+    Count,
+    /// An action of a newer Kubernetes. Its rule is passed over.
+    #[serde(other)]
+    Unknown,
+}
+
+/// A test of the exit codes other than 0.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ExitCodes {
+    /// Only this container's.
+    pub container_name: Option<Text>,
+    /// `In` or `NotIn`.
+    pub operator: Text,
+    /// The codes.
+    pub values: Vec<i32>,
+}
+
+/// One rule of a `successPolicy`.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SuccessRule {
+    /// The indexes that count; by default all.
+    pub succeeded_indexes: Option<Indexes>,
+    /// How many of them must succeed; by default all.
+    pub succeeded_count: Option<u32>,
+}
+
+/// What is reported of a Job.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct JobStatus {
+    /// Its conditions, and those of others.
+    pub conditions: Conditions,
+    /// When it last began to run.
+    pub start_time: Option<Time>,
+    /// When it succeeded.
+    pub completion_time: Option<Time>,
+    /// Pods that are neither finished nor being deleted.
+    pub active: u32,
+    /// Those that are ready.
+    pub ready: Option<u32>,
+    /// Pods that are being deleted and have not finished.
+    pub terminating: Option<u32>,
+    /// Pods, or indexes, that have succeeded.
+    pub succeeded: u32,
+    /// Pods that have failed.
+    pub failed: u32,
+    /// The indexes that have succeeded.
+    pub completed_indexes: Indexes,
+    /// The indexes that were given up.
+    pub failed_indexes: Option<Indexes>,
+    /// Pods that have ended, and are in neither count yet.
+    pub uncounted_terminated_pods: Option<Uncounted>,
+}
+
+/// The UIDs of pods between their end and the removal of their finalizer.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Uncounted {
+    /// Those that succeeded.
+    pub succeeded: Vec<Text>,
+    /// Those that failed.
+    pub failed: Vec<Text>,
+}
+
+impl JobStatus {
+    /// `Complete` or `Failed`, if it is either.
+    pub fn ending(&self) -> Option<&Condition> {
+        self.conditions.holding("Complete").or_else(|| self.conditions.holding("Failed"))
+    }
+}

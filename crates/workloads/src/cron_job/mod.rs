@@ -1,0 +1,146 @@
+//! Makes a Job for each run that comes due, and keeps a few that have finished.
+//!
+//! A Job's name holds the minute of its run, so making it twice is refused. It is deleted only once
+//! the stored status tells of that run. So a crash at any point doubles none.
+
+mod logbook;
+mod run;
+
+use rollcall_engine::{Context, Controller, Notice, Setup, Verb};
+use rollcall_objects::{
+    CRON_JOBS, Concurrency, CronJob, InvalidSchedule, JOBS, Kind, Schedule, Source, Time,
+};
+
+use self::logbook::Logbook;
+use crate::Waiting;
+use crate::common::Decision;
+use crate::common::pods::{refusal, watch_quotas};
+
+/// More missed runs than this suggest a wrong clock.
+const MANY_MISSED: usize = 100;
+
+pub(crate) struct CronJobs;
+
+impl Controller for CronJobs {
+    type Subject = CronJob;
+    /// The latest run that was seen to begin, in case its Job goes before the status is stored.
+    type Memory = Option<Time>;
+    type Wait = Waiting;
+
+    fn name(&self) -> &'static str {
+        "cronjob-controller"
+    }
+
+    fn subjects(&self) -> Source<CronJob> {
+        CRON_JOBS
+    }
+
+    fn set_up(&self, setup: &mut Setup<'_, Self>) {
+        setup.write(Kind::CRON_JOB, &[Verb::PatchStatus]);
+        setup.write(Kind::JOB, &[Verb::Create, Verb::Delete]);
+        watch_quotas(setup);
+        setup.watch(JOBS, |change, wake| {
+            for job in change.states() {
+                if let Some((cron, latest)) = wake.controller_of(&job.meta) {
+                    *latest = run::minute_of(cron, job).max(*latest);
+                }
+            }
+        });
+    }
+
+    fn decide(
+        &mut self,
+        cron: &CronJob,
+        latest: &mut Option<Time>,
+        context: &Context<'_>,
+    ) -> Decision {
+        let mut book = Logbook::read(cron, *latest, context);
+        let schedule = Schedule::new(&cron.spec.schedule, cron.spec.time_zone.as_deref());
+        let mut decision = match schedule {
+            _ if cron.meta.deleting => Decision::default(),
+            Err(cause) => unreadable(&cause),
+            Ok(_) if cron.spec.suspend => {
+                Decision { waiting: Some(Waiting::Suspended), ..Decision::default() }
+            }
+            Ok(schedule) => keep_time(cron, &schedule, &mut book, context),
+        };
+        decision.writes.extend(book.prune());
+        Decision {
+            warning: decision.warning.take().or_else(|| book.stranger()),
+            status: book.into_write(),
+            ..decision
+        }
+    }
+}
+
+fn keep_time(
+    cron: &CronJob,
+    schedule: &Schedule,
+    book: &mut Logbook<'_>,
+    context: &Context<'_>,
+) -> Decision {
+    let (spec, now) = (&cron.spec, context.now);
+    let last = book.status.last_schedule_time.unwrap_or(cron.meta.created);
+    let too_late = spec
+        .starting_deadline_seconds
+        .map(|it| Time::from_unix_ms(now.unix_ms().saturating_sub(it.saturating_mul(1000))));
+    let missed = schedule.latest(last, now);
+    let mut decision =
+        Decision { revisit: schedule.next(missed.unwrap_or(last)), ..Decision::default() };
+    if spec.schedule.contains("TZ") {
+        let message =
+            "A time zone within the schedule is not officially supported; use spec.timeZone";
+        decision.warning = Some(Notice::warning("UnsupportedSchedule", message));
+    }
+    let Some(due) = missed.filter(|due| Some(*due) > too_late) else { return decision };
+
+    let key = run::key(cron, due);
+    match (
+        context.cluster.objects(JOBS).get(&key),
+        book.status.active.first(),
+        spec.concurrency_policy,
+    ) {
+        (Some(job), ..) if job.meta.is_controlled_by(&cron.meta) => {
+            book.status.last_schedule_time = Some(due)
+        }
+        (Some(_), ..) => {
+            decision.warning = Some(Notice::warning(
+                "FailedCreate",
+                format!("The Job {} exists, and is not this CronJob's", key.name),
+            ));
+            decision.waiting = Some(Waiting::Occupied(Kind::JOB, key.name));
+        }
+        (None, Some(earlier), Concurrency::Forbid) => {
+            let message = "Not starting job because prior execution is running and concurrency policy is Forbid";
+            decision.warning = Some(Notice::normal("JobAlreadyActive", message));
+            decision.waiting = Some(Waiting::EarlierRun(earlier.name.clone()));
+        }
+        (None, Some(_), Concurrency::Replace) => decision.writes = book.replace_active(),
+        (None, ..) => {
+            let since = too_late.map_or(last, |time| time.max(last));
+            let runs = std::iter::successors(schedule.next(since), |time| schedule.next(*time));
+            let mut write = run::create(cron, due, schedule);
+            if runs.take_while(|time| *time <= now).nth(MANY_MISSED).is_some() {
+                let message = "too many missed start times. Set or decrease .spec.startingDeadlineSeconds or check clock skew";
+                write = write.on_success(Notice::warning("TooManyMissedTimes", message));
+            }
+            decision.writes = vec![write];
+        }
+    }
+    if !decision.writes.is_empty() {
+        decision.waiting = refusal(context, Kind::JOB);
+    }
+    decision
+}
+
+fn unreadable(cause: &InvalidSchedule) -> Decision {
+    let reason = match cause {
+        InvalidSchedule::Grammar(_) => "UnparseableSchedule",
+        InvalidSchedule::Zone(_) => "UnknownTimeZone",
+    };
+    Decision {
+        warning: Some(Notice::warning(reason, format!("No run will begin: {cause}"))),
+        waiting: Some(Waiting::Invalid(cause.to_string())),
+        ..Decision::default()
+    }
+}

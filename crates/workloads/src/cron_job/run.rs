@@ -1,0 +1,54 @@
+//! The Job of one run.
+
+use rollcall_engine::{Notice, Write};
+use rollcall_objects::{
+    CronJob, DeleteOptions, Job, Key, Kind, OwnerReference, Propagation, Schedule, Time,
+};
+use serde_json::json;
+
+const SCHEDULED_AT: &str = "batch.kubernetes.io/cronjob-scheduled-timestamp";
+const MINUTE_MS: i64 = 60_000;
+
+pub(super) fn key(cron: &CronJob, due: Time) -> Key {
+    cron.meta.key.sibling(format!("{}-{}", cron.meta.key.name, due.unix_ms() / MINUTE_MS))
+}
+
+/// The minute in which a Job's run was due, unless someone started it by hand.
+pub(super) fn minute_of(cron: &CronJob, job: &Job) -> Option<Time> {
+    let minutes = job.meta.key.name.strip_prefix(&*cron.meta.key.name)?.strip_prefix('-')?;
+    let minute = minutes.parse::<i64>().ok()?.checked_mul(MINUTE_MS).map(Time::from_unix_ms);
+    minute.filter(|_| job.annotations.contains_key(SCHEDULED_AT))
+}
+
+pub(super) fn create(cron: &CronJob, due: Time, schedule: &Schedule) -> Write {
+    let (key, template) = (key(cron, due), &cron.spec.job_template);
+    let mut annotations = template.metadata.annotations.clone();
+    annotations.insert(SCHEDULED_AT.to_owned(), schedule.local(due));
+    let job = json!({
+        "apiVersion": Kind::JOB.api_version(),
+        "kind": Kind::JOB.name(),
+        "metadata": {
+            "namespace": key.namespace,
+            "name": key.name,
+            "labels": template.metadata.labels,
+            "annotations": annotations,
+            "ownerReferences": [OwnerReference::controller(Kind::CRON_JOB, &cron.meta)],
+        },
+        "spec": template.spec,
+    });
+    // If the watch of CronJobs lags, this one may be suspended or deleted by now.
+    Write::create(Kind::JOB, key, job.to_string())
+        .after_reading(Kind::CRON_JOB, cron.meta.key.clone())
+        .on_success(Notice::normal("SuccessfulCreate", "Created job ").followed_by_name())
+        .on_failure(Notice::warning("FailedCreate", "Error creating job: "))
+}
+
+pub(super) fn delete(job: &Job) -> Write {
+    let how = DeleteOptions {
+        propagation_policy: Some(Propagation::Background),
+        ..DeleteOptions::default()
+    };
+    Write::delete_unchanged(Kind::JOB, &job.meta, how)
+        .on_success(Notice::normal("SuccessfulDelete", "Deleted job ").followed_by_name())
+        .on_failure(Notice::warning("FailedDelete", "Error deleting job: "))
+}

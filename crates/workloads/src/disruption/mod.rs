@@ -1,0 +1,161 @@
+//! Says how many of a budget's pods may be evicted. The API server grants evictions by that.
+
+mod expectation;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use rollcall_engine::{Change, Context, Controller, Notice, Setup, Verb, Wake, Write};
+use rollcall_objects::{
+    Condition, DISRUPTION_BUDGETS, DisruptionBudget, DisruptionBudgetStatus, Key, Kind, PODS, Pod,
+    Selector, Source, Text, Time, Truth,
+};
+
+use self::expectation::Expectation;
+use crate::Waiting;
+use crate::common::Decision;
+
+/// A pod whose eviction was granted this long ago, and that is still there, is taken to stay.
+const EVICTION_SECONDS: u32 = 120;
+
+pub(crate) struct DisruptionBudgets;
+
+/// The pods that the budget selected in this generation, as they have changed since.
+pub(crate) struct Guarded {
+    generation: i64,
+    pods: BTreeSet<Key>,
+}
+
+impl Controller for DisruptionBudgets {
+    type Subject = DisruptionBudget;
+    type Memory = Option<Guarded>;
+    type Wait = Waiting;
+
+    fn name(&self) -> &'static str {
+        "disruption-controller"
+    }
+
+    fn subjects(&self) -> Source<DisruptionBudget> {
+        DISRUPTION_BUDGETS
+    }
+
+    fn set_up(&self, setup: &mut Setup<'_, Self>) {
+        setup.watch(PODS, pod_changed);
+        setup.write(Kind::POD_DISRUPTION_BUDGET, &[Verb::PatchStatus]);
+        expectation::watch_sizes(setup);
+    }
+
+    fn decide(
+        &mut self,
+        budget: &DisruptionBudget,
+        memory: &mut Option<Guarded>,
+        context: &Context<'_>,
+    ) -> Decision {
+        let (all, now, selector) =
+            (context.cluster.objects(PODS), context.now, &budget.spec.selector);
+        memory.take_if(|guarded| guarded.generation != budget.meta.generation);
+        let guarded = memory.get_or_insert_with(|| {
+            let pods =
+                all.in_namespace(&budget.meta.key.namespace).filter(|pod| selects(selector, pod));
+            Guarded {
+                generation: budget.meta.generation,
+                pods: pods.map(|pod| pod.meta.key.clone()).collect(),
+            }
+        });
+        let pods: Vec<_> =
+            guarded.pods.iter().filter_map(|key| all.get(key)).map(|pod| &**pod).collect();
+        let mut decision = Decision::default();
+        let mut news = pods.is_empty().then(|| Notice::normal("NoPods", "No matching pods found"));
+        let mut status = DisruptionBudgetStatus { disruptions_allowed: 0, ..budget.status.clone() };
+        let (reason, message) = match Expectation::of(&budget.spec, &pods, context.cluster) {
+            Ok(Expectation { expected, wanted, warning }) => {
+                status.observed_generation = budget.meta.generation;
+                status.disrupted_pods = still_going(budget, &pods, now);
+                let is_healthy = |pod: &Pod| {
+                    pod.is_ready
+                        && !pod.meta.deleting
+                        && !status.disrupted_pods.contains_key(&pod.meta.key.name)
+                };
+                let healthy = pods.iter().map(|pod| u32::from(is_healthy(pod))).sum();
+                (status.expected_pods, status.desired_healthy, status.current_healthy) =
+                    (expected, wanted, healthy);
+                status.disruptions_allowed =
+                    if expected == 0 { 0 } else { healthy.saturating_sub(wanted) };
+                decision.waiting = (expected > 0 && healthy <= wanted)
+                    .then_some(Waiting::NoDisruption { healthy, wanted });
+                decision.revisit = status
+                    .disrupted_pods
+                    .values()
+                    .min()
+                    .map(|time| time.plus_seconds(EVICTION_SECONDS));
+                news = warning.or(news);
+                (
+                    if status.disruptions_allowed > 0 {
+                        "SufficientPods"
+                    } else {
+                        "InsufficientPods"
+                    },
+                    String::new(),
+                )
+            }
+            Err(cause) => {
+                let message = format!("Failed to calculate the number of expected pods: {cause}");
+                news = Some(Notice::warning("CalculateExpectedPodCountFailed", message));
+                decision.waiting = Some(Waiting::Invalid(cause.clone()));
+                ("SyncFailed", cause)
+            }
+        };
+        let truth = if status.disruptions_allowed > 0 { Truth::True } else { Truth::False };
+        let condition = Condition::new("DisruptionAllowed", truth, reason, &message, now);
+        let observed_generation = Some(status.observed_generation).filter(|it| *it > 0);
+        let condition = Condition { observed_generation, ..condition };
+        let stands = |old: &Condition| {
+            Condition { last_transition_time: old.last_transition_time, ..condition.clone() }
+                == *old
+        };
+        if !status.conditions.get(&condition.topic).is_some_and(stands) {
+            status.conditions.refresh(condition);
+        }
+        // Not as a status, which may be held back: until it is stored, evictions go by the old one.
+        let write =
+            Write::status(Kind::POD_DISRUPTION_BUDGET, &budget.meta, &budget.status, &status);
+        decision.writes.extend(write.map(|write| news.into_iter().fold(write, Write::on_success)));
+        decision
+    }
+}
+
+fn selects(selector: &Option<Selector>, pod: &Pod) -> bool {
+    selector.as_ref().is_some_and(|selector| selector.matches(&pod.meta.labels))
+}
+
+/// The evictions that were granted, and do not yet show in their pods.
+fn still_going(budget: &DisruptionBudget, pods: &[&Pod], now: Time) -> BTreeMap<Text, Time> {
+    let granted = |pod: &&Pod| {
+        budget
+            .status
+            .disrupted_pods
+            .get_key_value(&pod.meta.key.name)
+            .filter(|_| !pod.meta.deleting)
+    };
+    let recent = pods
+        .iter()
+        .filter_map(granted)
+        .filter(|(_, time)| now < time.plus_seconds(EVICTION_SECONDS));
+    recent.map(|(name, time)| (name.clone(), *time)).collect()
+}
+
+fn pod_changed(change: &Change<Pod>, wake: &mut Wake<'_, DisruptionBudgets>) {
+    let Some(key) = change.states().next().map(|pod| &pod.meta.key) else { return };
+    for budget in wake.subjects.in_namespace(&key.namespace) {
+        let is_guarded = |pod: &Arc<Pod>| selects(&budget.spec.selector, pod);
+        if change.states().any(is_guarded)
+            && let Some(guarded) = wake.subject(budget)
+        {
+            if change.new.as_ref().is_some_and(is_guarded) {
+                guarded.pods.insert(key.clone());
+            } else {
+                guarded.pods.remove(key);
+            }
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! Runs pods until enough have succeeded, or too many have failed.
+//!
+//! Each pod is counted exactly once, whatever crashes and whoever deletes it, in three writes:
+//!
+//! ```text
+//!  it ends ──> the status lists its UID ──> its finalizer goes ──> the status counts it
+//! ```
+//!
+//! `tally` takes those steps, `verdict` says when the Job is over, and `staffing` which pods come
+//! and go until then. A verdict is stored before any pod is stopped for it.
+
+mod expiry;
+mod failure_policy;
+mod leftovers;
+mod record;
+mod staffing;
+mod tally;
+mod task_pod;
+mod verdict;
+
+use rollcall_engine::{Change, Context, Controller, Setup, Verb, Wake, Write};
+use rollcall_objects::{JOB_PODS, JOBS, Job, JobPod, Kind, Source};
+
+pub(crate) use self::expiry::Expiries;
+pub(crate) use self::leftovers::Leftovers;
+use self::record::Record;
+use self::tally::Tally;
+use crate::Waiting;
+use crate::common::pods::{self, refusal};
+use crate::common::{Claims, Decision, Invalid, Owner};
+
+pub(crate) struct Jobs;
+
+#[derive(Default)]
+pub(crate) struct Memory {
+    claims: Claims,
+    record: Option<Record>,
+}
+
+impl Controller for Jobs {
+    type Subject = Job;
+    type Memory = Memory;
+    type Wait = Waiting;
+
+    fn name(&self) -> &'static str {
+        "job-controller"
+    }
+
+    fn subjects(&self) -> Source<Job> {
+        JOBS
+    }
+
+    fn set_up(&self, setup: &mut Setup<'_, Self>) {
+        setup.watch(JOB_PODS, pod_changed);
+        setup.write(Kind::JOB, &[Verb::PatchStatus]);
+        pods::set_up(setup);
+    }
+
+    fn decide(&mut self, job: &Job, memory: &mut Memory, context: &Context<'_>) -> Decision {
+        let rest = |waiting| Decision { waiting, ..Decision::default() };
+        if let Some(ending) = job.status.ending() {
+            *memory = Memory::default();
+            return rest(
+                (ending.topic == "Failed").then(|| Waiting::Failed(ending.message.clone())),
+            );
+        }
+        match job.spec.other_manager() {
+            Some(name) => rest(Some(Waiting::OtherManager(name.clone()))),
+            None => decide(job, memory, context).unwrap_or_else(Invalid::into_decision),
+        }
+    }
+}
+
+fn decide(job: &Job, memory: &mut Memory, context: &Context<'_>) -> Result<Decision, Invalid> {
+    let (spec, now) = (&job.spec, context.now);
+    Invalid::check_selector(&spec.selector, &spec.template)?;
+    if !spec.is_indexed() && spec.completion_mode != "NonIndexed" {
+        return Err(Invalid::CompletionMode(spec.completion_mode.clone()));
+    }
+    let owner = Owner { kind: Kind::JOB, meta: &job.meta, selector: &spec.selector };
+    let claims = memory.claims.writes_with(
+        owner,
+        context.cluster,
+        JOB_PODS,
+        |_| Some(true),
+        task_pod::on_claim,
+    );
+    if !claims.is_empty() {
+        return Ok(Decision { waiting: Some(Waiting::Writing), ..Decision::write(claims) });
+    }
+
+    let record = memory.record.get_or_insert_with(|| Record::read(job, context));
+    record.note_endings(job, now);
+    let tally = Tally::of(job, record.open().filter(|pod| owner.keeps(&pod.meta)).collect());
+    let mut status = tally.status.clone();
+    let notices = verdict::judge(job, &tally, &mut status, now);
+    let mut decision = match verdict::reached(&status) {
+        _ if job.meta.deleting => Decision::default(),
+        None => staffing::adjust(job, owner, &tally, record, context),
+        Some(_) if verdict::reached(&job.status).is_none() => Decision::default(),
+        Some(verdict) => {
+            // After a success a pod counts as nothing, so its finalizer goes before it is stopped.
+            let is_failure = verdict.topic == verdict::FAILURE_TARGET;
+            let doomed = tally.active.iter().filter(|pod| is_failure || !pod.is_tracked());
+            Decision::write(doomed.map(|pod| task_pod::stop(pod)))
+        }
+    };
+    if !decision.writes.is_empty() {
+        decision.waiting = refusal(context, Kind::POD).or(Some(Waiting::Writing));
+    }
+    decision.writes.extend(tally.counted.iter().map(|pod| task_pod::untrack(pod)));
+    let running = match verdict::reached(&status) {
+        Some(_) => Waiting::OldPodsEnding,
+        None if spec.suspend => Waiting::Suspended,
+        None => Waiting::Completions {
+            succeeded: tally.succeeded,
+            wanted: spec.completions.unwrap_or(1),
+        },
+    };
+    let write = Write::status(Kind::JOB, &job.meta, &job.status, &status);
+    Ok(Decision {
+        status: write.map(|write| notices.into_iter().fold(write, Write::on_success)),
+        waiting: decision.waiting.or(Some(running)).filter(|_| status.ending().is_none()),
+        revisit: verdict::deadline(job, &status)
+            .filter(|it| *it > now)
+            .into_iter()
+            .chain(decision.revisit)
+            .min(),
+        ..decision
+    })
+}
+
+fn pod_changed(change: &Change<JobPod>, wake: &mut Wake<'_, Jobs>) {
+    Claims::route(change, wake, |job| &job.spec.selector, |memory| &mut memory.claims);
+    if let Some(old) = &change.old
+        && let Some((_, Memory { record: Some(record), .. })) = wake.controller_of(&old.meta)
+    {
+        record.remove(old);
+    }
+    if let Some(new) = &change.new
+        && let Some((_, Memory { record: Some(record), .. })) = wake.controller_of(&new.meta)
+    {
+        record.add(new);
+    }
+}

@@ -1,0 +1,82 @@
+//! What a Job remembers, so that a decision costs what its running pods do, and not its finished ones.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rollcall_engine::{Backoff, Context};
+use rollcall_objects::{JOB_PODS, Job, JobPod, Key, Phase, Text, Time};
+
+use super::tally::has_failed;
+
+/// Between a failure and the next pod.
+pub(super) const BACKOFF: Backoff =
+    Backoff { first: Duration::from_secs(10), cap: Duration::from_secs(600) };
+/// By then the back-off has reached its cap.
+const MOST_FAILURES: usize = 8;
+
+#[derive(Default)]
+pub(super) struct Record {
+    /// The pods that have not finished, or are not yet counted.
+    open: BTreeMap<Key, Arc<JobPod>>,
+    last_success: Time,
+    /// When the latest pods failed, by UID.
+    failures: BTreeMap<Text, Time>,
+}
+
+impl Record {
+    pub(super) fn read(job: &Job, context: &Context<'_>) -> Self {
+        let mut record = Self::default();
+        for pod in context.cluster.objects(JOB_PODS).controlled_by(&job.meta) {
+            record.add(pod);
+            if !pod.meta.deleting {
+                record.note(job, pod, context.now);
+            }
+        }
+        record
+    }
+
+    pub(super) fn add(&mut self, pod: &Arc<JobPod>) {
+        if pod.is_tracked() || !pod.run.pod.is_finished() {
+            self.open.insert(pod.meta.key.clone(), Arc::clone(pod));
+        }
+    }
+
+    pub(super) fn remove(&mut self, pod: &JobPod) {
+        self.open.remove(&pod.meta.key);
+    }
+
+    pub(super) fn open(&self) -> impl Iterator<Item = &JobPod> {
+        self.open.values().map(|pod| &**pod)
+    }
+
+    pub(super) fn note_endings(&mut self, job: &Job, now: Time) {
+        let tracked: Vec<_> = self.open.values().filter(|pod| pod.is_tracked()).cloned().collect();
+        tracked.iter().for_each(|pod| self.note(job, pod, now));
+    }
+
+    /// When a pod failed. Its node's clock may be ahead, so that is no later than we first saw it.
+    pub(super) fn failed_at(&self, pod: &JobPod) -> Time {
+        self.failures.get(&pod.meta.uid).copied().unwrap_or(pod.run.ended)
+    }
+
+    /// When the next pod may come, after all the failures since the last success.
+    pub(super) fn backoff_end(&self) -> Option<Time> {
+        let recent = self.failures.values().filter(|time| **time >= self.last_success);
+        Some(*recent.clone().max()? + BACKOFF.after(recent.map(|_| 1).sum()))
+    }
+
+    fn note(&mut self, job: &Job, pod: &JobPod, now: Time) {
+        let ended = pod.run.ended.min(now);
+        if pod.run.pod.phase == Phase::Succeeded {
+            self.last_success = self.last_success.max(ended);
+        } else if has_failed(job, pod) {
+            self.failures.entry(pod.meta.uid.clone()).or_insert(ended);
+        }
+        if self.failures.len() > MOST_FAILURES + self.open.len()
+            && let Some((oldest, _)) = self.failures.iter().min_by_key(|(_, time)| **time)
+        {
+            self.failures.remove(&oldest.clone());
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! Which pods come and go while a Job has no verdict.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use rollcall_engine::Context;
+use rollcall_objects::{Job, JobPod, Phase, Time};
+
+use super::record::{BACKOFF, Record};
+use super::tally::{Tally, index_of};
+use super::task_pod;
+use crate::Waiting;
+use crate::common::pods::LARGEST_DELETION_BATCH;
+use crate::common::{Decision, Owner};
+
+pub(super) fn adjust(
+    job: &Job,
+    owner: Owner<'_>,
+    tally: &Tally<'_>,
+    record: &Record,
+    context: &Context<'_>,
+) -> Decision {
+    let (spec, now) = (&job.spec, context.now);
+    let wanted = match spec.completions {
+        _ if spec.suspend => 0,
+        Some(completions) => completions.saturating_sub(tally.succeeded).min(spec.parallelism),
+        // After the first success of a work queue, the others only finish what they have.
+        None if tally.succeeded > 0 => tally.status.active,
+        None => spec.parallelism,
+    };
+    let surplus = surplus(job, tally, wanted as usize);
+    if !surplus.is_empty() {
+        return Decision::write(
+            surplus.into_iter().take(LARGEST_DELETION_BATCH).map(task_pod::dismiss),
+        );
+    }
+
+    let is_ending = |pod: &&&JobPod| {
+        pod.meta.deleting && !pod.run.pod.is_finished() && spec.waits_for_ending_pods()
+    };
+    let occupants: Vec<_> =
+        tally.active.iter().chain(tally.pods.iter().filter(is_ending)).collect();
+    let room = (wanted as usize).saturating_sub(occupants.len());
+    let backoff =
+        record.backoff_end().filter(|end| *end > now && spec.backoff_limit_per_index.is_none());
+    match backoff {
+        _ if room == 0 => return Decision::default(),
+        Some(end) => return backing_off(end),
+        None if !spec.is_indexed() => {
+            return Decision::write(vec![
+                task_pod::create(job, owner);
+                room.min(context.creation_allowance())
+            ]);
+        }
+        None => {}
+    }
+
+    let taken = tally.settled_indexes().with(occupants.iter().filter_map(|pod| index_of(job, pod)));
+    let retry_time = |pod: &&JobPod| {
+        let earlier = pod.run.earlier_failures.saturating_add(pod.run.earlier_ignored_failures);
+        record.failed_at(pod) + BACKOFF.after(earlier.saturating_add(1))
+    };
+    let (mut writes, mut held) = (Vec::new(), BTreeSet::new());
+    for index in taken.gaps(spec.completions.unwrap_or(0)).take(room) {
+        if writes.len() == context.creation_allowance() {
+            break;
+        }
+        let failed = tally.retries.get(&index);
+        match failed.map(retry_time).filter(|time| *time > now) {
+            Some(time) => drop(held.insert(time)),
+            None => writes.push(task_pod::create_indexed(job, owner, index, failed.copied())),
+        }
+    }
+    Decision { writes, ..held.first().copied().map(backing_off).unwrap_or_default() }
+}
+
+fn backing_off(until: Time) -> Decision {
+    Decision { waiting: Some(Waiting::BackingOff(until)), ..Decision::revisit_at(until) }
+}
+
+/// The active pods that have no index of their own, and then those that have come least far.
+fn surplus<'a>(job: &Job, tally: &Tally<'a>, wanted: usize) -> Vec<&'a JobPod> {
+    let mut pods = tally.active.clone();
+    pods.sort_by_key(|it| {
+        let pod = &it.run.pod;
+        let progress = (pod.is_bound, pod.phase == Phase::Running, pod.is_ready);
+        Reverse((progress, Reverse((pod.ready_since, pod.restarts, pod.meta.created))))
+    });
+    let mut indexes = BTreeSet::new();
+    // One that has lost its finalizer was on its way out, and could never be counted.
+    let is_needed = |pod: &&JobPod| {
+        pod.is_tracked()
+            && (!job.spec.is_indexed()
+                || index_of(job, pod).is_some_and(|index| indexes.insert(index)))
+    };
+    let (mut kept, mut surplus): (Vec<_>, Vec<_>) = pods.into_iter().partition(is_needed);
+    surplus.extend(kept.drain(wanted.min(kept.len())..));
+    surplus
+}

@@ -1,0 +1,148 @@
+//! A set's pods by ordinal, the revisions that they should have, and the status that they add up to.
+
+use std::collections::BTreeMap;
+
+use rollcall_engine::Context;
+use rollcall_objects::{
+    Meta, PODS, Phase, Pod, StatefulSet, StatefulSetStatus, Template, Text, Time,
+};
+
+use crate::common::Owner;
+use crate::common::history::{HASH_LABEL, History};
+
+pub(super) struct Members<'a> {
+    pub(super) set: &'a StatefulSet,
+    pub(super) owner: Owner<'a>,
+    pub(super) context: &'a Context<'a>,
+    pub(super) pods: BTreeMap<u32, &'a Pod>,
+    /// The present template.
+    update: Revision<'a>,
+    /// The template that last rolled out in full.
+    current: Revision<'a>,
+    /// The names of all revisions of the present template.
+    updates: Vec<Text>,
+    history: &'a History<'a>,
+}
+
+#[derive(Clone)]
+pub(super) struct Revision<'a> {
+    pub(super) name: Text,
+    pub(super) template: &'a Template,
+}
+
+/// `web-12` is 12 of `web`. `web-012` is nobody's.
+pub(super) fn split_name(name: &str) -> Option<(&str, u32)> {
+    let (stem, digits) = name.rsplit_once('-')?;
+    let is_plain = digits == "0" || digits.starts_with(|it| matches!(it, '1'..='9'));
+    Some((stem, digits.parse().ok().filter(|_| is_plain)?))
+}
+
+pub(super) fn ordinal_of(set: &StatefulSet, pod: &Meta) -> Option<u32> {
+    split_name(&pod.key.name)
+        .filter(|(stem, _)| set.meta.key.name == *stem)
+        .map(|(_, ordinal)| ordinal)
+}
+
+impl<'a> Members<'a> {
+    /// None until the present template has been recorded.
+    pub(super) fn read(
+        set: &'a StatefulSet,
+        owner: Owner<'a>,
+        history: &'a History<'a>,
+        context: &'a Context<'a>,
+    ) -> Option<Self> {
+        let updates = history.current_hashes();
+        let update = Revision { name: updates.first()?.clone(), template: &set.spec.template };
+        let name = &set.status.current_revision;
+        let current = history.template_of(name).filter(|_| !updates.contains(name));
+        let current = current
+            .map_or_else(|| update.clone(), |template| Revision { name: name.clone(), template });
+        let pods = context
+            .cluster
+            .objects(PODS)
+            .controlled_by(&set.meta)
+            .filter(|pod| owner.keeps(&pod.meta));
+        let pods = pods.filter_map(|pod| Some((ordinal_of(set, &pod.meta)?, &**pod))).collect();
+        Some(Self { set, owner, context, pods, update, current, updates, history })
+    }
+
+    pub(super) fn pod_name(&self, ordinal: u32) -> String {
+        format!("{}-{ordinal}", self.set.meta.key.name)
+    }
+
+    /// What a new pod is made from. One that a rolling update has not reached comes back as it was.
+    pub(super) fn revision_for(&self, ordinal: u32) -> &Revision<'a> {
+        let spec = &self.set.spec;
+        let unreached = match spec.partition() {
+            None if *spec.strategy() == "RollingUpdate" => self
+                .pods
+                .values()
+                .map(|it| u32::from(!it.meta.deleting && is_of(it, &self.current.name)))
+                .sum(),
+            partition => partition.unwrap_or(0),
+        };
+        if ordinal < spec.ordinals().start.saturating_add(unreached) {
+            &self.current
+        } else {
+            &self.update
+        }
+    }
+
+    pub(super) fn is_updated(&self, pod: &Pod) -> bool {
+        pod.meta.labels.get(HASH_LABEL).is_some_and(|name| self.updates.contains(name))
+    }
+
+    pub(super) fn has_revision(&self, name: &str) -> bool {
+        self.history.template_of(name).is_some()
+    }
+
+    pub(super) fn has_pod_of(&self, revision: &str) -> bool {
+        self.pods.values().any(|pod| is_of(pod, revision))
+    }
+
+    /// Whether it is available, and staying.
+    pub(super) fn is_healthy(&self, pod: &Pod) -> bool {
+        self.is_available(pod) && !pod.meta.deleting
+    }
+
+    /// When the next pod becomes available.
+    pub(super) fn next_available(&self) -> Option<Time> {
+        let times = self
+            .pods
+            .values()
+            .filter_map(|pod| pod.available_from(self.set.spec.min_ready_seconds));
+        times.filter(|time| *time > self.context.now).min()
+    }
+
+    pub(super) fn status(&self) -> StatefulSetStatus {
+        let count =
+            |test: &dyn Fn(&Pod) -> bool| self.pods.values().map(|pod| u32::from(test(pod))).sum();
+        let (spec, ready) =
+            (&self.set.spec, count(&|pod| pod.is_ready && pod.phase == Phase::Running));
+        let updated = count(&|pod| !pod.meta.deleting && self.is_updated(pod));
+        let has_rolled = *spec.strategy() == "RollingUpdate"
+            && [ready, updated, count(&|_| true)] == [spec.replicas; 3];
+        let current = if has_rolled { &self.update.name } else { &self.current.name };
+        let older = || count(&|pod| !pod.meta.deleting && is_of(pod, current));
+        StatefulSetStatus {
+            observed_generation: self.set.meta.generation,
+            replicas: count(&|_| true),
+            ready_replicas: ready,
+            available_replicas: count(&|pod| self.is_available(pod)),
+            current_replicas: if *current == self.update.name { updated } else { older() },
+            updated_replicas: updated,
+            current_revision: current.clone(),
+            update_revision: self.update.name.clone(),
+            collision_count: self.set.status.collision_count.or(Some(0)),
+        }
+    }
+
+    fn is_available(&self, pod: &Pod) -> bool {
+        pod.phase == Phase::Running
+            && pod.is_available(self.set.spec.min_ready_seconds, self.context.now)
+    }
+}
+
+fn is_of(pod: &Pod, revision: &str) -> bool {
+    pod.meta.labels.get(HASH_LABEL).is_some_and(|name| *name == revision)
+}

@@ -1,0 +1,153 @@
+//! Keeps numbered pods, each with its own name and claims, and replaces them from the highest down.
+//!
+//! `members` is the pods by ordinal, and `steps` what happens to them next. `storage` makes their
+//! claims, and says through owner references when the garbage collector may take them.
+
+mod member_pod;
+mod members;
+mod steps;
+mod storage;
+
+use rollcall_engine::{Change, Context, Controller, Setup, Verb, Wake, Write};
+use rollcall_objects::{
+    CONTROLLER_REVISIONS, ControllerRevision, Kind, PODS, Pod, STATEFUL_SETS, Source, StatefulSet,
+    Template, VOLUME_CLAIMS, VolumeClaim,
+};
+use serde_json::json;
+
+use self::members::{Members, ordinal_of, split_name};
+use crate::Waiting;
+use crate::common::history::History;
+use crate::common::pods::{self, refusal};
+use crate::common::{Claims, Decision, Invalid, Owner, Relapses};
+
+pub(crate) struct StatefulSets;
+
+#[derive(Default)]
+pub(crate) struct Memory {
+    pod_claims: Claims,
+    revision_claims: Claims,
+    relapses: Relapses,
+    /// The template that `relapses` is about.
+    template: Option<Template>,
+}
+
+impl Controller for StatefulSets {
+    type Subject = StatefulSet;
+    type Memory = Memory;
+    type Wait = Waiting;
+
+    fn name(&self) -> &'static str {
+        "statefulset-controller"
+    }
+
+    fn subjects(&self) -> Source<StatefulSet> {
+        STATEFUL_SETS
+    }
+
+    fn set_up(&self, setup: &mut Setup<'_, Self>) {
+        setup.watch(PODS, pod_changed);
+        setup.watch(CONTROLLER_REVISIONS, revision_changed);
+        setup.watch(VOLUME_CLAIMS, claim_changed);
+        setup.write(Kind::STATEFUL_SET, &[Verb::PatchStatus]);
+        setup.write(Kind::CONTROLLER_REVISION, &[Verb::Create, Verb::Patch, Verb::Delete]);
+        setup.write(Kind::PERSISTENT_VOLUME_CLAIM, &[Verb::Create, Verb::Patch]);
+        pods::set_up(setup);
+    }
+
+    fn decide(
+        &mut self,
+        set: &StatefulSet,
+        memory: &mut Memory,
+        context: &Context<'_>,
+    ) -> Decision {
+        if set.meta.deleting {
+            return Decision::default();
+        }
+        decide(set, memory, context).unwrap_or_else(Invalid::into_decision)
+    }
+}
+
+fn decide(
+    set: &StatefulSet,
+    memory: &mut Memory,
+    context: &Context<'_>,
+) -> Result<Decision, Invalid> {
+    let (spec, cluster) = (&set.spec, context.cluster);
+    Invalid::check_selector(&spec.selector, &spec.template)?;
+    if !matches!(&**spec.strategy(), "RollingUpdate" | "OnDelete") {
+        return Err(Invalid::Strategy(spec.strategy().clone()));
+    }
+    if memory.template.replace(spec.template.clone()).is_some_and(|old| old != spec.template) {
+        memory.relapses = Relapses::default();
+    }
+    let owner = Owner { kind: Kind::STATEFUL_SET, meta: &set.meta, selector: &spec.selector };
+    let history = History::read(owner, cluster, &spec.template, set.status.collision_count);
+    let Some(members) = Members::read(set, owner, &history, context) else {
+        let mut record = history.record(&set.annotations, context.now)?;
+        let refused = refusal(context, Kind::CONTROLLER_REVISION);
+        record.waiting.get_or_insert(refused.unwrap_or(Waiting::Writing));
+        return Ok(record);
+    };
+
+    let is_member = |pod: &Pod| Some(ordinal_of(set, &pod.meta).is_some());
+    let mut claims =
+        memory.pod_claims.writes_with(owner, cluster, PODS, is_member, |_, _| json!({}));
+    claims.extend(memory.revision_claims.writes(owner, cluster, CONTROLLER_REVISIONS, |_| true));
+    let mut decision = if claims.is_empty() {
+        steps::next(&members, &memory.relapses)
+    } else {
+        Decision::write(claims)
+    };
+    if !decision.writes.is_empty() {
+        let refused = [Kind::POD, Kind::PERSISTENT_VOLUME_CLAIM]
+            .into_iter()
+            .find_map(|kind| refusal(context, kind));
+        decision.waiting = refused.or(Some(Waiting::Writing));
+    }
+    let status = members.status();
+    let is_used =
+        |revision: &str| set.status.current_revision == revision || members.has_pod_of(revision);
+    decision.writes.extend(history.tidy(spec.revision_history_limit, is_used));
+    Ok(Decision {
+        status: Write::status(owner.kind, &set.meta, &set.status, &status),
+        revisit: members.next_available().into_iter().chain(decision.revisit).min(),
+        ..decision
+    })
+}
+
+fn pod_changed(change: &Change<Pod>, wake: &mut Wake<'_, StatefulSets>) {
+    Claims::route(change, wake, |set| &set.spec.selector, |memory| &mut memory.pod_claims);
+    let (Some(pod), now) = (change.states().next(), wake.now) else { return };
+    for state in change.states() {
+        wake.controller_of(&state.meta);
+    }
+    // Whoever owns it, it may hold the name that a set is waiting for.
+    let key = split_name(&pod.meta.key.name).map(|(name, _)| pod.meta.key.sibling(name));
+    if let Some(set) = key.and_then(|key| wake.subjects.get(&key)) {
+        let memory = wake.subject(set);
+        let is_wanted =
+            ordinal_of(set, &pod.meta).is_some_and(|it| set.spec.ordinals().contains(&it));
+        if is_wanted && pod.meta.is_controlled_by(&set.meta) {
+            memory.relapses.observe(change, &set.spec.selector, now);
+        }
+    }
+}
+
+fn revision_changed(change: &Change<ControllerRevision>, wake: &mut Wake<'_, StatefulSets>) {
+    Claims::route(change, wake, |set| &set.spec.selector, |memory| &mut memory.revision_claims);
+    for revision in change.states() {
+        wake.controller_of(&revision.meta);
+    }
+}
+
+/// A claim is named `<template>-<set>-<ordinal>`, and either of the first two may hold dashes.
+fn claim_changed(change: &Change<VolumeClaim>, wake: &mut Wake<'_, StatefulSets>) {
+    let Some(key) = change.states().next().map(|claim| &claim.meta.key) else { return };
+    let Some((stem, _)) = split_name(&key.name) else { return };
+    for (dash, _) in stem.match_indices('-') {
+        if let Some(set) = wake.subjects.get(&key.sibling(&stem[dash + 1..])) {
+            wake.subject(set);
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! A member's claims. The controller deletes none: it names the owner with which each is to go.
+
+use rollcall_engine::{Notice, Write};
+use rollcall_objects::{ClaimTemplate, Kind, Labels, Meta, OwnerReference, Pod, VOLUME_CLAIMS};
+use serde_json::json;
+
+use super::member_pod;
+use super::members::Members;
+
+const KIND: Kind = Kind::PERSISTENT_VOLUME_CLAIM;
+
+pub(super) fn claim_name(template: &ClaimTemplate, pod: &str) -> String {
+    format!("{}-{pod}", template.metadata.name)
+}
+
+pub(super) fn missing_claims(members: &Members<'_>, ordinal: u32) -> Vec<Write> {
+    let (set, pod) = (members.set, members.pod_name(ordinal));
+    let create = |template: &ClaimTemplate| {
+        let (key, metadata) =
+            (set.meta.key.sibling(claim_name(template, &pod)), &template.metadata);
+        let labels: Labels =
+            metadata.labels.iter().chain(set.spec.selector.match_labels.iter()).collect();
+        let owners =
+            Vec::from_iter(set.spec.retention.ends_with_set().then(|| members.owner.reference()));
+        let claim = json!({
+            "apiVersion": KIND.api_version(),
+            "kind": KIND.name(),
+            "metadata": {
+                "namespace": key.namespace,
+                "name": key.name,
+                "labels": labels,
+                "annotations": metadata.annotations,
+                "finalizers": metadata.finalizers,
+                "ownerReferences": owners,
+            },
+            "spec": template.spec,
+        });
+        let (name, place) =
+            (key.name.clone(), format!("Pod {pod} in StatefulSet {}", set.meta.key.name));
+        let mut write = Write::create(KIND, key, claim.to_string());
+        // If the set is gone, and its watch late, the garbage collector would take each new claim.
+        if set.spec.retention.ends_with_set() {
+            write = write.after_reading(Kind::STATEFUL_SET, set.meta.key.clone());
+        }
+        write
+            .on_success(Notice::normal(
+                "SuccessfulCreate",
+                format!("create Claim {name} {place} success"),
+            ))
+            .on_failure(Notice::warning(
+                "FailedCreate",
+                format!("create Claim {name} for {place} failed error: "),
+            ))
+    };
+    let templates = set.spec.volume_claim_templates.iter();
+    templates.filter(|it| stored(members, it, &pod).is_none()).map(create).collect()
+}
+
+/// A claim that is going, or is to go with an earlier pod. A new pod would lose its data.
+pub(super) fn doomed_claim<'a>(members: &Members<'a>, ordinal: u32) -> Option<(Kind, &'a Meta)> {
+    let (spec, pod) = (&members.set.spec, members.pod_name(ordinal));
+    let is_doomed = |claim: &&Meta| {
+        claim.deleting
+            || spec.retention.ends_with_surplus_pod()
+                && claim
+                    .owners
+                    .iter()
+                    .any(|owner| owner.kind == Kind::POD.name() && *owner.name == pod)
+    };
+    let mut claims = spec.volume_claim_templates.iter().filter_map(|it| stored(members, it, &pod));
+    claims.find(is_doomed).map(|claim| (KIND, claim))
+}
+
+/// The patches that give each claim the owner that the retention policy asks for.
+pub(super) fn ownership(members: &Members<'_>) -> (Vec<Write>, Option<Notice>) {
+    let (spec, mut writes, mut warning) = (&members.set.spec, Vec::new(), None);
+    for (ordinal, pod) in &members.pods {
+        let ours = [members.owner.reference(), OwnerReference::controller(Kind::POD, &pod.meta)];
+        let wanted = wanted_owner(members, *ordinal, pod);
+        for claim in spec
+            .volume_claim_templates
+            .iter()
+            .filter_map(|it| stored(members, it, &pod.meta.key.name))
+        {
+            let namesake = |owner: &OwnerReference| {
+                ours.iter().find(|it| it.kind == owner.kind && it.name == owner.name)
+            };
+            // It is an earlier set's or pod's, and the garbage collector is about to take it.
+            if claim
+                .owners
+                .iter()
+                .any(|owner| namesake(owner).is_some_and(|it| it.uid != owner.uid))
+            {
+                continue;
+            }
+            let (present, mut owners): (Vec<_>, Vec<_>) =
+                claim.owners.iter().partition(|it| namesake(it).is_some());
+            let has_other_controller = owners.iter().any(|owner| owner.controller == Some(true));
+            if has_other_controller && wanted.is_some() {
+                let message = format!(
+                    "PersistentVolumeClaim {} has another controller, so the retention policy is ignored for it",
+                    claim.key.name
+                );
+                warning = Some(Notice::warning("ConflictingController", message));
+            }
+            let wanted = wanted.as_ref().filter(|_| !has_other_controller);
+            if !present.into_iter().eq(wanted) {
+                owners.extend(wanted);
+                let write =
+                    Write::patch(KIND, claim, json!({"metadata": {"ownerReferences": owners}}));
+                let is_staying = spec.ordinals().contains(ordinal);
+                writes.push(if is_staying {
+                    member_pod::update(members, pod, write)
+                } else {
+                    write
+                });
+            }
+        }
+    }
+    (writes, warning)
+}
+
+fn wanted_owner(members: &Members<'_>, ordinal: u32, pod: &Pod) -> Option<OwnerReference> {
+    let spec = &members.set.spec;
+    if spec.retention.ends_with_surplus_pod() && !spec.ordinals().contains(&ordinal) {
+        return Some(OwnerReference::controller(Kind::POD, &pod.meta));
+    }
+    spec.retention.ends_with_set().then(|| members.owner.reference())
+}
+
+fn stored<'a>(members: &Members<'a>, template: &ClaimTemplate, pod: &str) -> Option<&'a Meta> {
+    let key = members.set.meta.key.sibling(claim_name(template, pod));
+    members.context.cluster.objects(VOLUME_CLAIMS).get(&key).map(|claim| &claim.meta)
+}

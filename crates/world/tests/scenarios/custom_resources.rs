@@ -1,0 +1,49 @@
+//! Custom resources among the sandbox's controllers. `cargo xtask compare` holds their API to the real one.
+
+use rollcall_objects::Propagation;
+use serde_json::json;
+
+use crate::harness::*;
+
+const DEFINITION: &str = "widgets.example.com";
+
+fn with_widgets() -> (Cluster, Kind) {
+    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+    let definition = object(Kind::CUSTOM_RESOURCE_DEFINITION, DEFINITION).spec(json!({
+        "group": "example.com", "scope": "Namespaced", "names": {"plural": "widgets", "kind": "Widget"},
+        "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
+    }));
+    (Cluster::running(definition), Kind::new("example.com/v1", "Widget", "widgets", true))
+}
+
+#[test]
+fn a_custom_owner_takes_its_dependents_with_it() {
+    let (mut cluster, kind) = with_widgets();
+    cluster.create(object(kind, "one"));
+    let uid = cluster.get(kind, "one")["metadata"]["uid"].take();
+    let owner =
+        json!({"apiVersion": "example.com/v1", "kind": "Widget", "name": "one", "uid": uid});
+    cluster.create(deployment("web").with(json!({"metadata": {"ownerReferences": [owner]}})));
+    assert_eq!(cluster.pods().len(), 1);
+    cluster.delete(kind, "one", Propagation::Foreground);
+    assert_eq!((cluster.pods().len(), cluster.list(kind).len()), (0, 0));
+}
+
+#[test]
+fn a_definition_takes_its_objects_with_it_and_waits_for_their_finalizers() {
+    let (mut cluster, kind) = with_widgets();
+    cluster.create(object(kind, "free"));
+    cluster.create(
+        object(kind, "held").with(json!({"metadata": {"finalizers": ["example.com/hold"]}})),
+    );
+    cluster.delete(Kind::CUSTOM_RESOURCE_DEFINITION, DEFINITION, Propagation::Background);
+    assert_eq!(
+        (cluster.names(kind), cluster.names(Kind::CUSTOM_RESOURCE_DEFINITION).len()),
+        (vec!["held".to_owned()], 1)
+    );
+    cluster.patch(kind, "held", json!({"metadata": {"finalizers": null}}));
+    assert_eq!(
+        (cluster.names(kind).len(), cluster.names(Kind::CUSTOM_RESOURCE_DEFINITION).len()),
+        (0, 0)
+    );
+}

@@ -1,0 +1,176 @@
+//! StatefulSets: order, identity, revisions and claims.
+
+use rollcall_objects::Propagation;
+use serde_json::json;
+
+use crate::harness::rules::at_least_serving;
+use crate::harness::*;
+
+fn with_claims(set: Manifest, when_scaled: &str, when_deleted: &str) -> Manifest {
+    let spec =
+        json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
+    set.spec(json!({
+        "volumeClaimTemplates": [{"metadata": {"name": "data"}, "spec": spec}],
+        "persistentVolumeClaimRetentionPolicy": {"whenScaled": when_scaled, "whenDeleted": when_deleted},
+    }))
+}
+
+/// The pods that were created and deleted since this was last asked, as `+0 -2`.
+fn moves(cluster: &mut Cluster) -> String {
+    let pods = cluster.exchanges.iter().map(|it| &it.request).filter(|it| it.kind == Kind::POD);
+    let sign = |verb| {
+        [("create", '+'), ("delete", '-')].into_iter().find(|it| it.0 == verb).map(|it| it.1)
+    };
+    let moves: Vec<_> = pods
+        .filter_map(|it| Some(format!("{}{}", sign(it.action.verb())?, &it.key.name[3..])))
+        .collect();
+    cluster.forget_requests();
+    moves.join(" ")
+}
+
+#[test]
+fn pods_come_upwards_and_go_and_roll_downwards_each_after_the_last_is_available() {
+    let mut cluster = Cluster::running(stateful_set("db").replicas(3).min_ready(10));
+    assert_eq!(cluster.pod_names(), ["db-0"]);
+    cluster.run_for(40);
+    assert_eq!(moves(&mut cluster), "+0 +1 +2");
+    cluster.always(at_least_serving(1));
+    cluster.set_image("db", "app:2");
+    cluster.run_for(40);
+    assert_eq!(moves(&mut cluster), "-2 +2 -1 +1 -0 +0");
+    let status = &cluster.workload("db")["status"];
+    assert_eq!(status["currentRevision"], status["updateRevision"]);
+    cluster.scale("db", 1);
+    assert_eq!(moves(&mut cluster), "-2 -1");
+    assert_eq!(
+        cluster
+            .status("db", ["replicas", "currentReplicas", "updatedReplicas", "availableReplicas"]),
+        [1; 4]
+    );
+}
+
+#[test]
+fn parallel_pods_do_not_wait_for_each_other_and_may_start_at_any_number() {
+    let spec = json!({"podManagementPolicy": "Parallel", "ordinals": {"start": 5}});
+    let mut cluster =
+        Cluster::running(stateful_set("db").replicas(3).image(BROKEN_IMAGE).spec(spec));
+    assert_eq!(cluster.pod_names(), ["db-5", "db-6", "db-7"]);
+    cluster.edit("db", json!({"ordinals": {"start": 6}}));
+    assert_eq!(cluster.pod_names(), ["db-6", "db-7", "db-8"]);
+}
+
+#[test]
+fn a_pod_has_its_own_name_host_and_bound_claim() {
+    let shadowed =
+        json!({"volumes": [{"name": "data", "emptyDir": {}}, {"name": "other", "emptyDir": {}}]});
+    let cluster =
+        Cluster::running(with_claims(stateful_set("db"), "Retain", "Retain").pod_spec(shadowed));
+    let pod = cluster.get(Kind::POD, "db-0");
+    assert_eq!([&pod["spec"]["hostname"], &pod["spec"]["subdomain"]], ["db-0", "db"]);
+    assert_eq!(pod["metadata"]["labels"]["apps.kubernetes.io/pod-index"], "0");
+    assert_eq!(
+        pod["metadata"]["labels"]["controller-revision-hash"],
+        cluster.names(Kind::CONTROLLER_REVISION)[0]
+    );
+    let volumes = json!([{"name": "data", "persistentVolumeClaim": {"claimName": "data-db-0"}}, {"name": "other", "emptyDir": {}}]);
+    assert_eq!(pod["spec"]["volumes"], volumes);
+    let claim = cluster.get(Kind::PERSISTENT_VOLUME_CLAIM, "data-db-0");
+    assert_eq!(
+        [&claim["status"]["phase"], &claim["spec"]["storageClassName"]],
+        ["Bound", "standard"]
+    );
+}
+
+#[test]
+fn a_partition_keeps_the_lower_pods_old_even_when_they_come_back() {
+    let partition = |at: u32| json!({"updateStrategy": {"rollingUpdate": {"partition": at}}, "revisionHistoryLimit": 0});
+    let mut cluster = Cluster::running(stateful_set("db").replicas(3).spec(partition(2)));
+    cluster.set_image("db", "app:2");
+    cluster.delete(Kind::POD, "db-0", Propagation::Background);
+    assert_eq!(
+        (cluster.images(), cluster.waiting("db")),
+        (["app:1", "app:1", "app:2"].map(String::from).into(), None)
+    );
+    cluster.edit("db", partition(0));
+    assert_eq!(
+        (cluster.images(), cluster.names(Kind::CONTROLLER_REVISION).len()),
+        (vec!["app:2".to_owned(); 3], 1)
+    );
+}
+
+#[test]
+fn on_delete_replaces_only_what_is_deleted_and_a_bare_rolling_update_each_pod_once() {
+    let mut cluster = Cluster::running(
+        stateful_set("db").replicas(2).spec(json!({"updateStrategy": {"type": "OnDelete"}})),
+    );
+    cluster.set_image("db", "app:2");
+    cluster.delete(Kind::POD, "db-0", Propagation::Background);
+    assert_eq!(cluster.images(), ["app:1", "app:2"]);
+    cluster.edit("db", json!({"updateStrategy": {"type": "RollingUpdate"}}));
+    cluster.forget_requests();
+    cluster.set_image("db", "app:3");
+    assert_eq!(moves(&mut cluster), "-1 +1 -0 +0");
+}
+
+#[test]
+fn claims_and_their_volumes_go_only_as_the_retention_policy_says() {
+    for (scaled, deleted, expected) in [
+        ("Retain", "Retain", [2, 2]),
+        ("Retain", "Delete", [2, 0]),
+        ("Delete", "Retain", [1, 1]),
+        ("Delete", "Delete", [1, 0]),
+    ] {
+        let mut cluster =
+            Cluster::running(with_claims(stateful_set("db").replicas(2), scaled, deleted));
+        let uid = |cluster: &Cluster| {
+            cluster.get(Kind::PERSISTENT_VOLUME_CLAIM, "data-db-0")["metadata"]["uid"].take()
+        };
+        let before = uid(&cluster);
+        cluster.set_image("db", "app:2");
+        cluster.scale("db", 1);
+        assert_eq!(
+            (uid(&cluster), cluster.names(Kind::PERSISTENT_VOLUME_CLAIM).len()),
+            (before, expected[0])
+        );
+        cluster.delete(Kind::STATEFUL_SET, "db", Propagation::Background);
+        assert_eq!(
+            [Kind::PERSISTENT_VOLUME_CLAIM, Kind::PERSISTENT_VOLUME]
+                .map(|it| cluster.names(it).len()),
+            [expected[1]; 2]
+        );
+    }
+}
+
+#[test]
+fn a_failed_pod_comes_back_and_a_stranger_of_its_name_is_waited_for() {
+    let mut cluster = Cluster::running(pod("db-1", "other"));
+    cluster.create(stateful_set("db").replicas(2));
+    assert_eq!(cluster.waiting("db").unwrap().to_string(), "the Pod db-1 is in the way");
+    cluster.delete(Kind::POD, "db-1", Propagation::Background);
+    cluster.annotate(Kind::POD, "db-0", "rollcall/fail", "true");
+    assert_eq!((moves(&mut cluster), cluster.serving()), ("+0 +1 -0 +0".to_owned(), 2));
+}
+
+#[test]
+fn a_set_that_is_made_again_adopts_its_pods_and_restarts_none() {
+    let mut cluster = Cluster::running(stateful_set("db").replicas(2));
+    cluster.create(pod("unnumbered", "db"));
+    cluster.delete(Kind::STATEFUL_SET, "db", Propagation::Orphan);
+    cluster.forget_requests();
+    cluster.create(stateful_set("db").replicas(2));
+    assert_eq!((cluster.churn(), cluster.status("db", ["updatedReplicas"])), ((0, 0), [2]));
+    assert_eq!(cluster.get(Kind::POD, "unnumbered").owner(), None);
+}
+
+#[test]
+fn an_ordered_set_shrinks_past_surplus_pods_that_have_failed() {
+    let mut cluster = Cluster::running(stateful_set("db").replicas(3));
+    cluster.at_once(|cluster| {
+        cluster.scale("db", 1);
+        for name in ["db-1", "db-2"] {
+            cluster.patch_status(Kind::POD, name, json!({"phase": "Failed", "conditions": []}));
+        }
+    });
+    cluster.settle();
+    assert_eq!(cluster.pod_names(), ["db-0"]);
+}
