@@ -26,7 +26,7 @@ struct Mutant {
     broken: &'static str,
 }
 
-const MUTANTS: [Mutant; 7] = [
+const MUTANTS: [Mutant; 9] = [
     Mutant {
         guard: "a new set grows only into the room that the surge leaves",
         file: "workloads/src/deployment/rolling.rs",
@@ -69,6 +69,18 @@ const MUTANTS: [Mutant; 7] = [
         sound: "self.is_adrift || attempt.doubts",
         broken: "attempt.doubts",
     },
+    Mutant {
+        guard: "a Job's pod keeps its finalizer until the stored status lists it",
+        file: "workloads/src/job/tally.rs",
+        sound: "Entry::Success => (Some(&mut succeeded), Some(&mut self.succeeded))",
+        broken: "Entry::Success => (Some(&mut succeeded), None)",
+    },
+    Mutant {
+        guard: "an ordered StatefulSet waits for each pod",
+        file: "workloads/src/stateful_set/steps.rs",
+        sound: "is_ordered && !pod.is_some_and(|pod| members.is_healthy(pod))",
+        broken: "is_ordered && pod.is_none()",
+    },
 ];
 
 pub(crate) async fn run(options: &Options) -> Result<ExitCode> {
@@ -93,7 +105,9 @@ async fn try_mutants(root: &Path, arguments: &[String]) -> Result<bool> {
         let file = copy.join("crates").join(mutant.file);
         let original = fs::read_to_string(&file)?;
         fs::write(&file, mutant.apply(&original)?)?;
-        let run = simulation(&copy, root, arguments).stdout(Stdio::piped()).spawn()?;
+        let is_opt_in = ["/job/", "/stateful_set/"].iter().any(|it| mutant.file.contains(it));
+        let mut run = simulation(&copy, root, arguments);
+        let run = run.args(is_opt_in.then_some("--opt-in")).stdout(Stdio::piped()).spawn()?;
         let output = run.wait_with_output().await?;
         fs::write(&file, original)?;
         let report = String::from_utf8_lossy(&output.stdout);
