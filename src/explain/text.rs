@@ -14,6 +14,8 @@ pub(super) fn draw(answer: &Answer) -> Page {
             page.gap();
         }
         let (style, state) = match it.state {
+            State::Complete if it.revisions.is_empty() => (GOOD, "is in order"),
+            State::Stuck if it.reason == Some("Failed") => (BAD, "has failed"),
             State::Complete => (GOOD, "is complete"),
             State::Progressing => (CAUTION, "is on its way"),
             State::Stuck => (BAD, "is stuck"),
@@ -80,6 +82,6 @@ fn bar(it: &Revision, longest: u32) -> String {
     };
     format!(
         "  {label:9}{bar}  {}",
-        if parts.is_empty() { "no pod".to_owned() } else { parts.join(", ") }
+        if parts.is_empty() { "no live pod".to_owned() } else { parts.join(", ") }
     )
 }

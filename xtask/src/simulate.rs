@@ -87,7 +87,7 @@ pub(crate) async fn run(options: &Options) -> Result<ExitCode> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
     let has_passed = match options.mutants {
         true => try_mutants(&root, &options.arguments).await?,
-        false => simulation(&root, &root, &options.arguments).status().await?.success(),
+        false => simulation(&root, &options.arguments).status().await?.success(),
     };
     Ok(if has_passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
@@ -106,7 +106,7 @@ async fn try_mutants(root: &Path, arguments: &[String]) -> Result<bool> {
         let original = fs::read_to_string(&file)?;
         fs::write(&file, mutant.apply(&original)?)?;
         let is_opt_in = ["/job/", "/stateful_set/"].iter().any(|it| mutant.file.contains(it));
-        let mut run = simulation(&copy, root, arguments);
+        let mut run = simulation(&copy, arguments);
         let run = run.args(is_opt_in.then_some("--opt-in")).stdout(Stdio::piped()).spawn()?;
         let output = run.wait_with_output().await?;
         fs::write(&file, original)?;
@@ -125,8 +125,8 @@ async fn try_mutants(root: &Path, arguments: &[String]) -> Result<bool> {
     Ok(caught == MUTANTS.len())
 }
 
-/// The copy shares the checkout's target folder, so that dependencies are built once.
-fn simulation(workspace: &Path, root: &Path, arguments: &[String]) -> Command {
+/// Each workspace has its own target folder. In a shared one, cargo would take a mutant for the source.
+fn simulation(workspace: &Path, arguments: &[String]) -> Command {
     let mut cargo = Command::new(env!("CARGO"));
     cargo.current_dir(workspace).args([
         "run",
@@ -135,7 +135,12 @@ fn simulation(workspace: &Path, root: &Path, arguments: &[String]) -> Command {
         "-p",
         "rollcall-simulation",
     ]);
-    cargo.arg("--target-dir").arg(root.join("target")).arg("--").args(arguments).kill_on_drop(true);
+    cargo
+        .arg("--target-dir")
+        .arg(workspace.join("target"))
+        .arg("--")
+        .args(arguments)
+        .kill_on_drop(true);
     cargo
 }
 

@@ -7,6 +7,7 @@ use rollcall_objects::schema::{Message, Mismatch, Schema};
 use serde_json::{Value, json};
 
 use crate::custom::structure;
+use crate::json::Edit;
 use crate::ownership::Layout;
 use crate::rules::{defaults, lifecycle};
 use crate::{Api, CustomKind, Refusal};
@@ -50,11 +51,19 @@ impl Form {
         }
     }
 
-    pub(crate) fn fill_defaults(&self, object: &mut Value) {
+    pub(crate) fn fill_defaults(&self, object: &mut Value) -> Result<(), Refusal> {
         match self {
             Self::BuiltIn(message) => defaults::apply(object, message),
-            Self::Custom(custom) => structure::fill_defaults(object, &custom.schema),
+            Self::Custom(custom) => structure::fill_defaults(object, &custom.schema)?,
         }
+        Ok(())
+    }
+
+    /// Brings a stored object to this version. Its definition may have gained defaults since.
+    pub(crate) fn refresh(&self, stored: &mut Value) -> Result<(), Refusal> {
+        let Self::Custom(custom) = self else { return Ok(()) };
+        stored.set("apiVersion", custom.kind.api_version());
+        self.fill_defaults(stored)
     }
 
     /// What an object is before anyone has set a field.

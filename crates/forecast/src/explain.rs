@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use rollcall_engine::{Engine, Update};
 use rollcall_objects::{Encoded, Kind, Text, Version};
@@ -89,55 +90,64 @@ pub fn explain(
     options: &Options,
 ) -> Result<Vec<Explanation>, Error> {
     let (engine, work_left) = (listen_in(snapshot, names), Cell::new(WORK_FOR_FIXES));
-    let mut all = Vec::new();
-    for name in names {
-        let waiting = engine.waiting::<Waiting>(name.kind, &name.key);
-        let Some(workload) = snapshot.workloads.get(name) else {
-            all.extend(podless::explain(snapshot, name, waiting)?);
-            continue;
-        };
-        let lineage = Lineage::of(workload, snapshot);
-        let case = Case::new(snapshot, &lineage, options);
-        let mut it = Explanation {
-            wanted_pods: workload.wanted,
-            revisions: revisions(&case),
-            warnings: overlaps(snapshot, [name]),
-            ..Explanation::of(name)
-        };
-        it.standing = it.standing_of(workload);
-        let is_whole = match workload.breed {
-            // A partition keeps old pods, and a Job that is complete has none.
-            Breed::StatefulSet | Breed::Job => waiting.is_none(),
-            Breed::Deployment | Breed::DaemonSet | Breed::Replicated => it.is_whole(),
-        };
-        if !(workload.is_observed && is_whole) {
-            let waiting = waiting.unwrap_or(&Waiting::Writing);
-            let cause = case.cause(waiting);
-            it.state = if cause.passes() { State::Progressing } else { State::Stuck };
-            let refused = Waiting::Refused(String::new());
-            it.waiting =
-                Some(awaited(if matches!(cause, Cause::Refused(_)) { &refused } else { waiting }));
-            (it.reason, it.cause, it.evidence) =
-                (Some(cause.reason()), Some(case.describe(&cause)), cause.evidence());
-            (it.fixes, it.lacks_room) =
-                (case.advice(&cause), cause.is_lack_of_room() && workload.breed != Breed::Job);
-            if plays && it.lacks_room {
-                it.try_out(&case, &cause, &work_left)?;
-            }
-            if cause.reason() == "Quota" {
-                let delay = "kube-controller-manager retries a refused pod ever more slowly, so a fix may take minutes to show";
-                it.warnings.push(delay.to_owned());
-            }
-            if workload.is_past_its_deadline() {
-                it.warnings.push(
-                    "it has gone without progress for longer than progressDeadlineSeconds"
-                        .to_owned(),
-                );
-            }
+    let waiting = |name: &Name| engine.waiting::<Waiting>(name.kind, &name.key);
+    let of_workload = |it: &Arc<Workload>| {
+        explain_workload(snapshot, it, waiting(&it.name), plays.then_some(&work_left), options)
+    };
+    let explained = names.iter().map(|name| match snapshot.workloads.get(name) {
+        Some(workload) => of_workload(workload).map(Some),
+        None => podless::explain(snapshot, name, waiting(name), &of_workload),
+    });
+    explained.filter_map(Result::transpose).collect()
+}
+
+/// With `work_left`, a lack of room is played.
+fn explain_workload(
+    snapshot: &Snapshot,
+    workload: &Arc<Workload>,
+    waiting: Option<&Waiting>,
+    work_left: Option<&Cell<usize>>,
+    options: &Options,
+) -> Result<Explanation, Error> {
+    let name = &workload.name;
+    let lineage = Lineage::of(workload, snapshot);
+    let case = Case::new(snapshot, &lineage, options);
+    let mut it = Explanation {
+        wanted_pods: workload.wanted,
+        revisions: revisions(&case),
+        warnings: overlaps(snapshot, [name]),
+        ..Explanation::of(name)
+    };
+    it.standing = it.standing_of(workload);
+    let is_whole = match workload.breed {
+        // A partition keeps old pods, and a Job that is complete has none.
+        Breed::StatefulSet | Breed::Job => waiting.is_none(),
+        Breed::Deployment | Breed::DaemonSet | Breed::Replicated => it.is_whole(),
+    };
+    if !(workload.is_observed && is_whole) {
+        let waiting = waiting.unwrap_or(&Waiting::Writing);
+        let cause = case.cause(waiting);
+        it.state = if cause.passes() { State::Progressing } else { State::Stuck };
+        let refused = Waiting::Refused(String::new());
+        it.waiting = awaited(if matches!(cause, Cause::Refused(_)) { &refused } else { waiting });
+        (it.reason, it.cause, it.evidence) =
+            (Some(cause.reason()), Some(case.describe(&cause)), cause.evidence());
+        (it.fixes, it.lacks_room) =
+            (case.advice(&cause), cause.is_lack_of_room() && workload.breed != Breed::Job);
+        if let Some(work_left) = work_left.filter(|_| it.lacks_room) {
+            it.try_out(&case, &cause, work_left)?;
         }
-        all.push(it);
+        if cause.reason() == "Quota" {
+            let delay = "kube-controller-manager retries a refused pod ever more slowly, so a fix may take minutes to show";
+            it.warnings.push(delay.to_owned());
+        }
+        if workload.is_past_its_deadline() {
+            it.warnings.push(
+                "it has gone without progress for longer than progressDeadlineSeconds".to_owned(),
+            );
+        }
     }
-    Ok(all)
+    Ok(it)
 }
 
 impl Explanation {
@@ -171,6 +181,11 @@ impl Explanation {
                 format!("{} of {wanted} pods succeeded", workload.succeeded)
             }
             0 => format!("{available} of {wanted} pods available"),
+            old if workload.partition > 0 => format!(
+                "{available} of {wanted} new pods available, {} left, with partition {}",
+                count(old, "old pod"),
+                workload.partition
+            ),
             old => format!(
                 "{available} of {wanted} new pods available, {} left",
                 count(old, "old pod")
@@ -245,8 +260,8 @@ fn listen_in(snapshot: &Snapshot, names: &[Name]) -> Engine {
     engine
 }
 
-pub(crate) fn awaited(waiting: &Waiting) -> String {
-    match waiting {
+pub(crate) fn awaited(waiting: &Waiting) -> Option<String> {
+    Some(match waiting {
         Waiting::Writing | Waiting::ReplicaSetStatus => "its own next write".to_owned(),
         Waiting::Refused(_) => "the API server to accept what it creates".to_owned(),
         Waiting::BackingOff(_) => "a pause between failing pods to end".to_owned(),
@@ -266,11 +281,11 @@ pub(crate) fn awaited(waiting: &Waiting) -> String {
         Waiting::Suspended => "someone to resume it".to_owned(),
         Waiting::OtherManager(name) => format!("its own controller, {name}"),
         Waiting::Completions { .. } => "its pods to succeed".to_owned(),
-        Waiting::Failed(_) => "nothing, as it has ended".to_owned(),
+        Waiting::Failed(_) => return None,
         Waiting::EarlierRun(job) => format!("the Job {job} to finish"),
         Waiting::NoDisruption { wanted, .. } => format!("more than {wanted} pods to be healthy"),
         Waiting::Invalid(_) => "a spec that it can carry out".to_owned(),
-    }
+    })
 }
 
 fn revisions(case: &Case<'_>) -> Vec<Revision> {

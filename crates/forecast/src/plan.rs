@@ -9,7 +9,7 @@ use crate::change::Object;
 use crate::diagnosis::{Case, Search, count, span, stock_faults};
 use crate::play::{Gauge, ROOMY_NODES, Run, Scene, bring_up, duration};
 use crate::slips::slips;
-use crate::survey::{Breed, Lineage, Workload, overlaps};
+use crate::survey::{Lineage, Workload, overlaps};
 use crate::{Basis, Change, Error, Forecast, Name, Options, Outcome, Snapshot, Verdict};
 
 const MOST_RUNS: u64 = 8;
@@ -257,10 +257,19 @@ impl Trial<'_> {
                 "volumes are not simulated. If its claim is ReadWriteOnce, a new pod on another node waits for the old one to go",
             ),
             (
-                moves
-                    && new.breed == Breed::StatefulSet
-                    && new.json.contains("volumeClaimTemplates"),
+                moves && new.has_volume_claims(),
                 "volumes are not simulated, so its pods may be put where their volumes cannot follow",
+            ),
+            (
+                new.has_volume_claims()
+                    && new.drops_claims
+                    && before.is_some_and(|it| it.wanted > new.wanted),
+                "the claims of the pods that it gives up are deleted, as whenScaled is Delete",
+            ),
+            (
+                new.partition > 0
+                    && before.is_some_and(|it| !it.template.means_the_same_as(&new.template)),
+                "the pods below its partition keep their old template",
             ),
             (
                 outcome.reason == Some("Unschedulable") && new.priority_class().is_some(),

@@ -25,6 +25,8 @@ pub(crate) struct Sent {
     pub(crate) request: Request,
     /// The kind whose controller sent it.
     pub(crate) writer: Kind,
+    /// The UID of the object that it knew by that name.
+    pub(crate) holder: Option<String>,
     lane: Lane,
 }
 
@@ -158,7 +160,9 @@ impl Manager {
                 journal.note(now, format_args!("{writer} sends {kind} {} {action:?}", key.name));
                 account.sent(&request, &self.told, truth, now, journal)?;
                 *unanswered += 1;
-                all.push(Rc::new(Sent { ticket, request, writer, lane: *lane }));
+                let holder =
+                    self.told.picture.named(*kind, &key.name).map(|it| it.metadata.uid.clone());
+                all.push(Rc::new(Sent { ticket, request, writer, holder, lane: *lane }));
             }
         }
         for (outlet, load) in self.outlets.iter_mut().zip(self.engine.loads()) {

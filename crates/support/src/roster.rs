@@ -14,7 +14,7 @@ use crate::housekeeping::{
 use crate::kubelet::{Kubelets, Registrations};
 use crate::scheduler::Scheduler;
 use crate::services::{EndpointLists, EndpointSlices, LeftoverEndpoints, LoadBalancers};
-use crate::volumes::{Claims, Volumes};
+use crate::volumes::{Binder, Reclaimer};
 
 /// One of the controllers that a cluster needs besides those of its workloads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -136,8 +136,8 @@ impl SupportController {
             Self::EndpointSlice => engine.add(EndpointSlices),
             Self::PodCollector => engine.add(StrandedPods),
             Self::VolumeBinder => {
-                engine.add(Claims);
-                engine.add(Volumes);
+                engine.add(Binder);
+                engine.add(Reclaimer);
             }
             Self::Scheduler => engine.add(Scheduler::new(surroundings.tie_break)),
             Self::Kubelet => {

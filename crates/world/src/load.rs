@@ -32,6 +32,7 @@ impl World {
             (*kind != Kind::CUSTOM_RESOURCE_DEFINITION, kind.is_namespaced(), !is_from_dump(object))
         });
         warnings.extend(drop_absent_owners(&mut entries));
+        warnings.extend(missing_revision(&entries));
         let nodes = nodes_of_dumped_pods(&entries);
         self.let_support_catch_up();
         self.act(|api, now| {
@@ -50,6 +51,20 @@ impl World {
             Ok(warnings)
         })
     }
+}
+
+/// `kubectl get all` leaves revisions out, and a StatefulSet knows its pods' templates by nothing else.
+fn missing_revision(entries: &[Entry<'_>]) -> Option<String> {
+    let of = |kind| entries.iter().filter(move |it| it.kind == kind).map(|it| &it.object);
+    let names: HashSet<_> =
+        of(Kind::CONTROLLER_REVISION).map(|it| &it["metadata"]["name"]).collect();
+    let lacks_it =
+        |set: &&Value| set["status"].get("currentRevision").is_some_and(|it| !names.contains(it));
+    let set = of(Kind::STATEFUL_SET).filter(|it| is_from_dump(it)).find(lacks_it)?;
+    let name = &set["metadata"]["name"];
+    Some(format!(
+        "the pods of StatefulSet {name} may be replaced, as the dump has no controllerrevisions of it"
+    ))
 }
 
 /// The nodes that dumped pods are on, each with the labels that those pods select.
@@ -123,6 +138,9 @@ fn store(api: &mut Api, kind: Kind, mut object: Value, now: Time) -> Result<Vec<
             .and_then(Value::as_object_mut)
             .map(|it| it.remove("resourceVersion"));
         match api.get(kind, &key) {
+            Some(_) if kind.message().is_none() => {
+                api.patch(kind, &key, Part::Main, &Patch::Merge(object), strict)
+            }
             Some(_) => api.patch(kind, &key, Part::Main, &Patch::Strategic(object), strict),
             None => api.create(kind, &key.namespace, object, strict, now),
         }

@@ -30,7 +30,8 @@ pub struct World {
     support: Process,
     now: Time,
     blueprint: Blueprint,
-    /// The custom kinds that the supporting controllers know of.
+    /// The custom kinds that the supporting controllers know of. One whose definition is gone stays,
+    /// so that what its objects owned is collected.
     custom: Vec<Kind>,
     /// The two engines take turns, so that neither starves the other.
     is_supports_turn: bool,
@@ -183,8 +184,14 @@ impl World {
 
     fn step_support(&mut self) -> bool {
         // An engine's kinds are fixed, and the garbage collector must see every one.
-        if !self.api.custom_homes().eq(self.custom.iter().copied()) {
-            self.custom = self.api.custom_homes().collect();
+        if self.api.custom_homes().any(|kind| !self.custom.contains(&kind)) {
+            let homes: Vec<_> = self.api.custom_homes().collect();
+            let clash = |old: &Kind, new: &Kind| {
+                old.group() == new.group()
+                    && (old.name() == new.name() || old.plural() == new.plural())
+            };
+            self.custom.retain(|old| !homes.iter().any(|new| clash(old, new)));
+            self.custom.extend(homes);
             self.blueprint.seed = self.blueprint.seed.wrapping_add(1);
             self.support =
                 Process::start(self.blueprint.support_engine(&self.custom), &self.api, self.now);

@@ -29,14 +29,21 @@ pub(super) fn draw(report: &Report) -> String {
 
 fn bar(Row { figure, ratio, target, .. }: &Row, y: usize) -> String {
     let name = figure.rsplit_once(',').map_or(*figure, |(name, _unit)| name);
-    let (colour, verdict) = if ratio > target { ("#c2571a", ", missed") } else { ("#1f6fb2", "") };
-    let (top, width, tick) = (y - 13, STOCK * ratio.min(1.0), LEFT + STOCK * target);
+    let (colour, verdict) = if target.is_some_and(|it| *ratio > it) {
+        ("#c2571a", ", missed")
+    } else {
+        ("#1f6fb2", "")
+    };
+    let (top, width) = (y - 13, STOCK * ratio.min(1.0));
+    let tick = target.map(|it| {
+        format!(r#"<path d="M{:.1} {}v22" stroke="black"/>"#, LEFT + STOCK * it, top - 3)
+    });
     format!(
         r##"
 <text x="24" y="{y}">{name}</text><rect x="{LEFT}" y="{top}" width="{STOCK}" height="16" fill="#ddd"/>
-<rect x="{LEFT}" y="{top}" width="{width:.1}" height="16" fill="{colour}"/><path d="M{tick:.1} {}v22" stroke="black"/>
+<rect x="{LEFT}" y="{top}" width="{width:.1}" height="16" fill="{colour}"/>{}
 <text x="{}" y="{y}">{}{verdict}</text>"##,
-        top - 3,
+        tick.unwrap_or_default(),
         LEFT + STOCK + 10.0,
         fraction(*ratio)
     )

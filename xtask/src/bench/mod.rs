@@ -13,7 +13,7 @@ pub(crate) mod usage;
 use std::num::NonZero;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 
 pub(crate) use self::arena::is_rolled_out;
@@ -23,10 +23,10 @@ use crate::control_plane::{Binaries, RollcallSource};
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
-    /// The jobs to run [default: all, which takes about 45 minutes on 2 cores]
+    /// The jobs to run [default: all, which takes about an hour on 2 cores]
     #[arg(value_enum)]
     jobs: Vec<Job>,
-    /// How often to run each; the median is reported
+    /// How often to run each, but for roll-limited and growth; the median is reported
     #[arg(long, default_value = "3")]
     repeats: NonZero<usize>,
     /// Stock's worker counts to try, once each; the repeats use the fastest, and each figure is the best
@@ -36,7 +36,7 @@ pub(crate) struct Options {
     #[arg(long)]
     alone: bool,
     /// Draw the ratios into this SVG file
-    #[arg(long, value_name = "PATH")]
+    #[arg(long, value_name = "PATH", conflicts_with = "alone")]
     chart: Option<PathBuf>,
     #[command(flatten)]
     rollcall: RollcallSource,
@@ -60,7 +60,7 @@ enum Job {
     Sandbox,
     /// `rollcall plan`, on manifests and on the dump of a large cluster
     Plan,
-    /// The engine alone, on ever larger in-memory clusters
+    /// The engine alone, on ever larger in-memory clusters; always built from this checkout
     Growth,
 }
 
@@ -74,6 +74,10 @@ struct Bench {
 }
 
 pub(crate) async fn run(options: Options) -> Result<()> {
+    if let Some(path) = &options.chart {
+        let file = std::fs::File::options().append(true).create(true).open(path);
+        file.with_context(|| format!("--chart: cannot write {}", path.display()))?;
+    }
     let workers = options.workers.iter().filter(|_| !options.alone);
     let bench = Bench {
         binaries: Binaries::locate().await?,
@@ -114,6 +118,8 @@ async fn growth() -> Result<()> {
 struct Outcome<const N: usize> {
     stock: Option<[f64; N]>,
     rollcall: [f64; N],
+    /// Each of rollcall's runs.
+    runs: Vec<[f64; N]>,
 }
 
 impl Bench {
@@ -126,7 +132,7 @@ impl Bench {
     ) -> Result<Outcome<N>> {
         let mut run = async |contender| {
             let figures = job(contender).await?;
-            eprintln!("  {contender}: {figures:.2?}");
+            eprintln!("  {contender}, in the order of the table: {figures:.2?}");
             anyhow::Ok(figures)
         };
         let mut trials = Vec::new();
@@ -144,7 +150,7 @@ impl Bench {
         let better =
             |one: [f64; N], other: [f64; N]| std::array::from_fn(|at| one[at].min(other[at]));
         let stock = trials.into_iter().map(|(_, runs)| median(runs)).reduce(better);
-        Ok(Outcome { stock, rollcall: median(own) })
+        Ok(Outcome { stock, rollcall: median(own.clone()), runs: own })
     }
 }
 

@@ -7,13 +7,13 @@ pub(super) struct Report {
     pub(super) rows: Vec<Row>,
 }
 
-/// A figure that has a target.
+/// One bar of the chart.
 pub(super) struct Row {
     pub(super) job: String,
     pub(super) figure: &'static str,
     /// rollcall's to stock's.
     pub(super) ratio: f64,
-    pub(super) target: f64,
+    pub(super) target: Option<f64>,
 }
 
 impl Report {
@@ -25,7 +25,7 @@ impl Report {
         figures: [(&'static str, Option<f64>); N],
     ) {
         println!(
-            "\n| {job} | stock | rollcall | ratio | target |\n| --- | --- | --- | --- | --- |"
+            "\n| {job} | stock | rollcall | its runs | ratio | target |\n| --- | --- | --- | --- | --- | --- |"
         );
         for (index, (figure, target)) in figures.into_iter().enumerate() {
             let (stock, own) =
@@ -36,15 +36,17 @@ impl Report {
                 Some(0.0) => Some(verdict("none", own <= 0.0)),
                 _ => judged.map(|(ratio, target)| verdict(&fraction(target), ratio <= target)),
             };
-            let [stock, ratio, verdict] =
-                [stock.map(number), ratio.map(fraction), verdict].map(Option::unwrap_or_default);
-            println!("| {figure} | {stock} | {} | {ratio} | {verdict} |", number(own));
-            self.rows.extend(judged.map(|(ratio, target)| Row {
-                job: job.to_owned(),
-                figure,
-                ratio,
-                target,
-            }));
+            self.rows.extend(ratio.map(|ratio| Row { job: job.to_owned(), figure, ratio, target }));
+            let runs = || outcome.runs.iter().map(|run| run[index]);
+            let range = runs()
+                .reduce(f64::min)
+                .zip(runs().reduce(f64::max))
+                .filter(|(least, most)| least < most);
+            let range = range.map(|(least, most)| format!("{} to {}", number(least), number(most)));
+            let [stock, range, ratio, verdict] =
+                [stock.map(number), range, ratio.map(fraction), verdict]
+                    .map(Option::unwrap_or_default);
+            println!("| {figure} | {stock} | {} | {range} | {ratio} | {verdict} |", number(own));
         }
     }
 }

@@ -18,7 +18,7 @@ pub(super) async fn deployments(bench: &Bench, limit: Limit, report: &mut Report
     let outcome = roll(bench, Kind::Deployment, workloads.collect(), 100, limit).await?;
     let (job, targets) = match limit {
         Limit::Lifted => ("roll 100 Deployments of 10 pods", [Some(0.75), Some(0.125), Some(0.7)]),
-        Limit::Default => ("the same, at the default rate limits", [None; 3]),
+        Limit::Default => ("roll 100 Deployments, at the default rate limits", [None; 3]),
     };
     report.add(job, &outcome, figures(targets));
     Ok(())
@@ -29,7 +29,7 @@ pub(super) async fn daemon_set(bench: &Bench, report: &mut Report) -> Result<()>
     set["spec"]["updateStrategy"] = json!({"rollingUpdate": {"maxUnavailable": 10}});
     let outcome = roll(bench, Kind::DaemonSet, vec![set], 2000, Limit::Lifted).await?;
     report.add(
-        "roll a DaemonSet over 2,000 nodes",
+        "roll a DaemonSet over 2,000 nodes, 10 at a time",
         &outcome,
         figures([Some(0.7), Some(0.05), None]),
     );
@@ -52,6 +52,7 @@ async fn roll(
     nodes: u32,
     limit: Limit,
 ) -> Result<Outcome<4>> {
+    eprintln!("making {nodes} nodes, and the pods to roll");
     let arena = Arena::new(bench, nodes).await?;
     arena.add_namespace(NAMESPACE).await?;
     {

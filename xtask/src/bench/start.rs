@@ -12,6 +12,9 @@ const DEPLOYMENTS: usize = 1000;
 const REPLICAS: usize = 30;
 const TEAMS: &str = "team-";
 
+/// Go collects an idle heap every 2 minutes, and then gives the memory back by degrees.
+const COLLECTION: std::time::Duration = std::time::Duration::from_secs(180);
+
 pub(super) async fn on_a_full_cluster(
     bench: &Bench,
     namespaces: usize,
@@ -20,6 +23,7 @@ pub(super) async fn on_a_full_cluster(
     let arena = Arena::new(bench, DEPLOYMENTS.try_into()?).await?;
     fill(&arena, namespaces).await?;
     let (mut starts, mut most_needless) = (0, [0.0_f64; 2]);
+    let mut stock_at_rest = None;
     let outcome = bench.contest(bench.repeats.get(), async |contender| {
         // In a namespace of its own, so that every write elsewhere is to a settled object.
         starts += 1;
@@ -37,12 +41,18 @@ pub(super) async fn on_a_full_cluster(
         let most = &mut most_needless[usize::from(matches!(contender, Contender::Rollcall))];
         *most = most.max(needless);
         let at_rest = manager.usage()?;
+        if matches!(contender, Contender::Stock { .. }) && stock_at_rest.is_none() {
+            tokio::time::sleep(COLLECTION).await;
+            stock_at_rest = Some(manager.usage()?.resident_mib);
+        }
         Ok([available.as_secs_f64(), cpu, at_rest.resident_mib, at_rest.peak_mib, needless])
     });
     let mut outcome = outcome.await?;
     // One such write is a fault, which a median would hide.
     outcome.rollcall[4] = most_needless[1];
-    outcome.stock.iter_mut().for_each(|figures| figures[4] = most_needless[0]);
+    if let Some((figures, at_rest)) = outcome.stock.as_mut().zip(stock_at_rest) {
+        (figures[2], figures[4]) = (figures[2].min(at_rest), most_needless[0]);
+    }
     let target = |ratio: f64| Some(ratio).filter(|_| namespaces == 1);
     let place =
         if namespaces == 1 { "1 namespace".to_owned() } else { format!("{namespaces} namespaces") };

@@ -37,7 +37,17 @@ fn definitions() -> Vec<Case> {
         "group": "example.io", "scope": "Namespaced", "names": {"plural": "widgets", "kind": "Widget", "shortNames": ["wd"]},
         "versions": [version("v1beta1", false), version("v1", true)],
     }), change)}));
+    // With two versions that differ, the real server names each fault under its own version.
+    let faulty = |change: Value| post(DEFINITIONS, definition(json!({"versions": [version("v1beta1", false), with(version("v1", true), change)]})));
+    let field = |schema: Value| faulty(json!({"schema": {"openAPIV3Schema": {"properties": {"bad": schema}}}}));
     vec![
+        faulty(json!({"subresources": {"scale": {"specReplicasPath": ".size", "statusReplicasPath": ""}}})),
+        faulty(json!({"additionalPrinterColumns": [{"name": "A", "type": "text", "jsonPath": ".a"}]})),
+        field(json!({"type": "integer", "maximum": 1, "default": 2})), field(json!({"type": "array", "items": {"type": "string"}, "uniqueItems": true})),
+        field(json!({"type": "object", "properties": {"a": {"type": "string"}}, "additionalProperties": false})),
+        field(json!({"type": "array", "items": {"type": "string"}, "x-kubernetes-list-type": "bag"})),
+        field(json!({"type": "array", "items": {"type": "object", "properties": {"name": {"type": "string"}}}, "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"]})),
+        post(DEFINITIONS, named("widgets.example.k8s.io", definition(json!({"group": "example.k8s.io"})))),
         post(DEFINITIONS, named("other.example.io", definition(json!({})))), post(DEFINITIONS, definition(json!({"scope": "Everywhere"}))),
         Case { is_compared: false, ..post(DEFINITIONS, definition(json!({}))) },
         Case { pause: Duration::from_secs(3), ..get(&format!("{DEFINITIONS}/widgets.example.io")) }, get("/apis/example.io"),

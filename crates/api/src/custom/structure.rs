@@ -3,10 +3,11 @@
 use rollcall_objects::schema::Mismatch;
 use serde_json::Value;
 
-use crate::Fields;
 use crate::form::object_meta;
+use crate::{Fields, Refusal};
 
 const MOST_UNKNOWN_FIELDS: usize = 100;
+const MOST_DEFAULT_BYTES: usize = 3 << 20;
 const LONGEST_PATH: usize = 1000;
 
 /// Drops the fields that the schema lacks, and returns the first of their paths.
@@ -65,24 +66,31 @@ fn prune(value: &mut Value, schema: &Value, is_root: bool, path: &str, unknown: 
     }
 }
 
-pub(crate) fn fill_defaults(value: &mut Value, schema: &Value) {
+/// Defaults have defaults, so a small schema can describe an object of any size.
+pub(crate) fn fill_defaults(object: &mut Value, schema: &Value) -> Result<(), Refusal> {
+    let message = "with its defaults, the object would be larger than 3 MiB";
+    fill(object, schema, &mut { MOST_DEFAULT_BYTES })
+        .ok_or_else(|| Refusal::new(413, "RequestEntityTooLarge", message))
+}
+
+fn fill(value: &mut Value, schema: &Value, room: &mut usize) -> Option<()> {
     match value {
         Value::Array(items) => {
-            items.iter_mut().for_each(|item| fill_defaults(item, &schema["items"]))
+            items.iter_mut().try_for_each(|item| fill(item, &schema["items"], room))
         }
         Value::Object(fields) => {
-            for (name, default) in schema["properties"]
-                .entries()
-                .filter_map(|(name, it)| Some((name, it.get("default")?)))
-            {
-                fields.entry(name).or_insert_with(|| default.clone());
+            for (name, property) in schema["properties"].entries() {
+                if let Some(default) =
+                    property.get("default").filter(|_| !fields.contains_key(name))
+                {
+                    *room = room.checked_sub(name.len() + default.to_string().len())?;
+                    fields.insert(name.to_owned(), default.clone());
+                }
             }
-            for (inner, child) in
-                fields.iter_mut().filter_map(|(name, it)| Some((schema_of(schema, name)?, it)))
-            {
-                fill_defaults(child, inner);
-            }
+            let mut described =
+                fields.iter_mut().filter_map(|(name, it)| Some((schema_of(schema, name)?, it)));
+            described.try_for_each(|(inner, child)| fill(child, inner, room))
         }
-        _ => {}
+        _ => Some(()),
     }
 }

@@ -34,7 +34,7 @@ pub(crate) fn has_generation(kind: Kind) -> bool {
 pub(crate) fn begin(kind: Kind, form: &Form, object: &mut Value) -> Result<(), Refusal> {
     if form.custom().is_some_and(|it| it.has_status) {
         object.remove("status");
-        form.fill_defaults(object);
+        form.fill_defaults(object)?;
     }
     // A node registers with its status.
     if kind != Kind::NODE

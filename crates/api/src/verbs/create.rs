@@ -170,7 +170,7 @@ pub(super) fn prepare(
 ) -> Result<Vec<String>, Refusal> {
     let mut warnings = body::decode(object, (kind.api_version(), kind.name()), form, options)?;
     body::place(object, kind, namespace)?;
-    form.fill_defaults(object);
+    form.fill_defaults(object)?;
     warnings.extend(inert_part(kind, object));
     Ok(warnings)
 }

@@ -104,9 +104,7 @@ impl Api {
     ) -> Result<Update<'a>, Refusal> {
         let (stored, form) = (Arc::clone(self.store.find(kind, key)?), self.form(kind)?);
         let mut old = load(&stored)?;
-        if form.custom().is_some() {
-            old.set("apiVersion", kind.api_version());
-        }
+        form.refresh(&mut old)?;
         Ok(Update { kind, form, part, old, stored, options })
     }
 
@@ -131,7 +129,7 @@ impl Api {
             new["metadata"].set(field, update.old["metadata"][field].clone());
         }
         if update.part != Part::Status || update.form.custom().is_some() {
-            update.form.fill_defaults(&mut new);
+            update.form.fill_defaults(&mut new)?;
         }
         let managers = applied.unwrap_or_else(|| update.managers_after(&new));
         new["metadata"].set("managedFields", managers);

@@ -3,7 +3,7 @@
 //! A reply can be ahead of the watch, which must then not undo it, or behind the watch, and then
 //! it is old news. Versions decide. Nothing expires on a timer.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
@@ -45,6 +45,8 @@ pub(super) struct Cache<V> {
     pub(super) reached: Version,
     /// The UIDs of objects that only replies know to be gone.
     buried: HashSet<Text>,
+    /// The last version of each of those. The watch may yet bring earlier objects of the same name.
+    floors: HashMap<Key, Version>,
     listing: Option<Listing>,
 }
 
@@ -60,8 +62,8 @@ struct Listing {
 
 impl<V> Default for Cache<V> {
     fn default() -> Self {
-        let (objects, buried) = (Indexed::default(), HashSet::new());
-        Self { objects, reached: Version::default(), buried, listing: None }
+        let (objects, buried, floors) = (Indexed::default(), HashSet::new(), HashMap::new());
+        Self { objects, reached: Version::default(), buried, floors, listing: None }
     }
 }
 
@@ -78,6 +80,7 @@ impl<V: View> Cache<V> {
             Fact::Update(Update::ListBegan) => {
                 // Versions go back when etcd is restored, so only the new list will do.
                 self.reached = Version::default();
+                self.floors.clear();
                 self.listing = Some(Listing::default());
             }
             Fact::Update(Update::ListEnded(version)) => self.end_list(version, changes),
@@ -85,6 +88,9 @@ impl<V: View> Cache<V> {
             Fact::Update(Update::Deleted(_)) => {
                 let Some(identity) = identity else { return Ok(()) };
                 self.buried.remove(&identity.uid);
+                if self.floors.get(&identity.key).is_some_and(|it| *it <= identity.version) {
+                    self.floors.remove(&identity.key);
+                }
                 if self.admits(fact, identity) {
                     self.remove(&identity.key, changes);
                 }
@@ -112,7 +118,7 @@ impl<V: View> Cache<V> {
     /// Notes where the fact came from, and says whether it is newer than what we hold.
     fn admits(&mut self, fact: Fact<'_>, meta: &Identity) -> bool {
         let held = self.objects.get(&meta.key).map(|object| object.meta().version);
-        let is_newer = held.is_none_or(|held| held < meta.version);
+        let is_newer = held.or_else(|| self.floors.get(&meta.key).copied()) < Some(meta.version);
         let is_news = match (fact, &mut self.listing) {
             (Fact::Update(Update::Listed(_)), Some(listing)) => {
                 listing.listed.push(fingerprint(&meta.key));
@@ -165,9 +171,10 @@ impl<V: View> Cache<V> {
 
     fn bury(&mut self, key: &Key, uid: &Text, changes: &mut Vec<Change<V>>) {
         // If we no longer hold the object, the watch is already past its end.
-        if self.objects.get(key).is_none_or(|held| held.meta().uid != *uid) {
+        let Some(held) = self.objects.get(key).filter(|held| held.meta().uid == *uid) else {
             return;
-        }
+        };
+        self.floors.insert(key.clone(), held.meta().version);
         self.buried.insert(uid.clone());
         if let Some(listing) = &mut self.listing {
             listing.graves.insert(uid.clone());
@@ -187,6 +194,7 @@ impl<V: View> Cache<V> {
         let gone: Vec<_> = keys.filter(|key| !is_listed(key) && !is_ahead(*key)).cloned().collect();
         gone.iter().for_each(|key| self.remove(key, changes));
         self.buried.retain(|uid| listing.graves.contains(uid));
+        self.floors.retain(|_, floor| *floor > version);
         self.reached = version;
     }
 }

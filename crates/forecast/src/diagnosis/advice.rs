@@ -7,13 +7,14 @@ use rollcall_objects::Kind;
 use super::refusal::Refusal;
 use super::{Case, Cause};
 use crate::Fix;
-use crate::survey::Trouble;
+use crate::survey::{Breed, Trouble};
 
 const RECENT_EDIT: Duration = Duration::from_secs(3600);
 
 impl Case<'_> {
     pub(crate) fn advice(&self, cause: &Cause<'_>) -> Vec<Fix> {
         let workload = self.lineage.workload.name.for_kubectl();
+        let breed = self.lineage.workload.breed;
         let advise = |change: &str, words: &[&str]| Fix {
             change: change.to_owned(),
             command: self.kubectl(words),
@@ -44,7 +45,11 @@ impl Case<'_> {
                 None,
             ),
             Cause::Failed(_) => {
-                (advise("see why, and then make a new Job", &["logs", &workload]), None)
+                (advise("see why, and then make a new Job", &["describe", &workload]), None)
+            }
+            Cause::Troubled(_, Trouble::ImagePull { .. }) if breed == Breed::Job => {
+                let change = "delete the Job, and make it again with an image that can be pulled";
+                (advise(change, &["delete", &workload]), None)
             }
             Cause::Blocking(it) => (
                 advise(
@@ -139,7 +144,14 @@ impl Case<'_> {
                 return Vec::new();
             }
         };
-        second.into_iter().chain([first]).collect()
+        let mut fixes: Vec<_> = second.into_iter().chain([first]).collect();
+        // A StatefulSet does not replace a pod that is not ready, whatever its template has become.
+        if let (Breed::StatefulSet, Cause::Troubled(it, _) | Cause::Overdue(it, _)) = (breed, cause)
+        {
+            let change = "after any change of the template, delete the pod too";
+            fixes.push(advise(change, &["delete", "pod", &it.pod.meta.key.name]));
+        }
+        fixes
     }
 
     /// Whether the present template has never had all its pods, as far as can be told.

@@ -6,7 +6,7 @@ use rollcall_objects::{Kind, Strategy};
 
 use crate::Snapshot;
 use crate::play::Gauge;
-use crate::survey::{Lineage, Resident, Vintage, Workload};
+use crate::survey::{Breed, Lineage, Resident, Vintage, Workload};
 
 /// What stock would do otherwise, given the cluster before the change and what then happened.
 pub(crate) fn stock_faults(
@@ -61,7 +61,7 @@ pub(crate) fn stock_faults(
             "it may take longer, as pods are counted as available up to minReadySeconds late",
         ),
         (
-            new.name.kind != Kind::STATEFUL_SET && snapshot.pods_of(lineage).any(is_maturing),
+            new.breed != Breed::StatefulSet && snapshot.pods_of(lineage).any(is_maturing),
             "old pods that are ready but not yet available may all go at once, whatever maxUnavailable says",
         ),
         (

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::refusal::{Refusal, Shortage};
 use super::{Case, Cause};
-use crate::survey::{HOSTNAME, Resident, Trouble};
+use crate::survey::{Breed, HOSTNAME, Resident, Trouble};
 
 impl Case<'_> {
     /// One sentence, without its full stop.
@@ -230,8 +230,7 @@ impl Case<'_> {
 
     /// In pods, under a rolling update.
     pub(super) fn max_unavailable(&self) -> Option<u32> {
-        let workload =
-            Some(&self.lineage.workload).filter(|it| it.name.kind != Kind::STATEFUL_SET)?;
+        let workload = Some(&self.lineage.workload).filter(|it| it.breed != Breed::StatefulSet)?;
         let Some(Strategy::RollingUpdate(limits)) = &workload.strategy else { return None };
         let rounding =
             if workload.name.kind == Kind::DAEMON_SET { Rounding::Up } else { Rounding::Down };

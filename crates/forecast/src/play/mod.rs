@@ -97,7 +97,9 @@ impl Run {
         }
         for stored in api.all(Kind::POD) {
             let mut pod = Resident::read(&stored.json)?;
-            if let Some(earlier) = before.pods.get(&stored.key).filter(|it| it.pod.is_bound) {
+            let earlier =
+                before.pods.get(&stored.key).filter(|it| it.pod.meta.uid == pod.pod.meta.uid);
+            if let Some(earlier) = earlier.filter(|it| it.pod.is_bound) {
                 pod.trouble = earlier.trouble.clone().filter(|_| !pod.pod.is_ready);
             }
             after.pods.insert(stored.key.clone(), Arc::new(pod));

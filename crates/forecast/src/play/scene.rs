@@ -142,14 +142,12 @@ impl Scene {
         names.extend(namespaces.map(|it| Name { kind: Kind::NAMESPACE, key: Key::global(it) }));
         for lineage in self.lineages.values() {
             names.extend(lineage.history());
-            let Name { kind, key } = &lineage.workload.name;
+            let key = &lineage.workload.name.key;
             let claims = snapshot
                 .others_in(Kind::PERSISTENT_VOLUME_CLAIM, &key.namespace)
                 .map(|(name, _)| name);
             names.extend(
-                claims
-                    .filter(|it| *kind == Kind::STATEFUL_SET && it.key.name.contains(&*key.name))
-                    .cloned(),
+                claims.filter(|it| lineage.workload.is_volume_claim(&it.key.name)).cloned(),
             );
             if let Some(class) = lineage.workload.priority_class() {
                 let name = Name { kind: Kind::PRIORITY_CLASS, key: Key::global(&*class) };

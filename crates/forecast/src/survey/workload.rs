@@ -4,7 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use rollcall_objects::{
-    Conditions, Key, Kind, Meta, ReplicaSet, Selector, Strategy, Template, Text, Time, Truth,
+    Conditions, Key, Kind, Meta, ReplicaSet, Selector, StatefulSet, Strategy, Template, Text, Time,
+    Truth,
 };
 use rollcall_workloads::WorkloadController;
 use serde::Deserialize;
@@ -65,6 +66,12 @@ pub(crate) struct Workload {
     /// For a DaemonSet, as its status has it. For a Job, its completions.
     pub(crate) wanted: u32,
     pub(crate) succeeded: u32,
+    /// What a StatefulSet's claims are named by, up to the ordinal.
+    claim_stems: Vec<String>,
+    /// Whether the claims of its surplus pods are deleted.
+    pub(crate) drops_claims: bool,
+    /// How many of its pods a rolling update leaves as they are.
+    pub(crate) partition: u32,
     /// None for the kinds that never replace a pod.
     pub(crate) strategy: Option<Strategy>,
     pub(crate) is_paused: bool,
@@ -129,6 +136,10 @@ impl Workload {
         let revision = annotations.get("deployment.kubernetes.io/revision");
         let generation = annotations.get("deprecated.daemonset.template.generation");
         let breed = Breed::of(kind).unwrap_or(Breed::Replicated);
+        let stateful = (breed == Breed::StatefulSet)
+            .then(|| serde_json::from_str::<StatefulSet>(json))
+            .transpose()?
+            .map(|it| it.spec);
         Ok(Self {
             breed,
             succeeded: own.status.succeeded,
@@ -142,6 +153,13 @@ impl Workload {
                 Breed::Job => own.spec.completions.unwrap_or(1),
                 Breed::Deployment | Breed::StatefulSet | Breed::Replicated => spec.replicas,
             },
+            claim_stems: stateful
+                .iter()
+                .flat_map(|it| &it.volume_claim_templates)
+                .map(|it| format!("{}-{}", it.metadata.name, meta.key.name))
+                .collect(),
+            drops_claims: stateful.as_ref().is_some_and(|it| it.retention.ends_with_surplus_pod()),
+            partition: stateful.and_then(|it| it.partition()).unwrap_or(0),
             strategy: own.spec.strategy,
             is_paused: own.spec.paused,
             conditions: status.conditions,
@@ -158,6 +176,14 @@ impl Workload {
         let is_free =
             || object.controller().is_none() && object.key.namespace == self.name.key.namespace;
         (object.is_controlled_by(&self.meta) || is_free()) && self.selector.matches(&object.labels)
+    }
+
+    pub(crate) fn has_volume_claims(&self) -> bool {
+        !self.claim_stems.is_empty()
+    }
+
+    pub(crate) fn is_volume_claim(&self, name: &str) -> bool {
+        name.rsplit_once('-').is_some_and(|(stem, _)| self.claim_stems.iter().any(|it| it == stem))
     }
 
     /// Whether a Deployment controls it. Operators control whole Deployments, which count as any do.

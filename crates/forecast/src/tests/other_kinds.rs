@@ -90,3 +90,49 @@ fn a_run_that_must_wait_and_a_budget_that_can_never_give_are_explained() {
     assert_eq!(explained(&live, "CronJob").reason, Some("EarlierRun"));
     assert_eq!(explained(&live, "PodDisruptionBudget").state, State::Stuck);
 }
+
+#[test]
+fn a_cron_job_is_stuck_if_its_latest_job_is_or_if_no_run_can_come() {
+    let cron = |schedule: &str, job: Value| {
+        let fields = json!({"schedule": schedule, "concurrencyPolicy": "Forbid", "jobTemplate": {"spec": job["spec"]}});
+        with(object("CronJob", "task", fields), json!({"apiVersion": "batch/v1"}))
+    };
+    let failing = annotated(job(json!({"backoffLimit": 0})), "rollcall/exit-code", json!("1"));
+    let no_jobs = with(
+        object("ResourceQuota", "none", json!({"hard": {"count/jobs.batch": "0"}})),
+        json!({"apiVersion": "v1"}),
+    );
+    for (objects, reason) in [
+        (vec![cron("* * * * *", job(json!({})))], None),
+        (vec![cron("* * * * *", failing)], Some("Failed")),
+        (vec![cron("* * * * *", released(&job(json!({}))))], Some("ImagePull")),
+        (vec![cron("0 0 31 2 *", job(json!({})))], Some("Invalid")),
+        (vec![cron("* * * * *", job(json!({}))), no_jobs], Some("Refused")),
+    ] {
+        let it = explained(&Live::with(&objects).apply(&objects, 105), "CronJob");
+        assert_eq!((it.state == State::Stuck, it.reason), (reason.is_some(), reason));
+    }
+}
+
+#[test]
+fn a_pod_under_two_budgets_can_never_be_evicted() {
+    let fields = json!({"maxUnavailable": 1, "selector": {"matchLabels": {"app": "db"}}});
+    let budget = |name| {
+        with(
+            object("PodDisruptionBudget", name, fields.clone()),
+            json!({"apiVersion": "policy/v1"}),
+        )
+    };
+    let live = Live::with(&[stateful_set(2), budget("one")]);
+    assert_eq!(explained(&live, "PodDisruptionBudget").state, State::Complete);
+    assert_eq!(
+        explained(&live.apply(&[budget("two")], 1), "PodDisruptionBudget").state,
+        State::Stuck
+    );
+}
+
+#[test]
+fn a_pod_that_comes_back_under_its_name_has_a_cause_of_its_own() {
+    let options = Options { broken_images: vec!["*:2".to_owned()], ..Options::default() };
+    assert_eq!(release(&[stateful_set(2)], &options).reason, Some("ImagePull"));
+}

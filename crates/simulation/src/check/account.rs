@@ -132,13 +132,26 @@ impl Account {
         self.landed.retain(|(it, version, _)| told.is_news(it.kind, &it.key.name, *version));
         let mut picture = told.picture.clone();
         for (request, _, object) in &self.landed {
-            picture.put(request.kind, &request.key.name, object.as_ref());
+            picture.put(
+                request.kind,
+                &request.key.name,
+                object.as_ref().filter(|it| !told.is_buried(it)),
+            );
         }
         self.with_writes_in_transit(picture)
     }
 
     fn with_writes_in_transit(&self, mut picture: Picture) -> Picture {
-        self.open.iter().filter(|it| it.is_in_transit).for_each(|it| picture.apply(&it.effect));
+        for Open { request, effect, .. } in self.open.iter().filter(|it| it.is_in_transit) {
+            let version = picture
+                .named(request.kind, &request.key.name)
+                .map(|it| it.metadata.resource_version);
+            // The server will refuse the deletion of a version that is past.
+            let is_void = matches!(&request.action, Action::Delete(how) if how.preconditions.resource_version.is_some_and(|it| Some(it) < version));
+            if !is_void {
+                picture.apply(effect);
+            }
+        }
         picture
     }
 }

@@ -1,6 +1,6 @@
 //! The cluster as someone has it: the server, or an engine.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use rollcall_objects::{Action, Kind, Request, Time, Version};
@@ -23,6 +23,8 @@ pub(crate) enum Effect {
 /// A picture that is pieced together from news that comes in any order.
 #[derive(Default)]
 pub(crate) struct Knowledge {
+    /// The UIDs that a 404 has shown to be gone.
+    buried: BTreeSet<String>,
     pub(crate) picture: Picture,
     /// For each name, the version up to which it is known.
     versions: BTreeMap<Kind, BTreeMap<String, Version>>,
@@ -117,8 +119,20 @@ impl Knowledge {
     ) {
         if self.is_news(kind, name, version) {
             self.versions.entry(kind).or_default().insert(name.to_owned(), version);
-            self.picture.put(kind, name, object);
+            self.picture.put(kind, name, object.filter(|it| !self.is_buried(it)));
         }
+    }
+
+    /// A 404 has no version, so it speaks only of the object that had the name as the request left.
+    pub(crate) fn bury(&mut self, kind: Kind, name: &str, uid: Option<&str>) {
+        self.buried.extend(uid.map(str::to_owned));
+        if self.picture.named(kind, name).is_some_and(|it| self.is_buried(it)) {
+            self.picture.put(kind, name, None);
+        }
+    }
+
+    pub(crate) fn is_buried(&self, object: &Object) -> bool {
+        self.buried.contains(&object.metadata.uid)
     }
 
     pub(crate) fn is_news(&self, kind: Kind, name: &str, version: Version) -> bool {

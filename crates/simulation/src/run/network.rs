@@ -30,10 +30,12 @@ impl Run<'_> {
                 let Request { kind, key, .. } = &sent.request;
                 let outcome = reply.as_ref().err().map_or("ok", |it| &it.message);
                 self.journal.note(now, format_args!("  answer for {kind} {}: {outcome}", key.name));
-                // A 404 has no version, so it says nothing of an object that is yet to be heard of.
-                let is_held = manager.told.picture.named(*kind, &key.name).is_some();
-                if let Some((version, object)) = shown.filter(|_| is_held || reply.is_ok()) {
-                    manager.told.learn(*kind, &key.name, version, object.as_ref());
+                match shown {
+                    Some((version, object)) if reply.is_ok() => {
+                        manager.told.learn(*kind, &key.name, version, object.as_ref())
+                    }
+                    Some(_) => manager.told.bury(*kind, &key.name, sent.holder.as_deref()),
+                    None => {}
                 }
                 manager.answer(&sent, reply, now);
             }

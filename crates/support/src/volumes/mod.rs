@@ -11,12 +11,12 @@ use serde_json::{Value, json};
 use self::views::{CLAIMS, CLASSES, Claim, Class, Status, VOLUMES, Volume};
 
 /// Finds each claim a volume.
-pub(crate) struct Claims;
+pub(crate) struct Binder;
 
 /// Keeps each volume's phase, and reclaims it after its claim.
-pub(crate) struct Volumes;
+pub(crate) struct Reclaimer;
 
-impl Controller for Claims {
+impl Controller for Binder {
     type Subject = Claim;
     type Memory = ();
     type Wait = Infallible;
@@ -100,7 +100,7 @@ impl Controller for Claims {
     }
 }
 
-impl Controller for Volumes {
+impl Controller for Reclaimer {
     type Subject = Volume;
     type Memory = ();
     type Wait = Infallible;
@@ -156,7 +156,7 @@ impl Controller for Volumes {
     }
 }
 
-fn wake_unbound(wake: &mut Wake<'_, Claims>) {
+fn wake_unbound(wake: &mut Wake<'_, Binder>) {
     for claim in wake.subjects.iter().filter(|it| it.status.phase != "Bound") {
         wake.subject(claim);
     }

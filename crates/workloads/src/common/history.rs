@@ -15,13 +15,21 @@ use super::{Decision, Invalid, Owner, revision_data};
 /// On the pods that were made from a revision, and on a DaemonSet's revision itself.
 pub(crate) const HASH_LABEL: &str = "controller-revision-hash";
 
-/// On a StatefulSet's revision. Its pods go by the revision's whole name.
-const STATEFUL_HASH_LABEL: &str = "controller.kubernetes.io/hash";
-
 const KIND: Kind = Kind::CONTROLLER_REVISION;
+
+/// Where the kinds differ in how they keep their revisions.
+pub(crate) struct Convention {
+    /// The label that holds a revision's hash.
+    pub(crate) hash_label: &'static str,
+    /// The value of [`HASH_LABEL`] on a revision's pods.
+    pub(crate) mark: fn(&ControllerRevision) -> &str,
+    /// Whether revisions that still have pods count towards the history limit.
+    pub(crate) counts_used: bool,
+}
 
 /// The revisions of one workload.
 pub(crate) struct History<'a> {
+    convention: &'static Convention,
     owner: Owner<'a>,
     cluster: &'a Cluster,
     template: &'a Template,
@@ -34,6 +42,7 @@ pub(crate) struct History<'a> {
 
 impl<'a> History<'a> {
     pub(crate) fn read(
+        convention: &'static Convention,
         owner: Owner<'a>,
         cluster: &'a Cluster,
         template: &'a Template,
@@ -48,7 +57,7 @@ impl<'a> History<'a> {
         let mut revisions: Vec<_> = selected.map(|it| &**it).collect();
         revisions.sort_by_key(|it| it.revision);
         let own_hash = template.hash(collisions.unwrap_or(0));
-        Self { owner, cluster, template, collisions, own_hash, revisions }
+        Self { convention, owner, cluster, template, collisions, own_hash, revisions }
     }
 
     /// The values of [`HASH_LABEL`] that stand for the present template, first the one for new pods.
@@ -76,7 +85,7 @@ impl<'a> History<'a> {
 
         let key =
             self.owner.meta.key.sibling(hashed_name(&self.owner.meta.key.name, &self.own_hash));
-        let label = self.hash_label();
+        let label = self.convention.hash_label;
         Invalid::check_hash(self.owner.selector, self.template, label, &self.own_hash)?;
         if let Some(holder) = self.cluster.objects(CONTROLLER_REVISIONS).get(&key) {
             let count =
@@ -127,9 +136,7 @@ impl<'a> History<'a> {
             }
         }
         let unused = past.iter().filter(|it| !in_use(self.mark_of(it)));
-        // A StatefulSet's limit is of its unused revisions alone.
-        let counted =
-            if self.owner.kind == Kind::STATEFUL_SET { unused.clone().count() } else { past.len() };
+        let counted = if self.convention.counts_used { past.len() } else { unused.clone().count() };
         let surplus = limit.map_or(0, |limit| counted.saturating_sub(limit as usize));
         writes.extend(
             unused
@@ -160,7 +167,11 @@ impl<'a> History<'a> {
     fn is_current(&self, revision: &ControllerRevision) -> bool {
         // With our hash and other data, it is what a webhook made of ours.
         revision.template.as_ref().is_some_and(|it| it.means_the_same_as(self.template))
-            || revision.meta.labels.get(self.hash_label()).is_some_and(|it| **it == self.own_hash)
+            || revision
+                .meta
+                .labels
+                .get(self.convention.hash_label)
+                .is_some_and(|it| **it == self.own_hash)
     }
 
     fn next_number(&self) -> i64 {
@@ -168,15 +179,7 @@ impl<'a> History<'a> {
         past.map(|revision| revision.revision).max().unwrap_or(0).saturating_add(1)
     }
 
-    fn hash_label(&self) -> &'static str {
-        if self.owner.kind == Kind::STATEFUL_SET { STATEFUL_HASH_LABEL } else { HASH_LABEL }
-    }
-
-    /// The value of [`HASH_LABEL`] on the revision's pods.
     fn mark_of(&self, revision: &'a ControllerRevision) -> &'a str {
-        match self.owner.kind {
-            Kind::STATEFUL_SET => &revision.meta.key.name,
-            _ => revision.meta.labels.get(HASH_LABEL).map_or("", |hash| hash),
-        }
+        (self.convention.mark)(revision)
     }
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use rollcall_engine::{Context, Controller, Nameless, Notice, Setup, Verb, Write};
-use rollcall_objects::{DeleteOptions, Kind, Labels, Pod, RESOURCE_QUOTAS, Template, Text};
+use rollcall_objects::{DeleteOptions, Kind, Labels, Meta, RESOURCE_QUOTAS, Template, Text};
 use serde_json::{Value, json};
 
 use super::Owner;
@@ -112,8 +112,8 @@ pub(crate) fn refusal(context: &Context<'_>, kind: Kind) -> Option<Waiting> {
 }
 
 /// It must be as we saw it: by the time that this lands, it may be ready, or another's.
-pub(crate) fn delete(pod: &Pod) -> Write {
-    Write::delete_unchanged(Kind::POD, &pod.meta, DeleteOptions::default())
+pub(crate) fn delete(pod: &Meta) -> Write {
+    Write::delete_unchanged(Kind::POD, pod, DeleteOptions::default())
         .on_success(Notice::normal("SuccessfulDelete", "Deleted pod: ").followed_by_name())
         .on_failure(Notice::warning("FailedDelete", "Error deleting: "))
 }

@@ -1,7 +1,9 @@
 //! A CronJob's status, as its Jobs show it, and the Jobs that it need not keep.
 
 use rollcall_engine::{Context, Notice, Objects, Write};
-use rollcall_objects::{CronJob, CronJobStatus, JOBS, Job, JobReference, Key, Kind, Time};
+use rollcall_objects::{
+    Concurrency, CronJob, CronJobStatus, JOBS, Job, JobReference, Key, Kind, Time,
+};
 
 use super::run;
 
@@ -23,16 +25,24 @@ impl<'a> Logbook<'a> {
         book.status.active =
             cron.status.active.iter().filter(|it| book.goes_on(it)).cloned().collect();
         for job in jobs.controlled_by(&cron.meta) {
-            let (status, minute) = (&mut book.status, run::minute_of(cron, job));
-            status.last_schedule_time = status.last_schedule_time.max(minute);
+            let (status, due) = (&mut book.status, run::due_time(cron, job));
+            status.last_schedule_time = status.last_schedule_time.max(due);
             status.last_successful_time =
                 status.last_successful_time.max(job.status.completion_time);
             let is_listed = status.active.iter().any(|it| it.uid == job.meta.uid);
-            if minute.is_some() && job.status.ending().is_none() && !is_listed {
+            if due.is_some() && job.status.ending().is_none() && !is_listed {
                 status.active.push(reference(job));
             }
         }
         book
+    }
+
+    /// An active Job that holds the next run back. One that is being replaced may take its time to go.
+    pub(super) fn obstacle(&self) -> Option<&JobReference> {
+        let is_replaced = |job: &Job| {
+            job.meta.deleting && self.cron.spec.concurrency_policy == Concurrency::Replace
+        };
+        self.status.active.iter().find(|it| !self.find(it).is_some_and(is_replaced))
     }
 
     /// The deletions that make way for a new run. Each waits until its own run is on record.
@@ -116,7 +126,7 @@ impl<'a> Logbook<'a> {
     fn may_delete(&self, job: &Job) -> bool {
         !self.cron.meta.deleting
             && !job.meta.deleting
-            && run::minute_of(self.cron, job) <= self.cron.status.last_schedule_time
+            && run::due_time(self.cron, job) <= self.cron.status.last_schedule_time
     }
 }
 

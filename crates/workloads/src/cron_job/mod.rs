@@ -42,7 +42,7 @@ impl Controller for CronJobs {
         setup.watch(JOBS, |change, wake| {
             for job in change.states() {
                 if let Some((cron, latest)) = wake.controller_of(&job.meta) {
-                    *latest = run::minute_of(cron, job).max(*latest);
+                    *latest = run::due_time(cron, job).max(*latest);
                 }
             }
         });
@@ -95,11 +95,7 @@ fn keep_time(
     let Some(due) = missed.filter(|due| Some(*due) > too_late) else { return decision };
 
     let key = run::key(cron, due);
-    match (
-        context.cluster.objects(JOBS).get(&key),
-        book.status.active.first(),
-        spec.concurrency_policy,
-    ) {
+    match (context.cluster.objects(JOBS).get(&key), book.obstacle(), spec.concurrency_policy) {
         (Some(job), ..) if job.meta.is_controlled_by(&cron.meta) => {
             book.status.last_schedule_time = Some(due)
         }
@@ -128,7 +124,7 @@ fn keep_time(
         }
     }
     if !decision.writes.is_empty() {
-        decision.waiting = refusal(context, Kind::JOB);
+        decision.waiting = refusal(context, Kind::JOB).or(Some(Waiting::Writing));
     }
     decision
 }

@@ -13,11 +13,10 @@ pub(super) fn key(cron: &CronJob, due: Time) -> Key {
     cron.meta.key.sibling(format!("{}-{}", cron.meta.key.name, due.unix_ms() / MINUTE_MS))
 }
 
-/// The minute in which a Job's run was due, unless someone started it by hand.
-pub(super) fn minute_of(cron: &CronJob, job: &Job) -> Option<Time> {
-    let minutes = job.meta.key.name.strip_prefix(&*cron.meta.key.name)?.strip_prefix('-')?;
-    let minute = minutes.parse::<i64>().ok()?.checked_mul(MINUTE_MS).map(Time::from_unix_ms);
-    minute.filter(|_| job.annotations.contains_key(SCHEDULED_AT))
+/// When a Job's run was due, unless someone started it by hand, or copied it under another name.
+pub(super) fn due_time(cron: &CronJob, job: &Job) -> Option<Time> {
+    let due = job.annotations.get(SCHEDULED_AT)?.parse().ok()?;
+    (key(cron, due) == job.meta.key).then_some(due)
 }
 
 pub(super) fn create(cron: &CronJob, due: Time, schedule: &Schedule) -> Write {

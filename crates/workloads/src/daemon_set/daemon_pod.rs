@@ -62,13 +62,11 @@ pub(super) fn delete(pod: &Pod, node: &Text) -> Write {
     let message =
         |outcome| format!("Daemon pod {key} on node {node} has {outcome}, and is removed");
     match pod.phase {
-        Phase::Failed => {
-            pods::delete(pod).on_success(Notice::warning("FailedDaemonPod", message("failed")))
-        }
-        Phase::Succeeded => {
-            pods::delete(pod).on_success(Notice::normal("SucceededDaemonPod", message("ended")))
-        }
-        _ => pods::delete(pod),
+        Phase::Failed => pods::delete(&pod.meta)
+            .on_success(Notice::warning("FailedDaemonPod", message("failed"))),
+        Phase::Succeeded => pods::delete(&pod.meta)
+            .on_success(Notice::normal("SucceededDaemonPod", message("ended"))),
+        _ => pods::delete(&pod.meta),
     }
 }
 

@@ -20,11 +20,17 @@ use self::fleet::Fleet;
 use self::post::Rules;
 use self::rollout::{Budget, Moves};
 use crate::Waiting;
-use crate::common::history::History;
+use crate::common::history::{Convention, HASH_LABEL, History};
 use crate::common::pods::{self, LARGEST_DELETION_BATCH, refusal};
 use crate::common::{Claims, Decision, Invalid, Owner};
 
 pub(crate) struct DaemonSets;
+
+const REVISIONS: Convention = Convention {
+    hash_label: HASH_LABEL,
+    mark: |it| it.meta.labels.get(HASH_LABEL).map_or("", |hash| hash),
+    counts_used: true,
+};
 
 #[derive(Default)]
 pub(crate) struct Memory {
@@ -74,7 +80,8 @@ fn decide(
     let (spec, cluster) = (&set.spec, context.cluster);
     Invalid::check_selector(&spec.selector, &spec.template)?;
     let owner = Owner { kind: Kind::DAEMON_SET, meta: &set.meta, selector: &spec.selector };
-    let history = History::read(owner, cluster, &spec.template, set.status.collision_count);
+    let history =
+        History::read(&REVISIONS, owner, cluster, &spec.template, set.status.collision_count);
     let hashes = history.current_hashes();
     let Some(hash) = hashes.first().cloned() else {
         let mut record = history.record(&set.annotations, context.now)?;

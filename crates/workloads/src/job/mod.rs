@@ -102,7 +102,7 @@ fn decide(job: &Job, memory: &mut Memory, context: &Context<'_>) -> Result<Decis
             // After a success a pod counts as nothing, so its finalizer goes before it is stopped.
             let is_failure = verdict.topic == verdict::FAILURE_TARGET;
             let doomed = tally.active.iter().filter(|pod| is_failure || !pod.is_tracked());
-            Decision::write(doomed.map(|pod| task_pod::stop(pod)))
+            Decision::write(doomed.map(|pod| pods::delete(&pod.meta)))
         }
     };
     if !decision.writes.is_empty() {
@@ -112,6 +112,7 @@ fn decide(job: &Job, memory: &mut Memory, context: &Context<'_>) -> Result<Decis
     let running = match verdict::reached(&status) {
         Some(_) => Waiting::OldPodsEnding,
         None if spec.suspend => Waiting::Suspended,
+        None if spec.parallelism == 0 => Waiting::Invalid("its parallelism is 0".to_owned()),
         None => Waiting::Completions {
             succeeded: tally.succeeded,
             wanted: spec.completions.unwrap_or(1),

@@ -83,15 +83,13 @@ fn surplus<'a>(job: &Job, tally: &Tally<'a>, wanted: usize) -> Vec<&'a JobPod> {
     let mut pods = tally.active.clone();
     pods.sort_by_key(|it| {
         let pod = &it.run.pod;
-        let progress = (pod.is_bound, pod.phase == Phase::Running, pod.is_ready);
+        // One that has lost its finalizer could never be counted.
+        let progress = (it.is_tracked(), pod.is_bound, pod.phase == Phase::Running, pod.is_ready);
         Reverse((progress, Reverse((pod.ready_since, pod.restarts, pod.meta.created))))
     });
     let mut indexes = BTreeSet::new();
-    // One that has lost its finalizer was on its way out, and could never be counted.
     let is_needed = |pod: &&JobPod| {
-        pod.is_tracked()
-            && (!job.spec.is_indexed()
-                || index_of(job, pod).is_some_and(|index| indexes.insert(index)))
+        !job.spec.is_indexed() || index_of(job, pod).is_some_and(|index| indexes.insert(index))
     };
     let (mut kept, mut surplus): (Vec<_>, Vec<_>) = pods.into_iter().partition(is_needed);
     surplus.extend(kept.drain(wanted.min(kept.len())..));

@@ -1,7 +1,7 @@
 //! How a Job's pod differs from its template, and how its finalizer comes and goes.
 
 use rollcall_engine::Write;
-use rollcall_objects::{FailureAction, Job, JobPod, Kind, Pod, Text};
+use rollcall_objects::{FailureAction, Job, JobPod, Kind, Text};
 use serde_json::{Value, json};
 
 use super::failure_policy;
@@ -53,11 +53,7 @@ pub(super) fn create_indexed(
 
 /// Removes a pod that is one too many. Its finalizer goes first, so that it is no failure.
 pub(super) fn dismiss(pod: &JobPod) -> Write {
-    if pod.is_tracked() { untrack(pod) } else { stop(pod) }
-}
-
-pub(super) fn stop(pod: &JobPod) -> Write {
-    pods::delete(&Pod { meta: pod.meta.clone(), ..Pod::default() })
+    if pod.is_tracked() { untrack(pod) } else { pods::delete(&pod.meta) }
 }
 
 pub(super) fn untrack(pod: &JobPod) -> Write {

@@ -136,7 +136,7 @@ impl ReplicaSets {
                         context,
                     )
                     .into_iter()
-                    .map(pods::delete)
+                    .map(|pod| pods::delete(&pod.meta))
                     .collect(),
                     refusal: context
                         .deletion_refusal(Kind::POD)

@@ -17,9 +17,15 @@ use serde_json::json;
 
 use self::members::{Members, ordinal_of, split_name};
 use crate::Waiting;
-use crate::common::history::History;
+use crate::common::history::{Convention, History};
 use crate::common::pods::{self, refusal};
 use crate::common::{Claims, Decision, Invalid, Owner, Relapses};
+
+const REVISIONS: Convention = Convention {
+    hash_label: "controller.kubernetes.io/hash",
+    mark: |it| &it.meta.key.name,
+    counts_used: false,
+};
 
 pub(crate) struct StatefulSets;
 
@@ -61,9 +67,6 @@ impl Controller for StatefulSets {
         memory: &mut Memory,
         context: &Context<'_>,
     ) -> Decision {
-        if set.meta.deleting {
-            return Decision::default();
-        }
         decide(set, memory, context).unwrap_or_else(Invalid::into_decision)
     }
 }
@@ -82,8 +85,15 @@ fn decide(
         memory.relapses = Relapses::default();
     }
     let owner = Owner { kind: Kind::STATEFUL_SET, meta: &set.meta, selector: &spec.selector };
-    let history = History::read(owner, cluster, &spec.template, set.status.collision_count);
-    let Some(members) = Members::read(set, owner, &history, context) else {
+    let history =
+        History::read(&REVISIONS, owner, cluster, &spec.template, set.status.collision_count);
+    let members = Members::read(set, owner, &history, context);
+    if set.meta.deleting {
+        let status =
+            members.and_then(|it| Write::status(owner.kind, &set.meta, &set.status, &it.status()));
+        return Ok(Decision { status, ..Decision::default() });
+    }
+    let Some(members) = members else {
         let mut record = history.record(&set.annotations, context.now)?;
         let refused = refusal(context, Kind::CONTROLLER_REVISION);
         record.waiting.get_or_insert(refused.unwrap_or(Waiting::Writing));

@@ -95,3 +95,34 @@ fn a_job_that_is_deleted_no_longer_holds_the_next_run_back() {
     cluster.delete(Kind::JOB, &cluster.names(Kind::JOB)[0], Propagation::Background);
     assert_eq!((runs(&cluster), cluster.events("MissingJob").len()), (vec![2], 1));
 }
+
+#[test]
+fn a_copy_of_a_job_under_another_name_is_no_run() {
+    let mut cluster = Cluster::running(every_minute(5, json!({})));
+    cluster.run_for(70);
+    let metadata = cluster.list(Kind::JOB)[0]["metadata"].take();
+    let copied = json!({"ownerReferences": metadata["ownerReferences"], "annotations": metadata["annotations"]});
+    cluster.create(job("tick-1798231200").with(json!({"metadata": copied})));
+    cluster.run_for(60);
+    assert_eq!(cluster.workload("tick")["status"]["lastScheduleTime"], "2026-01-01T00:02:00Z");
+}
+
+#[test]
+fn an_interval_need_not_be_of_whole_minutes() {
+    let mut cluster = Cluster::running(every_minute(5, json!({"schedule": "@every 90s"})));
+    cluster.run_for(280);
+    assert_eq!(runs(&cluster), [1, 3, 4]);
+}
+
+#[test]
+fn a_replaced_job_that_is_slow_to_go_holds_no_run_back() {
+    let mut cluster = Cluster::running(every_minute(9999, json!({"concurrencyPolicy": "Replace"})));
+    cluster.run_for(70);
+    cluster.patch(
+        Kind::JOB,
+        &cluster.names(Kind::JOB)[0],
+        json!({"metadata": {"finalizers": ["example.com/hold"]}}),
+    );
+    cluster.run_for(60);
+    assert_eq!(runs(&cluster), [1, 2]);
+}

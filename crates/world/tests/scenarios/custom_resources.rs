@@ -1,5 +1,6 @@
 //! Custom resources among the sandbox's controllers. `cargo xtask compare` holds their API to the real one.
 
+use rollcall_api::Options;
 use rollcall_objects::Propagation;
 use serde_json::json;
 
@@ -46,4 +47,45 @@ fn a_definition_takes_its_objects_with_it_and_waits_for_their_finalizers() {
         (cluster.names(kind).len(), cluster.names(Kind::CUSTOM_RESOURCE_DEFINITION).len()),
         (0, 0)
     );
+}
+
+#[test]
+fn what_a_custom_object_owned_goes_with_its_definition() {
+    let (mut cluster, kind) = with_widgets();
+    cluster.create(object(kind, "one"));
+    let uid = cluster.get(kind, "one")["metadata"]["uid"].take();
+    let owner =
+        json!({"apiVersion": "example.com/v1", "kind": "Widget", "name": "one", "uid": uid});
+    cluster.create(deployment("web").with(json!({"metadata": {"ownerReferences": [owner]}})));
+    cluster.at_once(|cluster| {
+        let mut other = cluster.get(Kind::CUSTOM_RESOURCE_DEFINITION, DEFINITION)["spec"].take();
+        other["group"] = json!("example.org");
+        cluster.delete(Kind::CUSTOM_RESOURCE_DEFINITION, DEFINITION, Propagation::Background);
+        cluster.create(object(Kind::CUSTOM_RESOURCE_DEFINITION, "widgets.example.org").spec(other));
+    });
+    cluster.settle();
+    assert_eq!((cluster.pods().len(), cluster.list(Kind::DEPLOYMENT).len()), (0, 0));
+}
+
+#[test]
+fn no_definition_takes_a_built_in_name_or_fills_memory_with_defaults() {
+    let (mut cluster, kind) = with_widgets();
+    let mut spec = cluster.get(Kind::CUSTOM_RESOURCE_DEFINITION, DEFINITION)["spec"].take();
+    let nest = |inner| json!({"type": "object", "properties": {"a": {"type": "array", "default": vec![json!({}); 10], "items": inner}}});
+    spec["versions"][0]["schema"]["openAPIV3Schema"] =
+        (0..12).fold(json!({"type": "object"}), |inner, _| nest(inner));
+    cluster.patch(Kind::CUSTOM_RESOURCE_DEFINITION, DEFINITION, json!({"spec": spec}));
+    let mut refusal = |kind, object| {
+        cluster
+            .world
+            .act(|api, now| api.create(kind, "default", object, Options::default(), now))
+            .err()
+            .map(|it| it.code)
+    };
+    assert_eq!(refusal(kind, object(kind, "one").json), Some(413));
+
+    (spec["group"], spec["names"]["plural"]) = (json!("networking.k8s.io"), json!("ingresses"));
+    let usurper = object(Kind::CUSTOM_RESOURCE_DEFINITION, "ingresses.networking.k8s.io")
+        .annotation("api-approved.kubernetes.io", "unapproved");
+    assert_eq!(refusal(Kind::CUSTOM_RESOURCE_DEFINITION, usurper.spec(spec).json), Some(422));
 }

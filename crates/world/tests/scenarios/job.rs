@@ -186,3 +186,12 @@ fn a_finished_job_goes_after_its_time_to_live_and_another_managers_is_left_alone
     assert_eq!((cluster.names(Kind::JOB), cluster.pods().len()), (vec!["theirs".to_owned()], 0));
     assert_eq!(cluster.workload("theirs")["status"], json!({}));
 }
+
+#[test]
+fn a_running_pod_whose_finalizer_is_removed_runs_on() {
+    let mut cluster = Cluster::running(endless(json!({})));
+    let names = cluster.pod_names();
+    cluster.patch(Kind::POD, &names[0], json!({"metadata": {"finalizers": null}}));
+    cluster.run_for(30);
+    assert_eq!(cluster.pod_names(), names);
+}

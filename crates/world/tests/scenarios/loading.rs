@@ -150,3 +150,10 @@ fn two_dumped_services_cannot_share_an_address() {
     assert!(load(&list(&[service("one")])).is_ok());
     assert!(load(&list(&[service("one"), service("two")])).err().unwrap().contains("default/one"));
 }
+
+#[test]
+fn a_dumped_stateful_set_without_its_revisions_is_warned_of() {
+    let set = stateful_set("db").with(json!({"status": {"currentRevision": "db-abc"}}));
+    let (_, warnings) = load(&list(&[dumped(set)])).unwrap();
+    assert!(matches!(&*warnings, [it] if it.contains("no controllerrevisions")), "{warnings:?}");
+}

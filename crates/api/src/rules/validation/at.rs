@@ -49,6 +49,10 @@ impl<'a> At<'a> {
             .map(|(index, item)| self.child(item, Step::Index(index)))
     }
 
+    pub(super) fn key(&'a self, key: &'a str) -> Self {
+        self.child(&self.value[key], Step::Key(key))
+    }
+
     pub(super) fn entries(&'a self) -> impl Iterator<Item = (&'a str, Self)> {
         self.value.entries().map(|(key, value)| (&**key, self.child(value, Step::Key(key))))
     }

@@ -1,70 +1,14 @@
-//! CustomResourceDefinitions, and objects against the schema of theirs. CEL rules are not evaluated.
+//! Custom objects, against the schema of their definition. CEL rules are not evaluated.
 
 use std::cell::RefCell;
 use std::collections::HashSet;
 
 use regex_lite::Regex;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::At;
 use crate::Fields;
 use crate::custom::structure::schema_of;
-
-pub(super) fn definition(root: &At<'_>, old: Option<&Value>) {
-    let (metadata, spec) = (root.get("metadata"), root.get("spec"));
-    let (names, group, versions) = (spec.get("names"), spec.get("group"), spec.get("versions"));
-    let (name, plural) = (metadata.get("name"), names.get("plural"));
-    name.invalid_if(
-        name.text() != format!("{}.{}", plural.text(), group.text()),
-        r#"must be spec.names.plural+"."+spec.group"#,
-    );
-    group.require().invalid_if(
-        group.is_set() && !group.text().contains('.'),
-        "should be a domain with at least one dot",
-    );
-    plural.require().dns_label();
-    names.get("kind").require().keep(old.map(|it| &it["names"]["kind"]));
-    let scope = spec.get("scope");
-    if scope.require().is_set() {
-        scope.one_of(&["Cluster", "Namespaced"]);
-    }
-    scope.keep(old.map(|it| &it["scope"]));
-    let stored = versions.items().filter(|it| it.value["storage"] == true).count();
-    versions
-        .showing(&json!(stored))
-        .invalid_if(stored != 1, "must have exactly one version marked as storage version");
-    let mut seen = HashSet::new();
-    for version in versions.items() {
-        version.get("name").require().dns_label().unique(&mut seen);
-        let validation = version.get("schema");
-        match validation.find("openAPIV3Schema") {
-            Some(schema) => structural(&schema),
-            None => validation.get("openAPIV3Schema").missing(""),
-        }
-    }
-}
-
-/// Pruning is possible only if every field says what it is.
-fn structural(schema: &At<'_>) {
-    let is_free = ["x-kubernetes-int-or-string", "x-kubernetes-preserve-unknown-fields"]
-        .iter()
-        .any(|it| schema.value[it] == true);
-    let r#type = schema.get("type");
-    match r#type.text() {
-        "" if is_free => {}
-        "" => r#type.missing("must not be empty for specified fields"),
-        "array" => drop(schema.get("items").require()),
-        _ => r#type.one_of(&["array", "boolean", "integer", "number", "object", "string"]),
-    }
-    schema.get("properties").entries().for_each(|(_, it)| structural(&it));
-    for inner in ["items", "additionalProperties"]
-        .map(|it| schema.get(it))
-        .iter()
-        .filter(|it| it.value.is_object())
-    {
-        structural(inner);
-    }
-}
 
 /// The fields that the `scale` subresource reads must be counts, whatever the schema allows.
 pub(super) fn counts(root: &At<'_>, scale: &Value) {

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::At;
+use crate::Fields;
 
 const MOST_BYTES: usize = 1 << 20;
 
@@ -36,4 +37,18 @@ pub(super) fn check(object: &At<'_>, old: Option<&Value>) {
             );
         }
     }
+}
+
+/// A claim may grow, and be given its volume and class once.
+pub(super) fn claim(spec: &At<'_>, old: Option<&Value>) {
+    let is_fixed = |old: &Value, field: &str| match field {
+        "resources" | "volumeAttributesClassName" => false,
+        "volumeName" | "storageClassName" => old.get(field).is_some(),
+        _ => true,
+    };
+    let is_changed = old.is_some_and(|old| {
+        let mut fields = old.entries().chain(spec.value.entries());
+        fields.any(|(field, _)| is_fixed(old, field) && old[field] != spec.value[field])
+    });
+    spec.forbid_if(is_changed, "spec is immutable after creation except resources.requests and volumeAttributesClassName for bound claims");
 }

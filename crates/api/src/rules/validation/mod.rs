@@ -4,6 +4,8 @@ mod at;
 mod container;
 mod custom;
 mod data;
+mod definition;
+mod job;
 mod metadata;
 mod pod;
 mod service;
@@ -34,7 +36,10 @@ pub(crate) fn check(
         }
         let (spec, old_spec) = (root.get("spec"), old.map(|it| &it["spec"]));
         match kind {
-            Kind::CUSTOM_RESOURCE_DEFINITION => custom::definition(root, old_spec),
+            Kind::CUSTOM_RESOURCE_DEFINITION => definition::check(root, old_spec),
+            Kind::JOB => job::check(root, old_spec),
+            Kind::CRON_JOB => job::check_cron(&spec, old_spec),
+            Kind::PERSISTENT_VOLUME_CLAIM => data::claim(&spec, old_spec),
             Kind::POD_DISRUPTION_BUDGET => workloads::disruption_budget(&spec),
             Kind::POD => pod::check(&spec, old_spec),
             Kind::SERVICE => service::check(&spec, old_spec),

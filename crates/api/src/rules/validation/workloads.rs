@@ -1,6 +1,6 @@
-//! The specs of the kinds that make pods.
+//! The specs of the kinds that keep pods running.
 
-use rollcall_objects::{InvalidSchedule, Kind, Labels, Schedule, Selector};
+use rollcall_objects::{Kind, Labels, Selector};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -13,12 +13,6 @@ pub(super) fn check(kind: Kind, spec: &At<'_>, old: Option<&Value>) {
         Kind::DAEMON_SET => daemon_set(spec),
         Kind::STATEFUL_SET => stateful_set(spec, old),
         Kind::REPLICA_SET | Kind::REPLICATION_CONTROLLER => {}
-        Kind::JOB => return job(spec, old),
-        Kind::CRON_JOB => {
-            schedule(spec, old);
-            spec.get("startingDeadlineSeconds").not_negative();
-            return job(&spec.get("jobTemplate").get("spec"), None);
-        }
         _ => return,
     }
     for field in ["replicas", "minReadySeconds", "revisionHistoryLimit"] {
@@ -129,56 +123,6 @@ pub(super) fn disruption_budget(spec: &At<'_>) {
         amount(limit, true);
     }
     metadata::selector(&spec.get("selector"));
-}
-
-fn schedule(spec: &At<'_>, old: Option<&Value>) {
-    let (text, zone) = (spec.get("schedule"), spec.get("timeZone"));
-    if let (true, Err(cause)) = (text.require().is_set(), Schedule::new(text.text(), None)) {
-        text.invalid(cause);
-    }
-    let had_zone = old.is_some_and(|old| old["schedule"].text().contains("TZ"));
-    text.invalid_if(
-        text.text().contains("TZ") && !had_zone,
-        "cannot use TZ or CRON_TZ in schedule, use timeZone field instead",
-    );
-    if let Err(cause @ InvalidSchedule::Zone(_)) = Schedule::new("@daily", zone.value.as_str()) {
-        zone.invalid(cause);
-    }
-}
-
-fn job(spec: &At<'_>, old: Option<&Value>) {
-    for field in [
-        "parallelism",
-        "completions",
-        "activeDeadlineSeconds",
-        "backoffLimit",
-        "ttlSecondsAfterFinished",
-    ] {
-        spec.get(field).not_negative();
-    }
-    if spec.get("completionMode").text() == "Indexed" && !spec.get("completions").is_set() {
-        spec.get("completions").missing("when completion mode is Indexed");
-    }
-    for field in ["backoffLimitPerIndex", "successPolicy"] {
-        let is_misplaced =
-            spec.get(field).is_set() && spec.get("completionMode").text() != "Indexed";
-        spec.get(field).invalid_if(is_misplaced, "requires indexed completion mode");
-    }
-    let template = spec.get("template");
-    pod::check_template(&template);
-    let pod = template.get("spec");
-    let restarts =
-        spec.get("podFailurePolicy").is_set() && pod.get("restartPolicy").text() == "OnFailure";
-    pod.get("restartPolicy")
-        .invalid_if(restarts, r#"only "Never" is supported when podFailurePolicy is specified"#);
-    if pod.get("restartPolicy").text() == "Always" {
-        pod.get("restartPolicy").missing(r#"valid values: "OnFailure", "Never""#);
-    }
-    // A Job that is suspended may still change where its pods go.
-    for field in ["selector", "completionMode", "template"] {
-        let old = old.filter(|old| field != "template" || old["suspend"] != true);
-        spec.get(field).keep(old.map(|old| &old[field]));
-    }
 }
 
 /// Checks a count or a percentage, and returns its number.

@@ -83,6 +83,18 @@ fn a_lagging_watch_does_not_revive_what_a_reply_saw_go() {
 }
 
 #[test]
+fn a_lagging_watch_does_not_bring_back_an_earlier_object_of_a_buried_name() {
+    let mut probe = Probe::default();
+    let earlier = |version| node("a", version, "big").replace(r#""uid":"a""#, r#""uid":"earlier""#);
+    probe.learn(Fact::Reply((&node("a", 6, "big")).into()));
+    probe.learn(Fact::Gone(&Key::global("a"), &"a".into()));
+    assert_eq!(probe.update(Update::Changed((&earlier(4)).into())), 0);
+    probe.update(Update::Deleted((&earlier(5)).into()));
+    probe.update(Update::Deleted((&node("a", 7, "big")).into()));
+    assert!(probe.cache.floors.is_empty());
+}
+
+#[test]
 fn a_change_outside_the_view_is_stored_but_wakes_nobody() {
     let mut probe = Probe::default();
     assert_eq!(probe.update(Update::Changed((&node("a", 1, "big")).into())), 1);
