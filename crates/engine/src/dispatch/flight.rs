@@ -58,15 +58,16 @@ pub(crate) struct Flight {
     pub(super) is_troubled: bool,
     /// Whether an earlier try may still land. Deciding anew could then spend its budget twice.
     pub(super) is_adrift: bool,
+    /// The UID of the object that had the name as this try was made, which a 404 shows to be gone.
+    holder: Option<Text>,
 }
 
 pub(super) enum Errand {
     /// Reads an object, and lets these writes go if it is still as the cache had it.
     Witness(Option<Meta>, Vec<Attempt>),
     Write(Attempt),
-    /// Reads the object of a failed write, to learn what became of it. The UID is of the object
-    /// that had its name when the read began.
-    ReadBack(Attempt, Failure, Option<Text>),
+    /// Reads the object of a failed write, to learn what became of it.
+    ReadBack(Attempt, Failure),
 }
 
 pub(super) struct Attempt {
@@ -97,17 +98,25 @@ pub(super) enum Outcome {
 
 impl Flight {
     pub(super) fn new(subject: Subject, errand: Errand, request: Request) -> Self {
-        Self { subject, errand, request, setbacks: 0, is_troubled: false, is_adrift: false }
+        let holder = match &errand {
+            Errand::Witness(seen, _) => seen.as_ref().map(|meta| meta.uid.clone()),
+            Errand::Write(attempt) | Errand::ReadBack(attempt, _) => attempt.write.uid.clone(),
+        };
+        Self { subject, errand, request, setbacks: 0, is_troubled: false, is_adrift: false, holder }
+    }
+
+    /// A read asks for whichever object has the name by now.
+    fn aim_read(mut self, cluster: &Cluster) -> Box<Self> {
+        if self.request.action == Action::Get {
+            self.holder =
+                cluster.meta(self.request.kind, &self.request.key).map(|it| it.uid.clone());
+        }
+        Box::new(self)
     }
 
     /// What the reply says about the object that was asked for.
     pub(crate) fn fact<'a>(&'a self, reply: &'a Reply) -> Option<Fact<'a>> {
-        let uid = match &self.errand {
-            Errand::Witness(seen, _) => seen.as_ref().map(|meta| &meta.uid),
-            Errand::Write(attempt) => attempt.write.uid.as_ref(),
-            Errand::ReadBack(attempt, _, holder) => holder.as_ref().or(attempt.write.uid.as_ref()),
-        };
-        let gone = || uid.map(|uid| Fact::Gone(&self.request.key, uid));
+        let gone = || self.holder.as_ref().map(|uid| Fact::Gone(&self.request.key, uid));
         match (reply, &self.request.action) {
             (Ok(_), Action::Bind(_)) => None,
             (Ok(json), Action::Delete(_) | Action::Patch(_)) if tells_of_the_end(json) => gone(),
@@ -123,7 +132,7 @@ impl Flight {
                 self.setbacks = self.setbacks.saturating_add(1);
                 let asked = failure.retry_after.unwrap_or_default();
                 let delay = RESEND_BACKOFF.after(self.setbacks).max(asked);
-                return Next::Send(Box::new(self), delay);
+                return Next::Send(self.aim_read(cluster), delay);
             }
             reply => reply.err(),
         };
@@ -156,16 +165,14 @@ impl Flight {
                 if is_stale && attempt.doubts == 0 && has_moved(&attempt) {
                     (vec![attempt], Outcome::Overtaken)
                 } else if failure.is_conflict() || attempt.doubts > 0 {
-                    let holder = cluster.meta(request.kind, &request.key).map(|it| it.uid.clone());
                     let read = Request { action: Action::Get, ..request };
-                    let flight =
-                        Self::new(subject, Errand::ReadBack(attempt, failure, holder), read);
-                    return Next::Send(Box::new(flight), Duration::ZERO);
+                    let flight = Self::new(subject, Errand::ReadBack(attempt, failure), read);
+                    return Next::Send(flight.aim_read(cluster), Duration::ZERO);
                 } else {
                     (vec![attempt], Outcome::Refused(failure))
                 }
             }
-            (Errand::ReadBack(attempt, failure, _), _) => {
+            (Errand::ReadBack(attempt, failure), _) => {
                 let owner = cluster.meta(request.kind, &request.key).and_then(Meta::controller);
                 let is_ours = owner.is_some_and(|owner| owner.uid == subject.uid);
                 let was_creation = attempt.write.uid.is_none();

@@ -17,14 +17,20 @@ fn with_widgets() -> (Cluster, Kind) {
     (Cluster::running(definition), Kind::new("example.com/v1", "Widget", "widgets", true))
 }
 
-#[test]
-fn a_custom_owner_takes_its_dependents_with_it() {
+/// The widget `one` owns a Deployment.
+fn with_a_dependent() -> (Cluster, Kind) {
     let (mut cluster, kind) = with_widgets();
     cluster.create(object(kind, "one"));
     let uid = cluster.get(kind, "one")["metadata"]["uid"].take();
     let owner =
         json!({"apiVersion": "example.com/v1", "kind": "Widget", "name": "one", "uid": uid});
     cluster.create(deployment("web").with(json!({"metadata": {"ownerReferences": [owner]}})));
+    (cluster, kind)
+}
+
+#[test]
+fn a_custom_owner_takes_its_dependents_with_it() {
+    let (mut cluster, kind) = with_a_dependent();
     assert_eq!(cluster.pods().len(), 1);
     cluster.delete(kind, "one", Propagation::Foreground);
     assert_eq!((cluster.pods().len(), cluster.list(kind).len()), (0, 0));
@@ -51,12 +57,7 @@ fn a_definition_takes_its_objects_with_it_and_waits_for_their_finalizers() {
 
 #[test]
 fn what_a_custom_object_owned_goes_with_its_definition() {
-    let (mut cluster, kind) = with_widgets();
-    cluster.create(object(kind, "one"));
-    let uid = cluster.get(kind, "one")["metadata"]["uid"].take();
-    let owner =
-        json!({"apiVersion": "example.com/v1", "kind": "Widget", "name": "one", "uid": uid});
-    cluster.create(deployment("web").with(json!({"metadata": {"ownerReferences": [owner]}})));
+    let (mut cluster, _) = with_a_dependent();
     cluster.at_once(|cluster| {
         let mut other = cluster.get(Kind::CUSTOM_RESOURCE_DEFINITION, DEFINITION)["spec"].take();
         other["group"] = json!("example.org");
