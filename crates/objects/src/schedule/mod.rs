@@ -116,6 +116,11 @@ impl Schedule {
             None => time.to_string(),
         }
     }
+
+    /// Reads what [`Self::local`] writes, in any zone.
+    pub fn read_local(text: &str) -> Option<Time> {
+        Some(Time::from_unix_ms(text.parse::<Timestamp>().ok()?.as_millisecond()))
+    }
 }
 
 impl Calendar {

@@ -15,7 +15,7 @@ pub(super) fn key(cron: &CronJob, due: Time) -> Key {
 
 /// When a Job's run was due, unless someone started it by hand, or copied it under another name.
 pub(super) fn due_time(cron: &CronJob, job: &Job) -> Option<Time> {
-    let due = job.annotations.get(SCHEDULED_AT)?.parse().ok()?;
+    let due = Schedule::read_local(job.annotations.get(SCHEDULED_AT)?)?;
     (key(cron, due) == job.meta.key).then_some(due)
 }
 

@@ -68,7 +68,7 @@ fn the_schedule_goes_by_its_time_zone() {
         job.annotation("batch.kubernetes.io/cronjob-scheduled-timestamp"),
         Some("2026-01-01T06:00:00+05:30")
     );
-    assert_eq!(runs(&cluster), [30]);
+    assert_eq!((runs(&cluster), cluster.events("SawCompletedJob").len()), (vec![30], 1));
 }
 
 #[test]
