@@ -3,9 +3,9 @@
 
 use std::collections::HashSet;
 use std::convert::Infallible;
-use std::pin::pin;
+use std::future::ready;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result};
 use futures_util::TryStreamExt;
 use serde_json::{Value, json};
 
@@ -14,21 +14,29 @@ use crate::api::{Api, Fields, Kind, is_not_found};
 const FOR_EVER: &str = "1000000";
 
 pub(super) async fn play(api: &Api) -> Result<Infallible> {
-    let mut events = pin!(api.watch(Kind::Pod, 0).await?);
-    let mut files = HashSet::new();
-    while let Some(event) = events.try_next().await? {
-        let pod = &event["object"];
-        let Some(script) = (event["type"] == "ADDED").then(|| script(pod, &mut files)).flatten()
-        else {
-            continue;
+    let (mut files, mut version) = (HashSet::new(), 0);
+    // A server may end a watch at any time.
+    loop {
+        let scripts = api.watch(Kind::Pod, version).await?.and_then(|event| {
+            let pod = &event["object"];
+            let seen = pod
+                .text("/metadata/resourceVersion")
+                .parse()
+                .with_context(|| format!("the watch on pods failed: {pod}"));
+            let script = (event["type"] == "ADDED").then(|| script(pod, &mut files)).flatten();
+            let path =
+                Kind::Pod.object(pod.text("/metadata/namespace"), pod.text("/metadata/name"));
+            ready(seen.map(|seen| version = seen).map(|()| script.map(|it| (path, it))))
+        });
+        let annotate = async |found: Option<(String, Value)>| {
+            let Some((path, script)) = found else { return Ok(()) };
+            match api.patch(&path, &json!({"metadata": {"annotations": script}})).await {
+                Err(error) if !is_not_found(&error) => Err(error),
+                _ => Ok(()),
+            }
         };
-        let path = Kind::Pod.object(pod.text("/metadata/namespace"), pod.text("/metadata/name"));
-        match api.patch(&path, &json!({"metadata": {"annotations": script}})).await {
-            Err(error) if !is_not_found(&error) => return Err(error),
-            _ => {}
-        }
+        scripts.try_for_each_concurrent(None, annotate).await?;
     }
-    bail!("the watch on pods has ended")
 }
 
 /// `files` is what earlier pods would have left on their node.

@@ -64,7 +64,7 @@ pub(crate) async fn run(options: Options) -> Result<ExitCode> {
     for spec in &specs {
         let reason = spec.text("/Failure/Message").split_whitespace().collect::<Vec<_>>().join(" ");
         println!(
-            "{:8}{}{}{reason:.200}",
+            "{:9}{}{}{reason:.200}",
             spec.text("/State"),
             name(spec),
             if reason.is_empty() { "" } else { ": " }
