@@ -14,7 +14,8 @@ use crate::api::{Api, Fields, Kind, is_not_found};
 const FOR_EVER: &str = "1000000";
 
 pub(super) async fn play(api: &Api) -> Result<Infallible> {
-    let (mut files, mut version) = (HashSet::new(), 0);
+    let mut version = api.get("/api/v1/pods").await?.text("/metadata/resourceVersion").parse()?;
+    let mut files = HashSet::new();
     // A server may end a watch at any time.
     loop {
         let scripts = api.watch(Kind::Pod, version).await?.and_then(|event| {

@@ -144,7 +144,9 @@ impl Flight {
                 (attempts, Outcome::Refused(failure))
             }
             (Errand::Witness(seen, attempts), _) => {
-                let identity = |meta: &Meta| Subject::new(request.kind, meta);
+                let identity = |meta: &Meta| {
+                    (Subject::new(request.kind, meta), meta.controller().map(|it| it.uid.clone()))
+                };
                 if cluster.meta(request.kind, &request.key).map(identity)
                     == seen.as_ref().map(identity)
                 {

@@ -28,7 +28,13 @@ pub(crate) struct Tasks {
 pub(super) fn judge_pod_creation(&Step { after, owner, object, .. }: &Step<'_>) -> Verdict {
     let (name, active) = (owner.name(), count(active_pods(after, owner)));
     let is_running = !owner.spec.suspend && owner.holding(&VERDICTS).is_none();
-    let has_succeeded = |pod: &&Object| pod.status.phase == "Succeeded" && pod.is_tracked();
+    // One that was being deleted may have been counted as failed before it ended well.
+    let failed = owner.status.uncounted_terminated_pods.get("failed");
+    let has_succeeded = |pod: &&Object| {
+        pod.status.phase == "Succeeded"
+            && pod.is_tracked()
+            && !failed.is_some_and(|it| it.contains(&pod.metadata.uid))
+    };
     let succeeded =
         owner.status.succeeded.max(count(after.of(owner, Kind::POD).filter(has_succeeded)).min(1));
     let wanted = owner
@@ -119,9 +125,11 @@ impl Tasks {
         match (action, old, new) {
             (Action::Create(_), _, Some(job)) if job.kind == Kind::JOB && is_expected => {
                 let owner = job.controller().map(|it| it.uid.clone()).unwrap_or_default();
+                // The Jobs of a CronJob that is gone are collected, and a resend may then make one again.
+                let is_collected = truth.with_uid(&owner).is_none_or(Object::is_deleting);
                 let is_first = self.runs.insert((owner, job.name().to_owned()));
                 Rule::OneRun
-                    .require(is_first, format_args!("{} runs twice", job.name()))
+                    .require(is_first || is_collected, format_args!("{} runs twice", job.name()))
                     .map(|()| None)
             }
             (Action::Delete(_), Some(job), _) if job.kind == Kind::JOB && job.name().len() == 1 => {

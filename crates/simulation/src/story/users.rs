@@ -124,7 +124,9 @@ fn meddling(truth: &Picture, workload: &Object, rng: &mut Rng) -> Option<Request
         |it: &Object| matches!(it.kind, Kind::POD | Kind::REPLICA_SET | Kind::CONTROLLER_REVISION);
     let target = any(truth, rng, |it| is_dependent(it) && it.name() != workload.name())?;
     let metadata = |metadata: Value| patch(target, json!({"metadata": metadata}));
-    Some(match rng.u8(..10) {
+    Some(match rng.u8(..13) {
+        // No controller looks at this, so all that it changes for them is the version.
+        10.. => metadata(json!({"annotations": {"note": rng.u16(..).to_string()}})),
         0 | 1 => metadata(json!({"labels": {"app": one_of(rng, ["a", "b", "other"])}})),
         2 => metadata(json!({"ownerReferences": null})),
         3 => metadata(json!({"ownerReferences": [

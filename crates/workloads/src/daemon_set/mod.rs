@@ -98,8 +98,11 @@ fn decide(
     // read, and by then the budget may be spent.
     if writes.is_empty() {
         let Moves { deletions, creations } = rollout::moves(fleet, budget);
+        // The fleet's copy of a pod misses changes that no view keeps, and so has an old version.
+        let fresh = deletions
+            .filter_map(|(pod, node)| Some((cluster.objects(PODS).get(&pod.meta.key)?, node)));
         writes.extend(
-            deletions.take(LARGEST_DELETION_BATCH).map(|(pod, node)| daemon_pod::delete(pod, node)),
+            fresh.take(LARGEST_DELETION_BATCH).map(|(pod, node)| daemon_pod::delete(pod, node)),
         );
         // While pods are going, an older revision may be about to fall out of use.
         let limit = spec.revision_history_limit.filter(|_| writes.is_empty());

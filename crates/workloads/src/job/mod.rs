@@ -90,8 +90,9 @@ fn decide(job: &Job, memory: &mut Memory, context: &Context<'_>) -> Result<Decis
     }
 
     let record = memory.record.get_or_insert_with(|| Record::read(job, context));
-    record.note_endings(job, now);
-    let tally = Tally::of(job, record.open().filter(|pod| owner.keeps(&pod.meta)).collect());
+    let mut open = record.review(job, context);
+    open.retain(|pod| owner.keeps(&pod.meta));
+    let tally = Tally::of(job, open);
     let mut status = tally.status.clone();
     let notices = verdict::judge(job, &tally, &mut status, now);
     let mut decision = match verdict::reached(&status) {
@@ -119,8 +120,11 @@ fn decide(job: &Job, memory: &mut Memory, context: &Context<'_>) -> Result<Decis
         },
     };
     let write = Write::status(Kind::JOB, &job.meta, &job.status, &status);
+    let mut write = write.map(|write| notices.into_iter().fold(write, Write::on_success));
+    // The first is not held back: clients that see a pod expect its Job to have a status.
+    decision.writes.extend(write.take_if(|_| job.status.ready.is_none()));
     Ok(Decision {
-        status: write.map(|write| notices.into_iter().fold(write, Write::on_success)),
+        status: write,
         waiting: decision.waiting.or(Some(running)).filter(|_| status.ending().is_none()),
         revisit: verdict::deadline(job, &status)
             .filter(|it| *it > now)

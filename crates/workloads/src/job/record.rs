@@ -1,7 +1,6 @@
 //! What a Job remembers, so that a decision costs what its running pods do, and not its finished ones.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use rollcall_engine::{Backoff, Context};
@@ -17,8 +16,8 @@ const MOST_FAILURES: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Record {
-    /// The pods that have not finished, or are not yet counted.
-    open: BTreeMap<Key, Arc<JobPod>>,
+    /// The pods that have not finished, or are not yet counted. Only the cache has their versions.
+    open: BTreeSet<Key>,
     last_success: Time,
     /// When the latest pods failed, by UID.
     failures: BTreeMap<Text, Time>,
@@ -36,9 +35,9 @@ impl Record {
         record
     }
 
-    pub(super) fn add(&mut self, pod: &Arc<JobPod>) {
+    pub(super) fn add(&mut self, pod: &JobPod) {
         if pod.is_tracked() || !pod.run.pod.is_finished() {
-            self.open.insert(pod.meta.key.clone(), Arc::clone(pod));
+            self.open.insert(pod.meta.key.clone());
         }
     }
 
@@ -46,13 +45,13 @@ impl Record {
         self.open.remove(&pod.meta.key);
     }
 
-    pub(super) fn open(&self) -> impl Iterator<Item = &JobPod> {
-        self.open.values().map(|pod| &**pod)
-    }
-
-    pub(super) fn note_endings(&mut self, job: &Job, now: Time) {
-        let tracked: Vec<_> = self.open.values().filter(|pod| pod.is_tracked()).cloned().collect();
-        tracked.iter().for_each(|pod| self.note(job, pod, now));
+    /// The open pods, once it has taken note of those that have ended.
+    pub(super) fn review<'a>(&mut self, job: &Job, context: &Context<'a>) -> Vec<&'a JobPod> {
+        let all = context.cluster.objects(JOB_PODS);
+        let open: Vec<_> =
+            self.open.iter().filter_map(|key| all.get(key)).map(|pod| &**pod).collect();
+        open.iter().filter(|pod| pod.is_tracked()).for_each(|pod| self.note(job, pod, context.now));
+        open
     }
 
     /// When a pod failed. Its node's clock may be ahead, so that is no later than we first saw it.

@@ -96,6 +96,28 @@ fn a_workload_that_is_orphaned_and_made_again_keeps_its_pods_while_a_watch_stall
         cluster.create(workload(owner, "web"));
         cluster.run_for(60);
         assert_eq!((cluster.churn(), cluster.names(kind).len()), ((0, 0), 1), "{owner}");
+        assert_eq!(cluster.status("web", ["collisionCount"]), [0], "{owner}");
+    }
+}
+
+#[test]
+fn a_change_that_no_view_keeps_stops_no_later_write_to_that_pod() {
+    let task = job("web").pod_annotation("rollcall/run-seconds", "999");
+    for workload in [deployment("web"), daemon_set("web"), stateful_set("web"), task] {
+        let mut cluster = Cluster::running(workload.pod_annotation("rollcall/start-seconds", "5"));
+        let is_job = !cluster.list(Kind::JOB).is_empty();
+        cluster.run_for(30);
+        if !is_job {
+            cluster.set_image("web", "app:2");
+        }
+        for name in cluster.pod_names() {
+            cluster.annotate(Kind::POD, &name, "example.com/note", "new");
+        }
+        if is_job {
+            cluster.edit("web", json!({"suspend": true}));
+        }
+        cluster.run_for(30);
+        assert!(!cluster.images().contains(&"app:1".to_owned()), "{:?}", cluster.pod_names());
     }
 }
 
