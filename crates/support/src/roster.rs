@@ -14,7 +14,7 @@ use crate::housekeeping::{
 use crate::kubelet::{Kubelets, Registrations};
 use crate::scheduler::Scheduler;
 use crate::services::{EndpointLists, EndpointSlices, LeftoverEndpoints, LoadBalancers};
-use crate::volumes::{Binder, Reclaimer};
+use crate::volumes::{Binder, ClaimProtection, Reclaimer, VolumeProtection};
 
 /// One of the controllers that a cluster needs besides those of its workloads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,7 +35,7 @@ pub enum SupportController {
     EndpointSlice,
     /// Deletes the pods of nodes that are gone.
     PodCollector,
-    /// Binds claims to volumes, which it makes up as a provisioner would.
+    /// Binds claims to volumes, which it makes up as a provisioner would, and lets both go.
     VolumeBinder,
     /// Binds pods to nodes.
     Scheduler,
@@ -138,6 +138,8 @@ impl SupportController {
             Self::VolumeBinder => {
                 engine.add(Binder);
                 engine.add(Reclaimer);
+                engine.add(ClaimProtection);
+                engine.add(VolumeProtection);
             }
             Self::Scheduler => engine.add(Scheduler::new(surroundings.tie_break)),
             Self::Kubelet => {

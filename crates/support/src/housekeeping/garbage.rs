@@ -86,9 +86,7 @@ impl GarbageCollector {
         if self.dependents(object, cluster).any(|it| it.meta.owners.iter().any(holds_back)) {
             return None;
         }
-        let others: Vec<_> =
-            object.finalizers.iter().filter(|it| Some(&***it) != how.finalizer()).collect();
-        Some(Write::patch(self.kind, &object.meta, json!({"metadata": {"finalizers": others}})))
+        Some(object.lift(self.kind, how.finalizer()?))
     }
 
     /// Where an owner is, unless there is no way to tell.

@@ -62,6 +62,26 @@ pub(crate) struct Spec {
     pub(crate) host_network: bool,
     pub(crate) hostname: Option<Text>,
     pub(crate) subdomain: Option<Text>,
+    volumes: Vec<Volume>,
+}
+
+impl Spec {
+    /// The names of the claims that it mounts.
+    pub(crate) fn claims(&self) -> impl Iterator<Item = &Text> {
+        self.volumes.iter().filter_map(|it| Some(&it.persistent_volume_claim.as_ref()?.claim_name))
+    }
+}
+
+#[derive(PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Volume {
+    persistent_volume_claim: Option<ClaimSource>,
+}
+
+#[derive(Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ClaimSource {
+    claim_name: Text,
 }
 
 #[derive(Default, PartialEq, Eq, Hash, Deserialize)]

@@ -1,7 +1,9 @@
 //! Any object, as an owner and a dependent.
 
+use rollcall_engine::Write;
 use rollcall_objects::{Encoded, Kind, Meta, Propagation, Source, Text, View, WireMeta};
 use serde::Deserialize;
+use serde_json::json;
 
 pub(crate) const fn relatives(kind: Kind) -> Source<Relative> {
     Source::new(kind)
@@ -30,7 +32,18 @@ impl View for Relative {
 
 impl Relative {
     pub(crate) fn is_being_deleted(&self, how: Propagation) -> bool {
-        self.meta.deleting && self.finalizers.iter().any(|it| Some(&**it) == how.finalizer())
+        how.finalizer().is_some_and(|it| self.waits_for(it))
+    }
+
+    /// Whether it is being deleted, and this finalizer holds it back.
+    pub(crate) fn waits_for(&self, finalizer: &str) -> bool {
+        self.meta.deleting && self.finalizers.iter().any(|it| *it == finalizer)
+    }
+
+    /// Removes one finalizer.
+    pub(crate) fn lift(&self, kind: Kind, finalizer: &str) -> Write {
+        let others: Vec<_> = self.finalizers.iter().filter(|it| **it != finalizer).collect();
+        Write::patch(kind, &self.meta, json!({"metadata": {"finalizers": others}}))
     }
 }
 

@@ -1,5 +1,6 @@
 //! Binds each claim at once: to a volume that fits, or else to one that is made up for its class.
 
+mod protection;
 mod views;
 
 use std::convert::Infallible;
@@ -8,6 +9,7 @@ use rollcall_engine::{Change, Context, Controller, Decision, Notice, Setup, Verb
 use rollcall_objects::{Key, Source};
 use serde_json::{Value, json};
 
+pub(crate) use self::protection::{ClaimProtection, VolumeProtection};
 use self::views::{CLAIMS, CLASSES, Claim, Class, Status, VOLUMES, Volume};
 
 /// Finds each claim a volume.

@@ -142,6 +142,22 @@ fn claims_and_their_volumes_go_only_as_the_retention_policy_says() {
 }
 
 #[test]
+fn a_protected_claim_outlives_its_pod_and_a_protected_volume_its_claim() {
+    let mut cluster = Cluster::running(with_claims(stateful_set("db"), "Retain", "Retain"));
+    let stored = [(Kind::PERSISTENT_VOLUME, "pv"), (Kind::PERSISTENT_VOLUME_CLAIM, "pvc")];
+    for (kind, short) in stored {
+        let (name, finalizer) =
+            (&cluster.names(kind)[0], format!("kubernetes.io/{short}-protection"));
+        cluster.patch(kind, name, json!({"metadata": {"finalizers": [finalizer]}}));
+        cluster.delete(kind, name, Propagation::Background);
+    }
+    let left = |cluster: &Cluster| stored.map(|(kind, _)| cluster.names(kind).len());
+    assert_eq!(left(&cluster), [1, 1]);
+    cluster.scale("db", 0);
+    assert_eq!(left(&cluster), [0, 0]);
+}
+
+#[test]
 fn a_failed_pod_comes_back_and_a_stranger_of_its_name_is_waited_for() {
     let mut cluster = Cluster::running(pod("db-1", "other"));
     cluster.create(stateful_set("db").replicas(2));

@@ -58,5 +58,10 @@ pub(super) async fn a_chart_is_installed_upgraded_rolled_back_and_removed(
     let left = async || {
         Ok([ns.list(Kind::Pod).await?, ns.list(Kind::PersistentVolumeClaim).await?].concat().len())
     };
-    becomes("pods and claims", left, 0).await
+    becomes("pods and claims", left, 0).await?;
+    let volumes = async || {
+        let homes = ns.kubectl("get pv -o jsonpath={..claimRef.namespace}").await?;
+        Ok(homes.matches(&ns.name).count())
+    };
+    becomes("their volumes", volumes, 0).await
 }
