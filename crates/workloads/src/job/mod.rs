@@ -121,8 +121,9 @@ fn decide(job: &Job, memory: &mut Memory, context: &Context<'_>) -> Result<Decis
     };
     let write = Write::status(Kind::JOB, &job.meta, &job.status, &status);
     let mut write = write.map(|write| notices.into_iter().fold(write, Write::on_success));
-    // The first is not held back: clients that see a pod expect its Job to have a status.
-    decision.writes.extend(write.take_if(|_| job.status.ready.is_none()));
+    // Only counts are held back: clients that see pods come or go expect the status to say why.
+    let is_news = job.status.ready.is_none() || status.conditions != job.status.conditions;
+    decision.writes.extend(write.take_if(|_| is_news));
     Ok(Decision {
         status: write,
         waiting: decision.waiting.or(Some(running)).filter(|_| status.ending().is_none()),

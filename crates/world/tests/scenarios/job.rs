@@ -87,6 +87,12 @@ fn restarts_in_place_count_against_the_limit() {
 fn suspending_stops_pods_without_a_failure_and_resuming_restarts_the_deadline() {
     let mut cluster =
         Cluster::running(endless(json!({"parallelism": 2, "activeDeadlineSeconds": 60})));
+    cluster.always(|cluster| {
+        let job = cluster.workload("task");
+        if job["spec"]["suspend"] == true && cluster.list(Kind::POD).is_empty() {
+            assert_eq!(job.condition("Suspended"), "True JobSuspended");
+        }
+    });
     cluster.edit("task", json!({"suspend": true}));
     cluster.run_for(600);
     assert_eq!(
