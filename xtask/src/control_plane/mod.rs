@@ -255,6 +255,7 @@ impl ControlPlane {
                 "--advertise-address=127.0.0.1",
                 "--endpoint-reconciler-type=none",
                 "--service-cluster-ip-range=10.96.0.0/16",
+                "--allow-privileged=true",
                 "--authorization-mode=RBAC",
                 "--enable-priority-and-fairness=false",
                 // These wait for controllers that not every control plane here runs.

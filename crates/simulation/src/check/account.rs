@@ -48,7 +48,8 @@ impl Account {
         if request.action == Action::Get {
             let is_read =
                 |it: &&mut Open| (it.request.kind, &it.request.key) == (request.kind, &request.key);
-            self.open.iter_mut().filter(is_read).for_each(|open| open.is_given_up = true);
+            // While a write may still land it is sent again, so the read is another subject's.
+            self.open.iter_mut().filter(is_read).for_each(|it| it.is_given_up |= !it.is_in_transit);
             return Ok(());
         }
         let name = &request.key.name;
