@@ -9,7 +9,6 @@ mod support;
 use std::net::SocketAddr;
 use std::pin::pin;
 use std::process::ExitCode;
-use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::value_parser;
@@ -25,9 +24,6 @@ use self::rest::Rest;
 use crate::access::Access;
 use crate::controllers::Selection;
 use crate::process::{self, LogFormat, StopSignals};
-
-/// How long the requests in flight may take after a signal.
-const DRAIN_PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -185,13 +181,11 @@ async fn serve(
     }
 
     mandate.stop();
-    let marks = match tokio::time::timeout(DRAIN_PATIENCE, controllers).await {
-        Ok(Legacy::Marks(marks)) => Some(marks),
-        Ok(Legacy::Unknown) => None,
+    let marks = match controllers.await {
+        Legacy::Marks(marks) => Some(marks),
+        Legacy::Unknown => None,
         // Keeping the lease gives those writes time to land before another copy acts.
-        Ok(Legacy::WritesAdrift) | Err(_) => {
-            bail!("some requests got no answer, so the lease is left to expire")
-        }
+        Legacy::WritesAdrift => bail!("some writes got no answer, so the lease is left to expire"),
     };
     let Some(election) = election else { return Ok(()) };
     election

@@ -3,7 +3,9 @@
 mod copy;
 mod dry_run;
 mod election;
+mod mock;
 mod role;
+mod stopping;
 mod throttling;
 
 use std::fs;

@@ -8,7 +8,7 @@ use futures_util::stream::FuturesUnordered;
 use rollcall_engine::{Engine, Lane};
 use rollcall_objects::{Identity, Kind, Request, Time};
 use tokio::sync::mpsc;
-use tokio::time::{Instant, interval, sleep_until};
+use tokio::time::{Instant, interval, sleep_until, timeout_at};
 
 use crate::feed::{Feed, News};
 use crate::limiter::Limiter;
@@ -21,6 +21,8 @@ const MOST_IN_FLIGHT_PER_LANE: usize = 16;
 const TICK: Duration = Duration::from_secs(1);
 /// How long a new leader waits for its watches to show its predecessor's writes.
 const CATCH_UP_PATIENCE: Duration = Duration::from_secs(2);
+/// How long the requests in flight may take after [`Mandate::stop`].
+const DRAIN_PATIENCE: Duration = Duration::from_secs(5);
 
 struct Outlet {
     lane: Lane,
@@ -42,7 +44,7 @@ pub enum Legacy {
 /// Runs the engine's controllers against the server, for as long as the mandate allows.
 ///
 /// It outlasts any outage of the server. `visit` gets the engine after each round of decisions.
-/// After [`Mandate::stop`] it ends, once its requests are answered.
+/// After [`Mandate::stop`] it ends, once its requests are answered or 5 s have passed.
 pub async fn drive(
     mut engine: Engine,
     server: &Server,
@@ -147,15 +149,11 @@ async fn lead(
     let mut outlets: Vec<_> = engine.lanes().into_iter().map(outlet).collect();
     let (mut replies, mut state, mut ticks) =
         (FuturesUnordered::new(), mandate.subscribe(), interval(TICK));
-    loop {
+    while !state.borrow_and_update().is_stopping {
         let (now, instant) = (wall_clock(), Instant::now());
-        let is_stopping = state.borrow_and_update().is_stopping;
-        if is_stopping && replies.is_empty() {
-            return legacy(engine);
-        }
         engine.advance(now);
         visit(engine);
-        for (index, outlet) in outlets.iter_mut().enumerate().filter(|_| !is_stopping) {
+        for (index, outlet) in outlets.iter_mut().enumerate() {
             while outlet.in_flight < MOST_IN_FLIGHT_PER_LANE
                 && outlet.limiter.blocked_until(instant).is_none()
                 && mandate.is_in_force()
@@ -185,6 +183,15 @@ async fn lead(
             Ok(()) = state.changed() => {}
         }
     }
+
+    let deadline = Instant::now() + DRAIN_PATIENCE;
+    while let Ok(Some((index, ticket, reply))) = timeout_at(deadline, replies.next()).await {
+        outlets[index].in_flight -= 1;
+        engine.handle_reply(ticket, reply, wall_clock());
+    }
+    // A late event misleads no successor.
+    let is_unanswered = |it: &Outlet| it.in_flight > 0 && it.lane != Lane::EVENTS;
+    if outlets.iter().any(is_unanswered) { Legacy::WritesAdrift } else { legacy(engine) }
 }
 
 fn legacy(engine: &Engine) -> Legacy {

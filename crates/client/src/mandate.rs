@@ -45,7 +45,7 @@ impl Mandate {
         Self(watch::Sender::default())
     }
 
-    /// Lets no new request go, and has each driver end once its requests are answered.
+    /// Lets no new request go, and has each driver wait for its replies and end.
     pub fn stop(&self) {
         self.0.send_modify(|state| state.is_stopping = true);
     }

@@ -19,6 +19,11 @@ pub struct Ticket(u64);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Lane(Option<usize>);
 
+impl Lane {
+    /// The lane of every controller's events.
+    pub const EVENTS: Self = Self(None);
+}
+
 enum Sent {
     /// By this runner, at this time.
     Flight(usize, Time, Box<Flight>),
@@ -96,7 +101,7 @@ impl Engine {
 
     /// One lane for each controller, and one for events.
     pub fn lanes(&self) -> Vec<Lane> {
-        (0..self.runners.len()).map(Some).chain([None]).map(Lane).collect()
+        (0..self.runners.len()).map(Some).map(Lane).chain([Lane::EVENTS]).collect()
     }
 
     /// Whether every kind has been listed.
