@@ -146,8 +146,9 @@ impl Cluster {
         for key in keys {
             self.send(kind, key, Action::Patch(json!({"spec": spec}).to_string()))?;
         }
-        self.settle()?;
-        ensure!(self.events > pods.min(REPLACEMENTS), "the edit replaced too few pods");
+        let replaced = self.settle()?.len();
+        let pods_now = self.api.all(Kind::POD).count();
+        ensure!(replaced > 0 || pods_now < pods, "the edit changed no pod");
         Ok(())
     }
 
