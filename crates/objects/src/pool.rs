@@ -42,9 +42,12 @@ impl Pool {
         }
     }
 
-    /// Shares a label set.
+    /// Shares a label set, or the keys of one that is new.
     pub fn share_labels(&mut self, labels: &mut Labels) {
-        self.labels.share(&mut labels.0);
+        if !self.labels.reuse(&mut labels.0) {
+            Arc::make_mut(&mut labels.0).iter_mut().for_each(|(key, _)| self.share_text(key));
+            self.labels.add(&labels.0);
+        }
     }
 
     /// Shares a template, and with it whatever was already worked out about it.
@@ -66,10 +69,17 @@ impl<T: ?Sized> Default for Interned<T> {
 
 impl<T: ?Sized + Eq + Hash> Interned<T> {
     fn share(&mut self, value: &mut Arc<T>) {
-        if let Some(shared) = self.values.get(&**value) {
-            *value = Arc::clone(shared);
-            return;
+        if !self.reuse(value) {
+            self.add(value);
         }
+    }
+
+    /// Says whether there was an equal value to put in its place.
+    fn reuse(&self, value: &mut Arc<T>) -> bool {
+        self.values.get(&**value).map(|shared| *value = Arc::clone(shared)).is_some()
+    }
+
+    fn add(&mut self, value: &Arc<T>) {
         // Sweeping each time the pool has doubled costs a constant per value.
         if self.values.len() >= self.sweep_at {
             self.values.retain(|value| Arc::strong_count(value) > 1);
@@ -94,5 +104,14 @@ mod tests {
         pool.share_text(&mut second);
         assert!(Arc::ptr_eq(&first.0, &second.0));
         assert!(pool.texts.values.len() < 20);
+    }
+
+    #[test]
+    fn label_sets_that_differ_share_their_keys() {
+        let mut pool = Pool::default();
+        let mut sets = ["web", "db"].map(|app| Labels::default().with("app", app));
+        sets.iter_mut().for_each(|labels| pool.share_labels(labels));
+        assert!(Arc::ptr_eq(&sets[0].0[0].0.0, &sets[1].0[0].0.0));
+        assert_eq!(sets[1].get("app").map(|app| &**app), Some("db"));
     }
 }

@@ -2,14 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Selector, Strategy, Template, Workload, WorkloadSpec};
+use crate::{Pool, Selector, Strategy, Template, Workload, WorkloadSpec};
 
 /// One pod on each node that qualifies.
 pub type DaemonSet = Workload<DaemonSetSpec, DaemonSetStatus>;
 
 impl WorkloadSpec for DaemonSetSpec {
-    fn template_mut(&mut self) -> Option<&mut Template> {
-        Some(&mut self.template)
+    fn share(&mut self, pool: &mut Pool) {
+        pool.share_labels(&mut self.selector.match_labels);
+        pool.share_template(&mut self.template);
     }
 }
 

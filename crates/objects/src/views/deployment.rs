@@ -2,14 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Conditions, Selector, Strategy, Template, Workload, WorkloadSpec};
+use crate::{Conditions, Pool, Selector, Strategy, Template, Workload, WorkloadSpec};
 
 /// A number of pods, and a way to move them from one template to the next.
 pub type Deployment = Workload<DeploymentSpec, DeploymentStatus>;
 
 impl WorkloadSpec for DeploymentSpec {
-    fn template_mut(&mut self) -> Option<&mut Template> {
-        Some(&mut self.template)
+    fn share(&mut self, pool: &mut Pool) {
+        pool.share_labels(&mut self.selector.match_labels);
+        pool.share_template(&mut self.template);
     }
 }
 

@@ -3,15 +3,16 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Condition, Conditions, Indexes, Selector, Template, Text, Time, Workload, WorkloadSpec,
+    Condition, Conditions, Indexes, Pool, Selector, Template, Text, Time, Workload, WorkloadSpec,
 };
 
 /// Pods that run until enough of them have succeeded.
 pub type Job = Workload<JobSpec, JobStatus>;
 
 impl WorkloadSpec for JobSpec {
-    fn template_mut(&mut self) -> Option<&mut Template> {
-        Some(&mut self.template)
+    fn share(&mut self, pool: &mut Pool) {
+        pool.share_labels(&mut self.selector.match_labels);
+        pool.share_template(&mut self.template);
     }
 }
 

@@ -36,9 +36,7 @@ pub use stateful_set::{
     VolumeClaim,
 };
 
-use crate::{
-    Amount, Annotations, Encoded, Kind, Meta, Pool, Source, Template, Text, Time, View, WireMeta,
-};
+use crate::{Amount, Annotations, Encoded, Kind, Meta, Pool, Source, Text, Time, View, WireMeta};
 
 /// ControllerRevisions.
 pub const CONTROLLER_REVISIONS: Source<ControllerRevision> = Source::new(Kind::CONTROLLER_REVISION);
@@ -89,10 +87,8 @@ pub struct Workload<Spec, Status> {
 
 /// The spec of a workload.
 pub trait WorkloadSpec: DeserializeOwned + PartialEq + Send + Sync + 'static {
-    /// What its pods are made from, if it makes any itself.
-    fn template_mut(&mut self) -> Option<&mut Template> {
-        None
-    }
+    /// Shares the parts that other objects have too.
+    fn share(&mut self, _: &mut Pool) {}
 }
 
 impl<Spec: WorkloadSpec, Status> View for Workload<Spec, Status>
@@ -116,9 +112,7 @@ where
     }
 
     fn share(&mut self, pool: &mut Pool) {
-        if let Some(template) = self.spec.template_mut() {
-            pool.share_template(template);
-        }
+        self.spec.share(pool);
     }
 }
 

@@ -2,14 +2,15 @@
 
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::{Conditions, Labels, Selector, Template, Workload, WorkloadSpec};
+use crate::{Conditions, Labels, Pool, Selector, Template, Workload, WorkloadSpec};
 
 /// A number of interchangeable pods.
 pub type ReplicaSet = Workload<ReplicaSetSpec, ReplicaSetStatus>;
 
 impl WorkloadSpec for ReplicaSetSpec {
-    fn template_mut(&mut self) -> Option<&mut Template> {
-        Some(&mut self.template)
+    fn share(&mut self, pool: &mut Pool) {
+        pool.share_labels(&mut self.selector.match_labels);
+        pool.share_template(&mut self.template);
     }
 }
 

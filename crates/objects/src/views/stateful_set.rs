@@ -4,15 +4,16 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    Annotations, Labels, Meta, Selector, Template, Text, Workload, WorkloadSpec, impl_view,
+    Annotations, Labels, Meta, Pool, Selector, Template, Text, Workload, WorkloadSpec, impl_view,
 };
 
 /// Numbered pods, each with its own name and storage.
 pub type StatefulSet = Workload<StatefulSetSpec, StatefulSetStatus>;
 
 impl WorkloadSpec for StatefulSetSpec {
-    fn template_mut(&mut self) -> Option<&mut Template> {
-        Some(&mut self.template)
+    fn share(&mut self, pool: &mut Pool) {
+        pool.share_labels(&mut self.selector.match_labels);
+        pool.share_template(&mut self.template);
     }
 }
 
