@@ -2,6 +2,7 @@
 
 mod api;
 mod bench;
+mod cargo;
 mod cluster;
 mod compare;
 mod conformance;

@@ -127,7 +127,7 @@ async fn try_mutants(root: &Path, arguments: &[String]) -> Result<bool> {
 
 /// Each workspace has its own target folder. In a shared one, cargo would take a mutant for the source.
 fn simulation(workspace: &Path, arguments: &[String]) -> Command {
-    let mut cargo = Command::new(env!("CARGO"));
+    let mut cargo = crate::cargo::command();
     cargo.current_dir(workspace).args([
         "run",
         "--quiet",
@@ -135,12 +135,7 @@ fn simulation(workspace: &Path, arguments: &[String]) -> Command {
         "-p",
         "rollcall-simulation",
     ]);
-    cargo
-        .arg("--target-dir")
-        .arg(workspace.join("target"))
-        .arg("--")
-        .args(arguments)
-        .kill_on_drop(true);
+    cargo.arg("--target-dir").arg(workspace.join("target")).arg("--").args(arguments);
     cargo
 }
 

@@ -108,8 +108,8 @@ pub(crate) async fn run(options: Options) -> Result<()> {
 
 /// It measures within one process, so it must itself be optimized.
 async fn growth() -> Result<()> {
-    let mut cargo = tokio::process::Command::new(env!("CARGO"));
-    cargo.args(["bench", "--quiet", "--package=rollcall", "--bench=growth"]).kill_on_drop(true);
+    let mut cargo = crate::cargo::command();
+    cargo.args(["bench", "--quiet", "--package=rollcall", "--bench=growth"]);
     ensure!(cargo.status().await?.success(), "the growth benchmark failed");
     Ok(())
 }

@@ -146,11 +146,10 @@ impl RollcallSource {
 
 /// Cargo says where it put the binary, whatever moved its target folder.
 async fn build_rollcall(profile: &str) -> Result<PathBuf> {
-    let output = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+    let output = crate::cargo::command()
         .args(["build", "--package=rollcall", "--bin=rollcall", "--profile", profile])
         .arg("--message-format=json-render-diagnostics")
         .stdout(Stdio::piped())
-        .kill_on_drop(true)
         .spawn()
         .context("cannot run cargo")?
         .wait_with_output()
