@@ -29,7 +29,8 @@ pub(super) struct Fleet {
 /// The judgement of each node, and the nodes by what it says.
 #[derive(Debug, Default, PartialEq)]
 struct Judged {
-    posts: HashMap<Text, Post>,
+    /// Boxed, since up to half of a table is empty.
+    posts: HashMap<Text, Box<Post>>,
     census: Census,
     lists: BTreeMap<List, BTreeSet<Text>>,
     revisits: BTreeSet<(Time, Text)>,
@@ -126,7 +127,7 @@ impl Fleet {
     /// The nodes on a list, in the order of their names.
     pub(super) fn on(&self, list: List) -> impl Iterator<Item = (&Text, &Post)> {
         let nodes = self.judged.lists.get(&list).into_iter().flatten();
-        nodes.filter_map(|node| self.judged.posts.get_key_value(node))
+        nodes.filter_map(|node| Some((node, &**self.judged.posts.get(node)?)))
     }
 
     /// How many nodes are at a stage that passes the test.
@@ -186,7 +187,7 @@ impl Judged {
             self.lists.entry(list).or_default().insert(node.clone());
         }
         self.revisits.extend(post.revisit.map(|time| (time, node.clone())));
-        self.posts.insert(node, post);
+        self.posts.insert(node, Box::new(post));
     }
 
     fn withdraw(&mut self, node: &Text) {
