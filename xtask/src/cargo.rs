@@ -4,6 +4,9 @@ use std::env;
 
 use tokio::process::Command;
 
+/// The repository's root.
+pub(crate) const WORKSPACE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+
 /// Cargo, without the variables that describe this package. Build scripts watch them, so each
 /// change between `cargo build` and `cargo xtask` would compile TLS and all above it again.
 pub(crate) fn command() -> Command {

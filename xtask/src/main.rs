@@ -10,6 +10,7 @@ mod control_plane;
 mod drills;
 mod e2e;
 mod forecasts;
+mod released;
 mod replies;
 mod schema;
 mod simulate;

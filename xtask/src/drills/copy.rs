@@ -42,7 +42,16 @@ impl Copy {
         kubeconfig: &Path,
         flags: &[&str],
     ) -> Result<Self> {
-        let mut command = command(ns, kubeconfig)?;
+        Self::spawn(ns, name, command(ns, kubeconfig)?, flags).await
+    }
+
+    /// Likewise for any `rollcall run`, such as another release's.
+    pub(super) async fn spawn(
+        ns: &Namespace<'_>,
+        name: &'static str,
+        mut command: Command,
+        flags: &[&str],
+    ) -> Result<Self> {
         command.arg("--logging-format=json").args(flags);
         let process = Process::spawn(name, command, ns.cluster.plane.logs())?;
         let mut copy = Self { process, address: String::new() };

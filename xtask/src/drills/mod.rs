@@ -11,6 +11,7 @@ mod operations;
 mod opt_in;
 mod proxy;
 mod rival;
+mod upgrade;
 mod workloads;
 
 use std::path::Path;
@@ -18,13 +19,14 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use futures_util::future::LocalBoxFuture;
-use futures_util::{StreamExt, stream};
+use futures_util::{FutureExt, StreamExt, stream};
 
 use crate::cluster::{Cluster, Manager, Plan};
 use crate::control_plane::ServerOptions;
 use crate::control_plane::{Binaries, RollcallSource};
 use crate::e2e::namespace::Namespace;
 use crate::e2e::{report, summary};
+use crate::released::ReleaseSource;
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
@@ -35,6 +37,8 @@ pub(crate) struct Options {
     jobs: u8,
     #[command(flatten)]
     rollcall: RollcallSource,
+    #[command(flatten)]
+    release: ReleaseSource,
 }
 
 struct Drill {
@@ -69,19 +73,37 @@ const ALL: &[Drill] = drills![
 pub(crate) async fn run(options: Options) -> Result<ExitCode> {
     let filter = options.filter.as_deref().unwrap_or_default();
     let (binaries, rollcall) = (Binaries::locate().await?, options.rollcall.binary().await?);
-    let chosen = stream::iter(ALL.iter().filter(|drill| drill.name.contains(filter)));
-    let results = chosen.map(|drill| report(drill.name, play(drill, &binaries, &rollcall)));
-    let results: Vec<_> = results.buffer_unordered(options.jobs.into()).collect().await;
+    // It may have to be built, which would starve the drills.
+    let is_upgrading = upgrade::NAME.contains(filter);
+    let release = if is_upgrading { Some(options.release.prepare().await?) } else { None };
+    let upgrade = release.iter().map(|release| {
+        let drill = async |ns: &Namespace<'_>| upgrade::from_the_last_release(ns, release).await;
+        report(upgrade::NAME, on_a_new_cluster(&binaries, &rollcall, drill)).left_future()
+    });
+    let others = ALL
+        .iter()
+        .filter(|drill| drill.name.contains(filter))
+        .map(|drill| report(drill.name, play(drill, &binaries, &rollcall)).right_future());
+    let chosen = stream::iter(upgrade.chain(others));
+    let results: Vec<_> = chosen.buffer_unordered(options.jobs.into()).collect().await;
     summary(results.iter().filter(|passed| **passed).count(), results.len(), filter)
 }
 
 async fn play(drill: &Drill, binaries: &Binaries, rollcall: &Path) -> Result<()> {
+    on_a_new_cluster(binaries, rollcall, async |ns| {
+        ns.cluster.plane.grant_role().await?;
+        (drill.play)(ns).await
+    })
+    .await
+}
+
+async fn on_a_new_cluster(
+    binaries: &Binaries,
+    rollcall: &Path,
+    drill: impl AsyncFnOnce(&Namespace<'_>) -> Result<()>,
+) -> Result<()> {
     let server = ServerOptions { is_audited: true, ..ServerOptions::default() };
     let plan = Plan { server, ..Plan::new(Manager::None) };
     let cluster = Cluster::launch(plan, binaries, Some(rollcall.to_owned())).await?;
-    let work = async {
-        cluster.plane.grant_role().await?;
-        (drill.play)(&Namespace::create(&cluster, "drill").await?).await
-    };
-    cluster.run(work).await
+    cluster.run(async { drill(&Namespace::create(&cluster, "drill").await?).await }).await
 }
