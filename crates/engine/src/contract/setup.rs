@@ -69,9 +69,8 @@ pub struct Setup<'a, C: Controller> {
 impl<C: Controller> Setup<'_, C> {
     /// Caches a source for decisions to read. No decision is made until it has been listed.
     pub fn read<V: View>(&mut self, source: Source<V>) {
-        self.cluster.add(source);
         self.kinds.insert(source.kind);
-        self.permissions.extend(["list", "watch"].map(|verb| Permission::to(verb, source.kind)));
+        self.cache(source);
     }
 
     /// Reads a source, and has `handler` wake the subjects that each change concerns.
@@ -81,6 +80,16 @@ impl<C: Controller> Setup<'_, C> {
         handler: impl Fn(&Change<V>, &mut Wake<'_, C>) + Send + 'static,
     ) {
         self.read(source);
+        self.listen(source, handler);
+    }
+
+    /// Like [`Setup::watch`], for a source that decisions do not read. They never wait for its list.
+    pub fn listen<V: View>(
+        &mut self,
+        source: Source<V>,
+        handler: impl Fn(&Change<V>, &mut Wake<'_, C>) + Send + 'static,
+    ) {
+        self.cache(source);
         let erased: Handler<C> = Box::new(move |change, wake| {
             if let Some(change) = change.downcast() {
                 handler(change, wake);
@@ -99,6 +108,11 @@ impl<C: Controller> Setup<'_, C> {
             subresource,
             verb,
         }));
+    }
+
+    fn cache<V: View>(&mut self, source: Source<V>) {
+        self.cluster.add(source);
+        self.permissions.extend(["list", "watch"].map(|verb| Permission::to(verb, source.kind)));
     }
 }
 

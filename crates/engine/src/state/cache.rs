@@ -83,6 +83,7 @@ impl<V: View> Cache<V> {
                 self.floors.clear();
                 self.listing = Some(Listing::default());
             }
+            Fact::Update(Update::RelistBegan) => self.listing = Some(Listing::default()),
             Fact::Update(Update::ListEnded(version)) => self.end_list(version, changes),
             Fact::Update(Update::Bookmark(version)) => self.reached = version,
             Fact::Update(Update::Deleted(_)) => {

@@ -11,8 +11,11 @@ use crate::{Change, Objects};
 /// What a list or a watch says about one kind.
 #[derive(Clone, Copy, Debug)]
 pub enum Update<'a> {
-    /// A consistent list is about to be requested. Controllers of the kind pause until it ends.
+    /// A consistent list is about to be requested, and the cache is not to be trusted until it
+    /// ends: controllers that read the kind pause.
     ListBegan,
+    /// The same, but only because the watch expired. The cache is merely late, so controllers go on.
+    RelistBegan,
     /// One item of the list.
     Listed(Encoded<'a>),
     /// The list is complete as of this version, and the watch goes on from there.
@@ -99,6 +102,7 @@ type Views = Vec<(SourceId, Box<dyn AnyCache>)>;
 pub struct Cluster {
     caches: BTreeMap<Kind, Views>,
     listed: BTreeSet<Kind>,
+    relisting: BTreeSet<Kind>,
     pool: Pool,
 }
 
@@ -121,13 +125,13 @@ impl Cluster {
         self.caches.keys().copied().collect()
     }
 
-    /// Whether each of the kinds has been listed, and is not being listed again.
+    /// Whether each of the kinds has a cache that decisions may rest on.
     pub(crate) fn has_listed(&self, kinds: &BTreeSet<Kind>) -> bool {
-        self.has_listed_all() || kinds.is_subset(&self.listed)
+        self.listed.len() == self.caches.len() || kinds.is_subset(&self.listed)
     }
 
     pub(crate) fn has_listed_all(&self) -> bool {
-        self.listed.len() == self.caches.len()
+        self.listed.len() == self.caches.len() && self.relisting.is_empty()
     }
 
     pub(crate) fn has_reached(&self, kind: Kind, version: Version) -> bool {
@@ -146,7 +150,9 @@ impl Cluster {
     pub(crate) fn learn(&mut self, kind: Kind, fact: Fact<'_>) -> Learned {
         match fact {
             Fact::Update(Update::ListBegan) => self.listed.retain(|listed| *listed != kind),
+            Fact::Update(Update::RelistBegan) => self.relisting.extend([kind]),
             Fact::Update(Update::ListEnded(_)) if self.caches.contains_key(&kind) => {
+                self.relisting.remove(&kind);
                 self.listed.extend([kind])
             }
             _ => {}

@@ -21,7 +21,7 @@ pub(crate) fn set_up<C: Controller>(setup: &mut Setup<'_, C>) {
 
 /// Has refused creations tried again as soon as a quota has more room.
 pub(crate) fn watch_quotas<C: Controller>(setup: &mut Setup<'_, C>) {
-    setup.watch(RESOURCE_QUOTAS, |change, wake| {
+    setup.listen(RESOURCE_QUOTAS, |change, wake| {
         let Some(old) = &change.old else { return };
         if change.new.as_ref().is_none_or(|new| new.is_looser_than(old)) {
             wake.retry_refused(&old.meta.key.namespace);
