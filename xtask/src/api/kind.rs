@@ -75,7 +75,8 @@ impl Kind {
         }
     }
 
-    fn plural(self) -> String {
+    /// Its name in paths, such as `replicasets`.
+    pub(crate) fn plural(self) -> String {
         format!("{self}s").to_lowercase()
     }
 }

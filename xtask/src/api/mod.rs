@@ -6,10 +6,13 @@ mod revision_bytes;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use futures_util::{AsyncBufReadExt, Stream, TryStreamExt};
+use futures_util::{AsyncBufReadExt, Stream, StreamExt, TryStreamExt, stream};
 use http::{Method, Request, header};
+use kube::client::Body;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use serde_json::Value;
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
 
 pub(crate) use kind::Kind;
 
@@ -67,7 +70,19 @@ impl Api {
         );
         let request = Request::get(&path).body(Vec::new())?;
         let body = self.client.request_stream(request).await;
-        let lines = body.with_context(|| format!("GET {path}"))?.lines();
+        let mut lines = Box::pin(body.with_context(|| format!("GET {path}"))?.lines());
+        // A connection hands over one event at a time, which a busy caller would fall behind.
+        let (sender, mut receiver) = mpsc::unbounded_channel();
+        let mut reading = JoinSet::new();
+        reading.spawn(async move {
+            while let Some(line) = lines.next().await
+                && sender.send(line).is_ok()
+            {}
+        });
+        let lines = stream::poll_fn(move |context| {
+            let _ends_with_the_stream = &reading;
+            receiver.poll_recv(context)
+        });
         Ok(lines.err_into().and_then(async |line| Ok(serde_json::from_str(&line)?)))
     }
 
@@ -76,8 +91,13 @@ impl Api {
         &self,
         request: Request<Vec<u8>>,
     ) -> Result<http::Response<Vec<u8>>> {
-        let (head, body) = self.client.send(request.map(Into::into)).await?.into_parts();
+        let (head, body) = self.open(request).await?.into_parts();
         Ok(http::Response::from_parts(head, body.collect_bytes().await?.into()))
+    }
+
+    /// Sends any request, and gives the reply as soon as it begins.
+    pub(crate) async fn open(&self, request: Request<Vec<u8>>) -> Result<http::Response<Body>> {
+        Ok(self.client.send(request.map(Into::into)).await?)
     }
 
     async fn write(&self, method: Method, path: &str, media: &str, body: &Value) -> Result<Value> {
@@ -93,7 +113,15 @@ impl Api {
 
 /// Whether the server answered that the object does not exist.
 pub(crate) fn is_not_found(error: &anyhow::Error) -> bool {
-    matches!(error.downcast_ref(), Some(kube::Error::Api(status)) if status.code == 404)
+    status_code(error) == Some(404)
+}
+
+/// The HTTP status with which the server refused a request.
+pub(crate) fn status_code(error: &anyhow::Error) -> Option<u16> {
+    match error.downcast_ref() {
+        Some(kube::Error::Api(status)) => Some(status.code),
+        _ => None,
+    }
 }
 
 /// Reads JSON as Kubernetes writes it, where an absent field means zero or empty.

@@ -4,18 +4,24 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
-use super::mirror::Objects;
+use super::mirror::{Objects, of_kind};
 use super::state::{Object, State, node_of, template_of};
 use crate::api::{Fields, Kind};
 
 /// Stock drops an object's events once it has sent this many in a burst.
 const STOCK_EVENT_BURST: i64 = 25;
 /// Written on stock's side only.
-pub(super) const WAKE_UP_LABEL: &str = "wake-up";
+const WAKE_UP_LABEL: &str = "wake-up";
 const HASH_LABELS: [&str; 3] =
     ["pod-template-hash", "controller-revision-hash", "controller.kubernetes.io/hash"];
+
+/// A change that makes stock look at an object, and that states leave out.
+pub(super) fn wake_up_patch() -> Value {
+    json!({"metadata": {"labels": {WAKE_UP_LABEL: Timestamp::now().as_millisecond().to_string()}}})
+}
 
 /// Remembers what each random string stands for, since a message or a pod may still name an
 /// object that has gone.
@@ -197,11 +203,6 @@ impl Canonicalizer {
         // Last, because the names of nodes contain it.
         text.replace(&self.namespace, "<story>")
     }
-}
-
-fn of_kind(objects: &Objects, kind: Kind) -> impl Iterator<Item = &Value> {
-    let matching = objects.iter().filter(move |(key, _)| key.0 == kind);
-    matching.map(|(_, object)| &**object)
 }
 
 fn remove(object: &mut Value, fields: &[&str]) {

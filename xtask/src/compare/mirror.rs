@@ -11,16 +11,38 @@ use std::time::Instant;
 
 use anyhow::{Result, bail};
 use futures_util::TryStreamExt;
-use futures_util::future::try_join_all;
-use serde_json::Value;
+use futures_util::stream::FuturesUnordered;
+use serde_json::{Value, json};
 
 use crate::api::{Api, Fields, Kind};
 
 /// One story's objects as the server sent them, by kind and name.
 pub(super) type Objects = BTreeMap<(Kind, String), Rc<Value>>;
 
+/// One write to an object.
+#[derive(Clone)]
+pub(super) struct Change {
+    pub(super) kind: Kind,
+    pub(super) object: Rc<Value>,
+    pub(super) is_removal: bool,
+    pub(super) version: u64,
+    pub(super) seen: Instant,
+}
+
+impl Change {
+    pub(super) fn apply_to(&self, objects: &mut Objects) {
+        let key = (self.kind, self.object.text("/metadata/name").to_owned());
+        if self.is_removal {
+            objects.remove(&key);
+        } else {
+            objects.insert(key, self.object.clone());
+        }
+    }
+}
+
 struct Namespace {
     objects: Objects,
+    history: Vec<Change>,
     changed: Instant,
 }
 
@@ -33,10 +55,10 @@ pub(super) struct Mirror {
 }
 
 impl Mirror {
-    /// Starts from now: what exists already belongs to no story.
-    pub(super) async fn new(api: Api, runs_stock: bool) -> Result<Self> {
+    /// Follows `kinds` from now: what exists already belongs to no story.
+    pub(super) async fn new(api: Api, runs_stock: bool, kinds: &[Kind]) -> Result<Self> {
         let mut versions = BTreeMap::new();
-        for kind in Kind::WORKLOAD_RELATED {
+        for &kind in kinds {
             let list = api.get(&kind.everywhere()).await?;
             versions.insert(kind, list.text("/metadata/resourceVersion").parse()?);
         }
@@ -51,25 +73,45 @@ impl Mirror {
 
     /// Keeps the copy current. Ends only with an error.
     pub(super) async fn follow(&self) -> Result<()> {
-        try_join_all(Kind::WORKLOAD_RELATED.map(|kind| self.follow_kind(kind))).await?;
-        Ok(())
+        let kinds: Vec<_> = self.versions.borrow().keys().copied().collect();
+        let watches = kinds.into_iter().map(|kind| self.follow_kind(kind));
+        watches.collect::<FuturesUnordered<_>>().try_collect().await
     }
 
-    /// Starts keeping the objects of `namespace`, and the nodes labelled with it.
-    pub(super) fn open(&self, namespace: &str) {
-        let empty = Namespace { objects: Objects::new(), changed: Instant::now() };
-        let mut namespaces = self.namespaces.borrow_mut();
-        namespaces.insert(namespace.to_owned(), empty);
+    /// Creates `namespace`, and starts keeping its objects and the nodes labelled with it.
+    pub(super) async fn create_namespace(&self, namespace: &str) -> Result<()> {
+        let empty =
+            Namespace { objects: Objects::new(), history: Vec::new(), changed: Instant::now() };
+        self.namespaces.borrow_mut().insert(namespace.to_owned(), empty);
+        let object = json!({"metadata": {"name": namespace}});
+        self.api.create(&Kind::Namespace.everywhere(), &object).await.map(drop)
     }
 
-    pub(super) fn close(&self, namespace: &str) {
+    /// Forgets a story about this kind, and removes what would cost later ones time, owners first.
+    pub(super) async fn clear_namespace(&self, namespace: &str, workload: Kind) -> Result<()> {
         self.namespaces.borrow_mut().remove(namespace);
+        let at_once = json!({"gracePeriodSeconds": 0, "propagationPolicy": "Background"});
+        let nodes = format!("{}?labelSelector=story%3D{namespace}", Kind::Node.everywhere());
+        let kinds = [workload, Kind::ReplicaSet, Kind::Job, Kind::Pod];
+        for path in kinds.map(|kind| kind.collection(namespace)).iter().chain([&nodes]) {
+            self.api.delete(path, &at_once).await?;
+        }
+        Ok(())
     }
 
     pub(super) fn objects(&self, namespace: &str) -> Objects {
         let namespaces = self.namespaces.borrow();
         let found = namespaces.get(namespace);
         found.map(|it| it.objects.clone()).unwrap_or_default()
+    }
+
+    /// Every write so far, in the order in which the server made them. All kinds share one etcd,
+    /// so their resourceVersions count on one scale.
+    pub(super) fn history(&self, namespace: &str) -> Vec<Change> {
+        let namespaces = self.namespaces.borrow();
+        let mut history = namespaces.get(namespace).map_or(Vec::new(), |it| it.history.clone());
+        history.sort_by_key(|change| change.version);
+        history
     }
 
     pub(super) fn last_change(&self, namespace: &str) -> Option<Instant> {
@@ -113,13 +155,17 @@ impl Mirror {
         };
         if let Some(namespace) = self.namespaces.borrow_mut().get_mut(story) {
             namespace.changed = Instant::now();
-            let key = (kind, object.text("/metadata/name").to_owned());
-            if event["type"] == "DELETED" {
-                namespace.objects.remove(&key);
-            } else {
-                namespace.objects.insert(key, Rc::new(object));
-            }
+            let is_removal = event["type"] == "DELETED";
+            let seen = namespace.changed;
+            let change = Change { kind, object: Rc::new(object), is_removal, version, seen };
+            change.apply_to(&mut namespace.objects);
+            namespace.history.push(change);
         }
         Ok(())
     }
+}
+
+pub(super) fn of_kind(objects: &Objects, kind: Kind) -> impl Iterator<Item = &Value> {
+    let matching = objects.iter().filter(move |(key, _)| key.0 == kind);
+    matching.map(|(_, object)| &**object)
 }

@@ -14,6 +14,7 @@
 mod canonical;
 pub(crate) mod diff;
 mod documented;
+mod faults;
 mod mirror;
 mod play;
 mod pulse;
@@ -29,6 +30,7 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use futures_util::{StreamExt, stream};
 
+use crate::api::Kind;
 use crate::control_plane::{
     Binaries, ControlPlane, OPT_IN_CONTROLLERS, RollcallSource, WORKLOAD_CONTROLLERS,
 };
@@ -50,8 +52,11 @@ pub(crate) struct Options {
     /// Only the stories of StatefulSets, Jobs and CronJobs
     #[arg(long)]
     opt_in: bool,
-    /// How many stories run at once
-    #[arg(long, default_value = "16")]
+    /// Put both managers behind a proxy that injects faults, and compare the harm that they do
+    #[arg(long)]
+    faults: bool,
+    /// How many stories run at once; with --faults it is always a round of 20
+    #[arg(long, default_value = "16", conflicts_with = "faults")]
     jobs: NonZero<usize>,
     /// What to compare with stock; stock itself tests the harness
     #[arg(long, value_enum, default_value_t = Subject::Rollcall)]
@@ -75,6 +80,9 @@ pub(crate) async fn run(options: Options) -> Result<()> {
         Subject::Rollcall => Some(options.rollcall.binary().await?),
         Subject::Stock => None,
     };
+    if options.faults {
+        return faults::run(&options, &binaries, rollcall.as_deref()).await;
+    }
     if let Some(rollcall) = &rollcall {
         crate::replies::compare(&binaries, rollcall).await?;
     }
@@ -91,8 +99,9 @@ pub(crate) async fn run(options: Options) -> Result<()> {
     }
 
     let work = async {
-        let left = Mirror::new(stock.api().await?, true).await?;
-        let right = Mirror::new(subject.api().await?, options.subject == Subject::Stock).await?;
+        let (kinds, both_run_stock) = (&Kind::WORKLOAD_RELATED, options.subject == Subject::Stock);
+        let left = Mirror::new(stock.api().await?, true, kinds).await?;
+        let right = Mirror::new(subject.api().await?, both_run_stock, kinds).await?;
         tokio::select! {
             Err(error) = left.follow() => Err(error),
             Err(error) = right.follow() => Err(error),

@@ -7,15 +7,15 @@ use anyhow::{Context, Result, ensure};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use super::canonical::{Canonicalizer, WAKE_UP_LABEL};
+use super::canonical::{Canonicalizer, wake_up_patch};
 use super::mirror::Mirror;
 use super::pulse;
 use super::state::{Health, State, node_of};
-use super::story::{Setting, Shape, Step, WORKLOAD, merge};
+use super::story::{Setting, Shape, Step, WORKLOAD, budget, merge};
 use crate::api::{Fields, Kind, is_not_found};
 use crate::wait::eventually;
 
-const LONG_AGO: &str = "2020-01-01T00:00:00Z";
+pub(super) const LONG_AGO: &str = "2020-01-01T00:00:00Z";
 const WATCH_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub(super) struct Stage<'a> {
@@ -35,10 +35,7 @@ pub(super) struct Stage<'a> {
 
 impl<'a> Stage<'a> {
     pub(super) async fn open(mirror: &'a Mirror, name: &str, setting: Setting) -> Result<Self> {
-        mirror.open(name);
-        let namespace = json!({"metadata": {"name": name}});
-        let path = Kind::Namespace.everywhere();
-        mirror.api.create(&path, &namespace).await?;
+        mirror.create_namespace(name).await?;
         Ok(Self {
             mirror,
             namespace: name.to_owned(),
@@ -52,21 +49,8 @@ impl<'a> Stage<'a> {
         })
     }
 
-    /// Removes what would cost later stories time, owners first.
     pub(super) async fn close(self) -> Result<()> {
-        self.mirror.close(&self.namespace);
-        let at_once = json!({"gracePeriodSeconds": 0, "propagationPolicy": "Background"});
-        let nodes = Kind::Node.everywhere();
-        for path in [
-            self.setting.kind.collection(&self.namespace),
-            Kind::ReplicaSet.collection(&self.namespace),
-            Kind::Job.collection(&self.namespace),
-            Kind::Pod.collection(&self.namespace),
-            format!("{nodes}?labelSelector=story%3D{}", self.namespace),
-        ] {
-            self.mirror.api.delete(&path, &at_once).await?;
-        }
-        Ok(())
+        self.mirror.clear_namespace(&self.namespace, self.setting.kind).await
     }
 
     pub(super) fn state(&self) -> &State {
@@ -134,8 +118,7 @@ impl<'a> Stage<'a> {
             Ok(())
         })
         .await?;
-        let labels = json!({WAKE_UP_LABEL: Timestamp::now().as_millisecond().to_string()});
-        self.patch(sleeper, WORKLOAD, &json!({"metadata": {"labels": labels}})).await
+        self.patch(sleeper, WORKLOAD, &wake_up_patch()).await
     }
 
     /// Age is kept in whole seconds, and a tie goes by name, which differs between the sides.
@@ -227,12 +210,7 @@ impl<'a> Stage<'a> {
             ];
             let (field, limit) =
                 &limits[patch.number("/spec/replicas").unsigned_abs() as usize % limits.len()];
-            let spec = json!({*field: limit, "selector": {"matchLabels": {"app": WORKLOAD}}});
-            self.create(
-                Kind::PodDisruptionBudget,
-                &json!({"metadata": {"name": WORKLOAD, "labels": {"app": WORKLOAD}}, "spec": spec}),
-            )
-            .await?;
+            self.create(Kind::PodDisruptionBudget, &budget(field, limit)).await?;
         }
         Ok(())
     }

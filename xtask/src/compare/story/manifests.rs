@@ -104,6 +104,21 @@ impl Setting {
     }
 }
 
+/// A StatefulSet's `volumeClaimTemplates`.
+pub(crate) fn claim_templates() -> Value {
+    let spec =
+        json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
+    json!([{"metadata": {"name": "data", "labels": {"own": "label"}}, "spec": spec}])
+}
+
+/// A disruption budget over the workload's pods, whose `field` is at `limit`.
+pub(crate) fn budget(field: &str, limit: &Value) -> Value {
+    json!({
+        "metadata": {"name": WORKLOAD, "labels": {"app": WORKLOAD}},
+        "spec": {field: limit, "selector": {"matchLabels": {"app": WORKLOAD}}},
+    })
+}
+
 /// The labels and taints of a node.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Shape {

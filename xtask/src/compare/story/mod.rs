@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use super::state::State;
 use crate::api::{Fields, Kind};
 pub(crate) use manifests::merge;
-pub(super) use manifests::{Setting, Shape, Template, WORKLOAD};
+pub(super) use manifests::{Setting, Shape, Template, WORKLOAD, budget, claim_templates};
 pub(super) use step::Step;
 
 /// Longer than any story, and shorter than the default progress deadline.

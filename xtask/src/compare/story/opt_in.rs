@@ -5,7 +5,7 @@ use jiff::{Timestamp, ToSpan};
 use serde_json::{Value, json};
 
 use super::pods::{pick, report};
-use super::{Move, Step, Story, annotate, edit, limit_history, toggle_min_ready};
+use super::{Move, Step, Story, annotate, claim_templates, edit, limit_history, toggle_min_ready};
 use crate::api::{Fields, Kind};
 use crate::compare::state::{Health, State};
 
@@ -31,14 +31,12 @@ pub(super) const CRON_JOB_MOVES: &[(usize, Move)] =
 
 /// The patch of a new workload's spec; none for the other kinds.
 pub(super) fn opening(story: &mut Story) -> Option<Value> {
-    let claim =
-        json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
     Some(match story.setting.kind {
         Kind::StatefulSet => json!({
             "replicas": story.rng.u32(1..=4),
             "serviceName": "peers",
             "podManagementPolicy": story.pick(&["OrderedReady", "Parallel"]),
-            "volumeClaimTemplates": [{"metadata": {"name": "data", "labels": {"own": "label"}}, "spec": claim}],
+            "volumeClaimTemplates": claim_templates(),
         }),
         Kind::Job => {
             let mut spec =
