@@ -68,6 +68,26 @@ async fn a_watch_replays_from_a_version_and_sees_objects_enter_and_leave_its_sel
 }
 
 #[tokio::test]
+async fn a_future_version_is_refused_in_a_list_and_awaited_in_silence_by_a_watch() {
+    let sandbox = bare().await;
+    let version_of = |object: &Value| -> u64 {
+        object["metadata"]["resourceVersion"].as_str().unwrap().parse().unwrap()
+    };
+    let future = version_of(&add_secret(&sandbox, "first", json!({})).await) + 20;
+    let path = format!("secrets?resourceVersion={future}");
+    assert_eq!(sandbox.exchange("GET", &path, "", String::new()).await.0, 504);
+
+    let mut events = sandbox.watch(&path).await;
+    for number in 0.. {
+        let secret = add_secret(&sandbox, &format!("s{number}"), json!({})).await;
+        if version_of(&secret) > future {
+            assert_eq!(events.next().await.unwrap(), json!({"type": "ADDED", "object": secret}));
+            break;
+        }
+    }
+}
+
+#[tokio::test]
 async fn patches_cannot_grow_an_object_past_what_a_request_carries() {
     let sandbox = bare().await;
     let large = |name| json!({"name": name, "image": "x".repeat(2_000_000)});

@@ -159,6 +159,18 @@ impl Api {
         self.store.changes_since(kind, version)
     }
 
+    /// Puts every object back as it was at a version that the history still reaches. Versions go
+    /// on from there, as after a restore of etcd, and no watch is told.
+    pub fn roll_back(&mut self, version: Version) -> Result<(), Refusal> {
+        // These two have state outside the store.
+        for kind in [Kind::SERVICE, Kind::CUSTOM_RESOURCE_DEFINITION] {
+            if self.changes_since(kind, version)?.next().is_some() {
+                return Err(Refusal::unsupported(format!("a restore across a change to a {kind}")));
+            }
+        }
+        self.store.roll_back(version)
+    }
+
     /// The changes to all kinds since the last call, in order.
     pub fn take_changes(&mut self) -> Vec<Change> {
         self.store.take_changes()

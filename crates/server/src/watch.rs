@@ -37,6 +37,8 @@ struct Watcher {
     /// The events up to `reached` that are not yet sent.
     backlog: VecDeque<(EventType, Arc<str>)>,
     reached: Version,
+    /// Whether it began at a version that the server has yet to reach, as after a restore.
+    is_ahead: bool,
     client: mpsc::Sender<Bytes>,
 }
 
@@ -55,6 +57,7 @@ pub(crate) async fn open(call: &Call<'_>) -> Result<Reply, Refusal> {
         marks_initial_events || from.is_none() && query.text("sendInitialEvents").is_empty();
     let start = call.connection.live.read(|api| match from {
         _ if sends_state => {
+            api.require_version(from)?;
             api.list(&filter, usize::MAX, None).map(|page| (page.items, page.version))
         }
         from => Ok((Vec::new(), from.unwrap_or(api.version()))),
@@ -73,6 +76,7 @@ pub(crate) async fn open(call: &Call<'_>) -> Result<Reply, Refusal> {
             .map(|object| (EventType::Added, Arc::clone(&object.json)))
             .collect(),
         reached,
+        is_ahead: false,
         client,
     };
     tokio::spawn(watcher.run(marks_initial_events, Duration::from_secs(seconds.into())));
@@ -109,7 +113,9 @@ impl Watcher {
             if has_caught_up {
                 tokio::select! {
                     Ok(()) = news.changed() => {}
-                    _ = bookmarks.tick(), if self.wants_bookmarks => self.bookmark(json!({})).await?,
+                    _ = bookmarks.tick(), if self.wants_bookmarks && !self.is_ahead => {
+                        self.bookmark(json!({})).await?;
+                    }
                     () = self.client.closed() => return Err(End::ClientGone),
                 }
             }
@@ -118,6 +124,11 @@ impl Watcher {
 
     /// Takes the next events into the backlog, and says whether they are all that there are.
     fn fetch(&mut self, api: &Api) -> Result<bool, Refusal> {
+        // A real server keeps such a watch open, and sends only what comes after its version.
+        self.is_ahead = self.reached > api.version();
+        if self.is_ahead {
+            return Ok(true);
+        }
         for change in api.changes_since(self.filter.kind, self.reached)? {
             if self.backlog.len() == MOST_AT_ONCE {
                 return Ok(false);

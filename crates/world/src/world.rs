@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use rollcall_api::{Api, Hook, Refusal};
 use rollcall_engine::Engine;
-use rollcall_objects::{Failure, Kind, Reply, Request, Time};
+use rollcall_objects::{Failure, Kind, Reply, Request, Time, Version};
 use rollcall_support::Listeners;
 
 use crate::Blueprint;
@@ -143,6 +143,18 @@ impl World {
         self.workloads = Process::start(self.blueprint.workload_engine(), &self.api, self.now);
     }
 
+    /// Puts the store back as it was at a version. The supporting controllers start again, and
+    /// the workload controllers list every kind afresh.
+    pub fn restore(&mut self, version: Version) -> Result<(), Refusal> {
+        self.api.roll_back(version)?;
+        self.stragglers.clear();
+        self.restart_support();
+        for kind in self.workloads.engine.kinds() {
+            self.workloads.list(kind, &self.api, self.now);
+        }
+        Ok(())
+    }
+
     /// Stalls the workload controllers' watch of a kind, or lets it catch up.
     pub fn set_stalled(&mut self, kind: Kind, is_stalled: bool) {
         self.workloads.stalled.retain(|other| *other != kind);
@@ -192,9 +204,7 @@ impl World {
             };
             self.custom.retain(|old| !homes.iter().any(|new| clash(old, new)));
             self.custom.extend(homes);
-            self.blueprint.seed = self.blueprint.seed.wrapping_add(1);
-            self.support =
-                Process::start(self.blueprint.support_engine(&self.custom), &self.api, self.now);
+            self.restart_support();
         }
         let Some((ticket, request)) = self.support.poll(self.blueprint.is_in_order, self.now)
         else {
@@ -203,6 +213,12 @@ impl World {
         let reply = self.request(&request);
         self.support.engine.handle_reply(ticket, reply, self.now);
         true
+    }
+
+    fn restart_support(&mut self) {
+        self.blueprint.seed = self.blueprint.seed.wrapping_add(1);
+        self.support =
+            Process::start(self.blueprint.support_engine(&self.custom), &self.api, self.now);
     }
 
     fn request_with_faults(&mut self, request: &Request) -> Reply {

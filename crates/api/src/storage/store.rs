@@ -94,6 +94,16 @@ impl Store {
         self.version
     }
 
+    /// Refuses a version from the future.
+    pub(crate) fn require_version(&self, version: Version) -> Result<(), Refusal> {
+        if version <= self.version {
+            return Ok(());
+        }
+        let cause = "Too large resource version";
+        let message = format!("Timeout: {cause}: {version}, current: {}", self.version);
+        Err(Refusal::new(504, "Timeout", message).because("ResourceVersionTooLarge", "", cause))
+    }
+
     pub(crate) fn changes_since(
         &self,
         kind: Kind,
@@ -107,15 +117,7 @@ impl Store {
                 format!("too old resource version: {version} ({oldest})"),
             ));
         }
-        if version > self.version {
-            let message =
-                format!("Too large resource version: {version}, current: {}", self.version);
-            return Err(Refusal::new(504, "Timeout", &message).because(
-                "ResourceVersionTooLarge",
-                "",
-                &message,
-            ));
-        }
+        self.require_version(version)?;
         Ok(shelf.into_iter().flat_map(move |Shelf { history, .. }| {
             history.range(history.partition_point(|change| change.object.version <= version)..)
         }))
@@ -158,6 +160,24 @@ impl Store {
         shelf.remember(change.clone());
         self.untaken.push(change);
         json
+    }
+
+    /// Undoes every change after `version`, and forgets the history, as a restore of etcd does.
+    pub(crate) fn roll_back(&mut self, version: Version) -> Result<(), Refusal> {
+        self.shelves.keys().try_for_each(|kind| self.changes_since(*kind, version).map(drop))?;
+        for shelf in self.shelves.values_mut() {
+            let lost = shelf.history.drain(..).rev().take_while(|it| it.object.version > version);
+            for Change { object, previous, .. } in lost {
+                match previous {
+                    Some(previous) => shelf.objects.insert(object.key.clone(), previous),
+                    None => shelf.objects.remove(&object.key),
+                };
+            }
+            (shelf.history_bytes, shelf.forgotten) = (0, version);
+        }
+        self.version = version;
+        self.untaken.clear();
+        Ok(())
     }
 
     pub(crate) fn take_changes(&mut self) -> Vec<Change> {

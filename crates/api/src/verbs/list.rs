@@ -22,6 +22,11 @@ pub struct Page {
 }
 
 impl Api {
+    /// Refuses a read that asks for a version from the future, even as a lower bound.
+    pub fn require_version(&self, version: Option<Version>) -> Result<(), Refusal> {
+        self.store.require_version(version.unwrap_or_default())
+    }
+
     /// At most `limit` objects, as they are now or were at a version.
     pub fn list(
         &self,
