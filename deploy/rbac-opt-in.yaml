@@ -14,6 +14,14 @@ rules:
 # disruption
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list, watch]}
 - {apiGroups: [policy], resources: [poddisruptionbudgets/status], verbs: [patch]}
+- {apiGroups: [""], resources: [pods/status], verbs: [patch]}
+- {apiGroups: ["*"], resources: ["*/scale"], verbs: [get]}
+# Asked for only where the admission plugin OwnerReferencesPermissionEnforcement is on. rollcall
+# deletes no claim, but that plugin lets only those who may do so change a claim's owners.
+- {apiGroups: [apps], resources: [statefulsets/finalizers], verbs: [update]}
+- {apiGroups: [batch], resources: [jobs/finalizers, cronjobs/finalizers], verbs: [update]}
+- {apiGroups: [""], resources: [pods/finalizers], verbs: [update]}
+- {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [delete]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -16,7 +16,11 @@ rules:
 - {apiGroups: [""], resources: [replicationcontrollers], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [replicationcontrollers/status], verbs: [patch]}
 - {apiGroups: [""], resources: [nodes, resourcequotas], verbs: [list, watch]}
+- {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [events], verbs: [create, patch]}
+# Asked for only where the admission plugin OwnerReferencesPermissionEnforcement is on.
+- {apiGroups: [apps], resources: [deployments/finalizers, daemonsets/finalizers, replicasets/finalizers], verbs: [update]}
+- {apiGroups: [""], resources: [replicationcontrollers/finalizers], verbs: [update]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

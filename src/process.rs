@@ -41,14 +41,8 @@ pub(crate) fn tell(line: impl Display) {
 }
 
 pub(crate) fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    block_on_with(&mut Builder::new_current_thread(), work)
-}
-
-pub(crate) fn block_on_with<T>(
-    runtime: &mut Builder,
-    work: impl Future<Output = Result<T>>,
-) -> Result<T> {
-    runtime.enable_all().build().context("cannot start the runtime")?.block_on(work)
+    let runtime = Builder::new_current_thread().enable_all().build();
+    runtime.context("cannot start the runtime")?.block_on(work)
 }
 
 pub(crate) fn random_seed() -> u64 {

@@ -35,6 +35,7 @@ pub(super) async fn run(mut engine: Engine, server: &Server) -> Result<ExitCode>
     if let Err(missing) = server.check_permissions(engine.permissions()).await {
         tracing::warn!("these credentials would not do for taking over: {missing}");
     }
+    super::warn_of_optional_permissions(&engine, server).await;
     let (mut copy, mut now) = (Copy::default(), wall_clock());
     for kind in engine.kinds() {
         engine.handle_update(kind, Update::ListBegan, now);
@@ -63,12 +64,17 @@ pub(super) async fn run(mut engine: Engine, server: &Server) -> Result<ExitCode>
             now = next;
             continue;
         };
-        if request.kind != Kind::EVENT && request.action != Action::Get {
+        if request.kind != Kind::EVENT && !request.action.is_read() {
             writeln!(out, "{}", copy.describe(&request)?)
                 .context("cannot write to standard output")?;
             writes += 1;
         }
-        engine.handle_reply(ticket, copy.execute(&request, now)?, now);
+        let reply = match request.action {
+            // The copy has no custom resource.
+            Action::GetScale { .. } => server.execute(request).await,
+            _ => copy.execute(&request, now)?,
+        };
+        engine.handle_reply(ticket, reply, now);
     }
     match writes {
         0 => tracing::info!(

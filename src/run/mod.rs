@@ -3,8 +3,8 @@
 mod dry_run;
 mod election;
 mod health;
-mod rest;
 mod support;
+mod time_zone;
 
 use std::net::SocketAddr;
 use std::pin::pin;
@@ -16,11 +16,11 @@ use rollcall_client::{Election, Legacy, Mandate, RateLimit, Server, drive};
 use rollcall_engine::Engine;
 use rollcall_server::LoopbackListeners;
 use rollcall_support::{SupportController, exchange_routes};
+use rollcall_workloads::Settings;
 use tokio::net::TcpListener;
 use tracing::Level;
 
 use self::election::ElectionArgs;
-use self::rest::Rest;
 use crate::access::Access;
 use crate::controllers::Selection;
 use crate::process::{self, LogFormat, StopSignals};
@@ -100,10 +100,10 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
 fn start(args: &Args) -> Result<ExitCode> {
     let (selection, election) = (select(args)?, args.election.election()?);
     let mut engine = Engine::new(process::random_seed());
-    selection.workloads.iter().for_each(|controller| controller.add_to(&mut engine));
+    let settings = Settings { time_zone: time_zone::of_process(), yields_to_stock: true };
+    selection.workloads.iter().for_each(|controller| controller.add_with(&settings, &mut engine));
     // Until signals are listened for, they end the process, which has nothing to finish yet.
-    let rest = Rest::default();
-    process::block_on_with(&mut rest.runtime(), async {
+    process::block_on(async {
         let server = args.access.connect().await?;
         if args.dry_run {
             ensure!(selection.support.is_empty(), "--dry-run covers only the workload controllers");
@@ -113,15 +113,24 @@ fn start(args: &Args) -> Result<ExitCode> {
         let fixed = selection.support.iter().filter(|it| !it.reads_every_kind());
         fixed.for_each(|controller| controller.add_to(&mut engine, &surroundings));
         server.check_permissions(engine.permissions()).await?;
+        warn_of_optional_permissions(&engine, &server).await;
         if let Some(election) = &election {
             server.check_lease_permissions(&election.lease).await?;
         }
         let listener = health::listen(args.metrics_bind_address).await?;
         support::register_nodes(&server, args.simulate_nodes.unwrap_or(0)).await?;
         tracing::info!("running {} on {}", selection.names(), server.url());
-        serve(engine, &server, election.as_ref(), listener, &selection, &rest, args).await?;
+        serve(engine, &server, election.as_ref(), listener, &selection, args).await?;
         Ok(ExitCode::SUCCESS)
     })
+}
+
+async fn warn_of_optional_permissions(engine: &Engine, server: &Server) {
+    if let Err(missing) = server.check_permissions(&engine.optional_permissions()).await {
+        tracing::warn!(
+            "no pod can be made under OwnerReferencesPermissionEnforcement, or no budget can size a custom resource: {missing}"
+        );
+    }
 }
 
 fn select(args: &Args) -> Result<Selection> {
@@ -149,7 +158,6 @@ async fn serve(
     election: Option<&Election>,
     listener: TcpListener,
     selection: &Selection,
-    rest: &Rest,
     args: &Args,
 ) -> Result<()> {
     let mut signals = StopSignals::listen()?;
@@ -158,10 +166,6 @@ async fn serve(
     let limit = RateLimit { per_second: args.kube_api_qps, burst: args.kube_api_burst };
     let mut listeners = LoopbackListeners::default();
     let mut controllers = pin!(drive(engine, server, limit, &mandate, |engine| {
-        // A scheduler and kubelets alone answer clients that wait for each step.
-        if !selection.workloads.is_empty() {
-            rest.suit(engine);
-        }
         exchange_routes(engine, &mut listeners);
     }));
     let of_every_kind: Vec<_> =

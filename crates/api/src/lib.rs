@@ -119,6 +119,7 @@ impl Api {
         let parse = |json| serde_json::from_str::<Value>(json).map_err(Refusal::bad_request);
         let answer = match action {
             Action::Get => self.read(kind, key, Part::Main),
+            Action::GetScale { api_version, kind } => self.read_scale(api_version, kind, key),
             Action::Create(json) => self.create(kind, &key.namespace, parse(json)?, options, now),
             Action::Patch(json) => {
                 self.patch(kind, key, Part::Main, &Patch::Merge(parse(json)?), options)

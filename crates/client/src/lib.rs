@@ -24,6 +24,7 @@ mod mandate;
 mod metrics;
 mod preflight;
 mod reading;
+mod scale;
 mod server;
 mod token;
 

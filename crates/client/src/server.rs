@@ -69,6 +69,9 @@ impl Server {
         }
         let (method, body) = match action {
             Action::Get => (Method::GET, String::new()),
+            Action::GetScale { api_version, kind } => {
+                return self.read_scale(&api_version, &kind, &key).await;
+            }
             Action::Create(body) | Action::Bind(body) => (Method::POST, body),
             Action::Patch(body) | Action::PatchStatus(body) => (Method::PATCH, body),
             Action::Finalize(body) => (Method::PUT, body),

@@ -2,12 +2,11 @@
 
 use std::any::Any;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::time::Duration;
 
 use fastrand::Rng;
-use rollcall_objects::{Action, Encoded, Identity, Key, Kind, Reply, Request, Time, Version};
+use rollcall_objects::{Encoded, Identity, Key, Kind, Meta, Reply, Request, Time, Version};
 
-use crate::dispatch::{Brain, Flight, Patience, Recorder, Runner, Subject};
+use crate::dispatch::{Brain, Flight, Recorder, Runner, Subject, UnsentEvent};
 use crate::state::{Fact, SourceId};
 use crate::{Cluster, Controller, Load, Notice, Permission, Setup, Update};
 
@@ -25,9 +24,9 @@ impl Lane {
 }
 
 enum Sent {
-    /// By this runner, at this time.
-    Flight(usize, Time, Box<Flight>),
-    Event(Key),
+    /// By this runner.
+    Flight(usize, Box<Flight>),
+    Event(UnsentEvent),
 }
 
 /// Runs controllers, without I/O.
@@ -41,8 +40,10 @@ pub struct Engine {
     /// The runners that want to hear of each source.
     listeners: BTreeMap<SourceId, Vec<usize>>,
     recorder: Recorder,
-    patience: Patience,
     permissions: BTreeSet<Permission>,
+    optional_permissions: BTreeSet<Permission>,
+    /// Whether any controller yields to kube-controller-manager.
+    yields_to_stock: bool,
     sent: HashMap<Ticket, Sent>,
     tickets: u64,
     /// The latest version of each kind that we, or a leader before us, wrote.
@@ -59,7 +60,8 @@ impl Engine {
             runners: Vec::new(),
             listeners: BTreeMap::new(),
             recorder: Recorder::new(rng.fork()),
-            patience: Patience::default(),
+            optional_permissions: BTreeSet::new(),
+            yields_to_stock: false,
             permissions: ["create", "patch"].map(|verb| Permission::to(verb, Kind::EVENT)).into(),
             sent: HashMap::new(),
             tickets: 0,
@@ -70,9 +72,20 @@ impl Engine {
 
     /// Adds a controller. Add them all before the first update.
     pub fn add<C: Controller>(&mut self, controller: C) {
+        self.add_runner(controller, false);
+    }
+
+    /// Adds a controller that stands back while kube-controller-manager is seen to run its kind.
+    pub fn add_yielding_to_stock<C: Controller>(&mut self, controller: C) {
+        self.yields_to_stock = true;
+        self.add_runner(controller, true);
+    }
+
+    fn add_runner<C: Controller>(&mut self, controller: C, yields_to_stock: bool) {
         let mut setup = Setup {
             cluster: &mut self.cluster,
             permissions: &mut self.permissions,
+            optional_permissions: &mut self.optional_permissions,
             kinds: BTreeSet::new(),
             handlers: BTreeMap::new(),
         };
@@ -85,7 +98,7 @@ impl Engine {
             self.listeners.entry(source).or_default().push(self.runners.len());
         }
         let name = controller.name();
-        let brain = Box::new(Brain::new(controller, setup.handlers));
+        let brain = Box::new(Brain::new(controller, setup.handlers, yields_to_stock));
         self.runners.push(Runner::new(name, brain, setup.kinds, self.rng.fork()));
     }
 
@@ -94,9 +107,14 @@ impl Engine {
         self.cluster.kinds()
     }
 
-    /// Everything that the controllers may ask of the server.
+    /// What the controllers need on any cluster.
     pub fn permissions(&self) -> &BTreeSet<Permission> {
         &self.permissions
+    }
+
+    /// What they need besides on some: under strict admission, or for custom resources.
+    pub fn optional_permissions(&self) -> BTreeSet<Permission> {
+        &self.optional_permissions - &self.permissions
     }
 
     /// One lane for each controller, and one for events.
@@ -136,14 +154,9 @@ impl Engine {
         self.runners.iter().any(Runner::has_writes_adrift)
     }
 
-    /// How long a status may now wait for a newer one. It grows as the server slows down.
-    pub fn patience(&self, now: Time) -> Duration {
-        self.patience.hold(now)
-    }
-
-    /// How busy each controller is.
+    /// How busy each controller is, as of the last [`Engine::advance`].
     pub fn loads(&self) -> impl Iterator<Item = Load> {
-        self.runners.iter().map(Runner::load)
+        self.runners.iter().map(|runner| runner.load(&self.cluster))
     }
 
     /// Takes what a list or a watch says.
@@ -154,13 +167,11 @@ impl Engine {
     /// Takes the reply to a request.
     pub fn handle_reply(&mut self, ticket: Ticket, reply: Reply, now: Time) {
         match (self.sent.remove(&ticket), reply) {
-            (Some(Sent::Flight(runner, sent, flight)), reply) => {
-                if matches!(flight.request.action, Action::PatchStatus(_)) {
-                    self.patience.observe(now.since(sent), now);
-                }
+            (Some(Sent::Flight(runner, flight)), reply) => {
                 // A `Status` has no version.
                 if let Some(Identity { version, .. }) =
                     reply.as_ref().ok().and_then(|json| Encoded::Json(json).identity().ok())
+                    && flight.request.kind != Kind::ANY
                 {
                     self.expect_up_to(flight.request.kind, version);
                 }
@@ -171,7 +182,7 @@ impl Engine {
                     runner.land(*flight, reply, &self.cluster, &mut self.recorder, now);
                 }
             }
-            (Some(Sent::Event(key)), Err(failure)) => self.recorder.failed(&key, &failure),
+            (Some(Sent::Event(event)), Err(failure)) => self.recorder.failed(event, &failure, now),
             (Some(Sent::Event(_)), Ok(_)) => {}
             (None, _) => tracing::error!("{ticket:?} was answered twice"),
         }
@@ -179,11 +190,10 @@ impl Engine {
 
     /// Makes every decision that is due.
     pub fn advance(&mut self, now: Time) {
-        let hold = self.patience.hold(now);
         for runner in &mut self.runners {
-            runner.advance(&self.cluster, &mut self.recorder, hold, now);
+            runner.advance(&self.cluster, &mut self.recorder, now);
         }
-        self.recorder.advance(hold, now);
+        self.recorder.advance(now);
     }
 
     /// The next request of a lane. Call it only when the request can be sent at once: until
@@ -194,12 +204,12 @@ impl Engine {
                 let runner = self.runners.get_mut(index)?;
                 let flight = runner.poll(&self.cluster, now).or_else(|| {
                     // Writes that were just called off have woken their subjects.
-                    runner.advance(&self.cluster, &mut self.recorder, self.patience.hold(now), now);
+                    runner.advance(&self.cluster, &mut self.recorder, now);
                     runner.poll(&self.cluster, now)
                 })?;
-                (flight.request.clone(), Sent::Flight(index, now, Box::new(flight)))
+                (flight.request.clone(), Sent::Flight(index, Box::new(flight)))
             }
-            None => self.recorder.poll().map(|it| (it.clone(), Sent::Event(it.key)))?,
+            None => self.recorder.poll().map(|it| (it.request.clone(), Sent::Event(it)))?,
         };
         self.tickets += 1;
         self.sent.insert(Ticket(self.tickets), sent);
@@ -233,9 +243,22 @@ impl Engine {
                 self.runners[index].notice(change, &self.cluster, now);
             }
         }
+        // What we make ourselves is seldom new by the time that the watch brings it.
+        if let Fact::Update(Update::Changed(object)) = fact
+            && self.yields_to_stock
+            && matches!(kind, Kind::POD | Kind::REPLICA_SET)
+            && learned.changes.iter().any(|change| change.is_new)
+            && let Ok(Some(creator)) = object.creator()
+            && !creator.is_rollcall()
+            && !creator.is_kubectl()
+            && let Ok(made) = object.metadata::<Meta>()
+        {
+            for runner in &mut self.runners {
+                runner.notice_creation(&made, &creator, &self.cluster, now);
+            }
+        }
         if let Some(undecodable) = learned.undecodable {
-            let message =
-                format!("rollcall cannot read this object and ignores it: {}", undecodable.cause);
+            let message = format!("rollcall cannot read this object: {}", undecodable.cause);
             let Some(meta) = undecodable.meta else {
                 return tracing::warn!("a nameless {kind}: {message}");
             };

@@ -24,6 +24,6 @@ pub use backoff::Backoff;
 pub use contract::{
     Change, Context, Controller, Decision, Nameless, Notice, Permission, Setup, Verb, Wake, Write,
 };
-pub use dispatch::Load;
+pub use dispatch::{Load, Timings};
 pub use engine::{Engine, Lane, Ticket};
 pub use state::{Cluster, Objects, Update};

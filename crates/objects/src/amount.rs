@@ -9,7 +9,7 @@ use crate::Text;
 #[serde(untagged)]
 pub enum Amount {
     /// `3`.
-    Count(u32),
+    Count(#[serde(deserialize_with = "crate::count::count")] u32),
     /// `"25%"`.
     Percent(Text),
 }

@@ -18,9 +18,15 @@ pub enum Truth {
     Other(Text),
 }
 
+impl Default for Truth {
+    fn default() -> Self {
+        Self::Other(Text::default())
+    }
+}
+
 /// One condition.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Condition {
     /// What it is about, such as `Available`.
     #[serde(rename = "type")]
@@ -28,22 +34,20 @@ pub struct Condition {
     /// Whether it holds.
     pub status: Truth,
     /// Why, in one word.
-    #[serde(default)]
     pub reason: Text,
     /// Why, for people.
-    #[serde(default)]
     pub message: Text,
     /// When it was last refreshed. Only Deployments have this field.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub last_update_time: Option<Time>,
     /// When it was last checked. Only Jobs and pods have this field.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub last_probe_time: Option<Time>,
     /// The generation that it is about. Only newer kinds have this field.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_generation: Option<i64>,
     /// When `status` last changed.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub last_transition_time: Option<Time>,
 }
 
@@ -100,6 +104,12 @@ impl Conditions {
     pub fn agree_with(&self, other: &Self) -> bool {
         let agrees = |it: &Condition| other.get(&it.topic).is_some_and(|o| o.status == it.status);
         self.0.len() == other.0.len() && self.0.iter().all(agrees)
+    }
+
+    /// Puts a condition in the place of the one on its topic.
+    pub fn replace(&mut self, condition: &Condition) {
+        let old = self.0.iter_mut().filter(|old| old.topic == condition.topic);
+        old.for_each(|old| old.clone_from(condition));
     }
 
     /// Removes the condition on a topic.

@@ -2,8 +2,10 @@
 
 use std::marker::PhantomData;
 
+use serde::Deserialize;
 use serde::de::{DeserializeOwned, Error as _};
 
+use crate::Manager;
 use crate::identity::{Identity, field_of};
 use crate::protobuf::Protobuf;
 
@@ -33,6 +35,22 @@ impl Encoded<'_> {
                 object.metadata_with(PhantomData).map_err(serde_json::Error::custom)
             }
         }
+    }
+
+    /// Who made it, if this is the state in which it was made.
+    pub fn creator(self) -> Result<Option<Manager>, serde_json::Error> {
+        #[derive(Default, Deserialize)]
+        #[serde(default, rename_all = "camelCase")]
+        struct Metadata {
+            managed_fields: Vec<Entry>,
+        }
+        #[derive(Default, Deserialize)]
+        #[serde(default)]
+        struct Entry {
+            manager: Manager,
+        }
+        let entries = self.metadata::<Metadata>()?.managed_fields;
+        Ok(<[Entry; 1]>::try_from(entries).ok().map(|[only]| only.manager))
     }
 
     /// Which state of which object it is. That costs less than reading all its metadata.

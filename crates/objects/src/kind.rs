@@ -49,6 +49,7 @@ macro_rules! kinds {
 }
 
 kinds! {
+    ANY: "*/*" "*" "*" true,
     CONFIG_MAP: "v1" "ConfigMap" "configmaps" true,
     CONTROLLER_REVISION: "apps/v1" "ControllerRevision" "controllerrevisions" true,
     CRON_JOB: "batch/v1" "CronJob" "cronjobs" true,
@@ -71,6 +72,7 @@ kinds! {
     REPLICA_SET: "apps/v1" "ReplicaSet" "replicasets" true,
     REPLICATION_CONTROLLER: "v1" "ReplicationController" "replicationcontrollers" true,
     RESOURCE_QUOTA: "v1" "ResourceQuota" "resourcequotas" true,
+    RUNTIME_CLASS: "node.k8s.io/v1" "RuntimeClass" "runtimeclasses" false,
     SECRET: "v1" "Secret" "secrets" true,
     SERVICE: "v1" "Service" "services" true,
     SERVICE_ACCOUNT: "v1" "ServiceAccount" "serviceaccounts" true,

@@ -80,15 +80,22 @@ pub enum Operator {
     Unknown(Text),
 }
 
+impl Default for Operator {
+    fn default() -> Self {
+        Self::Unknown(Text::default())
+    }
+}
+
 /// One test of one label.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Requirement {
     /// The label to test.
     pub key: Text,
     /// The test.
     pub operator: Operator,
     /// What the operator compares with.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub values: Vec<Text>,
 }
 

@@ -5,24 +5,25 @@ use serde::{Deserialize, Serialize};
 use crate::{Labels, Node, Requirement, Text, null_as_default};
 
 /// What a taint does to pods that do not tolerate it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum TaintEffect {
     /// None may come.
     NoSchedule,
     /// None may come or stay.
     NoExecute,
     /// `PreferNoSchedule`, or an effect of a newer Kubernetes: it excludes no pod.
+    #[default]
     #[serde(other)]
     Advisory,
 }
 
 /// A mark on a node that repels pods.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default)]
 pub struct Taint {
     /// Its name.
     pub key: Text,
     /// Its value, often empty.
-    #[serde(default)]
     pub value: Text,
     /// What it does.
     pub effect: TaintEffect,
@@ -35,10 +36,10 @@ pub struct Toleration {
     /// The taint's name; empty for every name.
     #[serde(skip_serializing_if = "str::is_empty")]
     pub key: Text,
-    /// `Exists`, or `Equal`, which empty means too.
+    /// `Exists`, `Gt`, `Lt`, or `Equal`, which empty means too.
     #[serde(skip_serializing_if = "str::is_empty")]
     pub operator: Text,
-    /// The taint's value, for `Equal`.
+    /// The taint's value, or the bound on it.
     #[serde(skip_serializing_if = "str::is_empty")]
     pub value: Text,
     /// The taint's effect; none for every effect.
@@ -49,8 +50,13 @@ pub struct Toleration {
 impl Toleration {
     /// Whether it covers the taint.
     pub fn tolerates(&self, taint: &Taint) -> bool {
+        // As for the scheduler, `07` and `+7` are no numbers.
+        let number = |text: &str| text.parse::<i64>().ok().filter(|it| it.to_string() == text);
+        let numbers = || number(&taint.value).zip(number(&self.value));
         let value_fits = match &*self.operator {
             "" | "Equal" => self.value == taint.value,
+            "Gt" => numbers().is_some_and(|(value, bound)| value > bound),
+            "Lt" => numbers().is_some_and(|(value, bound)| value < bound),
             operator => operator == "Exists",
         };
         value_fits
@@ -69,11 +75,28 @@ pub struct NodeConstraints {
     pub tolerations: Vec<Toleration>,
     /// Whether it uses the node's network.
     pub host_network: bool,
+    /// The RuntimeClass whose [`Scheduling`] admission adds to these.
+    pub runtime_class_name: Option<Text>,
     node_selector: Labels,
     affinity: Affinity,
 }
 
+/// What a RuntimeClass adds to the [`NodeConstraints`] of its pods.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Scheduling {
+    node_selector: Labels,
+    tolerations: Vec<Toleration>,
+}
+
 impl NodeConstraints {
+    /// Adds what admission will. Where the selectors conflict the pod's own stands, so that the
+    /// pod is still asked for and the server's refusal names the conflict.
+    pub fn add(&mut self, class: &Scheduling) {
+        self.node_selector = class.node_selector.iter().chain(self.node_selector.iter()).collect();
+        self.tolerations.extend(class.tolerations.iter().cloned());
+    }
+
     /// Whether the node has the name, labels and fields that the pod requires.
     pub fn selects(&self, node: &Node) -> bool {
         let any_term_matches = |terms: &[Term]| terms.iter().any(|term| term.matches(node));
@@ -193,6 +216,17 @@ mod tests {
         assert!(!selects(json!([{"matchExpressions": zone("a"), "matchFields": name("n2")}])));
         assert!(!selects(json!([{}])));
         assert!(!selects(Value::Null));
+    }
+
+    #[test]
+    fn a_numeric_toleration_compares_plain_integers() {
+        let tolerates = |value: &str, operator: &str, bound: &str| {
+            let (operator, bound) = (operator.into(), bound.into());
+            Toleration { operator, value: bound, ..Toleration::default() }
+                .tolerates(&Taint { value: value.into(), ..Taint::default() })
+        };
+        assert!(tolerates("950", "Gt", "90") && tolerates("-1", "Lt", "0"));
+        assert!(!tolerates("90", "Gt", "90") && !tolerates("0950", "Gt", "90"));
     }
 
     #[test]

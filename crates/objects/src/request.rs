@@ -22,6 +22,14 @@ pub struct Request {
 pub enum Action {
     /// Reads the latest state.
     Get,
+    /// Reads the `scale` subresource of an object whose resource the driver must discover. The
+    /// request's own kind is [`Kind::ANY`].
+    GetScale {
+        /// The object's group and version, as in an owner reference.
+        api_version: Text,
+        /// Its kind, likewise.
+        kind: Text,
+    },
     /// Creates this object.
     Create(String),
     /// Applies this merge patch (RFC 7386).
@@ -40,7 +48,7 @@ impl Action {
     /// The verb that RBAC must allow.
     pub fn verb(&self) -> &'static str {
         match self {
-            Self::Get => "get",
+            Self::Get | Self::GetScale { .. } => "get",
             Self::Create(_) | Self::Bind(_) => "create",
             Self::Patch(_) | Self::PatchStatus(_) => "patch",
             Self::Finalize(_) => "update",
@@ -48,10 +56,16 @@ impl Action {
         }
     }
 
+    /// Whether it changes nothing.
+    pub fn is_read(&self) -> bool {
+        self.verb() == "get"
+    }
+
     /// The subresource that it goes through.
     pub fn subresource(&self) -> Option<&'static str> {
         match self {
             Self::PatchStatus(_) => Some("status"),
+            Self::GetScale { .. } => Some("scale"),
             Self::Bind(_) => Some("binding"),
             Self::Finalize(_) => Some("finalize"),
             _ => None,

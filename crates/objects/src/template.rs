@@ -1,5 +1,7 @@
 //! Pod templates: kept byte for byte, compared by meaning.
 
+mod defaults;
+
 use std::collections::BTreeMap;
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -10,7 +12,8 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
-use crate::{Labels, NodeConstraints, Quantity, null_as_default};
+pub use self::defaults::fill_pod_defaults;
+use crate::{Kind, Labels, NodeConstraints, Quantity, null_as_default};
 
 /// The label that tells the ReplicaSets of a Deployment apart. It is no part of a template's meaning.
 pub const TEMPLATE_HASH_LABEL: &str = "pod-template-hash";
@@ -31,6 +34,8 @@ pub(crate) struct Shared {
     json: Box<str>,
     /// Worked out on first use: most templates that arrive are already in the pool.
     facts: OnceLock<Facts>,
+    /// Its meaning with every default filled in. Few templates are asked for that.
+    defaulted: OnceLock<[u8; 32]>,
 }
 
 /// The fields of a template, each unread.
@@ -84,6 +89,17 @@ impl Template {
         self.facts().meaning == other.facts().meaning
     }
 
+    /// Like [`Template::means_the_same_as`], also if one was stored by an older server, which did
+    /// not yet fill in some default.
+    pub fn means_the_same_with_defaults(&self, other: &Self) -> bool {
+        self.means_the_same_as(other) || self.defaulted() == other.defaulted()
+    }
+
+    /// Whether `fuller` is this template with nothing changed but fields added.
+    pub fn is_part_of(&self, fuller: &Self) -> bool {
+        is_part_of(&canonical(self.value()), &canonical(fuller.value()))
+    }
+
     /// Ten characters that stand for the template's meaning, after so many name collisions.
     ///
     /// Clusters store this in names and labels, so it must never change.
@@ -102,21 +118,55 @@ impl Template {
         (0..HASH_LENGTH).map(|_| next_character()).collect()
     }
 
+    fn value(&self) -> Value {
+        Value::Object(self.fields())
+    }
+
     fn facts(&self) -> &Facts {
         self.0.facts.get_or_init(|| {
-            let mut fields = self.fields();
-            // A ControllerRevision holds its template as a patch.
-            fields.remove("$patch");
-            let mut template = Value::Object(fields);
-            let mut labels = Labels::default();
-            if let Some(Value::Object(map)) = template.pointer_mut("/metadata/labels") {
-                labels = map.iter().filter_map(|(k, v)| Some((&**k, v.as_str()?))).collect();
-                map.remove(TEMPLATE_HASH_LABEL);
-            }
-            normalise(&mut template, false);
-            template.sort_all_objects();
-            Facts { labels, meaning: Sha256::digest(template.to_string()).into() }
+            let template = self.value();
+            let labels = template["metadata"]["labels"].as_object().into_iter().flatten();
+            let labels = labels.filter_map(|(k, v)| Some((&**k, v.as_str()?))).collect();
+            Facts { labels, meaning: digest(template) }
         })
+    }
+
+    fn defaulted(&self) -> &[u8; 32] {
+        self.0.defaulted.get_or_init(|| {
+            let mut template = self.value();
+            let spec = Kind::POD.message().and_then(|pod| pod.field("spec")?.shape.message());
+            if let Some((spec, message)) = template.get_mut("spec").zip(spec) {
+                defaults::fill_all(spec, message);
+            }
+            digest(template)
+        })
+    }
+}
+
+fn digest(template: Value) -> [u8; 32] {
+    Sha256::digest(canonical(template).to_string()).into()
+}
+
+fn canonical(mut template: Value) -> Value {
+    // A ControllerRevision holds its template as a patch.
+    template.as_object_mut().and_then(|fields| fields.remove("$patch"));
+    if let Some(Value::Object(labels)) = template.pointer_mut("/metadata/labels") {
+        labels.remove(TEMPLATE_HASH_LABEL);
+    }
+    normalise(&mut template, false);
+    template.sort_all_objects();
+    template
+}
+
+fn is_part_of(part: &Value, whole: &Value) -> bool {
+    match (part, whole) {
+        (Value::Object(part), Value::Object(_)) => {
+            part.iter().all(|(name, value)| is_part_of(value, &whole[name]))
+        }
+        (Value::Array(part), Value::Array(whole)) => {
+            part.len() == whole.len() && part.iter().zip(whole).all(|(a, b)| is_part_of(a, b))
+        }
+        _ => part == whole,
     }
 }
 
@@ -147,7 +197,7 @@ fn normalise(value: &mut Value, is_quantity: bool) {
 impl<'de> Deserialize<'de> for Template {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let json = Box::<RawValue>::deserialize(deserializer)?.into();
-        Ok(Self(Arc::new(Shared { json, facts: OnceLock::new() })))
+        Ok(Self(Arc::new(Shared { json, ..Shared::default() })))
     }
 }
 
@@ -205,6 +255,21 @@ mod tests {
             (r#""spec":{"#, r#""spec":{"fieldOfTheFuture":{},"#),
         ] {
             assert!(!template(&WEB.replace(from, to)).means_the_same_as(&template(WEB)), "{to}");
+        }
+    }
+
+    #[test]
+    fn only_a_field_at_its_default_may_be_lacking() {
+        for (field, is_default) in [
+            (r#""imagePullPolicy":"IfNotPresent""#, true),
+            (r#""imagePullPolicy":"Always""#, false),
+            (r#""terminationMessagePolicy":"File""#, true),
+            (r#""restartPolicy":"Always""#, false),
+            (r#""fieldOfTheFuture":1"#, false),
+        ] {
+            let fuller = template(&WEB.replace(r#""args""#, &format!(r#"{field},"args""#)));
+            assert_eq!(template(WEB).means_the_same_with_defaults(&fuller), is_default, "{field}");
+            assert!(template(WEB).is_part_of(&fuller) && !fuller.is_part_of(&template(WEB)));
         }
     }
 

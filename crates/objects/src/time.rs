@@ -14,6 +14,9 @@ use serde::de::Visitor;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 const EPOCH: DateTime = datetime(1970, 1, 1, 0, 0, 0, 0);
+/// The ends of the years 0000 to 9999.
+const EARLIEST: Time = Time::from_unix_ms(-62_167_219_200_000);
+const LATEST: Time = Time::from_unix_ms(253_402_300_799_000);
 
 /// An instant, to the millisecond. It is written as Kubernetes writes times: in whole seconds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -122,11 +125,17 @@ impl<'de> Visitor<'de> for TimeVisitor {
     }
 
     fn visit_str<E: serde::de::Error>(self, text: &str) -> Result<Time, E> {
-        text.parse().map_err(E::custom)
+        // An offset can carry a time that the server accepts past either end of RFC 3339.
+        let year = text.get(1..).and_then(|rest| text.get(..=rest.find('-')?)?.parse::<i64>().ok());
+        match year {
+            Some(..0) => Ok(EARLIEST),
+            Some(10_000..) => Ok(LATEST),
+            _ => text.parse().map_err(E::custom),
+        }
     }
 
     fn visit_i64<E>(self, unix_ms: i64) -> Result<Time, E> {
-        Ok(Time::from_unix_ms(unix_ms))
+        Ok(Time::from_unix_ms(unix_ms).clamp(EARLIEST, LATEST))
     }
 }
 
@@ -139,6 +148,13 @@ mod tests {
         for text in ["0001-01-01T00:00:01Z", "2026-02-28T13:04:05Z", "9999-12-31T23:59:59Z"] {
             assert_eq!(text.parse::<Time>().unwrap().to_string(), text);
         }
+    }
+
+    #[test]
+    fn a_time_beyond_those_years_is_read_as_the_nearest_within_them() {
+        let read = |text: &str| Time::deserialize(serde_json::json!(text)).unwrap().to_string();
+        assert_eq!(read("10000-01-01T11:59:59Z"), "9999-12-31T23:59:59Z");
+        assert_eq!(read("-0001-12-31T23:00:00Z"), "0000-01-01T00:00:00Z");
     }
 
     #[test]

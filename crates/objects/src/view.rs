@@ -17,6 +17,11 @@ pub trait View: Sized + PartialEq + Send + Sync + 'static {
     /// Reads it from an object, given its view of an earlier state of the same object.
     fn decode(object: Encoded<'_>, earlier: Option<&Self>) -> Result<Self, serde_json::Error>;
 
+    /// What stands for an object that [`View::decode`] fails on, if its metadata is enough for that.
+    fn stand_in(_object: Encoded<'_>, _earlier: Option<&Self>) -> Option<Self> {
+        None
+    }
+
     /// When kube-controller-manager last wrote its status, if the view keeps that.
     fn stock_wrote_status(&self) -> Option<Time> {
         None

@@ -14,5 +14,5 @@ mod roster;
 mod stateful_set;
 mod waiting;
 
-pub use roster::WorkloadController;
+pub use roster::{Settings, WorkloadController};
 pub use waiting::Waiting;

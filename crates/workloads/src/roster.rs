@@ -1,12 +1,12 @@
 //! The list of workload controllers. A new kind is added here.
 
-use rollcall_engine::Engine;
-use rollcall_objects::{Kind, REPLICA_SETS, REPLICATION_CONTROLLERS};
+use rollcall_engine::{Controller, Engine};
+use rollcall_objects::{Kind, REPLICA_SETS, REPLICATION_CONTROLLERS, TimeZone};
 
 use crate::cron_job::CronJobs;
 use crate::daemon_set::DaemonSets;
 use crate::deployment::Deployments;
-use crate::disruption::DisruptionBudgets;
+use crate::disruption::{DisruptionBudgets, StaleConditions};
 use crate::job::{Expiries, Jobs, Leftovers};
 use crate::replica_set::ReplicaSets;
 use crate::stateful_set::StatefulSets;
@@ -30,7 +30,7 @@ pub enum WorkloadController {
     TtlAfterFinished,
     /// Runs CronJobs, by making their Jobs.
     CronJob,
-    /// Keeps the status of PodDisruptionBudgets.
+    /// Keeps the status of PodDisruptionBudgets, and withdraws stale `DisruptionTarget` conditions.
     Disruption,
 }
 
@@ -75,23 +75,60 @@ impl WorkloadController {
         }
     }
 
-    /// Has an engine run it.
+    /// Has an engine run it, with the default [`Settings`].
     pub fn add_to(self, engine: &mut Engine) {
+        self.add_with(&Settings::default(), engine);
+    }
+
+    /// Has an engine run it.
+    pub fn add_with(self, settings: &Settings, engine: &mut Engine) {
         match self {
-            Self::Deployment => engine.add(Deployments),
-            Self::ReplicaSet => engine.add(ReplicaSets::new("replicaset-controller", REPLICA_SETS)),
-            Self::ReplicationController => {
-                engine.add(ReplicaSets::new("replication-controller", REPLICATION_CONTROLLERS));
+            Self::Deployment => settings.add(engine, Deployments),
+            Self::ReplicaSet => {
+                settings.add(engine, ReplicaSets::new("replicaset-controller", REPLICA_SETS));
             }
-            Self::DaemonSet => engine.add(DaemonSets),
-            Self::StatefulSet => engine.add(StatefulSets),
+            Self::ReplicationController => settings
+                .add(engine, ReplicaSets::new("replication-controller", REPLICATION_CONTROLLERS)),
+            Self::DaemonSet => settings.add(engine, DaemonSets),
+            Self::StatefulSet => settings.add(engine, StatefulSets),
             Self::Job => {
-                engine.add(Jobs);
+                settings.add(engine, Jobs);
                 engine.add(Leftovers);
             }
             Self::TtlAfterFinished => engine.add(Expiries),
-            Self::CronJob => engine.add(CronJobs),
-            Self::Disruption => engine.add(DisruptionBudgets),
+            Self::CronJob => {
+                settings.add(engine, CronJobs { time_zone: settings.time_zone.clone() })
+            }
+            Self::Disruption => {
+                settings.add(engine, DisruptionBudgets);
+                engine.add(StaleConditions);
+            }
+        }
+    }
+}
+
+/// What the controllers must know of the place where they run.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// The zone of a CronJob that names none. By default it is UTC.
+    pub time_zone: TimeZone,
+    /// Whether kube-controller-manager may be on the cluster too, so that each controller is to
+    /// stand back once it is seen running the same kind.
+    pub yields_to_stock: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { time_zone: TimeZone::UTC, yields_to_stock: false }
+    }
+}
+
+impl Settings {
+    fn add(&self, engine: &mut Engine, controller: impl Controller) {
+        if self.yields_to_stock {
+            engine.add_yielding_to_stock(controller);
+        } else {
+            engine.add(controller);
         }
     }
 }

@@ -4,7 +4,7 @@ use rollcall_api::{Api, Options, Refusal};
 use rollcall_engine::Engine;
 use rollcall_objects::{Kind, Time};
 use rollcall_support::{SupportController, Surroundings};
-use rollcall_workloads::WorkloadController;
+use rollcall_workloads::{Settings, WorkloadController};
 use serde_json::json;
 
 const NAMESPACES: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
@@ -18,6 +18,8 @@ pub struct Blueprint {
     pub beginning: Time,
     /// The workload controllers that run.
     pub workloads: Vec<WorkloadController>,
+    /// What they need to know.
+    pub settings: Settings,
     /// The other controllers that run.
     pub support: Vec<SupportController>,
     /// What those need to know.
@@ -35,6 +37,7 @@ impl Default for Blueprint {
             seed: 0,
             beginning: Time::from_unix_ms(1_767_225_600_000),
             workloads: WorkloadController::ALL.into(),
+            settings: Settings::default(),
             support: SupportController::ALL.into(),
             surroundings: Surroundings::default(),
             capacity: 200_000,
@@ -70,7 +73,9 @@ impl Blueprint {
 
     pub(crate) fn workload_engine(&self) -> Engine {
         let mut engine = Engine::new(self.seed);
-        self.workloads.iter().for_each(|controller| controller.add_to(&mut engine));
+        self.workloads
+            .iter()
+            .for_each(|controller| controller.add_with(&self.settings, &mut engine));
         engine
     }
 

@@ -2,6 +2,7 @@
 
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
+use rollcall_objects::fill_pod_defaults;
 use rollcall_objects::schema::{Message, Shape};
 use serde_json::{Value, json};
 
@@ -13,6 +14,7 @@ const RBAC: &str = "rbac.authorization.k8s.io";
 
 /// Fills in the defaults of an object that conforms to `message`, and of all within it.
 pub(crate) fn apply(object: &mut Value, message: &Message) {
+    fill_pod_defaults(object, message);
     apply_own(object, message.name.trim_start_matches("io.k8s.api."));
     for (name, value) in object.as_object_mut().into_iter().flatten() {
         let Some(field) = message.field(name).filter(|_| name != "metadata" && name != "status")
@@ -32,31 +34,6 @@ pub(crate) fn apply(object: &mut Value, message: &Message) {
 fn apply_own(it: &mut Value, name: &str) {
     match name {
         "core.v1.Pod" => pod(&mut it["spec"]),
-        "core.v1.PodSpec" => pod_spec(it),
-        "core.v1.Container" | "core.v1.EphemeralContainer" => container(it),
-        "core.v1.Probe" => {
-            for (field, value) in [
-                ("timeoutSeconds", 1),
-                ("periodSeconds", 10),
-                ("successThreshold", 1),
-                ("failureThreshold", 3),
-            ] {
-                it.fill(field, value);
-            }
-        }
-        "core.v1.HTTPGetAction" => {
-            it.fill("path", "/");
-            it.fill("scheme", "HTTP");
-        }
-        "core.v1.ObjectFieldSelector" => it.fill("apiVersion", "v1"),
-        "core.v1.Volume" if it.entries().count() == 1 => it.fill("emptyDir", json!({})),
-        "core.v1.SecretVolumeSource"
-        | "core.v1.ConfigMapVolumeSource"
-        | "core.v1.DownwardAPIVolumeSource"
-        | "core.v1.ProjectedVolumeSource" => it.fill("defaultMode", 0o644),
-        "core.v1.HostPathVolumeSource" => it.fill("type", ""),
-        "core.v1.ServiceAccountTokenProjection" => it.fill("expirationSeconds", 3600),
-        "core.v1.PersistentVolumeClaimSpec" => it.fill("volumeMode", "Filesystem"),
         "core.v1.PersistentVolumeClaim" => it["status"].fill("phase", "Pending"),
         "core.v1.PersistentVolumeSpec" => {
             it.fill("volumeMode", "Filesystem");
@@ -179,28 +156,6 @@ fn pod(spec: &mut Value) {
             }
         }
     }
-}
-
-fn pod_spec(spec: &mut Value) {
-    spec.fill("dnsPolicy", "ClusterFirst");
-    spec.fill("restartPolicy", "Always");
-    spec.fill("schedulerName", "default-scheduler");
-    spec.fill("securityContext", json!({}));
-    spec.fill("terminationGracePeriodSeconds", 30);
-    let account = spec.get("serviceAccountName").or(spec.get("serviceAccount")).cloned();
-    spec.set("serviceAccountName", account.clone());
-    spec.set("serviceAccount", account);
-}
-
-fn container(container: &mut Value) {
-    let image = container["image"].text();
-    let name = image.rsplit('/').next().unwrap_or_default();
-    let (tagged, digest) = name.split_once('@').unwrap_or((name, ""));
-    let is_latest = tagged.split_once(':').map_or(digest.is_empty(), |(_, tag)| tag == "latest");
-    let policy = if is_latest && !image.is_empty() { "Always" } else { "IfNotPresent" };
-    container.fill("imagePullPolicy", policy);
-    container.fill("terminationMessagePath", "/dev/termination-log");
-    container.fill("terminationMessagePolicy", "File");
 }
 
 fn service(spec: &mut Value) {

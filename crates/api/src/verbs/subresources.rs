@@ -23,6 +23,20 @@ impl Api {
         }))
     }
 
+    /// Reads the scale of a custom resource that is known by its kind's name alone.
+    pub(crate) fn read_scale(
+        &self,
+        api_version: &str,
+        name: &str,
+        key: &Key,
+    ) -> Result<Answer, Refusal> {
+        let mut scalable = self.custom_kinds().filter(|it| it.scale.is_object()).map(|it| it.kind);
+        let kind = scalable.find(|kind| kind.api_version() == api_version && kind.name() == name);
+        let message =
+            || format!("{name} of {api_version} does not implement the scale subresource");
+        self.read(kind.ok_or_else(|| Refusal::new(404, "NotFound", message()))?, key, Part::Scale)
+    }
+
     /// Assigns a pod to the node that a Binding names.
     pub fn bind(
         &mut self,

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use rollcall_objects::{Failure, Kind, Source, Time, View};
+use rollcall_objects::{Failure, Kind, OwnerReference, Scale, Source, Time, View};
 
 use crate::contract::Purpose;
 use crate::dispatch::Ledger;
@@ -23,8 +23,18 @@ pub trait Controller: Send + Sized + 'static {
     /// Its name, which is also the source of its events.
     fn name(&self) -> &'static str;
 
+    /// The name of its queue in kube-controller-manager's metrics.
+    fn queue(&self) -> &'static str {
+        self.name().trim_end_matches("-controller")
+    }
+
     /// The objects that it decides about. A change to one always leads to a decision.
     fn subjects(&self) -> Source<Self::Subject>;
+
+    /// Whether a subject in this state needs decisions at all. Few of a cluster's pods may.
+    fn concerns(&self, _subject: &Self::Subject) -> bool {
+        true
+    }
 
     /// Declares what else it reads, and what it writes.
     fn set_up(&self, setup: &mut Setup<'_, Self>);
@@ -49,26 +59,33 @@ pub struct Context<'a> {
 }
 
 impl Context<'_> {
-    /// How many objects with generated names this decision may create.
+    /// How many objects of one kind this decision may create.
     ///
     /// It starts at 1 and doubles while all goes well, so that a template that the server
-    /// refuses costs one request, and not one for each replica.
+    /// refuses costs a few requests, and not one for each replica.
     pub fn creation_allowance(&self) -> usize {
         self.ledger.creation_allowance()
     }
 
-    /// Whether creations of this kind would be held back now, after a refusal.
-    pub fn is_creation_backing_off(&self, kind: Kind) -> bool {
-        self.ledger.is_waiting_to_retry(&Purpose::Create(kind), self.now)
+    /// When the creation of this slot, or of this name, was last refused, if that still stands.
+    pub fn creation_refused_at(&self, kind: Kind, slot: &str) -> Option<Time> {
+        self.ledger.refusals.last_refused(&Purpose::Create(kind), slot)
     }
 
     /// Why the subject's last attempt to create an object of this kind failed, if it did.
     pub fn creation_refusal(&self, kind: Kind) -> Option<&Failure> {
-        self.ledger.refusal(|purpose| *purpose == Purpose::Create(kind))
+        self.ledger.refusals.find(|purpose| *purpose == Purpose::Create(kind))
     }
 
     /// Why a deletion of this kind failed, if one did that the subject still wants.
     pub fn deletion_refusal(&self, kind: Kind) -> Option<&Failure> {
-        self.ledger.refusal(|purpose| matches!(purpose, Purpose::Delete(of, _) if *of == kind))
+        self.ledger
+            .refusals
+            .find(|purpose| matches!(purpose, Purpose::Delete(of, _) if *of == kind))
+    }
+
+    /// What came of reading an owner's scale, if the decision before this one asked for it.
+    pub fn scale_of(&self, owner: &OwnerReference) -> Option<&Result<Scale, Failure>> {
+        self.ledger.scales.get(&owner.uid)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use rollcall_objects::Time;
+use rollcall_objects::{OwnerReference, Time};
 
 use crate::Write;
 
@@ -13,9 +13,10 @@ pub struct Decision<Wait> {
     ///
     /// Name a refused write again for as long as it is wanted: the engine spaces the retries.
     pub writes: Vec<Write>,
-    /// The subject's status, if it differs from the stored one. While the subject is waiting or
-    /// writing, the engine holds this back briefly, as a newer one is likely to follow.
+    /// The subject's status, if it differs from the stored one.
     pub status: Option<Write>,
+    /// Owners in the subject's namespace whose `scale` the next decision needs.
+    pub scales_to_read: Vec<OwnerReference>,
     /// Why the subject is not yet as it should be.
     pub waiting: Option<Wait>,
     /// When to decide again even if nothing changes.
@@ -26,7 +27,8 @@ pub struct Decision<Wait> {
 
 impl<Wait> Default for Decision<Wait> {
     fn default() -> Self {
-        Self { writes: Vec::new(), status: None, waiting: None, revisit: None, warning: None }
+        let (writes, scales_to_read) = Default::default();
+        Self { writes, status: None, scales_to_read, waiting: None, revisit: None, warning: None }
     }
 }
 

@@ -11,4 +11,4 @@ pub use decision::{Decision, Notice};
 pub use setup::{Change, Permission, Setup, Wake};
 pub(crate) use setup::{Handlers, Memories};
 pub use write::{Nameless, Verb, Write};
-pub(crate) use write::{Operation, Purpose};
+pub(crate) use write::{Operation, Premise, Purpose};

@@ -62,6 +62,7 @@ pub(crate) type Memories<C> = HashMap<Key, <C as Controller>::Memory>;
 pub struct Setup<'a, C: Controller> {
     pub(crate) cluster: &'a mut Cluster,
     pub(crate) permissions: &'a mut BTreeSet<Permission>,
+    pub(crate) optional_permissions: &'a mut BTreeSet<Permission>,
     pub(crate) kinds: BTreeSet<Kind>,
     pub(crate) handlers: Handlers<C>,
 }
@@ -108,6 +109,20 @@ impl<C: Controller> Setup<'_, C> {
             subresource,
             verb,
         }));
+    }
+
+    /// Declares that decisions make objects of one kind the owners of another's.
+    ///
+    /// Only the admission plugin `OwnerReferencesPermissionEnforcement` asks for these rights.
+    pub fn set_owners(&mut self, owner: Kind, dependent: Kind) {
+        let block = Permission { kind: owner, subresource: Some("finalizers"), verb: "update" };
+        self.optional_permissions.extend([block, Permission::to("delete", dependent)]);
+    }
+
+    /// Declares that decisions may have [`crate::Decision::scales_to_read`].
+    pub fn read_scales(&mut self) {
+        let read = Permission { kind: Kind::ANY, subresource: Some("scale"), verb: "get" };
+        self.optional_permissions.insert(read);
     }
 
     fn cache<V: View>(&mut self, source: Source<V>) {

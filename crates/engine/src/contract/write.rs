@@ -51,12 +51,21 @@ pub struct Write {
     /// The UID of the object, unless it is yet to be created.
     pub(crate) uid: Option<Text>,
     pub(crate) operation: Operation,
-    /// The object to read first.
-    pub(crate) witness: Option<(Kind, Key)>,
-    /// Whether it is a status that may wait for as long as the server is slow.
+    /// The objects to read first, in this order.
+    pub(crate) premises: Vec<Premise>,
+    /// Whether it is a status that may wait a moment for a newer one.
     pub(crate) is_routine: bool,
     pub(crate) on_success: Vec<Notice>,
     pub(crate) on_failure: Option<Notice>,
+}
+
+/// An object that must be on the server as it is in the cache.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Premise {
+    pub(crate) kind: Kind,
+    pub(crate) key: Key,
+    /// Whether any change counts, or only one of its spec, its controller or its deletion.
+    pub(crate) is_exact: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -121,6 +130,17 @@ pub(crate) enum Purpose {
     Change(Kind, Key),
     Status(Kind, Key),
     Delete(Kind, Key),
+}
+
+impl Purpose {
+    /// Whether the two may draw on one budget: deletions of one kind, or changes to one kind.
+    pub(crate) fn competes_with(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Change(one, _), Self::Change(other, _))
+            | (Self::Delete(one, _), Self::Delete(other, _)) => one == other,
+            _ => false,
+        }
+    }
 }
 
 impl Write {
@@ -198,14 +218,21 @@ impl Write {
         Self::delete_with(kind, target, options)
     }
 
-    /// Holds the whole decision until a live read shows that an object is as the cache has it,
-    /// or is absent as it is there. The controller must both read its kind and be able to get it.
-    pub fn after_reading(self, kind: Kind, key: Key) -> Self {
-        Self { witness: Some((kind, key)), ..self }
+    /// Sends it only once a live read shows that an object has the spec and the controller that it
+    /// has in the cache, or is absent as it is there. The controller must be able to get its kind.
+    pub fn after_reading(mut self, kind: Kind, key: Key) -> Self {
+        self.premises.push(Premise { kind, key, is_exact: false });
+        self
     }
 
-    /// Marks a status that only counts the progress of work which the stored one already tells
-    /// of. On a slow server it is held for longer than news is.
+    /// Like [`Write::after_reading`], where no field of the object may have changed.
+    pub fn after_reading_unchanged(mut self, kind: Kind, key: Key) -> Self {
+        self.premises.push(Premise { kind, key, is_exact: true });
+        self
+    }
+
+    /// Marks a status that nobody is waiting for. If it comes within 200 ms of another, and the
+    /// subject is still changing, it waits out that time for a newer one.
     pub fn routine_if(self, is_routine: bool) -> Self {
         Self { is_routine, ..self }
     }
@@ -235,10 +262,19 @@ impl Write {
         }
     }
 
-    pub(crate) fn slot(&self) -> Option<&Text> {
+    pub(crate) fn is_creation(&self) -> bool {
+        self.uid.is_none()
+    }
+
+    pub(crate) fn is_generated(&self) -> bool {
+        matches!(self.operation, Operation::Generate { .. })
+    }
+
+    /// What tells it from other writes of its purpose: its slot, or else its object's name.
+    pub(crate) fn slot(&self) -> &Text {
         match &self.operation {
-            Operation::Generate { slot, .. } => Some(slot),
-            Operation::Ready(_) | Operation::Status(_) => None,
+            Operation::Generate { slot, .. } => slot,
+            Operation::Ready(_) | Operation::Status(_) => &self.key.name,
         }
     }
 
@@ -248,7 +284,16 @@ impl Write {
 
     fn new(kind: Kind, key: Key, uid: Option<Text>, operation: Operation) -> Self {
         let (on_success, on_failure) = (Vec::new(), None);
-        Self { kind, key, uid, operation, witness: None, is_routine: false, on_success, on_failure }
+        Self {
+            kind,
+            key,
+            uid,
+            operation,
+            premises: Vec::new(),
+            is_routine: false,
+            on_success,
+            on_failure,
+        }
     }
 }
 

@@ -1,17 +1,21 @@
 //! Which subjects of one controller are due for a decision, and when.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 
 use rollcall_objects::{Key, Text, Time};
 
-use super::Ledger;
+use super::{Ledger, Timings};
 use crate::contract::Purpose;
 
 #[derive(Default)]
 pub(crate) struct Agenda {
     /// First come, first served. An entry counts only if it is in `queued`.
     queue: VecDeque<Key>,
-    queued: HashSet<Key>,
+    /// Since when each has been due.
+    queued: HashMap<Key, Time>,
+    /// The time of the engine's latest call.
+    pub(super) now: Time,
+    pub(super) queue_durations: Timings,
     /// How often a subject has joined the queue.
     pub(super) adds: u64,
     timers: BTreeSet<(Time, Key)>,
@@ -22,7 +26,8 @@ pub(crate) struct Agenda {
 
 impl Agenda {
     pub(crate) fn wake(&mut self, key: &Key) {
-        if self.queued.insert(key.clone()) {
+        if !self.queued.contains_key(key) {
+            self.queued.insert(key.clone(), self.now);
             self.queue.push_back(key.clone());
             self.adds += 1;
         }
@@ -33,7 +38,9 @@ impl Agenda {
         let is_creation = |purpose: &Purpose| matches!(purpose, Purpose::Create(_));
         let refused: Vec<_> = ledgers
             .take_while(|(key, _)| key.namespace == *namespace)
-            .filter_map(|(key, ledger)| ledger.end_backoff(is_creation).then(|| key.clone()))
+            .filter_map(|(key, ledger)| {
+                ledger.refusals.end_backoff(is_creation).then(|| key.clone())
+            })
             .collect();
         refused.iter().for_each(|key| self.wake(key));
     }
@@ -46,9 +53,10 @@ impl Agenda {
     pub(super) fn pop(&mut self) -> Option<Key> {
         loop {
             let key = self.queue.pop_front()?;
-            if self.queued.remove(&key)
+            if let Some(since) = self.queued.remove(&key)
                 && self.ledgers.get(&key).is_none_or(|ledger| ledger.unsettled == 0)
             {
+                self.queue_durations.observe(self.now.since(since));
                 return Some(key);
             }
         }
@@ -87,7 +95,7 @@ impl Agenda {
         // A standby decides nothing, so nothing else would shorten its queue.
         if self.queue.len() > 2 * self.queued.len() {
             let mut unseen = self.queued.clone();
-            self.queue.retain(|key| unseen.remove(key));
+            self.queue.retain(|key| unseen.remove(key).is_some());
         }
     }
 }

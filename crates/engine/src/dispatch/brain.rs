@@ -3,35 +3,51 @@
 use std::any::Any;
 use std::collections::HashMap;
 
-use rollcall_objects::{Key, Kind, Time, View};
+use rollcall_objects::{Key, Kind, Manager, Meta, Time, View};
 
+use super::rivalry::Rivalry;
 use super::{Agenda, Subject};
 use crate::contract::{Handlers, Memories};
 use crate::state::{AnyChange, SourceId};
 use crate::{Cluster, Context, Controller, Decision, Notice, Wake};
 
-/// How long an object is left alone after kube-controller-manager has written its status.
-const YIELD_SECONDS: u32 = 60;
-/// An older write is not news: a client has put back a record that it had kept.
-const RECENT_SECONDS: u32 = 600;
+/// The deletion of an object that cannot be read wakes nobody, so its owner looks again this often.
+const UNREADABLE_SECONDS: u32 = 5;
 
 pub(crate) trait AnyBrain: Send {
     /// Folds a change into the memories, and wakes the subjects that it concerns.
     fn notice(&mut self, change: &AnyChange, cluster: &Cluster, agenda: &mut Agenda, now: Time);
 
+    /// Takes note that another program has made an object, which may be a subject's.
+    fn notice_creation(
+        &mut self,
+        made: &Meta,
+        by: &Manager,
+        cluster: &Cluster,
+        agenda: &mut Agenda,
+        now: Time,
+    );
+
     /// Decides about a subject, unless it is gone.
-    fn decide(&mut self, key: &Key, context: &Context<'_>) -> Option<(Subject, Decision<()>)>;
+    fn decide(
+        &mut self,
+        key: &Key,
+        context: &Context<'_>,
+        agenda: &mut Agenda,
+    ) -> Option<(Subject, Decision<()>)>;
 
     /// Why the last decision about a subject was to wait.
     fn wait(&self, kind: Kind, key: &Key) -> Option<&dyn Any>;
 
     fn controller(&mut self) -> &mut dyn Any;
 
-    /// Whether a subject is left to kube-controller-manager.
-    fn is_contested(&self, key: &Key, now: Time) -> bool;
+    fn queue(&self) -> &'static str;
+
+    /// Whether its kind is left to kube-controller-manager.
+    fn is_standing_back(&self) -> bool;
 
     /// How many subjects are left to kube-controller-manager.
-    fn contested(&self) -> usize;
+    fn contested(&self, cluster: &Cluster) -> usize;
 }
 
 pub(crate) struct Brain<C: Controller> {
@@ -39,35 +55,14 @@ pub(crate) struct Brain<C: Controller> {
     handlers: Handlers<C>,
     memories: Memories<C>,
     waits: HashMap<Key, C::Wait>,
-    /// Until when each subject that kube-controller-manager is also running is left alone.
-    contested: HashMap<Key, Time>,
-    /// Its last status write, where the server has dropped the record. A user who replaces an
-    /// object with a saved copy brings that record back.
-    dropped_records: HashMap<Key, Time>,
+    /// None if it yields to nobody.
+    rivalry: Option<Rivalry>,
 }
 
 impl<C: Controller> Brain<C> {
-    pub(crate) fn new(controller: C, handlers: Handlers<C>) -> Self {
-        Self {
-            controller,
-            handlers,
-            memories: HashMap::new(),
-            waits: HashMap::new(),
-            contested: HashMap::new(),
-            dropped_records: HashMap::new(),
-        }
-    }
-
-    /// Leaves a subject alone if this change shows a new status write by kube-controller-manager.
-    fn notice_rival(&mut self, old: &C::Subject, new: &C::Subject, now: Time) {
-        let (key, latest) = (&new.meta().key, new.stock_wrote_status());
-        let known = old.stock_wrote_status().max(self.dropped_records.remove(key));
-        if let Some(known) = known.filter(|_| latest < known) {
-            self.dropped_records.insert(key.clone(), known);
-        }
-        if latest > known && latest.is_some_and(|time| now < time.plus_seconds(RECENT_SECONDS)) {
-            self.contested.insert(key.clone(), now.plus_seconds(YIELD_SECONDS));
-        }
+    pub(crate) fn new(controller: C, handlers: Handlers<C>, yields_to_stock: bool) -> Self {
+        let rivalry = yields_to_stock.then(|| Rivalry::new(controller.subjects().kind));
+        Self { controller, handlers, memories: HashMap::new(), waits: HashMap::new(), rivalry }
     }
 
     fn notice_subject(
@@ -75,25 +70,30 @@ impl<C: Controller> Brain<C> {
         old: Option<&C::Subject>,
         new: Option<&C::Subject>,
         agenda: &mut Agenda,
+        now: Time,
     ) {
-        match (old.map(View::meta), new.map(View::meta)) {
-            (old, Some(new)) => {
+        if let (Some(old), Some(new), Some(rivalry)) = (old, new, &mut self.rivalry) {
+            rivalry.notice_status(&new.meta().key, [old, new].map(View::stock_wrote_status), now);
+        }
+        match [old, new].map(|it| it.filter(|it| self.controller.concerns(it)).map(View::meta)) {
+            [old, Some(new)] => {
                 // An edit may be the very remedy for a refusal.
                 if old.is_some_and(|old| old.generation != new.generation)
                     && let Some(ledger) = agenda.ledgers.get_mut(&new.key)
                 {
-                    ledger.end_backoff(|_| true);
+                    ledger.refusals.end_backoff(|_| true);
                 }
                 agenda.wake(&new.key);
             }
-            (Some(gone), None) => {
-                self.memories.remove(&gone.key);
-                self.waits.remove(&gone.key);
-                self.contested.remove(&gone.key);
-                self.dropped_records.remove(&gone.key);
-                agenda.forget(&gone.key);
-            }
-            (None, None) => {}
+            // One more decision drops what the engine holds for it.
+            [Some(old), None] if new.is_some() => agenda.wake(&old.key),
+            [_, None] => {}
+        }
+        if let (Some(gone), None) = (old.map(View::meta), new) {
+            self.memories.remove(&gone.key);
+            self.waits.remove(&gone.key);
+            self.rivalry.iter_mut().for_each(|rivalry| rivalry.forget(&gone.key));
+            agenda.forget(&gone.key);
         }
     }
 
@@ -115,10 +115,7 @@ impl<C: Controller> AnyBrain for Brain<C> {
         if change.source == SourceId::of(source)
             && let Some(change) = change.downcast::<C::Subject>()
         {
-            if let (Some(old), Some(new)) = (&change.old, &change.new) {
-                self.notice_rival(old, new, now);
-            }
-            self.notice_subject(change.old.as_deref(), change.new.as_deref(), agenda);
+            self.notice_subject(change.old.as_deref(), change.new.as_deref(), agenda, now);
         }
         for handler in self.handlers.get(&change.source).into_iter().flatten() {
             let (controller, memories) = (&mut self.controller, &mut self.memories);
@@ -127,33 +124,51 @@ impl<C: Controller> AnyBrain for Brain<C> {
         }
     }
 
-    fn decide(&mut self, key: &Key, context: &Context<'_>) -> Option<(Subject, Decision<()>)> {
-        let source = self.controller.subjects();
+    fn notice_creation(
+        &mut self,
+        made: &Meta,
+        by: &Manager,
+        cluster: &Cluster,
+        agenda: &mut Agenda,
+        now: Time,
+    ) {
+        if let Some(rivalry) = &mut self.rivalry
+            && let Some(subject) = cluster.objects(self.controller.subjects()).controller_of(made)
+        {
+            rivalry.notice_creation(&subject.meta().key, by, now);
+            agenda.wake(&subject.meta().key);
+        }
+    }
+
+    fn decide(
+        &mut self,
+        key: &Key,
+        context: &Context<'_>,
+        agenda: &mut Agenda,
+    ) -> Option<(Subject, Decision<()>)> {
+        let (source, now) = (self.controller.subjects(), context.now);
         let subject = context.cluster.objects(source).get(key)?;
-        if let Some(&until) = self.contested.get(key).filter(|until| **until > context.now) {
-            let kind = source.kind;
-            let message = format!(
-                "kube-controller-manager is also running this {kind}, so rollcall leaves it alone; turn the {} controller off in one of the two",
-                kind.name().to_lowercase()
-            );
-            let warning = Some(Notice::warning("CompetingManager", message));
-            return Some((
-                Subject::new(kind, subject.meta()),
-                Decision { warning, ..Decision::revisit_at(until) },
-            ));
+        let mut decision = match context.cluster.unreadable_dependent(subject.meta()) {
+            // The controller would take it for absent, and make another.
+            Some((kind, dependent)) => {
+                let message =
+                    format!("Left as it is, since its {kind} {} cannot be read", dependent.name);
+                let warning = Some(Notice::warning("Unreadable", message));
+                Decision { warning, ..Decision::revisit_at(now.plus_seconds(UNREADABLE_SECONDS)) }
+            }
+            None => {
+                let memory = self.memories.entry(key.clone()).or_default();
+                self.controller.decide(subject, memory, context)
+            }
+        };
+        if let Some(rivalry) = &mut self.rivalry {
+            decision = rivalry.filter(key, decision, agenda, now);
         }
-        if self.contested.remove(key).is_some() {
-            tracing::info!(
-                "{} {key}: running it again, as no other manager has written",
-                source.kind
-            );
-        }
-        let memory = self.memories.entry(key.clone()).or_default();
-        let Decision { writes, status, waiting, revisit, warning } =
-            self.controller.decide(subject, memory, context);
-        let erased =
-            Decision { writes, status, waiting: waiting.as_ref().map(|_| ()), revisit, warning };
+        let Decision { writes, status, scales_to_read, waiting, revisit, warning } = decision;
+        let is_waiting = waiting.as_ref().map(|_| ());
         self.set_wait(key, waiting);
+        let erased =
+            Decision { writes, status, scales_to_read, waiting: is_waiting, revisit, warning };
         Some((Subject::new(source.kind, subject.meta()), erased))
     }
 
@@ -166,11 +181,16 @@ impl<C: Controller> AnyBrain for Brain<C> {
         &mut self.controller
     }
 
-    fn is_contested(&self, key: &Key, now: Time) -> bool {
-        self.contested.get(key).is_some_and(|until| *until > now)
+    fn queue(&self) -> &'static str {
+        self.controller.queue()
     }
 
-    fn contested(&self) -> usize {
-        self.contested.len()
+    fn is_standing_back(&self) -> bool {
+        self.rivalry.as_ref().is_some_and(Rivalry::is_standing_back)
+    }
+
+    fn contested(&self, cluster: &Cluster) -> usize {
+        let subjects = cluster.objects(self.controller.subjects());
+        if self.is_standing_back() { subjects.iter().count() } else { 0 }
     }
 }

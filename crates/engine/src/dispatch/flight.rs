@@ -1,26 +1,29 @@
 //! One write, from its decision until we know what came of it.
 //!
 //! ```text
-//!          no answer, 5xx, 429 (500: 3 tries)     no answer, 5xx, 429
-//!                   ┌───┐                               ┌───┐
-//!                   v   │   conflict, or still in doubt v   │
-//!  decided ──────> write ─────────────────────────────> read ──> done, overtaken or refused
-//!                     └──> done, overtaken (404) or refused
+//!                no answer, 502-504, 429: for some seconds
+//!                        ┌───┐                          ┌───┐
+//!                        v   │  conflict, or in doubt   v   │
+//!  decided ─> witness ─> write ───────────────────────> read ──> done, overtaken or refused
+//!                          └──> done, overtaken (404) or refused
 //! ```
 
 use std::time::Duration;
 
-use rollcall_objects::{Action, Failure, Key, Kind, Meta, Reply, Request, Text, Version};
+use rollcall_objects::{Action, Failure, Key, Kind, Meta, Reply, Request, Text, Time, Version};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use crate::contract::Premise;
 use crate::state::Fact;
 use crate::{Backoff, Cluster, Write};
 
 const RESEND_BACKOFF: Backoff =
     Backoff { first: Duration::from_millis(100), cap: Duration::from_secs(5) };
-/// A write that keeps failing with a 500, as under a broken webhook, must not hold its subject.
-const TRIES_WHILE_IN_DOUBT: u32 = 3;
+/// A subject waits for its requests, so one that stays in doubt or throttled is given up after
+/// these times. It then backs off as a refused one does, and the subject's other work goes on.
+const DOUBT_TIMEOUT: Duration = Duration::from_secs(5);
+const THROTTLING_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// A subject as it was when a decision was made.
 #[derive(Clone, PartialEq, Eq)]
@@ -48,44 +51,78 @@ impl Subject {
     }
 }
 
+/// A [`Premise`] of a write, with its object as the decision saw it.
+#[derive(Clone, PartialEq)]
+pub(super) struct Witness {
+    premise: Premise,
+    identity: Option<(Subject, Option<Text>)>,
+    version: Option<Version>,
+}
+
+impl Witness {
+    pub(super) fn of(premise: &Premise, cluster: &Cluster) -> Self {
+        let meta = cluster.meta(premise.kind, &premise.key);
+        let controller = |meta: &Meta| meta.controller().map(|owner| owner.uid.clone());
+        Self {
+            premise: premise.clone(),
+            identity: meta.map(|meta| (Subject::new(premise.kind, meta), controller(meta))),
+            version: meta.filter(|_| premise.is_exact).map(|meta| meta.version),
+        }
+    }
+
+    pub(super) fn request(&self) -> Request {
+        Request { kind: self.premise.kind, key: self.premise.key.clone(), action: Action::Get }
+    }
+}
+
 pub(crate) struct Flight {
     pub(super) subject: Subject,
     pub(super) errand: Errand,
     pub(crate) request: Request,
     /// Requests in a row that brought no definite answer.
     pub(super) setbacks: u32,
+    /// When it was first sent.
+    pub(super) began: Option<Time>,
     /// Whether it is expected to be slow, and so takes one of the few places for such requests.
     pub(super) is_troubled: bool,
-    /// Whether an earlier try may still land. Deciding anew could then spend its budget twice.
-    pub(super) is_adrift: bool,
     /// The UID of the object that had the name as this try was made, which a 404 shows to be gone.
     holder: Option<Text>,
 }
 
 pub(super) enum Errand {
-    /// Reads an object, and lets these writes go if it is still as the cache had it.
-    Witness(Option<Meta>, Vec<Attempt>),
+    /// Reads an object, and lets these writes go on if it is still as the cache had it.
+    Witness(Witness, Vec<Attempt>),
     Write(Attempt),
     /// Reads the object of a failed write, to learn what became of it.
     ReadBack(Attempt, Failure),
+    /// Reads the scale of the owner with this UID.
+    Scale(Text),
 }
 
 pub(super) struct Attempt {
     pub(super) write: Write,
     /// The version of its object that the decision saw.
     pub(super) seen: Option<Version>,
-    /// How often it was sent without a definite answer.
-    pub(super) doubts: u32,
+    /// What is still to be read before it goes, the next one last.
+    pub(super) witnesses: Vec<Witness>,
+    /// Whether it was sent without a definite answer.
+    pub(super) is_in_doubt: bool,
+    /// Whether the server may even be working on it still, so that no read can tell how it ends.
+    pub(super) is_adrift: bool,
+    /// Whether a try that leaves it in doubt is followed by another at once.
+    pub(super) may_resend: bool,
 }
 
 /// What follows a reply.
 pub(super) enum Next {
     /// Another request, after a delay.
     Send(Box<Flight>, Duration),
-    /// The witness has been read, and these writes may go.
+    /// One witness of these writes has been read.
     Release(Subject, Vec<Attempt>),
     /// These writes to the named object are settled.
     Settle(Subject, Text, Vec<Attempt>, Outcome),
+    /// The scale of the owner with this UID has been asked for.
+    Scale(Subject, Text, Reply),
 }
 
 #[derive(Clone)]
@@ -99,10 +136,16 @@ pub(super) enum Outcome {
 impl Flight {
     pub(super) fn new(subject: Subject, errand: Errand, request: Request) -> Self {
         let holder = match &errand {
-            Errand::Witness(seen, _) => seen.as_ref().map(|meta| meta.uid.clone()),
+            Errand::Witness(seen, _) => seen.identity.as_ref().map(|(it, _)| it.uid.clone()),
             Errand::Write(attempt) | Errand::ReadBack(attempt, _) => attempt.write.uid.clone(),
+            Errand::Scale(_) => None,
         };
-        Self { subject, errand, request, setbacks: 0, is_troubled: false, is_adrift: false, holder }
+        Self { subject, errand, request, setbacks: 0, began: None, is_troubled: false, holder }
+    }
+
+    /// Whether the server may still be working on an earlier try.
+    pub(super) fn is_adrift(&self) -> bool {
+        matches!(&self.errand, Errand::Write(attempt) | Errand::ReadBack(attempt, _) if attempt.is_adrift)
     }
 
     /// A read asks for whichever object has the name by now.
@@ -118,7 +161,7 @@ impl Flight {
     pub(crate) fn fact<'a>(&'a self, reply: &'a Reply) -> Option<Fact<'a>> {
         let gone = || self.holder.as_ref().map(|uid| Fact::Gone(&self.request.key, uid));
         match (reply, &self.request.action) {
-            (Ok(_), Action::Bind(_)) => None,
+            (_, Action::GetScale { .. }) | (Ok(_), Action::Bind(_)) => None,
             (Ok(json), Action::Delete(_) | Action::Patch(_)) if tells_of_the_end(json) => gone(),
             (Ok(json), _) => Some(Fact::Reply(json.into())),
             (Err(failure), _) => gone().filter(|_| failure.is_not_found()),
@@ -126,35 +169,35 @@ impl Flight {
     }
 
     /// What to do after a reply that `cluster` has already learned from.
-    pub(super) fn next(mut self, reply: Reply, cluster: &Cluster) -> Next {
-        let failure = match reply {
-            Err(failure) if self.should_resend(&failure) => {
-                self.setbacks = self.setbacks.saturating_add(1);
-                let asked = failure.retry_after.unwrap_or_default();
-                let delay = RESEND_BACKOFF.after(self.setbacks).max(asked);
-                return Next::Send(self.aim_read(cluster), delay);
-            }
-            reply => reply.err(),
-        };
+    pub(super) fn next(mut self, reply: Reply, cluster: &Cluster, now: Time) -> Next {
+        if let Err(failure) = &reply
+            && self.should_resend(failure, now)
+        {
+            self.setbacks = self.setbacks.saturating_add(1);
+            let asked = failure.retry_after.unwrap_or_default();
+            let delay = RESEND_BACKOFF.after(self.setbacks).max(asked);
+            return Next::Send(self.aim_read(cluster), delay);
+        }
         let Self { subject, errand, request, .. } = self;
         let has_moved =
             |attempt: &Attempt| cluster.version(request.kind, &request.key) != attempt.seen;
-        let (attempts, outcome) = match (errand, failure) {
-            (Errand::Witness(_, attempts), Some(failure)) if !failure.is_not_found() => {
+        let (attempts, outcome) = match (errand, reply) {
+            (Errand::Scale(owner), reply) => return Next::Scale(subject, owner, reply),
+            (Errand::Witness(_, attempts), Err(failure)) if !failure.is_not_found() => {
                 (attempts, Outcome::Refused(failure))
             }
-            (Errand::Witness(seen, attempts), _) => {
-                let identity = |meta: &Meta| {
-                    (Subject::new(request.kind, meta), meta.controller().map(|it| it.uid.clone()))
-                };
-                if cluster.meta(request.kind, &request.key).map(identity)
-                    == seen.as_ref().map(identity)
-                {
-                    return Next::Release(subject, attempts);
-                }
-                (attempts, Outcome::Overtaken)
+            // The decision took it for absent.
+            (Errand::Witness(_, attempts), _)
+                if cluster.is_unreadable(request.kind, &request.key) =>
+            {
+                let cause = format!("{} {} cannot be read", request.kind, request.key);
+                (attempts, Outcome::Refused(Failure::refused(200, "", cause)))
             }
-            (Errand::Write(attempt), None) => match request.action {
+            (Errand::Witness(seen, attempts), _) if seen == Witness::of(&seen.premise, cluster) => {
+                return Next::Release(subject, attempts);
+            }
+            (Errand::Witness(_, attempts), _) => (attempts, Outcome::Overtaken),
+            (Errand::Write(attempt), Ok(_)) => match request.action {
                 // Asking again would be answered in the same way, for ever.
                 Action::Patch(_) | Action::PatchStatus(_) if !has_moved(&attempt) => {
                     let cause = "the server accepted the change but kept none of it";
@@ -162,11 +205,11 @@ impl Flight {
                 }
                 _ => (vec![attempt], Outcome::Done),
             },
-            (Errand::Write(attempt), Some(failure)) => {
+            (Errand::Write(attempt), Err(failure)) => {
                 let is_stale = failure.is_conflict() || failure.is_not_found();
-                if is_stale && attempt.doubts == 0 && has_moved(&attempt) {
+                if is_stale && !attempt.is_in_doubt && has_moved(&attempt) {
                     (vec![attempt], Outcome::Overtaken)
-                } else if failure.is_conflict() || attempt.doubts > 0 {
+                } else if failure.is_conflict() || attempt.is_in_doubt {
                     let read = Request { action: Action::Get, ..request };
                     let flight = Self::new(subject, Errand::ReadBack(attempt, failure), read);
                     return Next::Send(flight.aim_read(cluster), Duration::ZERO);
@@ -177,9 +220,10 @@ impl Flight {
             (Errand::ReadBack(attempt, failure), _) => {
                 let owner = cluster.meta(request.kind, &request.key).and_then(Meta::controller);
                 let is_ours = owner.is_some_and(|owner| owner.uid == subject.uid);
-                let was_creation = attempt.write.uid.is_none();
                 let outcome = match has_moved(&attempt) {
-                    true if was_creation && is_ours && attempt.doubts > 0 => Outcome::Done,
+                    true if attempt.write.is_creation() && is_ours && attempt.is_in_doubt => {
+                        Outcome::Done
+                    }
                     true => Outcome::Overtaken,
                     false => Outcome::Refused(failure),
                 };
@@ -189,20 +233,18 @@ impl Flight {
         Next::Settle(subject, request.key.name, attempts, outcome)
     }
 
-    /// Whether it has just been tried as often as any other would be, and must go on.
-    pub(super) fn has_just_stalled(&self) -> bool {
-        self.is_adrift && self.setbacks == TRIES_WHILE_IN_DOUBT
-    }
-
-    fn should_resend(&mut self, failure: &Failure) -> bool {
+    fn should_resend(&mut self, failure: &Failure, now: Time) -> bool {
+        let age = now.since(self.began.unwrap_or(now));
         match &mut self.errand {
+            _ if failure.is_throttling() => age < THROTTLING_TIMEOUT,
+            // After a 500, as under a broken webhook, the server has finished: a read settles it.
             Errand::Write(attempt) if failure.leaves_doubt() => {
-                attempt.doubts = attempt.doubts.saturating_add(1);
                 let is_harmless = matches!(self.request.action, Action::PatchStatus(_));
-                self.is_adrift |= failure.may_land_late() && !is_harmless;
-                self.is_adrift || attempt.doubts < TRIES_WHILE_IN_DOUBT
+                attempt.is_in_doubt = true;
+                attempt.is_adrift |= failure.may_land_late() && !is_harmless;
+                failure.may_land_late() && !is_harmless && attempt.may_resend && age < DOUBT_TIMEOUT
             }
-            _ => failure.leaves_doubt() || failure.is_throttling(),
+            _ => failure.leaves_doubt() && age < DOUBT_TIMEOUT,
         }
     }
 }

@@ -2,18 +2,21 @@
 
 mod agenda;
 mod brain;
+mod debounce;
 mod flight;
 mod ledger;
+mod load;
+mod outbox;
 mod parking;
-mod patience;
 mod recorder;
+mod refusals;
+mod rivalry;
 mod runner;
 
 pub(crate) use agenda::Agenda;
 pub(crate) use brain::Brain;
 pub(crate) use flight::{Flight, Subject};
 pub(crate) use ledger::Ledger;
-pub(crate) use patience::Patience;
-pub(crate) use recorder::Recorder;
-pub use runner::Load;
+pub use load::{Load, Timings};
+pub(crate) use recorder::{Recorder, UnsentEvent};
 pub(crate) use runner::Runner;

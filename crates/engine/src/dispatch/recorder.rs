@@ -11,9 +11,8 @@ use rollcall_objects::{Action, Failure, Key, Kind, Request, Text, Time};
 use serde_json::json;
 
 use super::Subject;
-use super::patience::SHORTEST_HOLD;
-use crate::Notice;
 use crate::contract::Severity;
+use crate::{Backoff, Notice};
 
 const GATHERING: Duration = Duration::from_millis(500);
 /// While a decision is still being carried out, they gather for up to this long.
@@ -24,6 +23,9 @@ const STEADY_INTERVAL: Duration = Duration::from_secs(30);
 /// Beyond these bounds the oldest notices are dropped: events are news, not a record.
 const MOST_GATHERED: usize = 16;
 const MOST_UNSENT: usize = 10_000;
+const MOST_TRIES: u32 = 10;
+const RETRY_BACKOFF: Backoff =
+    Backoff { first: Duration::from_secs(1), cap: Duration::from_secs(10) };
 const MOST_NAMES: usize = 5;
 const MOST_REMEMBERED: usize = 4;
 /// Well short of the hour after which the server deletes an event.
@@ -35,9 +37,16 @@ pub(crate) struct Recorder {
     /// By the subject's UID.
     logs: BTreeMap<Text, Log>,
     flushes: BTreeSet<(Time, Text)>,
-    unsent: VecDeque<Request>,
+    unsent: VecDeque<UnsentEvent>,
+    /// Events that met a busy server, in the order of when they go again.
+    retries: Vec<(Time, UnsentEvent)>,
     sweep_at: usize,
     names: Rng,
+}
+
+pub(crate) struct UnsentEvent {
+    pub(crate) request: Request,
+    failures: u32,
 }
 
 struct Log {
@@ -68,8 +77,8 @@ struct Written {
 
 impl Recorder {
     pub(crate) fn new(names: Rng) -> Self {
-        let (logs, flushes, unsent, sweep_at) = Default::default();
-        Self { logs, flushes, unsent, sweep_at, names }
+        let (logs, flushes, unsent, retries, sweep_at) = Default::default();
+        Self { logs, flushes, unsent, retries, sweep_at, names }
     }
 
     /// `name` is that of the object written, if a write caused the notice.
@@ -125,27 +134,26 @@ impl Recorder {
         }
     }
 
-    /// Notices gather for twice as long as a status is held, unless a warning is among them.
-    pub(crate) fn advance(&mut self, hold: Duration, now: Time) {
-        while self.next_deadline().is_some_and(|time| time <= now)
+    /// Writes what has gathered, and lets the events go that are due for another try.
+    pub(crate) fn advance(&mut self, now: Time) {
+        let due = self.retries.partition_point(|(due, _)| *due <= now);
+        self.unsent.extend(self.retries.drain(..due).map(|(_, event)| event));
+        while self.flushes.first().is_some_and(|(time, _)| *time <= now)
             && let Some((_, uid)) = self.flushes.pop_first()
         {
             let Some(log) = self.logs.get_mut(&uid) else { continue };
-            let gathered_by =
-                log.gathered.front().map(|it| it.first + LONGEST_GATHERING.min(2 * hold));
             let has_warning = log.gathered.iter().any(|it| it.notice.severity == Severity::Warning);
-            if !has_warning && log.held_until.max(gathered_by).is_some_and(|until| until > now) {
+            if !has_warning && log.held_until.is_some_and(|until| until > now) {
                 self.flushes.insert((now + GATHERING, uid));
                 continue;
-            }
-            if hold > SHORTEST_HOLD {
-                log.combine_similar();
             }
             while log.rested_at.since(now) < STEADY_INTERVAL * BURST
                 && let Some(gathered) = log.gathered.remove(log.first(Severity::Warning))
             {
                 log.rested_at = log.rested_at.max(now) + STEADY_INTERVAL;
-                push_bounded(&mut self.unsent, log.write(gathered, &mut self.names), MOST_UNSENT);
+                let event =
+                    UnsentEvent { request: log.write(gathered, &mut self.names), failures: 0 };
+                push_bounded(&mut self.unsent, event, MOST_UNSENT);
             }
             if !log.gathered.is_empty() {
                 self.flushes.insert((now + STEADY_INTERVAL, uid));
@@ -154,15 +162,29 @@ impl Recorder {
     }
 
     pub(crate) fn next_deadline(&self) -> Option<Time> {
-        self.flushes.first().map(|(time, _)| *time)
+        let retry = self.retries.first().map(|(due, _)| *due);
+        self.flushes.first().map(|(time, _)| *time).into_iter().chain(retry).min()
     }
 
-    pub(crate) fn poll(&mut self) -> Option<Request> {
+    pub(crate) fn poll(&mut self) -> Option<UnsentEvent> {
         self.unsent.pop_front()
     }
 
-    /// An event is not sent again, but its next occurrence will be a new event.
-    pub(crate) fn failed(&mut self, event: &Key, failure: &Failure) {
+    /// An event that is not sent again is lost, but its next occurrence will be a new event.
+    pub(crate) fn failed(&mut self, mut unsent: UnsentEvent, failure: &Failure, now: Time) {
+        unsent.failures += 1;
+        let is_passing = failure.is_throttling() || failure.leaves_doubt();
+        if is_passing && unsent.failures < MOST_TRIES && self.retries.len() < MOST_UNSENT {
+            let delay = RETRY_BACKOFF.after(unsent.failures);
+            let due = now + delay.max(failure.retry_after.unwrap_or_default());
+            let place = self.retries.partition_point(|(other, _)| *other <= due);
+            return self.retries.insert(place, (due, unsent));
+        }
+        // An earlier try has landed.
+        if failure.is_conflict() && unsent.failures > 1 {
+            return;
+        }
+        let event = &unsent.request.key;
         if !failure.is_namespace_terminating() && !failure.is_not_found() {
             tracing::warn!("event {event} was not recorded: {failure}");
         }
@@ -173,27 +195,6 @@ impl Recorder {
 }
 
 impl Log {
-    /// Leaves the latest routine notice of each reason to stand for the others, as client-go does.
-    fn combine_similar(&mut self) {
-        let mut combined = VecDeque::<Gathered>::new();
-        for mut next in std::mem::take(&mut self.gathered) {
-            let is_similar = |it: &Gathered| {
-                it.notice.reason == next.notice.reason
-                    && [it, &next]
-                        .iter()
-                        .all(|it| it.notice.severity == Severity::Normal && !it.notice.lists_names)
-            };
-            if let Some(earlier) =
-                combined.iter().position(is_similar).and_then(|at| combined.remove(at))
-            {
-                next.notice.message.to_mut().insert_str(0, "(combined from similar events): ");
-                (next.count, next.first) = (next.count + earlier.count, earlier.first);
-            }
-            combined.push_back(next);
-        }
-        self.gathered = combined;
-    }
-
     /// The place of the oldest notice of this severity, or else of the oldest.
     fn first(&self, severity: Severity) -> usize {
         self.gathered.iter().position(|it| it.notice.severity == severity).unwrap_or(0)
@@ -273,26 +274,4 @@ fn push_bounded<T>(queue: &mut VecDeque<T>, item: T, most: usize) {
         queue.pop_front();
     }
     queue.push_back(item);
-}
-
-#[cfg(test)]
-mod tests {
-    use rollcall_objects::Meta;
-
-    use super::*;
-
-    #[test]
-    fn a_slow_server_gets_one_event_for_each_routine_reason_and_every_warning() {
-        for (hold, expected) in [(SHORTEST_HOLD, 4), (Duration::from_secs(5), 3)] {
-            let (mut recorder, now) = (Recorder::new(Rng::with_seed(0)), Time::default());
-            let subject = Subject::new(Kind::DEPLOYMENT, &Meta::default());
-            for make in [Notice::normal, Notice::warning] {
-                for message in ["to 3", "to 5"] {
-                    recorder.record("test", &subject, make("Scaling", message), None, now);
-                }
-            }
-            recorder.advance(hold, now + GATHERING);
-            assert_eq!(std::iter::from_fn(|| recorder.poll()).count(), expected);
-        }
-    }
 }

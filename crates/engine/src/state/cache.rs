@@ -3,7 +3,7 @@
 //! A reply can be ahead of the watch, which must then not undo it, or behind the watch, and then
 //! it is old news. Versions decide. Nothing expires on a timer.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
@@ -33,7 +33,7 @@ impl Fact<'_> {
     }
 }
 
-/// An object that does not fit its view. It is treated as absent.
+/// An object that does not fit its view.
 pub(crate) struct Undecodable {
     pub(crate) meta: Option<Meta>,
     pub(crate) cause: serde_json::Error,
@@ -41,6 +41,8 @@ pub(crate) struct Undecodable {
 
 pub(super) struct Cache<V> {
     pub(super) objects: Indexed<V>,
+    /// Those that exist, and that neither the view nor a stand-in could be made of.
+    pub(super) unreadable: BTreeMap<Key, Meta>,
     /// How far the list and the watch have come.
     pub(super) reached: Version,
     /// The UIDs of objects that only replies know to be gone.
@@ -63,7 +65,14 @@ struct Listing {
 impl<V> Default for Cache<V> {
     fn default() -> Self {
         let (objects, buried, floors) = (Indexed::default(), HashSet::new(), HashMap::new());
-        Self { objects, reached: Version::default(), buried, floors, listing: None }
+        Self {
+            objects,
+            unreadable: BTreeMap::new(),
+            reached: Version::default(),
+            buried,
+            floors,
+            listing: None,
+        }
     }
 }
 
@@ -103,11 +112,19 @@ impl<V: View> Cache<V> {
                 };
                 let earlier =
                     self.objects.get(&identity.key).filter(|it| it.meta().uid == identity.uid);
-                match V::decode(sent, earlier.map(|it| &**it)) {
+                let earlier = earlier.map(|it| &**it);
+                match V::decode(sent, earlier) {
                     Ok(object) => self.store(object, pool, changes),
                     Err(cause) => {
-                        self.remove(&identity.key, changes);
-                        return Err(Box::new(Undecodable { meta: sent.metadata().ok(), cause }));
+                        let meta = sent.metadata::<Meta>().ok();
+                        match V::stand_in(sent, earlier) {
+                            Some(object) => self.store(object, pool, changes),
+                            None => {
+                                self.remove(&identity.key, changes);
+                                self.unreadable.extend(meta.clone().map(|it| (it.key.clone(), it)));
+                            }
+                        }
+                        return Err(Box::new(Undecodable { meta, cause }));
                     }
                 }
             }
@@ -116,9 +133,13 @@ impl<V: View> Cache<V> {
         Ok(())
     }
 
+    pub(super) fn meta(&self, key: &Key) -> Option<&Meta> {
+        self.objects.get(key).map(|object| object.meta()).or_else(|| self.unreadable.get(key))
+    }
+
     /// Notes where the fact came from, and says whether it is newer than what we hold.
     fn admits(&mut self, fact: Fact<'_>, meta: &Identity) -> bool {
-        let held = self.objects.get(&meta.key).map(|object| object.meta().version);
+        let held = self.meta(&meta.key).map(|held| held.version);
         let is_newer = held.or_else(|| self.floors.get(&meta.key).copied()) < Some(meta.version);
         let is_news = match (fact, &mut self.listing) {
             (Fact::Update(Update::Listed(_)), Some(listing)) => {
@@ -144,6 +165,7 @@ impl<V: View> Cache<V> {
     }
 
     fn store(&mut self, mut object: V, pool: &mut Pool, changes: &mut Vec<Change<V>>) {
+        self.unreadable.remove(&object.meta().key);
         pool.share_meta(object.meta_mut());
         object.share(pool);
         let mut looks_the_same = false;
@@ -167,15 +189,16 @@ impl<V: View> Cache<V> {
     }
 
     fn remove(&mut self, key: &Key, changes: &mut Vec<Change<V>>) {
+        self.unreadable.remove(key);
         changes.extend(self.objects.remove(key).map(|old| Change { old: Some(old), new: None }));
     }
 
     fn bury(&mut self, key: &Key, uid: &Text, changes: &mut Vec<Change<V>>) {
         // If we no longer hold the object, the watch is already past its end.
-        let Some(held) = self.objects.get(key).filter(|held| held.meta().uid == *uid) else {
+        let Some(held) = self.meta(key).filter(|held| held.uid == *uid) else {
             return;
         };
-        self.floors.insert(key.clone(), held.meta().version);
+        self.floors.insert(key.clone(), held.version);
         self.buried.insert(uid.clone());
         if let Some(listing) = &mut self.listing {
             listing.graves.insert(uid.clone());
@@ -189,9 +212,9 @@ impl<V: View> Cache<V> {
         let is_listed = |key| listing.listed.binary_search(&fingerprint(key)).is_ok();
         let is_ahead = |key| {
             listing.replied.contains(key)
-                && self.objects.get(key).is_some_and(|object| object.meta().version > version)
+                && self.meta(key).is_some_and(|held| held.version > version)
         };
-        let keys = self.objects.keys();
+        let keys = self.objects.keys().chain(self.unreadable.keys());
         let gone: Vec<_> = keys.filter(|key| !is_listed(key) && !is_ahead(*key)).cloned().collect();
         gone.iter().for_each(|key| self.remove(key, changes));
         self.buried.retain(|uid| listing.graves.contains(uid));

@@ -40,6 +40,8 @@ impl SourceId {
 /// A [`Change`] of any view.
 pub(crate) struct AnyChange {
     pub(crate) source: SourceId,
+    /// Whether the object is new to us.
+    pub(crate) is_new: bool,
     change: Box<dyn Any>,
 }
 
@@ -66,6 +68,7 @@ trait AnyCache: Any + Send {
         learned: &mut Learned,
     );
     fn meta(&self, key: &Key) -> Option<&Meta>;
+    fn unreadable(&self) -> &BTreeMap<Key, Meta>;
     fn reached(&self) -> Version;
 }
 
@@ -82,12 +85,20 @@ impl<V: View> AnyCache for Cache<V> {
         if let Err(undecodable) = self.learn(fact, identity, pool, &mut changes) {
             learned.undecodable = Some(undecodable);
         }
-        let erase = |change| AnyChange { source, change: Box::new(change) };
+        let erase = |change: Change<V>| AnyChange {
+            source,
+            is_new: change.old.is_none(),
+            change: Box::new(change),
+        };
         learned.changes.extend(changes.into_iter().map(erase));
     }
 
     fn meta(&self, key: &Key) -> Option<&Meta> {
-        self.objects.get(key).map(|object| object.meta())
+        self.meta(key)
+    }
+
+    fn unreadable(&self) -> &BTreeMap<Key, Meta> {
+        &self.unreadable
     }
 
     fn reached(&self) -> Version {
@@ -103,6 +114,8 @@ pub struct Cluster {
     caches: BTreeMap<Kind, Views>,
     listed: BTreeSet<Kind>,
     relisting: BTreeSet<Kind>,
+    /// The kinds that have ever had an unreadable object.
+    with_unreadable: BTreeSet<Kind>,
     pool: Pool,
 }
 
@@ -142,6 +155,20 @@ impl Cluster {
         self.caches.get(&kind)?.iter().find_map(|(_, cache)| cache.meta(key))
     }
 
+    pub(crate) fn is_unreadable(&self, kind: Kind, key: &Key) -> bool {
+        let mut views = self.caches.get(&kind).into_iter().flatten();
+        views.any(|(_, cache)| cache.unreadable().contains_key(key))
+    }
+
+    /// An object that `owner` controls, and that is missing from some view of its kind.
+    pub(crate) fn unreadable_dependent(&self, owner: &Meta) -> Option<(Kind, &Key)> {
+        self.with_unreadable.iter().find_map(|kind| {
+            let mut all =
+                self.caches.get(kind)?.iter().flat_map(|(_, it)| it.unreadable().values());
+            all.find(|meta| meta.is_controlled_by(owner)).map(|meta| (*kind, &meta.key))
+        })
+    }
+
     pub(crate) fn version(&self, kind: Kind, key: &Key) -> Option<Version> {
         self.meta(kind, key).map(|meta| meta.version)
     }
@@ -165,6 +192,7 @@ impl Cluster {
         for (source, cache) in self.caches.get_mut(&kind).into_iter().flatten() {
             cache.learn_into(*source, fact, identity.as_ref(), &mut self.pool, &mut learned);
         }
+        self.with_unreadable.extend(learned.undecodable.as_ref().map(|_| kind));
         learned
     }
 

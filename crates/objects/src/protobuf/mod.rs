@@ -6,7 +6,7 @@ mod oracle;
 mod properties;
 mod reader;
 #[cfg(test)]
-mod samples;
+pub(crate) mod samples;
 mod stream;
 mod wire;
 

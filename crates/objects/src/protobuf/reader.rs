@@ -1,9 +1,11 @@
 //! A serde deserializer that follows the schema. What its visitor ignores is never decoded.
 
+use std::borrow::Cow;
+
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 use jiff::SignedDuration;
-use serde::de::value::BorrowedStrDeserializer;
+use serde::de::value::{BorrowedStrDeserializer, CowStrDeserializer};
 use serde::de::{DeserializeSeed, Deserializer, Error as _, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
@@ -190,7 +192,11 @@ impl<'a> Deserializer<'a> for Single<'a> {
         };
         match shape {
             _ if depth > DEEPEST => Err("it is nested too deeply".into()),
-            Shape::String => visitor.visit_borrowed_str(payload.text()?),
+            // Go stores any bytes in a string, and mends them only when it writes JSON.
+            Shape::String => match String::from_utf8_lossy(payload.bytes()?) {
+                Cow::Borrowed(text) => visitor.visit_borrowed_str(text),
+                Cow::Owned(text) => visitor.visit_string(text),
+            },
             Shape::Bytes => visitor.visit_string(BASE64_STANDARD.encode(payload.bytes()?)),
             Shape::Boolean => visitor.visit_bool(payload.number()? != 0),
             Shape::Int32 | Shape::Int64 => visitor.visit_i64(signed(payload.number()?)),
@@ -257,7 +263,7 @@ impl<'a> Deserializer<'a> for Single<'a> {
         _: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value> {
-        visitor.visit_enum(BorrowedStrDeserializer::new(self.payload.text()?))
+        visitor.visit_enum(CowStrDeserializer::new(String::from_utf8_lossy(self.payload.bytes()?)))
     }
 
     fn deserialize_ignored_any<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {

@@ -44,6 +44,7 @@ pub(super) fn parse(text: &str) -> Result<Rhythm, String> {
         minutes: field(minutes, 0..=59, &[])?.bits,
         hours: field(hours, 0..=23, &[])?.bits,
         months: field(months, 1..=12, &MONTHS)?.bits,
+        is_time_of_day: !minutes.contains(['*', '?']) && !hours.contains(['*', '?']),
         is_either_day: !days.has_star && !weekdays.has_star,
         days: days.bits,
         weekdays: weekdays.bits,

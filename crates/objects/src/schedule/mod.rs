@@ -8,7 +8,8 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use jiff::civil::DateTime;
-use jiff::tz::TimeZone;
+use jiff::tz::AmbiguousOffset;
+pub use jiff::tz::TimeZone;
 
 use crate::Time;
 
@@ -19,7 +20,8 @@ const HORIZON_MS: i64 = 9 * 366 * 24 * 60 * MINUTE_MS;
 /// A cron schedule in a time zone.
 ///
 /// It runs at each instant whose local time matches. So a time that daylight saving skips has no
-/// run, and one that it repeats has two.
+/// run. One that it repeats has only the first, unless the minute or the hour is a wildcard: such a
+/// schedule stands for an interval, and keeps it.
 #[derive(Clone, Debug)]
 pub struct Schedule {
     rhythm: Rhythm,
@@ -53,20 +55,37 @@ struct Calendar {
     weekdays: u64,
     /// If both the day and the weekday are restricted, either will do.
     is_either_day: bool,
+    /// Whether neither the minute nor the hour is a wildcard.
+    is_time_of_day: bool,
 }
 
 impl Schedule {
     /// Reads a schedule. A `TZ=` before it outranks `zone`, and without either it is in UTC.
     pub fn new(text: &str, zone: Option<&str>) -> Result<Self, InvalidSchedule> {
+        Self::with_default_zone(text, zone, &TimeZone::UTC)
+    }
+
+    /// Like [`Schedule::new`], with another zone for a schedule that names none.
+    pub fn with_default_zone(
+        text: &str,
+        zone: Option<&str>,
+        default: &TimeZone,
+    ) -> Result<Self, InvalidSchedule> {
         let prefixed = ["TZ=", "CRON_TZ="].iter().find_map(|it| text.strip_prefix(it));
         let (zone, text) = match prefixed.map(|rest| rest.split_once(' ').unwrap_or((rest, ""))) {
+            // These two are Go's names, which only a prefix may use.
+            Some(("Local", rest)) => (None, rest),
+            Some(("", rest)) => (Some("UTC"), rest),
             Some((own, rest)) => (Some(own), rest),
             None => (zone, text),
         };
-        let zone = zone.map_or(Ok(TimeZone::UTC), |name| {
-            let found = TimeZone::get(name).ok().filter(|it| it.iana_name() == Some(name));
-            found.ok_or_else(|| InvalidSchedule::Zone(name.to_owned()))
-        })?;
+        let zone = zone.map_or_else(
+            || Ok(default.clone()),
+            |name| {
+                let found = TimeZone::get(name).ok().filter(|it| it.iana_name() == Some(name));
+                found.ok_or_else(|| InvalidSchedule::Zone(name.to_owned()))
+            },
+        )?;
         Ok(Self { rhythm: grammar::parse(text.trim()).map_err(InvalidSchedule::Grammar)?, zone })
     }
 
@@ -79,13 +98,20 @@ impl Schedule {
         let start = after.unix_ms().div_euclid(MINUTE_MS).checked_add(1)?.checked_mul(MINUTE_MS)?;
         let mut ms = start;
         while ms - start < HORIZON_MS {
-            let local = self.zone.to_datetime(Timestamp::from_millisecond(ms).ok()?);
-            match calendar.minutes_to_skip(local) {
+            let instant = Timestamp::from_millisecond(ms).ok()?;
+            match calendar.minutes_to_skip(self.zone.to_datetime(instant)) {
+                0 if calendar.is_time_of_day && self.is_repeat(instant) => ms += MINUTE_MS,
                 0 => return Some(Time::from_unix_ms(ms)),
                 minutes => ms += minutes * MINUTE_MS,
             }
         }
         None
+    }
+
+    /// Whether it may have had a run at this time.
+    pub fn includes(&self, time: Time) -> bool {
+        let before = Time::from_unix_ms(time.unix_ms().saturating_sub(1));
+        matches!(self.rhythm, Rhythm::Every(_)) || self.next(before) == Some(time)
     }
 
     /// The last run after `after` that is due by `now`.
@@ -120,6 +146,12 @@ impl Schedule {
     /// Reads what [`Self::local`] writes, in any zone.
     pub fn read_local(text: &str) -> Option<Time> {
         Some(Time::from_unix_ms(text.parse::<Timestamp>().ok()?.as_millisecond()))
+    }
+
+    /// Whether the zone's clock shows this time for the second time, having been set back.
+    fn is_repeat(&self, instant: Timestamp) -> bool {
+        let local = self.zone.to_ambiguous_timestamp(self.zone.to_datetime(instant));
+        matches!(local.offset(), AmbiguousOffset::Fold { after, .. } if after == self.zone.to_offset(instant))
     }
 }
 

@@ -56,7 +56,7 @@ fn what_the_server_refuses_is_refused() {
 }
 
 #[test]
-fn an_hour_that_is_skipped_has_no_run_and_one_that_is_repeated_has_two() {
+fn an_hour_that_is_skipped_has_no_run_and_one_that_is_repeated_has_one() {
     let berlin = |after| runs("30 2 * * *", Some("Europe/Berlin"), after, 2);
     assert_eq!(
         berlin("2026-03-28T00:00:00Z"),
@@ -64,6 +64,10 @@ fn an_hour_that_is_skipped_has_no_run_and_one_that_is_repeated_has_two() {
     );
     assert_eq!(
         berlin("2026-10-24T12:00:00Z"),
+        ["2026-10-25T02:30:00+02:00", "2026-10-26T02:30:00+01:00"]
+    );
+    assert_eq!(
+        runs("30 * * * *", Some("Europe/Berlin"), "2026-10-25T00:00:00Z", 2),
         ["2026-10-25T02:30:00+02:00", "2026-10-25T02:30:00+01:00"]
     );
     assert_eq!(
@@ -91,7 +95,12 @@ fn skipping_ahead_finds_what_trying_every_minute_does() {
                 schedule.zone.to_datetime(Timestamp::from_millisecond(*ms).unwrap()),
             ) == 0
         };
-        let expected: Vec<_> = minutes.filter(matches).map(Time::from_unix_ms).collect();
+        let mut shown = std::collections::BTreeSet::new();
+        let is_first = |ms: &i64| {
+            shown.insert(schedule.zone.to_datetime(Timestamp::from_millisecond(*ms).unwrap()))
+        };
+        let expected: Vec<_> =
+            minutes.filter(matches).filter(is_first).map(Time::from_unix_ms).collect();
         let [before, end] =
             [-2001, 1999].map(|it| Time::from_unix_ms(change.as_millisecond() + it * MINUTE_MS));
         let found = std::iter::successors(schedule.next(before), |it| schedule.next(*it));

@@ -3,12 +3,17 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Annotations, Labels, Text, Time, Workload, WorkloadSpec};
+use crate::count::limit;
+use crate::{Annotations, Labels, ManagedFields, Text, Time, Workload, WorkloadSpec};
 
 /// Jobs on a schedule.
 pub type CronJob = Workload<CronJobSpec, CronJobStatus>;
 
-impl WorkloadSpec for CronJobSpec {}
+impl WorkloadSpec for CronJobSpec {
+    fn note_writers(&mut self, writers: &ManagedFields) {
+        self.schedule_written = writers.schedule_written();
+    }
+}
 
 /// What a CronJob asks for.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -18,6 +23,9 @@ pub struct CronJobSpec {
     pub schedule: Text,
     /// The zone whose clock that is.
     pub time_zone: Option<Text>,
+    /// The last write by whoever set those two, if the server recorded it.
+    #[serde(skip)]
+    pub schedule_written: Option<Time>,
     /// How late a run may begin.
     pub starting_deadline_seconds: Option<i64>,
     /// What to do if a run is due while another goes on.
@@ -27,8 +35,10 @@ pub struct CronJobSpec {
     /// What its Jobs are made from.
     pub job_template: JobTemplate,
     /// How many Jobs that succeeded to keep.
+    #[serde(deserialize_with = "limit")]
     pub successful_jobs_history_limit: Option<u32>,
     /// How many that failed.
+    #[serde(deserialize_with = "limit")]
     pub failed_jobs_history_limit: Option<u32>,
 }
 
@@ -38,10 +48,11 @@ pub enum Concurrency {
     /// Both run.
     #[default]
     Allow,
-    /// The new one waits.
-    Forbid,
     /// The old one is deleted.
     Replace,
+    /// The new one waits. A policy of a newer Kubernetes is read as this, the most careful.
+    #[serde(other)]
+    Forbid,
 }
 
 /// What a Job is made from.

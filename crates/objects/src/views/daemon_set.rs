@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::count::{count, limit, optional_count};
 use crate::{Pool, Selector, Strategy, Template, Workload, WorkloadSpec};
 
 /// One pod on each node that qualifies.
@@ -15,8 +16,8 @@ impl WorkloadSpec for DaemonSetSpec {
 }
 
 /// What a DaemonSet asks for.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub struct DaemonSetSpec {
     /// Which pods and revisions are its own.
     pub selector: Selector,
@@ -25,9 +26,10 @@ pub struct DaemonSetSpec {
     /// How its pods are replaced.
     pub update_strategy: Strategy,
     /// How long a pod must be ready before it is available.
-    #[serde(default)]
+    #[serde(deserialize_with = "count")]
     pub min_ready_seconds: u32,
     /// How many old revisions to keep.
+    #[serde(deserialize_with = "limit")]
     pub revision_history_limit: Option<u32>,
 }
 
@@ -38,20 +40,27 @@ pub struct DaemonSetStatus {
     /// The generation that the report is about.
     pub observed_generation: i64,
     /// Nodes that should have a pod.
+    #[serde(deserialize_with = "count")]
     pub desired_number_scheduled: u32,
     /// Those that have one.
+    #[serde(deserialize_with = "count")]
     pub current_number_scheduled: u32,
     /// Those whose pod is of the current template.
+    #[serde(deserialize_with = "count")]
     pub updated_number_scheduled: u32,
     /// Those whose pod is ready.
+    #[serde(deserialize_with = "count")]
     pub number_ready: u32,
     /// Those whose pod is available.
+    #[serde(deserialize_with = "count")]
     pub number_available: u32,
     /// Those without an available pod.
+    #[serde(deserialize_with = "count")]
     pub number_unavailable: u32,
     /// Nodes that have a pod and should not.
+    #[serde(deserialize_with = "count")]
     pub number_misscheduled: u32,
     /// How often the name of a new revision was already taken.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(deserialize_with = "optional_count", skip_serializing_if = "Option::is_none")]
     pub collision_count: Option<u32>,
 }

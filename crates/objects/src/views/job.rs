@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::count::{count, optional_count};
 use crate::{
     Condition, Conditions, Indexes, Pool, Selector, Template, Text, Time, Workload, WorkloadSpec,
 };
@@ -21,21 +22,27 @@ impl WorkloadSpec for JobSpec {
 #[serde(default, rename_all = "camelCase")]
 pub struct JobSpec {
     /// How many pods may run at once.
+    #[serde(deserialize_with = "count")]
     pub parallelism: u32,
     /// How many must succeed. Without it, no pod comes after the first success.
+    #[serde(deserialize_with = "optional_count")]
     pub completions: Option<u32>,
     /// Which pods are its own.
     pub selector: Selector,
     /// What its pods are made from.
     pub template: Template,
     /// How many failures it outlasts.
+    #[serde(deserialize_with = "count")]
     pub backoff_limit: u32,
     /// How many failures each index outlasts.
+    #[serde(deserialize_with = "optional_count")]
     pub backoff_limit_per_index: Option<u32>,
     /// How many indexes may fail before the rest are given up.
+    #[serde(deserialize_with = "optional_count")]
     pub max_failed_indexes: Option<u32>,
     /// How long it may run.
-    pub active_deadline_seconds: Option<u64>,
+    #[serde(deserialize_with = "optional_count")]
+    pub active_deadline_seconds: Option<u32>,
     /// Whether it is on hold.
     pub suspend: bool,
     /// `NonIndexed` or `Indexed`.
@@ -48,7 +55,11 @@ pub struct JobSpec {
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 struct Policy<Rule> {
-    #[serde(bound = "Rule: Deserialize<'de>", deserialize_with = "crate::null_as_default")]
+    #[serde(
+        bound = "Rule: Deserialize<'de>",
+        default = "Vec::new",
+        deserialize_with = "crate::null_as_default"
+    )]
     rules: Vec<Rule>,
 }
 
@@ -80,20 +91,20 @@ impl JobSpec {
 }
 
 /// One rule of a `podFailurePolicy`.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub struct FailureRule {
     /// What follows if it matches.
     pub action: FailureAction,
     /// It matches by how a container has ended.
     pub on_exit_codes: Option<ExitCodes>,
     /// It matches by the topic and status of one of these.
-    #[serde(default, deserialize_with = "crate::null_as_default")]
+    #[serde(deserialize_with = "crate::null_as_default")]
     pub on_pod_conditions: Vec<Condition>,
 }
 
 /// What a failed pod means.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 pub enum FailureAction {
     /// The Job has failed.
     FailJob,
@@ -104,29 +115,32 @@ pub enum FailureAction {
     /// One more failure, as without a rule.
     Count,
     /// An action of a newer Kubernetes. Its rule is passed over.
+    #[default]
     #[serde(other)]
     Unknown,
 }
 
 /// A test of the exit codes other than 0.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub struct ExitCodes {
     /// Only this container's.
     pub container_name: Option<Text>,
     /// `In` or `NotIn`.
     pub operator: Text,
     /// The codes.
+    #[serde(deserialize_with = "crate::null_as_default")]
     pub values: Vec<i32>,
 }
 
 /// One rule of a `successPolicy`.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub struct SuccessRule {
     /// The indexes that count; by default all.
     pub succeeded_indexes: Option<Indexes>,
     /// How many of them must succeed; by default all.
+    #[serde(deserialize_with = "optional_count")]
     pub succeeded_count: Option<u32>,
 }
 
@@ -141,14 +155,19 @@ pub struct JobStatus {
     /// When it succeeded.
     pub completion_time: Option<Time>,
     /// Pods that are neither finished nor being deleted.
+    #[serde(deserialize_with = "count")]
     pub active: u32,
     /// Those that are ready.
+    #[serde(deserialize_with = "optional_count")]
     pub ready: Option<u32>,
     /// Pods that are being deleted and have not finished.
+    #[serde(deserialize_with = "optional_count")]
     pub terminating: Option<u32>,
     /// Pods, or indexes, that have succeeded.
+    #[serde(deserialize_with = "count")]
     pub succeeded: u32,
     /// Pods that have failed.
+    #[serde(deserialize_with = "count")]
     pub failed: u32,
     /// The indexes that have succeeded.
     pub completed_indexes: Indexes,

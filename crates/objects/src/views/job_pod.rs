@@ -22,6 +22,8 @@ pub struct Run {
     pub pod: Pod,
     /// Its finalizers.
     pub finalizers: Vec<Text>,
+    /// Whether it has the annotation [`JobPod::SURPLUS`].
+    pub is_surplus: bool,
     /// The completion that it is for.
     pub index: Option<u32>,
     /// How many earlier pods of that index failed.
@@ -48,9 +50,14 @@ impl JobPod {
     /// The annotation of [`Run::earlier_ignored_failures`].
     pub const IGNORED_FAILURES: &str = "batch.kubernetes.io/job-index-ignored-failure-count";
 
-    /// Whether it has the finalizer.
+    /// Takes the finalizer's place on a pod that its Job is about to delete. If that pod succeeds
+    /// first, this tells it from one that has been counted.
+    pub const SURPLUS: &str = "rollcall/surplus";
+
+    /// Whether its Job has yet to account for it.
     pub fn is_tracked(&self) -> bool {
         self.run.finalizers.iter().any(|it| *it == Self::FINALIZER)
+            || self.run.is_surplus && self.run.pod.phase == Phase::Succeeded && !self.meta.deleting
     }
 }
 
@@ -73,6 +80,12 @@ impl View for JobPod {
         // So that a change to no other field wakes nobody.
         pod.meta.version = crate::Version::default();
         Ok(Self { meta, run: Arc::new(object.decode::<Wire>()?.into_run(pod)) })
+    }
+
+    fn stand_in(object: Encoded<'_>, _: Option<&Self>) -> Option<Self> {
+        let (pod, metadata) = (Pod::stand_in(object, None)?, object.metadata().ok()?);
+        let meta = pod.meta.clone();
+        Some(Self { meta, run: Arc::new(Wire { metadata, ..Wire::default() }.into_run(pod)) })
     }
 }
 
@@ -126,6 +139,7 @@ impl Wire {
         let deleted = deleted.map(|it| Time::from_unix_ms(it.unix_ms().saturating_sub(grace_ms)));
         let stopped = last_exit.or(lapse.and_then(|it| it.last_transition_time));
         Run {
+            is_surplus: metadata.annotations.contains_key(JobPod::SURPLUS),
             index: number(JobPod::INDEX),
             earlier_failures: number(JobPod::FAILURES).unwrap_or(0),
             earlier_ignored_failures: number(JobPod::IGNORED_FAILURES).unwrap_or(0),

@@ -9,8 +9,12 @@ mod job;
 mod job_pod;
 mod node;
 mod pod;
+#[cfg(test)]
+mod properties;
 mod replica_set;
 mod resource_quota;
+mod runtime_class;
+mod scale;
 mod stateful_set;
 
 use serde::Deserialize;
@@ -31,12 +35,17 @@ pub use node::Node;
 pub use pod::{Phase, Pod};
 pub use replica_set::{ReplicaSet, ReplicaSetSpec, ReplicaSetStatus};
 pub use resource_quota::{ResourceQuota, Resources};
+pub use runtime_class::RuntimeClass;
+pub use scale::Scale;
 pub use stateful_set::{
     ClaimMetadata, ClaimTemplate, Retention, StatefulSet, StatefulSetSpec, StatefulSetStatus,
     VolumeClaim,
 };
 
-use crate::{Amount, Annotations, Encoded, Kind, Meta, Pool, Source, Text, Time, View, WireMeta};
+use crate::{
+    Amount, Annotations, Encoded, Kind, ManagedFields, Meta, Pool, Source, Text, Time, View,
+    WireMeta,
+};
 
 /// ControllerRevisions.
 pub const CONTROLLER_REVISIONS: Source<ControllerRevision> = Source::new(Kind::CONTROLLER_REVISION);
@@ -64,6 +73,8 @@ pub const PODS: Source<Pod> = Source::new(Kind::POD);
 pub const REPLICA_SETS: Source<ReplicaSet> = Source::new(Kind::REPLICA_SET);
 /// ReplicationControllers, which differ from ReplicaSets only in how the selector is written.
 pub const REPLICATION_CONTROLLERS: Source<ReplicaSet> = Source::new(Kind::REPLICATION_CONTROLLER);
+/// RuntimeClasses.
+pub const RUNTIME_CLASSES: Source<RuntimeClass> = Source::new(Kind::RUNTIME_CLASS);
 /// ResourceQuotas.
 pub const RESOURCE_QUOTAS: Source<ResourceQuota> = Source::new(Kind::RESOURCE_QUOTA);
 
@@ -71,7 +82,7 @@ pub const RESOURCE_QUOTAS: Source<ResourceQuota> = Source::new(Kind::RESOURCE_QU
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(
     from = "WireWorkload<Spec, Status>",
-    bound = "Spec: Deserialize<'de>, Status: Deserialize<'de> + Default"
+    bound = "Spec: WorkloadSpec, Status: Deserialize<'de> + Default"
 )]
 pub struct Workload<Spec, Status> {
     /// Its metadata.
@@ -86,9 +97,12 @@ pub struct Workload<Spec, Status> {
 }
 
 /// The spec of a workload.
-pub trait WorkloadSpec: DeserializeOwned + PartialEq + Send + Sync + 'static {
+pub trait WorkloadSpec: DeserializeOwned + Default + PartialEq + Send + Sync + 'static {
     /// Shares the parts that other objects have too.
     fn share(&mut self, _: &mut Pool) {}
+
+    /// Keeps what it needs to know of who wrote it.
+    fn note_writers(&mut self, _: &ManagedFields) {}
 }
 
 impl<Spec: WorkloadSpec, Status> View for Workload<Spec, Status>
@@ -116,30 +130,19 @@ where
     }
 }
 
-/// One entry of `managedFields`.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Writer {
-    manager: String,
-    subresource: String,
-    time: Option<Time>,
-}
-
 #[derive(Deserialize)]
 struct WireWorkload<Spec, Status> {
-    metadata: WireMeta<Annotations, Vec<Writer>>,
+    metadata: WireMeta<Annotations, ManagedFields>,
+    #[serde(default)]
     spec: Spec,
     #[serde(default)]
     status: Status,
 }
 
-impl<Spec, Status> From<WireWorkload<Spec, Status>> for Workload<Spec, Status> {
-    fn from(WireWorkload { metadata, spec, status }: WireWorkload<Spec, Status>) -> Self {
-        // The garbage collector has the same name, but never writes a status.
-        let is_stock =
-            |it: &&Writer| it.manager == "kube-controller-manager" && it.subresource == "status";
-        let stock_wrote_status =
-            metadata.managed_fields.iter().filter(is_stock).filter_map(|it| it.time).max();
+impl<Spec: WorkloadSpec, Status> From<WireWorkload<Spec, Status>> for Workload<Spec, Status> {
+    fn from(WireWorkload { metadata, mut spec, status }: WireWorkload<Spec, Status>) -> Self {
+        let stock_wrote_status = metadata.managed_fields.stock_wrote_status();
+        spec.note_writers(&metadata.managed_fields);
         Self {
             meta: metadata.meta(),
             annotations: metadata.annotations,
@@ -164,6 +167,12 @@ pub enum Strategy {
     Unknown(Text),
 }
 
+impl Default for Strategy {
+    fn default() -> Self {
+        Self::Unknown(Text::default())
+    }
+}
+
 /// The limits of a rolling update.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -174,11 +183,10 @@ pub struct RollingLimits {
     pub max_unavailable: Amount,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 struct WireStrategy {
     r#type: Text,
-    #[serde(default)]
     rolling_update: RollingLimits,
 }
 

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use crate::placement::Affinity;
-use crate::{Meta, Text, Time, WireMeta, impl_view};
+use crate::{Conditions, Encoded, Meta, Pool, Text, Time, View, WireMeta};
 
 /// Where a pod is in its life.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -44,15 +44,61 @@ pub struct Pod {
     pub sidecar_restarts: u32,
     /// How much its owner would rather keep it.
     pub deletion_cost: i32,
+    /// All its conditions, if [`Pod::DISRUPTION_TARGET`] is true. Only [`View::decode`] fills them in.
+    pub conditions_if_disrupted: Option<Box<Conditions>>,
 }
 
-impl_view!(Pod, |pod, pool| {
-    if let Some(node) = &mut pod.node {
-        pool.share_text(node);
+impl View for Pod {
+    fn meta(&self) -> &Meta {
+        &self.meta
     }
-});
+
+    fn meta_mut(&mut self) -> &mut Meta {
+        &mut self.meta
+    }
+
+    fn decode(object: Encoded<'_>, _: Option<&Self>) -> Result<Self, serde_json::Error> {
+        #[derive(Deserialize)]
+        struct Wire {
+            status: Status,
+        }
+        #[derive(Deserialize)]
+        struct Status {
+            conditions: Conditions,
+        }
+        let mut pod: Self = object.decode()?;
+        // Few pods have that condition, so only these pay for reading every field of each.
+        if let Some(conditions) = &mut pod.conditions_if_disrupted {
+            **conditions = object.decode::<Wire>()?.status.conditions;
+        }
+        Ok(pod)
+    }
+
+    /// It keeps its place, and is not relied on to serve.
+    fn stand_in(object: Encoded<'_>, earlier: Option<&Self>) -> Option<Self> {
+        #[derive(Deserialize)]
+        struct Wire {
+            spec: Spec,
+        }
+        let node = match object.decode() {
+            Ok(Wire { spec }) => spec.node(),
+            Err(_) => earlier.and_then(|pod| pod.node.clone()),
+        };
+        let (meta, is_bound) = (object.metadata().ok()?, node.is_some());
+        Some(Self { meta, node, is_bound, phase: Phase::Unknown, ..Self::default() })
+    }
+
+    fn share(&mut self, pool: &mut Pool) {
+        if let Some(node) = &mut self.node {
+            pool.share_text(node);
+        }
+    }
+}
 
 impl Pod {
+    /// The condition that says that a pod is about to be evicted or preempted.
+    pub const DISRUPTION_TARGET: &str = "DisruptionTarget";
+
     /// Whether its containers have ended for good.
     pub fn is_finished(&self) -> bool {
         matches!(self.phase, Phase::Succeeded | Phase::Failed)
@@ -131,10 +177,18 @@ struct ContainerStatus {
     restart_count: i32,
 }
 
+impl Spec {
+    fn node(&self) -> Option<Text> {
+        self.node_name.as_ref().or_else(|| self.affinity.pinned_node()).cloned()
+    }
+}
+
 impl From<Wire> for Pod {
     fn from(Wire { metadata, spec, status }: Wire) -> Self {
-        let ready = status.conditions.iter().find(|it| it.r#type == "Ready");
-        let ready = ready.filter(|it| it.status == "True");
+        let holding = |topic: &str| {
+            status.conditions.iter().find(|it| it.r#type == topic).filter(|it| it.status == "True")
+        };
+        let ready = holding("Ready");
         let is_sidecar = |status: &&ContainerStatus| {
             let mut containers = spec.init_containers.iter();
             containers.any(|it| it.name == status.name && it.restart_policy == "Always")
@@ -152,7 +206,8 @@ impl From<Wire> for Pod {
                 status.init_container_statuses.iter().filter(is_sidecar),
             ),
             deletion_cost: cost.unwrap_or(0),
-            node: spec.node_name.or_else(|| spec.affinity.pinned_node().cloned()),
+            conditions_if_disrupted: holding(Self::DISRUPTION_TARGET).map(|_| Box::default()),
+            node: spec.node(),
         }
     }
 }

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::{Conditions, Labels, Pool, Selector, Template, Workload, WorkloadSpec};
+use crate::count::{count, optional_count};
+use crate::{Conditions, Labels, ManagedFields, Pool, Selector, Template, Workload, WorkloadSpec};
 
 /// A number of interchangeable pods.
 pub type ReplicaSet = Workload<ReplicaSetSpec, ReplicaSetStatus>;
@@ -12,6 +13,10 @@ impl WorkloadSpec for ReplicaSetSpec {
         pool.share_labels(&mut self.selector.match_labels);
         pool.share_template(&mut self.template);
     }
+
+    fn note_writers(&mut self, writers: &ManagedFields) {
+        self.has_foreign_template = writers.has_foreign_template();
+    }
 }
 
 /// What a ReplicaSet asks for.
@@ -19,13 +24,18 @@ impl WorkloadSpec for ReplicaSetSpec {
 #[serde(default, rename_all = "camelCase")]
 pub struct ReplicaSetSpec {
     /// How many pods.
+    #[serde(deserialize_with = "count")]
     pub replicas: u32,
     /// Which pods are its own.
     #[serde(deserialize_with = "either_selector")]
     pub selector: Selector,
     /// What its pods are made from.
     pub template: Template,
+    /// Whether a client other than rollcall wrote any of the template.
+    #[serde(skip)]
+    pub has_foreign_template: bool,
     /// How long a pod must be ready before it is available.
+    #[serde(deserialize_with = "count")]
     pub min_ready_seconds: u32,
 }
 
@@ -36,13 +46,20 @@ pub struct ReplicaSetStatus {
     /// The generation that the report is about.
     pub observed_generation: i64,
     /// Pods that are neither finished nor being deleted.
+    #[serde(deserialize_with = "count")]
     pub replicas: u32,
     /// Those that have all of the template's labels.
+    #[serde(deserialize_with = "count")]
     pub fully_labeled_replicas: u32,
     /// Those that are ready.
+    #[serde(deserialize_with = "count")]
     pub ready_replicas: u32,
     /// Those that are available.
+    #[serde(deserialize_with = "count")]
     pub available_replicas: u32,
+    /// Pods that are being deleted and have not finished. Older servers drop this field.
+    #[serde(deserialize_with = "optional_count", skip_serializing_if = "Option::is_none")]
+    pub terminating_replicas: Option<u32>,
     /// Its conditions, and those of others.
     pub conditions: Conditions,
 }

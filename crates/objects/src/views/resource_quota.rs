@@ -71,12 +71,11 @@ struct ScopeSelector {
     match_expressions: Vec<ScopeTest>,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 struct ScopeTest {
     scope_name: Text,
     operator: Operator,
-    #[serde(default)]
     values: Vec<Text>,
 }
 

@@ -3,8 +3,10 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::count::{count, limit, optional_count};
 use crate::{
-    Annotations, Labels, Meta, Pool, Selector, Template, Text, Workload, WorkloadSpec, impl_view,
+    Amount, Annotations, InvalidAmount, Labels, Meta, OwnerReference, Pool, Rounding, Selector,
+    Template, Text, Workload, WorkloadSpec, impl_view,
 };
 
 /// Numbered pods, each with its own name and storage.
@@ -22,6 +24,7 @@ impl WorkloadSpec for StatefulSetSpec {
 #[serde(default, rename_all = "camelCase")]
 pub struct StatefulSetSpec {
     /// How many pods.
+    #[serde(deserialize_with = "count")]
     pub replicas: u32,
     /// Which pods and revisions are its own.
     pub selector: Selector,
@@ -30,8 +33,10 @@ pub struct StatefulSetSpec {
     /// The subdomain of its pods.
     pub service_name: Text,
     /// How long a pod must be ready before it is available.
+    #[serde(deserialize_with = "count")]
     pub min_ready_seconds: u32,
     /// How many old revisions to keep.
+    #[serde(deserialize_with = "limit")]
     pub revision_history_limit: Option<u32>,
     /// Each pod gets a claim made from each of these.
     pub volume_claim_templates: Vec<ClaimTemplate>,
@@ -51,14 +56,17 @@ struct UpdateStrategy {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct RollingUpdate {
+    max_unavailable: Option<Amount>,
+    #[serde(deserialize_with = "count")]
     partition: u32,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 struct Ordinals {
+    #[serde(deserialize_with = "count")]
     start: u32,
 }
 
@@ -73,9 +81,16 @@ impl StatefulSetSpec {
         self.pod_management_policy != "Parallel"
     }
 
-    /// `RollingUpdate` or `OnDelete`.
+    /// `RollingUpdate`, `OnDelete` or `Recreate`.
     pub fn strategy(&self) -> &Text {
         &self.update_strategy.r#type
+    }
+
+    /// How many of its pods a rolling update may leave unavailable. Older servers drop the field.
+    pub fn max_unavailable(&self) -> Result<u32, InvalidAmount> {
+        let limits = self.update_strategy.rolling_update.as_ref();
+        let limit = limits.and_then(|limits| limits.max_unavailable.as_ref());
+        Ok(limit.map_or(Ok(1), |limit| limit.of(self.replicas, Rounding::Down))?.max(1))
     }
 
     /// How many of its first pods a rolling update leaves as they are, if it says.
@@ -96,7 +111,7 @@ pub struct ClaimTemplate {
 
 /// The metadata of a [`ClaimTemplate`].
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct ClaimMetadata {
     /// The name of the pod's volume.
     pub name: Text,
@@ -106,6 +121,8 @@ pub struct ClaimMetadata {
     pub annotations: Annotations,
     /// Its finalizers.
     pub finalizers: Vec<Text>,
+    /// Its owners, beside any that the retention policy adds.
+    pub owner_references: Vec<OwnerReference>,
 }
 
 /// When a StatefulSet's claims are deleted.
@@ -135,21 +152,26 @@ pub struct StatefulSetStatus {
     /// The generation that the report is about.
     pub observed_generation: i64,
     /// All its pods, also those that are being deleted.
+    #[serde(deserialize_with = "count")]
     pub replicas: u32,
     /// Those that are ready.
+    #[serde(deserialize_with = "count")]
     pub ready_replicas: u32,
     /// Those that are available.
+    #[serde(deserialize_with = "count")]
     pub available_replicas: u32,
     /// Those of `current_revision` that are staying.
+    #[serde(deserialize_with = "count")]
     pub current_replicas: u32,
     /// Those of `update_revision` that are staying.
+    #[serde(deserialize_with = "count")]
     pub updated_replicas: u32,
     /// The revision that last rolled out in full.
     pub current_revision: Text,
     /// The revision of the present template.
     pub update_revision: Text,
     /// How often the name of a new revision was already taken.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(deserialize_with = "optional_count", skip_serializing_if = "Option::is_none")]
     pub collision_count: Option<u32>,
 }
 

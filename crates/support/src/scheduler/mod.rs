@@ -108,7 +108,7 @@ impl Controller for Scheduler {
                 .map(|verdict| Notice::warning("FailedScheduling", verdict)),
             waiting: memory.verdict.clone(),
             revisit,
-            writes: Vec::new(),
+            ..Decision::default()
         }
     }
 }

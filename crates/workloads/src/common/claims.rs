@@ -26,7 +26,7 @@ impl Owner<'_> {
         object.is_controlled_by(self.meta) && self.selector.matches(&object.labels)
     }
 
-    /// The write that adopts or releases an object, if one is due.
+    /// The write that adopts or releases an object, if one is due. Only an orphan is adopted.
     fn claim(
         &self,
         kind: Kind,
@@ -51,6 +51,21 @@ impl Owner<'_> {
         } else {
             None
         }
+    }
+}
+
+/// The adoptions and releases that are due.
+#[derive(Default)]
+pub(crate) struct OwnerChanges {
+    /// Until these are done, anything that the owner makes might double an orphan.
+    pub(crate) adoptions: Vec<Write>,
+    /// These hold nothing up, since their objects count no longer.
+    pub(crate) releases: Vec<Write>,
+}
+
+impl OwnerChanges {
+    pub(crate) fn all(self) -> impl Iterator<Item = Write> {
+        self.adoptions.into_iter().chain(self.releases)
     }
 }
 
@@ -93,7 +108,7 @@ impl Claims {
         cluster: &Cluster,
         source: Source<V>,
         matter: fn(&V) -> bool,
-    ) -> Vec<Write> {
+    ) -> OwnerChanges {
         self.writes_with(
             owner,
             cluster,
@@ -111,10 +126,10 @@ impl Claims {
         cluster: &Cluster,
         source: Source<V>,
         may_be_ours: impl Fn(&V) -> Option<bool>,
-        patch: fn(&V, bool) -> Value,
-    ) -> Vec<Write> {
+        patch: impl Fn(&V, bool) -> Value,
+    ) -> OwnerChanges {
         if owner.meta.deleting {
-            return Vec::new();
+            return OwnerChanges::default();
         }
         let objects = cluster.objects(source);
         let claim = |object: &V| {
@@ -130,13 +145,15 @@ impl Claims {
             self.candidates =
                 all.filter(|it| claim(it).is_some()).map(|it| it.meta().key.clone()).collect();
         }
-        let mut writes = Vec::new();
+        let mut changes = OwnerChanges::default();
         self.candidates.retain(|key| {
-            let write = objects.get(key).and_then(|object| claim(object));
-            let is_due = write.is_some();
-            writes.extend(write);
-            is_due
+            let Some(object) = objects.get(key) else { return false };
+            let list = match object.meta().controller() {
+                None => &mut changes.adoptions,
+                Some(_) => &mut changes.releases,
+            };
+            claim(object).map(|write| list.push(write)).is_some()
         });
-        writes
+        changes
     }
 }

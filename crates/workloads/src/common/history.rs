@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::naming::{collision_pause, count_collision, hashed_name};
+use super::naming::{LONGEST_LABEL, collision_pause, count_collision, hashed_name};
 use super::{Decision, Invalid, Owner, revision_data};
 
 /// On the pods that were made from a revision, and on a DaemonSet's revision itself.
@@ -23,6 +23,8 @@ pub(crate) struct Convention {
     pub(crate) hash_label: &'static str,
     /// The value of [`HASH_LABEL`] on a revision's pods.
     pub(crate) mark: fn(&ControllerRevision) -> &str,
+    /// The longest name for a new revision.
+    pub(crate) longest_name: usize,
     /// Whether revisions that still have pods count towards the history limit.
     pub(crate) counts_used: bool,
 }
@@ -68,11 +70,31 @@ impl<'a> History<'a> {
 
     /// The template of the pods that have this value of [`HASH_LABEL`].
     pub(crate) fn template_of(&self, mark: &str) -> Option<&'a Template> {
-        self.revisions.iter().find(|it| self.mark_of(it) == mark)?.template.as_ref()
+        self.marked(mark)?.template.as_ref()
     }
 
-    /// The decision that records the present template, with the owner's annotations.
-    pub(crate) fn record(&self, annotations: &Annotations, now: Time) -> Result<Decision, Invalid> {
+    /// The name that a revision with this hash gets.
+    pub(crate) fn name_for(&self, hash: &str) -> String {
+        hashed_name(&self.owner.meta.key.name, hash, self.convention.longest_name)
+    }
+
+    /// The write that has a revision stand for the present template, if that only has more fields.
+    /// It is for a kind whose pods do not carry the revision's hash label.
+    pub(crate) fn extend(&self, mark: &str) -> Option<Write> {
+        let revision = self.marked(mark)?;
+        let labels = json!({self.convention.hash_label: self.own_hash});
+        let patch = || Write::patch(KIND, &revision.meta, json!({"metadata": {"labels": labels}}));
+        revision.template.as_ref()?.is_part_of(self.template).then(patch)
+    }
+
+    /// The decision that records the present template, with the owner's annotations. It takes the
+    /// name of a `lost` revision of that template, if there is one.
+    pub(crate) fn record(
+        &self,
+        lost: Option<&Text>,
+        annotations: &Annotations,
+        now: Time,
+    ) -> Result<Decision, Invalid> {
         #[derive(Serialize)]
         #[serde(rename_all = "camelCase")]
         struct Manifest {
@@ -83,8 +105,8 @@ impl<'a> History<'a> {
             revision: i64,
         }
 
-        let key =
-            self.owner.meta.key.sibling(hashed_name(&self.owner.meta.key.name, &self.own_hash));
+        let name = lost.cloned().unwrap_or_else(|| self.name_for(&self.own_hash).into());
+        let key = self.owner.meta.key.sibling(name);
         let label = self.convention.hash_label;
         Invalid::check_hash(self.owner.selector, self.template, label, &self.own_hash)?;
         if let Some(holder) = self.cluster.objects(CONTROLLER_REVISIONS).get(&key) {
@@ -141,9 +163,19 @@ impl<'a> History<'a> {
         writes.extend(
             unused
                 .take(surplus)
+                .filter(|it| !self.is_on_any_pod(self.mark_of(it)))
                 .map(|it| Write::delete_unchanged(KIND, &it.meta, DeleteOptions::default())),
         );
         writes
+    }
+
+    /// Pods that are yet to be adopted count too, and a late watch may not even show them as orphans.
+    fn is_on_any_pod(&self, mark: &str) -> bool {
+        let mut pods = self.cluster.objects(PODS).in_namespace(&self.owner.meta.key.namespace);
+        pods.any(|pod| {
+            pod.meta.labels.get(HASH_LABEL).is_some_and(|hash| *hash == mark)
+                && self.owner.selector.matches(&pod.meta.labels)
+        })
     }
 
     fn relabel_pods(&self, from: &str, to: &str) -> Vec<Write> {
@@ -165,13 +197,22 @@ impl<'a> History<'a> {
     }
 
     fn is_current(&self, revision: &ControllerRevision) -> bool {
-        // With our hash and other data, it is what a webhook made of ours.
-        revision.template.as_ref().is_some_and(|it| it.means_the_same_as(self.template))
-            || revision
-                .meta
-                .labels
-                .get(self.convention.hash_label)
-                .is_some_and(|it| **it == self.own_hash)
+        let (template, labels) = (revision.template.as_ref(), &revision.meta.labels);
+        // With our hash and other data, it was extended, or is what a webhook made of ours.
+        let has_our_hash =
+            labels.get(self.convention.hash_label).is_some_and(|it| **it == self.own_hash);
+        self.fits_a_label(revision)
+            && (has_our_hash
+                || template.is_some_and(|it| it.means_the_same_with_defaults(self.template)))
+    }
+
+    fn marked(&self, mark: &str) -> Option<&'a ControllerRevision> {
+        self.revisions.iter().copied().find(|it| self.mark_of(it) == mark && self.fits_a_label(it))
+    }
+
+    /// Stock gives a long-named StatefulSet revisions that no pod can be labelled with.
+    fn fits_a_label(&self, revision: &ControllerRevision) -> bool {
+        self.mark_of(revision).len() <= LONGEST_LABEL
     }
 
     fn next_number(&self) -> i64 {
@@ -179,7 +220,7 @@ impl<'a> History<'a> {
         past.map(|revision| revision.revision).max().unwrap_or(0).saturating_add(1)
     }
 
-    fn mark_of(&self, revision: &'a ControllerRevision) -> &'a str {
+    fn mark_of<'r>(&self, revision: &'r ControllerRevision) -> &'r str {
         (self.convention.mark)(revision)
     }
 }

@@ -32,11 +32,14 @@ impl Invalid {
     pub(crate) fn check_selector(selector: &Selector, template: &Template) -> Result<(), Self> {
         if selector.is_empty() {
             Err(Self::EmptySelector)
-        } else if selector.matches(template.labels()) {
-            Ok(())
         } else {
-            Err(Self::SelectorMissesTemplate)
+            Self::check_match(selector, template)
         }
+    }
+
+    /// Like [`Self::check_selector`], for a kind that the server lets select every pod.
+    pub(crate) fn check_match(selector: &Selector, template: &Template) -> Result<(), Self> {
+        if selector.matches(template.labels()) { Ok(()) } else { Err(Self::SelectorMissesTemplate) }
     }
 
     /// Without this check, whatever is made for the template would at once be released.

@@ -6,9 +6,9 @@ mod invalid;
 pub(crate) mod naming;
 pub(crate) mod pods;
 mod relapses;
-mod revision_data;
+pub(crate) mod revision_data;
 
-pub(crate) use claims::{Claims, Owner};
+pub(crate) use claims::{Claims, Owner, OwnerChanges};
 pub(crate) use invalid::Invalid;
 pub(crate) use relapses::Relapses;
 

@@ -9,10 +9,12 @@ use serde_json::json;
 use super::{Decision, Owner};
 use crate::Waiting;
 
-/// The owner's name, cut to fit, and a hash.
-pub(crate) fn hashed_name(owner: &str, hash: &str) -> String {
-    const LONGEST_NAME: usize = 253;
-    let stem: String = owner.chars().take(LONGEST_NAME - 1 - hash.len()).collect();
+pub(crate) const LONGEST_NAME: usize = 253;
+pub(crate) const LONGEST_LABEL: usize = 63;
+
+/// The owner's name, cut so that the whole is at most `longest`, and a hash.
+pub(crate) fn hashed_name(owner: &str, hash: &str, longest: usize) -> String {
+    let stem: String = owner.chars().take(longest.saturating_sub(1 + hash.len())).collect();
     // A dash may not follow a dot.
     format!("{}-{hash}", stem.trim_end_matches('.'))
 }

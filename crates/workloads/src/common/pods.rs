@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use rollcall_engine::{Context, Controller, Nameless, Notice, Setup, Verb, Write};
-use rollcall_objects::{DeleteOptions, Kind, Labels, Meta, RESOURCE_QUOTAS, Template, Text};
+use rollcall_objects::{DeleteOptions, Kind, Labels, Meta, RESOURCE_QUOTAS, Template, Text, Time};
 use serde_json::{Value, json};
 
 use super::Owner;
@@ -14,7 +14,8 @@ use crate::Waiting;
 pub(crate) const LARGEST_DELETION_BATCH: usize = 500;
 
 /// Declares what every controller that makes pods needs.
-pub(crate) fn set_up<C: Controller>(setup: &mut Setup<'_, C>) {
+pub(crate) fn set_up<C: Controller>(setup: &mut Setup<'_, C>, owner: Kind) {
+    setup.set_owners(owner, Kind::POD);
     setup.write(Kind::POD, &[Verb::Create, Verb::Patch, Verb::Delete]);
     watch_quotas(setup);
 }
@@ -103,6 +104,42 @@ impl<'a> Blueprint<'a> {
             format!(r#"{{"apiVersion":"v1","kind":"Pod","spec":{{{}}}}}"#, fields.join(","));
         Nameless::new(&self.metadata.to_string(), &others)
     }
+}
+
+/// Up to `allowance` of the wanted creations: first those that were never refused, and then those
+/// refused longest ago. So one that the server refuses does not stand in the way of the others.
+pub(crate) fn next_batch<T>(
+    wanted: impl Iterator<Item = T>,
+    allowance: usize,
+    refused_at: impl Fn(&T) -> Option<Time>,
+) -> Vec<T> {
+    let (mut batch, mut fresh) = (Vec::new(), 0);
+    for creation in wanted {
+        let refused = refused_at(&creation);
+        fresh += usize::from(refused.is_none());
+        batch.push((refused, creation));
+        if fresh >= allowance {
+            break;
+        }
+    }
+    batch.sort_by_key(|(refused, _)| *refused);
+    batch.into_iter().take(allowance).map(|(_, creation)| creation).collect()
+}
+
+/// A status with its count of terminating pods, which `field` picks out.
+///
+/// Servers before 1.35 drop that field. So where the stored status lacks it, it goes only with
+/// another change: alone it would be written for ever.
+pub(crate) fn with_terminating<S: PartialEq>(
+    mut wanted: S,
+    stored: &S,
+    count: u32,
+    field: fn(&mut S) -> &mut Option<u32>,
+) -> S {
+    if field(&mut wanted).is_some() || wanted != *stored {
+        *field(&mut wanted) = Some(count);
+    }
+    wanted
 }
 
 /// Why the server refuses to create or delete an object of this kind, if it does.

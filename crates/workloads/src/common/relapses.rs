@@ -29,7 +29,9 @@ impl Relapses {
     pub(crate) fn observe(&mut self, change: &Change<Pod>, selector: &Selector, now: Time) {
         let age = |pod: &Pod| now.since(pod.meta.created);
         let has_failed = match (&change.old, change.new.as_ref().filter(|new| !new.meta.deleting)) {
-            (Some(old), Some(new)) if new.is_ready && !old.is_ready => {
+            (Some(old), Some(new))
+                if new.is_ready && !old.is_ready && selector.matches(&new.meta.labels) =>
+            {
                 return *self = Self::default();
             }
             // The end of a pod that served, or that outlived any back-off, is no loop.

@@ -5,7 +5,7 @@
 
 use std::io;
 
-use rollcall_objects::Template;
+use rollcall_objects::{NAME_ALPHABET, Template};
 use serde::Serialize;
 use serde_json::ser::Formatter;
 use serde_json::value::RawValue;
@@ -20,6 +20,18 @@ pub(super) fn encode(template: &Template) -> Result<Box<RawValue>, serde_json::E
     let mut bytes = Vec::new();
     patch.serialize(&mut Serializer::with_formatter(&mut bytes, LikeGo))?;
     serde_json::from_slice(&bytes)
+}
+
+/// The hash by which stock names a StatefulSet's revision: FNV-1 of its data and the collision
+/// count, with each decimal digit spelled as a letter.
+pub(crate) fn stock_hash(
+    template: &Template,
+    collisions: u32,
+) -> Result<String, serde_json::Error> {
+    let text = format!("{}{collisions}", encode(template)?);
+    let step = |sum: u32, byte| sum.wrapping_mul(16_777_619) ^ u32::from(byte);
+    let spell = |digit| char::from(NAME_ALPHABET[usize::from(digit) % NAME_ALPHABET.len()]);
+    Ok(text.bytes().fold(2_166_136_261, step).to_string().bytes().map(spell).collect())
 }
 
 /// Where Go's `encoding/json`, given untyped values, differs from compact `serde_json`.

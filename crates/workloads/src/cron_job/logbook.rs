@@ -48,7 +48,7 @@ impl<'a> Logbook<'a> {
     /// The deletions that make way for a new run. Each waits until its own run is on record.
     pub(super) fn replace_active(&self) -> Vec<Write> {
         let jobs = self.status.active.iter().filter_map(|it| self.find(it));
-        jobs.filter(|job| self.may_delete(job)).map(run::delete).collect()
+        jobs.filter(|job| self.may_delete(job)).map(|job| run::delete(self.cron, job)).collect()
     }
 
     /// Deletes the finished Jobs beyond the history limits, oldest first.
@@ -71,7 +71,7 @@ impl<'a> Logbook<'a> {
                 && self.cron.status.active.iter().all(|it| it.uid != job.meta.uid)
         };
         let surplus = limits.into_iter().flat_map(beyond).filter(is_on_record);
-        surplus.filter(|job| self.may_delete(job)).map(run::delete).collect()
+        surplus.filter(|job| self.may_delete(job)).map(|job| run::delete(self.cron, job)).collect()
     }
 
     /// The warning of a running Job that was started by hand, and so is no run.

@@ -6,9 +6,9 @@
 mod logbook;
 mod run;
 
-use rollcall_engine::{Context, Controller, Notice, Setup, Verb};
+use rollcall_engine::{Change, Context, Controller, Notice, Setup, Verb, Wake};
 use rollcall_objects::{
-    CRON_JOBS, Concurrency, CronJob, InvalidSchedule, JOBS, Kind, Schedule, Source, Time,
+    CRON_JOBS, Concurrency, CronJob, InvalidSchedule, JOBS, Kind, Schedule, Source, Time, TimeZone,
 };
 
 use self::logbook::Logbook;
@@ -19,12 +19,22 @@ use crate::common::pods::{refusal, watch_quotas};
 /// More missed runs than this suggest a wrong clock.
 const MANY_MISSED: usize = 100;
 
-pub(crate) struct CronJobs;
+pub(crate) struct CronJobs {
+    /// The zone of a CronJob that names none.
+    pub(crate) time_zone: TimeZone,
+}
+
+#[derive(Default)]
+pub(crate) struct Memory {
+    /// The latest run that was seen to begin, in case its Job goes before the status is stored.
+    latest: Option<Time>,
+    /// When its schedule or time zone was last seen to change.
+    rescheduled: Option<Time>,
+}
 
 impl Controller for CronJobs {
     type Subject = CronJob;
-    /// The latest run that was seen to begin, in case its Job goes before the status is stored.
-    type Memory = Option<Time>;
+    type Memory = Memory;
     type Wait = Waiting;
 
     fn name(&self) -> &'static str {
@@ -38,31 +48,32 @@ impl Controller for CronJobs {
     fn set_up(&self, setup: &mut Setup<'_, Self>) {
         setup.write(Kind::CRON_JOB, &[Verb::PatchStatus]);
         setup.write(Kind::JOB, &[Verb::Create, Verb::Delete]);
+        setup.set_owners(Kind::CRON_JOB, Kind::JOB);
         watch_quotas(setup);
+        setup.watch(CRON_JOBS, cron_job_changed);
         setup.watch(JOBS, |change, wake| {
             for job in change.states() {
-                if let Some((cron, latest)) = wake.controller_of(&job.meta) {
-                    *latest = run::due_time(cron, job).max(*latest);
+                if let Some((cron, memory)) = wake.controller_of(&job.meta) {
+                    memory.latest = run::due_time(cron, job).max(memory.latest);
                 }
             }
         });
     }
 
-    fn decide(
-        &mut self,
-        cron: &CronJob,
-        latest: &mut Option<Time>,
-        context: &Context<'_>,
-    ) -> Decision {
-        let mut book = Logbook::read(cron, *latest, context);
-        let schedule = Schedule::new(&cron.spec.schedule, cron.spec.time_zone.as_deref());
+    fn decide(&mut self, cron: &CronJob, memory: &mut Memory, context: &Context<'_>) -> Decision {
+        let mut book = Logbook::read(cron, memory.latest, context);
+        let schedule = Schedule::with_default_zone(
+            &cron.spec.schedule,
+            cron.spec.time_zone.as_deref(),
+            &self.time_zone,
+        );
         let mut decision = match schedule {
             _ if cron.meta.deleting => Decision::default(),
             Err(cause) => unreadable(&cause),
             Ok(_) if cron.spec.suspend => {
                 Decision { waiting: Some(Waiting::Suspended), ..Decision::default() }
             }
-            Ok(schedule) => keep_time(cron, &schedule, &mut book, context),
+            Ok(schedule) => keep_time(cron, &schedule, memory.rescheduled, &mut book, context),
         };
         decision.writes.extend(book.prune());
         Decision {
@@ -73,14 +84,31 @@ impl Controller for CronJobs {
     }
 }
 
+fn cron_job_changed(change: &Change<CronJob>, wake: &mut Wake<'_, CronJobs>) {
+    let (Some(old), Some(new), now) = (&change.old, &change.new, wake.now) else { return };
+    if (&old.spec.schedule, &old.spec.time_zone) != (&new.spec.schedule, &new.spec.time_zone) {
+        // The watch may be late, and a run that came due meanwhile is owed.
+        let recorded =
+            new.spec.schedule_written.filter(|time| Some(*time) > old.spec.schedule_written);
+        wake.subject(new).rescheduled = Some(recorded.map_or(now, |time| time.min(now)));
+    }
+}
+
 fn keep_time(
     cron: &CronJob,
     schedule: &Schedule,
+    rescheduled: Option<Time>,
     book: &mut Logbook<'_>,
     context: &Context<'_>,
 ) -> Decision {
     let (spec, now) = (&cron.spec, context.now);
-    let last = book.status.last_schedule_time.unwrap_or(cron.meta.created);
+    let last_run = book.status.last_schedule_time;
+    // A schedule owes no run from before it was set. After a restart, a last run that is not on the
+    // schedule shows that it is new.
+    let rescheduled = rescheduled.or_else(|| {
+        spec.schedule_written.filter(|_| last_run.is_some_and(|time| !schedule.includes(time)))
+    });
+    let last = last_run.unwrap_or(cron.meta.created).max(rescheduled.unwrap_or_default());
     let too_late = spec
         .starting_deadline_seconds
         .map(|it| Time::from_unix_ms(now.unix_ms().saturating_sub(it.saturating_mul(1000))));

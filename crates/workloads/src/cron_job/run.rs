@@ -42,12 +42,13 @@ pub(super) fn create(cron: &CronJob, due: Time, schedule: &Schedule) -> Write {
         .on_failure(Notice::warning("FailedCreate", "Error creating job: "))
 }
 
-pub(super) fn delete(job: &Job) -> Write {
+pub(super) fn delete(cron: &CronJob, job: &Job) -> Write {
     let how = DeleteOptions {
         propagation_policy: Some(Propagation::Background),
         ..DeleteOptions::default()
     };
     Write::delete_unchanged(Kind::JOB, &job.meta, how)
+        .after_reading(Kind::CRON_JOB, cron.meta.key.clone())
         .on_success(Notice::normal("SuccessfulDelete", "Deleted job ").followed_by_name())
         .on_failure(Notice::warning("FailedDelete", "Error deleting job: "))
 }

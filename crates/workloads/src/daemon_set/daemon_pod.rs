@@ -2,7 +2,7 @@
 
 use rollcall_engine::{Notice, Write};
 use rollcall_objects::{
-    DaemonSet, NodeConstraints, Phase, Pod, TaintEffect, Template, Text, Toleration,
+    DaemonSet, NodeConstraints, Phase, Pod, Scheduling, TaintEffect, Template, Text, Toleration,
 };
 use serde_json::{Value, json};
 
@@ -27,9 +27,14 @@ const ALWAYS_TOLERATED: [(&str, TaintEffect); 6] = [
 const TOLERATED_ON_HOST_NETWORK: (&str, TaintEffect) =
     ("node.kubernetes.io/network-unavailable", TaintEffect::NoSchedule);
 
-/// Which nodes the pods of this template may be on, given the tolerations that they gain.
-pub(super) fn constraints(template: &Template) -> Result<NodeConstraints, serde_json::Error> {
+/// Which nodes the pods of this template may be on, given the tolerations that they gain and
+/// what their RuntimeClass adds.
+pub(super) fn constraints(
+    template: &Template,
+    class: &Scheduling,
+) -> Result<NodeConstraints, serde_json::Error> {
     let mut constraints = template.node_constraints()?;
+    constraints.add(class);
     constraints.tolerations.extend(added_tolerations(constraints.host_network));
     Ok(constraints)
 }

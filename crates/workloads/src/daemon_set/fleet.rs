@@ -150,7 +150,7 @@ impl Fleet {
     }
 
     fn new(rules: Rules) -> Result<Self, Invalid> {
-        let constraints = daemon_pod::constraints(&rules.template)?;
+        let constraints = daemon_pod::constraints(&rules.template, &rules.scheduling)?;
         let (pods, hashes, relapses, changed, as_of, judged) = Default::default();
         Ok(Self { rules, constraints, pods, hashes, relapses, changed, as_of, judged })
     }

@@ -12,8 +12,8 @@ use std::sync::Arc;
 
 use rollcall_engine::{Change, Context, Controller, Setup, Verb, Wake, Write};
 use rollcall_objects::{
-    CONTROLLER_REVISIONS, ControllerRevision, DAEMON_SETS, DaemonSet, DaemonSetStatus, Kind, NODES,
-    Node, PODS, Pod, Source, Text,
+    CONTROLLER_REVISIONS, ControllerRevision, DAEMON_SETS, DaemonSet, DaemonSetStatus, Key, Kind,
+    NODES, Node, PODS, Pod, RUNTIME_CLASSES, RuntimeClass, Source, Template,
 };
 
 use self::fleet::Fleet;
@@ -21,14 +21,16 @@ use self::post::Rules;
 use self::rollout::{Budget, Moves};
 use crate::Waiting;
 use crate::common::history::{Convention, HASH_LABEL, History};
+use crate::common::naming::LONGEST_NAME;
 use crate::common::pods::{self, LARGEST_DELETION_BATCH, refusal};
-use crate::common::{Claims, Decision, Invalid, Owner};
+use crate::common::{Claims, Decision, Invalid, Owner, OwnerChanges};
 
 pub(crate) struct DaemonSets;
 
 const REVISIONS: Convention = Convention {
     hash_label: HASH_LABEL,
     mark: |it| it.meta.labels.get(HASH_LABEL).map_or("", |hash| hash),
+    longest_name: LONGEST_NAME,
     counts_used: true,
 };
 
@@ -37,9 +39,18 @@ pub(crate) struct Memory {
     pod_claims: Claims,
     revision_claims: Claims,
     fleet: Option<Fleet>,
-    /// The node of the latest creation. The next starts after it, so that a node whose pod the
-    /// server refuses does not stand in the way of the others.
-    last_served: Text,
+    /// The RuntimeClass that this template names.
+    runtime_class: Option<(Template, Option<Key>)>,
+}
+
+impl Memory {
+    fn runtime_class(&mut self, template: &Template) -> Result<Option<Key>, Invalid> {
+        if self.runtime_class.as_ref().is_none_or(|(known, _)| known != template) {
+            let name = template.node_constraints()?.runtime_class_name;
+            self.runtime_class = Some((template.clone(), name.map(Key::global)));
+        }
+        Ok(self.runtime_class.as_ref().and_then(|(_, class)| class.clone()))
+    }
 }
 
 impl Controller for DaemonSets {
@@ -59,9 +70,12 @@ impl Controller for DaemonSets {
         setup.watch(PODS, pod_changed);
         setup.watch(NODES, node_changed);
         setup.watch(CONTROLLER_REVISIONS, revision_changed);
+        setup.watch(RUNTIME_CLASSES, runtime_class_changed);
+        setup.write(Kind::RUNTIME_CLASS, &[]);
+        setup.set_owners(Kind::DAEMON_SET, Kind::CONTROLLER_REVISION);
         setup.write(Kind::DAEMON_SET, &[Verb::PatchStatus]);
         setup.write(Kind::CONTROLLER_REVISION, &[Verb::Create, Verb::Patch, Verb::Delete]);
-        pods::set_up(setup);
+        pods::set_up(setup, Kind::DAEMON_SET);
     }
 
     fn decide(&mut self, set: &DaemonSet, memory: &mut Memory, context: &Context<'_>) -> Decision {
@@ -84,36 +98,41 @@ fn decide(
         History::read(&REVISIONS, owner, cluster, &spec.template, set.status.collision_count);
     let hashes = history.current_hashes();
     let Some(hash) = hashes.first().cloned() else {
-        let mut record = history.record(&set.annotations, context.now)?;
+        let mut record = history.record(None, &set.annotations, context.now)?;
         let refused = refusal(context, Kind::CONTROLLER_REVISION);
         record.waiting.get_or_insert(refused.unwrap_or(Waiting::Writing));
         return Ok(record);
     };
 
-    let fleet = Fleet::refresh(&mut memory.fleet, Rules::of(set, hashes)?, owner, context)?;
+    let class_key = memory.runtime_class(&spec.template)?;
+    let class = class_key.as_ref().and_then(|key| cluster.objects(RUNTIME_CLASSES).get(key));
+    let rules = Rules::of(set, hashes, class.map(|it| it.scheduling.clone()).unwrap_or_default())?;
+    let fleet = Fleet::refresh(&mut memory.fleet, rules, owner, context)?;
     let budget = Budget::of(&spec.update_strategy, fleet.census().desired)?;
-    let mut writes = memory.pod_claims.writes(owner, cluster, PODS, |_| true);
-    writes.extend(memory.revision_claims.writes(owner, cluster, CONTROLLER_REVISIONS, |_| true));
-    // Until it is settled which pods are ours, we might double one. An adoption also waits for a
-    // read, and by then the budget may be spent.
+    let OwnerChanges { adoptions: mut writes, releases } =
+        memory.pod_claims.writes(owner, cluster, PODS, |_| true);
+    // Until it is settled which pods are ours, we might double one.
+    let mut limit = None;
     if writes.is_empty() {
-        let Moves { deletions, creations } = rollout::moves(fleet, budget);
-        // The fleet's copy of a pod misses changes that no view keeps, and so has an old version.
-        let fresh = deletions
-            .filter_map(|(pod, node)| Some((cluster.objects(PODS).get(&pod.meta.key)?, node)));
-        writes.extend(
-            fresh.take(LARGEST_DELETION_BATCH).map(|(pod, node)| daemon_pod::delete(pod, node)),
-        );
+        writes = pod_writes(set, owner, &hash, rollout::moves(fleet, budget), context);
+        // The class may only be too new for its watch, and would have us choose other nodes.
+        if let Some(key) = class_key.filter(|_| class.is_none()) {
+            let after_read = |write: Write| write.after_reading(Kind::RUNTIME_CLASS, key.clone());
+            writes = writes.into_iter().map(after_read).collect();
+        }
         // While pods are going, an older revision may be about to fall out of use.
-        let limit = spec.revision_history_limit.filter(|_| writes.is_empty());
-        let nodes = next_to_serve(creations, &mut memory.last_served, context);
-        writes.extend(daemon_pod::create(set, owner, &hash, &nodes));
-        writes.extend(history.tidy(limit, |hash| fleet.has_pod_of(hash)));
+        limit = spec.revision_history_limit.filter(|_| writes.is_empty());
     }
+    writes.extend(history.tidy(limit, |hash| fleet.has_pod_of(hash)));
+    writes.extend(releases);
+    writes.extend(
+        memory.revision_claims.writes(owner, cluster, CONTROLLER_REVISIONS, |_| true).all(),
+    );
 
-    let status = status(set, fleet);
-    let is_routine =
-        set.status.observed_generation == set.meta.generation && set.status.number_unavailable > 0;
+    let (stored, status) = (&set.status, status(set, fleet));
+    let news =
+        |it: &DaemonSetStatus| (it.observed_generation, it.number_ready, it.number_available);
+    let is_routine = news(stored) == news(&status);
     let writing = (!writes.is_empty()).then_some(Waiting::Writing);
     Ok(Decision {
         status: Write::status(owner.kind, &set.meta, &set.status, &status)
@@ -124,27 +143,26 @@ fn decide(
             .or_else(|| rollout::waiting(fleet, budget)),
         revisit: fleet.next_deadline(),
         writes,
-        warning: None,
+        ..Decision::default()
     })
 }
 
-/// The nodes that get a pod in this decision.
-fn next_to_serve<'a>(
-    mut nodes: impl Iterator<Item = &'a Text>,
-    last_served: &mut Text,
+fn pod_writes(
+    set: &DaemonSet,
+    owner: Owner<'_>,
+    hash: &str,
+    Moves { deletions, creations }: Moves<'_>,
     context: &Context<'_>,
-) -> Vec<&'a Text> {
-    if context.is_creation_backing_off(Kind::POD) {
-        // It will not be sent, but tells the engine that a pod is still wanted.
-        return nodes.next().into_iter().collect();
-    }
-    let mut nodes: Vec<_> = nodes.collect();
-    nodes.sort_by_key(|node| (**node <= *last_served, *node));
-    nodes.truncate(context.creation_allowance());
-    if let Some(last) = nodes.last() {
-        last_served.clone_from(last);
-    }
-    nodes
+) -> Vec<Write> {
+    // The fleet's copy of a pod misses changes that no view keeps, and so has an old version.
+    let fresh = deletions
+        .filter_map(|(pod, node)| Some((context.cluster.objects(PODS).get(&pod.meta.key)?, node)));
+    let deletions =
+        fresh.take(LARGEST_DELETION_BATCH).map(|(pod, node)| daemon_pod::delete(pod, node));
+    let nodes = pods::next_batch(creations, context.creation_allowance(), |node| {
+        context.creation_refused_at(Kind::POD, node)
+    });
+    deletions.chain(daemon_pod::create(set, owner, hash, &nodes)).collect()
 }
 
 fn status(set: &DaemonSet, fleet: &Fleet) -> DaemonSetStatus {
@@ -187,6 +205,12 @@ fn node_changed(change: &Change<Node>, wake: &mut Wake<'_, DaemonSets>) {
         if let Some(fleet) = &mut wake.subject(set).fleet {
             fleet.touch(&node.meta.key.name);
         }
+    }
+}
+
+fn runtime_class_changed(change: &Change<RuntimeClass>, wake: &mut Wake<'_, DaemonSets>) {
+    if change.states().any(|class| class.scheduling != Default::default()) {
+        wake.subjects.iter().for_each(|set| _ = wake.subject(set));
     }
 }
 

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use rollcall_objects::{
-    DaemonSet, Node, NodeConstraints, Pod, Selector, TaintEffect, Template, Text, Time,
+    DaemonSet, Node, NodeConstraints, Pod, Scheduling, Selector, TaintEffect, Template, Text, Time,
 };
 
 use super::daemon_pod::{self, GENERATION_LABEL};
@@ -17,6 +17,8 @@ use crate::common::history::HASH_LABEL;
 pub(super) struct Rules {
     pub(super) selector: Selector,
     pub(super) template: Template,
+    /// What the RuntimeClass of the template adds to it.
+    pub(super) scheduling: Scheduling,
     /// The revision hashes that stand for the template.
     pub(super) hashes: Vec<Text>,
     pub(super) template_generation: Option<Text>,
@@ -90,10 +92,15 @@ pub(super) struct Post {
 }
 
 impl Rules {
-    pub(super) fn of(set: &DaemonSet, hashes: Vec<Text>) -> Result<Self, Invalid> {
+    pub(super) fn of(
+        set: &DaemonSet,
+        hashes: Vec<Text>,
+        scheduling: Scheduling,
+    ) -> Result<Self, Invalid> {
         Ok(Self {
             selector: set.spec.selector.clone(),
             template: set.spec.template.clone(),
+            scheduling,
             hashes,
             template_generation: daemon_pod::template_generation(set),
             min_ready_seconds: set.spec.min_ready_seconds,

@@ -2,14 +2,14 @@
 //!
 //! Each decision takes the first of these steps that has something to write:
 //!
-//! 1. adopt and release ReplicaSets;
+//! 1. adopt ReplicaSets;
 //! 2. bring the current set's revision and annotations up to date;
 //! 3. roll back, if the deprecated annotation asks for it;
 //! 4. spread a change of `replicas` over the sets (all that a paused Deployment does);
 //! 5. follow the strategy.
 //!
-//! Only when no step is left does it report a status, so whoever sees `observedGeneration` also
-//! sees that generation's ReplicaSets.
+//! Only when no step is left does it report on a new generation, so whoever sees
+//! `observedGeneration` also sees that generation's ReplicaSets.
 
 mod annotations;
 mod budget;
@@ -22,18 +22,28 @@ mod scaling;
 mod status;
 mod writes;
 
+use std::collections::BTreeSet;
+
 use rollcall_engine::{Change, Context, Controller, Notice, Setup, Verb, Wake, Write};
 use rollcall_objects::{
     DEPLOYMENTS, DeleteOptions, Deployment, Kind, PODS, Pod, REPLICA_SETS, ReplicaSet, Source,
-    Strategy, TEMPLATE_HASH_LABEL,
+    Strategy, TEMPLATE_HASH_LABEL, Text,
 };
 
 use self::budget::Budget;
 use self::revisions::Revisions;
 use crate::Waiting;
-use crate::common::{Claims, Decision, Invalid, Owner, naming, pods};
+use crate::common::{Claims, Decision, Invalid, Owner, OwnerChanges, naming, pods};
 
 pub(crate) struct Deployments;
+
+#[derive(Default)]
+pub(crate) struct Memory {
+    claims: Claims,
+    /// The UIDs of the sets whose template was seen to be edited. `managedFields` show most such
+    /// edits for good, but not one that only removes something.
+    edited: BTreeSet<Text>,
+}
 
 /// Everything that a decision about one Deployment rests on.
 struct Rollout<'a> {
@@ -54,7 +64,7 @@ enum Step {
 
 impl Controller for Deployments {
     type Subject = Deployment;
-    type Memory = Claims;
+    type Memory = Memory;
     type Wait = Waiting;
 
     fn name(&self) -> &'static str {
@@ -69,6 +79,7 @@ impl Controller for Deployments {
         setup.watch(REPLICA_SETS, set_changed);
         setup.watch(PODS, pod_changed);
         pods::watch_quotas(setup);
+        setup.set_owners(Kind::DEPLOYMENT, Kind::REPLICA_SET);
         setup.write(Kind::DEPLOYMENT, &[Verb::Patch, Verb::PatchStatus]);
         setup.write(Kind::REPLICA_SET, &[Verb::Create, Verb::Patch, Verb::Delete]);
     }
@@ -76,32 +87,45 @@ impl Controller for Deployments {
     fn decide(
         &mut self,
         deployment: &Deployment,
-        claims: &mut Claims,
+        memory: &mut Memory,
         context: &Context<'_>,
     ) -> Decision {
-        Rollout::new(deployment, context)
-            .map_or_else(Invalid::into_decision, |it| it.decide(claims))
+        let rollout = match Rollout::new(deployment, &memory.edited, context) {
+            Ok(rollout) => rollout,
+            Err(invalid) => return invalid.into_decision(),
+        };
+        let OwnerChanges { adoptions, releases } =
+            memory.claims.writes(rollout.owner, context.cluster, REPLICA_SETS, |_| true);
+        let mut decision = if adoptions.is_empty() {
+            rollout.decide()
+        } else {
+            Decision { waiting: Some(Waiting::Writing), ..Decision::write(adoptions) }
+        };
+        decision.writes.extend(releases);
+        decision
     }
 }
 
 impl<'a> Rollout<'a> {
-    fn new(deployment: &'a Deployment, context: &'a Context<'a>) -> Result<Self, Invalid> {
+    fn new(
+        deployment: &'a Deployment,
+        edited: &BTreeSet<Text>,
+        context: &'a Context<'a>,
+    ) -> Result<Self, Invalid> {
         let spec = &deployment.spec;
         Invalid::check_selector(&spec.selector, &spec.template)?;
         let owner =
             Owner { kind: Kind::DEPLOYMENT, meta: &deployment.meta, selector: &spec.selector };
-        let sets = Revisions::read(deployment, owner, context.cluster);
+        let sets = Revisions::read(deployment, owner, edited, context.cluster);
         Invalid::check_hash(&spec.selector, &spec.template, TEMPLATE_HASH_LABEL, &sets.hash)?;
         Ok(Self { deployment, owner, budget: Budget::of(spec)?, sets, context })
     }
 
-    fn decide(&self, claims: &mut Claims) -> Decision {
-        let claims = claims.writes(self.owner, self.context.cluster, REPLICA_SETS, |_| true);
-        if let Some(pause) = self.collision_pause().filter(|_| claims.is_empty()) {
+    fn decide(&self) -> Decision {
+        if let Some(pause) = self.collision_pause() {
             return pause;
         }
-        let step = if claims.is_empty() { self.next_step() } else { Step::Write(claims) };
-        let waiting = match step {
+        let waiting = match self.next_step() {
             Step::Write(writes) => return self.while_writing(writes),
             Step::Wait(waiting) => Some(waiting),
             Step::Rest => None,
@@ -121,6 +145,7 @@ impl<'a> Rollout<'a> {
             waiting: refused.or(waiting).or(unfinished),
             revisit: report.deadline.into_iter().chain(recount).min(),
             warning: self.drift(),
+            ..Decision::default()
         }
     }
 
@@ -134,27 +159,41 @@ impl<'a> Rollout<'a> {
         )
     }
 
-    /// A set that is current by its hash alone was altered, by a webhook or by hand.
+    /// A set that is current by its hash alone was altered by a webhook.
     fn drift(&self) -> Option<Notice> {
         let template = &self.deployment.spec.template;
         let set = self.sets.current.filter(|set| !set.spec.template.means_the_same_as(template))?;
         let name = &set.meta.key.name;
         let message = format!(
-            "The template of replica set {name} was altered; unless a webhook does that, restart the rollout to restore it"
+            "The template of replica set {name} was altered, as by an admission webhook; it stays the current one"
         );
         Some(Notice::warning("TemplateAltered", message))
     }
 
     fn while_writing(&self, writes: Vec<Write>) -> Decision {
-        let refusal = self.context.creation_refusal(Kind::REPLICA_SET);
+        // The refusal of an earlier template's set says nothing of this one's.
+        let name = writes::key_for_current(self).name;
+        let refused_at = self.context.creation_refused_at(Kind::REPLICA_SET, &name);
+        let refusal = refused_at.and(self.context.creation_refusal(Kind::REPLICA_SET));
         Decision {
-            status: refusal.and_then(|failure| status::creation_refused(self, failure)),
+            status: match refusal {
+                Some(failure) => status::creation_refused(self, failure),
+                None => self.readiness_news(),
+            },
             waiting: Some(
                 refusal.map_or(Waiting::Writing, |it| Waiting::Refused(it.message.clone())),
             ),
             warning: self.drift(),
             ..Decision::write(writes)
         }
+    }
+
+    /// A pod that turns ready lets the rollout go on, and the news of it does not wait for that.
+    fn readiness_news(&self) -> Option<Write> {
+        let Deployment { meta, status: stored, .. } = self.deployment;
+        self.sets.current.filter(|_| stored.observed_generation == meta.generation)?;
+        let status = status::report(self).status;
+        status::has_readiness_changed(stored, &status).then(|| writes::status(self, &status))?
     }
 
     fn next_step(&self) -> Step {
@@ -203,10 +242,30 @@ impl<'a> Rollout<'a> {
 }
 
 fn set_changed(change: &Change<ReplicaSet>, wake: &mut Wake<'_, Deployments>) {
-    Claims::route(change, wake, |deployment| &deployment.spec.selector, |claims| claims);
+    Claims::route(
+        change,
+        wake,
+        |deployment| &deployment.spec.selector,
+        |memory| &mut memory.claims,
+    );
     for set in change.states() {
-        wake.controller_of(&set.meta);
+        let Some((_, memory)) = wake.controller_of(&set.meta) else { continue };
+        match (&change.old, &change.new) {
+            (Some(old), Some(new)) if is_edit_of_template(old, new) => {
+                memory.edited.insert(set.meta.uid.clone());
+            }
+            (_, None) => drop(memory.edited.remove(&set.meta.uid)),
+            _ => {}
+        }
     }
+}
+
+/// A webhook may alter the template along with any write of ours, and each of those changes more.
+fn is_edit_of_template(old: &ReplicaSet, new: &ReplicaSet) -> bool {
+    old.meta.generation != new.meta.generation
+        && (old.spec.replicas, old.spec.min_ready_seconds, &old.annotations)
+            == (new.spec.replicas, new.spec.min_ready_seconds, &new.annotations)
+        && !old.spec.template.means_the_same_as(&new.spec.template)
 }
 
 /// A pod that is being deleted has left its ReplicaSet's status, yet Recreate waits for its end.

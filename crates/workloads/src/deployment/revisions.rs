@@ -1,7 +1,9 @@
 //! A Deployment's ReplicaSets: which is current, and what can be relied on in each.
 
+use std::collections::BTreeSet;
+
 use rollcall_engine::Cluster;
-use rollcall_objects::{Deployment, REPLICA_SETS, ReplicaSet, TEMPLATE_HASH_LABEL};
+use rollcall_objects::{Deployment, REPLICA_SETS, ReplicaSet, TEMPLATE_HASH_LABEL, Text};
 
 use super::annotations::revision;
 use crate::common::Owner;
@@ -16,7 +18,13 @@ pub(super) struct Revisions<'a> {
 }
 
 impl<'a> Revisions<'a> {
-    pub(super) fn read(deployment: &Deployment, owner: Owner<'a>, cluster: &'a Cluster) -> Self {
+    /// `edited` has the UIDs of the sets whose template was seen to be edited.
+    pub(super) fn read(
+        deployment: &Deployment,
+        owner: Owner<'a>,
+        edited: &BTreeSet<Text>,
+        cluster: &'a Cluster,
+    ) -> Self {
         let template = &deployment.spec.template;
         let hash = template.hash(deployment.status.collision_count.unwrap_or(0));
         let owned = cluster.objects(REPLICA_SETS).controlled_by(owner.meta);
@@ -26,9 +34,12 @@ impl<'a> Revisions<'a> {
         // Among equals the oldest and then the first by name is current, as for stock.
         old.sort_by_key(|set| set.meta.created);
         let by_meaning = old.iter().position(|set| set.spec.template.means_the_same_as(template));
-        // A set with our hash and another template is what a webhook made of ours.
+        // A set with our hash and another template is what a webhook made of ours, unless a
+        // client wrote that template. Then it is old, and its name a collision.
         let has_our_hash = |set: &&ReplicaSet| {
             set.meta.labels.get(TEMPLATE_HASH_LABEL).is_some_and(|it| *it == &*hash)
+                && !set.spec.has_foreign_template
+                && !edited.contains(&set.meta.uid)
         };
         let current =
             by_meaning.or_else(|| old.iter().position(has_our_hash)).map(|at| old.remove(at));

@@ -9,6 +9,7 @@ use super::annotations::{REVISION, REVISION_HISTORY};
 use super::budget::LARGEST_COUNT;
 use super::writes::CREATE_ERROR;
 use super::{Rollout, writes};
+use crate::common::pods::with_terminating;
 use crate::replica_set::REPLICA_FAILURE;
 
 const AVAILABLE: &str = "Available";
@@ -70,7 +71,17 @@ pub(super) fn report(rollout: &Rollout<'_>) -> Report {
         report.follow_progress(rollout);
         report.relay_replica_failure(rollout);
     }
-    report
+    let terminating = sets.sum(|set| set.status.terminating_replicas.unwrap_or(0));
+    let status = with_terminating(report.status, &deployment.status, terminating, |status| {
+        &mut status.terminating_replicas
+    });
+    Report { status, ..report }
+}
+
+/// Whether a pod has turned ready or available, or stopped being so.
+pub(super) fn has_readiness_changed(before: &DeploymentStatus, after: &DeploymentStatus) -> bool {
+    before.ready_replicas != after.ready_replicas
+        || before.available_replicas != after.available_replicas
 }
 
 /// The stored status, with the news that the current set cannot be created.

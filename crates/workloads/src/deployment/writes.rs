@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::Rollout;
 use super::annotations::{self, REVISION, REVISION_HISTORY, ROLLBACK_TO};
-use crate::common::naming::{count_collision, hashed_name};
+use crate::common::naming::{LONGEST_NAME, count_collision, hashed_name};
 
 const SET: Kind = Kind::REPLICA_SET;
 /// The reason of the event and the condition that tell of a refused ReplicaSet.
@@ -18,7 +18,7 @@ pub(super) const CREATE_ERROR: &str = "ReplicaSetCreateError";
 /// Where the set of the present template goes, if it must be created.
 pub(super) fn key_for_current(rollout: &Rollout<'_>) -> Key {
     let key = &rollout.deployment.meta.key;
-    key.sibling(hashed_name(&key.name, &rollout.sets.hash))
+    key.sibling(hashed_name(&key.name, &rollout.sets.hash, LONGEST_NAME))
 }
 
 /// Creates the set of the present template, or counts a collision if its name is taken.
@@ -102,9 +102,7 @@ pub(super) fn status(rollout: &Rollout<'_>, status: &DeploymentStatus) -> Option
     let deployment = rollout.deployment;
     let Some(revision) = unrecorded_revision(rollout) else {
         let stored = &deployment.status;
-        let was_at_rest =
-            [stored.updated_replicas, stored.available_replicas] == [stored.replicas; 2];
-        let is_routine = !was_at_rest
+        let is_routine = !super::status::has_readiness_changed(stored, status)
             && status.observed_generation == stored.observed_generation
             && status.conditions.agree_with(&stored.conditions);
         let write = Write::status(Kind::DEPLOYMENT, &deployment.meta, stored, status);

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use rollcall_engine::{Cluster, Notice, Setup};
+use rollcall_engine::{Cluster, Context, Notice, Setup};
 use rollcall_objects::{
-    Amount, DEPLOYMENTS, DisruptionBudgetSpec, Kind, Meta, Pod, REPLICA_SETS,
-    REPLICATION_CONTROLLERS, Rounding, STATEFUL_SETS, Source, View,
+    Amount, DEPLOYMENTS, DisruptionBudgetSpec, Kind, Meta, OwnerReference, Pod, REPLICA_SETS,
+    REPLICATION_CONTROLLERS, Rounding, STATEFUL_SETS, Source, Text, View,
 };
 
 use super::DisruptionBudgets;
@@ -22,43 +22,73 @@ impl Expectation {
     pub(super) fn of(
         spec: &DisruptionBudgetSpec,
         pods: &[&Pod],
-        cluster: &Cluster,
+        context: &Context<'_>,
     ) -> Result<Self, String> {
-        let limit = match (&spec.max_unavailable, &spec.min_available) {
-            (None, None) => return Ok(Self::default()),
-            (None, Some(Amount::Count(wanted))) => {
-                return Ok(Self {
-                    expected: pods.iter().map(|_| 1).sum(),
-                    wanted: *wanted,
-                    warning: None,
-                });
-            }
-            (Some(limit), _) | (_, Some(limit)) => limit,
+        let Some(limit) = share_of_owners(spec) else {
+            let Some(Amount::Count(wanted)) = spec.min_available else {
+                return Ok(Self::default());
+            };
+            let expected = pods.iter().map(|pod| u32::from(!pod.is_finished())).sum();
+            return Ok(Self { expected, wanted, warning: None });
         };
         let (mut sizes, mut warning) = (BTreeMap::new(), None);
         for pod in pods {
             let name = &pod.meta.key.name;
-            let Some(owner) = pod.meta.controller() else {
-                let message = format!(
-                    "The pod {name} has no controller, so only a whole number in minAvailable can guard it"
-                );
-                warning.get_or_insert_with(|| Notice::warning("UnmanagedPods", message));
-                continue;
-            };
-            let unknown = || {
-                format!(
-                    "the size of the {} {}, which controls the pod {name}, is not known",
-                    owner.kind, owner.name
-                )
-            };
-            let (workload, size) = sized_owner(&pod.meta, cluster).ok_or_else(unknown)?;
-            sizes.insert(&workload.uid, size);
+            match pod.meta.controller().map(|owner| (owner, size_of(owner, &pod.meta, context))) {
+                Some((_, Ok((workload, size)))) => drop(sizes.insert(workload, size)),
+                // It serves nobody, so its owner's size cannot be missed. Often that is a Job.
+                _ if pod.is_finished() => {}
+                Some((OwnerReference { kind, name: owner, .. }, Err(cause))) => {
+                    return Err(format!(
+                        "the size of the {kind} {owner}, which controls the pod {name}, is not known: {cause}"
+                    ));
+                }
+                None => {
+                    let message = format!(
+                        "The pod {name} has no controller, so only a whole number in minAvailable can guard it"
+                    );
+                    warning.get_or_insert_with(|| Notice::warning("UnmanagedPods", message));
+                }
+            }
         }
         let expected = sizes.into_values().fold(0, u32::saturating_add);
         let count = limit.of(expected, Rounding::Up).map_err(|cause| cause.to_string())?;
         let wanted =
             if spec.max_unavailable.is_some() { expected.saturating_sub(count) } else { count };
         Ok(Self { expected, wanted, warning })
+    }
+}
+
+/// The custom resources whose `scale` the budget needs, each once.
+pub(super) fn custom_owners(spec: &DisruptionBudgetSpec, pods: &[&Pod]) -> Vec<OwnerReference> {
+    let pods = pods.iter().filter(|_| share_of_owners(spec).is_some());
+    let owners: BTreeMap<_, _> =
+        pods.filter_map(|pod| pod.meta.controller()).map(|owner| (&owner.uid, owner)).collect();
+    let is_custom =
+        |owner: &&OwnerReference| Kind::built_in(&owner.api_version, &owner.kind).is_none();
+    owners.into_values().filter(is_custom).cloned().collect()
+}
+
+/// The limit, unless it is a plain minimum.
+fn share_of_owners(spec: &DisruptionBudgetSpec) -> Option<&Amount> {
+    let percentage = spec.min_available.as_ref().filter(|it| matches!(it, Amount::Percent(_)));
+    spec.max_unavailable.as_ref().or(percentage)
+}
+
+/// The UID and the size of the workload behind a pod's controller.
+fn size_of<'a>(
+    owner: &'a OwnerReference,
+    pod: &Meta,
+    context: &Context<'a>,
+) -> Result<(&'a Text, u32), String> {
+    match (sized_owner(pod, context.cluster), context.scale_of(owner)) {
+        (Some((workload, size)), _) => Ok((&workload.uid, size)),
+        (None, Some(Ok(scale))) if scale.meta.uid == owner.uid => {
+            Ok((&owner.uid, scale.replicas()))
+        }
+        (None, Some(Ok(_))) => Err("another object has its name".to_owned()),
+        (None, Some(Err(failure))) => Err(failure.to_string()),
+        (None, None) => Err("it is gone, or has no scale subresource".to_owned()),
     }
 }
 

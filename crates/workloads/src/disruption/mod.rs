@@ -1,6 +1,7 @@
 //! Says how many of a budget's pods may be evicted. The API server grants evictions by that.
 
 mod expectation;
+mod stale_condition;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -12,11 +13,16 @@ use rollcall_objects::{
 };
 
 use self::expectation::Expectation;
+pub(crate) use self::stale_condition::StaleConditions;
 use crate::Waiting;
 use crate::common::Decision;
 
+const DISRUPTION_ALLOWED: &str = "DisruptionAllowed";
+const SYNC_FAILED: &str = "SyncFailed";
 /// A pod whose eviction was granted this long ago, and that is still there, is taken to stay.
 const EVICTION_SECONDS: u32 = 120;
+/// No watch tells of a custom resource's size, so it is read again this often.
+const SCALE_SECONDS: u32 = 10;
 
 pub(crate) struct DisruptionBudgets;
 
@@ -42,6 +48,7 @@ impl Controller for DisruptionBudgets {
     fn set_up(&self, setup: &mut Setup<'_, Self>) {
         setup.watch(PODS, pod_changed);
         setup.write(Kind::POD_DISRUPTION_BUDGET, &[Verb::PatchStatus]);
+        setup.read_scales();
         expectation::watch_sizes(setup);
     }
 
@@ -64,63 +71,74 @@ impl Controller for DisruptionBudgets {
         });
         let pods: Vec<_> =
             guarded.pods.iter().filter_map(|key| all.get(key)).map(|pod| &**pod).collect();
-        let mut decision = Decision::default();
-        let mut news = pods.is_empty().then(|| Notice::normal("NoPods", "No matching pods found"));
-        let mut status = DisruptionBudgetStatus { disruptions_allowed: 0, ..budget.status.clone() };
-        let (reason, message) = match Expectation::of(&budget.spec, &pods, context.cluster) {
-            Ok(Expectation { expected, wanted, warning }) => {
-                status.observed_generation = budget.meta.generation;
-                status.disrupted_pods = still_going(budget, &pods, now);
-                let is_healthy = |pod: &Pod| {
-                    pod.is_ready
-                        && !pod.meta.deleting
-                        && !status.disrupted_pods.contains_key(&pod.meta.key.name)
-                };
-                let healthy = pods.iter().map(|pod| u32::from(is_healthy(pod))).sum();
-                (status.expected_pods, status.desired_healthy, status.current_healthy) =
-                    (expected, wanted, healthy);
-                status.disruptions_allowed =
-                    if expected == 0 { 0 } else { healthy.saturating_sub(wanted) };
-                decision.waiting = (expected > 0 && healthy <= wanted)
-                    .then_some(Waiting::NoDisruption { healthy, wanted });
-                decision.revisit = status
-                    .disrupted_pods
-                    .values()
-                    .min()
-                    .map(|time| time.plus_seconds(EVICTION_SECONDS));
-                news = warning.or(news);
-                (
-                    if status.disruptions_allowed > 0 {
-                        "SufficientPods"
-                    } else {
-                        "InsufficientPods"
-                    },
-                    String::new(),
-                )
-            }
-            Err(cause) => {
-                let message = format!("Failed to calculate the number of expected pods: {cause}");
-                news = Some(Notice::warning("CalculateExpectedPodCountFailed", message));
-                decision.waiting = Some(Waiting::Invalid(cause.clone()));
-                ("SyncFailed", cause)
-            }
-        };
-        let truth = if status.disruptions_allowed > 0 { Truth::True } else { Truth::False };
-        let condition = Condition::new("DisruptionAllowed", truth, reason, &message, now);
-        let observed_generation = Some(status.observed_generation).filter(|it| *it > 0);
-        let condition = Condition { observed_generation, ..condition };
-        let stands = |old: &Condition| {
-            Condition { last_transition_time: old.last_transition_time, ..condition.clone() }
-                == *old
-        };
-        if !status.conditions.get(&condition.topic).is_some_and(stands) {
-            status.conditions.refresh(condition);
+        let custom = expectation::custom_owners(&budget.spec, &pods);
+        if custom.iter().any(|owner| context.scale_of(owner).is_none()) {
+            let waiting = waiting(&budget.status);
+            return Decision { scales_to_read: custom, waiting, ..Decision::default() };
         }
-        // Not as a status, which may be held back: until it is stored, evictions go by the old one.
-        let write =
-            Write::status(Kind::POD_DISRUPTION_BUDGET, &budget.meta, &budget.status, &status);
-        decision.writes.extend(write.map(|write| news.into_iter().fold(write, Write::on_success)));
+        let mut decision = report(budget, &pods, context);
+        let reread = custom.first().map(|_| now.plus_seconds(SCALE_SECONDS));
+        decision.revisit = decision.revisit.into_iter().chain(reread).min();
         decision
+    }
+}
+
+fn report(budget: &DisruptionBudget, pods: &[&Pod], context: &Context<'_>) -> Decision {
+    let (mut decision, now) = (Decision::default(), context.now);
+    let mut news = pods.is_empty().then(|| Notice::normal("NoPods", "No matching pods found"));
+    let mut status = DisruptionBudgetStatus { disruptions_allowed: 0, ..budget.status.clone() };
+    let (reason, message) = match Expectation::of(&budget.spec, pods, context) {
+        Ok(Expectation { expected, wanted, warning }) => {
+            status.observed_generation = budget.meta.generation;
+            status.disrupted_pods = still_going(budget, pods, now);
+            let is_healthy = |pod: &Pod| {
+                pod.is_ready
+                    && pod.is_active()
+                    && !status.disrupted_pods.contains_key(&pod.meta.key.name)
+            };
+            let healthy = pods.iter().map(|pod| u32::from(is_healthy(pod))).sum();
+            (status.expected_pods, status.desired_healthy, status.current_healthy) =
+                (expected, wanted, healthy);
+            status.disruptions_allowed =
+                if expected == 0 { 0 } else { healthy.saturating_sub(wanted) };
+            let oldest = status.disrupted_pods.values().min();
+            decision.revisit = oldest.map(|time| time.plus_seconds(EVICTION_SECONDS));
+            news = warning.or(news);
+            let allows = status.disruptions_allowed > 0;
+            (if allows { "SufficientPods" } else { "InsufficientPods" }, String::new())
+        }
+        Err(cause) => {
+            let message = format!("Failed to calculate the number of expected pods: {cause}");
+            news = Some(Notice::warning("CalculateExpectedPodCountFailed", message));
+            (SYNC_FAILED, cause)
+        }
+    };
+    set_condition(&mut status, reason, &message, now);
+    decision.waiting = waiting(&status);
+    let write = Write::status(Kind::POD_DISRUPTION_BUDGET, &budget.meta, &budget.status, &status);
+    decision.status = write.map(|write| news.into_iter().fold(write, Write::on_success));
+    decision
+}
+
+fn waiting(status: &DisruptionBudgetStatus) -> Option<Waiting> {
+    let (healthy, wanted) = (status.current_healthy, status.desired_healthy);
+    match status.conditions.get(DISRUPTION_ALLOWED).filter(|it| it.reason == SYNC_FAILED) {
+        Some(failure) => Some(Waiting::Invalid(failure.message.to_string())),
+        None => (status.expected_pods > 0 && healthy <= wanted)
+            .then_some(Waiting::NoDisruption { healthy, wanted }),
+    }
+}
+
+fn set_condition(status: &mut DisruptionBudgetStatus, reason: &str, message: &str, now: Time) {
+    let truth = if status.disruptions_allowed > 0 { Truth::True } else { Truth::False };
+    let condition = Condition::new(DISRUPTION_ALLOWED, truth, reason, message, now);
+    let observed_generation = Some(status.observed_generation).filter(|it| *it > 0);
+    let condition = Condition { observed_generation, ..condition };
+    let stands = |old: &Condition| {
+        Condition { last_transition_time: old.last_transition_time, ..condition.clone() } == *old
+    };
+    if !status.conditions.get(&condition.topic).is_some_and(stands) {
+        status.conditions.refresh(condition);
     }
 }
 

@@ -23,6 +23,7 @@ impl_view!(Perishable);
 #[derive(PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Spec {
+    #[serde(default, deserialize_with = "rollcall_objects::optional_count")]
     ttl_seconds_after_finished: Option<u32>,
 }
 
@@ -33,6 +34,10 @@ impl Controller for Expiries {
 
     fn name(&self) -> &'static str {
         "ttl-after-finished-controller"
+    }
+
+    fn queue(&self) -> &'static str {
+        "ttl_jobs_to_delete"
     }
 
     fn subjects(&self) -> Source<Perishable> {

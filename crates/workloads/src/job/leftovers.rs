@@ -18,8 +18,16 @@ impl Controller for Leftovers {
         "job-leftovers-controller"
     }
 
+    fn queue(&self) -> &'static str {
+        "job_orphan_pod"
+    }
+
     fn subjects(&self) -> Source<JobPod> {
         JOB_PODS
+    }
+
+    fn concerns(&self, pod: &JobPod) -> bool {
+        pod.is_tracked()
     }
 
     fn set_up(&self, setup: &mut Setup<'_, Self>) {

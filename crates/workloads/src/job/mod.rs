@@ -19,7 +19,7 @@ mod task_pod;
 mod verdict;
 
 use rollcall_engine::{Change, Context, Controller, Setup, Verb, Wake, Write};
-use rollcall_objects::{JOB_PODS, JOBS, Job, JobPod, Kind, Source};
+use rollcall_objects::{JOB_PODS, JOBS, Job, JobPod, JobStatus, Kind, Source};
 
 pub(crate) use self::expiry::Expiries;
 pub(crate) use self::leftovers::Leftovers;
@@ -27,7 +27,10 @@ use self::record::Record;
 use self::tally::Tally;
 use crate::Waiting;
 use crate::common::pods::{self, refusal};
-use crate::common::{Claims, Decision, Invalid, Owner};
+use crate::common::{Claims, Decision, Invalid, Owner, OwnerChanges};
+
+/// The most pods that are read before a Job is failed for its deadline.
+const MOST_WITNESSES: usize = 16;
 
 pub(crate) struct Jobs;
 
@@ -53,7 +56,7 @@ impl Controller for Jobs {
     fn set_up(&self, setup: &mut Setup<'_, Self>) {
         setup.watch(JOB_PODS, pod_changed);
         setup.write(Kind::JOB, &[Verb::PatchStatus]);
-        pods::set_up(setup);
+        pods::set_up(setup, Kind::JOB);
     }
 
     fn decide(&mut self, job: &Job, memory: &mut Memory, context: &Context<'_>) -> Decision {
@@ -73,20 +76,20 @@ impl Controller for Jobs {
 
 fn decide(job: &Job, memory: &mut Memory, context: &Context<'_>) -> Result<Decision, Invalid> {
     let (spec, now) = (&job.spec, context.now);
-    Invalid::check_selector(&spec.selector, &spec.template)?;
+    Invalid::check_match(&spec.selector, &spec.template)?;
     if !spec.is_indexed() && spec.completion_mode != "NonIndexed" {
         return Err(Invalid::CompletionMode(spec.completion_mode.clone()));
     }
     let owner = Owner { kind: Kind::JOB, meta: &job.meta, selector: &spec.selector };
-    let claims = memory.claims.writes_with(
+    let OwnerChanges { adoptions, releases } = memory.claims.writes_with(
         owner,
         context.cluster,
         JOB_PODS,
         |_| Some(true),
-        task_pod::on_claim,
+        |pod, is_adoption| task_pod::on_claim(job, pod, is_adoption),
     );
-    if !claims.is_empty() {
-        return Ok(Decision { waiting: Some(Waiting::Writing), ..Decision::write(claims) });
+    if !adoptions.is_empty() {
+        return Ok(Decision { waiting: Some(Waiting::Writing), ..Decision::write(adoptions) });
     }
 
     let record = memory.record.get_or_insert_with(|| Record::read(job, context));
@@ -94,7 +97,7 @@ fn decide(job: &Job, memory: &mut Memory, context: &Context<'_>) -> Result<Decis
     open.retain(|pod| owner.keeps(&pod.meta));
     let tally = Tally::of(job, open);
     let mut status = tally.status.clone();
-    let notices = verdict::judge(job, &tally, &mut status, now);
+    let notices = verdict::judge(job, &tally, record.last_success, &mut status, now);
     let mut decision = match verdict::reached(&status) {
         _ if job.meta.deleting => Decision::default(),
         None => staffing::adjust(job, owner, &tally, record, context),
@@ -109,7 +112,9 @@ fn decide(job: &Job, memory: &mut Memory, context: &Context<'_>) -> Result<Decis
     if !decision.writes.is_empty() {
         decision.waiting = refusal(context, Kind::POD).or(Some(Waiting::Writing));
     }
-    decision.writes.extend(tally.counted.iter().map(|pod| task_pod::untrack(pod)));
+    // First, or a Job that always has pods to make would never get to them.
+    decision.writes.splice(..0, tally.counted.iter().map(|pod| task_pod::untrack(pod)));
+    decision.writes.extend(releases);
     let running = match verdict::reached(&status) {
         Some(_) => Waiting::OldPodsEnding,
         None if spec.suspend => Waiting::Suspended,
@@ -119,13 +124,9 @@ fn decide(job: &Job, memory: &mut Memory, context: &Context<'_>) -> Result<Decis
             wanted: spec.completions.unwrap_or(1),
         },
     };
-    let write = Write::status(Kind::JOB, &job.meta, &job.status, &status);
-    let mut write = write.map(|write| notices.into_iter().fold(write, Write::on_success));
-    // Only counts are held back: clients that see pods come or go expect the status to say why.
-    let is_news = job.status.ready.is_none() || status.conditions != job.status.conditions;
-    decision.writes.extend(write.take_if(|_| is_news));
+    let write = status_write(job, &status, &tally);
     Ok(Decision {
-        status: write,
+        status: write.map(|write| notices.into_iter().fold(write, Write::on_success)),
         waiting: decision.waiting.or(Some(running)).filter(|_| status.ending().is_none()),
         revisit: verdict::deadline(job, &status)
             .filter(|it| *it > now)
@@ -134,6 +135,26 @@ fn decide(job: &Job, memory: &mut Memory, context: &Context<'_>) -> Result<Decis
             .min(),
         ..decision
     })
+}
+
+fn status_write(job: &Job, status: &JobStatus, tally: &Tally<'_>) -> Option<Write> {
+    let stored = &job.status;
+    // Finalizers wait for the lists of pods, and clients for the conditions and the ready pods.
+    let without_counts =
+        JobStatus { active: stored.active, terminating: stored.terminating, ..status.clone() };
+    let write =
+        Write::status(Kind::JOB, &job.meta, stored, status)?.routine_if(without_counts == *stored);
+    let is_newly_late = verdict::reached(stored).is_none()
+        && verdict::reached(status).is_some_and(|it| it.reason == verdict::DEADLINE_EXCEEDED);
+    // A verdict is final, and the pods may have succeeded in time while their watch is late. One
+    // that is still running shows that they have not, unless a success policy needs only some.
+    let witnesses = if job.spec.success_rules().is_empty() { 1 } else { MOST_WITNESSES };
+    let running = tally.active.iter().take(if is_newly_late { witnesses } else { 0 });
+    Some(
+        running.fold(write, |write, pod| {
+            write.after_reading_unchanged(Kind::POD, pod.meta.key.clone())
+        }),
+    )
 }
 
 fn pod_changed(change: &Change<JobPod>, wake: &mut Wake<'_, Jobs>) {

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use rollcall_engine::{Backoff, Context};
-use rollcall_objects::{JOB_PODS, Job, JobPod, Key, Phase, Text, Time};
+use rollcall_objects::{JOB_PODS, JOBS, Job, JobPod, Key, Kind, Phase, Text, Time};
 
 use super::tally::has_failed;
+use super::task_pod::JOB_UID_LABEL;
 
 /// Between a failure and the next pod.
 pub(super) const BACKOFF: Backoff =
@@ -18,7 +19,10 @@ const MOST_FAILURES: usize = 8;
 pub(super) struct Record {
     /// The pods that have not finished, or are not yet counted. Only the cache has their versions.
     open: BTreeSet<Key>,
-    last_success: Time,
+    /// The pods that it selected, and another Job controlled, when it was first decided.
+    strangers: Vec<Key>,
+    /// When its latest pod succeeded.
+    pub(super) last_success: Time,
     /// When the latest pods failed, by UID.
     failures: BTreeMap<Text, Time>,
 }
@@ -32,7 +36,28 @@ impl Record {
                 record.note(job, pod, context.now);
             }
         }
+        if job.spec.selector.match_labels.get(JOB_UID_LABEL) != Some(&job.meta.uid) {
+            let pods = context.cluster.objects(JOB_PODS).in_namespace(&job.meta.key.namespace);
+            let strangers = pods.filter(|pod| {
+                job.spec.selector.matches(&pod.meta.labels) && !pod.meta.is_controlled_by(&job.meta)
+            });
+            record.strangers = strangers.map(|pod| pod.meta.key.clone()).collect();
+        }
         record
+    }
+
+    /// A pod that it selects and whose Job is gone. That pod may be an orphan by now, with its work
+    /// done or under way, while the watch of pods is late to say so.
+    pub(super) fn predecessors_pod(&self, job: &Job, context: &Context<'_>) -> Option<&Key> {
+        let (pods, jobs) = (context.cluster.objects(JOB_PODS), context.cluster.objects(JOBS));
+        self.strangers.iter().find(|key| {
+            pods.get(key).is_some_and(|pod| {
+                pod.meta.controller().is_some_and(|owner| owner.kind == Kind::JOB.name())
+                    && jobs.controller_of(&pod.meta).is_none_or(|owner| owner.meta.deleting)
+                    && job.spec.selector.matches(&pod.meta.labels)
+                    && !pod.meta.deleting
+            })
+        })
     }
 
     pub(super) fn add(&mut self, pod: &JobPod) {

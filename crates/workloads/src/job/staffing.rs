@@ -3,14 +3,14 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use rollcall_engine::Context;
-use rollcall_objects::{Job, JobPod, Phase, Time};
+use rollcall_engine::{Context, Write};
+use rollcall_objects::{Job, JobPod, Kind, Phase, Time};
 
 use super::record::{BACKOFF, Record};
 use super::tally::{Tally, index_of};
 use super::task_pod;
 use crate::Waiting;
-use crate::common::pods::LARGEST_DELETION_BATCH;
+use crate::common::pods::{LARGEST_DELETION_BATCH, next_batch};
 use crate::common::{Decision, Owner};
 
 pub(super) fn adjust(
@@ -20,7 +20,7 @@ pub(super) fn adjust(
     record: &Record,
     context: &Context<'_>,
 ) -> Decision {
-    let (spec, now) = (&job.spec, context.now);
+    let spec = &job.spec;
     let wanted = match spec.completions {
         _ if spec.suspend => 0,
         Some(completions) => completions.saturating_sub(tally.succeeded).min(spec.parallelism),
@@ -28,13 +28,30 @@ pub(super) fn adjust(
         None if tally.succeeded > 0 => tally.status.active,
         None => spec.parallelism,
     };
-    let surplus = surplus(job, tally, wanted as usize);
-    if !surplus.is_empty() {
-        return Decision::write(
-            surplus.into_iter().take(LARGEST_DELETION_BATCH).map(task_pod::dismiss),
-        );
+    let (kept, surplus) = split_surplus(job, tally, wanted as usize);
+    // One that was being dismissed, and ran on without its finalizer, would never be counted.
+    let untracked = kept.into_iter().filter(|pod| !pod.is_tracked()).map(task_pod::track);
+    // Those that are furthest on their way out go first.
+    let dismissals = surplus.into_iter().rev().take(LARGEST_DELETION_BATCH).map(task_pod::dismiss);
+    let mut decision = create(job, owner, tally, record, wanted, context);
+    if let Some(key) = record.predecessors_pod(job, context) {
+        let after_read = |write: Write| write.after_reading(Kind::POD, key.clone());
+        decision.writes = decision.writes.into_iter().map(after_read).collect();
     }
+    decision.writes.splice(..0, untracked.chain(dismissals));
+    decision
+}
 
+/// The pods that bring the Job up to `wanted`, as far as its back-off allows.
+fn create(
+    job: &Job,
+    owner: Owner<'_>,
+    tally: &Tally<'_>,
+    record: &Record,
+    wanted: u32,
+    context: &Context<'_>,
+) -> Decision {
+    let (spec, now) = (&job.spec, context.now);
     let is_ending = |pod: &&&JobPod| {
         pod.meta.deleting && !pod.run.pod.is_finished() && spec.waits_for_ending_pods()
     };
@@ -60,17 +77,20 @@ pub(super) fn adjust(
         let earlier = pod.run.earlier_failures.saturating_add(pod.run.earlier_ignored_failures);
         record.failed_at(pod) + BACKOFF.after(earlier.saturating_add(1))
     };
-    let (mut writes, mut held) = (Vec::new(), BTreeSet::new());
-    for index in taken.gaps(spec.completions.unwrap_or(0)).take(room) {
-        if writes.len() == context.creation_allowance() {
-            break;
-        }
-        let failed = tally.retries.get(&index);
-        match failed.map(retry_time).filter(|time| *time > now) {
-            Some(time) => drop(held.insert(time)),
-            None => writes.push(task_pod::create_indexed(job, owner, index, failed.copied())),
-        }
-    }
+    let mut held = BTreeSet::new();
+    let is_due = |index: &u32| {
+        let due = tally.retries.get(index).map(retry_time).filter(|time| *time > now);
+        held.extend(due);
+        due.is_none()
+    };
+    let due = taken.gaps(spec.completions.unwrap_or(0)).take(room).filter(is_due);
+    let refused_at = |index: &u32| context.creation_refused_at(Kind::POD, &index.to_string());
+    let writes = next_batch(due, context.creation_allowance(), refused_at)
+        .into_iter()
+        .map(|index| {
+            task_pod::create_indexed(job, owner, index, tally.retries.get(&index).copied())
+        })
+        .collect();
     Decision { writes, ..held.first().copied().map(backing_off).unwrap_or_default() }
 }
 
@@ -78,12 +98,17 @@ fn backing_off(until: Time) -> Decision {
     Decision { waiting: Some(Waiting::BackingOff(until)), ..Decision::revisit_at(until) }
 }
 
-/// The active pods that have no index of their own, and then those that have come least far.
-fn surplus<'a>(job: &Job, tally: &Tally<'a>, wanted: usize) -> Vec<&'a JobPod> {
+/// The active pods that stay, and those that go: any that has no index of its own, and then those
+/// that have come least far.
+fn split_surplus<'a>(
+    job: &Job,
+    tally: &Tally<'a>,
+    wanted: usize,
+) -> (Vec<&'a JobPod>, Vec<&'a JobPod>) {
     let mut pods = tally.active.clone();
     pods.sort_by_key(|it| {
         let pod = &it.run.pod;
-        // One that has lost its finalizer could never be counted.
+        // One that has lost its finalizer is already being dismissed.
         let progress = (it.is_tracked(), pod.is_bound, pod.phase == Phase::Running, pod.is_ready);
         Reverse((progress, Reverse((pod.ready_since, pod.restarts, pod.meta.created))))
     });
@@ -93,5 +118,5 @@ fn surplus<'a>(job: &Job, tally: &Tally<'a>, wanted: usize) -> Vec<&'a JobPod> {
     };
     let (mut kept, mut surplus): (Vec<_>, Vec<_>) = pods.into_iter().partition(is_needed);
     surplus.extend(kept.drain(wanted.min(kept.len())..));
-    surplus
+    (kept, surplus)
 }

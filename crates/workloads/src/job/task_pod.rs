@@ -10,6 +10,8 @@ use crate::common::pods::{self, Blueprint};
 
 /// A generated name has 63 characters at most, and the last 5 are random.
 const LONGEST_PREFIX: usize = 58;
+/// In the selector and on the pods of a Job, unless it has `manualSelector`.
+pub(super) const JOB_UID_LABEL: &str = "batch.kubernetes.io/controller-uid";
 const INDEX_VARIABLE: &str = "JOB_COMPLETION_INDEX";
 
 pub(super) fn create(job: &Job, owner: Owner<'_>) -> Write {
@@ -48,24 +50,48 @@ pub(super) fn create_indexed(
         .with_field("hostname", |it| *it = format!("{name}-{index}").into())
         .with_field("containers", tell_index)
         .with_field("initContainers", tell_index)
-        .create_after(stem + &suffix, index.to_string().into())
+        .create_after(format!("{}{suffix}", stem.trim_end_matches('.')), index.to_string().into())
 }
 
-/// Removes a pod that is one too many. Its finalizer goes first, so that it is no failure.
+/// The next step in removing a pod that is one too many. First a mark takes its finalizer's place,
+/// so that its deletion is no failure, and so that it is still counted if it succeeds before that.
 pub(super) fn dismiss(pod: &JobPod) -> Write {
-    if pod.is_tracked() { untrack(pod) } else { pods::delete(&pod.meta) }
+    if !pod.is_tracked() {
+        return pods::delete(&pod.meta);
+    }
+    let mut patch = tracking(pod, false);
+    patch["metadata"]["annotations"][JobPod::SURPLUS] = json!("true");
+    Write::patch(Kind::POD, &pod.meta, patch)
+}
+
+/// Gives the finalizer back to a running pod that is wanted after all.
+pub(super) fn track(pod: &JobPod) -> Write {
+    Write::patch(Kind::POD, &pod.meta, tracking(pod, true))
 }
 
 pub(super) fn untrack(pod: &JobPod) -> Write {
-    Write::patch(Kind::POD, &pod.meta, on_claim(pod, false))
+    Write::patch(Kind::POD, &pod.meta, tracking(pod, false))
 }
 
-/// The patch of its finalizers as it is adopted or released. A finished pod may have been counted.
-pub(super) fn on_claim(pod: &JobPod, is_adoption: bool) -> Value {
+/// The patch of its finalizers as it is adopted or released.
+///
+/// An adopted pod counts even if it has finished, or its work would be done again. One of the
+/// Job's own that comes back without the finalizer has been counted already.
+pub(super) fn on_claim(job: &Job, pod: &JobPod, is_adoption: bool) -> Value {
+    let is_own = pod.meta.labels.get(JOB_UID_LABEL) == Some(&job.meta.uid)
+        || pod.meta.created > job.meta.created;
+    let was_counted = is_own && pod.run.pod.is_finished() && !pod.is_tracked();
+    tracking(pod, is_adoption && !was_counted)
+}
+
+fn tracking(pod: &JobPod, is_tracked: bool) -> Value {
     let others = pod.run.finalizers.iter().map(|it| &**it).filter(|it| *it != JobPod::FINALIZER);
-    let is_tracked = is_adoption && (pod.is_tracked() || pod.run.pod.is_active());
     let finalizers: Value = others.chain(is_tracked.then_some(JobPod::FINALIZER)).collect();
-    json!({"metadata": {"finalizers": finalizers}})
+    let mut patch = json!({"metadata": {"finalizers": finalizers}});
+    if pod.run.is_surplus {
+        patch["metadata"]["annotations"][JobPod::SURPLUS] = Value::Null;
+    }
+    patch
 }
 
 fn blueprint<'a>(job: &'a Job, owner: Owner<'a>) -> Blueprint<'a> {

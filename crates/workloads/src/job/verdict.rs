@@ -2,8 +2,6 @@
 //!
 //! Reasons and messages are those of kube-controller-manager, because clients match on them.
 
-use std::time::Duration;
-
 use rollcall_engine::Notice;
 use rollcall_objects::{
     Condition, FailureAction, Indexes, Job, JobStatus, SuccessRule, Time, Truth,
@@ -14,6 +12,7 @@ use super::tally::Tally;
 
 pub(super) const FAILURE_TARGET: &str = "FailureTarget";
 const SUCCESS_CRITERIA_MET: &str = "SuccessCriteriaMet";
+pub(super) const DEADLINE_EXCEEDED: &str = "DeadlineExceeded";
 const SUSPENDED: &str = "Suspended";
 
 /// A reason and a message.
@@ -29,16 +28,14 @@ pub(super) fn reached(status: &JobStatus) -> Option<&Condition> {
 /// When its time is up.
 pub(super) fn deadline(job: &Job, status: &JobStatus) -> Option<Time> {
     let is_running = !job.spec.suspend && status.conditions.holding(SUSPENDED).is_none();
-    Some(
-        status.start_time.filter(|_| is_running)?
-            + Duration::from_secs(job.spec.active_deadline_seconds?),
-    )
+    Some(status.start_time.filter(|_| is_running)?.plus_seconds(job.spec.active_deadline_seconds?))
 }
 
 /// Brings the conditions and times up to date, and returns the news in that.
 pub(super) fn judge(
     job: &Job,
     tally: &Tally<'_>,
+    last_success: Time,
     status: &mut JobStatus,
     now: Time,
 ) -> Vec<Notice> {
@@ -49,9 +46,11 @@ pub(super) fn judge(
         if !job.meta.deleting && !is_drained {
             notices.extend(follow_suspension(job, status, now));
         }
-        let failed = failure(job, tally, status, now).map(|cause| (FAILURE_TARGET, cause));
-        let verdict =
-            failed.or_else(|| success(job, tally).map(|cause| (SUCCESS_CRITERIA_MET, cause)));
+        let succeeded = success(job, tally);
+        // It ended when its last pod did, however much later we hear of that.
+        let ended = if succeeded.is_some() { last_success } else { now };
+        let failed = failure(job, tally, status, ended).map(|cause| (FAILURE_TARGET, cause));
+        let verdict = failed.or(succeeded.map(|cause| (SUCCESS_CRITERIA_MET, cause)));
         if let Some((topic, (reason, message))) = verdict {
             status.conditions.set(condition(topic, Truth::True, reason, &message, now));
         }
@@ -80,7 +79,7 @@ pub(super) fn judge(
 const FAILURE_REASONS: [&str; 5] = [
     "PodFailurePolicy",
     "BackoffLimitExceeded",
-    "DeadlineExceeded",
+    DEADLINE_EXCEEDED,
     "MaxFailedIndexesExceeded",
     "FailedIndexes",
 ];
@@ -88,7 +87,11 @@ const FAILURE_REASONS: [&str; 5] = [
 fn follow_suspension(job: &Job, status: &mut JobStatus, now: Time) -> Option<Notice> {
     let (truth, reason, event, message) =
         match (job.spec.suspend, status.conditions.holding(SUSPENDED)) {
-            (true, None) => (Truth::True, "JobSuspended", "Suspended", "Job suspended"),
+            (true, None) => {
+                // The server lets a suspended Job's template change only while it has no start.
+                status.start_time = None;
+                (Truth::True, "JobSuspended", "Suspended", "Job suspended")
+            }
             (true, Some(_)) => return None,
             (false, None) => {
                 status.start_time.get_or_insert(now.whole_seconds());
@@ -104,7 +107,7 @@ fn follow_suspension(job: &Job, status: &mut JobStatus, now: Time) -> Option<Not
     Some(Notice::normal(event, message))
 }
 
-fn failure(job: &Job, tally: &Tally<'_>, status: &JobStatus, now: Time) -> Option<Cause> {
+fn failure(job: &Job, tally: &Tally<'_>, status: &JobStatus, ended: Time) -> Option<Cause> {
     let [policy, backoff, late, too_many_indexes, any_index] = FAILURE_REASONS;
     let spec = &job.spec;
     let mut rulings = tally
@@ -129,7 +132,7 @@ fn failure(job: &Job, tally: &Tally<'_>, status: &JobStatus, now: Time) -> Optio
         || restarts >= spec.backoff_limit.max(1) && restarts_in_place()
     {
         (backoff, "Job has reached the specified backoff limit")
-    } else if deadline(job, status).is_some_and(|deadline| deadline <= now) {
+    } else if deadline(job, status).is_some_and(|deadline| deadline <= ended) {
         (late, "Job was active longer than specified deadline")
     } else if spec.max_failed_indexes.is_some_and(|most| given_up > most) {
         (too_many_indexes, "Job has exceeded the specified maximal number of failed indexes")

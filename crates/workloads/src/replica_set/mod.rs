@@ -14,7 +14,7 @@ use rollcall_objects::{
 use self::tally::Tally;
 use crate::Waiting;
 use crate::common::pods::{self, Blueprint, LARGEST_DELETION_BATCH};
-use crate::common::{Claims, Decision, Invalid, Owner, Relapses};
+use crate::common::{Claims, Decision, Invalid, Owner, OwnerChanges, Relapses};
 
 /// The condition that says why pods cannot be created or deleted.
 pub(crate) const REPLICA_FAILURE: &str = "ReplicaFailure";
@@ -51,6 +51,10 @@ impl Controller for ReplicaSets {
         self.name
     }
 
+    fn queue(&self) -> &'static str {
+        if self.source.kind == Kind::REPLICA_SET { "replicaset" } else { "replicationmanager" }
+    }
+
     fn subjects(&self) -> Source<ReplicaSet> {
         self.source
     }
@@ -58,7 +62,7 @@ impl Controller for ReplicaSets {
     fn set_up(&self, setup: &mut Setup<'_, Self>) {
         setup.watch(PODS, pod_changed);
         setup.write(self.source.kind, &[Verb::PatchStatus]);
-        pods::set_up(setup);
+        pods::set_up(setup, self.source.kind);
     }
 
     fn decide(&mut self, set: &ReplicaSet, memory: &mut Memory, context: &Context<'_>) -> Decision {
@@ -75,14 +79,22 @@ impl Controller for ReplicaSets {
         }
         let tally = Tally::refresh(&mut memory.tally, set, context);
 
-        let claims = memory.claims.writes(owner, context.cluster, PODS, Pod::is_active);
-        let resize = if claims.is_empty() && !set.meta.deleting {
+        let OwnerChanges { adoptions, releases } =
+            memory.claims.writes(owner, context.cluster, PODS, Pod::is_active);
+        let mut resize = if adoptions.is_empty() && !set.meta.deleting {
             self.resize(set, owner, tally.active(), &memory.relapses, context)
         } else {
-            Resize { writes: claims, ..Resize::default() }
+            Resize { writes: adoptions, ..Resize::default() }
         };
+        resize.writes.extend(releases);
 
-        let status = status(set, tally, resize.refusal, context.now);
+        let mut status = status(set, tally, resize.refusal, context.now);
+        if owner.kind == Kind::REPLICA_SET {
+            let count = tally.terminating();
+            status = pods::with_terminating(status, &set.status, count, |it| {
+                &mut it.terminating_replicas
+            });
+        }
         Decision {
             status: Write::status(owner.kind, &set.meta, &set.status, &status)
                 .map(|write| write.routine_if(is_routine(set, &status))),
@@ -90,6 +102,7 @@ impl Controller for ReplicaSets {
             revisit: tally.next_available().into_iter().chain(resize.held_until).min(),
             warning: resize.held_until.and_then(|_| memory.relapses.warning(context.now)),
             writes: resize.writes,
+            ..Decision::default()
         }
     }
 }
@@ -179,13 +192,19 @@ fn status(
         )),
         None => conditions.remove(REPLICA_FAILURE),
     }
-    ReplicaSetStatus { observed_generation: set.meta.generation, conditions, ..tally.counts() }
+    ReplicaSetStatus {
+        observed_generation: set.meta.generation,
+        terminating_replicas: set.status.terminating_replicas,
+        conditions,
+        ..tally.counts()
+    }
 }
 
-/// A lost pod and a changed condition are news. So is an edit, unless a Deployment made it.
+/// A change in the pods that serve, or in a condition, is news. So is an edit, unless a Deployment made it.
 fn is_routine(set: &ReplicaSet, status: &ReplicaSetStatus) -> bool {
     let stored = &set.status;
-    status.available_replicas >= stored.available_replicas.min(set.spec.replicas)
+    [status.ready_replicas, status.available_replicas]
+        == [stored.ready_replicas, stored.available_replicas]
         && status.conditions.agree_with(&stored.conditions)
         && (status.observed_generation == stored.observed_generation
             || set.meta.controller().is_some())

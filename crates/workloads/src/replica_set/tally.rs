@@ -12,6 +12,7 @@ pub(super) struct Tally {
     fully_labeled: u32,
     ready: u32,
     available: u32,
+    terminating: u32,
     /// The time as of which `available` is counted.
     as_of: Time,
     /// How many more pods become available at each later time.
@@ -57,7 +58,12 @@ impl Tally {
         self.active
     }
 
-    /// A status with the counts alone.
+    /// Pods that are being deleted and have not finished.
+    pub(super) fn terminating(&self) -> u32 {
+        self.terminating
+    }
+
+    /// A status with the counts of active pods alone.
     pub(super) fn counts(&self) -> ReplicaSetStatus {
         ReplicaSetStatus {
             replicas: self.active,
@@ -74,8 +80,8 @@ impl Tally {
     }
 
     fn empty(rules: Rules, as_of: Time) -> Self {
-        let maturing = BTreeMap::new();
-        Self { rules, active: 0, fully_labeled: 0, ready: 0, available: 0, as_of, maturing }
+        let (active, fully_labeled, ready, available, terminating, maturing) = Default::default();
+        Self { rules, active, fully_labeled, ready, available, terminating, as_of, maturing }
     }
 
     fn advance(&mut self, now: Time) {
@@ -86,8 +92,11 @@ impl Tally {
     }
 
     fn count(&mut self, pod: &Pod, step: fn(&mut u32)) {
-        if !pod.is_active() || !self.rules.selector.matches(&pod.meta.labels) {
+        if pod.is_finished() || !self.rules.selector.matches(&pod.meta.labels) {
             return;
+        }
+        if pod.meta.deleting {
+            return step(&mut self.terminating);
         }
         step(&mut self.active);
         if pod.meta.labels.includes(&self.rules.labels) {

@@ -5,7 +5,7 @@ use rollcall_objects::{DeleteOptions, Kind, Labels, Pod};
 use serde_json::{Value, json};
 
 use super::members::Members;
-use super::storage::claim_name;
+use super::storage::{claim_name, has_claim_that_ends_with};
 use crate::common::history::HASH_LABEL;
 use crate::common::pods::Blueprint;
 
@@ -23,7 +23,11 @@ pub(super) fn create(members: &Members<'_>, ordinal: u32) -> Write {
 }
 
 pub(super) fn delete(members: &Members<'_>, pod: &Pod) -> Write {
-    let write = Write::delete_unchanged(Kind::POD, &pod.meta, DeleteOptions::default());
+    let mut write = Write::delete_unchanged(Kind::POD, &pod.meta, DeleteOptions::default());
+    // The set may have grown again, or be keeping its claims, while its watch is late.
+    if has_claim_that_ends_with(members, pod) {
+        write = write.after_reading(Kind::STATEFUL_SET, members.set.meta.key.clone());
+    }
     announce(write, ["SuccessfulDelete", "FailedDelete"], "delete", &pod.meta.key.name, members)
 }
 

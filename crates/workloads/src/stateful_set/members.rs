@@ -1,14 +1,16 @@
 //! A set's pods by ordinal, the revisions that they should have, and the status that they add up to.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use rollcall_engine::Context;
 use rollcall_objects::{
     Meta, PODS, Phase, Pod, StatefulSet, StatefulSetStatus, Template, Text, Time,
 };
 
-use crate::common::Owner;
+use super::revisions;
 use crate::common::history::{HASH_LABEL, History};
+use crate::common::{Invalid, Owner};
 
 pub(super) struct Members<'a> {
     pub(super) set: &'a StatefulSet,
@@ -17,8 +19,8 @@ pub(super) struct Members<'a> {
     pub(super) pods: BTreeMap<u32, &'a Pod>,
     /// The present template.
     update: Revision<'a>,
-    /// The template that last rolled out in full.
-    current: Revision<'a>,
+    /// The revision that last rolled out in full, which may be lost.
+    current: Text,
     /// The names of all revisions of the present template.
     updates: Vec<Text>,
     history: &'a History<'a>,
@@ -50,20 +52,26 @@ impl<'a> Members<'a> {
         owner: Owner<'a>,
         history: &'a History<'a>,
         context: &'a Context<'a>,
-    ) -> Option<Self> {
-        let updates = history.current_hashes();
-        let update = Revision { name: updates.first()?.clone(), template: &set.spec.template };
-        let name = &set.status.current_revision;
-        let current = history.template_of(name).filter(|_| !updates.contains(name));
-        let current = current
-            .map_or_else(|| update.clone(), |template| Revision { name: name.clone(), template });
+    ) -> Result<Option<Self>, Invalid> {
+        let mut updates = history.current_hashes();
+        let Some(name) = updates.first().cloned() else { return Ok(None) };
+        let update = Revision { name, template: &set.spec.template };
         let pods = context
             .cluster
             .objects(PODS)
             .controlled_by(&set.meta)
             .filter(|pod| owner.keeps(&pod.meta));
-        let pods = pods.filter_map(|pod| Some((ordinal_of(set, &pod.meta)?, &**pod))).collect();
-        Some(Self { set, owner, context, pods, update, current, updates, history })
+        let pods: BTreeMap<_, _> =
+            pods.filter_map(|pod| Some((ordinal_of(set, &pod.meta)?, &**pod))).collect();
+        let is_lost = |name: &Text| history.template_of(name).is_none();
+        if pods.values().filter_map(|pod| pod.meta.labels.get(HASH_LABEL)).any(is_lost) {
+            updates.extend(revisions::usual_names(set, history)?.into_iter().filter(is_lost));
+        }
+        let stored = &set.status.current_revision;
+        let stands = !is_lost(stored) || pods.values().any(|pod| is_of(pod, stored));
+        let current =
+            if stands && !updates.contains(stored) { stored } else { &update.name }.clone();
+        Ok(Some(Self { set, owner, context, pods, update, current, updates, history }))
     }
 
     pub(super) fn pod_name(&self, ordinal: u32) -> String {
@@ -71,21 +79,35 @@ impl<'a> Members<'a> {
     }
 
     /// What a new pod is made from. One that a rolling update has not reached comes back as it was.
-    pub(super) fn revision_for(&self, ordinal: u32) -> &Revision<'a> {
+    pub(super) fn revision_for(&self, ordinal: u32) -> Revision<'a> {
         let spec = &self.set.spec;
         let unreached = match spec.partition() {
-            None if *spec.strategy() == "RollingUpdate" => self
+            // A Parallel set replaces an old pod that is down out of turn, so its place says nothing.
+            None if *spec.strategy() == "RollingUpdate" && spec.is_ordered() => self
                 .pods
                 .values()
-                .map(|it| u32::from(!it.meta.deleting && is_of(it, &self.current.name)))
+                .map(|it| u32::from(!it.meta.deleting && is_of(it, &self.current)))
                 .sum(),
             partition => partition.unwrap_or(0),
         };
-        if ordinal < spec.ordinals().start.saturating_add(unreached) {
-            &self.current
-        } else {
-            &self.update
+        let is_unreached = ordinal < spec.ordinals().start.saturating_add(unreached);
+        match self.history.template_of(&self.current) {
+            Some(template) if is_unreached && self.current != self.update.name => {
+                Revision { name: self.current.clone(), template }
+            }
+            _ => self.update.clone(),
         }
+    }
+
+    /// The ordinals that an update is to reach.
+    pub(super) fn beyond_partition(&self) -> Range<u32> {
+        let (wanted, partition) = (self.set.spec.ordinals(), self.set.spec.partition());
+        wanted.start.saturating_add(partition.unwrap_or(0)).min(wanted.end)..wanted.end
+    }
+
+    /// Whether it is of a rollout that was given up: neither the present one nor the last whole one.
+    pub(super) fn is_abandoned(&self, pod: &Pod) -> bool {
+        !self.is_updated(pod) && !is_of(pod, &self.current)
     }
 
     pub(super) fn is_updated(&self, pod: &Pod) -> bool {
@@ -120,9 +142,10 @@ impl<'a> Members<'a> {
         let (spec, ready) =
             (&self.set.spec, count(&|pod| pod.is_ready && pod.phase == Phase::Running));
         let updated = count(&|pod| !pod.meta.deleting && self.is_updated(pod));
-        let has_rolled = *spec.strategy() == "RollingUpdate"
-            && [ready, updated, count(&|_| true)] == [spec.replicas; 3];
-        let current = if has_rolled { &self.update.name } else { &self.current.name };
+        // Where no pod is replaced for the user, there is no rollout that an unready one could fail.
+        let has_rolled = [updated, count(&|_| true)] == [spec.replicas; 2]
+            && (ready == spec.replicas || *spec.strategy() == "OnDelete");
+        let current = if has_rolled { &self.update.name } else { &self.current };
         let older = || count(&|pod| !pod.meta.deleting && is_of(pod, current));
         StatefulSetStatus {
             observed_generation: self.set.meta.generation,

@@ -1,31 +1,29 @@
 //! Keeps numbered pods, each with its own name and claims, and replaces them from the highest down.
 //!
-//! `members` is the pods by ordinal, and `steps` what happens to them next. `storage` makes their
-//! claims, and says through owner references when the garbage collector may take them.
+//! `members` is the pods by ordinal, and `steps` and `update` what happens to them next. `storage`
+//! makes their claims, and says through owner references when the garbage collector may take them.
 
 mod member_pod;
 mod members;
+mod revisions;
 mod steps;
 mod storage;
+mod update;
+
+use std::collections::BTreeMap;
 
 use rollcall_engine::{Change, Context, Controller, Setup, Verb, Wake, Write};
 use rollcall_objects::{
     CONTROLLER_REVISIONS, ControllerRevision, Kind, PODS, Pod, STATEFUL_SETS, Source, StatefulSet,
-    Template, VOLUME_CLAIMS, VolumeClaim,
+    StatefulSetStatus, Template, VOLUME_CLAIMS, VolumeClaim,
 };
 use serde_json::json;
 
 use self::members::{Members, ordinal_of, split_name};
 use crate::Waiting;
-use crate::common::history::{Convention, History};
+use crate::common::history::History;
 use crate::common::pods::{self, refusal};
-use crate::common::{Claims, Decision, Invalid, Owner, Relapses};
-
-const REVISIONS: Convention = Convention {
-    hash_label: "controller.kubernetes.io/hash",
-    mark: |it| &it.meta.key.name,
-    counts_used: false,
-};
+use crate::common::{Claims, Decision, Invalid, Owner, OwnerChanges, Relapses};
 
 pub(crate) struct StatefulSets;
 
@@ -33,7 +31,8 @@ pub(crate) struct StatefulSets;
 pub(crate) struct Memory {
     pod_claims: Claims,
     revision_claims: Claims,
-    relapses: Relapses,
+    /// By ordinal, for those that have any.
+    relapses: BTreeMap<u32, Relapses>,
     /// The template that `relapses` is about.
     template: Option<Template>,
 }
@@ -58,7 +57,10 @@ impl Controller for StatefulSets {
         setup.write(Kind::STATEFUL_SET, &[Verb::PatchStatus]);
         setup.write(Kind::CONTROLLER_REVISION, &[Verb::Create, Verb::Patch, Verb::Delete]);
         setup.write(Kind::PERSISTENT_VOLUME_CLAIM, &[Verb::Create, Verb::Patch]);
-        pods::set_up(setup);
+        setup.set_owners(Kind::STATEFUL_SET, Kind::CONTROLLER_REVISION);
+        setup.set_owners(Kind::STATEFUL_SET, Kind::PERSISTENT_VOLUME_CLAIM);
+        setup.set_owners(Kind::POD, Kind::PERSISTENT_VOLUME_CLAIM);
+        pods::set_up(setup, Kind::STATEFUL_SET);
     }
 
     fn decide(
@@ -78,37 +80,45 @@ fn decide(
 ) -> Result<Decision, Invalid> {
     let (spec, cluster) = (&set.spec, context.cluster);
     Invalid::check_selector(&spec.selector, &spec.template)?;
-    if !matches!(&**spec.strategy(), "RollingUpdate" | "OnDelete") {
+    if !matches!(&**spec.strategy(), "RollingUpdate" | "OnDelete" | "Recreate") {
         return Err(Invalid::Strategy(spec.strategy().clone()));
     }
     if memory.template.replace(spec.template.clone()).is_some_and(|old| old != spec.template) {
-        memory.relapses = Relapses::default();
+        memory.relapses.clear();
     }
     let owner = Owner { kind: Kind::STATEFUL_SET, meta: &set.meta, selector: &spec.selector };
-    let history =
-        History::read(&REVISIONS, owner, cluster, &spec.template, set.status.collision_count);
-    let members = Members::read(set, owner, &history, context);
+    let history = History::read(
+        &revisions::CONVENTION,
+        owner,
+        cluster,
+        &spec.template,
+        set.status.collision_count,
+    );
+    let members = Members::read(set, owner, &history, context)?;
     if set.meta.deleting {
         let status =
             members.and_then(|it| Write::status(owner.kind, &set.meta, &set.status, &it.status()));
         return Ok(Decision { status, ..Decision::default() });
     }
     let Some(members) = members else {
-        let mut record = history.record(&set.annotations, context.now)?;
+        let mut record = revisions::record(set, &history, context)?;
         let refused = refusal(context, Kind::CONTROLLER_REVISION);
         record.waiting.get_or_insert(refused.unwrap_or(Waiting::Writing));
         return Ok(record);
     };
 
     let is_member = |pod: &Pod| Some(ordinal_of(set, &pod.meta).is_some());
-    let mut claims =
+    let OwnerChanges { adoptions, releases } =
         memory.pod_claims.writes_with(owner, cluster, PODS, is_member, |_, _| json!({}));
-    claims.extend(memory.revision_claims.writes(owner, cluster, CONTROLLER_REVISIONS, |_| true));
-    let mut decision = if claims.is_empty() {
-        steps::next(&members, &memory.relapses)
+    // An orphan that is about to be a member has its place in the order.
+    let mut decision = if adoptions.is_empty() {
+        steps::next(&members, &memory.relapses)?
     } else {
-        Decision::write(claims)
+        Decision::write(adoptions)
     };
+    decision.writes.extend(releases);
+    let revisions = memory.revision_claims.writes(owner, cluster, CONTROLLER_REVISIONS, |_| true);
+    decision.writes.extend(revisions.all());
     if !decision.writes.is_empty() {
         let refused = [Kind::POD, Kind::PERSISTENT_VOLUME_CLAIM]
             .into_iter()
@@ -116,11 +126,14 @@ fn decide(
         decision.waiting = refused.or(Some(Waiting::Writing));
     }
     let status = members.status();
+    let news =
+        |it: &StatefulSetStatus| (it.observed_generation, it.ready_replicas, it.available_replicas);
     let is_used =
         |revision: &str| set.status.current_revision == revision || members.has_pod_of(revision);
     decision.writes.extend(history.tidy(spec.revision_history_limit, is_used));
     Ok(Decision {
-        status: Write::status(owner.kind, &set.meta, &set.status, &status),
+        status: Write::status(owner.kind, &set.meta, &set.status, &status)
+            .map(|write| write.routine_if(news(&set.status) == news(&status))),
         revisit: members.next_available().into_iter().chain(decision.revisit).min(),
         ..decision
     })
@@ -136,10 +149,13 @@ fn pod_changed(change: &Change<Pod>, wake: &mut Wake<'_, StatefulSets>) {
     let key = split_name(&pod.meta.key.name).map(|(name, _)| pod.meta.key.sibling(name));
     if let Some(set) = key.and_then(|key| wake.subjects.get(&key)) {
         let memory = wake.subject(set);
-        let is_wanted =
-            ordinal_of(set, &pod.meta).is_some_and(|it| set.spec.ordinals().contains(&it));
-        if is_wanted && pod.meta.is_controlled_by(&set.meta) {
-            memory.relapses.observe(change, &set.spec.selector, now);
+        let wanted = ordinal_of(set, &pod.meta).filter(|it| set.spec.ordinals().contains(it));
+        if let Some(ordinal) = wanted.filter(|_| pod.meta.is_controlled_by(&set.meta)) {
+            let mut relapses = memory.relapses.remove(&ordinal).unwrap_or_default();
+            relapses.observe(change, &set.spec.selector, now);
+            if !relapses.is_clear() {
+                memory.relapses.insert(ordinal, relapses);
+            }
         }
     }
 }

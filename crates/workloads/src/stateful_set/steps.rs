@@ -1,97 +1,116 @@
 //! What happens next: first every wanted pod is there, then the surplus goes, then old pods do.
+//! An ordered set stops at its first obstacle, and a parallel one goes on.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow::{self, Break, Continue};
 
-use rollcall_engine::Notice;
+use rollcall_engine::{Notice, Write};
 use rollcall_objects::{Kind, PODS, Phase, Pod};
 
 use super::members::Members;
+use super::storage::Ownership;
 use super::{member_pod, storage};
 use crate::Waiting;
-use crate::common::pods::LARGEST_DELETION_BATCH;
-use crate::common::{Decision, Relapses};
+use crate::common::pods::{self, LARGEST_DELETION_BATCH};
+use crate::common::{Decision, Invalid, Relapses};
 
 const LARGEST_CREATION_BATCH: usize = 500;
 
-/// The decision so far. An ordered set stops at its first obstacle, and a parallel one goes on.
-struct Steps<'a> {
-    members: &'a Members<'a>,
+/// The decision so far.
+pub(super) struct Steps<'a> {
+    pub(super) members: &'a Members<'a>,
+    /// By ordinal, so that one pod's failures keep no other waiting.
+    relapses: &'a BTreeMap<u32, Relapses>,
+    pinned: BTreeSet<u32>,
     decision: Decision,
 }
 
-pub(super) fn next(members: &Members<'_>, relapses: &Relapses) -> Decision {
-    let (writes, warning) = storage::ownership(members);
-    let mut steps =
-        Steps { members, decision: Decision { writes, warning, ..Decision::default() } };
-    // A claim must name the pod as its owner before that pod goes.
-    if steps.decision.writes.is_empty()
-        && steps.fill(relapses).is_continue()
-        && steps.shrink().is_continue()
-        && steps.decision.writes.is_empty()
+pub(super) fn next(
+    members: &Members<'_>,
+    relapses: &BTreeMap<u32, Relapses>,
+) -> Result<Decision, Invalid> {
+    let Ownership { writes, warning, pinned } = storage::ownership(members);
+    let decision = Decision { writes, warning, ..Decision::default() };
+    let mut steps = Steps { members, relapses, pinned, decision };
+    if steps.recreate().is_continue() && steps.fill().is_continue() && steps.shrink().is_continue()
     {
-        steps.roll();
+        steps.roll()?;
     }
-    steps.decision
+    Ok(steps.decision)
 }
 
 impl Steps<'_> {
-    fn fill(&mut self, relapses: &Relapses) -> ControlFlow<()> {
-        let (members, is_ordered) = (self.members, self.members.set.spec.is_ordered());
-        // Batches double, so that a template that the server refuses costs one request.
-        let mut allowance = (members.pods.len() + 1).min(LARGEST_CREATION_BATCH);
-        let mut is_whole = true;
-        for ordinal in members.set.spec.ordinals() {
-            let pod = members.pods.get(&ordinal);
-            match pod {
-                None if allowance == 0 => break,
-                None => {
-                    allowance -= 1;
-                    self.create(ordinal, relapses);
-                }
-                Some(pod) if pod.meta.deleting => self.wait_for(pod),
-                Some(pod) if pod.is_finished() => {
-                    self.decision.writes.push(member_pod::delete(members, pod))
-                }
-                Some(pod) => self.tend(ordinal, pod),
-            }
-            is_whole &= pod.is_some_and(|pod| !pod.is_finished());
-            if is_ordered && !pod.is_some_and(|pod| members.is_healthy(pod)) {
-                return Break(());
-            }
+    fn fill(&mut self) -> ControlFlow<()> {
+        let (members, mut wanted) = (self.members, self.members.set.spec.ordinals());
+        if members.set.spec.is_ordered() {
+            let is_healthy = |ordinal: &u32| {
+                members.pods.get(ordinal).is_some_and(|pod| members.is_healthy(pod))
+            };
+            let obstacle = wanted.clone().find(|ordinal| !is_healthy(ordinal));
+            wanted.end = obstacle.map_or(wanted.end, |ordinal| ordinal + 1);
+            self.fill_in(wanted);
+            return obstacle.map_or(Continue(()), |ordinal| {
+                self.replace_if_abandoned(ordinal);
+                Break(())
+            });
         }
-        // A pod that cannot come may be waiting for the very room that the surplus takes.
-        if !is_whole {
-            self.shrink()?;
-            return Break(());
-        }
+        self.fill_in(wanted);
         Continue(())
     }
 
-    fn create(&mut self, ordinal: u32, relapses: &Relapses) {
+    fn fill_in(&mut self, ordinals: std::ops::Range<u32>) {
+        let members = self.members;
+        for (ordinal, pod) in members.pods.range(ordinals.clone()) {
+            self.tend(*ordinal, pod);
+        }
+        // Batches double, so that a template that the server refuses costs few requests.
+        let allowance = (members.pods.len() + 1).min(LARGEST_CREATION_BATCH);
+        let missing = ordinals.filter(|it| !members.pods.contains_key(it) && self.may_create(*it));
+        let refused_at = |ordinal: &u32| {
+            let name = members.pod_name(*ordinal);
+            members
+                .context
+                .creation_refused_at(Kind::POD, &name)
+                .max(storage::refused_at(members, &name))
+        };
+        for ordinal in pods::next_batch(missing, allowance, refused_at) {
+            let claims = storage::missing_claims(members, ordinal);
+            let pod = claims.is_empty().then(|| member_pod::create(members, ordinal));
+            self.decision.writes.extend(claims.into_iter().chain(pod));
+        }
+    }
+
+    /// Takes note of the obstacle, if there is one.
+    fn may_create(&mut self, ordinal: u32) -> bool {
         let (members, now) = (self.members, self.members.context.now);
         let key = members.set.meta.key.sibling(members.pod_name(ordinal));
         let holder =
             members.context.cluster.objects(PODS).get(&key).map(|pod| (Kind::POD, &pod.meta));
         if let Some((kind, meta)) = holder.or_else(|| storage::doomed_claim(members, ordinal)) {
-            let message = format!(
-                "Pod {} cannot be created until the {kind} {} is gone",
-                key.name, meta.key.name
-            );
-            let is_lasting = kind == Kind::POD && !meta.deleting;
-            self.decision.warning = is_lasting.then(|| Notice::warning("FailedCreate", message));
-            return self.wait(Waiting::Occupied(kind, meta.key.name.clone()));
+            if kind == Kind::POD && !meta.deleting {
+                let message =
+                    format!("Pod {0} cannot be created until the Pod {0} is gone", key.name);
+                self.decision.warning.get_or_insert(Notice::warning("FailedCreate", message));
+            }
+            self.wait(Waiting::Occupied(kind, meta.key.name.clone()));
+            return false;
         }
-        if let Some(until) = relapses.holds_until(now) {
-            (self.decision.revisit, self.decision.warning) = (Some(until), relapses.warning(now));
-            return self.wait(Waiting::BackingOff(until));
-        }
-        let claims = storage::missing_claims(members, ordinal);
-        let pod = claims.is_empty().then(|| member_pod::create(members, ordinal));
-        self.decision.writes.extend(claims.into_iter().chain(pod));
+        let Some(relapses) = self.relapses.get(&ordinal) else { return true };
+        let Some(until) = relapses.holds_until(now) else { return true };
+        self.decision.revisit = self.decision.revisit.into_iter().chain([until]).min();
+        self.decision.warning = self.decision.warning.take().or(relapses.warning(now));
+        self.wait(Waiting::BackingOff(until));
+        false
     }
 
     fn tend(&mut self, ordinal: u32, pod: &Pod) {
         let members = self.members;
+        if pod.meta.deleting {
+            return self.wait_for(pod);
+        }
+        if pod.is_finished() {
+            return self.remove(ordinal, member_pod::delete(members, pod));
+        }
         if pod.phase == Phase::Pending {
             self.decision.writes.extend(storage::missing_claims(members, ordinal));
         }
@@ -105,15 +124,11 @@ impl Steps<'_> {
     /// From the highest ordinal down.
     fn shrink(&mut self) -> ControlFlow<()> {
         let (members, wanted) = (self.members, self.members.set.spec.ordinals());
-        let surplus = members
-            .pods
-            .iter()
-            .filter(|(ordinal, _)| !wanted.contains(ordinal))
-            .map(|(_, pod)| *pod);
+        let surplus = members.pods.iter().filter(|(ordinal, _)| !wanted.contains(ordinal));
         // A pod that has ended will never recover, so waiting for it would be for ever.
         let is_down = |pod: &Pod| !members.is_healthy(pod) && !pod.is_finished();
-        let first_unhealthy = surplus.clone().find(|pod| is_down(pod));
-        for pod in surplus.rev().take(LARGEST_DELETION_BATCH) {
+        let first_unhealthy = surplus.clone().map(|(_, pod)| *pod).find(|pod| is_down(pod));
+        for (ordinal, pod) in surplus.rev().take(LARGEST_DELETION_BATCH) {
             // In order, a pod that is down goes only if it is the only one.
             let blocker = first_unhealthy.filter(|first| {
                 members.set.spec.is_ordered() && is_down(pod) && first.meta.uid != pod.meta.uid
@@ -121,7 +136,7 @@ impl Steps<'_> {
             match blocker {
                 _ if pod.meta.deleting => self.wait_for(pod),
                 Some(first) => self.wait_for(first),
-                None => self.decision.writes.push(member_pod::delete(members, pod)),
+                None => self.remove(*ordinal, member_pod::delete(members, pod)),
             }
             if members.set.spec.is_ordered() {
                 return Break(());
@@ -130,32 +145,16 @@ impl Steps<'_> {
         Continue(())
     }
 
-    /// One old pod goes, once all those above it are new and available.
-    fn roll(&mut self) {
-        let (members, spec) = (self.members, &self.members.set.spec);
-        let wanted = spec.ordinals();
-        let first = wanted.start.saturating_add(spec.partition().unwrap_or(0)).min(wanted.end);
-        let mut pods = members.pods.range(first..wanted.end).rev().map(|(_, pod)| *pod);
-        if *spec.strategy() == "OnDelete" {
-            let old = pods.map(|pod| u32::from(!members.is_updated(pod))).sum();
-            if old > 0 {
-                self.wait(Waiting::ManualDeletion(old));
-            }
-        } else if let Some(pod) =
-            pods.find(|pod| !members.is_updated(pod) || !members.is_healthy(pod))
-        {
-            let deletion = (!members.is_updated(pod) && !pod.meta.deleting)
-                .then(|| member_pod::replace(members, pod));
-            self.decision.writes.extend(deletion);
-            self.decision.waiting = Some(Waiting::Turn(pod.meta.key.name.clone()));
-        }
+    /// Deletes a pod, once its claims have the owners that they should.
+    pub(super) fn remove(&mut self, ordinal: u32, deletion: Write) {
+        self.decision.writes.extend((!self.pinned.contains(&ordinal)).then_some(deletion));
     }
 
-    fn wait_for(&mut self, pod: &Pod) {
+    pub(super) fn wait_for(&mut self, pod: &Pod) {
         self.wait(Waiting::Turn(pod.meta.key.name.clone()));
     }
 
-    fn wait(&mut self, waiting: Waiting) {
+    pub(super) fn wait(&mut self, waiting: Waiting) {
         self.decision.waiting.get_or_insert(waiting);
     }
 }

@@ -1,7 +1,11 @@
 //! A member's claims. The controller deletes none: it names the owner with which each is to go.
 
+use std::collections::BTreeSet;
+
 use rollcall_engine::{Notice, Write};
-use rollcall_objects::{ClaimTemplate, Kind, Labels, Meta, OwnerReference, Pod, VOLUME_CLAIMS};
+use rollcall_objects::{
+    ClaimTemplate, Kind, Labels, Meta, OwnerReference, Pod, Time, VOLUME_CLAIMS,
+};
 use serde_json::json;
 
 use super::member_pod;
@@ -20,8 +24,14 @@ pub(super) fn missing_claims(members: &Members<'_>, ordinal: u32) -> Vec<Write> 
             (set.meta.key.sibling(claim_name(template, &pod)), &template.metadata);
         let labels: Labels =
             metadata.labels.iter().chain(set.spec.selector.match_labels.iter()).collect();
-        let owners =
-            Vec::from_iter(set.spec.retention.ends_with_set().then(|| members.owner.reference()));
+        let mut owners = metadata.owner_references.clone();
+        // An object can have only one controller.
+        let ends_with_set = set.spec.retention.ends_with_set()
+            && owners.iter().all(|owner| owner.controller != Some(true));
+        if ends_with_set {
+            owners.retain(|owner| owner.uid != set.meta.uid);
+            owners.push(members.owner.reference());
+        }
         let claim = json!({
             "apiVersion": KIND.api_version(),
             "kind": KIND.name(),
@@ -39,7 +49,7 @@ pub(super) fn missing_claims(members: &Members<'_>, ordinal: u32) -> Vec<Write> 
             (key.name.clone(), format!("Pod {pod} in StatefulSet {}", set.meta.key.name));
         let mut write = Write::create(KIND, key, claim.to_string());
         // If the set is gone, and its watch late, the garbage collector would take each new claim.
-        if set.spec.retention.ends_with_set() {
+        if ends_with_set {
             write = write.after_reading(Kind::STATEFUL_SET, set.meta.key.clone());
         }
         write
@@ -54,6 +64,19 @@ pub(super) fn missing_claims(members: &Members<'_>, ordinal: u32) -> Vec<Write> 
     };
     let templates = set.spec.volume_claim_templates.iter();
     templates.filter(|it| stored(members, it, &pod).is_none()).map(create).collect()
+}
+
+/// When the creation of one of a pod's claims was last refused.
+pub(super) fn refused_at(members: &Members<'_>, pod: &str) -> Option<Time> {
+    let templates = members.set.spec.volume_claim_templates.iter();
+    templates.filter_map(|it| members.context.creation_refused_at(KIND, &claim_name(it, pod))).max()
+}
+
+/// Whether the garbage collector would take a claim once this pod is gone.
+pub(super) fn has_claim_that_ends_with(members: &Members<'_>, pod: &Pod) -> bool {
+    let templates = members.set.spec.volume_claim_templates.iter();
+    let mut claims = templates.filter_map(|it| stored(members, it, &pod.meta.key.name));
+    claims.any(|claim| claim.owners.iter().any(|owner| owner.uid == pod.meta.uid))
 }
 
 /// A claim that is going, or is to go with an earlier pod. A new pod would lose its data.
@@ -71,9 +94,18 @@ pub(super) fn doomed_claim<'a>(members: &Members<'a>, ordinal: u32) -> Option<(K
     claims.find(is_doomed).map(|claim| (KIND, claim))
 }
 
-/// The patches that give each claim the owner that the retention policy asks for.
-pub(super) fn ownership(members: &Members<'_>) -> (Vec<Write>, Option<Notice>) {
-    let (spec, mut writes, mut warning) = (&members.set.spec, Vec::new(), None);
+/// What it takes to give each claim the owner that the retention policy asks for.
+#[derive(Default)]
+pub(super) struct Ownership {
+    pub(super) writes: Vec<Write>,
+    pub(super) warning: Option<Notice>,
+    /// The ordinals whose pod must not go yet: a claim would wrongly go with it, or wrongly stay.
+    pub(super) pinned: BTreeSet<u32>,
+}
+
+pub(super) fn ownership(members: &Members<'_>) -> Ownership {
+    let spec = &members.set.spec;
+    let Ownership { mut writes, mut warning, mut pinned } = Ownership::default();
     for (ordinal, pod) in &members.pods {
         let ours = [members.owner.reference(), OwnerReference::controller(Kind::POD, &pod.meta)];
         let wanted = wanted_owner(members, *ordinal, pod);
@@ -104,10 +136,18 @@ pub(super) fn ownership(members: &Members<'_>) -> (Vec<Write>, Option<Notice>) {
                 warning = Some(Notice::warning("ConflictingController", message));
             }
             let wanted = wanted.as_ref().filter(|_| !has_other_controller);
-            if !present.into_iter().eq(wanted) {
+            if !present.iter().copied().eq(wanted) {
+                if present.into_iter().chain(wanted).any(|owner| owner.uid == pod.meta.uid) {
+                    pinned.insert(*ordinal);
+                }
                 owners.extend(wanted);
-                let write =
+                let mut write =
                     Write::patch(KIND, claim, json!({"metadata": {"ownerReferences": owners}}));
+                // The garbage collector may have just freed the claim from a set that is being
+                // orphaned, or the policy may have changed. An owner would cost it its data.
+                if wanted.is_some() {
+                    write = write.after_reading(Kind::STATEFUL_SET, members.set.meta.key.clone());
+                }
                 let is_staying = spec.ordinals().contains(ordinal);
                 writes.push(if is_staying {
                     member_pod::update(members, pod, write)
@@ -117,7 +157,7 @@ pub(super) fn ownership(members: &Members<'_>) -> (Vec<Write>, Option<Notice>) {
             }
         }
     }
-    (writes, warning)
+    Ownership { writes, warning, pinned }
 }
 
 fn wanted_owner(members: &Members<'_>, ordinal: u32, pod: &Pod) -> Option<OwnerReference> {

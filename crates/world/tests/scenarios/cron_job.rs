@@ -1,6 +1,7 @@
 //! CronJobs. The world begins at midnight UTC.
 
-use rollcall_objects::{Action, Failure, Propagation};
+use rollcall_objects::{Action, Failure, Propagation, TimeZone};
+use rollcall_workloads::Settings;
 use rollcall_world::Fault;
 use serde_json::{Value, json};
 
@@ -125,4 +126,30 @@ fn a_replaced_job_that_is_slow_to_go_holds_no_run_back() {
     );
     cluster.run_for(60);
     assert_eq!(runs(&cluster), [1, 2]);
+}
+
+#[test]
+fn a_schedule_without_a_zone_goes_by_that_of_the_process() {
+    let time_zone = TimeZone::get("Asia/Shanghai").unwrap();
+    let mut cluster = Cluster::with_settings(1, Settings { time_zone, ..Settings::default() });
+    cluster.create(every_minute(5, json!({"schedule": "0 9 * * *"})));
+    cluster.run_for(20 * 3600);
+    assert_eq!(runs(&cluster), [60]);
+}
+
+#[test]
+fn a_new_schedule_owes_no_run_from_before_it_even_after_a_restart() {
+    let mut cluster = Cluster::with_nodes(1);
+    cluster.track_writers();
+    cluster.create(every_minute(5, json!({"schedule": "10 0 * * *"})));
+    cluster.run_for(3 * 3600);
+    cluster.patch_as(
+        "kubectl-edit",
+        Kind::CRON_JOB,
+        "tick",
+        json!({"spec": {"schedule": "0 1,4 * * *"}}),
+    );
+    cluster.world.restart_controllers();
+    cluster.run_for(2 * 3600);
+    assert_eq!(runs(&cluster), [10, 240]);
 }

@@ -119,3 +119,26 @@ fn on_delete_updates_only_the_pods_that_are_deleted() {
     assert_eq!(cluster.images(), ["app:1", "app:1", "app:2"]);
     assert_eq!(cluster.status("agent", ["updatedNumberScheduled"]), [1]);
 }
+
+#[test]
+fn the_nodes_are_those_of_the_runtime_class_even_while_its_watch_is_late() {
+    for is_late in [false, true] {
+        let mut cluster = Cluster::with_nodes(3);
+        for node in ["node-1", "node-2"] {
+            cluster.patch(Kind::NODE, node, json!({"metadata": {"labels": {"runtime": "wasm"}}}));
+        }
+        cluster.taint("node-2", "runtime", "NoSchedule");
+        cluster.world.set_stalled(Kind::RUNTIME_CLASS, is_late);
+        let tolerations = json!([{"key": "runtime", "operator": "Exists"}]);
+        let scheduling = json!({"nodeSelector": {"runtime": "wasm"}, "tolerations": tolerations});
+        cluster.create(
+            object(Kind::RUNTIME_CLASS, "wasm")
+                .with(json!({"handler": "wasm", "scheduling": scheduling})),
+        );
+        cluster.create(daemon_set("agent").pod_spec(json!({"runtimeClassName": "wasm"})));
+        assert_eq!(
+            (cluster.status("agent", ["desiredNumberScheduled"]), cluster.churn()),
+            ([2], (2, 0))
+        );
+    }
+}

@@ -137,3 +137,41 @@ fn a_copy_of_the_current_set_is_emptied_and_then_removed() {
     cluster.create(replica_set("copy").selecting("web").spec(copy));
     assert_eq!((cluster.replicas_by_revision(), cluster.pod_names()), (vec![2], pods));
 }
+
+#[test]
+fn a_set_that_is_edited_by_hand_gives_way_to_the_deployments_template() {
+    let other_image = json!({"containers": [{"name": "main", "image": "app:hacked"}]});
+    // `managedFields` show an edit to a later process too, but not one that only removes a field.
+    for (spec, restarts) in [(other_image, true), (json!({"hostname": null}), false)] {
+        let mut cluster = Cluster::with_nodes(1);
+        cluster.track_writers();
+        cluster.create(deployment("web").pod_spec(json!({"hostname": "web"})));
+        let (name, patch) = (
+            cluster.names(Kind::REPLICA_SET).remove(0),
+            json!({"spec": {"template": {"spec": spec}}}),
+        );
+        cluster
+            .at_once(|cluster| cluster.patch_as("kubectl-edit", Kind::REPLICA_SET, &name, patch));
+        if restarts {
+            cluster.world.restart_controllers();
+        }
+        cluster.settle();
+        cluster.assert_rolled_out("web", "app:1");
+        assert_eq!(cluster.replicas_by_revision(), [0, 1]);
+    }
+}
+
+#[test]
+fn a_webhook_that_alters_a_set_anew_with_each_write_gets_one_set() {
+    let (mut cluster, mut writes) = (Cluster::with_nodes(1), 0..);
+    cluster.world.set_hook(Some(Box::new(move |kind, object| {
+        if kind == Kind::REPLICA_SET {
+            object["spec"]["template"]["metadata"]["annotations"]["at"] =
+                json!(format!("{:?}", writes.next()));
+        }
+        Ok(())
+    })));
+    cluster.create(deployment("web"));
+    cluster.scale("web", 3);
+    assert_eq!(cluster.replicas_by_revision(), [3]);
+}

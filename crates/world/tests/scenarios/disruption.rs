@@ -85,3 +85,36 @@ fn nothing_is_allowed_while_an_owners_size_is_unknown() {
         ("False SyncFailed".into(), 429)
     );
 }
+
+#[test]
+fn a_finished_pod_blocks_nothing() {
+    let mut cluster = Cluster::running(deployment("web").replicas(3));
+    cluster
+        .create(job("migrate").spec(json!({"template": {"metadata": {"labels": {"app": "web"}}}})));
+    cluster.create(budget(json!({"maxUnavailable": 1})));
+    cluster.run_for(10);
+    assert_eq!((cluster.pods().len(), counts(&cluster)), (4, [3, 2, 3, 1]));
+}
+
+#[test]
+fn a_custom_owner_is_sized_by_its_scale() {
+    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+    let scale = json!({"specReplicasPath": ".spec.size", "statusReplicasPath": ".status.size"});
+    let version = json!({"name": "v1", "served": true, "storage": true, "schema": schema, "subresources": {"scale": scale}});
+    let names = json!({"kind": "Herd", "plural": "herds"});
+    let spec = json!({"group": "example.com", "scope": "Namespaced", "names": names, "versions": [version]});
+    let mut cluster =
+        Cluster::running(object(Kind::CUSTOM_RESOURCE_DEFINITION, "herds.example.com").spec(spec));
+    let herd = Kind::new("example.com/v1", "Herd", "herds", true);
+    cluster.create(object(herd, "a").spec(json!({"size": 2})));
+    let uid = cluster.get(herd, "a")["metadata"]["uid"].take();
+    let owner = json!({"apiVersion": "example.com/v1", "kind": "Herd", "name": "a", "uid": uid, "controller": true});
+    for name in ["one", "two"] {
+        cluster.create(pod(name, "web").with(json!({"metadata": {"ownerReferences": [owner]}})));
+    }
+    cluster.create(budget(json!({"maxUnavailable": 1})));
+    assert_eq!(counts(&cluster), [2, 1, 2, 1]);
+    cluster.patch(herd, "a", json!({"spec": {"size": 3}}));
+    cluster.run_for(11);
+    assert_eq!(counts(&cluster), [3, 2, 2, 0]);
+}

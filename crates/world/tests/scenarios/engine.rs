@@ -25,7 +25,9 @@ fn emptying(names: &[&str]) -> (Engine, Time) {
 fn poll(engine: &mut Engine, now: Time) -> Vec<(Ticket, Request)> {
     engine.advance(now);
     let lane = engine.lanes()[0];
-    std::iter::from_fn(|| engine.poll_request(lane, now)).collect()
+    // The sets' statuses are left unanswered.
+    let requests = std::iter::from_fn(|| engine.poll_request(lane, now));
+    requests.filter(|(_, request)| request.kind == Kind::POD).collect()
 }
 
 fn owners(requests: &[(Ticket, Request)]) -> String {
@@ -59,4 +61,17 @@ fn a_clock_that_is_set_back_lengthens_no_wait() {
         engine.handle_reply(ticket, Err(Failure::refused(429, "TooManyRequests", "")), later);
     }
     assert_eq!(poll(&mut engine, now).len(), 20);
+}
+
+#[test]
+fn only_a_cache_that_cannot_be_trusted_pauses_a_controller() {
+    for (kind, update, goes_on) in [
+        (Kind::RESOURCE_QUOTA, Update::ListBegan, true),
+        (Kind::POD, Update::RelistBegan, true),
+        (Kind::POD, Update::ListBegan, false),
+    ] {
+        let (mut engine, now) = emptying(&["a"]);
+        engine.handle_update(kind, update, now);
+        assert_eq!(!poll(&mut engine, now).is_empty(), goes_on, "{kind}");
+    }
 }

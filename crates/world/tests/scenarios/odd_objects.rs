@@ -64,3 +64,28 @@ fn one_object_that_cannot_be_handled_gets_an_event_and_the_others_go_on() {
         assert_eq!(cluster.events(reason).len(), 1, "{spec}");
     }
 }
+
+#[test]
+fn a_pod_or_a_set_that_cannot_be_read_is_not_made_again() {
+    let task = job("web").pod_annotation("rollcall/run-seconds", "9999");
+    for (workload, kind, patch) in [
+        (task, Kind::POD, json!({"spec": {"initContainers": 1}})),
+        (replica_set("web"), Kind::POD, json!({"spec": {"initContainers": 1}})),
+        (daemon_set("web"), Kind::POD, json!({"spec": {"initContainers": 1}})),
+        (deployment("web"), Kind::REPLICA_SET, json!({"spec": {"replicas": "many"}})),
+    ] {
+        let mut cluster = Cluster::with_nodes(1);
+        cluster.create(workload);
+        cluster.forget_requests();
+        cluster.world.set_hook(Some(Box::new(move |of, object| {
+            if of == kind {
+                json_patch::merge(object, &patch);
+            }
+            Ok(())
+        })));
+        cluster.annotate(kind, &cluster.names(kind)[0], "touched", "yes");
+        cluster.run_for(60);
+        assert_eq!(cluster.creations(kind).count(), 0, "{kind}");
+        assert!(!cluster.events("Unreadable").is_empty());
+    }
+}

@@ -6,42 +6,20 @@ use serde_json::json;
 use crate::harness::rules::at_least_serving;
 use crate::harness::*;
 
-fn with_claims(set: Manifest, when_scaled: &str, when_deleted: &str) -> Manifest {
-    let spec =
-        json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
-    set.spec(json!({
-        "volumeClaimTemplates": [{"metadata": {"name": "data"}, "spec": spec}],
-        "persistentVolumeClaimRetentionPolicy": {"whenScaled": when_scaled, "whenDeleted": when_deleted},
-    }))
-}
-
-/// The pods that were created and deleted since this was last asked, as `+0 -2`.
-fn moves(cluster: &mut Cluster) -> String {
-    let pods = cluster.exchanges.iter().map(|it| &it.request).filter(|it| it.kind == Kind::POD);
-    let sign = |verb| {
-        [("create", '+'), ("delete", '-')].into_iter().find(|it| it.0 == verb).map(|it| it.1)
-    };
-    let moves: Vec<_> = pods
-        .filter_map(|it| Some(format!("{}{}", sign(it.action.verb())?, &it.key.name[3..])))
-        .collect();
-    cluster.forget_requests();
-    moves.join(" ")
-}
-
 #[test]
 fn pods_come_upwards_and_go_and_roll_downwards_each_after_the_last_is_available() {
     let mut cluster = Cluster::running(stateful_set("db").replicas(3).min_ready(10));
     assert_eq!(cluster.pod_names(), ["db-0"]);
     cluster.run_for(40);
-    assert_eq!(moves(&mut cluster), "+0 +1 +2");
+    assert_eq!(cluster.moves(), "+0 +1 +2");
     cluster.always(at_least_serving(1));
     cluster.set_image("db", "app:2");
     cluster.run_for(40);
-    assert_eq!(moves(&mut cluster), "-2 +2 -1 +1 -0 +0");
+    assert_eq!(cluster.moves(), "-2 +2 -1 +1 -0 +0");
     let status = &cluster.workload("db")["status"];
     assert_eq!(status["currentRevision"], status["updateRevision"]);
     cluster.scale("db", 1);
-    assert_eq!(moves(&mut cluster), "-2 -1");
+    assert_eq!(cluster.moves(), "-2 -1");
     assert_eq!(
         cluster
             .status("db", ["replicas", "currentReplicas", "updatedReplicas", "availableReplicas"]),
@@ -64,7 +42,7 @@ fn a_pod_has_its_own_name_host_and_bound_claim() {
     let shadowed =
         json!({"volumes": [{"name": "data", "emptyDir": {}}, {"name": "other", "emptyDir": {}}]});
     let cluster =
-        Cluster::running(with_claims(stateful_set("db"), "Retain", "Retain").pod_spec(shadowed));
+        Cluster::running(stateful_set("db").claims("Retain", "Retain").pod_spec(shadowed));
     let pod = cluster.get(Kind::POD, "db-0");
     assert_eq!([&pod["spec"]["hostname"], &pod["spec"]["subdomain"]], ["db-0", "db"]);
     assert_eq!(pod["metadata"]["labels"]["apps.kubernetes.io/pod-index"], "0");
@@ -109,52 +87,7 @@ fn on_delete_replaces_only_what_is_deleted_and_a_bare_rolling_update_each_pod_on
     cluster.edit("db", json!({"updateStrategy": {"type": "RollingUpdate"}}));
     cluster.forget_requests();
     cluster.set_image("db", "app:3");
-    assert_eq!(moves(&mut cluster), "-1 +1 -0 +0");
-}
-
-#[test]
-fn claims_and_their_volumes_go_only_as_the_retention_policy_says() {
-    for (scaled, deleted, expected) in [
-        ("Retain", "Retain", [2, 2]),
-        ("Retain", "Delete", [2, 0]),
-        ("Delete", "Retain", [1, 1]),
-        ("Delete", "Delete", [1, 0]),
-    ] {
-        let mut cluster =
-            Cluster::running(with_claims(stateful_set("db").replicas(2), scaled, deleted));
-        let uid = |cluster: &Cluster| {
-            cluster.get(Kind::PERSISTENT_VOLUME_CLAIM, "data-db-0")["metadata"]["uid"].take()
-        };
-        let before = uid(&cluster);
-        cluster.set_image("db", "app:2");
-        cluster.scale("db", 1);
-        assert_eq!(
-            (uid(&cluster), cluster.names(Kind::PERSISTENT_VOLUME_CLAIM).len()),
-            (before, expected[0])
-        );
-        cluster.delete(Kind::STATEFUL_SET, "db", Propagation::Background);
-        assert_eq!(
-            [Kind::PERSISTENT_VOLUME_CLAIM, Kind::PERSISTENT_VOLUME]
-                .map(|it| cluster.names(it).len()),
-            [expected[1]; 2]
-        );
-    }
-}
-
-#[test]
-fn a_protected_claim_outlives_its_pod_and_a_protected_volume_its_claim() {
-    let mut cluster = Cluster::running(with_claims(stateful_set("db"), "Retain", "Retain"));
-    let stored = [(Kind::PERSISTENT_VOLUME, "pv"), (Kind::PERSISTENT_VOLUME_CLAIM, "pvc")];
-    for (kind, short) in stored {
-        let (name, finalizer) =
-            (&cluster.names(kind)[0], format!("kubernetes.io/{short}-protection"));
-        cluster.patch(kind, name, json!({"metadata": {"finalizers": [finalizer]}}));
-        cluster.delete(kind, name, Propagation::Background);
-    }
-    let left = |cluster: &Cluster| stored.map(|(kind, _)| cluster.names(kind).len());
-    assert_eq!(left(&cluster), [1, 1]);
-    cluster.scale("db", 0);
-    assert_eq!(left(&cluster), [0, 0]);
+    assert_eq!(cluster.moves(), "-1 +1 -0 +0");
 }
 
 #[test]
@@ -164,7 +97,7 @@ fn a_failed_pod_comes_back_and_a_stranger_of_its_name_is_waited_for() {
     assert_eq!(cluster.waiting("db").unwrap().to_string(), "the Pod db-1 is in the way");
     cluster.delete(Kind::POD, "db-1", Propagation::Background);
     cluster.annotate(Kind::POD, "db-0", "rollcall/fail", "true");
-    assert_eq!((moves(&mut cluster), cluster.serving()), ("+0 +1 -0 +0".to_owned(), 2));
+    assert_eq!((cluster.moves(), cluster.serving()), ("+0 +1 -0 +0".to_owned(), 2));
 }
 
 #[test]

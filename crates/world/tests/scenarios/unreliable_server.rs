@@ -50,7 +50,7 @@ fn a_busy_server_is_left_alone_for_as_long_as_it_asks() {
     let mut cluster = Cluster::with_nodes(1);
     let retry_after = Some(Duration::from_secs(7));
     let mut busy = Some(Failure { retry_after, ..Failure::refused(429, "TooManyRequests", "") });
-    cluster.world.set_faults(move |_| busy.take().map(Fault::Refuse));
+    cluster.world.set_faults(move |it| busy.take_if(|_| creates_a_pod(it)).map(Fault::Refuse));
     cluster.create(replica_set("web"));
     cluster.run_for(10);
     let times: Vec<_> = cluster.creations(Kind::POD).map(|it| it.at).collect();
@@ -182,7 +182,24 @@ fn a_deletion_that_may_still_land_keeps_its_place_in_the_budget() {
     let generation = json!({"pod-template-generation": "2"});
     cluster.patch(Kind::POD, first.name(), json!({"metadata": {"labels": generation}}));
     cluster.run_for(60);
-    assert_eq!(cluster.events("NoAnswer").len(), 1);
+    assert_eq!(cluster.images(), ["app:1", "app:1", BROKEN_IMAGE]);
+}
+
+#[test]
+fn no_other_pod_goes_in_the_place_of_one_whose_deletion_may_still_land() {
+    let mut cluster = Cluster::running(replica_set("web").replicas(3));
+    let (names, cost) = (cluster.pod_names(), "controller.kubernetes.io/pod-deletion-cost");
+    let first = names[0].clone();
+    cluster.annotate(Kind::POD, &first, cost, "-1");
+    cluster.world.set_faults(move |request| {
+        let is_lost = request.key.name == &*first && request.action.verb() == "delete";
+        is_lost.then_some(Fault::TimeOut(Duration::from_secs(30)))
+    });
+    cluster.always(at_least_serving(2));
+    cluster.scale("web", 2);
+    cluster.annotate(Kind::POD, &names[1], cost, "-2");
+    cluster.run_for(90);
+    assert_eq!((&*cluster.pod_names(), cluster.events("NoAnswer").len()), (&names[1..], 1));
 }
 
 #[test]

@@ -15,8 +15,11 @@ pub(super) fn check(kind: Kind, spec: &At<'_>, old: Option<&Value>) {
         Kind::REPLICA_SET | Kind::REPLICATION_CONTROLLER => {}
         _ => return,
     }
-    for field in ["replicas", "minReadySeconds", "revisionHistoryLimit"] {
-        spec.get(field).not_negative();
+    spec.get("replicas").not_negative();
+    spec.get("minReadySeconds").not_negative();
+    // A StatefulSet with a negative limit keeps every revision.
+    if kind != Kind::STATEFUL_SET {
+        spec.get("revisionHistoryLimit").not_negative();
     }
     selector_and_template(kind, spec);
     if !matches!(kind, Kind::REPLICATION_CONTROLLER | Kind::STATEFUL_SET) {

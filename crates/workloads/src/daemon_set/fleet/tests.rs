@@ -13,6 +13,7 @@ fn rules(surges: bool) -> Rules {
     Rules {
         selector: labels(&[("app", "agent")]).into(),
         template: serde_json::from_str(r#"{"spec": {"nodeSelector": {"agent": "yes"}}}"#).unwrap(),
+        scheduling: Default::default(),
         hashes: vec!["new".into()],
         template_generation: None,
         min_ready_seconds: 5,

@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
+use rollcall_api::{Options, Part, Patch, Writer};
 use rollcall_engine::Permission;
-use rollcall_objects::{Action, DeleteOptions, Key, Kind, Propagation, Request, Time};
+use rollcall_objects::{Action, DeleteOptions, Failure, Key, Kind, Propagation, Request, Time};
 use rollcall_support::{Surroundings, annotations, simulated_node};
-use rollcall_world::{Blueprint, Exchange, World};
+use rollcall_workloads::Settings;
+use rollcall_world::{Blueprint, Exchange, Fault, World};
 use serde_json::{Value, json};
 
 use super::{Manifest, Object};
@@ -29,9 +31,14 @@ pub(crate) struct Cluster {
 impl Cluster {
     /// Nodes are named `node-0`, `node-1`...
     pub(crate) fn with_nodes(count: usize) -> Self {
+        Self::with_settings(count, Settings::default())
+    }
+
+    pub(crate) fn with_settings(count: usize, settings: Settings) -> Self {
         let surroundings =
             Surroundings { broken_images: vec![BROKEN_IMAGE.into()], ..Default::default() };
-        let mut world = World::new(Blueprint { surroundings, ..Blueprint::default() }).unwrap();
+        let mut world =
+            World::new(Blueprint { surroundings, settings, ..Blueprint::default() }).unwrap();
         world.take_exchanges();
         let mut cluster =
             Self { world, exchanges: Vec::new(), rules: Vec::new(), is_hurried: false };
@@ -144,13 +151,49 @@ impl Cluster {
             let Request { kind, action, .. } = &exchange.request;
             let needed =
                 Permission { kind: *kind, subresource: action.subresource(), verb: action.verb() };
-            assert!(self.world.engine().permissions().contains(&needed), "undeclared: {needed}");
+            let engine = self.world.engine();
+            let is_declared = engine.permissions().contains(&needed)
+                || *kind == Kind::ANY && engine.optional_permissions().contains(&needed);
+            assert!(is_declared, "undeclared: {needed}");
             self.exchanges.push(exchange);
         }
         if self.world.api().version() != version {
             self.rules.iter().for_each(|rule| rule(self));
         }
         has_stepped
+    }
+
+    /// From now on the server refuses these requests of the controllers, and no others.
+    pub(crate) fn refuse(&mut self, code: u16, chosen: impl Fn(&Request) -> bool + Send + 'static) {
+        let refusal = Fault::Refuse(Failure::refused(code, "", "denied by a webhook"));
+        self.world.set_faults(move |request| chosen(request).then(|| refusal.clone()));
+    }
+
+    /// Has what is made from now on keep `managedFields`, which the in-memory API spares itself
+    /// unless the creator has a name.
+    pub(crate) fn track_writers(&mut self) {
+        self.world.set_hook(Some(Box::new(|kind, object| {
+            if object["metadata"]["managedFields"].is_null() {
+                object["metadata"]["managedFields"] = json!([{
+                    "manager": "rollcall", "operation": "Update", "apiVersion": kind.api_version(),
+                    "fieldsType": "FieldsV1", "fieldsV1": {"f:metadata": {"f:labels": {}}},
+                }]);
+            }
+            Ok(())
+        })));
+    }
+
+    /// Applies a merge patch as a client of this name, which `managedFields` then show.
+    pub(crate) fn patch_as(&mut self, manager: &str, kind: Kind, name: &str, patch: Value) {
+        let part = if patch["status"].is_null() { Part::Main } else { Part::Status };
+        let patched = self.world.act(|api, now| {
+            let options = Options { writer: Some(Writer { manager, now }), ..Options::default() };
+            api.patch(kind, &key(kind, name), part, &Patch::Merge(patch), options)
+        });
+        patched.unwrap();
+        if !self.is_hurried {
+            self.settle();
+        }
     }
 
     pub(crate) fn forget_requests(&mut self) {

@@ -105,6 +105,19 @@ impl Manifest {
         self.spec(json!({field: {"type": "RollingUpdate", "rollingUpdate": limits}}))
     }
 
+    /// A claim named `data` for each pod, under this retention policy.
+    pub(crate) fn claims(self, when_scaled: &str, when_deleted: &str) -> Self {
+        let spec = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
+        self.spec(json!({
+            "volumeClaimTemplates": [{"metadata": {"name": "data"}, "spec": spec}],
+            "persistentVolumeClaimRetentionPolicy": {"whenScaled": when_scaled, "whenDeleted": when_deleted},
+        }))
+    }
+
+    pub(crate) fn parallel(self) -> Self {
+        self.spec(json!({"podManagementPolicy": "Parallel"}))
+    }
+
     pub(crate) fn recreate(self) -> Self {
         self.spec(recreate())
     }

@@ -52,6 +52,10 @@ impl Cluster {
         self.pods().iter().map(|pod| pod.name().to_owned()).collect()
     }
 
+    pub(crate) fn uids(&self, kind: Kind) -> Vec<Value> {
+        self.list(kind).into_iter().map(|mut object| object["metadata"]["uid"].take()).collect()
+    }
+
     pub(crate) fn pod_on(&self, node: &str) -> Value {
         self.pods().into_iter().find(|pod| pod.node() == node).unwrap()
     }
@@ -104,6 +108,24 @@ impl Cluster {
         let churn = (count("create"), count("delete"));
         self.forget_requests();
         churn
+    }
+
+    /// The numbered pods that were created and deleted since this was last asked, as `+0 -2`.
+    pub(crate) fn moves(&mut self) -> String {
+        let done = self.exchanges.iter().filter(|it| it.reply.is_ok()).map(|it| &it.request);
+        let moves: Vec<_> = done
+            .filter(|request| request.kind == Kind::POD)
+            .filter_map(|request| {
+                let number = request.key.name.rsplit('-').next()?;
+                match request.action {
+                    Action::Create(_) => Some(format!("+{number}")),
+                    Action::Delete(_) => Some(format!("-{number}")),
+                    _ => None,
+                }
+            })
+            .collect();
+        self.forget_requests();
+        moves.join(" ")
     }
 
     /// Checks what `kubectl rollout status` waits for, and that every pod has this image.

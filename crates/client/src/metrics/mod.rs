@@ -1,7 +1,9 @@
 //! What the process has done, under kube-controller-manager's metric names where it has one.
 
-use std::collections::BTreeMap;
-use std::sync::atomic::Ordering;
+#[cfg(target_os = "linux")]
+mod process;
+mod work_queues;
+
 use std::time::Duration;
 
 use prometheus_client::metrics::counter::Counter;
@@ -9,8 +11,10 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::{Metric, Registry};
-use rollcall_engine::{Engine, Load};
+use rollcall_engine::Engine;
 use rollcall_objects::Kind;
+
+use self::work_queues::WorkQueues;
 
 type Labels = Vec<(&'static str, String)>;
 type Durations = Family<Labels, Histogram, fn() -> Histogram>;
@@ -22,10 +26,7 @@ pub struct Metrics {
     registry: Registry,
     requests: Family<Labels, Counter>,
     durations: Durations,
-    depth: Family<Labels, Gauge>,
-    adds: Family<Labels, Counter>,
-    retries: Family<Labels, Counter>,
-    contested: Family<Labels, Gauge>,
+    queues: WorkQueues,
     leading: Family<Labels, Gauge>,
     following: Family<Labels, Gauge>,
     pub(crate) feeds: Gauge,
@@ -41,6 +42,10 @@ impl Default for Metrics {
             metric
         }
         let mut registry = Registry::default();
+        let queues = WorkQueues::default();
+        registry.register_collector(Box::new(queues.clone()));
+        #[cfg(target_os = "linux")]
+        registry.register_collector(Box::new(process::ThisProcess));
         let it = &mut registry;
         let durations = Durations::new_with_constructor(|| Histogram::new(BUCKETS));
         it.register(
@@ -51,14 +56,7 @@ impl Default for Metrics {
         Self {
             requests: register(it, "rest_client_requests", "Requests to the API server"),
             durations,
-            depth: register(it, "workqueue_depth", "Objects that wait for a decision or a write"),
-            adds: register(it, "workqueue_adds", "Times that an object became due"),
-            retries: register(it, "workqueue_retries", "Requests that failed"),
-            contested: register(
-                it,
-                "rollcall_contested_objects",
-                "Objects left to kube-controller-manager",
-            ),
+            queues,
             leading: register(it, "leader_election_master_status", "1 while this copy leads"),
             following: register(it, "rollcall_watch_up", "1 while a resource is watched"),
             feeds: Gauge::default(),
@@ -105,22 +103,6 @@ impl Metrics {
     }
 
     pub(crate) fn take_from(&self, engine: &Engine) {
-        let mut queues = BTreeMap::<_, Vec<Load>>::new();
-        engine.loads().for_each(|load| queues.entry(load.controller).or_default().push(load));
-        for (controller, loads) in queues {
-            let name = match controller {
-                "replication-controller" => "replicationmanager",
-                other => other.trim_end_matches("-controller"),
-            };
-            let labels = vec![("name", name.to_owned())];
-            let sum = |pick: fn(&Load) -> u64| loads.iter().map(pick).sum::<u64>();
-            self.depth.get_or_create(&labels).set(sum(|it| it.depth).cast_signed());
-            self.contested.get_or_create(&labels).set(sum(|it| it.contested).cast_signed());
-            self.adds.get_or_create(&labels).inner().store(sum(|it| it.adds), Ordering::Relaxed);
-            self.retries
-                .get_or_create(&labels)
-                .inner()
-                .store(sum(|it| it.retries), Ordering::Relaxed);
-        }
+        self.queues.set(engine.loads());
     }
 }

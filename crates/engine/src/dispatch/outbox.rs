@@ -1,0 +1,123 @@
+//! The requests of one controller that are yet to be sent, and the order in which they go.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::time::Duration;
+
+use rollcall_objects::Time;
+
+use super::flight::{Attempt, Errand};
+use super::parking::Parking;
+use super::{Flight, Subject};
+
+/// Pods that come together turn ready together, and then share one write of their status.
+const WRITES_PER_TURN: usize = 16;
+/// What is left of a decision this long after its first write went is decided anew. So a large
+/// one neither keeps the status waiting, nor rests on an old read.
+const LONGEST_BATCH: Duration = Duration::from_millis(800);
+
+#[derive(Default)]
+pub(super) struct Outbox {
+    /// They take turns, so a large one holds nobody up.
+    batches: VecDeque<Batch>,
+    /// Reads and resends, by when they are due.
+    follow_ups: BTreeMap<Time, VecDeque<Flight>>,
+    /// Follow-ups that are due. They go first, as their subjects are waiting on them.
+    due: VecDeque<Flight>,
+    pub(super) parking: Parking,
+}
+
+/// The unsent writes of one decision.
+struct Batch {
+    subject: Subject,
+    attempts: VecDeque<Attempt>,
+    began: Option<Time>,
+}
+
+/// What comes of a batch's turn.
+pub(super) enum Turn {
+    Write(Subject, Box<Attempt>),
+    /// This many of the subject's writes will not be sent.
+    CalledOff(Subject, usize),
+}
+
+impl Outbox {
+    /// Queues writes: each behind the read of its next witness, if it has one left.
+    /// Those whose witness has just been read go first, while that still holds.
+    pub(super) fn add(&mut self, subject: &Subject, attempts: Vec<Attempt>, goes_first: bool) {
+        let (mut free, mut reads) = (VecDeque::new(), Vec::<(_, Vec<_>)>::new());
+        for mut attempt in attempts {
+            match attempt.witnesses.pop() {
+                None => free.push_back(attempt),
+                Some(witness) => match reads.iter_mut().find(|(other, _)| *other == witness) {
+                    Some((_, waiting)) => waiting.push(attempt),
+                    None => reads.push((witness, vec![attempt])),
+                },
+            }
+        }
+        for (witness, waiting) in reads {
+            let request = witness.request();
+            self.due.push_back(Flight::new(
+                subject.clone(),
+                Errand::Witness(witness, waiting),
+                request,
+            ));
+        }
+        if !free.is_empty() {
+            let batch = Batch { subject: subject.clone(), attempts: free, began: None };
+            self.batches.insert(if goes_first { 0 } else { self.batches.len() }, batch);
+        }
+    }
+
+    pub(super) fn follow_up(&mut self, flight: Flight, delay: Duration, now: Time) {
+        if delay.is_zero() {
+            self.due.push_back(flight);
+        } else {
+            self.follow_ups.entry(now + delay).or_default().push_back(flight);
+        }
+    }
+
+    /// Lets the follow-ups go that are due by this time.
+    pub(super) fn advance(&mut self, now: Time) {
+        while let Some(entry) = self.follow_ups.first_entry().filter(|entry| *entry.key() <= now) {
+            self.due.extend(entry.remove());
+        }
+    }
+
+    pub(super) fn next_follow_up(&mut self) -> Option<Flight> {
+        self.parking.next().or_else(|| self.due.pop_front())
+    }
+
+    /// `stands` says whether what was decided about a subject should still be sent.
+    pub(super) fn next_turn(
+        &mut self,
+        stands: impl Fn(&Subject) -> bool,
+        now: Time,
+    ) -> Option<Turn> {
+        let mut batch = self.batches.pop_front()?;
+        let (subject, began) = (batch.subject.clone(), *batch.began.get_or_insert(now));
+        if !stands(&subject) || now.since(began) > LONGEST_BATCH {
+            return Some(Turn::CalledOff(subject, batch.attempts.len()));
+        }
+        let attempt = batch.attempts.pop_front()?;
+        match batch.attempts.len() {
+            0 => {}
+            left if left % WRITES_PER_TURN == 0 => self.batches.push_back(batch),
+            _ => self.batches.push_front(batch),
+        }
+        Some(Turn::Write(subject, Box::new(attempt)))
+    }
+
+    pub(super) fn next_deadline(&self) -> Option<Time> {
+        self.follow_ups.keys().next().copied()
+    }
+
+    /// How many subjects wait for a turn.
+    pub(super) fn depth(&self) -> usize {
+        self.batches.len() + self.parking.subjects()
+    }
+
+    /// The requests that are to be sent again, or that follow another.
+    pub(super) fn flights(&self) -> impl Iterator<Item = &Flight> {
+        self.follow_ups.values().flatten().chain(&self.due).chain(self.parking.flights())
+    }
+}

@@ -1,0 +1,127 @@
+//! The writes of one subject that the server refuses, and when to try each again.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use rollcall_objects::{Failure, Text, Time};
+
+use crate::contract::Purpose;
+use crate::{Backoff, Write};
+
+/// Some causes of a refusal end without any event that we watch, so the cap is short.
+pub(super) const REFUSAL_BACKOFF: Backoff =
+    Backoff { first: Duration::from_millis(100), cap: Duration::from_secs(15) };
+/// Each object backs off on its own, and one subject may want hundreds deleted.
+const DELETION_BACKOFF: Backoff = Backoff { cap: Duration::from_secs(300), ..REFUSAL_BACKOFF };
+/// Once this many new slots are refused with no success between, the cause is taken to hold for every slot.
+const SLOTS_OF_A_GENERAL_CAUSE: u32 = 3;
+const MOST_SLOTS: usize = 1000;
+
+#[derive(Default)]
+pub(crate) struct Refusals(BTreeMap<Purpose, Refusal>);
+
+#[derive(Default)]
+struct Refusal {
+    failure: Failure,
+    in_a_row: u32,
+    retry_at: Option<Time>,
+    /// The end of the server's `Retry-After`, which no edit brings forward.
+    asked_until: Option<Time>,
+    /// When each slot was last refused. Only creations have more than one.
+    slots: BTreeMap<Text, Time>,
+    /// How many of those are new since the last success.
+    new_slots: u32,
+}
+
+impl Refusal {
+    fn due(&self) -> Option<Time> {
+        self.retry_at.max(self.asked_until)
+    }
+}
+
+impl Refusals {
+    pub(crate) fn find(&self, concerns: impl Fn(&Purpose) -> bool) -> Option<&Failure> {
+        self.0.iter().find(|(purpose, _)| concerns(purpose)).map(|(_, refusal)| &refusal.failure)
+    }
+
+    pub(crate) fn last_refused(&self, purpose: &Purpose, slot: &str) -> Option<Time> {
+        self.0.get(purpose)?.slots.get(slot).copied()
+    }
+
+    pub(super) fn is_backing_off(&self, write: &Write, now: Time) -> bool {
+        let holds = |refusal: &Refusal| {
+            let is_general = refusal.new_slots >= SLOTS_OF_A_GENERAL_CAUSE;
+            refusal.due() > Some(now) && (is_general || refusal.slots.contains_key(write.slot()))
+        };
+        !self.is_empty() && self.0.get(&write.purpose()).is_some_and(holds)
+    }
+
+    pub(super) fn in_a_row(&self, write: &Write) -> u32 {
+        self.0.get(&write.purpose()).map_or(0, |refusal| refusal.in_a_row)
+    }
+
+    /// Forgets those that a decision no longer names.
+    pub(super) fn keep_wanted<'a>(&mut self, wanted: impl Iterator<Item = &'a Write>) {
+        if !self.is_empty() {
+            let wanted: BTreeSet<_> = wanted.map(Write::purpose).collect();
+            self.0.retain(|purpose, _| wanted.contains(purpose));
+        }
+    }
+
+    /// Returns whether this is news, and not a second refusal within one batch.
+    pub(super) fn add(&mut self, write: &Write, failure: Failure, now: Time) -> bool {
+        if self.is_backing_off(write, now) {
+            return false;
+        }
+        let purpose = write.purpose();
+        let backoff =
+            if matches!(purpose, Purpose::Delete(..)) { DELETION_BACKOFF } else { REFUSAL_BACKOFF };
+        let refusal = self.0.entry(purpose).or_default();
+        if refusal.due() <= Some(now) {
+            refusal.in_a_row = refusal.in_a_row.saturating_add(1);
+            refusal.retry_at = Some(now + backoff.after(refusal.in_a_row));
+        }
+        if refusal.slots.len() == MOST_SLOTS {
+            refusal.slots.clear();
+        }
+        let is_new = refusal.slots.insert(write.slot().clone(), now).is_none();
+        refusal.new_slots = refusal.new_slots.saturating_add(is_new.into());
+        refusal.asked_until = refusal.asked_until.max(failure.retry_after.map(|pause| now + pause));
+        refusal.failure = failure;
+        true
+    }
+
+    /// Takes note of a success.
+    pub(super) fn clear(&mut self, write: &Write) {
+        let purpose = write.purpose();
+        if let Some(refusal) = self.0.get_mut(&purpose) {
+            refusal.new_slots = 0;
+            refusal.slots.remove(write.slot());
+            if refusal.slots.is_empty() {
+                self.0.remove(&purpose);
+            }
+        }
+    }
+
+    /// Lets refused writes go at once, and soon again: admission may hear the news after we do.
+    pub(super) fn end_backoff(&mut self, concerns: fn(&Purpose) -> bool) -> bool {
+        let mut has_any = false;
+        for (_, refusal) in self.0.iter_mut().filter(|(purpose, _)| concerns(purpose)) {
+            (refusal.in_a_row, refusal.retry_at, has_any) = (0, None, true);
+        }
+        has_any
+    }
+
+    pub(super) fn retry_times(&self) -> impl Iterator<Item = Time> {
+        self.0.values().filter_map(Refusal::due)
+    }
+
+    /// Whether any was a timeout, or a failure within the server.
+    pub(super) fn leave_doubt(&self) -> bool {
+        self.0.values().any(|refusal| refusal.failure.leaves_doubt())
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}

@@ -1,0 +1,18 @@
+//! The view of a RuntimeClass.
+
+use serde::Deserialize;
+
+use crate::{Meta, Scheduling, impl_view};
+
+/// A container runtime, and the nodes that have it.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+pub struct RuntimeClass {
+    /// Its metadata.
+    #[serde(rename = "metadata")]
+    pub meta: Meta,
+    /// What admission adds to each of its pods.
+    #[serde(default)]
+    pub scheduling: Scheduling,
+}
+
+impl_view!(RuntimeClass);

@@ -1,0 +1,79 @@
+//! kube-controller-manager, left on by mistake.
+
+use rollcall_api::{Options, Writer};
+use rollcall_workloads::Settings;
+
+use crate::harness::*;
+
+fn beside_stock() -> Cluster {
+    let mut cluster =
+        Cluster::with_settings(1, Settings { yields_to_stock: true, ..Settings::default() });
+    cluster.track_writers();
+    for name in ["a", "b"] {
+        cluster.create(job(name).spec(json!({"suspend": true})));
+    }
+    cluster
+}
+
+/// Whether a new Job gets its pod at once.
+fn runs_jobs(cluster: &mut Cluster, name: &str) -> bool {
+    cluster.create(job(name));
+    cluster.list(Kind::POD).iter().any(|pod| pod.owner() == Some(name))
+}
+
+fn make_pod_as(cluster: &mut Cluster, manager: &str, job: &str) {
+    let uid = cluster.workload(job)["metadata"]["uid"].take();
+    let owner = json!({"apiVersion": "batch/v1", "kind": "Job", "name": job, "uid": uid, "controller": true});
+    cluster.world.set_hook(None);
+    let pod = pod(job, job).with(json!({"metadata": {"ownerReferences": [owner]}})).json;
+    let made = cluster.world.act(|api, now| {
+        let options = Options { writer: Some(Writer { manager, now }), ..Options::default() };
+        api.create(Kind::POD, "default", pod, options, now)
+    });
+    made.unwrap();
+    cluster.settle();
+}
+
+#[test]
+fn one_status_by_stock_stops_its_whole_kind_and_no_other() {
+    for (manager, is_stock) in [("kube-controller-manager", true), ("k3s", true), ("kueue", false)]
+    {
+        let mut cluster = beside_stock();
+        cluster.patch_as(manager, Kind::JOB, "a", json!({"status": {"ready": 1, "active": 1}}));
+        assert_eq!(runs_jobs(&mut cluster, "new"), !is_stock, "{manager}");
+        assert_eq!(cluster.events("CompetingManager").is_empty(), !is_stock);
+        cluster.create(deployment("web"));
+        assert_eq!(cluster.status("web", ["availableReplicas"]), [1]);
+    }
+}
+
+#[test]
+fn stock_is_known_by_its_pods_under_any_name() {
+    for (manager, jobs, is_stock) in [
+        ("kubelite", &["a"][..], true),
+        ("my-distribution", &["a"], false),
+        ("my-distribution", &["a", "b"], true),
+        ("kubectl-create", &["a", "b"], false),
+    ] {
+        let mut cluster = beside_stock();
+        jobs.iter().for_each(|job| make_pod_as(&mut cluster, manager, job));
+        assert_eq!(runs_jobs(&mut cluster, "new"), !is_stock, "{manager} {jobs:?}");
+    }
+}
+
+#[test]
+fn a_kind_is_taken_back_only_when_work_is_left_undone() {
+    let mut cluster = beside_stock();
+    let condition = |message| json!([{"type": "Suspended", "status": "True", "message": message}]);
+    cluster.patch_as(
+        "k3s",
+        Kind::JOB,
+        "a",
+        json!({"status": {"conditions": condition("by stock")}}),
+    );
+    cluster.run_for(3600);
+    assert!(!runs_jobs(&mut cluster, "first"));
+    cluster.run_for(21);
+    assert_eq!(cluster.pods().len(), 1);
+    assert!(runs_jobs(&mut cluster, "second"));
+}
