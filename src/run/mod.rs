@@ -100,7 +100,11 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
 fn start(args: &Args) -> Result<ExitCode> {
     let (selection, election) = (select(args)?, args.election.election()?);
     let mut engine = Engine::new(process::random_seed());
-    let settings = Settings { time_zone: time_zone::of_process(), yields_to_stock: true };
+    let settings = Settings {
+        time_zone: time_zone::of_process(),
+        yields_to_stock: true,
+        ..Settings::default()
+    };
     selection.workloads.iter().for_each(|controller| controller.add_with(&settings, &mut engine));
     // Until signals are listened for, they end the process, which has nothing to finish yet.
     process::block_on(async {

@@ -238,7 +238,10 @@ impl Explanation {
 /// Has the real controllers decide about these workloads' namespaces. Nothing is sent.
 fn listen_in(snapshot: &Snapshot, names: &[Name]) -> Engine {
     let mut engine = Engine::new(0);
-    WorkloadController::ALL.iter().for_each(|controller| controller.add_to(&mut engine));
+    let settings = crate::play::settings();
+    WorkloadController::ALL
+        .iter()
+        .for_each(|controller| controller.add_with(&settings, &mut engine));
     let namespaces: BTreeSet<_> = names.iter().map(|it| &it.key.namespace).collect();
     for kind in engine.kinds() {
         let mut tell = |update: Update<'_>| engine.handle_update(kind, update, snapshot.now);

@@ -90,7 +90,10 @@ impl WorkloadController {
             Self::ReplicationController => settings
                 .add(engine, ReplicaSets::new("replication-controller", REPLICATION_CONTROLLERS)),
             Self::DaemonSet => settings.add(engine, DaemonSets),
-            Self::StatefulSet => settings.add(engine, StatefulSets),
+            Self::StatefulSet => settings.add(
+                engine,
+                StatefulSets { has_stocks_faults: settings.has_stocks_stateful_set_faults },
+            ),
             Self::Job => {
                 settings.add(engine, Jobs);
                 engine.add(Leftovers);
@@ -115,11 +118,18 @@ pub struct Settings {
     /// Whether kube-controller-manager may be on the cluster too, so that each controller is to
     /// stand back once it is seen running the same kind.
     pub yields_to_stock: bool,
+    /// Whether StatefulSets are to meet an unready pod as they do under kube-controller-manager,
+    /// faults included. A forecast needs that, as most clusters run it.
+    pub has_stocks_stateful_set_faults: bool,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { time_zone: TimeZone::UTC, yields_to_stock: false }
+        Self {
+            time_zone: TimeZone::UTC,
+            yields_to_stock: false,
+            has_stocks_stateful_set_faults: false,
+        }
     }
 }
 

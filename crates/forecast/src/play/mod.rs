@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use rollcall_api::{Api, Options as Writing, Part, Refusal};
 use rollcall_objects::{Key, Kind, Time};
-use rollcall_workloads::Waiting;
+use rollcall_workloads::{Settings, Waiting};
 use rollcall_world::World;
 use serde_json::json;
 
@@ -167,4 +167,9 @@ fn check_size(workloads: &[Arc<Workload>]) -> Result<(), Error> {
         )));
     }
     Ok(())
+}
+
+/// A verdict of "completes" must hold under kube-controller-manager too.
+pub(crate) fn settings() -> Settings {
+    Settings { has_stocks_stateful_set_faults: true, ..Settings::default() }
 }

@@ -98,6 +98,7 @@ impl Scene {
             seed: self.seed + tie_break,
             beginning: self.now,
             workloads: Breed::PLAYED.into(),
+            settings: super::settings(),
             is_in_order: true,
             support: vec![
                 SupportController::ResourceQuota,

@@ -25,7 +25,10 @@ use crate::common::history::History;
 use crate::common::pods::{self, refusal};
 use crate::common::{Claims, Decision, Invalid, Owner, OwnerChanges, Relapses};
 
-pub(crate) struct StatefulSets;
+pub(crate) struct StatefulSets {
+    /// See [`crate::Settings::has_stocks_stateful_set_faults`].
+    pub(crate) has_stocks_faults: bool,
+}
 
 #[derive(Default)]
 pub(crate) struct Memory {
@@ -69,13 +72,14 @@ impl Controller for StatefulSets {
         memory: &mut Memory,
         context: &Context<'_>,
     ) -> Decision {
-        decide(set, memory, context).unwrap_or_else(Invalid::into_decision)
+        decide(set, memory, self.has_stocks_faults, context).unwrap_or_else(Invalid::into_decision)
     }
 }
 
 fn decide(
     set: &StatefulSet,
     memory: &mut Memory,
+    has_stocks_faults: bool,
     context: &Context<'_>,
 ) -> Result<Decision, Invalid> {
     let (spec, cluster) = (&set.spec, context.cluster);
@@ -112,7 +116,7 @@ fn decide(
         memory.pod_claims.writes_with(owner, cluster, PODS, is_member, |_, _| json!({}));
     // An orphan that is about to be a member has its place in the order.
     let mut decision = if adoptions.is_empty() {
-        steps::next(&members, &memory.relapses)?
+        steps::next(&members, &memory.relapses, has_stocks_faults)?
     } else {
         Decision::write(adoptions)
     };

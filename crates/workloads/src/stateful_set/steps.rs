@@ -21,6 +21,7 @@ pub(super) struct Steps<'a> {
     pub(super) members: &'a Members<'a>,
     /// By ordinal, so that one pod's failures keep no other waiting.
     relapses: &'a BTreeMap<u32, Relapses>,
+    pub(super) has_stocks_faults: bool,
     pinned: BTreeSet<u32>,
     decision: Decision,
 }
@@ -28,10 +29,11 @@ pub(super) struct Steps<'a> {
 pub(super) fn next(
     members: &Members<'_>,
     relapses: &BTreeMap<u32, Relapses>,
+    has_stocks_faults: bool,
 ) -> Result<Decision, Invalid> {
     let Ownership { writes, warning, pinned } = storage::ownership(members);
     let decision = Decision { writes, warning, ..Decision::default() };
-    let mut steps = Steps { members, relapses, pinned, decision };
+    let mut steps = Steps { members, relapses, has_stocks_faults, pinned, decision };
     if steps.recreate().is_continue() && steps.fill().is_continue() && steps.shrink().is_continue()
     {
         steps.roll()?;

@@ -25,6 +25,10 @@ impl Steps<'_> {
             }
             return Ok(());
         }
+        if self.has_stocks_faults && !spec.is_ordered() && spec.max_unavailable()? == 1 {
+            self.roll_as_stock();
+            return Ok(());
+        }
         let wanted = members.pods.range(spec.ordinals());
         let healthy: u32 = wanted.map(|(_, pod)| u32::from(members.is_healthy(pod))).sum();
         let mut room = spec.max_unavailable()?.saturating_sub(spec.replicas - healthy);
@@ -41,6 +45,20 @@ impl Steps<'_> {
         Ok(())
     }
 
+    /// Stock looks only at the pods above the one that it replaces.
+    fn roll_as_stock(&mut self) {
+        let members = self.members;
+        let is_done = |pod: &&Pod| members.is_updated(pod) && members.is_healthy(pod);
+        let mut ordinals = members.beyond_partition().rev();
+        if let Some(ordinal) = ordinals.find(|it| !members.pods.get(it).is_some_and(is_done))
+            && let Some(pod) = members.pods.get(&ordinal)
+            && pod.is_active()
+            && !members.is_updated(pod)
+        {
+            self.replace(ordinal, pod);
+        }
+    }
+
     /// An ordered set waits for a pod that is not ready. If its rollout has been given up, as by a
     /// revert from a broken image, that wait could be for ever.
     pub(super) fn replace_if_abandoned(&mut self, ordinal: u32) {
@@ -49,6 +67,7 @@ impl Steps<'_> {
             && *members.set.spec.strategy() == "RollingUpdate"
             && members.beyond_partition().contains(&ordinal)
             && members.is_abandoned(pod)
+            && !self.has_stocks_faults
         {
             self.replace(ordinal, pod);
         }
