@@ -19,6 +19,8 @@ pub(crate) struct Ledger {
     pub(super) unsettled: usize,
     /// When they were decided.
     pub(super) decided: Time,
+    /// Whether they rest on a cache that has since been found untrustworthy.
+    pub(super) is_void: bool,
     /// Whether its latest request brought no definite answer.
     pub(super) is_unanswered: bool,
     pub(crate) refusals: Refusals,

@@ -95,6 +95,13 @@ impl Runner {
             || self.agenda.ledgers.values().any(Ledger::has_writes_adrift)
     }
 
+    /// Calls off the unsent writes of every decision, if decisions read this kind.
+    pub(crate) fn distrust(&mut self, kind: Kind) {
+        if self.kinds.contains(&kind) {
+            self.agenda.ledgers.values_mut().for_each(|ledger| ledger.is_void = true);
+        }
+    }
+
     pub(crate) fn wake(&mut self, key: &Key) {
         self.agenda.wake(key);
     }
@@ -133,6 +140,7 @@ impl Runner {
             recorder.record(self.name, &subject, warning, None, now);
         }
         (ledger.unsettled, ledger.decided) = (admitted.writes.len() + scales.len(), now);
+        ledger.is_void = false;
         if ledger.unsettled == 0 {
             self.work_durations.observe(Duration::ZERO);
         }
@@ -179,13 +187,16 @@ impl Runner {
 
     fn next_flight(&mut self, cluster: &Cluster, now: Time) -> Option<Flight> {
         let is_standing_back = self.brain.is_standing_back();
-        let stands = |subject: &Subject| !is_standing_back && subject.is_unchanged(cluster);
+        let stands = |agenda: &Agenda, subject: &Subject| {
+            let is_void = agenda.ledgers.get(&subject.key).is_some_and(|ledger| ledger.is_void);
+            !is_standing_back && !is_void && subject.is_unchanged(cluster)
+        };
         while let Some(flight) = self.outbox.next_follow_up() {
             match &flight.errand {
                 _ if !flight.subject.exists(cluster) => {}
                 // It was only throttled, so it can still be called off, and its premises read anew.
                 Errand::Write(Attempt { is_in_doubt: false, write, .. })
-                    if !stands(&flight.subject)
+                    if !stands(&self.agenda, &flight.subject)
                         || flight.setbacks > 0 && !write.premises.is_empty() =>
                 {
                     self.count_settled(&flight.subject, 1, cluster, now);
@@ -194,7 +205,7 @@ impl Runner {
             }
         }
         loop {
-            match self.outbox.next_turn(stands, now)? {
+            match self.outbox.next_turn(|subject| stands(&self.agenda, subject), now)? {
                 Turn::CalledOff(subject, count) => {
                     self.count_settled(&subject, count, cluster, now)
                 }

@@ -54,6 +54,8 @@ pub(super) struct Cache<V> {
 
 #[derive(Default)]
 struct Listing {
+    /// Whether what was held before it may be from a timeline that a restore of etcd has ended.
+    distrusts_held: bool,
     /// The [`fingerprint`] of each key: a relist must not cost as much again as the objects do.
     listed: Vec<u64>,
     /// Only replies that come after a list began can be ahead of it.
@@ -90,7 +92,7 @@ impl<V: View> Cache<V> {
                 // Versions go back when etcd is restored, so only the new list will do.
                 self.reached = Version::default();
                 self.floors.clear();
-                self.listing = Some(Listing::default());
+                self.listing = Some(Listing { distrusts_held: true, ..Listing::default() });
             }
             Fact::Update(Update::RelistBegan) => self.listing = Some(Listing::default()),
             Fact::Update(Update::ListEnded(version)) => self.end_list(version, changes),
@@ -155,10 +157,12 @@ impl<V: View> Cache<V> {
                 is_newer || matches!(update, Update::Deleted(_)) && held == Some(meta.version)
             }
             (_, listing) => {
-                if let Some(listing) = listing {
-                    listing.replied.insert(meta.key.clone());
-                }
-                is_newer && meta.version > self.reached
+                let is_first_news = listing.as_mut().is_some_and(|listing| {
+                    listing.replied.insert(meta.key.clone())
+                        && listing.distrusts_held
+                        && !listing.listed.contains(&fingerprint(&meta.key))
+                });
+                is_first_news || is_newer && meta.version > self.reached
             }
         };
         is_news && !self.buried.contains(&meta.uid)

@@ -14,7 +14,12 @@ impl Live {
     pub(super) fn with(objects: &[Value]) -> Self {
         let surroundings =
             Surroundings { broken_images: vec!["app:2".into()], ..Surroundings::default() };
-        let mut world = World::new(Blueprint { surroundings, ..Blueprint::default() }).unwrap();
+        let mut world = World::new(Blueprint {
+            settings: crate::play::settings(),
+            surroundings,
+            ..Blueprint::default()
+        })
+        .unwrap();
         world.add_nodes(3).unwrap();
         Self(world).apply(objects, 100)
     }

@@ -75,3 +75,12 @@ fn only_a_cache_that_cannot_be_trusted_pauses_a_controller() {
         assert_eq!(!poll(&mut engine, now).is_empty(), goes_on, "{kind}");
     }
 }
+
+#[test]
+fn writes_that_rest_on_a_cache_that_cannot_be_trusted_are_called_off() {
+    let (mut engine, now) = emptying(&["a"]);
+    engine.advance(now);
+    engine.handle_update(Kind::POD, Update::ListBegan, now);
+    engine.handle_update(Kind::POD, Update::ListEnded(Default::default()), now);
+    assert!(poll(&mut engine, now).iter().all(|(_, request)| request.action.verb() != "delete"));
+}

@@ -125,3 +125,14 @@ fn a_relist_wins_after_etcd_was_restored_to_lower_versions() {
     probe.list(50, &[node("a", 40, "small")]);
     assert_eq!([probe.held("a"), probe.held("b")], [Some(40), None]);
 }
+
+#[test]
+fn so_does_a_reply_that_comes_while_that_list_is_on_its_way() {
+    let mut probe = Probe::default();
+    probe.list(100, &[node("a", 90, "big")]);
+    probe.update(Update::ListBegan);
+    probe.learn(Fact::Reply((&node("a", 41, "small")).into()));
+    probe.update(Update::Listed((&node("a", 40, "small")).into()));
+    probe.update(Update::ListEnded(Version(40)));
+    assert_eq!(probe.held("a"), Some(41));
+}
