@@ -6,7 +6,7 @@ use std::pin::pin;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use futures_util::{StreamExt, TryStreamExt, stream};
+use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 use rollcall_client::wall_clock;
 use rollcall_support::simulated_node;
@@ -24,7 +24,7 @@ const PATIENCE: Duration = Duration::from_secs(1200);
 /// A process is quiet when it uses less than [`QUIET_SECONDS`] of CPU in this long.
 const QUIET_WINDOW: Duration = Duration::from_secs(2);
 const QUIET_SECONDS: f64 = 0.05;
-/// Longer than rollcall holds a status or an event.
+/// Longer than rollcall holds an event, which is up to 10 s.
 const SILENCE: Duration = Duration::from_secs(11);
 
 #[derive(Clone, Copy)]
@@ -100,6 +100,12 @@ impl<'b> Arena<'b> {
         self.create_all(Kind::Namespace, [json!({"metadata": {"name": name}})].into_iter()).await
     }
 
+    /// The events of a kind from now on.
+    pub(super) async fn watch(&self, kind: Kind) -> Result<impl Stream<Item = Result<Value>>> {
+        let list = self.api.get(&format!("{}?limit=1", kind.everywhere())).await?;
+        self.api.watch(kind, list.text("/metadata/resourceVersion").parse()?).await
+    }
+
     /// Does `work`, and then waits until so many workloads of a kind have finished rolling out.
     pub(super) async fn until_rolled_out(
         &self,
@@ -108,9 +114,7 @@ impl<'b> Arena<'b> {
         count: usize,
         work: impl Future<Output = Result<()>>,
     ) -> Result<Duration> {
-        let list = self.api.get(&format!("{}?limit=1", kind.everywhere())).await?;
-        let mut events =
-            pin!(self.api.watch(kind, list.text("/metadata/resourceVersion").parse()?).await?);
+        let mut events = pin!(self.watch(kind).await?);
         let began = Instant::now();
         let wait = async {
             let mut finished = HashSet::new();

@@ -36,7 +36,7 @@ fn bar(Row { figure, ratio, target, .. }: &Row, y: usize) -> String {
     };
     let (top, width) = (y - 13, STOCK * ratio.min(1.0));
     let tick = target.map(|it| {
-        format!(r#"<path d="M{:.1} {}v22" stroke="black"/>"#, LEFT + STOCK * it, top - 3)
+        format!(r#"<path d="M{:.1} {}v22" stroke="black"/>"#, LEFT + STOCK * it.min(1.0), top - 3)
     });
     format!(
         r##"

@@ -4,6 +4,7 @@ mod arena;
 mod chart;
 mod forecasts;
 mod manifests;
+mod prompt;
 mod report;
 mod rollouts;
 mod sandbox;
@@ -54,6 +55,8 @@ enum Job {
     RollLimited,
     /// Roll a DaemonSet over 2,000 nodes, 10 at a time
     Daemons,
+    /// Roll 30 pods one at a time, and time ready pods into statuses, idle and in a burst
+    Prompt,
     /// Run on an empty cluster
     Idle,
     /// `rollcall up` beside a real control plane
@@ -93,6 +96,7 @@ pub(crate) async fn run(options: Options) -> Result<()> {
             Job::Roll => rollouts::deployments(&bench, Limit::Lifted, &mut report).await?,
             Job::RollLimited => rollouts::deployments(&bench, Limit::Default, &mut report).await?,
             Job::Daemons => rollouts::daemon_set(&bench, &mut report).await?,
+            Job::Prompt => prompt::run(&bench, &mut report).await?,
             Job::Idle => start::on_an_empty_cluster(&bench, &mut report).await?,
             Job::Sandbox => sandbox::run(&bench.binaries, &bench.rollcall, bench.repeats).await?,
             Job::Plan => forecasts::run(&bench).await?,

@@ -16,13 +16,52 @@ pub(super) struct Row {
     pub(super) target: Option<f64>,
 }
 
+/// What is wanted of one of rollcall's figures.
+#[derive(Clone, Copy)]
+pub(super) enum Target {
+    Any,
+    /// At most this share of stock's.
+    Ratio(f64),
+    /// At most this much more than stock's, in the figure's unit.
+    Within(f64),
+}
+
+impl From<Option<f64>> for Target {
+    fn from(ratio: Option<f64>) -> Self {
+        ratio.map_or(Self::Any, Self::Ratio)
+    }
+}
+
+impl Target {
+    /// The largest ratio that meets it.
+    fn ratio(self, stock: f64) -> Option<f64> {
+        match self {
+            Self::Any => None,
+            Self::Ratio(ratio) => Some(ratio),
+            Self::Within(margin) => Some((stock + margin) / stock),
+        }
+    }
+
+    /// Its cell, if it can be judged.
+    fn judge(self, stock: Option<f64>, own: f64) -> Option<String> {
+        match self {
+            Self::Any => None,
+            Self::Ratio(0.0) => Some(verdict("none", own <= 0.0)),
+            Self::Ratio(ratio) => Some(verdict(&fraction(ratio), own <= stock? * ratio)),
+            Self::Within(margin) => {
+                Some(verdict(&format!("stock's + {margin}"), own <= stock? + margin))
+            }
+        }
+    }
+}
+
 impl Report {
-    /// Prints a job's figures, each with the largest ratio that is wanted of it, if any.
+    /// Prints a job's figures, each with what is wanted of it.
     pub(super) fn add<const N: usize>(
         &mut self,
         job: &str,
         outcome: &Outcome<N>,
-        figures: [(&'static str, Option<f64>); N],
+        figures: [(&'static str, impl Into<Target>); N],
     ) {
         println!(
             "\n| {job} | stock | rollcall | its runs | ratio | target |\n| --- | --- | --- | --- | --- | --- |"
@@ -31,11 +70,9 @@ impl Report {
             let (stock, own) =
                 (outcome.stock.map(|figures| figures[index]), outcome.rollcall[index]);
             let ratio = stock.filter(|stock| *stock > 0.0).map(|stock| own / stock);
-            let judged = ratio.zip(target).filter(|(_, target)| *target > 0.0);
-            let verdict = match target {
-                Some(0.0) => Some(verdict("none", own <= 0.0)),
-                _ => judged.map(|(ratio, target)| verdict(&fraction(target), ratio <= target)),
-            };
+            let target: Target = target.into();
+            let verdict = target.judge(stock, own);
+            let target = stock.and_then(|stock| target.ratio(stock));
             self.rows.extend(ratio.map(|ratio| Row { job: job.to_owned(), figure, ratio, target }));
             let runs = || outcome.runs.iter().map(|run| run[index]);
             let range = runs()

@@ -1,6 +1,7 @@
 //! What a rollout costs. Each run rolls the same workloads on to another template.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use anyhow::Result;
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -54,34 +55,16 @@ async fn roll(
 ) -> Result<Outcome<4>> {
     eprintln!("making {nodes} nodes, and the pods to roll");
     let arena = Arena::new(bench, nodes).await?;
-    arena.add_namespace(NAMESPACE).await?;
-    {
-        let mut manager = arena.start(Contender::Rollcall, Limit::Lifted)?;
-        manager.once_quiet().await?;
-        let placed = workloads.iter().map(|it| manifests::within(NAMESPACE, it.clone()));
-        arena
-            .until_rolled_out(kind, NAMESPACE, workloads.len(), arena.create_all(kind, placed))
-            .await?;
-        manager.once_quiet().await?;
-    }
-    let (repeats, mut release) = (if limit == Limit::Lifted { bench.repeats.get() } else { 1 }, 0);
+    bring_up(&arena, kind, &workloads).await?;
+    let (repeats, mut number) = (if limit == Limit::Lifted { bench.repeats.get() } else { 1 }, 0);
     let job = async |contender| {
         // So that every run finds the same history.
         forget_idle_sets(&arena).await?;
         let mut manager = arena.start(contender, limit)?;
         let before = manager.once_quiet().await?;
         let (since, others_before) = (Timestamp::now(), arena.others_cpu()?);
-        release += 1;
-        let patch = json!({"spec": {"template": {"metadata": {"annotations": {"release": release.to_string()}}}}});
-        let edit = async |it: &Value| {
-            arena
-                .api
-                .patch(&kind.object(NAMESPACE, it.text("/metadata/name")), &patch)
-                .await
-                .map(drop)
-        };
-        let edits = stream::iter(&workloads).map(edit).buffer_unordered(8).try_collect();
-        let wall = arena.until_rolled_out(kind, NAMESPACE, workloads.len(), edits).await?;
+        number += 1;
+        let wall = release(&arena, kind, &workloads, number).await?;
         let (writes, mut by_resource) =
             (arena.writes_since(since).await?, BTreeMap::<_, u32>::new());
         let cpu = manager.usage()?.cpu_seconds - before.cpu_seconds;
@@ -92,7 +75,36 @@ async fn roll(
     bench.contest(repeats, job).await
 }
 
-async fn forget_idle_sets(arena: &Arena<'_>) -> Result<()> {
+/// Has rollcall make the starting state.
+pub(super) async fn bring_up(arena: &Arena<'_>, kind: Kind, workloads: &[Value]) -> Result<()> {
+    arena.add_namespace(NAMESPACE).await?;
+    let mut manager = arena.start(Contender::Rollcall, Limit::Lifted)?;
+    manager.once_quiet().await?;
+    let placed = workloads.iter().map(|workload| manifests::within(NAMESPACE, workload.clone()));
+    arena
+        .until_rolled_out(kind, NAMESPACE, workloads.len(), arena.create_all(kind, placed))
+        .await?;
+    manager.once_quiet().await.map(drop)
+}
+
+/// Gives each workload a new template, and returns how long it takes until all have rolled out.
+pub(super) async fn release(
+    arena: &Arena<'_>,
+    kind: Kind,
+    workloads: &[Value],
+    number: u32,
+) -> Result<Duration> {
+    let annotations = json!({"release": number.to_string()});
+    let patch = json!({"spec": {"template": {"metadata": {"annotations": annotations}}}});
+    let edit = async |workload: &Value| {
+        let path = kind.object(NAMESPACE, workload.text("/metadata/name"));
+        arena.api.patch(&path, &patch).await.map(drop)
+    };
+    let edits = stream::iter(workloads).map(edit).buffer_unordered(8).try_collect();
+    arena.until_rolled_out(kind, NAMESPACE, workloads.len(), edits).await
+}
+
+pub(super) async fn forget_idle_sets(arena: &Arena<'_>) -> Result<()> {
     let sets = arena.api.get(&Kind::ReplicaSet.collection(NAMESPACE)).await?;
     for set in sets.items("/items").iter().filter(|set| set.number("/spec/replicas") == 0) {
         arena
