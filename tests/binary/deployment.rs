@@ -84,22 +84,29 @@ async fn a_rolling_update_goes_on_from_an_adopted_revision() {
 #[tokio::test]
 async fn recreate_never_shows_old_and_new_pods_together() {
     let sandbox = Sandbox::start(&[]).await;
-    sandbox.deploy("app:1", json!({"strategy": {"type": "Recreate"}})).await;
-    let mut events = sandbox.watch("deployments?fieldSelector=metadata.name%3Dweb").await;
+    // The old pods take a while to stop, and a new one must wait for that too.
+    let slow_to_stop = json!({"metadata": {"annotations": {"rollcall/stop-seconds": "1.5"}}});
+    let spec = json!({"replicas": 3, "strategy": {"type": "Recreate"}, "template": slow_to_stop});
+    sandbox.deploy("app:1", spec).await;
+    let mut events = sandbox.watch("pods?labelSelector=app%3Dweb").await;
     sandbox.set_image("app:2").await;
-    loop {
-        let status = events.next().await.unwrap()["object"]["status"].take();
-        assert!(
-            status["updatedReplicas"].is_null() || status["updatedReplicas"] == status["replicas"],
-            "{status}"
-        );
-        if status["observedGeneration"] == 2
-            && status["availableReplicas"] == 1
-            && status["updatedReplicas"] == 1
-        {
-            break;
+    sandbox.rolled_out().await;
+
+    let (mut old, mut new, mut old_at_most) = (BTreeSet::new(), BTreeSet::new(), 0);
+    while new.len() < 3 {
+        let event = events.next().await.unwrap();
+        let pod = &event["object"];
+        let is_old = pod["spec"]["containers"][0]["image"] == "app:1";
+        let pods = if is_old { &mut old } else { &mut new };
+        if event["type"] == "DELETED" {
+            pods.remove(name(pod));
+        } else {
+            pods.insert(name(pod).to_owned());
         }
+        assert!(old.is_empty() || new.is_empty(), "{new:?} came while {old:?} were there");
+        old_at_most = old_at_most.max(old.len());
     }
+    assert_eq!(old_at_most, 3, "the watch should begin with the old pods");
 }
 
 #[tokio::test]
