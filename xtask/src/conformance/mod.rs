@@ -2,6 +2,7 @@
 //! user supplies.
 
 mod commands;
+mod verdict;
 
 use std::fs::{self, File};
 use std::path::PathBuf;
@@ -12,6 +13,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::Value;
 use tokio::process::Command;
 
+use self::verdict::State;
 use crate::api::Fields;
 use crate::cluster::{Cluster, Manager, Plan};
 use crate::control_plane::{RollcallSource, User};
@@ -70,11 +72,16 @@ pub(crate) async fn run(options: Options) -> Result<ExitCode> {
             if reason.is_empty() { "" } else { ": " }
         );
     }
-    let [passed, skipped] =
-        ["passed", "skipped"].map(|state| specs.iter().filter(|it| it["State"] == state).count());
-    let failed = specs.len() - passed - skipped;
-    println!("{passed} passed, {failed} failed, {skipped} skipped themselves");
-    if failed == 0 && passed > 0 {
+    let tests: Vec<_> =
+        specs.iter().map(|spec| (name(spec), State::read(spec.text("/State")))).collect();
+    let [passed, failed, skipped] = [State::Passed, State::Failed, State::Skipped]
+        .map(|wanted| tests.iter().filter(|(_, state)| *state == wanted).count());
+    let expected = verdict::expected_failures(options.manager);
+    let surprises = verdict::surprises(&tests, &expected, !options.focus.is_empty());
+    surprises.iter().for_each(|surprise| println!("{surprise}"));
+    let verdict = if surprises.is_empty() { "as expected" } else { "NOT as expected" };
+    println!("{passed} passed, {failed} failed, {skipped} skipped themselves: {verdict}");
+    if surprises.is_empty() {
         return Ok(ExitCode::SUCCESS);
     }
     println!("The logs are in {}", cluster.plane.keep_logs().display());
@@ -94,13 +101,10 @@ async fn run_all(options: &Options, cluster: &Cluster) -> Result<Vec<Value>> {
         let chosen = (1..).zip(&found).filter(|(_, it)| name(it).contains("[Serial]") == is_serial);
         let runs = stream::iter(chosen).map(async |(number, spec)| {
             let words = name(spec).replace(|it: char| !it.is_alphanumeric(), ".");
-            ginkgo(
-                number,
-                &[&format!("--ginkgo.focus= {words}$"), "--ginkgo.timeout=7m"],
-                options,
-                cluster,
-            )
-            .await
+            let arguments = [&format!("--ginkgo.focus= {words}$"), "--ginkgo.timeout=7m"];
+            let reports = ginkgo(number, &arguments, options, cluster).await?;
+            ensure!(!reports.is_empty(), "this test was listed, but did not run: {}", name(spec));
+            Ok(reports)
         });
         specs.extend(runs.buffer_unordered(at_once).try_concat().await?);
     }
