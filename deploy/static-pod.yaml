@@ -9,6 +9,9 @@ metadata:
 spec:
   hostNetwork: true
   priorityClassName: system-node-critical
+  # The class's value. The kubelet does not look classes up, and stops the pods of low priority
+  # first when the node shuts down.
+  priority: 2000001000
   securityContext:
     seccompProfile: {type: RuntimeDefault}
   containers:

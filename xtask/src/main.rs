@@ -10,6 +10,7 @@ mod control_plane;
 mod drills;
 mod e2e;
 mod forecasts;
+mod node;
 mod released;
 mod replies;
 mod schema;
@@ -33,6 +34,8 @@ enum Task {
     Drills(drills::Options),
     /// Hold plan and explain to what kube-controller-manager and kube-scheduler then do
     Forecasts(forecasts::Options),
+    /// Run deploy/static-pod.yaml and real containers under a real kubelet and containerd
+    Node(node::Options),
     /// Keep a real control plane with simulated nodes up until interrupted
     Cluster(cluster::Options),
     /// Run Kubernetes' own e2e tests of the workloads
@@ -81,6 +84,7 @@ async fn run(task: Task) -> Result<ExitCode> {
         Task::E2e(options) => e2e::run(options).await,
         Task::Drills(options) => drills::run(options).await,
         Task::Forecasts(options) => forecasts::run(options).await,
+        Task::Node(options) => node::run(options).await,
         Task::Cluster(options) => cluster::run(options).await.map(|()| ExitCode::SUCCESS),
     }
 }
