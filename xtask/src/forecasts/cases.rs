@@ -6,6 +6,9 @@ use crate::cluster::BROKEN_IMAGE;
 
 const HOSTNAME: &str = "kubernetes.io/hostname";
 const ZONE: &str = "topology.kubernetes.io/zone";
+const BUDGET: &str = "set maxUnavailable to 1";
+const ONE_NODE: &str = "add 1 node";
+const MORE_CPU: &str = "raise requests.cpu to 1500m";
 
 /// A workload named `app` on nodes of its own, and a change to it.
 #[derive(Clone)]
@@ -22,6 +25,8 @@ pub(super) struct Case {
     pub(super) change: Value,
     /// The reason why it should stall.
     pub(super) stalls: Option<&'static str>,
+    /// The first words of each fix that `plan` must prove. With none, an undo must end the stall.
+    pub(super) fixes: &'static [&'static str],
     /// Whether stock may delete an old pod before it creates a new one, and so stay below the peak.
     pub(super) races: bool,
 }
@@ -70,19 +75,35 @@ pub(super) fn all() -> Vec<Case> {
         daemon_set("daemons"),
         daemon_set("daemons_two_at_a_time").nodes(4).budget(0, 2),
         daemon_set("daemons_with_surge").budget(1, 0),
-        deployment("anti_affinity", 3).spec(apart(HOSTNAME)).stalls("Unschedulable"),
-        deployment("anti_affinity_by_zone", 3).nodes(6).spec(apart(ZONE)).stalls("Unschedulable"),
+        deployment("anti_affinity", 3)
+            .spec(apart(HOSTNAME))
+            .stalls("Unschedulable")
+            .fixed_by(&[BUDGET, ONE_NODE]),
+        deployment("anti_affinity_by_zone", 3)
+            .nodes(6)
+            .spec(apart(ZONE))
+            .stalls("Unschedulable")
+            .fixed_by(&[BUDGET]),
         deployment("more_replicas_than_nodes", 3)
             .spec(apart(HOSTNAME))
             .only(json!({"replicas": 5}))
-            .stalls("Unschedulable"),
-        deployment("host_port", 3).container(port()).stalls("Unschedulable"),
-        deployment("full_nodes", 3).cpu("1").container(cpu("700m")).stalls("Unschedulable"),
+            .stalls("Unschedulable")
+            .fixed_by(&["add 2 nodes"]),
+        deployment("host_port", 3)
+            .container(port())
+            .stalls("Unschedulable")
+            .fixed_by(&[BUDGET, ONE_NODE]),
+        deployment("full_nodes", 3)
+            .cpu("1")
+            .container(cpu("700m"))
+            .stalls("Unschedulable")
+            .fixed_by(&[BUDGET, ONE_NODE]),
         deployment("nodes_filled_by_a_neighbour", 3)
             .cpu("2")
             .container(cpu("700m"))
             .beside(neighbour)
-            .stalls("Unschedulable"),
+            .stalls("Unschedulable")
+            .fixed_by(&[BUDGET, ONE_NODE]),
         deployment("a_request_beyond_any_node", 4)
             .changing_container(cpu("64"))
             .racing()
@@ -95,20 +116,27 @@ pub(super) fn all() -> Vec<Case> {
             .cpu("1")
             .container(cpu("600m"))
             .spec(spread)
-            .stalls("Unschedulable"),
-        deployment("pod_quota", 3).beside(quota(json!({"pods": "3"}))).stalls("Quota"),
+            .stalls("Unschedulable")
+            .fixed_by(&[BUDGET, ONE_NODE]),
+        deployment("pod_quota", 3)
+            .beside(quota(json!({"pods": "3"})))
+            .stalls("Quota")
+            .fixed_by(&[BUDGET, "raise pods to 4"]),
         deployment("cpu_quota", 2)
             .container(cpu("500m"))
             .beside(quota(json!({"requests.cpu": "1200m"})))
-            .stalls("Quota"),
+            .stalls("Quota")
+            .fixed_by(&[BUDGET, MORE_CPU]),
         deployment("scaling_past_a_quota", 2)
             .beside(quota(json!({"pods": "4"})))
             .only(json!({"replicas": 6}))
-            .stalls("Quota"),
+            .stalls("Quota")
+            .fixed_by(&["raise pods to 6", "set replicas to 4"]),
         deployment("quota_on_default_requests", 2)
             .beside(limits(json!({"type": "Container", "defaultRequest": {"cpu": "500m"}})))
             .beside(quota(json!({"requests.cpu": "1"})))
-            .stalls("Quota"),
+            .stalls("Quota")
+            .fixed_by(&[BUDGET, MORE_CPU]),
         deployment("beyond_a_limit_range", 2)
             .beside(limits(json!({"type": "Container", "max": {"cpu": "1"}})))
             .changing_container(json!({"resources": {"limits": {"cpu": "2"}}}))
@@ -120,17 +148,22 @@ pub(super) fn all() -> Vec<Case> {
             .spec(recreate())
             .changing_container(json!({"image": BROKEN_IMAGE}))
             .stalls("ImagePull"),
-        deployment("paused", 3).changing(json!({"paused": true})).stalls("Paused"),
+        deployment("paused", 3)
+            .changing(json!({"paused": true}))
+            .stalls("Paused")
+            .fixed_by(&["resume it"]),
         daemon_set("daemons_with_a_broken_image")
             .changing_container(json!({"image": BROKEN_IMAGE}))
             .stalls("ImagePull"),
         daemon_set("daemons_that_surge_onto_their_port")
             .budget(1, 0)
             .container(port())
-            .stalls("Unschedulable"),
+            .stalls("Unschedulable")
+            .fixed_by(&["set maxSurge to 0 and maxUnavailable to 1"]),
         daemon_set("daemons_on_delete")
             .spec(json!({"updateStrategy": {"type": "OnDelete"}}))
-            .stalls("OnDelete"),
+            .stalls("OnDelete")
+            .fixed_by(&["use the RollingUpdate strategy"]),
     ]
 }
 
@@ -157,6 +190,7 @@ fn daemon_set(name: &'static str) -> Case {
         prelude: None,
         change: json!({"spec": {"template": {"metadata": {"annotations": {"release": "2"}}}}}),
         stalls: None,
+        fixes: &[],
         races: false,
     }
 }
@@ -182,6 +216,10 @@ impl Case {
 
     fn stalls(self, reason: &'static str) -> Self {
         Self { stalls: Some(reason), ..self }
+    }
+
+    fn fixed_by(self, fixes: &'static [&'static str]) -> Self {
+        Self { fixes, ..self }
     }
 
     fn beside(mut self, other: Value) -> Self {

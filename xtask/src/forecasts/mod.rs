@@ -1,11 +1,12 @@
 //! `cargo xtask forecasts`: `plan` and `explain`, held to what stock and the real scheduler do.
 
 mod cases;
+mod fixes;
 mod witness;
 
 use std::io::Write;
+use std::ops::Range;
 use std::process::ExitCode;
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use futures_util::{StreamExt, stream};
@@ -76,45 +77,29 @@ async fn play(cluster: &Cluster, case: Case) -> Result<()> {
     let explanation = &explained["workloads"][0];
     ensure!(explanation["reason"] == json!(case.stalls), "explain says {explained:#}");
     ensure!(code == if case.stalls.is_some() { 3 } else { 0 }, "explain exited with {code}");
-    let has_proof = |it: &Value| it.items("/fixes").iter().any(|fix| fix["isProved"] == true);
-    let lacks_room = matches!(case.stalls, Some("Quota" | "Unschedulable"));
-    ensure!(
-        !lacks_room || has_proof(explanation) == has_proof(forecast),
-        "explain says {explained:#}"
-    );
-    // The first command that claims to end the stall must end it.
-    let ends_it =
-        |fix: &&Value| fix["isProved"] == true || fix.text("/command").contains("rollout undo");
-    let fixes = explanation.items("/fixes").iter().filter(ends_it);
-    if let Some(command) = fixes.filter_map(|fix| fix["command"].as_str()).next() {
-        let words = shlex::split(command).context("a command that no shell can read")?;
-        let mut kubectl = Command::from(cluster.plane.kubectl());
-        ensure!(kubectl.args(&words[1..]).output().await?.status.success(), "{command} failed");
-        tokio::select! {
-            done = ns.rolled_out(&target) => done.with_context(|| format!("after {command}"))?,
-            Err(error) = keep_waking(ns), if case.stalls == Some("Quota") => return Err(error),
-        }
+    fixes::check_proved("plan", forecast, case.fixes)?;
+    if matches!(case.stalls, Some("Quota" | "Unschedulable")) {
+        fixes::check_proved("explain", explanation, case.fixes)?;
+    }
+    if case.stalls.is_some() {
+        fixes::end_stall(ns, &case, &target, [explanation, forecast]).await?;
     }
     Ok(())
 }
 
-/// Stock backs off from a refused pod for minutes, unless its ReplicaSet changes.
-async fn keep_waking(ns: &Namespace<'_>) -> Result<()> {
-    for round in 0_u32.. {
-        ns.kubectl(&format!("annotate replicasets --all --overwrite woken={round}")).await?;
-        tokio::time::sleep(Duration::from_secs(2)).await;
+async fn add_nodes(ns: &Namespace<'_>, case: &Case, indexes: Range<u32>) -> Result<()> {
+    for index in indexes {
+        let mut node = simulated_node(&format!("{}-{index}", ns.name), index, wall_clock());
+        node["metadata"]["labels"]["case"] = json!(ns.name);
+        node["status"]["allocatable"]["cpu"] = json!(case.cpu);
+        ns.api.create(&Kind::Node.everywhere(), &node).await?;
     }
     Ok(())
 }
 
 /// Returns the workload as it was applied, and its name for kubectl.
 async fn set_up(ns: &Namespace<'_>, case: &Case) -> Result<(Value, String)> {
-    for index in 0..case.nodes {
-        let mut node = simulated_node(&format!("{}-{index}", ns.name), index, wall_clock());
-        node["metadata"]["labels"]["case"] = json!(ns.name);
-        node["status"]["allocatable"]["cpu"] = json!(case.cpu);
-        ns.api.create(&Kind::Node.everywhere(), &node).await?;
-    }
+    add_nodes(ns, case, 0..case.nodes).await?;
     let confine = json!({"spec": {"template": {"spec": {"nodeSelector": {"case": ns.name}}}}});
     for other in &case.others {
         match other.text("/kind") {

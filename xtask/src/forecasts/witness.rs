@@ -40,11 +40,14 @@ impl Witness {
         let mut seen = Self { completes: false, min_available, peak_pods: pods.count() };
         change.await?;
         let (mut changed, mut glances) = (Instant::now(), tokio::time::interval(GLANCE));
+        // Of any pod: on a busy machine, the other cases' events can queue ahead of this one's.
+        let mut heard = changed;
         loop {
             tokio::select! {
                 biased;
                 event = events.try_next() => {
                     let event = event?.context("the watch ended")?;
+                    heard = Instant::now();
                     if pods.note(ns, &event["object"], event["type"] == "DELETED") {
                         seen.min_available = seen.min_available.min(pods.available(workload));
                         seen.peak_pods = seen.peak_pods.max(pods.count());
@@ -60,7 +63,7 @@ impl Witness {
                     if has_ended && Pods::list(ns).await?.0 == pods {
                         return Ok(seen);
                     }
-                    ensure!(changed.elapsed() < PATIENCE, "the watch of the pods has fallen silent");
+                    ensure!(heard.elapsed() < PATIENCE, "the watch of the pods has fallen silent");
                 }
             }
         }
