@@ -1,8 +1,11 @@
 //! `rollcall run` as a process. Here is what it says to bad input.
 
 mod copy;
+mod credentials;
 mod dry_run;
 mod election;
+mod lease;
+mod listing;
 mod mock;
 mod role;
 mod stopping;

@@ -4,15 +4,15 @@ use std::env;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use base64::Engine as _;
-use base64::prelude::BASE64_STANDARD;
 use kube::Config;
-use kube::client::AuthError;
+use kube::config::Cluster;
 
-use crate::connections::Connections;
 use crate::error::with_causes;
-use crate::token::TokenFile;
-use crate::{Error, Server, kubeconfig};
+use crate::kubeconfig::{self, Settings};
+use crate::reloading::Source;
+use crate::tls::certificates_only;
+use crate::transport::{Endpoint, Transport};
+use crate::{Error, Server};
 
 /// Which cluster to talk to.
 #[derive(Clone, Debug, Default)]
@@ -30,13 +30,10 @@ impl Target {
         // Like kubectl, pass over the files of a list that do not exist.
         let paths: Vec<_> = candidates.iter().filter(|path| path.exists()).cloned().collect();
         if !paths.is_empty() {
-            let server = kubeconfig::load(&paths, self.context.as_deref()).await.and_then(build);
-            server.map_err(|cause| Error::Kubeconfig { paths, cause })
+            let server = async { build(kubeconfig::load(&paths, self.context.as_deref())?).await };
+            server.await.map_err(|cause| Error::Kubeconfig { paths, cause })
         } else if self.context.is_none() && env::var_os("KUBERNETES_SERVICE_HOST").is_some() {
-            Config::incluster()
-                .map_err(|cause| with_causes(&cause))
-                .and_then(build)
-                .map_err(Error::InCluster)
+            async { build(in_cluster()?).await }.await.map_err(Error::InCluster)
         } else {
             Err(Error::NoConfiguration(candidates))
         }
@@ -54,43 +51,32 @@ impl Target {
     }
 }
 
-fn build(mut config: Config) -> Result<Server, String> {
-    // The engine decides what may be sent again.
-    config.default_retry = false;
-    let token_file = config.auth_info.token_file.take().map(TokenFile::open).transpose()?;
-    let url = config.cluster_url.to_string();
-    let namespace = config.default_namespace.as_str().into();
-    let root_certificate =
-        config.root_cert.iter().flatten().map(|der| pem(der)).collect::<String>().into();
-    let plugin = config
-        .auth_info
-        .exec
-        .clone()
-        .map(|it| (it.command.unwrap_or_default(), it.install_hint.unwrap_or_default()));
-    let connections = Connections::new(config).map_err(|error| match (error, plugin) {
-        (kube::Error::Auth(AuthError::AuthExecStart(cause)), Some((command, hint))) => {
-            format!("cannot run its credential plugin {command:?}: {cause}. {hint}")
-        }
-        (kube::Error::Auth(AuthError::AuthExecRun { cmd, out }), _) => {
-            format!(
-                "its credential plugin {cmd:?} failed ({}): {}",
-                out.status,
-                String::from_utf8_lossy(&out.stderr).trim()
-            )
-        }
-        (other, _) => with_causes(&other),
-    })?;
-    Ok(Server {
-        connections: Arc::new(connections),
-        url,
-        namespace,
-        metrics: Arc::default(),
-        root_certificate,
-        token_file: token_file.map(Arc::new),
-    })
+fn in_cluster() -> Result<Settings, String> {
+    let config = Config::incluster().map_err(|cause| with_causes(&cause))?;
+    let cluster = Cluster {
+        server: Some(config.cluster_url.to_string()),
+        certificate_authority: config.root_cert_file.map(|path| path.display().to_string()),
+        ..Cluster::default()
+    };
+    Ok(Settings { cluster, user: config.auth_info, namespace: config.default_namespace })
 }
 
-fn pem(der: &[u8]) -> String {
-    let lines: String = der.chunks(48).map(|bytes| BASE64_STANDARD.encode(bytes) + "\n").collect();
-    format!("-----BEGIN CERTIFICATE-----\n{lines}-----END CERTIFICATE-----\n")
+async fn build(Settings { cluster, user, namespace }: Settings) -> Result<Server, String> {
+    let authority = Source::of(
+        "certificate-authority",
+        cluster.certificate_authority_data.as_deref(),
+        cluster.certificate_authority.as_deref(),
+    )?;
+    let bundle = authority.as_ref().map(Source::read).transpose()?;
+    let root_certificate = certificates_only(&bundle.unwrap_or_default()).into();
+    let endpoint = Endpoint::new(&cluster, &user, authority)?;
+    // A plugin that fails is the kubeconfig's fault, and one that prompts must not be hurried.
+    endpoint.authenticator.credential().await?;
+    Ok(Server {
+        url: endpoint.url.to_string(),
+        transport: Arc::new(Transport::new(Arc::new(endpoint))),
+        namespace: namespace.as_str().into(),
+        metrics: Arc::default(),
+        root_certificate,
+    })
 }

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use futures_util::future::try_join_all;
-use http::Method;
 use rollcall_objects::Kind;
 use serde::Deserialize;
 
@@ -39,11 +38,11 @@ struct Resource {
 impl Server {
     /// Every kind that can be watched and deleted, in its group's preferred version.
     pub async fn discover_kinds(&self) -> Result<BTreeSet<Kind>, Error> {
-        let Groups { groups } = self.ask(Method::GET, "/apis", String::new()).await?;
+        let Groups { groups } = self.ask("/apis").await?;
         let paths = groups.iter().map(|it| format!("/apis/{}", it.preferred_version.group_version));
         let lists = paths
             .chain(["/api/v1".to_owned()])
-            .map(async |path| self.ask::<Resources>(Method::GET, &path, String::new()).await);
+            .map(async |path| self.ask::<Resources>(&path).await);
         let mut kinds = BTreeSet::new();
         for Resources { group_version, resources } in try_join_all(lists).await? {
             let is_usable = |it: &&Resource| {

@@ -3,29 +3,28 @@
 use std::time::{Duration, SystemTime};
 
 use futures_util::StreamExt;
-use futures_util::future::join_all;
 use futures_util::stream::FuturesUnordered;
 use rollcall_engine::{Engine, Lane};
-use rollcall_objects::{Identity, Kind, Request, Time};
-use tokio::sync::mpsc;
+use rollcall_objects::{Request, Time};
 use tokio::time::{Instant, interval, sleep_until, timeout_at};
 
-use crate::feed::{Feed, News};
+use crate::informers::Informers;
 use crate::limiter::Limiter;
 use crate::{Mandate, Marks, RateLimit, Server};
 
-/// When the engine falls this far behind, the watches wait.
-const NEWS_BACKLOG: usize = 64;
 const MOST_IN_FLIGHT_PER_LANE: usize = 16;
 /// Deadlines are on the wall clock, which may be set while we sleep.
 const TICK: Duration = Duration::from_secs(1);
+/// A turn of the loop that takes this long means that the process was frozen.
+const FROZEN_AFTER: Duration = Duration::from_secs(3);
 /// How long a new leader waits for its watches to show its predecessor's writes.
-const CATCH_UP_PATIENCE: Duration = Duration::from_secs(2);
+const CATCH_UP_TIMEOUT: Duration = Duration::from_secs(2);
 /// How long the requests in flight may take after [`Mandate::stop`].
-const DRAIN_PATIENCE: Duration = Duration::from_secs(5);
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(5);
 
 struct Outlet {
     lane: Lane,
+    server: Server,
     limiter: Limiter,
     in_flight: usize,
 }
@@ -52,110 +51,82 @@ pub async fn drive(
     mandate: &Mandate,
     visit: impl FnMut(&mut Engine),
 ) -> Legacy {
-    let mut feeds = Feeds::start(&mut engine, server);
+    let mut informers = Informers::start(&mut engine, server, mandate);
     // Lists that begin under the mandate show every write of earlier leaders.
     if !mandate.has_led() {
-        match stand_by(&mut engine, &mut feeds, mandate).await {
+        match stand_by(&mut engine, &mut informers, mandate).await {
             None => return Legacy::Unknown,
-            Some(false) => feeds = Feeds { marks_lists: true, ..Feeds::start(&mut engine, server) },
+            Some(false) => informers.list_afresh(&mut engine),
             Some(true) => {}
         }
     }
-    lead(&mut engine, &mut feeds, server, limit, mandate, visit).await
-}
-
-/// The lists and watches of all the kinds that an engine reads.
-struct Feeds {
-    running: futures_util::future::BoxFuture<'static, Vec<()>>,
-    news: mpsc::Receiver<(Kind, News)>,
-    batch: Vec<(Kind, News)>,
-    /// After a leader that left no marks, what we list stands for its writes in those that we leave.
-    marks_lists: bool,
-}
-
-impl Feeds {
-    fn start(engine: &mut Engine, server: &Server) -> Self {
-        let (sender, news) = mpsc::channel(NEWS_BACKLOG);
-        let feeds = engine.kinds().into_iter().map(|kind| {
-            engine.handle_update(kind, rollcall_engine::Update::ListBegan, wall_clock());
-            Feed::new(server.clone(), kind, sender.clone()).run()
-        });
-        Self { running: Box::pin(join_all(feeds)), news, batch: Vec::new(), marks_lists: false }
-    }
-
-    /// Waits for news, and hands it to the engine.
-    async fn deliver(&mut self, engine: &mut Engine) {
-        tokio::select! {
-            1.. = self.news.recv_many(&mut self.batch, NEWS_BACKLOG) => {}
-            // Only an engine that reads nothing has feeds that end.
-            _ = &mut self.running => self.running = Box::pin(std::future::pending()),
-        }
-        let was_synced = engine.is_synced();
-        for (kind, news) in self.batch.drain(..) {
-            engine.handle_update(kind, news.update(), wall_clock());
-            if self.marks_lists
-                && let News::Listed(object) = &news
-                && let Ok(Identity { version, .. }) = object.encoded().identity()
-            {
-                engine.expect_up_to(kind, version);
-            }
-            if let News::ListBegins(confirm) = news
-                && confirm.send(()).is_err()
-            {
-                tracing::debug!("the feed of {} has stopped", kind.plural());
-            }
-        }
-        if !was_synced && engine.is_synced() {
-            self.marks_lists = false;
-            tracing::info!("caches are filled");
-        }
-    }
+    lead(&mut engine, &mut informers, server, limit, mandate, visit).await
 }
 
 /// Keeps the caches warm until the mandate begins, and says whether they can be relied on then.
 /// Gives nothing if it is stopped first.
-async fn stand_by(engine: &mut Engine, feeds: &mut Feeds, mandate: &Mandate) -> Option<bool> {
+async fn stand_by(
+    engine: &mut Engine,
+    informers: &mut Informers,
+    mandate: &Mandate,
+) -> Option<bool> {
     let mut state = mandate.subscribe();
     while !mandate.has_led() {
         if state.borrow_and_update().is_stopping {
             return None;
         }
         tokio::select! {
-            () = feeds.deliver(engine) => {}
+            () = informers.deliver(engine) => {}
             Ok(()) = state.changed() => {}
         }
     }
-    let Some(marks) = state.borrow().inherited.clone() else { return Some(false) };
+    let marks = state.borrow().inherited.clone().filter(|_| engine.is_synced());
+    let Some(marks) = marks else { return Some(false) };
+    // The watches may be dead without our knowing yet, and the marks cannot tell.
+    informers.timeline().doubt();
     for kind in engine.kinds() {
         engine.expect_up_to(kind, marks.get(&kind.qualified_plural()).copied().unwrap_or_default());
     }
     let catch_up = async {
         while !engine.has_caught_up() {
-            feeds.deliver(engine).await;
+            informers.deliver(engine).await;
         }
     };
-    Some(tokio::time::timeout(CATCH_UP_PATIENCE, catch_up).await.is_ok())
+    Some(tokio::time::timeout(CATCH_UP_TIMEOUT, catch_up).await.is_ok())
 }
 
 async fn lead(
     engine: &mut Engine,
-    feeds: &mut Feeds,
+    informers: &mut Informers,
     server: &Server,
     limit: RateLimit,
     mandate: &Mandate,
     mut visit: impl FnMut(&mut Engine),
 ) -> Legacy {
-    let outlet = |lane| Outlet { lane, limiter: Limiter::new(limit, Instant::now()), in_flight: 0 };
+    let outlet = |lane| Outlet {
+        lane,
+        server: server.with_own_connections(),
+        limiter: Limiter::new(limit, Instant::now()),
+        in_flight: 0,
+    };
     let mut outlets: Vec<_> = engine.lanes().into_iter().map(outlet).collect();
     let (mut replies, mut state, mut ticks) =
         (FuturesUnordered::new(), mandate.subscribe(), interval(TICK));
+    let mut last_turn = Instant::now();
     while !state.borrow_and_update().is_stopping {
         let (now, instant) = (wall_clock(), Instant::now());
-        engine.advance(now);
+        if instant - std::mem::replace(&mut last_turn, instant) > FROZEN_AFTER {
+            informers.timeline().doubt();
+        }
+        let is_in_doubt = informers.are_in_doubt();
+        if !is_in_doubt {
+            engine.advance(now);
+        }
         visit(engine);
         for (index, outlet) in outlets.iter_mut().enumerate() {
             while outlet.in_flight < MOST_IN_FLIGHT_PER_LANE
                 && outlet.limiter.blocked_until(instant).is_none()
+                && !is_in_doubt
                 && mandate.is_in_force()
                 && let Some((ticket, request)) = engine.poll_request(outlet.lane, now)
             {
@@ -167,24 +138,26 @@ async fn lead(
                 );
                 outlet.limiter.take(instant);
                 outlet.in_flight += 1;
+                let server = outlet.server.clone();
                 replies.push(async move { (index, ticket, server.execute(request).await) });
             }
         }
-        let until_deadline = engine.next_deadline().map_or(TICK, |it| it.since(now).min(TICK));
+        let deadline = engine.next_deadline().filter(|_| !is_in_doubt);
+        let until_deadline = deadline.map_or(TICK, |deadline| deadline.since(now).min(TICK));
         let unblockings = outlets.iter().filter_map(|outlet| outlet.limiter.blocked_until(instant));
         tokio::select! {
             Some((index, ticket, reply)) = replies.next() => {
                 outlets[index].in_flight -= 1;
                 engine.handle_reply(ticket, reply, wall_clock());
             }
-            () = feeds.deliver(engine) => {}
+            () = informers.deliver(engine) => {}
             () = sleep_until(unblockings.fold(instant + until_deadline, Instant::min)) => {}
             _ = ticks.tick() => server.metrics().take_from(engine),
             Ok(()) = state.changed() => {}
         }
     }
 
-    let deadline = Instant::now() + DRAIN_PATIENCE;
+    let deadline = Instant::now() + DRAIN_TIMEOUT;
     while let Ok(Some((index, ticket, reply))) = timeout_at(deadline, replies.next()).await {
         outlets[index].in_flight -= 1;
         engine.handle_reply(ticket, reply, wall_clock());

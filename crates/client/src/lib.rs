@@ -11,29 +11,36 @@
 //! # Ok(()) }
 //! ```
 
+mod auth;
 mod config;
-mod connections;
 mod discovery;
 mod driver;
 mod election;
 mod error;
-mod feed;
+mod failure;
+mod informers;
 mod kubeconfig;
 mod limiter;
+mod list;
 mod mandate;
 mod metrics;
 mod preflight;
 mod reading;
+mod reflector;
+mod reloading;
+mod retry;
 mod scale;
 mod server;
-mod token;
+mod timeline;
+mod tls;
+mod transport;
 
 pub use config::Target;
 pub use driver::{Legacy, drive, wall_clock};
 pub use election::Election;
 pub use error::Error;
 pub use limiter::RateLimit;
+pub use list::Scope;
 pub use mandate::{Mandate, Marks};
 pub use metrics::Metrics;
-pub use reading::Scope;
 pub use server::Server;

@@ -19,6 +19,8 @@ pub(crate) struct State {
     /// What the caches must show before the first decision; none if only fresh lists will do.
     pub(crate) inherited: Option<Marks>,
     pub(crate) is_stopping: bool,
+    /// How often the Lease's version has gone back, as it does when etcd is restored.
+    pub(crate) restores: u32,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -36,7 +38,7 @@ impl Mandate {
         Self(watch::Sender::new(State {
             term: Term::Endless,
             inherited: Some(Marks::new()),
-            is_stopping: false,
+            ..State::default()
         }))
     }
 
@@ -63,30 +65,20 @@ impl Mandate {
         matches!(self.0.borrow().term, Term::Until(end, time) if end <= Instant::now() || time <= SystemTime::now())
     }
 
-    /// Ends at the instant when it lapses.
-    pub(crate) async fn lapse(&self) {
-        let mut state = self.subscribe();
-        while !self.has_lapsed() {
-            let term = state.borrow_and_update().term;
-            match term {
-                Term::Until(end, _) => tokio::time::sleep_until(end.into()).await,
-                _ if state.changed().await.is_ok() => {}
-                _ => return,
-            }
-        }
-    }
-
-    /// A mandate that has lapsed stays so: another copy may have led meanwhile.
+    /// Only the first term inherits marks. The caller answers for it that no other copy has led
+    /// since then.
     pub(crate) fn extend(&self, until: Instant, inherited: Option<Marks>) {
         let term =
             Term::Until(until, SystemTime::now() + until.saturating_duration_since(Instant::now()));
-        match (self.has_led(), self.has_lapsed()) {
-            (false, _) => {
-                self.0.send_modify(|state| (state.term, state.inherited) = (term, inherited))
+        self.0.send_modify(|state| {
+            if std::mem::replace(&mut state.term, term) == Term::NotBegun {
+                state.inherited = inherited;
             }
-            (true, false) => self.0.send_modify(|state| state.term = term),
-            (true, true) => {}
-        }
+        });
+    }
+
+    pub(crate) fn note_restore(&self) {
+        self.0.send_modify(|state| state.restores = state.restores.wrapping_add(1));
     }
 
     pub(crate) fn subscribe(&self) -> watch::Receiver<State> {

@@ -1,9 +1,9 @@
 //! Finds out at the start what would otherwise fail later, and in many places.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use futures_util::{StreamExt, TryStreamExt, stream};
+use futures_util::{StreamExt, stream};
 use http::Method;
 use rollcall_engine::Permission;
 use rollcall_objects::{Failure, Key, Kind};
@@ -11,10 +11,16 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
-use crate::server::broken;
+use crate::failure::{broken, is_transient, within};
+use crate::retry::Retries;
 use crate::{Error, Server, Target};
 
-const PATIENCE: Duration = Duration::from_secs(10);
+/// About what kubectl allows a request for discovery.
+const REPLY_TIMEOUT: Duration = Duration::from_secs(30);
+/// A server that has given no answer at all is tried again for only this long.
+const FIRST_CONTACT_TIMEOUT: Duration = Duration::from_secs(1);
+/// A check that the server does not answer for this long is left out, as stock makes none.
+const CHECK_TIMEOUT: Duration = Duration::from_secs(10);
 const ACCESS_REVIEWS: &str = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
 
 impl Server {
@@ -26,17 +32,33 @@ impl Server {
             git_version: String,
         }
         let server = target.server().await?;
-        let release: Release = server.ask(Method::GET, "/version", String::new()).await?;
+        let (began, mut retries, mut has_answered) = (Instant::now(), Retries::default(), false);
+        let reply = loop {
+            let reply = within(REPLY_TIMEOUT, server.fetch(Method::GET, "/version", String::new()));
+            let failure = match reply.await {
+                Ok(reply) => break reply,
+                Err(failure) => failure,
+            };
+            has_answered |= failure.code.is_some();
+            if !has_answered && began.elapsed() > FIRST_CONTACT_TIMEOUT {
+                return Err(server.blame(failure));
+            }
+            match retries.pause(&server, failure).await {
+                Ok(()) => {}
+                // Only a server that is there can be too busy.
+                Err(failure) if failure.is_throttling() => return Ok(server),
+                Err(failure) => return Err(server.blame(failure)),
+            }
+        };
+        let release: Release = server.parse(&reply)?;
         tracing::debug!("{} runs Kubernetes {}", server.url, release.git_version);
         Ok(server)
     }
 
     /// Checks that RBAC allows all of these, and otherwise names every one that it does not.
     pub async fn check_permissions(&self, needed: &BTreeSet<Permission>) -> Result<(), Error> {
-        let answers = stream::iter(needed).map(|permission| self.allows(permission, None));
-        let answers: Vec<_> = answers.buffered(16).try_collect().await?;
         let mut denied = BTreeMap::<_, Vec<_>>::new();
-        for (permission, _) in needed.iter().zip(answers).filter(|(_, is_allowed)| !is_allowed) {
+        for permission in self.denied(needed.iter().copied(), None).await? {
             denied.entry(permission.resource()).or_default().push(permission.verb);
         }
         let lines: Vec<_> = denied
@@ -48,18 +70,43 @@ impl Server {
 
     /// Checks that RBAC allows an election on this Lease.
     pub async fn check_lease_permissions(&self, lease: &Key) -> Result<(), Error> {
-        for verb in ["get", "create", "patch"] {
-            if !self
-                .allows(&Permission { kind: Kind::LEASE, subresource: None, verb }, Some(lease))
-                .await?
-            {
-                return Err(Error::LeaseForbidden { verb, lease: lease.to_string() });
+        let needed = ["get", "create", "patch"].map(|verb| Permission {
+            kind: Kind::LEASE,
+            subresource: None,
+            verb,
+        });
+        match self.denied(needed, Some(lease)).await?.first() {
+            Some(denied) => {
+                Err(Error::LeaseForbidden { verb: denied.verb, lease: lease.to_string() })
             }
+            None => Ok(()),
         }
-        Ok(())
     }
 
-    async fn allows(&self, permission: &Permission, object: Option<&Key>) -> Result<bool, Error> {
+    /// Those of the permissions that the server has denied, as far as it answers.
+    async fn denied(
+        &self,
+        needed: impl IntoIterator<Item = Permission>,
+        object: Option<&Key>,
+    ) -> Result<Vec<Permission>, Error> {
+        let reviews = stream::iter(needed)
+            .map(async |permission| (permission, self.allows(permission, object).await));
+        let (mut reviews, mut denied) = (reviews.buffered(16), Vec::new());
+        while let Some((permission, answer)) = reviews.next().await {
+            match answer {
+                Ok(true) => {}
+                Ok(false) => denied.push(permission),
+                Err(failure) if is_transient(&failure) => {
+                    tracing::warn!("cannot check the permissions, and goes on: {failure}");
+                    break;
+                }
+                Err(failure) => return Err(self.blame(failure)),
+            }
+        }
+        Ok(denied)
+    }
+
+    async fn allows(&self, permission: Permission, object: Option<&Key>) -> Result<bool, Failure> {
         #[derive(Deserialize)]
         struct Review {
             status: Verdict,
@@ -80,34 +127,28 @@ impl Server {
                 "name": object.map(|key| &key.name),
             }},
         });
-        let review: Review = self.ask(Method::POST, ACCESS_REVIEWS, review.to_string()).await?;
+        let reply = self.fetch_with_retries(Method::POST, ACCESS_REVIEWS, review.to_string());
+        let review: Review =
+            serde_json::from_str(&within(CHECK_TIMEOUT, reply).await?).map_err(broken)?;
         Ok(review.status.allowed)
     }
 
-    pub(crate) async fn ask<T: DeserializeOwned>(
-        &self,
-        method: Method,
-        path: &str,
-        body: String,
-    ) -> Result<T, Error> {
-        let answer = self.connections.within(PATIENCE, async {
-            loop {
-                match self.fetch(method.clone(), path, body.clone()).await {
-                    Err(busy) if busy.is_throttling() => {
-                        tokio::time::sleep(busy.retry_after.unwrap_or(Duration::from_secs(1)))
-                            .await;
-                    }
-                    reply => return serde_json::from_str(&reply?).map_err(broken),
-                }
-            }
-        });
-        answer.await.map_err(|Failure { code, message: cause, .. }| {
-            let url = self.url.clone();
-            match code {
-                // Every authenticated user may make these requests.
-                Some(401 | 403) => Error::Unauthorized { url, cause },
-                _ => Error::Unreachable { url, cause },
-            }
-        })
+    /// Reads something without which we cannot start.
+    pub(crate) async fn ask<T: DeserializeOwned>(&self, path: &str) -> Result<T, Error> {
+        let reply = self.fetch_with_retries(Method::GET, path, String::new()).await;
+        self.parse(&reply.map_err(|failure| self.blame(failure))?)
+    }
+
+    fn parse<T: DeserializeOwned>(&self, reply: &str) -> Result<T, Error> {
+        serde_json::from_str(reply).map_err(|cause| self.blame(broken(cause)))
+    }
+
+    fn blame(&self, Failure { code, message: cause, .. }: Failure) -> Error {
+        let url = self.url.clone();
+        match code {
+            // Every authenticated user may make these requests.
+            Some(401 | 403) => Error::Unauthorized { url, cause },
+            _ => Error::Unreachable { url, cause },
+        }
     }
 }

@@ -1,38 +1,21 @@
 //! The replies to lists and watches, cut into objects as they arrive.
 
-use std::ops::RangeInclusive;
-
+use http::Response;
 use http::header::CONTENT_TYPE;
-use http::{Method, Response};
 use http_body_util::BodyExt;
-use kube::client::Body;
+use hyper::body::Incoming;
 use rollcall_objects::schema::{Message, Schema};
 use rollcall_objects::{
-    Encoded, Failure, Kind, ListPiece, ListReader, Protobuf, Version, WatchFrame,
+    Encoded, Failure, Identity, Kind, ListPiece, ListReader, Protobuf, Version, WatchFrame,
 };
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::Server;
-use crate::server::{
-    JSON, PROTOBUF, REQUEST_TIMEOUT, Status, broken, collection_path, escape, read_text,
-};
+use crate::failure::{Status, broken};
+use crate::server::{JSON, PROTOBUF, collection_path, read_bytes, read_text};
 
 const PROTOBUF_OR_JSON: &str = "application/vnd.kubernetes.protobuf, application/json";
-/// A page of JSON is held whole, and one of protobuf is not. So the first pages of JSON are short,
-/// and later ones a small share of what has come.
-const JSON_PAGES: RangeInclusive<u32> = 50..=500;
-const JSON_PAGES_SO_FAR: u32 = 20;
-const PROTOBUF_PAGE: u32 = 2000;
-
-/// Which objects of a kind. By default, all of them.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Scope<'a> {
-    /// Only those in this namespace.
-    pub namespace: &'a str,
-    /// Only those that this field selector matches.
-    pub fields: &'a str,
-}
 
 /// An object that has arrived.
 pub(crate) enum Received {
@@ -51,7 +34,7 @@ pub(crate) enum Event {
 pub(crate) struct Events(Arrivals);
 
 struct Arrivals {
-    body: Body,
+    body: Incoming,
     /// The struct of its objects, if they are in protobuf.
     message: Option<&'static Message>,
     buffer: Vec<u8>,
@@ -59,12 +42,13 @@ struct Arrivals {
     taken: usize,
 }
 
+/// Where a page of a list ends.
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Position {
-    resource_version: Version,
+pub(crate) struct ListMeta {
+    pub(crate) resource_version: Version,
     #[serde(default)]
-    r#continue: String,
+    pub(crate) r#continue: String,
 }
 
 /// Protobuf is cheaper at both ends, but would drop the fields of a newer server from a template.
@@ -83,7 +67,7 @@ impl Received {
 }
 
 impl Arrivals {
-    fn new(kind: Kind, response: Response<Body>) -> Self {
+    fn new(kind: Kind, response: Response<Incoming>) -> Self {
         let content_type = response.headers().get(CONTENT_TYPE);
         let is_protobuf =
             content_type.is_some_and(|it| it.as_bytes().starts_with(PROTOBUF.as_bytes()));
@@ -112,12 +96,22 @@ impl Arrivals {
 }
 
 impl Events {
-    pub(crate) fn new(kind: Kind, response: Response<Body>) -> Self {
-        Self(Arrivals::new(kind, response))
+    /// Starts a watch of the changes after a version, which the server ends after so many seconds.
+    pub(crate) async fn open(
+        server: &Server,
+        kind: Kind,
+        after: Version,
+        seconds: u64,
+    ) -> Result<Self, Failure> {
+        let path = format!(
+            "{}?watch=true&allowWatchBookmarks=true&timeoutSeconds={seconds}&resourceVersion={after}",
+            collection_path(kind, ""),
+        );
+        Ok(Self(Arrivals::new(kind, server.open(&path, best_format(kind)).await?)))
     }
 
-    /// The next event and its version, or none if the server has ended the watch.
-    pub(crate) async fn next(&mut self) -> Result<Option<(Event, Version)>, Failure> {
+    /// The next event and whom it is about, or none if the server has ended the watch.
+    pub(crate) async fn next(&mut self) -> Result<Option<(Event, Identity)>, Failure> {
         let next = match self.0.message {
             Some(message) => self.0.next(|bytes| cut_frame(bytes, message)).await?,
             None => self.0.next(cut_line).await?,
@@ -126,13 +120,13 @@ impl Events {
         if r#type == "ERROR" {
             return Err(object.encoded().decode::<Status>().map_err(broken)?.into());
         }
-        let version = object.encoded().identity().map_err(broken)?.version;
+        let identity = object.encoded().identity().map_err(broken)?;
         let event = match &*r#type {
             "DELETED" => Event::Deleted(object),
             "BOOKMARK" => Event::Bookmark,
             _ => Event::Changed(object),
         };
-        Ok(Some((event, version)))
+        Ok(Some((event, identity)))
     }
 }
 
@@ -161,75 +155,22 @@ fn cut_line(bytes: &mut &[u8]) -> Result<Option<(String, Received)>, Failure> {
     Ok(Some((r#type, Received::Json(object.get().into()))))
 }
 
-impl Server {
-    /// Gives each object of a kind, as JSON, and returns the version that the list shows.
-    pub async fn list(
-        &self,
-        kind: Kind,
-        scope: Scope<'_>,
-        mut take: impl FnMut(&str) -> Result<(), Failure>,
-    ) -> Result<Version, Failure> {
-        self.list_in(JSON, kind, scope, |item| {
-            std::future::ready(match item {
-                Received::Json(json) => take(&json),
-                Received::Protobuf(..) => {
-                    Err(Failure::unanswered("protobuf came in place of JSON"))
-                }
-            })
-        })
-        .await
-    }
-
-    /// It names no `resourceVersion`, so the server cannot answer from a stale cache.
-    pub(crate) async fn list_in<F>(
-        &self,
-        format: &'static str,
-        kind: Kind,
-        Scope { namespace, fields }: Scope<'_>,
-        mut take: impl FnMut(Received) -> F,
-    ) -> Result<Version, Failure>
-    where
-        F: Future<Output = Result<(), Failure>>,
-    {
-        let (mut token, collection) = (String::new(), collection_path(kind, namespace));
-        let mut so_far = 0;
-        loop {
-            let limit = match format {
-                JSON => (so_far / JSON_PAGES_SO_FAR).clamp(*JSON_PAGES.start(), *JSON_PAGES.end()),
-                _ => PROTOBUF_PAGE,
-            };
-            so_far = limit.saturating_add(so_far);
-            let path = format!(
-                "{collection}?limit={limit}&fieldSelector={}&continue={}",
-                escape(fields),
-                escape(&token)
-            );
-            let page = async {
-                let response = self.open(Method::GET, &path, format, String::new()).await?;
-                read_page(Arrivals::new(kind, response), &mut take).await
-            };
-            let position = self.connections.within(REQUEST_TIMEOUT, page).await?;
-            token = position.r#continue;
-            if token.is_empty() {
-                return Ok(position.resource_version);
-            }
-        }
-    }
-}
-
-async fn read_page<F>(
-    mut arrivals: Arrivals,
-    take: &mut impl FnMut(Received) -> F,
-) -> Result<Position, Failure>
+/// A page of JSON is given to `take` only once it is whole, and one of protobuf as it arrives.
+pub(crate) async fn read_page<F>(
+    kind: Kind,
+    response: Response<Incoming>,
+    mut take: impl FnMut(Received) -> F,
+) -> Result<ListMeta, Failure>
 where
     F: Future<Output = Result<(), Failure>>,
 {
     #[derive(Deserialize)]
     struct Page<'a> {
-        metadata: Position,
+        metadata: ListMeta,
         #[serde(borrow)]
         items: Vec<&'a RawValue>,
     }
+    let mut arrivals = Arrivals::new(kind, response);
     let Some(message) = arrivals.message else {
         let text = read_text(arrivals.body).await?;
         let Page { metadata, items } = serde_json::from_str(&text).map_err(broken)?;
@@ -238,12 +179,12 @@ where
         }
         return Ok(metadata);
     };
-    let (mut reader, mut position) = (ListReader::default(), Position::default());
+    let (mut reader, mut position) = (ListReader::default(), ListMeta::default());
     // Within the outer option, none is the end of the list.
     let mut cut = |bytes: &mut &[u8]| loop {
         match reader.next(bytes).map_err(broken)? {
             Some(ListPiece::Position(version, token)) => {
-                position = Position {
+                position = ListMeta {
                     resource_version: Version(version.parse().map_err(broken)?),
                     r#continue: token.to_owned(),
                 };
@@ -259,6 +200,6 @@ where
         take(item).await?;
     }
     // A connection is kept only if its reply is read to the end.
-    arrivals.body.collect_bytes().await.map_err(broken)?;
+    read_bytes(arrivals.body).await?;
     Ok(position)
 }

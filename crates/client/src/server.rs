@@ -3,38 +3,38 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, RETRY_AFTER, USER_AGENT};
+use http::header::{ACCEPT, CONTENT_TYPE, USER_AGENT};
 use http::{Method, Response};
-use kube::client::Body;
+use http_body_util::BodyExt;
+use hyper::body::Incoming;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use rollcall_objects::{Action, Failure, Kind, Reply, Request, Text, decode_protobuf};
-use serde::Deserialize;
+use rollcall_objects::{Action, Failure, Key, Kind, Reply, Request, Text};
 use serde_json::json;
 
 use crate::Metrics;
-use crate::connections::Connections;
-use crate::token::TokenFile;
+pub(crate) use crate::failure::broken;
+use crate::failure::{not_sent, refusal, within};
+use crate::transport::Transport;
 
 /// The server gives up on a request after 60 s. Waiting longer than that means that a write we
 /// give up on is seldom still on its way.
 pub(crate) const REQUEST_TIMEOUT: Duration = Duration::from_secs(70);
-/// One wild `Retry-After` must not halt a watch or a workload for good.
-const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(300);
 /// The server names the manager of the fields that we write after this.
 const AGENT: &str = concat!("rollcall/", env!("CARGO_PKG_VERSION"));
 pub(crate) const JSON: &str = "application/json";
+pub(crate) const JSON_PATCH: &str = "application/json-patch+json";
+const MERGE_PATCH: &str = "application/merge-patch+json";
 pub(crate) const PROTOBUF: &str = "application/vnd.kubernetes.protobuf";
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
 /// A connection to an API server. Clones share it.
 #[derive(Clone)]
 pub struct Server {
-    pub(crate) connections: Arc<Connections>,
+    pub(crate) transport: Arc<Transport>,
     pub(crate) url: String,
     pub(crate) namespace: Text,
     pub(crate) metrics: Arc<Metrics>,
     pub(crate) root_certificate: Text,
-    pub(crate) token_file: Option<Arc<TokenFile>>,
 }
 
 impl Server {
@@ -58,12 +58,19 @@ impl Server {
         &self.root_certificate
     }
 
+    /// The same server, over connections that nothing else uses. One HTTP/2 connection carries
+    /// only so many requests at once, and work that holds them all must keep no other waiting.
+    pub(crate) fn with_own_connections(&self) -> Self {
+        let transport = Arc::new(Transport::new(self.transport.endpoint.clone()));
+        Self { transport, ..self.clone() }
+    }
+
     /// Sends one request, once.
     pub async fn execute(&self, Request { kind, key, action }: Request) -> Reply {
-        let mut path = collection_path(kind, &key.namespace);
-        if !matches!(action, Action::Create(_)) {
-            path = format!("{path}/{}", escape(&key.name));
-        }
+        let mut path = match action {
+            Action::Create(_) => collection_path(kind, &key.namespace),
+            _ => object_path(kind, &key),
+        };
         if let Some(subresource) = action.subresource() {
             path = format!("{path}/{subresource}");
         }
@@ -82,37 +89,51 @@ impl Server {
 
     /// Sends a request and reads the whole reply.
     pub(crate) async fn fetch(&self, method: Method, path: &str, body: String) -> Reply {
-        let exchange =
-            async { read_text(self.open(method, path, JSON, body).await?.into_body()).await };
-        self.connections.within(REQUEST_TIMEOUT, exchange).await
+        let content_type = if method == Method::PATCH { MERGE_PATCH } else { JSON };
+        self.fetch_as(method, path, content_type, body).await
     }
 
-    /// Sends a request, and gives a successful reply as soon as it begins.
-    pub(crate) async fn open(
+    pub(crate) async fn fetch_as(
         &self,
         method: Method,
         path: &str,
+        content_type: &'static str,
+        body: String,
+    ) -> Reply {
+        let request = http::Request::builder().method(method).header(CONTENT_TYPE, content_type);
+        let exchange =
+            async { read_text(self.send(request, path, JSON, body).await?.into_body()).await };
+        within(REQUEST_TIMEOUT, exchange).await
+    }
+
+    /// Sends a GET, and gives a successful reply as soon as it begins.
+    pub(crate) async fn open(
+        &self,
+        path: &str,
+        accept: &'static str,
+    ) -> Result<Response<Incoming>, Failure> {
+        self.send(http::Request::builder(), path, accept, String::new()).await
+    }
+
+    async fn send(
+        &self,
+        request: http::request::Builder,
+        path: &str,
         accept: &'static str,
         body: String,
-    ) -> Result<Response<Body>, Failure> {
-        let content_type =
-            if method == Method::PATCH { "application/merge-patch+json" } else { JSON };
-        let mut request = http::Request::builder()
-            .method(&method)
-            .uri(path)
+    ) -> Result<Response<Incoming>, Failure> {
+        let request = request
+            .uri(format!("{}{path}", self.url.trim_end_matches('/')))
             .header(ACCEPT, accept)
-            .header(CONTENT_TYPE, content_type)
             .header(USER_AGENT, AGENT)
-            .body(Body::from(body.into_bytes()))
-            .map_err(broken)?;
-        if let Some(file) = &self.token_file {
-            request.headers_mut().insert(AUTHORIZATION, file.header());
-        }
-        let (sent, response) = (Instant::now(), self.connections.client().send(request).await);
+            .body(body.into())
+            .map_err(|cause| not_sent(broken(cause)))?;
+        let method = request.method().clone();
+        let (sent, response) = (Instant::now(), self.transport.send(request).await);
         let host = self.url.split('/').nth(2).unwrap_or_default();
         let code = response.as_ref().ok().map(|response| response.status().as_u16());
         self.metrics.count_request(host, method.as_str(), code, sent.elapsed());
-        let response = response.map_err(broken)?;
+        let response = response?;
         if response.status().is_success() { Ok(response) } else { Err(refusal(response).await) }
     }
 }
@@ -128,70 +149,24 @@ pub(crate) fn collection_path(kind: Kind, namespace: &str) -> String {
     format!("/{root}/{}{scope}/{}", kind.api_version(), kind.plural())
 }
 
+pub(crate) fn object_path(kind: Kind, key: &Key) -> String {
+    format!("{}/{}", collection_path(kind, &key.namespace), escape(&key.name))
+}
+
 pub(crate) fn escape(text: &str) -> impl std::fmt::Display {
     utf8_percent_encode(text, RESERVED)
 }
 
-/// A failure below HTTP, or a reply that makes no sense.
-pub(crate) fn broken(error: impl std::error::Error + 'static) -> Failure {
-    // The outer layers only say which library the cause passed through.
-    let chain =
-        std::iter::successors(Some(&error as &(dyn std::error::Error + 'static)), |it| it.source());
-    let cause = chain.last().map(ToString::to_string).unwrap_or_default();
-    // rustls points programmers to its documentation.
-    Failure::unanswered(cause.split(": https://docs.rs").next().unwrap_or_default())
-}
-
-/// The `Status` object in which the server explains a failure.
-#[derive(Deserialize)]
-pub(crate) struct Status {
-    code: u16,
-    #[serde(default)]
-    reason: Text,
-    #[serde(default)]
-    message: String,
-    #[serde(default)]
-    details: Details,
-}
-
-#[derive(Default, Deserialize)]
-struct Details {
-    #[serde(default)]
-    causes: Vec<Cause>,
-}
-
-#[derive(Deserialize)]
-struct Cause {
-    #[serde(default)]
-    reason: Text,
-}
-
-impl From<Status> for Failure {
-    fn from(status: Status) -> Self {
-        let causes = status.details.causes.into_iter().map(|cause| cause.reason).collect();
-        Self { causes, ..Self::refused(status.code, &status.reason, status.message) }
+pub(crate) async fn read_bytes(mut body: Incoming) -> Result<Vec<u8>, Failure> {
+    let mut bytes = Vec::new();
+    while let Some(frame) = body.frame().await {
+        bytes.extend_from_slice(frame.map_err(broken)?.data_ref().map_or(&[], |data| data));
     }
-}
-
-async fn refusal(response: Response<Body>) -> Failure {
-    let (head, body) = response.into_parts();
-    let seconds = head.headers.get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
-    let is_protobuf = head.headers.get(CONTENT_TYPE).is_some_and(|it| it == PROTOBUF);
-    let status = body.collect_bytes().await.ok().and_then(|bytes| match is_protobuf {
-        true => Status::deserialize(decode_protobuf(&bytes).ok()?).ok(),
-        false => serde_json::from_slice(&bytes).ok(),
-    });
-    // Proxies, and the server's own flow control, answer without a Status.
-    let failure =
-        status.map_or_else(|| Failure::unanswered(format!("HTTP {}", head.status)), Failure::from);
-    Failure {
-        code: Some(head.status.as_u16()),
-        retry_after: seconds.map(|it| Duration::from_secs(it).min(LONGEST_RETRY_AFTER)),
-        ..failure
-    }
+    Ok(bytes)
 }
 
 /// The server passes on any bytes in a ControllerRevision's data, and one must not spoil a list.
-pub(crate) async fn read_text(body: Body) -> Reply {
-    Ok(String::from_utf8_lossy(&body.collect_bytes().await.map_err(broken)?).into_owned())
+pub(crate) async fn read_text(body: Incoming) -> Reply {
+    let text = String::from_utf8(read_bytes(body).await?);
+    Ok(text.unwrap_or_else(|invalid| String::from_utf8_lossy(invalid.as_bytes()).into_owned()))
 }

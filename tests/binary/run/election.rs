@@ -43,7 +43,7 @@ async fn a_release_has_the_successor_wait_also_for_the_writes_of_a_leader_that_c
     scale(&sandbox, 3).await;
     drop(crashed);
     let mut idle = Copy::start(&sandbox.kubeconfig, &LONG_LEASE);
-    idle.shows("/metrics", "workqueue_depth").await;
+    idle.says("leading, as ").await;
     idle.shows("/readyz", "200 OK").await;
     idle.signal(Signal::TERM);
     assert_eq!(idle.exit_code().await, Some(0));

@@ -1,6 +1,6 @@
 //! A server that answers the first request of each kind with 429 and `Retry-After`.
 
-use super::mock::{CREATE_POD, Mock, RETRY_AFTER, usual_reply};
+use super::mock::{Answer, CREATE_POD, Mock, RETRY_AFTER, usual_answer};
 
 #[tokio::test]
 async fn the_start_and_the_election_wait_as_long_as_they_are_told() {
@@ -17,10 +17,11 @@ async fn lists_watches_and_writes_wait_as_long_as_they_are_told() {
 }
 
 async fn each_waits(flag: &str, requests: [&str; 3]) {
-    let mock = Mock::start(|request, count| {
-        Some(if count == 1 { (429, "slow down".into()) } else { usual_reply(request) })
+    let mock = Mock::start(|call| match call.count {
+        1 => Answer::Refusal(429, RETRY_AFTER),
+        _ => usual_answer(call),
     });
-    let _copy = mock.run(flag);
+    let _copy = mock.run(&[flag]);
     for request in requests {
         let [first, second] = mock.arrivals(request).await;
         assert!(second - first >= RETRY_AFTER, "{request} came again after {:?}", second - first);

@@ -5,6 +5,7 @@
 mod audit;
 mod binaries;
 mod credentials;
+mod etcd;
 mod process;
 mod rollcall;
 
@@ -59,6 +60,8 @@ pub(crate) struct ControlPlane {
     logs: TempDir,
     keep_logs: Cell<bool>,
     api_server_flags: Vec<OsString>,
+    /// For clients, and for peers.
+    etcd_ports: [u16; 2],
     server: ServerOptions,
     /// The real API server's port of loopback.
     pub(crate) api_port: u16,
@@ -76,7 +79,8 @@ impl ControlPlane {
         let mut plane = Self::empty(binaries)?;
         plane.server = server;
         let [etcd_port, peer_port, api_port] = free_ports()?;
-        plane.start_etcd(etcd_port, peer_port)?;
+        plane.etcd_ports = [etcd_port, peer_port];
+        plane.start_etcd()?;
         let mut command = plane.api_server(api_port, etcd_port)?;
         if server.is_audited {
             command.args(audit::flags(plane.state.path(), plane.logs())?);
@@ -108,6 +112,7 @@ impl ControlPlane {
             logs: private_folder("rollcall-logs-")?,
             keep_logs: Cell::new(false),
             api_server_flags: Vec::new(),
+            etcd_ports: [0; 2],
             server: ServerOptions::default(),
             api_port: 0,
             serving_since: Instant::now(),
@@ -217,18 +222,6 @@ impl ControlPlane {
         }
     }
 
-    fn start_etcd(&self, port: u16, peer_port: u16) -> Result<()> {
-        let mut command = local_command(&self.binaries.etcd);
-        command
-            .arg("--data-dir")
-            .arg(self.state.path().join("etcd"))
-            .arg(format!("--listen-client-urls={}", http_url(port)))
-            .arg(format!("--advertise-client-urls={}", http_url(port)))
-            .arg(format!("--listen-peer-urls={}", http_url(peer_port)))
-            .args(["--unsafe-no-fsync", "--quota-backend-bytes=8000000000"]);
-        self.spawn("etcd", command)
-    }
-
     fn api_server(&self, port: u16, etcd_port: u16) -> Result<Command> {
         // The server makes this pair before it reads its service account key, so one serves both.
         let certificates = self.state.path().join("certificates");
@@ -269,8 +262,13 @@ impl ControlPlane {
     }
 
     pub(crate) fn start_api_server(&self) -> Result<()> {
+        self.start_api_server_with(&[])
+    }
+
+    /// With more flags, in place of the one that runs.
+    pub(crate) fn start_api_server_with(&self, flags: &[String]) -> Result<()> {
         let mut command = local_command(&self.binaries.api_server);
-        command.args(&self.api_server_flags);
+        command.args(&self.api_server_flags).args(flags);
         if !self.server.is_memory_measured {
             command.env("GOGC", "400");
         }

@@ -1,9 +1,10 @@
 //! A leader whose way to the API server breaks. It must recover without a restart.
 
 use std::fs;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use jiff::Timestamp;
 use serde_json::json;
 
 use super::copy::{Copy, edited_kubeconfig};
@@ -14,9 +15,9 @@ use crate::control_plane::{LONG_LEASE, User};
 use crate::e2e::namespace::{Namespace, becomes, changes, is};
 use crate::wait::{PATIENCE, eventually};
 
-/// After this, rollcall takes a watch for dead.
-const LONGEST_SILENCE: Duration = Duration::from_secs(45);
-/// Short enough to be lost by a leader that tries each dead connection in turn.
+/// After this, a ping has gone unanswered.
+const LONGEST_SILENCE: Duration = Duration::from_secs(30);
+/// Short enough to be lost by a leader that waits for a ping to tell that its connection is dead.
 const LEASE: [&str; 2] = ["--leader-elect-lease-duration=40s", "--leader-elect-renew-deadline=30s"];
 
 pub(super) async fn a_silent_watch_is_replaced(ns: &Namespace<'_>) -> Result<()> {
@@ -30,7 +31,7 @@ pub(super) async fn a_silent_watch_is_replaced(ns: &Namespace<'_>) -> Result<()>
     family.complete().await?;
 
     proxy.silence_open_connections();
-    let silenced = Instant::now();
+    let silenced = Timestamp::now();
     family.set_image("app:2").await?;
     let sets = async || {
         let count = ns.list(Kind::ReplicaSet).await?.len();
@@ -38,14 +39,16 @@ pub(super) async fn a_silent_watch_is_replaced(ns: &Namespace<'_>) -> Result<()>
     };
     let noticed = eventually("the edit to be seen", LONGEST_SILENCE + PATIENCE, sets).await;
     copy.process.check_running().and(noticed)?;
-    // Each watch has its own 45 s.
+    // Each connection has its own pings.
     eventually("the rollouts", LONGEST_SILENCE + PATIENCE, async || family.complete().await)
         .await?;
     println!(
         "        the rollouts were done {:.0?} after the watches fell silent",
-        silenced.elapsed()
+        Timestamp::now().duration_since(silenced).unsigned_abs()
     );
     ensure!(copy.has_said("cannot follow pods")?, "it said {:?}", copy.messages()?);
+    let calls = ns.cluster.plane.calls(User::Rollcall, silenced)?;
+    is("lists since then", calls.iter().filter(|call| call.verb == "list").count(), 0)?;
     copy.stop().await
 }
 

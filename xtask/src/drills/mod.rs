@@ -2,6 +2,7 @@
 //!
 //! Each drill starts and stops managers as it likes, so each has a control plane of its own.
 
+mod certificates;
 mod connections;
 mod copy;
 mod dry_run;
@@ -10,6 +11,7 @@ mod leaders;
 mod operations;
 mod opt_in;
 mod proxy;
+mod restore;
 mod rival;
 mod upgrade;
 mod workloads;
@@ -65,6 +67,8 @@ const ALL: &[Drill] = drills![
     leaders::a_kill_in_mid_rollout_keeps_the_budgets,
     leaders::a_frozen_leader_writes_nothing,
     connections::the_api_server_restarts,
+    restore::no_copy_acts_on_a_lost_timeline,
+    certificates::it_accepts_what_kubectl_does,
     connections::a_rotated_token_is_used,
     operations::metrics_are_named_as_stocks_and_its_lease_is_untouched,
     operations::two_billion_replicas_cost_nothing,

@@ -16,14 +16,14 @@ use crate::Marks;
 /// On a released Lease: how far a successor's watches must have come for it to have seen our writes.
 const MARKS: &str = "rollcall/written-up-to";
 
-#[derive(Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 pub(super) struct Lease {
     metadata: Metadata,
     #[serde(default)]
     spec: Spec,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Metadata {
     resource_version: Version,
@@ -31,12 +31,19 @@ struct Metadata {
     annotations: BTreeMap<String, String>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Spec {
     holder_identity: String,
+    acquire_time: Option<String>,
     lease_duration_seconds: u32,
     lease_transitions: i32,
+}
+
+impl Lease {
+    pub(super) fn holder(&self) -> &str {
+        &self.spec.holder_identity
+    }
 }
 
 /// What to do about the Lease as it was just read.
@@ -52,6 +59,7 @@ pub(super) struct Elector {
     election: Election,
     /// The state in which another copy was last seen to hold it, and until when that stands.
     sighting: Option<Sighting>,
+    last_seen: Lease,
 }
 
 struct Sighting {
@@ -62,16 +70,34 @@ struct Sighting {
 
 impl Elector {
     pub(super) fn new(election: Election) -> Self {
-        Self { election, sighting: None }
+        Self { election, sighting: None, last_seen: Lease::default() }
+    }
+
+    /// Takes note of each Lease that the server shows, and says whether it is older than the last,
+    /// so that etcd has been restored.
+    pub(super) fn observe(&mut self, lease: &Lease, now: Instant) -> bool {
+        let version = lease.metadata.resource_version;
+        let last = std::mem::replace(&mut self.last_seen, lease.clone());
+        let (is_restored, holder) =
+            (version < last.metadata.resource_version, last.spec.holder_identity);
+        // A leader whose whole term the restore has undone may not know so yet.
+        if is_restored
+            && lease.spec.acquire_time != last.spec.acquire_time
+            && !["", &self.election.identity].contains(&holder.as_str())
+        {
+            let expires = now + self.election.lease_duration;
+            self.sighting = Some(Sighting { version, holder, expires });
+        }
+        is_restored
     }
 
     pub(super) fn consider(&mut self, lease: Option<&Lease>, now: Instant, time: Time) -> Move {
-        let Election { identity, lease: key, lease_duration, .. } = &self.election;
+        let Election { identity, lease: key, .. } = &self.election;
         match lease.map(|lease| (lease.metadata.resource_version, &lease.spec)) {
-            Some((_, spec))
+            Some((version, spec))
                 if spec.holder_identity.is_empty() || spec.holder_identity == *identity =>
             {
-                self.sighting = None
+                self.sighting.take_if(|sighting| sighting.version != version);
             }
             Some((version, spec))
                 if self.sighting.as_ref().is_none_or(|it| it.version != version) =>
@@ -87,8 +113,7 @@ impl Elector {
             return Move::Yield(sighting.holder.clone());
         }
 
-        let seconds = lease_duration.as_millis().div_ceil(1000).min(i32::MAX as u128);
-        let mut spec = json!({"holderIdentity": identity, "leaseDurationSeconds": seconds, "renewTime": micro_time(time)});
+        let mut spec = json!({"holderIdentity": identity, "leaseDurationSeconds": self.lease_seconds(), "renewTime": micro_time(time)});
         if lease.is_none_or(|lease| lease.spec.holder_identity != *identity) {
             spec["acquireTime"] = micro_time(time);
             spec["leaseTransitions"] =
@@ -100,18 +125,34 @@ impl Elector {
                 None,
             ),
             Some(lease) => {
-                // Marks that cannot be read cost a fresh list, as no marks do.
-                let marks = lease
-                    .metadata
-                    .annotations
-                    .get(MARKS)
-                    .and_then(|it| serde_json::from_str(it).ok());
+                // Marks that cannot be read cost a fresh list, as no marks do. So do marks that are
+                // later than the Lease, which are from before a restore.
+                let marks = lease.metadata.annotations.get(MARKS);
+                let marks = marks.and_then(|json| serde_json::from_str::<Marks>(json).ok());
+                let marks = marks.filter(|marks| {
+                    marks.values().all(|mark| *mark <= lease.metadata.resource_version)
+                });
                 Move::Claim(
                     patch(lease, spec, None),
                     marks.filter(|_| lease.spec.holder_identity.is_empty()),
                 )
             }
         }
+    }
+
+    /// A JSON patch that renews the Lease if we still hold it. It names no version, so it needs no
+    /// read first, even after a renewal whose answer was lost.
+    pub(super) fn renewal(&self, time: Time) -> String {
+        json!([
+            {"op": "test", "path": "/spec/holderIdentity", "value": self.election.identity},
+            {"op": "add", "path": "/spec/leaseDurationSeconds", "value": self.lease_seconds()},
+            {"op": "add", "path": "/spec/renewTime", "value": micro_time(time)},
+        ])
+        .to_string()
+    }
+
+    fn lease_seconds(&self) -> i32 {
+        i32::try_from(self.election.lease_duration.as_millis().div_ceil(1000)).unwrap_or(i32::MAX)
     }
 
     /// The write that gives the Lease up, if we hold it.
@@ -172,15 +213,30 @@ mod tests {
     #[test]
     fn a_released_lease_is_taken_at_once_with_its_marks_and_on_condition_of_its_version() {
         let Move::Claim(Action::Patch(patch), marks) =
-            elector().consider(Some(&lease(5, "")), Instant::now(), Time::default())
+            elector().consider(Some(&lease(9, "")), Instant::now(), Time::default())
         else {
             panic!("it was not claimed")
         };
         assert_eq!(marks, Some([("pods".to_owned(), Version(7))].into()));
         assert_eq!(
             patch.parse::<Value>().unwrap()["metadata"],
-            json!({"resourceVersion": "5", "annotations": {MARKS: null}})
+            json!({"resourceVersion": "9", "annotations": {MARKS: null}})
         );
+    }
+
+    #[test]
+    fn a_lease_that_a_restore_has_freed_is_left_to_its_last_holder_and_later_marks_are_ignored() {
+        let (mut elector, start) = (elector(), Instant::now());
+        let mut held = lease(20, "them");
+        held.spec.acquire_time = Some("after the backup".to_owned());
+        assert!(!elector.observe(&held, start));
+        let restored = lease(5, "");
+        assert!(elector.observe(&restored, start));
+        let mut move_at = |second| {
+            elector.consider(Some(&restored), start + Duration::from_secs(second), Time::default())
+        };
+        assert_eq!(move_at(14), Move::Yield("them".to_owned()));
+        assert!(matches!(move_at(15), Move::Claim(_, None)));
     }
 
     #[test]

@@ -1,19 +1,30 @@
 //! Leader election on a Lease.
+//!
+//! The leader writes until the renew deadline has passed since it *sent* its last successful
+//! renewal. The others count the longer lease duration from when they *see* that renewal. So the
+//! leader has stopped before another can begin, however slow the server is.
+//!
+//! It goes on trying a little longer, as long as client-go would. If the Lease then still names it,
+//! nobody else has led, and it resumes.
 
 mod machine;
 
 use std::time::{Duration, Instant};
 
+use http::Method;
 use rollcall_objects::{Action, Failure, Key, Kind, Reply, Request};
 use tokio::time::sleep;
 
 use self::machine::{Elector, Lease, Move};
-use crate::server::broken;
+use crate::failure::{broken, is_transient, was_not_sent, within};
+use crate::server::{JSON_PATCH, object_path};
 use crate::{Mandate, Marks, Server, wall_clock};
 
-/// A standby looks this often, so that it acts within a second of a release.
-const STANDBY_PERIOD: Duration = Duration::from_millis(400);
-const RELEASE_PATIENCE: Duration = Duration::from_secs(3);
+/// A standby looks this often, so that it acts within a second of a release. A request that
+/// has failed is tried again as soon.
+const SHORT_PERIOD: Duration = Duration::from_millis(400);
+/// Time for a read and a write that are as slow as a leader can bear.
+const RELEASE_TIMEOUT: Duration = Duration::from_secs(12);
 
 /// How copies of rollcall choose the one that writes.
 #[derive(Clone, Debug)]
@@ -30,82 +41,63 @@ pub struct Election {
     pub retry_period: Duration,
 }
 
+/// One copy's part in an election.
+struct Candidate<'a> {
+    election: &'a Election,
+    elector: Elector,
+    server: Server,
+    mandate: &'a Mandate,
+    last_logged: String,
+}
+
+/// How an attempt to take or renew the Lease has ended.
+enum Turn {
+    /// By a write that was sent at this time.
+    Won(Instant),
+    HeldBy(String),
+}
+
 impl Election {
     /// Takes the Lease when it can, and keeps it. Ends, with the cause, when it has lost it.
     pub async fn campaign(&self, server: &Server, mandate: &Mandate) -> String {
-        tokio::select! {
-            biased;
-            () = mandate.lapse() => format!("it was not renewed within {:?}", self.renew_deadline),
-            holder = self.contend(server, mandate) => format!("{holder:?} has taken it"),
-        }
-    }
-
-    /// Ends, with the new holder, if the Lease is taken from us.
-    async fn contend(&self, server: &Server, mandate: &Mandate) -> String {
-        let (mut elector, mut last_outcome) = (Elector::new(self.clone()), None);
-        loop {
-            let outcome = self.round(&mut elector, server, mandate).await;
-            let asked_pause = outcome.as_ref().err().and_then(|failure| failure.retry_after);
-            let outcome = outcome.map_err(|failure| failure.to_string());
-            match &outcome {
-                Ok(Some(holder)) if mandate.has_led() => return holder.clone(),
-                _ if last_outcome.as_ref() == Some(&outcome) => {}
-                Ok(None) => tracing::info!("leading, as {}", self.identity),
-                Ok(Some(holder)) => tracing::info!("standing by while {holder:?} leads"),
-                Err(cause) => {
-                    tracing::warn!("cannot read or write the lease {}: {cause}", self.lease)
-                }
-            }
-            last_outcome = Some(outcome);
-            let period = if mandate.has_led() {
-                self.retry_period
-            } else {
-                self.retry_period.min(STANDBY_PERIOD)
-            };
-            sleep(period.max(asked_pause.unwrap_or_default())).await;
+        let mut candidate = Candidate {
+            election: self,
+            elector: Elector::new(self.clone()),
+            server: server.with_own_connections(),
+            mandate,
+            last_logged: String::new(),
+        };
+        let sent = candidate.acquire().await;
+        match candidate.keep(sent).await {
+            Some(holder) if !holder.is_empty() => format!("{holder:?} has taken it"),
+            _ => format!("it was not renewed within {:?}", self.renew_deadline),
         }
     }
 
     /// Gives the Lease up, if this copy holds it, with the marks of a clean drain.
     pub async fn release(&self, server: &Server, marks: Option<&Marks>) -> Result<(), Failure> {
-        server
-            .connections
-            .within(RELEASE_PATIENCE, async {
-                let elector = Elector::new(self.clone());
-                // A renewal may still be on its way.
-                while let Some(action) =
-                    self.read(server).await?.and_then(|lease| elector.release(&lease, marks))
-                {
-                    match self.send(server, action).await {
-                        Err(failure) if failure.is_conflict() => {}
-                        reply => return reply.map(drop),
+        let (elector, server) = (Elector::new(self.clone()), server.with_own_connections());
+        let attempt = async || match self
+            .read(&server)
+            .await?
+            .and_then(|lease| elector.release(&lease, marks))
+        {
+            Some(action) => self.send(&server, action).await.map(drop),
+            None => Ok(()),
+        };
+        within(RELEASE_TIMEOUT, async {
+            loop {
+                match attempt().await {
+                    // A renewal was still on its way.
+                    Err(failure) if failure.is_conflict() => {}
+                    Err(failure) if is_transient(&failure) && !was_not_sent(&failure) => {
+                        sleep(self.pause_after(&failure)).await;
                     }
+                    outcome => return outcome,
                 }
-                Ok(())
-            })
-            .await
-    }
-
-    /// Returns who leads, if another copy does.
-    async fn round(
-        &self,
-        elector: &mut Elector,
-        server: &Server,
-        mandate: &Mandate,
-    ) -> Result<Option<String>, Failure> {
-        let lease = self.read(server).await?;
-        // Others count from when they see the write, which is later than this.
-        let sent = Instant::now();
-        match elector.consider(lease.as_ref(), sent, wall_clock()) {
-            Move::Yield(holder) => return Ok(Some(holder)),
-            // It would only keep the others waiting for a copy that is about to exit.
-            Move::Claim(..) if mandate.has_lapsed() => {}
-            Move::Claim(action, marks) => {
-                self.send(server, action).await?;
-                mandate.extend(sent + self.renew_deadline, marks);
             }
-        }
-        Ok(None)
+        })
+        .await
     }
 
     async fn read(&self, server: &Server) -> Result<Option<Lease>, Failure> {
@@ -117,7 +109,122 @@ impl Election {
 
     async fn send(&self, server: &Server, action: Action) -> Reply {
         let request = Request { kind: Kind::LEASE, key: self.lease.clone(), action };
-        // A request on a dead connection must leave time for another.
-        server.connections.within(self.renew_deadline / 3, server.execute(request)).await
+        within(self.request_timeout(), server.execute(request)).await
+    }
+
+    /// As in client-go: a request that hangs must leave time for another.
+    fn request_timeout(&self) -> Duration {
+        (self.renew_deadline / 2).max(Duration::from_secs(1))
+    }
+
+    /// No `Retry-After` is worth the Lease.
+    fn pause_after(&self, failure: &Failure) -> Duration {
+        failure.retry_after.unwrap_or_default().max(SHORT_PERIOD).min(self.retry_period)
+    }
+}
+
+impl Candidate<'_> {
+    /// Gives the time at which the winning write was sent.
+    async fn acquire(&mut self) -> Instant {
+        loop {
+            let outcome = self.claim().await;
+            self.note(&outcome);
+            let pause = match outcome {
+                Ok(Turn::Won(sent)) => return sent,
+                Ok(Turn::HeldBy(_)) => self.election.retry_period.min(SHORT_PERIOD),
+                Err(failure) => self.election.pause_after(&failure),
+            };
+            sleep(pause).await;
+        }
+    }
+
+    /// Ends when the Lease is lost, with its holder if that is known.
+    async fn keep(&mut self, mut sent: Instant) -> Option<String> {
+        let Election { retry_period, renew_deadline, .. } = *self.election;
+        loop {
+            let give_up = Instant::now() + retry_period + renew_deadline;
+            let time_left = || give_up.checked_duration_since(Instant::now());
+            sleep(retry_period.saturating_sub(sent.elapsed())).await;
+            sent = loop {
+                let outcome = within(time_left()?, self.renew()).await;
+                // A process that was frozen wakes to an old answer.
+                let time_left = time_left()?;
+                self.note(&outcome);
+                match outcome {
+                    Ok(Turn::Won(sent)) => break sent,
+                    Ok(Turn::HeldBy(holder)) => return Some(holder),
+                    // However long the pause, there is one more try shortly before the end.
+                    Err(failure) => {
+                        let before_the_end = time_left.saturating_sub(SHORT_PERIOD);
+                        let pause = before_the_end.max(SHORT_PERIOD / 4);
+                        sleep(self.election.pause_after(&failure).min(pause)).await;
+                    }
+                }
+            };
+        }
+    }
+
+    async fn renew(&mut self) -> Result<Turn, Failure> {
+        let path = object_path(Kind::LEASE, &self.election.lease);
+        let (sent, patch) = (Instant::now(), self.elector.renewal(wall_clock()));
+        let renewal = self.server.fetch_as(Method::PATCH, &path, JSON_PATCH, patch);
+        match within(self.election.request_timeout(), renewal).await {
+            // It is gone, or does not name us.
+            Err(Failure { code: Some(400 | 404 | 409 | 422), .. }) => self.claim().await,
+            reply => Ok(self.win(&reply?, sent, None)),
+        }
+    }
+
+    /// Reads the Lease, and takes it if it can.
+    async fn claim(&mut self) -> Result<Turn, Failure> {
+        let lease = self.election.read(&self.server).await?;
+        lease.iter().for_each(|lease| self.observe(lease));
+        let (sent, holder) = (Instant::now(), lease.as_ref().map_or("", Lease::holder));
+        // Another copy may have led, and released it, since our mandate lapsed.
+        if self.mandate.has_lapsed() && holder != self.election.identity {
+            return Ok(Turn::HeldBy(holder.to_owned()));
+        }
+        match self.elector.consider(lease.as_ref(), sent, wall_clock()) {
+            Move::Yield(holder) => Ok(Turn::HeldBy(holder)),
+            Move::Claim(action, marks) => {
+                let reply = self.election.send(&self.server, action).await?;
+                Ok(self.win(&reply, sent, marks))
+            }
+        }
+    }
+
+    fn win(&mut self, reply: &str, sent: Instant, marks: Option<Marks>) -> Turn {
+        match serde_json::from_str(reply) {
+            Ok(lease) => self.observe(&lease),
+            Err(cause) => tracing::debug!("cannot read the lease that was written: {cause}"),
+        }
+        self.mandate.extend(sent + self.election.renew_deadline, marks);
+        Turn::Won(sent)
+    }
+
+    fn observe(&mut self, lease: &Lease) {
+        if self.elector.observe(lease, Instant::now()) {
+            self.mandate.note_restore();
+        }
+    }
+
+    fn note(&mut self, outcome: &Result<Turn, Failure>) {
+        let Election { identity, lease, .. } = self.election;
+        let news = match outcome {
+            Ok(Turn::Won(_)) => format!("leading, as {identity}"),
+            Ok(Turn::HeldBy(_)) if self.mandate.has_led() => return,
+            Ok(Turn::HeldBy(holder)) => format!("standing by while {holder:?} leads"),
+            Err(failure) => format!("cannot read or write the lease {lease}: {failure}"),
+        };
+        // The connection may be dead, and a ping would take too long to tell.
+        if outcome.as_ref().is_err_and(|failure| failure.code.is_none()) {
+            self.server = self.server.with_own_connections();
+        }
+        match outcome {
+            _ if news == self.last_logged => {}
+            Ok(_) => tracing::info!("{news}"),
+            Err(_) => tracing::warn!("{news}"),
+        }
+        self.last_logged = news;
     }
 }

@@ -1,0 +1,116 @@
+//! Keeps an engine's caches filled, with a reflector for each kind that it reads.
+
+use futures_util::future::{BoxFuture, join_all};
+use rollcall_engine::{Engine, Update};
+use rollcall_objects::Kind;
+use tokio::sync::{mpsc, watch};
+
+use crate::mandate::State;
+use crate::reflector::{Delta, Reflector};
+use crate::timeline::Timeline;
+use crate::{Mandate, Server, wall_clock};
+
+/// When the engine falls this far behind, the watches wait.
+const BACKLOG: usize = 64;
+
+pub(crate) struct Informers {
+    server: Server,
+    reflectors: Reflectors,
+    batch: Vec<(Kind, Delta)>,
+    mandate: watch::Receiver<State>,
+    restores_seen: u32,
+    /// Where no marks tell of earlier writes, what we list stands for them in the marks that we leave.
+    marks_lists: bool,
+}
+
+/// The reflectors of one timeline.
+struct Reflectors {
+    /// Ends when the timeline may be lost.
+    running: BoxFuture<'static, ()>,
+    deltas: mpsc::Receiver<(Kind, Delta)>,
+    timeline: Timeline,
+}
+
+impl Informers {
+    pub(crate) fn start(engine: &mut Engine, server: &Server, mandate: &Mandate) -> Self {
+        let mandate = mandate.subscribe();
+        let restores_seen = mandate.borrow().restores;
+        Self {
+            server: server.clone(),
+            reflectors: Reflectors::start(engine, server),
+            batch: Vec::new(),
+            mandate,
+            restores_seen,
+            marks_lists: false,
+        }
+    }
+
+    /// Distrusts every cache, and all that is on its way to one.
+    pub(crate) fn list_afresh(&mut self, engine: &mut Engine) {
+        self.reflectors = Reflectors::start(engine, &self.server);
+        (self.restores_seen, self.marks_lists) = (self.mandate.borrow().restores, true);
+    }
+
+    pub(crate) fn timeline(&self) -> &Timeline {
+        &self.reflectors.timeline
+    }
+
+    /// Whether the caches may be from before a restore of etcd.
+    pub(crate) fn are_in_doubt(&self) -> bool {
+        self.timeline().is_in_doubt() || self.mandate.borrow().restores != self.restores_seen
+    }
+
+    /// Waits for changes and hands them to the engine, or for the end of a doubt.
+    pub(crate) async fn deliver(&mut self, engine: &mut Engine) {
+        let (Reflectors { running, deltas, timeline }, seen) =
+            (&mut self.reflectors, self.restores_seen);
+        let restore = async { self.mandate.wait_for(|state| state.restores != seen).await.is_ok() };
+        let loss = tokio::select! {
+            1.. = deltas.recv_many(&mut self.batch, BACKLOG) => None,
+            () = timeline.settled(), if timeline.is_in_doubt() => None,
+            () = running => Some("the server cannot replay what was last seen"),
+            true = restore => Some("the lease has gone back in time"),
+        };
+        if let Some(cause) = loss {
+            tracing::info!("listing everything afresh, in case etcd was restored: {cause}");
+            return self.list_afresh(engine);
+        }
+        let was_synced = engine.is_synced();
+        for (kind, delta) in self.batch.drain(..) {
+            engine.handle_update(kind, delta.update(), wall_clock());
+            match delta {
+                Delta::ListEnded { newest, .. } if self.marks_lists => {
+                    engine.expect_up_to(kind, newest);
+                }
+                Delta::ListBegins { confirm, .. } => confirm.send(()).unwrap_or_else(|()| {
+                    tracing::debug!("the reflector of {} has stopped", kind.plural());
+                }),
+                _ => {}
+            }
+        }
+        if !was_synced && engine.is_synced() {
+            self.marks_lists = false;
+            tracing::info!("caches are filled");
+        }
+    }
+}
+
+impl Reflectors {
+    fn start(engine: &mut Engine, server: &Server) -> Self {
+        let ((sender, deltas), timeline) = (mpsc::channel(BACKLOG), Timeline::default());
+        let reflectors = join_all(engine.kinds().into_iter().map(|kind| {
+            engine.handle_update(kind, Update::ListBegan, wall_clock());
+            Reflector::new(server, kind, timeline.clone(), sender.clone()).run()
+        }));
+        let settling = timeline.clone().settle_doubts(server.clone());
+        let running = Box::pin(async {
+            let mut settling = std::pin::pin!(settling);
+            tokio::select! {
+                () = &mut settling => {}
+                // Only an engine that reads nothing has reflectors that end.
+                _ = reflectors => settling.await,
+            }
+        });
+        Self { running, deltas, timeline }
+    }
+}

@@ -1,0 +1,118 @@
+//! Lists in pages. After a failure only that page is asked for again.
+
+use std::collections::HashSet;
+
+use rollcall_objects::{Failure, Kind, Version};
+
+use crate::Server;
+use crate::failure::{broken, is_expired, is_from_the_future, within};
+use crate::reading::{Received, read_page};
+use crate::retry::Retries;
+use crate::server::{JSON, REQUEST_TIMEOUT, collection_path, escape};
+
+/// As in client-go. A page of JSON is held whole, and one of protobuf is not.
+const JSON_PAGE: u32 = 500;
+const PROTOBUF_PAGE: u32 = 2000;
+
+/// Which objects of a kind. By default, all of them.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Scope<'a> {
+    /// Only those in this namespace.
+    pub namespace: &'a str,
+    /// Only those that this field selector matches.
+    pub fields: &'a str,
+}
+
+/// A list under way. It names no `resourceVersion`, so the server cannot answer from a stale cache.
+pub(crate) struct Pager<'a> {
+    kind: Kind,
+    scope: Scope<'a>,
+    format: &'static str,
+    /// 0 is for no limit.
+    limit: u32,
+    continue_token: String,
+}
+
+impl<'a> Pager<'a> {
+    pub(crate) fn new(kind: Kind, scope: Scope<'a>, format: &'static str) -> Self {
+        let limit = if format == JSON { JSON_PAGE } else { PROTOBUF_PAGE };
+        Self { kind, scope, format, limit, continue_token: String::new() }
+    }
+
+    /// Whether the next page is the first, and so shows a later state than any page before it.
+    pub(crate) fn is_at_start(&self) -> bool {
+        self.continue_token.is_empty()
+    }
+
+    /// Gives the objects of the next page to `take`, and after the last page the list's version.
+    pub(crate) async fn next_page<F>(
+        &mut self,
+        server: &Server,
+        take: impl FnMut(Received) -> F,
+    ) -> Result<Option<Version>, Failure>
+    where
+        F: Future<Output = Result<(), Failure>>,
+    {
+        let path = format!(
+            "{}?limit={}&fieldSelector={}&continue={}",
+            collection_path(self.kind, self.scope.namespace),
+            self.limit,
+            escape(self.scope.fields),
+            escape(&self.continue_token)
+        );
+        let page =
+            async { read_page(self.kind, server.open(&path, self.format).await?, take).await };
+        match within(REQUEST_TIMEOUT, page).await {
+            Ok(page) => {
+                self.continue_token = page.r#continue;
+                Ok(self.is_at_start().then_some(page.resource_version))
+            }
+            // The pages come more slowly than the server forgets, so begin again with only one.
+            Err(failure)
+                if !self.is_at_start()
+                    && (is_expired(&failure) || is_from_the_future(&failure)) =>
+            {
+                (self.limit, self.continue_token) = (0, String::new());
+                Ok(None)
+            }
+            Err(failure) => Err(failure),
+        }
+    }
+}
+
+impl Server {
+    /// Gives each object of a kind once, as JSON, and returns the version that the list shows.
+    /// A page that fails is tried again for up to a minute.
+    pub async fn list(
+        &self,
+        kind: Kind,
+        scope: Scope<'_>,
+        mut take: impl FnMut(&str) -> Result<(), Failure>,
+    ) -> Result<Version, Failure> {
+        let (mut pager, mut retries) = (Pager::new(kind, scope, JSON), Retries::default());
+        // A list that begins again brings the same objects again.
+        let mut taken = HashSet::new();
+        let mut take_once = |item: Received| {
+            let Received::Json(json) = &item else {
+                return Err(Failure::unanswered("protobuf came in place of JSON"));
+            };
+            let key = item.encoded().identity().map_err(broken)?.key;
+            if taken.insert(key) { take(json) } else { Ok(()) }
+        };
+        loop {
+            // Asking again would not mend what `take` objects to.
+            let mut outcome = Ok(());
+            let page = pager.next_page(self, |item| {
+                outcome = outcome.clone().and_then(|()| take_once(item));
+                std::future::ready(Ok(()))
+            });
+            let page = page.await;
+            outcome?;
+            match page {
+                Ok(Some(version)) => return Ok(version),
+                Ok(None) => retries = Retries::default(),
+                Err(failure) => retries.pause(self, failure).await?,
+            }
+        }
+    }
+}

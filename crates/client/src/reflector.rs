@@ -1,0 +1,239 @@
+//! Lists one kind and then watches it, for ever.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use rollcall_engine::{Backoff, Update};
+use rollcall_objects::{Failure, Identity, Kind, Version};
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::{Instant, sleep};
+
+use crate::failure::{broken, is_expired, is_from_the_future, within};
+use crate::list::Pager;
+use crate::reading::{Event, Events, Received, best_format};
+use crate::server::REQUEST_TIMEOUT;
+use crate::timeline::Timeline;
+use crate::{Scope, Server};
+
+/// As in client-go. They differ, so that the watches of all kinds never end together.
+const WATCH_SECONDS: Range<u64> = 300..600;
+/// How far from its time a watch may end, and still have been ended by the server's timer.
+const ON_TIME: Duration = Duration::from_secs(2);
+/// A kind whose watch keeps failing is listed after so many failures, so that its changes still show.
+const FAILURES_PER_RELIST: u32 = 6;
+const BACKOFF: Backoff = Backoff { first: Duration::from_millis(250), cap: Duration::from_secs(5) };
+
+/// An [`Update`] on its way to the engine.
+pub(crate) enum Delta {
+    /// The list is requested only once the engine has confirmed that it knows.
+    ListBegins {
+        is_relist: bool,
+        confirm: oneshot::Sender<()>,
+    },
+    Listed(Received),
+    /// With the version of the list, and the highest of its objects.
+    ListEnded {
+        version: Version,
+        newest: Version,
+    },
+    Changed(Received),
+    Deleted(Received),
+    Bookmark(Version),
+}
+
+impl Delta {
+    pub(crate) fn update(&self) -> Update<'_> {
+        match self {
+            Self::ListBegins { is_relist: false, .. } => Update::ListBegan,
+            Self::ListBegins { is_relist: true, .. } => Update::RelistBegan,
+            Self::Listed(object) => Update::Listed(object.encoded()),
+            Self::ListEnded { version, .. } => Update::ListEnded(*version),
+            Self::Changed(object) => Update::Changed(object.encoded()),
+            Self::Deleted(object) => Update::Deleted(object.encoded()),
+            Self::Bookmark(version) => Update::Bookmark(*version),
+        }
+    }
+}
+
+pub(crate) struct Reflector {
+    server: Server,
+    kind: Kind,
+    timeline: Timeline,
+    engine: mpsc::Sender<(Kind, Delta)>,
+    /// How far the list and the watch have come.
+    reached: Version,
+    failures: u32,
+    /// Whether the server may have been away since the last list or watch.
+    has_lost_touch: bool,
+    is_up: bool,
+    /// Whether the log says that it is down.
+    is_reported: bool,
+}
+
+impl Reflector {
+    pub(crate) fn new(
+        server: &Server,
+        kind: Kind,
+        timeline: Timeline,
+        engine: mpsc::Sender<(Kind, Delta)>,
+    ) -> Self {
+        server.metrics().feeds.inc();
+        let mut reflector = Self {
+            server: server.with_own_connections(),
+            kind,
+            timeline,
+            engine,
+            reached: Version::default(),
+            failures: 0,
+            has_lost_touch: false,
+            is_up: true,
+            is_reported: false,
+        };
+        reflector.set_up(false);
+        reflector
+    }
+
+    /// Ends only when the engine has gone.
+    pub(crate) async fn run(mut self) {
+        let mut is_relist = false;
+        while self.list(is_relist).await.is_ok() {
+            is_relist = self.watch_until_expiry().await;
+        }
+    }
+
+    async fn list(&mut self, is_relist: bool) -> Result<(), Failure> {
+        let (kind, engine) = (self.kind, self.engine.clone());
+        let mut pager = Pager::new(kind, Scope::default(), best_format(kind));
+        let mut newest = Identity::default();
+        let version = loop {
+            // What came before a first page may since have been deleted.
+            if pager.is_at_start() {
+                let (confirm, confirmed) = oneshot::channel();
+                self.tell(Delta::ListBegins { is_relist, confirm }).await?;
+                confirmed.await.map_err(broken)?;
+            }
+            let page = pager.next_page(&self.server, |item| {
+                match item.encoded().identity() {
+                    Ok(identity) if identity.version > newest.version => newest = identity,
+                    // The engine reports an object that cannot be read.
+                    _ => {}
+                }
+                async { engine.send((kind, Delta::Listed(item))).await.map_err(broken) }
+            });
+            match page.await {
+                Ok(Some(version)) => break version,
+                Ok(None) => self.failures = 0,
+                Err(failure) => self.back_off(&failure).await,
+            }
+        };
+        (self.reached, self.failures, self.has_lost_touch) = (version, 0, false);
+        self.tell(Delta::ListEnded { version, newest: newest.version }).await?;
+        self.timeline.witness(kind, newest);
+        Ok(())
+    }
+
+    /// Says whether the cache can be trusted during the list that must follow.
+    async fn watch_until_expiry(&mut self) -> bool {
+        loop {
+            let Err(failure) = self.watch().await else { continue };
+            self.set_up(false);
+            if is_expired(&failure) || is_from_the_future(&failure) {
+                tracing::debug!("listing {} again: {failure}", self.kind.plural());
+                if is_from_the_future(&failure) {
+                    self.timeline.doubt();
+                }
+                self.confirm_timeline().await;
+                sleep(BACKOFF.first).await;
+                return is_expired(&failure);
+            }
+            if !failure.is_throttling() {
+                self.has_lost_touch = true;
+                self.timeline.doubt_unless_watched();
+            }
+            self.back_off(&failure).await;
+            if failure.code.is_some() && self.failures >= FAILURES_PER_RELIST {
+                self.confirm_timeline().await;
+                return true;
+            }
+        }
+    }
+
+    async fn watch(&mut self) -> Result<(), Failure> {
+        let (sent, lifetime) = (Instant::now(), Duration::from_secs(fastrand::u64(WATCH_SECONDS)));
+        let opening = Events::open(&self.server, self.kind, self.reached, lifetime.as_secs());
+        let events = within(REQUEST_TIMEOUT, opening).await?;
+        let opened = Instant::now();
+        self.confirm_timeline().await;
+        let _open = self.timeline.open_watch();
+        self.set_up(true);
+        if std::mem::take(&mut self.is_reported) {
+            tracing::info!("following {} again", self.kind.plural());
+        }
+        let outcome = within(lifetime + REQUEST_TIMEOUT, self.forward(events)).await;
+        let on_time = sent + lifetime - ON_TIME..opened + lifetime + ON_TIME;
+        if outcome.as_ref().map_or_else(is_expired, |()| on_time.contains(&Instant::now())) {
+            return outcome;
+        }
+        self.timeline.doubt();
+        self.set_up(false);
+        if opened.elapsed() > BACKOFF.cap {
+            self.failures = 0;
+        }
+        outcome?;
+        // A server that is shutting down ends each watch at once.
+        sleep(BACKOFF.first.saturating_sub(opened.elapsed())).await;
+        Ok(())
+    }
+
+    async fn forward(&mut self, mut events: Events) -> Result<(), Failure> {
+        while let Some((event, identity)) = events.next().await? {
+            let version = identity.version;
+            if !matches!(event, Event::Bookmark) {
+                self.timeline.witness(self.kind, identity);
+            }
+            self.tell(match event {
+                Event::Changed(object) => Delta::Changed(object),
+                Event::Deleted(object) => Delta::Deleted(object),
+                Event::Bookmark => Delta::Bookmark(version),
+            })
+            .await?;
+            (self.reached, self.failures) = (version, 0);
+        }
+        self.failures = 0;
+        Ok(())
+    }
+
+    /// Ends once the server that has just answered is known to go on from our caches.
+    async fn confirm_timeline(&mut self) {
+        if std::mem::take(&mut self.has_lost_touch) {
+            self.timeline.doubt_unless_watched();
+        }
+        self.timeline.settled().await;
+    }
+
+    async fn back_off(&mut self, failure: &Failure) {
+        if !std::mem::replace(&mut self.is_reported, true) {
+            tracing::warn!("cannot follow {}, and will keep trying: {failure}", self.kind.plural());
+        }
+        self.failures = self.failures.saturating_add(1);
+        sleep(BACKOFF.after(self.failures).max(failure.retry_after.unwrap_or_default())).await;
+    }
+
+    fn set_up(&mut self, is_up: bool) {
+        let metrics = self.server.metrics();
+        metrics.broken_feeds.inc_by(i64::from(self.is_up) - i64::from(is_up));
+        metrics.set_following(self.kind, is_up);
+        self.is_up = is_up;
+    }
+
+    async fn tell(&self, delta: Delta) -> Result<(), Failure> {
+        self.engine.send((self.kind, delta)).await.map_err(broken)
+    }
+}
+
+impl Drop for Reflector {
+    fn drop(&mut self) {
+        self.server.metrics().broken_feeds.dec_by((!self.is_up).into());
+        self.server.metrics().feeds.dec();
+    }
+}

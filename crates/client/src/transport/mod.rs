@@ -1,0 +1,138 @@
+//! Carries requests to the server, over HTTP/2 wherever it is spoken.
+//!
+//! Pings find a dead HTTP/2 connection, and TCP keep-alive finds any other.
+
+mod dialer;
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use http::header::AUTHORIZATION;
+use http::{HeaderMap, Request, Response, StatusCode, Uri};
+use http_body_util::Full;
+use hyper::body::{Bytes, Incoming};
+use hyper_util::client::legacy::Client;
+use hyper_util::client::proxy::matcher::Intercept;
+use hyper_util::rt::{TokioExecutor, TokioTimer};
+use kube::config::{AuthInfo, Cluster};
+use rollcall_objects::Failure;
+use rustls::pki_types::ServerName;
+use rustls::sign::CertifiedKey;
+
+use self::dialer::{Dialer, proxy_for};
+use crate::auth::{Authenticator, impersonation_headers};
+use crate::failure::{broken, not_sent};
+use crate::reloading::Source;
+use crate::tls::{Verifier, client_config};
+
+/// A connection is pinged after this much silence, and closed after as much again.
+const PING_INTERVAL: Duration = Duration::from_secs(15);
+/// The most that a reply can pile up in our memory while nobody reads it.
+const STREAM_WINDOW_BYTES: u32 = 512 << 10;
+/// So large that unread replies never use it up, and so never stall the others.
+const CONNECTION_WINDOW_BYTES: u32 = 1 << 30;
+
+/// One server, and how to reach it.
+pub(crate) struct Endpoint {
+    pub(crate) url: Uri,
+    pub(crate) authenticator: Authenticator,
+    verifier: Arc<Verifier>,
+    server_name: Option<ServerName<'static>>,
+    proxy: Option<Intercept>,
+    impersonation: HeaderMap,
+}
+
+/// A pool of connections to an endpoint.
+pub(crate) struct Transport {
+    pub(crate) endpoint: Arc<Endpoint>,
+    pool: Mutex<Option<Pool>>,
+}
+
+struct Pool {
+    /// What its connections have presented.
+    certificate: Option<Arc<CertifiedKey>>,
+    client: Arc<Client<Dialer, Full<Bytes>>>,
+}
+
+impl Endpoint {
+    pub(crate) fn new(
+        cluster: &Cluster,
+        user: &AuthInfo,
+        authority: Option<Source>,
+    ) -> Result<Self, String> {
+        let server = cluster.server.as_deref().ok_or("its cluster has no server")?;
+        let url: Uri = server.parse().map_err(|cause| format!("the server {server}: {cause}"))?;
+        if !matches!(url.scheme_str(), Some("http" | "https")) {
+            return Err(format!("the server {url} must begin with https://"));
+        }
+        let verifier = match authority {
+            _ if cluster.insecure_skip_tls_verify == Some(true) => Verifier::Insecure,
+            Some(authority) => Verifier::trusting(authority)?,
+            None => Verifier::System,
+        };
+        let server_name = cluster.tls_server_name.as_ref().map(|name| {
+            name.clone().try_into().map_err(|cause| format!("tls-server-name {name:?}: {cause}"))
+        });
+        Ok(Self {
+            authenticator: Authenticator::new(user, cluster)?,
+            verifier: Arc::new(verifier),
+            server_name: server_name.transpose()?,
+            proxy: proxy_for(&url, cluster.proxy_url.as_deref())?,
+            impersonation: impersonation_headers(user)?,
+            url,
+        })
+    }
+}
+
+impl Transport {
+    pub(crate) fn new(endpoint: Arc<Endpoint>) -> Self {
+        Self { endpoint, pool: Mutex::default() }
+    }
+
+    /// Sends a request once, and gives the reply as soon as it begins.
+    pub(crate) async fn send(
+        &self,
+        mut request: Request<Full<Bytes>>,
+    ) -> Result<Response<Incoming>, Failure> {
+        let credential = self.endpoint.authenticator.credential().await;
+        let credential = credential.map_err(|cause| not_sent(Failure::unanswered(cause)))?;
+        let headers = request.headers_mut();
+        headers.extend(credential.authorization.clone().map(|value| (AUTHORIZATION, value)));
+        headers.extend(self.endpoint.impersonation.clone());
+        let client = self.client(credential.certificate.as_ref()).map_err(broken)?;
+        let response = client.request(request).await.map_err(|error| match error.is_connect() {
+            true => not_sent(broken(error)),
+            false => broken(error),
+        })?;
+        if response.status() == StatusCode::UNAUTHORIZED {
+            credential.reject();
+        }
+        Ok(response)
+    }
+
+    /// A new certificate needs new connections. The old ones close once their replies are read.
+    fn client(
+        &self,
+        certificate: Option<&Arc<CertifiedKey>>,
+    ) -> Result<Arc<Client<Dialer, Full<Bytes>>>, rustls::Error> {
+        let mut pool = self.pool.lock().unwrap_or_else(PoisonError::into_inner);
+        let chain = certificate.map(|certificate| &certificate.cert);
+        let fits = |pool: &&Pool| pool.certificate.as_ref().map(|old| &old.cert) == chain;
+        if let Some(pool) = pool.as_ref().filter(fits) {
+            return Ok(pool.client.clone());
+        }
+        let Endpoint { verifier, server_name, proxy, .. } = &*self.endpoint;
+        let tls = client_config(verifier.clone(), certificate.cloned())?;
+        let client = Client::builder(TokioExecutor::new())
+            .timer(TokioTimer::new())
+            .pool_timer(TokioTimer::new())
+            .http2_keep_alive_interval(PING_INTERVAL)
+            .http2_keep_alive_timeout(PING_INTERVAL)
+            .http2_keep_alive_while_idle(true)
+            .http2_initial_stream_window_size(STREAM_WINDOW_BYTES)
+            .http2_initial_connection_window_size(CONNECTION_WINDOW_BYTES)
+            .build(Dialer::new(tls, server_name.clone(), proxy.clone()));
+        let new = Pool { certificate: certificate.cloned(), client: Arc::new(client) };
+        Ok(pool.insert(new).client.clone())
+    }
+}
