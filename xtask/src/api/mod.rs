@@ -2,24 +2,25 @@
 
 mod kind;
 mod revision_bytes;
+mod streaming;
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
-use futures_util::{AsyncBufReadExt, Stream, StreamExt, TryStreamExt, stream};
+use anyhow::{Context, Result, ensure};
+use futures_util::{AsyncBufReadExt, Stream, TryStreamExt};
 use http::{Method, Request, header};
-use kube::client::Body;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use serde_json::Value;
-use tokio::sync::mpsc;
-use tokio::task::JoinSet;
 
 pub(crate) use kind::Kind;
+pub(crate) use streaming::Chunks;
+use streaming::StreamingClient;
 
 /// A connection to one API server.
 #[derive(Clone)]
 pub(crate) struct Api {
     client: kube::Client,
+    streaming: StreamingClient,
 }
 
 impl Api {
@@ -32,7 +33,7 @@ impl Api {
         config.read_timeout = None;
         // A refused eviction is a 429, and must be seen.
         config.default_retry = false;
-        Ok(Self { client: config.try_into()? })
+        Ok(Self { streaming: StreamingClient::new(config.clone())?, client: config.try_into()? })
     }
 
     pub(crate) async fn get_text(&self, path: &str) -> Result<String> {
@@ -69,20 +70,9 @@ impl Api {
             kind.everywhere()
         );
         let request = Request::get(&path).body(Vec::new())?;
-        let body = self.client.request_stream(request).await;
-        let mut lines = Box::pin(body.with_context(|| format!("GET {path}"))?.lines());
-        // A connection hands over one event at a time, which a busy caller would fall behind.
-        let (sender, mut receiver) = mpsc::unbounded_channel();
-        let mut reading = JoinSet::new();
-        reading.spawn(async move {
-            while let Some(line) = lines.next().await
-                && sender.send(line).is_ok()
-            {}
-        });
-        let lines = stream::poll_fn(move |context| {
-            let _ends_with_the_stream = &reading;
-            receiver.poll_recv(context)
-        });
+        let reply = self.stream(request).await.with_context(|| format!("GET {path}"))?;
+        ensure!(reply.status().is_success(), "GET {path}: {}", reply.status());
+        let lines = reply.into_body().into_async_read().lines();
         Ok(lines.err_into().and_then(async |line| Ok(serde_json::from_str(&line)?)))
     }
 
@@ -91,13 +81,13 @@ impl Api {
         &self,
         request: Request<Vec<u8>>,
     ) -> Result<http::Response<Vec<u8>>> {
-        let (head, body) = self.open(request).await?.into_parts();
+        let (head, body) = self.client.send(request.map(Into::into)).await?.into_parts();
         Ok(http::Response::from_parts(head, body.collect_bytes().await?.into()))
     }
 
     /// Sends any request, and gives the reply as soon as it begins.
-    pub(crate) async fn open(&self, request: Request<Vec<u8>>) -> Result<http::Response<Body>> {
-        Ok(self.client.send(request.map(Into::into)).await?)
+    pub(crate) async fn stream(&self, request: Request<Vec<u8>>) -> Result<http::Response<Chunks>> {
+        self.streaming.open(request).await
     }
 
     async fn write(&self, method: Method, path: &str, media: &str, body: &Value) -> Result<Value> {

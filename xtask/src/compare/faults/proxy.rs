@@ -7,12 +7,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Error, Result, bail};
-use futures_util::stream;
+use futures_util::{StreamExt, stream};
 use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER, TRANSFER_ENCODING, USER_AGENT};
 use http::{Request, Response};
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full, StreamBody};
-use hyper::body::{Bytes, Incoming};
+use hyper::body::{Bytes, Frame, Incoming};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
@@ -24,12 +24,13 @@ use tokio::time::{sleep, timeout};
 
 use super::injector::{Injector, Target};
 use super::schedule::Fault;
-use crate::api::Api;
+use crate::api::{Api, Chunks};
 
 /// How often a watch looks whether it is to be cut off.
 const TICK: Duration = Duration::from_millis(100);
 
-type Reply = Response<UnsyncBoxBody<Bytes, Error>>;
+type Body = UnsyncBoxBody<Bytes, Error>;
+type Reply = Response<Body>;
 
 pub(super) struct Proxy {
     pub(super) address: SocketAddr,
@@ -114,25 +115,26 @@ impl Upstream {
 
     async fn forward(self, target: Target, request: Request<Vec<u8>>) -> Result<Reply> {
         let line = format!("{} {}", request.method(), request.uri());
-        let (mut head, body) = self.server.open(request).await?.into_parts();
-        self.injector.note_served(&target, &line, head.status);
-        head.headers.remove(TRANSFER_ENCODING);
-        let body = match target.is_watch {
-            true => self.relay(target.resource, body),
-            false => Full::new(body.collect_bytes().await?).map_err(Error::new).boxed_unsync(),
+        let mut reply = if target.is_watch {
+            let reply = self.server.stream(request).await?;
+            reply.map(|chunks| self.clone().relay(target.resource.clone(), chunks))
+        } else {
+            self.server.exchange(request).await?.map(whole)
         };
-        Ok(Response::from_parts(head, body))
+        self.injector.note_served(&target, &line, reply.status());
+        reply.headers_mut().remove(TRANSFER_ENCODING);
+        Ok(reply)
     }
 
     /// Passes a watch's bytes on in order, each as late as the schedule says, until it is cut off.
-    fn relay(self, resource: String, mut body: kube::client::Body) -> UnsyncBoxBody<Bytes, Error> {
+    fn relay(self, resource: String, mut chunks: Chunks) -> Body {
         let opened = Instant::now();
         let (sender, receiver) = mpsc::unbounded_channel();
         let mut reading = JoinSet::new();
         let (injector, watched) = (self.injector.clone(), resource.clone());
         reading.spawn(async move {
-            while let Some(frame) = body.frame().await
-                && sender.send((Instant::now() + injector.lag(&watched), frame)).is_ok()
+            while let Some(chunk) = chunks.next().await
+                && sender.send((Instant::now() + injector.lag(&watched), chunk)).is_ok()
             {
             }
         });
@@ -142,11 +144,11 @@ impl Upstream {
             async |(mut receiver, reading, is_cut)| {
                 while !is_cut() {
                     let Ok(next) = timeout(TICK, receiver.recv()).await else { continue };
-                    let Some((due, frame)) = next else { return Ok(None) };
+                    let Some((due, chunk)) = next else { return Ok(None) };
                     if let Some(lag) = due.checked_duration_since(Instant::now()) {
                         sleep(lag).await;
                     }
-                    return Ok(Some((frame?, (receiver, reading, is_cut))));
+                    return Ok(Some((Frame::data(chunk?), (receiver, reading, is_cut))));
                 }
                 bail!("the watch is cut off")
             },
@@ -186,6 +188,9 @@ fn json_reply(code: u16, body: &Value) -> Result<Reply> {
 }
 
 fn reply(code: u16, media: &str, body: String) -> Result<Reply> {
-    let body = Full::new(Bytes::from(body)).map_err(Error::new).boxed_unsync();
-    Ok(Response::builder().status(code).header(CONTENT_TYPE, media).body(body)?)
+    Ok(Response::builder().status(code).header(CONTENT_TYPE, media).body(whole(body))?)
+}
+
+fn whole(body: impl Into<Bytes>) -> Body {
+    Full::new(body.into()).map_err(Error::new).boxed_unsync()
 }
