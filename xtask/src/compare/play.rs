@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::diff::{Difference, differences};
 use super::documented::Fork;
@@ -61,7 +61,8 @@ impl Outcome {
             self.note(right.state());
         }
 
-        let fork = Fork { before: &before, stock: left.state(), subject: right.state() };
+        let (step, _) = self.steps.last().context("the story has no step")?;
+        let fork = Fork { before: &before, step, stock: left.state(), subject: right.state() };
         let ending = if agree { Ending::Agreed } else { self.judge(&fork, stock).await? };
         tokio::try_join!(left.close(), right.close())?;
         Ok(ending)

@@ -66,7 +66,7 @@ pub(super) async fn at(stage: &mut Stage<'_>, expected: &State) -> Result<bool> 
 }
 
 /// Tells rest from two managers that are equally late.
-fn has_caught_up(state: &State) -> bool {
+pub(super) fn has_caught_up(state: &State) -> bool {
     let mut objects = state.objects.values();
     if objects.any(|object| object.body.number("/status/generationsBehind") != 0) {
         return false;

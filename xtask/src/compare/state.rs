@@ -51,6 +51,11 @@ impl Health {
         matches!(self, Self::JustReady | Self::Available)
     }
 
+    /// `waits` is whether the pod's workload has a `minReadySeconds`.
+    pub(super) fn is_available(self, waits: bool) -> bool {
+        self == Self::Available || self == Self::JustReady && !waits
+    }
+
     pub(super) fn has_ended(self) -> bool {
         matches!(self, Self::Failed | Self::Succeeded)
     }
@@ -140,7 +145,7 @@ pub(super) fn size_of(set: &Value) -> i64 {
 #[cfg(test)]
 impl State {
     pub(super) fn with(mut self, kind: Kind, key: &str, body: Value) -> Self {
-        let object = Object { body, reasons: Some(Vec::new()), ..Object::default() };
+        let object = Object { real_name: key.to_owned(), body, reasons: Some(Vec::new()) };
         self.objects.insert((kind, key.to_owned()), object);
         self
     }

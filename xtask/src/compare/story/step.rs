@@ -52,6 +52,20 @@ pub(crate) enum Step {
     },
 }
 
+impl Step {
+    /// How many ready pods the step itself may take from their workload.
+    pub(crate) fn pods_disrupted(&self) -> i64 {
+        match self {
+            Self::Report { health, .. } => (!health.is_ready()).into(),
+            Self::DeletePod { .. }
+            | Self::PatchPod { .. }
+            | Self::ReshapeNode { .. }
+            | Self::RemoveNode { .. } => 1,
+            _ => 0,
+        }
+    }
+}
+
 impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
