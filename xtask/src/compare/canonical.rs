@@ -161,6 +161,10 @@ impl Canonicalizer {
                 for time in ["startTime", "completionTime", "lastSuccessfulTime"] {
                     status[time] = status[time].is_string().into();
                 }
+                // Stock clears it from 1.36 on, as rollcall does. The story is to go on to the resumption.
+                if kind == Kind::Job && object["spec"]["suspend"] == true {
+                    remove(status, &["startTime"]);
+                }
                 for job in status["active"].as_array_mut().into_iter().flatten() {
                     remove(job, &["resourceVersion"]);
                 }

@@ -19,8 +19,8 @@ use crate::api::{Fields, Kind};
 pub(super) const SHORT_SILENCE: Duration = Duration::from_millis(250);
 /// Longer than rollcall holds an event.
 pub(super) const FINAL_SILENCE: Duration = Duration::from_millis(1200);
-/// Longer than any back-off that a story provokes, and than a status is held on a slow server.
-const LONG_SILENCE: Duration = Duration::from_secs(12);
+/// Longer than any back-off that a story provokes, and than the 1 s for which a status may be held.
+const LONG_SILENCE: Duration = Duration::from_secs(5);
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 const RUNAWAY: Duration = Duration::from_secs(120);
 

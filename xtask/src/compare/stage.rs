@@ -108,7 +108,7 @@ impl<'a> Stage<'a> {
     async fn wake_stock(&mut self, step: &Step) -> Result<()> {
         let sleeper = match (step, self.setting.kind) {
             (Step::ReshapeNode { .. } | Step::RemoveNode { .. }, _) => Kind::DaemonSet,
-            (Step::Edit { .. }, Kind::CronJob) => Kind::CronJob,
+            (Step::Edit { .. } | Step::AwaitRun { .. }, Kind::CronJob) => Kind::CronJob,
             (Step::Edit { .. }, Kind::StatefulSet) => Kind::PodDisruptionBudget,
             _ => return Ok(()),
         };
@@ -130,9 +130,7 @@ impl<'a> Stage<'a> {
         });
         let times = aged.map(|(_, object)| object.text("/metadata/creationTimestamp"));
         if let Some(newest) = times.max() {
-            let over = newest.parse::<Timestamp>()? + SignedDuration::from_secs(1);
-            let left = Timestamp::now().duration_until(over);
-            tokio::time::sleep(left.max(SignedDuration::ZERO).unsigned_abs()).await;
+            sleep_until(newest.parse::<Timestamp>()? + SignedDuration::from_secs(1)).await;
         }
         Ok(())
     }
@@ -154,6 +152,12 @@ impl<'a> Stage<'a> {
                     patch["spec"]["template"] = template.manifest(self.setting, &self.namespace);
                 }
                 self.patch(self.setting.kind, WORKLOAD, &patch).await
+            }
+            Step::AwaitRun { schedule, due } => {
+                let patch = json!({"spec": {"schedule": schedule}});
+                self.patch(Kind::CronJob, WORKLOAD, &patch).await?;
+                sleep_until(*due).await;
+                Ok(())
             }
             Step::Report { pods, health } => {
                 for pod in self.find_all(pods)? {
@@ -199,7 +203,7 @@ impl<'a> Stage<'a> {
     /// A StatefulSet gets a disruption budget, and a CronJob a past in which it has missed runs.
     async fn accompany(&mut self, patch: &Value) -> Result<()> {
         if self.setting.kind == Kind::CronJob {
-            let status = json!({"status": {"lastScheduleTime": LONG_AGO}});
+            let status = json!({"status": patch["status"]});
             self.patch(Kind::CronJob, &format!("{WORKLOAD}/status"), &status).await?;
         }
         if self.setting.kind == Kind::StatefulSet {
@@ -314,6 +318,11 @@ impl<'a> Stage<'a> {
         self.written = Some((kind, reply.text("/metadata/resourceVersion").parse()?));
         Ok(())
     }
+}
+
+async fn sleep_until(time: Timestamp) {
+    let left = Timestamp::now().duration_until(time);
+    tokio::time::sleep(left.max(SignedDuration::ZERO).unsigned_abs()).await;
 }
 
 fn name(object: &Value) -> &str {

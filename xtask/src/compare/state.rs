@@ -128,6 +128,11 @@ pub(super) fn template_of(object: &Value) -> &str {
     image.rsplit_once(':').map_or(image, |(_, tag)| tag)
 }
 
+/// The template that the name of a ReplicaSet or a ControllerRevision stands for, as in `app-<v1>`.
+pub(super) fn template_named(key: &str) -> &str {
+    key.split(['<', '>']).nth(1).unwrap_or(key)
+}
+
 pub(super) fn node_of(pod: &Value) -> &str {
     match pod.text("/spec/nodeName") {
         "" => pod.text(

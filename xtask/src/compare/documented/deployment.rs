@@ -128,8 +128,7 @@ fn status_is_true(state: &State) -> bool {
     };
     state.replica_sets().all(counts_available)
         && deployment.number("/status/updatedReplicas") == current_set.map_or(0, size_of)
-        && deployment.number("/status/unavailableReplicas")
-            == sizes(state).values().sum::<i64>() - available
+        && deployment.number("/status/unavailableReplicas") == total(state) - available
         && holds("Available") == (available >= Limits::of(deployment).min_available)
         && holds("Progressing") != (deployment["spec"]["paused"] == true)
         && current_set.is_none_or(|set| revision_of(set) == revision_of(deployment))
@@ -190,7 +189,6 @@ fn scaling_overshot(fork: &Fork) -> bool {
 
 fn scaling_took_available_pods(fork: &Fork) -> bool {
     let available = |state: &State| state.workload().number("/status/availableReplicas");
-    let total = |state: &State| sizes(state).values().sum::<i64>();
     let Limits { max_pods, min_available } = Limits::of(fork.stock.workload());
     let floor = min_available.min(available(fork.before));
     // A paused Deployment is scaled on every look, whatever changed.
@@ -207,10 +205,11 @@ fn scaling_took_available_pods(fork: &Fork) -> bool {
 
 fn just_ready_pods_were_removed(fork: &Fork) -> bool {
     let ready = |state: &State| state.workload().number("/status/readyReplicas");
-    let floor = Limits::of(fork.stock.workload()).min_available;
+    let Limits { max_pods, min_available } = Limits::of(fork.stock.workload());
     fork.uses("RollingUpdate")
         && outdated_just_ready(fork.subject) > outdated_just_ready(fork.stock)
-        && ready(fork.subject) >= floor.min(ready(fork.before) - fork.step.pods_disrupted())
+        && ready(fork.subject) >= min_available.min(ready(fork.before) - fork.step.pods_disrupted())
+        && total(fork.subject) <= max_pods.max(total(fork.before))
         && fork.is_at_rest()
 }
 
@@ -239,4 +238,8 @@ fn progress_did_not_restart(fork: &Fork) -> bool {
 
 fn size(state: &State, template: &str) -> i64 {
     sizes(state).get(template).copied().unwrap_or(0)
+}
+
+fn total(state: &State) -> i64 {
+    sizes(state).values().sum()
 }

@@ -3,6 +3,7 @@
 //! Each names stock's fault, rollcall's exact remedy, and the fields that the remedy may touch. So
 //! another wrong answer in the same situation is still reported, and so is anything else that differs.
 
+mod cron_job;
 mod daemon_set;
 mod deployment;
 mod rollout;
@@ -15,8 +16,12 @@ use super::diff::{Difference, differences};
 use super::state::State;
 use super::story::Step;
 
-const ALL: [&[Documented]; 3] =
-    [deployment::DOCUMENTED, daemon_set::DOCUMENTED, stateful_set::DOCUMENTED];
+const ALL: [&[Documented]; 4] = [
+    deployment::DOCUMENTED,
+    daemon_set::DOCUMENTED,
+    stateful_set::DOCUMENTED,
+    cron_job::DOCUMENTED,
+];
 
 /// The last state on which the sides agreed, and where one step took each of them.
 pub(super) struct Fork<'a> {

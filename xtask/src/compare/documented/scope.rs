@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::Fork;
 use crate::api::{Fields, Kind};
 use crate::compare::diff::Difference;
-use crate::compare::state::{Object, State, template_of};
+use crate::compare::state::{Object, State, template_named};
 use crate::compare::story::merge;
 
 /// The events of a workload that makes and removes pods.
@@ -73,7 +73,7 @@ impl Fork<'_> {
     pub(super) fn keeps_history(&self, kind: Kind) -> bool {
         let current = self.stock.current_template();
         let old = |state: &State| -> BTreeSet<_> {
-            let templates = state.of_kind(kind).map(|(_, revision)| template_of(revision));
+            let templates = state.of_kind(kind).map(|(key, _)| template_named(key));
             templates.filter(|template| *template != current).map(str::to_owned).collect()
         };
         let (stock, subject) = (old(self.stock), old(self.subject));
@@ -81,7 +81,7 @@ impl Fork<'_> {
         let in_use = |template: &String| self.subject.pods().any(|pod| pod.template == template);
         let is_full = |kept: &BTreeSet<_>| i64::try_from(kept.len()).is_ok_and(|it| it >= limit);
         let has_current =
-            |state: &State| state.of_kind(kind).any(|(_, it)| template_of(it) == current);
+            |state: &State| state.of_kind(kind).any(|(key, _)| template_named(key) == current);
         (has_current(self.subject) || !has_current(self.before) && kind == Kind::ReplicaSet)
             && subject.is_subset(&old(self.before).union(&stock).cloned().collect())
             && stock.difference(&subject).all(|pruned| is_full(&subject) && !in_use(pruned))

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use jiff::{SignedDuration, Timestamp};
+use jiff::{SignedDuration, Timestamp, Unit};
 use serde_json::{Value, json};
 use tokio::time::{sleep, sleep_until};
 
@@ -164,8 +164,8 @@ impl<'a> Player<'a> {
         let created = api.create(&kind.collection(&self.namespace), &self.manifest).await;
         if kind == Kind::CronJob {
             // No story can wait for a minute, so the CronJob has missed a run.
-            let last_run = Timestamp::now() - SignedDuration::from_mins(3);
-            let status = json!({"status": {"lastScheduleTime": format!("{last_run:.0}")}});
+            let last_run = Timestamp::now().round(Unit::Minute)? - SignedDuration::from_mins(3);
+            let status = json!({"status": {"lastScheduleTime": last_run.to_string()}});
             api.patch(&format!("{}/status", self.path()), &status).await?;
         }
         Ok(unless_overtaken(created)?.is_some())

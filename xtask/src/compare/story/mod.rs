@@ -3,6 +3,7 @@
 //! Each step is drawn from the state on which both sides agreed, so it has something to act on,
 //! and so that steps to which stock's answer is a coin toss can be left out.
 
+mod cron_job;
 mod daemon_set;
 mod deployment;
 mod manifests;
@@ -33,6 +34,7 @@ pub(super) struct Story {
     /// Further rounds of making every current pod available, as on a healthy cluster.
     healthy_rounds: u32,
     pods_ended: u32,
+    has_awaited_run: bool,
 }
 
 impl Story {
@@ -55,6 +57,7 @@ impl Story {
             moves_left: rng.u32(8..=12),
             healthy_rounds: u32::from(rng.u32(..5) > 0),
             pods_ended: 0,
+            has_awaited_run: false,
             rng,
         }
     }
@@ -72,7 +75,7 @@ impl Story {
             Kind::DaemonSet => (daemon_set::MOVES, pods::MOVES),
             Kind::StatefulSet => (opt_in::STATEFUL_SET_MOVES, pods::KUBELET_MOVES),
             Kind::Job => (opt_in::JOB_MOVES, &[][..]),
-            Kind::CronJob => (opt_in::CRON_JOB_MOVES, &[][..]),
+            Kind::CronJob => (cron_job::MOVES, &[][..]),
             _ => (REPLICA_MOVES, pods::MOVES),
         };
         let moves: Vec<Move> = (own_moves.iter().chain(pod_moves))
@@ -87,6 +90,11 @@ impl Story {
     }
 
     fn opening(&mut self) -> Step {
+        if self.setting.kind == Kind::CronJob
+            && let Some(patch) = cron_job::opening(self)
+        {
+            return Step::Create { nodes: Vec::new(), patch };
+        }
         if let Some(spec) = opt_in::opening(self) {
             return Step::Create { nodes: Vec::new(), patch: json!({"spec": spec}) };
         }

@@ -1,7 +1,5 @@
-//! What happens to StatefulSets, Jobs and CronJobs.
+//! What happens to StatefulSets and Jobs.
 
-use jiff::tz::TimeZone;
-use jiff::{Timestamp, ToSpan};
 use serde_json::{Value, json};
 
 use super::pods::{pick, report};
@@ -26,8 +24,6 @@ pub(super) const JOB_MOVES: &[(usize, Move)] = &[
     (4, change_parallelism),
     (1, annotate),
 ];
-pub(super) const CRON_JOB_MOVES: &[(usize, Move)] =
-    &[(12, bring_a_run_due), (10, end_a_pod), (2, toggle_suspension), (1, annotate)];
 
 /// The patch of a new workload's spec; none for the other kinds.
 pub(super) fn opening(story: &mut Story) -> Option<Value> {
@@ -50,13 +46,6 @@ pub(super) fn opening(story: &mut Story) -> Option<Value> {
             }
             spec
         }
-        Kind::CronJob => json!({
-            "schedule": yearly(story)?,
-            "timeZone": story.pick(&[None, Some("Asia/Kolkata")]),
-            "concurrencyPolicy": story.pick(&["Allow", "Forbid", "Replace"]),
-            "successfulJobsHistoryLimit": story.pick(&[0, 9]),
-            "failedJobsHistoryLimit": story.pick(&[0, 9]),
-        }),
         _ => return None,
     })
 }
@@ -89,7 +78,7 @@ fn shift_ordinals(story: &mut Story, _: &State) -> Option<Step> {
 }
 
 /// A story's pods end long ago, so no back-off is left of it.
-fn end_a_pod(story: &mut Story, state: &State) -> Option<Step> {
+pub(super) fn end_a_pod(story: &mut Story, state: &State) -> Option<Step> {
     let pod = pick(story, state, |_| true)?.key.to_owned();
     report(vec![pod], story.pick(&[Health::Failed, Health::Succeeded, Health::Succeeded])?)
 }
@@ -101,7 +90,7 @@ fn start_a_pod(story: &mut Story, state: &State) -> Option<Step> {
     )
 }
 
-fn toggle_suspension(_: &mut Story, state: &State) -> Option<Step> {
+pub(super) fn toggle_suspension(_: &mut Story, state: &State) -> Option<Step> {
     Some(edit(json!({"spec": {"suspend": state.workload()["spec"]["suspend"] != true}})))
 }
 
@@ -111,18 +100,4 @@ fn change_parallelism(story: &mut Story, state: &State) -> Option<Step> {
     let is_clear =
         job["spec"]["completionMode"] != "Indexed" || parallelism > job.number("/spec/parallelism");
     is_clear.then(|| edit(json!({"spec": {"parallelism": parallelism}})))
-}
-
-/// No story can wait for a minute, so the schedule moves to a later day that is past as well.
-fn bring_a_run_due(story: &mut Story, _: &State) -> Option<Step> {
-    Some(edit(json!({"spec": {"schedule": yearly(story)?}})))
-}
-
-fn yearly(story: &Story) -> Option<String> {
-    let day = Timestamp::now()
-        .to_zoned_datetime(TimeZone::UTC)
-        .date()
-        .checked_sub((story.moves_left as i32 + 3).days())
-        .ok()?;
-    Some(format!("0 12 {} {} *", day.day(), day.month()))
 }

@@ -3,6 +3,7 @@
 
 use std::fmt;
 
+use jiff::Timestamp;
 use serde_json::Value;
 
 use super::manifests::{Shape, Template};
@@ -19,6 +20,11 @@ pub(crate) enum Step {
     Edit {
         template: Option<Template>,
         patch: Value,
+    },
+    /// Gives a CronJob a schedule under which a run is due at that time, and waits for it.
+    AwaitRun {
+        schedule: String,
+        due: Timestamp,
     },
     /// As the scheduler and the kubelet: binds these pods and reports on them.
     Report {
@@ -75,6 +81,7 @@ impl fmt::Display for Step {
                 Some(template) => write!(f, "set template {} {patch}", template.name()),
                 None => write!(f, "edit {patch}"),
             },
+            Self::AwaitRun { schedule, .. } => write!(f, "wait for the run of {schedule:?}"),
             Self::Report { pods, health } => write!(f, "pods {pods:?} turn {health:?}"),
             Self::Reap { pods } => write!(f, "pods {pods:?} are gone"),
             Self::DeletePod { pod } => write!(f, "delete pod {pod:?}"),

@@ -22,7 +22,7 @@ pub(super) fn by(change: &Change, timeline: &Timeline) -> Option<(Harm, String)>
 
 fn by_deletion(kind: Kind, object: &Value, timeline: &Timeline) -> Option<Harm> {
     if timeline.orphaners.contains(object.owner("uid")) {
-        // What was made for the old owner too late to be orphaned is no loss.
+        // Nobody can keep a creation or an adoption from crossing the owner's deletion.
         return timeline.taken_back.contains(object.uid()).then_some(Harm::OrphanDeleted);
     }
     if kind == Kind::PersistentVolumeClaim {

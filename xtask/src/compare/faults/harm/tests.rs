@@ -136,8 +136,9 @@ fn a_claim_goes_only_with_a_surplus_pod_under_that_policy() {
 fn an_orphan_must_not_get_its_deleted_owner_back() {
     let owner = owned_by(Kind::StatefulSet, "app");
     let orphaned = stateful_set("Retain", "Delete")
-        .write(CLAIM, "data-app-0", json!({}))
+        .write(CLAIM, "data-app-0", owner.clone())
         .write(Kind::StatefulSet, "app", json!({"metadata": {"finalizers": ["orphan"]}}))
+        .write(CLAIM, "data-app-0", json!({"metadata": {"ownerReferences": null}}))
         .remove(Kind::StatefulSet, "app");
     let collect = |claim| orphaned.clone().write(CLAIM, claim, owner.clone()).remove(CLAIM, claim);
     assert_eq!(collect("data-app-0").harms(), [Harm::OrphanDeleted]);

@@ -34,12 +34,15 @@ pub(super) struct Timeline<'a> {
     pub(super) successes: Vec<Rc<Value>>,
     /// The UIDs of workloads whose dependents were to be orphaned.
     pub(super) orphaners: HashSet<String>,
-    /// The UIDs of objects that got such an owner afterwards.
+    /// The UIDs of objects that were orphaned, and then got that owner again. Any adoption may
+    /// cross the owner's deletion, but this one began after it.
     pub(super) taken_back: HashSet<String>,
     /// The nodes that have at some time not suited the DaemonSet.
     pub(super) unsuitable_nodes: HashSet<String>,
     /// The most pods that have been ready at once.
     pub(super) most_ready: i64,
+    /// Every owner that an object has had, both by UID.
+    ownerships: HashSet<(String, String)>,
     generations: HashMap<(String, String), Generations>,
     lives: HashMap<String, Life>,
 }
@@ -55,6 +58,7 @@ impl<'a> Timeline<'a> {
             taken_back: HashSet::new(),
             unsuitable_nodes: HashSet::new(),
             most_ready: 0,
+            ownerships: HashSet::new(),
             generations: HashMap::new(),
             lives: HashMap::new(),
         }
@@ -115,7 +119,9 @@ impl<'a> Timeline<'a> {
             self.orphaners.insert(object.uid().to_owned());
         }
         let owner = object.owner("uid");
-        if self.orphaners.contains(owner)
+        let is_first = self.ownerships.insert((object.uid().to_owned(), owner.to_owned()));
+        if !is_first
+            && self.orphaners.contains(owner)
             && self.before(change).is_some_and(|before| before.owner("uid") != owner)
         {
             self.taken_back.insert(object.uid().to_owned());
