@@ -77,6 +77,9 @@ pub struct NodeConstraints {
     pub host_network: bool,
     /// The RuntimeClass whose [`Scheduling`] admission adds to these.
     pub runtime_class_name: Option<Text>,
+    /// What that class asks of a node beyond `node_selector`.
+    #[serde(skip)]
+    runtime_selector: Labels,
     node_selector: Labels,
     affinity: Affinity,
 }
@@ -93,8 +96,15 @@ impl NodeConstraints {
     /// Adds what admission will. Where the selectors conflict the pod's own stands, so that the
     /// pod is still asked for and the server's refusal names the conflict.
     pub fn add(&mut self, class: &Scheduling) {
-        self.node_selector = class.node_selector.iter().chain(self.node_selector.iter()).collect();
+        let added =
+            class.node_selector.iter().filter(|(key, _)| self.node_selector.get(key).is_none());
+        self.runtime_selector = added.collect();
         self.tolerations.extend(class.tolerations.iter().cloned());
+    }
+
+    /// Whether the node has the labels that the RuntimeClass asks for.
+    pub fn has_runtime(&self, node: &Node) -> bool {
+        node.meta.labels.includes(&self.runtime_selector)
     }
 
     /// Whether the node has the name, labels and fields that the pod requires.

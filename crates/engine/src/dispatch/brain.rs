@@ -9,7 +9,7 @@ use super::rivalry::Rivalry;
 use super::{Agenda, Subject};
 use crate::contract::{Handlers, Memories};
 use crate::state::{AnyChange, SourceId};
-use crate::{Cluster, Context, Controller, Decision, Notice, Wake};
+use crate::{Cluster, Context, Controller, Decision, Notice, Wake, Write};
 
 /// The deletion of an object that cannot be read wakes nobody, so its owner looks again this often.
 const UNREADABLE_SECONDS: u32 = 5;
@@ -29,12 +29,7 @@ pub(crate) trait AnyBrain: Send {
     );
 
     /// Decides about a subject, unless it is gone.
-    fn decide(
-        &mut self,
-        key: &Key,
-        context: &Context<'_>,
-        agenda: &mut Agenda,
-    ) -> Option<(Subject, Decision<()>)>;
+    fn decide(&mut self, key: &Key, context: &Context<'_>) -> Option<(Subject, Decision<()>)>;
 
     /// Why the last decision about a subject was to wait.
     fn wait(&self, kind: Kind, key: &Key) -> Option<&dyn Any>;
@@ -43,8 +38,11 @@ pub(crate) trait AnyBrain: Send {
 
     fn queue(&self) -> &'static str;
 
-    /// Whether its kind is left to kube-controller-manager.
-    fn is_standing_back(&self) -> bool;
+    /// Takes note that one of its writes has succeeded.
+    fn notice_success(&mut self, write: &Write, agenda: &mut Agenda);
+
+    /// Whether a subject is left to kube-controller-manager.
+    fn is_left_to_stock(&self, key: &Key) -> bool;
 
     /// How many subjects are left to kube-controller-manager.
     fn contested(&self, cluster: &Cluster) -> usize;
@@ -140,12 +138,7 @@ impl<C: Controller> AnyBrain for Brain<C> {
         }
     }
 
-    fn decide(
-        &mut self,
-        key: &Key,
-        context: &Context<'_>,
-        agenda: &mut Agenda,
-    ) -> Option<(Subject, Decision<()>)> {
+    fn decide(&mut self, key: &Key, context: &Context<'_>) -> Option<(Subject, Decision<()>)> {
         let (source, now) = (self.controller.subjects(), context.now);
         let subject = context.cluster.objects(source).get(key)?;
         let mut decision = match context.cluster.unreadable_dependent(subject.meta()) {
@@ -162,7 +155,7 @@ impl<C: Controller> AnyBrain for Brain<C> {
             }
         };
         if let Some(rivalry) = &mut self.rivalry {
-            decision = rivalry.filter(key, decision, agenda, now);
+            decision = rivalry.filter(key, decision, now);
         }
         let Decision { writes, status, scales_to_read, waiting, revisit, warning } = decision;
         let is_waiting = waiting.as_ref().map(|_| ());
@@ -185,12 +178,19 @@ impl<C: Controller> AnyBrain for Brain<C> {
         self.controller.queue()
     }
 
-    fn is_standing_back(&self) -> bool {
-        self.rivalry.as_ref().is_some_and(Rivalry::is_standing_back)
+    fn notice_success(&mut self, write: &Write, agenda: &mut Agenda) {
+        self.rivalry.iter_mut().for_each(|rivalry| rivalry.notice_success(write, agenda));
+    }
+
+    fn is_left_to_stock(&self, key: &Key) -> bool {
+        self.rivalry.as_ref().is_some_and(|rivalry| rivalry.leaves(key))
     }
 
     fn contested(&self, cluster: &Cluster) -> usize {
+        if !self.rivalry.as_ref().is_some_and(Rivalry::is_standing_back) {
+            return 0;
+        }
         let subjects = cluster.objects(self.controller.subjects());
-        if self.is_standing_back() { subjects.iter().count() } else { 0 }
+        subjects.iter().filter(|subject| self.is_left_to_stock(&subject.meta().key)).count()
     }
 }

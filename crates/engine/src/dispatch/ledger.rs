@@ -10,6 +10,9 @@ use crate::contract::Purpose;
 use crate::{Cluster, Decision, Notice, Write};
 
 const LARGEST_CREATION_BATCH: usize = 500;
+/// What is left of a decision this long after its first write went is decided anew. So a large
+/// one neither keeps the status waiting, nor rests on an old read.
+const LONGEST_BATCH: Duration = Duration::from_millis(800);
 /// An API server gives up on a request after this long.
 const LATEST_LANDING: Duration = Duration::from_secs(60);
 
@@ -19,6 +22,8 @@ pub(crate) struct Ledger {
     pub(super) unsettled: usize,
     /// When they were decided.
     pub(super) decided: Time,
+    /// When the first of the writes went, or the first since a premise was read.
+    pub(super) first_sent: Option<Time>,
     /// Whether they rest on a cache that has since been found untrustworthy.
     pub(super) is_void: bool,
     /// Whether its latest request brought no definite answer.
@@ -76,11 +81,16 @@ impl Ledger {
         cluster: &Cluster,
         now: Time,
     ) -> Admitted {
-        let Decision { mut writes, status, waiting, revisit, warning, .. } = decision;
+        let Decision { mut writes, status, scales_to_read, waiting, revisit, warning } = decision;
+        (self.decided, self.first_sent, self.is_void) = (now, None, false);
         self.scales.clear();
-        self.refusals.keep_wanted(writes.iter().chain(&status));
+        // One that asks for scales does not yet say what it wants.
+        if scales_to_read.is_empty() {
+            self.refusals.keep_wanted(writes.iter().chain(&status));
+        }
         let warning = self.hold_behind_adrift(&mut writes, cluster, now).or(warning);
         writes.retain(|write| !self.refusals.is_backing_off(write, now));
+        self.refusals.put_last(&mut writes);
         let repeat_due = self.hold_repeat(&mut writes, now);
         if !writes.iter().any(Write::is_creation) {
             self.creation_streak = 0;
@@ -174,6 +184,11 @@ impl Ledger {
         let purpose = write.purpose();
         self.adrift.retain(|earlier| earlier.purpose != purpose || earlier.key != key);
         self.adrift.push(Adrift { purpose, kind, key, version, until });
+    }
+
+    /// Whether the writes that have never been sent are to be decided anew.
+    pub(super) fn has_expired(&self, now: Time) -> bool {
+        self.first_sent.is_some_and(|time| now.since(time) > LONGEST_BATCH)
     }
 
     pub(super) fn has_writes_adrift(&self) -> bool {

@@ -11,9 +11,6 @@ use super::{Flight, Subject};
 
 /// Pods that come together turn ready together, and then share one write of their status.
 const WRITES_PER_TURN: usize = 16;
-/// What is left of a decision this long after its first write went is decided anew. So a large
-/// one neither keeps the status waiting, nor rests on an old read.
-const LONGEST_BATCH: Duration = Duration::from_millis(800);
 
 #[derive(Default)]
 pub(super) struct Outbox {
@@ -30,7 +27,6 @@ pub(super) struct Outbox {
 struct Batch {
     subject: Subject,
     attempts: VecDeque<Attempt>,
-    began: Option<Time>,
 }
 
 /// What comes of a batch's turn.
@@ -63,7 +59,7 @@ impl Outbox {
             ));
         }
         if !free.is_empty() {
-            let batch = Batch { subject: subject.clone(), attempts: free, began: None };
+            let batch = Batch { subject: subject.clone(), attempts: free };
             self.batches.insert(if goes_first { 0 } else { self.batches.len() }, batch);
         }
     }
@@ -88,14 +84,10 @@ impl Outbox {
     }
 
     /// `stands` says whether what was decided about a subject should still be sent.
-    pub(super) fn next_turn(
-        &mut self,
-        stands: impl Fn(&Subject) -> bool,
-        now: Time,
-    ) -> Option<Turn> {
+    pub(super) fn next_turn(&mut self, stands: impl Fn(&Subject) -> bool) -> Option<Turn> {
         let mut batch = self.batches.pop_front()?;
-        let (subject, began) = (batch.subject.clone(), *batch.began.get_or_insert(now));
-        if !stands(&subject) || now.since(began) > LONGEST_BATCH {
+        let subject = batch.subject.clone();
+        if !stands(&subject) {
             return Some(Turn::CalledOff(subject, batch.attempts.len()));
         }
         let attempt = batch.attempts.pop_front()?;

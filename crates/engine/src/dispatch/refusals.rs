@@ -60,6 +60,13 @@ impl Refusals {
         self.0.get(&write.purpose()).map_or(0, |refusal| refusal.in_a_row)
     }
 
+    /// Orders writes so that those refused most recently go last, and starve no others.
+    pub(super) fn put_last(&self, writes: &mut [Write]) {
+        if !self.is_empty() {
+            writes.sort_by_cached_key(|write| self.last_refused(&write.purpose(), write.slot()));
+        }
+    }
+
     /// Forgets those that a decision no longer names.
     pub(super) fn keep_wanted<'a>(&mut self, wanted: impl Iterator<Item = &'a Write>) {
         if !self.is_empty() {

@@ -126,11 +126,10 @@ impl Runner {
     fn decide(&mut self, key: Key, cluster: &Cluster, recorder: &mut Recorder, now: Time) {
         let mut ledger = self.agenda.ledgers.remove(&key).unwrap_or_default();
         let context = Context { cluster, now, ledger: &ledger };
-        let Some((subject, mut decision)) = self.brain.decide(&key, &context, &mut self.agenda)
-        else {
+        let Some((subject, decision)) = self.brain.decide(&key, &context) else {
             return;
         };
-        let scales = std::mem::take(&mut decision.scales_to_read);
+        let scales = decision.scales_to_read.clone();
         let admitted = ledger.admit(decision, self.debounce.held_until(&key, now), cluster, now);
         if admitted.has_status {
             self.debounce.note_write(&key, now);
@@ -139,8 +138,7 @@ impl Runner {
             tracing::warn!("{} {key}: {}", subject.kind, warning.message);
             recorder.record(self.name, &subject, warning, None, now);
         }
-        (ledger.unsettled, ledger.decided) = (admitted.writes.len() + scales.len(), now);
-        ledger.is_void = false;
+        ledger.unsettled = admitted.writes.len() + scales.len();
         if ledger.unsettled == 0 {
             self.work_durations.observe(Duration::ZERO);
         }
@@ -175,37 +173,50 @@ impl Runner {
         loop {
             let mut flight = self.next_flight(cluster, now)?;
             let ledger = self.agenda.ledgers.get(&flight.subject.key);
-            flight.is_troubled = ledger.is_some_and(Ledger::is_troubled);
+            // A write must not wait long after the read of its premise, which took a place itself.
+            let has_premise =
+                matches!(&flight.errand, Errand::Write(it) if !it.write.premises.is_empty());
+            flight.is_troubled = !has_premise && ledger.is_some_and(Ledger::is_troubled);
             let admitted =
                 if flight.is_troubled { self.outbox.parking.admit(flight) } else { Some(flight) };
             if let Some(mut flight) = admitted {
                 flight.began = Some(flight.began.map_or(now, |began| began.min(now)));
+                if matches!(flight.errand, Errand::Write(_)) {
+                    self.ledger(&flight.subject).first_sent.get_or_insert(now);
+                }
                 return Some(flight);
             }
         }
     }
 
     fn next_flight(&mut self, cluster: &Cluster, now: Time) -> Option<Flight> {
-        let is_standing_back = self.brain.is_standing_back();
-        let stands = |agenda: &Agenda, subject: &Subject| {
-            let is_void = agenda.ledgers.get(&subject.key).is_some_and(|ledger| ledger.is_void);
-            !is_standing_back && !is_void && subject.is_unchanged(cluster)
-        };
         while let Some(flight) = self.outbox.next_follow_up() {
-            match &flight.errand {
-                _ if !flight.subject.exists(cluster) => {}
-                // It was only throttled, so it can still be called off, and its premises read anew.
-                Errand::Write(Attempt { is_in_doubt: false, write, .. })
-                    if !stands(&self.agenda, &flight.subject)
-                        || flight.setbacks > 0 && !write.premises.is_empty() =>
-                {
-                    self.count_settled(&flight.subject, 1, cluster, now);
+            let ledger = self.agenda.ledgers.get(&flight.subject.key);
+            let stands = stands(&flight.subject, &*self.brain, ledger, cluster);
+            let is_called_off = match &flight.errand {
+                // It was only parked. One that tries a doubtful name again must settle that.
+                Errand::Write(attempt) if flight.began.is_none() && !attempt.is_in_doubt => {
+                    !stands || ledger.is_some_and(|ledger| ledger.has_expired(now))
                 }
-                _ => return Some(flight),
+                // It was only throttled. Its premises must be read anew.
+                Errand::Write(attempt) if !attempt.is_in_doubt => {
+                    !stands || !attempt.write.premises.is_empty()
+                }
+                _ => false,
+            };
+            match is_called_off {
+                _ if !flight.subject.exists(cluster) => {}
+                true => self.count_settled(&flight.subject, 1, cluster, now),
+                false => return Some(flight),
             }
         }
         loop {
-            match self.outbox.next_turn(|subject| stands(&self.agenda, subject), now)? {
+            let may_go = |subject: &Subject| {
+                let ledger = self.agenda.ledgers.get(&subject.key);
+                stands(subject, &*self.brain, ledger, cluster)
+                    && ledger.is_none_or(|it| !it.has_expired(now))
+            };
+            match self.outbox.next_turn(may_go)? {
                 Turn::CalledOff(subject, count) => {
                     self.count_settled(&subject, count, cluster, now)
                 }
@@ -243,7 +254,10 @@ impl Runner {
             reply.as_ref().is_err_and(Failure::leaves_doubt);
         match flight.next(reply, cluster, now) {
             Next::Send(flight, delay) => self.outbox.follow_up(*flight, delay, now),
-            Next::Release(subject, attempts) => self.outbox.add(&subject, attempts, true),
+            Next::Release(subject, attempts) => {
+                self.ledger(&subject).first_sent = None;
+                self.outbox.add(&subject, attempts, true);
+            }
             Next::Scale(subject, owner, reply) => {
                 let unreadable = |cause| Failure::unanswered(format!("its scale: {cause}"));
                 let scale = reply.and_then(|json| serde_json::from_str(&json).map_err(unreadable));
@@ -253,6 +267,9 @@ impl Runner {
             Next::Settle(subject, name, attempts, outcome) => {
                 let (count, is_done) = (attempts.len(), matches!(outcome, Outcome::Done));
                 for attempt in attempts {
+                    if is_done {
+                        self.brain.notice_success(&attempt.write, &mut self.agenda);
+                    }
                     for notice in self.settle(&subject, attempt, &name, outcome.clone(), now) {
                         recorder.record(self.name, &subject, notice, Some(&name), now);
                     }
@@ -352,4 +369,16 @@ impl Runner {
     fn ledger(&mut self, subject: &Subject) -> &mut Ledger {
         self.agenda.ledgers.entry(subject.key.clone()).or_default()
     }
+}
+
+/// Whether what was decided about a subject should still be sent.
+fn stands(
+    subject: &Subject,
+    brain: &dyn AnyBrain,
+    ledger: Option<&Ledger>,
+    cluster: &Cluster,
+) -> bool {
+    subject.is_unchanged(cluster)
+        && !brain.is_left_to_stock(&subject.key)
+        && ledger.is_none_or(|ledger| !ledger.is_void)
 }

@@ -78,8 +78,8 @@ impl<'a> History<'a> {
         hashed_name(&self.owner.meta.key.name, hash, self.convention.longest_name)
     }
 
-    /// The write that has a revision stand for the present template, if that only has more fields.
-    /// It is for a kind whose pods do not carry the revision's hash label.
+    /// Gives a revision the present template's hash label, which makes it the current one. There is
+    /// no such write unless the template only adds fields to the revision's.
     pub(crate) fn extend(&self, mark: &str) -> Option<Write> {
         let revision = self.marked(mark)?;
         let labels = json!({self.convention.hash_label: self.own_hash});

@@ -33,6 +33,8 @@ pub(super) enum Fit {
     Wanted,
     /// No pod may come, but one that is there may stay.
     Closed,
+    /// The RuntimeClass does not select it. A pod that runs there was admitted before, and stays.
+    NoRuntime,
     Excluded,
     /// The node does not exist.
     Absent,
@@ -129,6 +131,7 @@ impl Fit {
             None => Self::Absent,
             Some(node) if !constraints.selects(node) => Self::Excluded,
             Some(node) if constraints.is_repelled(node, TaintEffect::NoExecute) => Self::Excluded,
+            Some(node) if !constraints.has_runtime(node) => Self::NoRuntime,
             Some(node) if constraints.is_repelled(node, TaintEffect::NoSchedule) => Self::Closed,
             Some(_) => Self::Wanted,
         }
@@ -163,8 +166,11 @@ impl Post {
                 post.unwanted = staying.into_iter().filter(|it| !it.is_bound).cloned().collect()
             }
             Fit::Excluded => post.unwanted = staying.into_iter().cloned().collect(),
+            Fit::NoRuntime if !staying.iter().any(|pod| pod.is_bound) => {
+                post.unwanted = staying.into_iter().cloned().collect()
+            }
             Fit::Closed if pods.is_empty() => {}
-            Fit::Closed | Fit::Wanted => {
+            Fit::Closed | Fit::NoRuntime | Fit::Wanted => {
                 // Without a surge, the last pod must be gone: it may hold a host port.
                 let is_free = if rules.surges { staying.is_empty() } else { pods.is_empty() };
                 post.is_vacant = is_free && fit == Fit::Wanted && held_until.is_none();
@@ -218,7 +224,7 @@ impl Census {
         let count = |test: &dyn Fn(&Pod) -> bool| u32::from(oldest.is_some_and(test));
         match fit {
             Fit::Absent => Self::default(),
-            Fit::Closed | Fit::Excluded => {
+            Fit::Closed | Fit::NoRuntime | Fit::Excluded => {
                 Self { misscheduled: count(&|_| true), ..Self::default() }
             }
             Fit::Wanted => Self {

@@ -79,7 +79,8 @@ pub(super) fn untrack(pod: &JobPod) -> Write {
 /// Job's own that comes back without the finalizer has been counted already.
 pub(super) fn on_claim(job: &Job, pod: &JobPod, is_adoption: bool) -> Value {
     let is_own = pod.meta.labels.get(JOB_UID_LABEL) == Some(&job.meta.uid)
-        || pod.meta.created > job.meta.created;
+        || pod.meta.created > job.meta.created
+            && pod.meta.key.name.starts_with(&format!("{}-", job.meta.key.name));
     let was_counted = is_own && pod.run.pod.is_finished() && !pod.is_tracked();
     tracking(pod, is_adoption && !was_counted)
 }

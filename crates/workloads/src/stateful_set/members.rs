@@ -82,7 +82,7 @@ impl<'a> Members<'a> {
     pub(super) fn revision_for(&self, ordinal: u32) -> Revision<'a> {
         let spec = &self.set.spec;
         let unreached = match spec.partition() {
-            // A Parallel set replaces an old pod that is down out of turn, so its place says nothing.
+            // Only an ordered set has its old pods at the lowest ordinals.
             None if *spec.strategy() == "RollingUpdate" && spec.is_ordered() => self
                 .pods
                 .values()
@@ -106,8 +106,9 @@ impl<'a> Members<'a> {
     }
 
     /// Whether it is of a rollout that was given up: neither the present one nor the last whole one.
+    /// A set's first revision counts as whole from the start, so a lone pod is not held to that.
     pub(super) fn is_abandoned(&self, pod: &Pod) -> bool {
-        !self.is_updated(pod) && !is_of(pod, &self.current)
+        !self.is_updated(pod) && (!is_of(pod, &self.current) || self.pods.len() == 1)
     }
 
     pub(super) fn is_updated(&self, pod: &Pod) -> bool {
@@ -142,7 +143,7 @@ impl<'a> Members<'a> {
         let (spec, ready) =
             (&self.set.spec, count(&|pod| pod.is_ready && pod.phase == Phase::Running));
         let updated = count(&|pod| !pod.meta.deleting && self.is_updated(pod));
-        // Where no pod is replaced for the user, there is no rollout that an unready one could fail.
+        // Under OnDelete the user replaces the pods, so readiness ends no rollout.
         let has_rolled = [updated, count(&|_| true)] == [spec.replicas; 2]
             && (ready == spec.replicas || *spec.strategy() == "OnDelete");
         let current = if has_rolled { &self.update.name } else { &self.current };

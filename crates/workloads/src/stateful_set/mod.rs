@@ -114,7 +114,7 @@ fn decide(
     let is_member = |pod: &Pod| Some(ordinal_of(set, &pod.meta).is_some());
     let OwnerChanges { adoptions, releases } =
         memory.pod_claims.writes_with(owner, cluster, PODS, is_member, |_, _| json!({}));
-    // An orphan that is about to be a member has its place in the order.
+    // An orphan counts in the order of the pods, so it is adopted before any comes or goes.
     let mut decision = if adoptions.is_empty() {
         steps::next(&members, &memory.relapses, has_stocks_faults)?
     } else {

@@ -99,7 +99,7 @@ pub(super) fn doomed_claim<'a>(members: &Members<'a>, ordinal: u32) -> Option<(K
 pub(super) struct Ownership {
     pub(super) writes: Vec<Write>,
     pub(super) warning: Option<Notice>,
-    /// The ordinals whose pod must not go yet: a claim would wrongly go with it, or wrongly stay.
+    /// The ordinals whose pod must not go yet: a claim would then go, or stay, against the policy.
     pub(super) pinned: BTreeSet<u32>,
 }
 
@@ -137,7 +137,9 @@ pub(super) fn ownership(members: &Members<'_>) -> Ownership {
             }
             let wanted = wanted.as_ref().filter(|_| !has_other_controller);
             if !present.iter().copied().eq(wanted) {
-                if present.into_iter().chain(wanted).any(|owner| owner.uid == pod.meta.uid) {
+                // Once a surplus pod is gone, nothing leads to its claims again.
+                let is_staying = spec.ordinals().contains(ordinal);
+                if !is_staying || present.iter().any(|owner| owner.uid == pod.meta.uid) {
                     pinned.insert(*ordinal);
                 }
                 owners.extend(wanted);
@@ -148,7 +150,6 @@ pub(super) fn ownership(members: &Members<'_>) -> Ownership {
                 if wanted.is_some() {
                     write = write.after_reading(Kind::STATEFUL_SET, members.set.meta.key.clone());
                 }
-                let is_staying = spec.ordinals().contains(ordinal);
                 writes.push(if is_staying {
                     member_pod::update(members, pod, write)
                 } else {

@@ -140,5 +140,10 @@ fn the_nodes_are_those_of_the_runtime_class_even_while_its_watch_is_late() {
             (cluster.status("agent", ["desiredNumberScheduled"]), cluster.churn()),
             ([2], (2, 0))
         );
+        cluster.patch(Kind::NODE, "node-1", json!({"metadata": {"labels": {"runtime": null}}}));
+        assert_eq!(
+            (cluster.status("agent", ["desiredNumberScheduled"]), cluster.churn()),
+            ([1], (0, 0))
+        );
     }
 }

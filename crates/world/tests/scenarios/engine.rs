@@ -84,3 +84,21 @@ fn writes_that_rest_on_a_cache_that_cannot_be_trusted_are_called_off() {
     engine.handle_update(Kind::POD, Update::ListEnded(Default::default()), now);
     assert!(poll(&mut engine, now).iter().all(|(_, request)| request.action.verb() != "delete"));
 }
+
+#[test]
+fn a_subject_whose_writes_hang_is_decided_again_after_one_round() {
+    let (mut engine, mut now) = emptying(&["a"]);
+    let (lane, mut rounds) = (engine.lanes()[0], Vec::new());
+    for _ in 0..40 {
+        engine.advance(now);
+        let requests: Vec<_> = std::iter::from_fn(|| engine.poll_request(lane, now)).collect();
+        let statuses = requests.iter().filter(|(_, it)| it.kind == Kind::REPLICA_SET);
+        rounds.push(statuses.count());
+        now = now.plus_seconds(10);
+        for (ticket, _) in requests {
+            engine.handle_reply(ticket, Err(Failure::refused(500, "", "")), now);
+        }
+    }
+    // Each decision begins with the status. Its 20 deletions and their reads take 10 rounds.
+    assert!(rounds[20..].iter().sum::<usize>() >= 5, "{rounds:?}");
+}

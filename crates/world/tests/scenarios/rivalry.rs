@@ -49,14 +49,18 @@ fn one_status_by_stock_stops_its_whole_kind_and_no_other() {
 
 #[test]
 fn stock_is_known_by_its_pods_under_any_name() {
-    for (manager, jobs, is_stock) in [
-        ("kubelite", &["a"][..], true),
-        ("my-distribution", &["a"], false),
-        ("my-distribution", &["a", "b"], true),
-        ("kubectl-create", &["a", "b"], false),
+    for (manager, jobs, is_race, is_stock) in [
+        ("kubelite", &["a"][..], false, true),
+        ("my-distribution", &["a"], true, false),
+        ("my-distribution", &["a", "b"], true, true),
+        ("my-script", &["a", "b"], false, false),
+        ("kubectl-create", &["a", "b"], true, false),
     ] {
         let mut cluster = beside_stock();
-        jobs.iter().for_each(|job| make_pod_as(&mut cluster, manager, job));
+        for job in jobs {
+            cluster.edit(job, json!({"suspend": !is_race}));
+            make_pod_as(&mut cluster, manager, job);
+        }
         assert_eq!(runs_jobs(&mut cluster, "new"), !is_stock, "{manager} {jobs:?}");
     }
 }
@@ -76,4 +80,14 @@ fn a_kind_is_taken_back_only_when_work_is_left_undone() {
     cluster.run_for(21);
     assert_eq!(cluster.pods().len(), 1);
     assert!(runs_jobs(&mut cluster, "second"));
+}
+
+#[test]
+fn work_that_stock_cannot_do_either_takes_no_kind_back() {
+    let mut cluster = beside_stock();
+    cluster.patch_as("k3s", Kind::JOB, "a", json!({"status": {"ready": 1, "active": 1}}));
+    cluster.refuse(403, |it| it.kind == Kind::POD && it.key.name.starts_with("refused"));
+    cluster.create(job("refused"));
+    cluster.run_for(600);
+    assert!(!runs_jobs(&mut cluster, "new"));
 }

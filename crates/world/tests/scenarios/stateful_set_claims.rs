@@ -120,3 +120,15 @@ fn a_claim_has_the_owners_of_its_template() {
     let claim = cluster.get(CLAIM, "data-db-0");
     assert_eq!((&claim["metadata"]["ownerReferences"][0], claim.owner()), (&owner, Some("db")));
 }
+
+#[test]
+fn a_surplus_pod_stays_until_its_claim_is_freed_from_the_set() {
+    let mut cluster = Cluster::running(stateful_set("db").replicas(2).claims("Retain", "Delete"));
+    cluster.refuse(403, |it| it.kind == CLAIM);
+    let policy = json!({"whenDeleted": "Retain"});
+    cluster.edit("db", json!({"replicas": 1, "persistentVolumeClaimRetentionPolicy": policy}));
+    cluster.world.set_faults(|_| None);
+    cluster.run_for(20);
+    cluster.delete(Kind::STATEFUL_SET, "db", Propagation::Background);
+    assert_eq!(cluster.names(CLAIM).len(), 2);
+}

@@ -202,3 +202,10 @@ fn a_long_name_and_a_negative_history_limit_are_no_obstacle() {
     }
     assert_eq!((cluster.images(), cluster.names(REVISION).len()), (vec!["app:3".to_owned()], 3));
 }
+
+#[test]
+fn a_set_that_never_got_past_its_first_pod_can_be_mended() {
+    let mut cluster = Cluster::running(stateful_set("db").replicas(2).image(BROKEN_IMAGE));
+    cluster.set_image("db", "app:1");
+    assert_eq!(cluster.moves(), "+0 -0 +0 +1");
+}
