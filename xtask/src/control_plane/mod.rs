@@ -50,6 +50,8 @@ pub(crate) struct ServerOptions {
     pub(crate) is_audited: bool,
     /// Unless its memory is measured, it trades memory for CPU, which is what bounds every run.
     pub(crate) is_memory_measured: bool,
+    /// Further flags.
+    pub(crate) flags: &'static [&'static str],
 }
 
 pub(crate) struct ControlPlane {
@@ -82,6 +84,7 @@ impl ControlPlane {
         plane.etcd_ports = [etcd_port, peer_port];
         plane.start_etcd()?;
         let mut command = plane.api_server(api_port, etcd_port)?;
+        command.args(server.flags);
         if server.is_audited {
             command.args(audit::flags(plane.state.path(), plane.logs())?);
         }

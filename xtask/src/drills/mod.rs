@@ -8,6 +8,7 @@ mod copy;
 mod dry_run;
 mod hand_over;
 mod leaders;
+mod newer_server;
 mod operations;
 mod opt_in;
 mod proxy;
@@ -45,12 +46,14 @@ pub(crate) struct Options {
 
 struct Drill {
     name: &'static str,
+    /// For kube-apiserver.
+    flags: &'static [&'static str],
     play: for<'a> fn(&'a Namespace<'a>) -> LocalBoxFuture<'a, Result<()>>,
 }
 
 macro_rules! drills {
-    ($($drill:path),* $(,)?) => {
-        &[$(Drill { name: stringify!($drill), play: |namespace| Box::pin($drill(namespace)) }),*]
+    ($($drill:path $(: $flags:path)?),* $(,)?) => {
+        &[$(Drill { name: stringify!($drill), flags: [$($flags,)? &[]][0], play: |namespace| Box::pin($drill(namespace)) }),*]
     };
 }
 
@@ -58,6 +61,8 @@ macro_rules! drills {
 const ALL: &[Drill] = drills![
     connections::a_silent_watch_is_replaced,
     rival::stock_is_reported_and_left_alone,
+    rival::stock_under_another_name_has_its_jobs_run_once,
+    newer_server::every_kind_works_under_the_shipped_roles: newer_server::FLAGS,
     hand_over::from_stock_and_back,
     hand_over::to_stock_and_back,
     opt_in::hand_over_there_and_back,
@@ -82,7 +87,7 @@ pub(crate) async fn run(options: Options) -> Result<ExitCode> {
     let release = if is_upgrading { Some(options.release.prepare().await?) } else { None };
     let upgrade = release.iter().map(|release| {
         let drill = async |ns: &Namespace<'_>| upgrade::from_the_last_release(ns, release).await;
-        report(upgrade::NAME, on_a_new_cluster(&binaries, &rollcall, drill)).left_future()
+        report(upgrade::NAME, on_a_new_cluster(&binaries, &rollcall, &[], drill)).left_future()
     });
     let others = ALL
         .iter()
@@ -94,7 +99,7 @@ pub(crate) async fn run(options: Options) -> Result<ExitCode> {
 }
 
 async fn play(drill: &Drill, binaries: &Binaries, rollcall: &Path) -> Result<()> {
-    on_a_new_cluster(binaries, rollcall, async |ns| {
+    on_a_new_cluster(binaries, rollcall, drill.flags, async |ns| {
         ns.cluster.plane.grant_role().await?;
         (drill.play)(ns).await
     })
@@ -104,9 +109,10 @@ async fn play(drill: &Drill, binaries: &Binaries, rollcall: &Path) -> Result<()>
 async fn on_a_new_cluster(
     binaries: &Binaries,
     rollcall: &Path,
+    flags: &'static [&'static str],
     drill: impl AsyncFnOnce(&Namespace<'_>) -> Result<()>,
 ) -> Result<()> {
-    let server = ServerOptions { is_audited: true, ..ServerOptions::default() };
+    let server = ServerOptions { is_audited: true, flags, ..ServerOptions::default() };
     let plan = Plan { server, ..Plan::new(Manager::None) };
     let cluster = Cluster::launch(plan, binaries, Some(rollcall.to_owned())).await?;
     cluster.run(async { drill(&Namespace::create(&cluster, "drill").await?).await }).await

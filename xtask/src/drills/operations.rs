@@ -9,7 +9,9 @@ use super::copy::{self, Copy};
 use super::workloads::{Family, canary};
 use crate::api::{Fields, Kind};
 use crate::bench::usage::Usage;
-use crate::control_plane::free_ports;
+use crate::control_plane::{
+    LONG_LEASE, OPT_IN_CONTROLLERS, User, WORKLOAD_CONTROLLERS, free_ports,
+};
 use crate::e2e::manifests::replicated;
 use crate::e2e::namespace::{Namespace, becomes, is};
 
@@ -29,12 +31,18 @@ pub(super) async fn metrics_are_named_as_stocks_and_its_lease_is_untouched(
         "--leader-elect-lease-duration=180s",
         "--leader-elect-renew-deadline=150s",
     ];
-    let _stock = copy::stock(ns, &flags)?;
+    let all = format!(
+        "--controllers={}",
+        [&WORKLOAD_CONTROLLERS[..], &OPT_IN_CONTROLLERS].concat().join(",")
+    );
+    let _stock = copy::stock(ns, &[&flags[..], &[&all]].concat())?;
     Family::create(ns, "web").await?.complete().await?;
     let stocks_lease = async || ns.api.get(&format!("{LEASES}/kube-controller-manager")).await;
     let before = stocks_lease().await?;
 
-    let copy = Copy::leader(ns).await?;
+    ns.cluster.plane.grant_opt_in_role().await?;
+    let kubeconfig = ns.cluster.plane.kubeconfig(User::Rollcall);
+    let copy = Copy::start(ns, "leader", &kubeconfig, &[&LONG_LEASE[..], &[&all]].concat()).await?;
     becomes("the queues' metrics", async || copy.metric("workqueue_depth").await, 0.0).await?;
     let ours = series(&copy.page("/metrics").await?.1);
     let scrape =
@@ -43,7 +51,11 @@ pub(super) async fn metrics_are_named_as_stocks_and_its_lease_is_untouched(
     let (own, shared): (Vec<_>, Vec<_>) = ours.iter().partition(|it| it.starts_with("rollcall_"));
     let unknown: Vec<_> = shared.iter().filter(|it| !stocks.contains(**it)).collect();
     ensure!(unknown.is_empty(), "stock has none of {unknown:#?}");
-    is("shapes of series, stock's and rollcall's own", [shared.len(), own.len()], [17, 5])?;
+    is(
+        "shapes of series, stock's and rollcall's own",
+        [shared.len(), own.len()],
+        [11 * 11 + 5 + 7, 11 + 1],
+    )?;
 
     let holder = async || {
         Ok(ns.api.get(&format!("{LEASES}/rollcall")).await?.text("/spec/holderIdentity").len())
@@ -61,7 +73,9 @@ pub(super) async fn metrics_are_named_as_stocks_and_its_lease_is_untouched(
 /// Each series by its name and its labels' names, and the name of its queue if it has one.
 fn series(page: &str) -> BTreeSet<String> {
     let shape = |line: &str| {
-        let (name, labels) = line.split_once('{')?;
+        let Some((name, labels)) = line.split_once('{') else {
+            return Some(line.split_once(' ')?.0.to_owned());
+        };
         let labels = labels.rsplit_once('}')?.0.split(',').filter_map(|label| {
             match label.split_once('=')? {
                 ("name", _) if !name.starts_with("leader_election") => Some(label),

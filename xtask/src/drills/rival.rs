@@ -1,6 +1,7 @@
 //! Stock's workload controllers left on by mistake, and writers that must not be taken for them.
 
 use std::collections::BTreeSet;
+use std::os::unix::process::CommandExt;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -9,12 +10,14 @@ use serde_json::json;
 use super::copy::{self, Copy};
 use super::workloads::{Family, KINDS, canary, complete, is_observed};
 use crate::api::{Fields, Kind};
-use crate::e2e::namespace::{Namespace, becomes, is};
+use crate::control_plane::{LONG_LEASE, Process, User};
+use crate::e2e::manifests::job;
+use crate::e2e::namespace::{Namespace, becomes, is, name};
 use crate::wait::{PATIENCE, eventually};
 
 const WARNING: &str = "kube-controller-manager is also running this";
 const CONTESTED: &str = "rollcall_contested_objects";
-/// How long rollcall leaves an object alone after stock's last write.
+/// How long rollcall leaves a kind alone after stock's last write.
 const YIELD: Duration = Duration::from_secs(60);
 
 pub(super) async fn stock_is_reported_and_left_alone(ns: &Namespace<'_>) -> Result<()> {
@@ -45,7 +48,8 @@ pub(super) async fn stock_is_reported_and_left_alone(ns: &Namespace<'_>) -> Resu
 
     stock.terminate().await?;
     family.set_image("app:2").await?;
-    canary(ns, "uncontested").await?;
+    // No kind is left for a workload that would show that rollcall has seen the edits.
+    tokio::time::sleep(Duration::from_secs(2)).await;
     for kind in KINDS {
         let was_run = is_observed(&ns.get(kind, &family.name(kind)).await?);
         ensure!(!was_run || last_edit.elapsed() > YIELD, "rollcall did not leave the {kind} alone");
@@ -55,6 +59,42 @@ pub(super) async fn stock_is_reported_and_left_alone(ns: &Namespace<'_>) -> Resu
     })
     .await?;
     family.complete().await
+}
+
+pub(super) async fn stock_under_another_name_has_its_jobs_run_once(
+    ns: &Namespace<'_>,
+) -> Result<()> {
+    const JOBS: usize = 8;
+    let plane = &ns.cluster.plane;
+    plane.grant_opt_in_role().await?;
+    // As where it is built into another program, whose name it then writes under.
+    let mut command = plane.stock(&["job"]);
+    command.arg0("a-distribution");
+    let _stock = Process::spawn("stock-workloads", command, plane.logs())?;
+    let run = async |name: &str| {
+        ns.apply(&job(name, 1)).await?;
+        ns.kubectl(&format!("wait job/{name} --for=condition=Complete --timeout=120s")).await
+    };
+    run("by-stock-alone").await?;
+    let flags = [&LONG_LEASE[..], &["--controllers=job"]].concat();
+    let copy = Copy::start(ns, "leader", &plane.kubeconfig(User::Rollcall), &flags).await?;
+    copy.until_leading().await?;
+
+    // Stock shows only when it makes a pod, and rollcall may be the quicker.
+    let mut names = (0..).map(|number| format!("shared-{number}"));
+    eventually("stock to be seen", PATIENCE * 2, async || {
+        run(&names.next().unwrap_or_default()).await?;
+        is("the warning", copy.has_said(WARNING)?, true)
+    })
+    .await?;
+    let before = ns.pod_names().await?;
+    let jobs: Vec<_> = (0..JOBS).map(|number| job(&format!("later-{number}"), 1)).collect();
+    ns.apply(&json!({"apiVersion": "v1", "kind": "List", "items": jobs})).await?;
+    ns.kubectl("wait jobs --all --for=condition=Complete --timeout=120s").await?;
+    let pods = ns.list(Kind::Pod).await?;
+    let later = pods.iter().filter(|pod| !before.contains(name(pod)));
+    let makers: Vec<_> = later.map(|pod| pod.text("/metadata/managedFields/0/manager")).collect();
+    is("the makers of the later pods", makers, ["a-distribution"; JOBS])
 }
 
 pub(super) async fn users_and_the_garbage_collector_are_none(ns: &Namespace<'_>) -> Result<()> {
