@@ -44,6 +44,10 @@ impl<'a> Pager<'a> {
         self.continue_token.is_empty()
     }
 
+    pub(crate) fn start_over(&mut self) {
+        self.continue_token.clear();
+    }
+
     /// Gives the objects of the next page to `take`, and after the last page the list's version.
     pub(crate) async fn next_page<F>(
         &mut self,
@@ -72,7 +76,8 @@ impl<'a> Pager<'a> {
                 if !self.is_at_start()
                     && (is_expired(&failure) || is_from_the_future(&failure)) =>
             {
-                (self.limit, self.continue_token) = (0, String::new());
+                self.limit = 0;
+                self.start_over();
                 Ok(None)
             }
             Err(failure) => Err(failure),

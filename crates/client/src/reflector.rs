@@ -19,7 +19,7 @@ use crate::{Scope, Server};
 const WATCH_SECONDS: Range<u64> = 300..600;
 /// How far from its time a watch may end, and still have been ended by the server's timer.
 const ON_TIME: Duration = Duration::from_secs(2);
-/// A kind whose watch keeps failing is listed after so many failures, so that its changes still show.
+/// After so many failures in a row, a watch or a later page is given up for a new list.
 const FAILURES_PER_RELIST: u32 = 6;
 const BACKOFF: Backoff = Backoff { first: Duration::from_millis(250), cap: Duration::from_secs(5) };
 
@@ -108,6 +108,7 @@ impl Reflector {
         let version = loop {
             // What came before a first page may since have been deleted.
             if pager.is_at_start() {
+                newest = Identity::default();
                 let (confirm, confirmed) = oneshot::channel();
                 self.tell(Delta::ListBegins { is_relist, confirm }).await?;
                 confirmed.await.map_err(broken)?;
@@ -123,7 +124,13 @@ impl Reflector {
             match page.await {
                 Ok(Some(version)) => break version,
                 Ok(None) => self.failures = 0,
-                Err(failure) => self.back_off(&failure).await,
+                Err(failure) => {
+                    self.back_off(&failure).await;
+                    // The token may be from before a restore, which no error would say.
+                    if !failure.is_throttling() && self.failures >= FAILURES_PER_RELIST {
+                        pager.start_over();
+                    }
+                }
             }
         };
         (self.reached, self.failures, self.has_lost_touch) = (version, 0, false);

@@ -66,6 +66,18 @@ async fn a_list_ends_though_every_continue_token_expires() {
 }
 
 #[tokio::test]
+async fn a_list_begins_again_when_a_later_page_keeps_failing() {
+    let mock = Mock::start(|call| match (call.name, call.count) {
+        (LIST_SETS, 1) => Answer::Body(
+            json!({"metadata": {"resourceVersion": "9", "continue": "1"}, "items": []}),
+        ),
+        (LIST_SETS, _) if call.number("continue").is_some() => refusal(500),
+        _ => usual_answer(call),
+    });
+    mock.run(ALONE).shows("/readyz", "200 OK").await;
+}
+
+#[tokio::test]
 async fn it_starts_through_passing_errors_and_without_any_access_review() {
     let mock = Mock::start(|call| match call.count {
         _ if call.name.ends_with("accessreviews") => refusal(503),
