@@ -182,9 +182,8 @@ fn rollback_started_pods(fork: &Fork) -> bool {
 }
 
 fn scaling_overshot(fork: &Fork) -> bool {
-    fork.uses("RollingUpdate")
-        && fork.replicas() > size_of(fork.before.workload())
-        && sizes(fork.before).len() > 1
+    let is_rolling = sizes(fork.before).keys().any(|old| old != fork.stock.current_template());
+    fork.uses("RollingUpdate") && fork.replicas() != size_of(fork.before.workload()) && is_rolling
 }
 
 fn scaling_took_available_pods(fork: &Fork) -> bool {
