@@ -55,6 +55,7 @@ pub struct Write {
     pub(crate) premises: Vec<Premise>,
     /// Whether it is a status that may wait a moment for a newer one.
     pub(crate) is_routine: bool,
+    pub(crate) is_exclusive: bool,
     pub(crate) on_success: Vec<Notice>,
     pub(crate) on_failure: Option<Notice>,
 }
@@ -231,6 +232,12 @@ impl Write {
         self
     }
 
+    /// Marks a creation that draws on one budget with its subject's other writes of that kind.
+    /// While it may still land they wait, and the other way round.
+    pub fn exclusive_if(self, is_exclusive: bool) -> Self {
+        Self { is_exclusive, ..self }
+    }
+
     /// Marks a status that nobody is waiting for. If it comes within 200 ms of another, and the
     /// subject is still changing, it waits out that time for a newer one.
     pub fn routine_if(self, is_routine: bool) -> Self {
@@ -291,6 +298,7 @@ impl Write {
             operation,
             premises: Vec::new(),
             is_routine: false,
+            is_exclusive: false,
             on_success,
             on_failure,
         }

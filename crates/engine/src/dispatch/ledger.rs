@@ -48,6 +48,22 @@ struct Adrift {
     /// It can land only on this version of its object.
     version: Option<Version>,
     until: Time,
+    is_exclusive: bool,
+}
+
+impl Adrift {
+    fn is_repeated_by(&self, write: &Write) -> bool {
+        write.purpose() == self.purpose && (!self.is_exclusive || write.key == self.key)
+    }
+
+    fn competes_with(&self, write: &Write) -> bool {
+        let purpose = write.purpose();
+        let may_add =
+            |purpose: &Purpose| matches!(purpose, Purpose::Create(_) | Purpose::Change(..));
+        let shares_budget = (self.is_exclusive || write.is_exclusive) && self.kind == write.kind;
+        purpose.competes_with(&self.purpose)
+            || shares_budget && may_add(&purpose) && may_add(&self.purpose)
+    }
 }
 
 /// An object that was created by name. If something keeps deleting it, we must not race that.
@@ -126,9 +142,9 @@ impl Ledger {
     ) -> Option<Notice> {
         self.adrift.retain(|it| now < it.until && cluster.version(it.kind, &it.key) == it.version);
         let mut warning = None;
-        for Adrift { purpose, kind, key, .. } in &self.adrift {
-            if writes.iter().all(|write| write.purpose() != *purpose)
-                && writes.extract_if(.., |write| write.purpose().competes_with(purpose)).count() > 0
+        for adrift @ Adrift { kind, key, .. } in &self.adrift {
+            if !writes.iter().any(|write| adrift.is_repeated_by(write))
+                && writes.extract_if(.., |write| adrift.competes_with(write)).count() > 0
             {
                 let message = format!(
                     "The API server has not said whether it carried out a write to {kind} {}; writes like it wait for up to a minute",
@@ -183,7 +199,14 @@ impl Ledger {
         let (kind, key, until) = (write.kind, write.key.sibling(name), now + LATEST_LANDING);
         let purpose = write.purpose();
         self.adrift.retain(|earlier| earlier.purpose != purpose || earlier.key != key);
-        self.adrift.push(Adrift { purpose, kind, key, version, until });
+        self.adrift.push(Adrift {
+            purpose,
+            kind,
+            key,
+            version,
+            until,
+            is_exclusive: write.is_exclusive,
+        });
     }
 
     /// Whether the writes that have never been sent are to be decided anew.
@@ -210,7 +233,10 @@ impl Ledger {
     }
 
     pub(super) fn take_doubtful_name(&mut self, slot: &Text) -> Option<Text> {
-        let index = self.doubtful_names.iter().position(|(other, _)| other == slot)?;
+        // First those that may still be taken, since each is a pod that may yet come.
+        let is_adrift = |name: &Text| self.adrift.iter().any(|adrift| adrift.key.name == *name);
+        let names = self.doubtful_names.iter().enumerate().filter(|(_, (other, _))| other == slot);
+        let (index, _) = names.min_by_key(|(_, (_, name))| !is_adrift(name))?;
         Some(self.doubtful_names.swap_remove(index).1)
     }
 

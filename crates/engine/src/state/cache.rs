@@ -64,6 +64,15 @@ struct Listing {
     graves: HashSet<Text>,
 }
 
+impl Listing {
+    /// Whether what is held under this key may be from before a restore.
+    fn distrusts(&self, key: &Key) -> bool {
+        self.distrusts_held
+            && !self.replied.contains(key)
+            && !self.listed.contains(&fingerprint(key))
+    }
+}
+
 impl<V> Default for Cache<V> {
     fn default() -> Self {
         let (objects, buried, floors) = (Indexed::default(), HashSet::new(), HashMap::new());
@@ -158,9 +167,9 @@ impl<V: View> Cache<V> {
             }
             (_, listing) => {
                 let is_first_news = listing.as_mut().is_some_and(|listing| {
-                    listing.replied.insert(meta.key.clone())
-                        && listing.distrusts_held
-                        && !listing.listed.contains(&fingerprint(&meta.key))
+                    let distrusts = listing.distrusts(&meta.key);
+                    listing.replied.insert(meta.key.clone());
+                    distrusts
                 });
                 is_first_news || is_newer && meta.version > self.reached
             }
@@ -202,7 +211,10 @@ impl<V: View> Cache<V> {
         let Some(held) = self.meta(key).filter(|held| held.uid == *uid) else {
             return;
         };
-        self.floors.insert(key.clone(), held.version);
+        // A version from a lost timeline would hide the next object of this name.
+        if !self.listing.as_ref().is_some_and(|listing| listing.distrusts(key)) {
+            self.floors.insert(key.clone(), held.version);
+        }
         self.buried.insert(uid.clone());
         if let Some(listing) = &mut self.listing {
             listing.graves.insert(uid.clone());

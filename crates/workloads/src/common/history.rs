@@ -15,6 +15,9 @@ use super::{Decision, Invalid, Owner, revision_data};
 /// On the pods that were made from a revision, and on a DaemonSet's revision itself.
 pub(crate) const HASH_LABEL: &str = "controller-revision-hash";
 
+/// No change to another workload's pod wakes this one, so a revision kept for it is looked at again.
+const SPARED_RECHECK_SECONDS: u32 = 600;
+
 const KIND: Kind = Kind::CONTROLLER_REVISION;
 
 /// Where the kinds differ in how they keep their revisions.
@@ -133,8 +136,13 @@ impl<'a> History<'a> {
 
     /// The writes that put the current revision last, merge its copies into it, and keep at most
     /// `limit` others, besides those that are still `in_use` by a pod.
-    pub(crate) fn tidy(&self, limit: Option<u32>, in_use: impl Fn(&str) -> bool) -> Vec<Write> {
-        let Some(current) = self.currents().next() else { return Vec::new() };
+    pub(crate) fn tidy(
+        &self,
+        limit: Option<u32>,
+        in_use: impl Fn(&str) -> bool,
+        now: Time,
+    ) -> Decision {
+        let Some(current) = self.currents().next() else { return Decision::default() };
         let is_ours = |it: &ControllerRevision| self.owner.keeps(&it.meta) && !it.meta.deleting;
         let mut writes = Vec::new();
         if is_ours(current) && current.revision < self.next_number() {
@@ -149,24 +157,39 @@ impl<'a> History<'a> {
         // A revision in an older server's form means the same, but has its own place in history.
         let (copies, past): (Vec<_>, Vec<_>) =
             others.partition(|it| it.template == current.template);
-        for copy in copies {
+        let mut doomed = Vec::new();
+        // While it is an orphan, another workload may adopt it first.
+        for copy in copies.into_iter().filter(|_| is_ours(current)) {
             let [from, to] = [copy, current].map(|it| self.mark_of(it));
             if from != to && in_use(from) {
                 writes.extend(self.relabel_pods(from, to));
             } else {
-                writes.push(Write::delete_unchanged(KIND, &copy.meta, DeleteOptions::default()));
+                doomed.push(copy);
             }
         }
         let unused = past.iter().filter(|it| !in_use(self.mark_of(it)));
         let counted = if self.convention.counts_used { past.len() } else { unused.clone().count() };
         let surplus = limit.map_or(0, |limit| counted.saturating_sub(limit as usize));
+        doomed.extend(unused.take(surplus));
+        let is_needed = |revision: &&ControllerRevision| {
+            let mark = self.mark_of(revision);
+            mark != self.mark_of(current) && self.is_on_any_pod(mark)
+        };
+        let (spared, doomed): (Vec<_>, Vec<_>) = doomed.into_iter().partition(is_needed);
         writes.extend(
-            unused
-                .take(surplus)
-                .filter(|it| !self.is_on_any_pod(self.mark_of(it)))
+            doomed
+                .iter()
                 .map(|it| Write::delete_unchanged(KIND, &it.meta, DeleteOptions::default())),
         );
-        writes
+        let revisit = (!spared.is_empty()).then(|| now.plus_seconds(SPARED_RECHECK_SECONDS));
+        Decision { revisit, ..Decision::write(writes) }
+    }
+
+    /// Whether a revision of this name holds the present template, whoever owns it by now.
+    pub(crate) fn is_current_name(&self, name: &Text) -> bool {
+        let all = self.cluster.objects(CONTROLLER_REVISIONS);
+        all.get(&self.owner.meta.key.sibling(name))
+            .is_some_and(|revision| self.is_current(revision))
     }
 
     /// Pods that are yet to be adopted count too, and a late watch may not even show them as orphans.

@@ -2,7 +2,8 @@
 
 use rollcall_engine::{Notice, Write};
 use rollcall_objects::{
-    CronJob, DeleteOptions, Job, Key, Kind, OwnerReference, Propagation, Schedule, Time,
+    Concurrency, CronJob, DeleteOptions, Job, Key, Kind, OwnerReference, Propagation, Schedule,
+    Time,
 };
 use serde_json::json;
 
@@ -37,6 +38,7 @@ pub(super) fn create(cron: &CronJob, due: Time, schedule: &Schedule) -> Write {
     });
     // If the watch of CronJobs lags, this one may be suspended or deleted by now.
     Write::create(Kind::JOB, key, job.to_string())
+        .exclusive_if(cron.spec.concurrency_policy != Concurrency::Allow)
         .after_reading(Kind::CRON_JOB, cron.meta.key.clone())
         .on_success(Notice::normal("SuccessfulCreate", "Created job ").followed_by_name())
         .on_failure(Notice::warning("FailedCreate", "Error creating job: "))

@@ -123,7 +123,8 @@ fn decide(
         // While pods are going, an older revision may be about to fall out of use.
         limit = spec.revision_history_limit.filter(|_| writes.is_empty());
     }
-    writes.extend(history.tidy(limit, |hash| fleet.has_pod_of(hash)));
+    let tidying = history.tidy(limit, |hash| fleet.has_pod_of(hash), context.now);
+    writes.extend(tidying.writes);
     writes.extend(releases);
     writes.extend(
         memory.revision_claims.writes(owner, cluster, CONTROLLER_REVISIONS, |_| true).all(),
@@ -141,7 +142,7 @@ fn decide(
             .filter(|_| writing.is_some())
             .or(writing)
             .or_else(|| rollout::waiting(fleet, budget)),
-        revisit: fleet.next_deadline(),
+        revisit: fleet.next_deadline().into_iter().chain(tidying.revisit).min(),
         writes,
         ..Decision::default()
     })

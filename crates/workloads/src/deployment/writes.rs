@@ -57,7 +57,9 @@ pub(super) fn create_current(rollout: &Rollout<'_>, size: u32) -> Write {
         },
     });
     let failure = Notice::warning(CREATE_ERROR, creation_failure_prefix(&key));
-    let write = Write::create(SET, key.clone(), manifest.to_string()).on_failure(failure);
+    let write = Write::create(SET, key.clone(), manifest.to_string())
+        .exclusive_if(true)
+        .on_failure(failure);
     announce_size(write, &key, 0, size)
 }
 

@@ -25,8 +25,7 @@ pub(super) fn create_indexed(
     index: u32,
     failed: Option<&JobPod>,
 ) -> Write {
-    let (name, suffix) = (&job.meta.key.name, format!("-{index}-"));
-    let stem: String = name.chars().take(LONGEST_PREFIX - suffix.len()).collect();
+    let name = &job.meta.key.name;
     let (failures, ignored) = failed.map_or((0, 0), |pod| {
         let is_ignored = failure_policy::action(job, pod) == FailureAction::Ignore;
         let run = &pod.run;
@@ -50,7 +49,7 @@ pub(super) fn create_indexed(
         .with_field("hostname", |it| *it = format!("{name}-{index}").into())
         .with_field("containers", tell_index)
         .with_field("initContainers", tell_index)
-        .create_after(format!("{}{suffix}", stem.trim_end_matches('.')), index.to_string().into())
+        .create_after(name_prefix(job, Some(index)), index.to_string().into())
 }
 
 /// The next step in removing a pod that is one too many. First a mark takes its finalizer's place,
@@ -79,10 +78,24 @@ pub(super) fn untrack(pod: &JobPod) -> Write {
 /// Job's own that comes back without the finalizer has been counted already.
 pub(super) fn on_claim(job: &Job, pod: &JobPod, is_adoption: bool) -> Value {
     let is_own = pod.meta.labels.get(JOB_UID_LABEL) == Some(&job.meta.uid)
-        || pod.meta.created > job.meta.created
-            && pod.meta.key.name.starts_with(&format!("{}-", job.meta.key.name));
+        || pod.meta.created >= job.meta.created && is_named_after(job, pod);
     let was_counted = is_own && pod.run.pod.is_finished() && !pod.is_tracked();
     tracking(pod, is_adoption && !was_counted)
+}
+
+fn is_named_after(job: &Job, pod: &JobPod) -> bool {
+    let (name, index) = (&pod.meta.key.name, pod.run.index.filter(|_| job.spec.is_indexed()));
+    name.strip_prefix(&name_prefix(job, index)).is_some_and(|random| random.len() == 5)
+}
+
+/// What the names of a Job's pods, or of those of one index, begin with.
+fn name_prefix(job: &Job, index: Option<u32>) -> String {
+    let name = &job.meta.key.name;
+    let Some(suffix) = index.map(|index| format!("-{index}-")) else {
+        return format!("{name}-").chars().take(LONGEST_PREFIX).collect();
+    };
+    let stem: String = name.chars().take(LONGEST_PREFIX - suffix.len()).collect();
+    format!("{}{suffix}", stem.trim_end_matches('.'))
 }
 
 fn tracking(pod: &JobPod, is_tracked: bool) -> Value {

@@ -1,6 +1,6 @@
 //! A set's pods by ordinal, the revisions that they should have, and the status that they add up to.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use rollcall_engine::Context;
@@ -64,7 +64,10 @@ impl<'a> Members<'a> {
         let pods: BTreeMap<_, _> =
             pods.filter_map(|pod| Some((ordinal_of(set, &pod.meta)?, &**pod))).collect();
         let is_lost = |name: &Text| history.template_of(name).is_none();
-        if pods.values().filter_map(|pod| pod.meta.labels.get(HASH_LABEL)).any(is_lost) {
+        let names = pods.values().filter_map(|pod| pod.meta.labels.get(HASH_LABEL));
+        let lost: BTreeSet<_> = names.filter(|name| is_lost(name)).collect();
+        if !lost.is_empty() {
+            updates.extend(lost.into_iter().filter(|name| history.is_current_name(name)).cloned());
             updates.extend(revisions::usual_names(set, history)?.into_iter().filter(is_lost));
         }
         let stored = &set.status.current_revision;
@@ -105,10 +108,17 @@ impl<'a> Members<'a> {
         wanted.start.saturating_add(partition.unwrap_or(0)).min(wanted.end)..wanted.end
     }
 
-    /// Whether it is of a rollout that was given up: neither the present one nor the last whole one.
-    /// A set's first revision counts as whole from the start, so a lone pod is not held to that.
+    /// Whether it is of a rollout that was given up: neither the present one nor the last whole one,
+    /// unless that is down altogether, as when a set is created with an image that never turns ready.
     pub(super) fn is_abandoned(&self, pod: &Pod) -> bool {
-        !self.is_updated(pod) && (!is_of(pod, &self.current) || self.pods.len() == 1)
+        let others = || self.pods.values().filter(|other| other.meta.uid != pod.meta.uid);
+        // Without a partition, it would come back as it was while others of its revision remain.
+        let may_stay = |other: &&Pod| match is_of(other, &self.current) {
+            true => !other.is_ready && self.set.spec.partition().is_some(),
+            false => other.is_ready || !self.is_updated(other),
+        };
+        !self.is_updated(pod)
+            && (!is_of(pod, &self.current) || others().all(|other| may_stay(other)))
     }
 
     pub(super) fn is_updated(&self, pod: &Pod) -> bool {

@@ -134,11 +134,17 @@ fn decide(
         |it: &StatefulSetStatus| (it.observed_generation, it.ready_replicas, it.available_replicas);
     let is_used =
         |revision: &str| set.status.current_revision == revision || members.has_pod_of(revision);
-    decision.writes.extend(history.tidy(spec.revision_history_limit, is_used));
+    let tidying = history.tidy(spec.revision_history_limit, is_used, context.now);
+    decision.writes.extend(tidying.writes);
     Ok(Decision {
         status: Write::status(owner.kind, &set.meta, &set.status, &status)
             .map(|write| write.routine_if(news(&set.status) == news(&status))),
-        revisit: members.next_available().into_iter().chain(decision.revisit).min(),
+        revisit: members
+            .next_available()
+            .into_iter()
+            .chain(decision.revisit)
+            .chain(tidying.revisit)
+            .min(),
         ..decision
     })
 }

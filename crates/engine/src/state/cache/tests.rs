@@ -136,3 +136,15 @@ fn so_does_a_reply_that_comes_while_that_list_is_on_its_way() {
     probe.update(Update::ListEnded(Version(40)));
     assert_eq!(probe.held("a"), Some(41));
 }
+
+#[test]
+fn an_object_that_a_restore_took_away_does_not_hide_the_next_of_its_name() {
+    let mut probe = Probe::default();
+    probe.list(100, &[node("a", 90, "big")]);
+    probe.update(Update::ListBegan);
+    probe.learn(Fact::Gone(&Key::global("a"), &"a".into()));
+    probe.update(Update::ListEnded(Version(40)));
+    let next = node("a", 41, "big").replace(r#""uid":"a""#, r#""uid":"next""#);
+    probe.update(Update::Changed((&next).into()));
+    assert_eq!(probe.held("a"), Some(41));
+}
