@@ -26,7 +26,7 @@ struct Mutant {
     broken: &'static str,
 }
 
-const MUTANTS: [Mutant; 9] = [
+const MUTANTS: [Mutant; 17] = [
     Mutant {
         guard: "a new set grows only into the room that the surge leaves",
         file: "workloads/src/deployment/rolling.rs",
@@ -64,10 +64,10 @@ const MUTANTS: [Mutant; 9] = [
         broken: "is_newer && meta.version > self.reached && held.is_some()",
     },
     Mutant {
-        guard: "a write that may still land holds its subject",
+        guard: "a write that may still land holds back those like it",
         file: "engine/src/dispatch/flight.rs",
-        sound: "self.is_adrift || attempt.doubts",
-        broken: "attempt.doubts",
+        sound: "attempt.is_adrift |= failure.may_land_late()",
+        broken: "attempt.is_adrift |= false",
     },
     Mutant {
         guard: "a Job's pod keeps its finalizer until the stored status lists it",
@@ -78,8 +78,56 @@ const MUTANTS: [Mutant; 9] = [
     Mutant {
         guard: "an ordered StatefulSet waits for each pod",
         file: "workloads/src/stateful_set/steps.rs",
-        sound: "is_ordered && !pod.is_some_and(|pod| members.is_healthy(pod))",
-        broken: "is_ordered && pod.is_none()",
+        sound: "members.pods.get(ordinal).is_some_and(|pod| members.is_healthy(pod))",
+        broken: "members.pods.contains_key(ordinal)",
+    },
+    Mutant {
+        guard: "a claim gets an owner only after a live read of its StatefulSet",
+        file: "workloads/src/stateful_set/storage.rs",
+        sound: "if wanted.is_some() {",
+        broken: "if false {",
+    },
+    Mutant {
+        guard: "every pod that is down counts against a StatefulSet's maxUnavailable",
+        file: "workloads/src/stateful_set/update.rs",
+        sound: "spec.replicas - healthy",
+        broken: "healthy - healthy",
+    },
+    Mutant {
+        guard: "a StatefulSet's pods do not restart when their revision is lost",
+        file: "workloads/src/stateful_set/revisions.rs",
+        sound: "in_use.contains(name) &&",
+        broken: "false && in_use.contains(name) &&",
+    },
+    Mutant {
+        guard: "a Job's surplus pod is counted if it succeeds before it is deleted",
+        file: "workloads/src/job/task_pod.rs",
+        sound: r#"[JobPod::SURPLUS] = json!("true")"#,
+        broken: "[JobPod::SURPLUS] = Value::Null",
+    },
+    Mutant {
+        guard: "a Job counts the finished pods that it adopts",
+        file: "workloads/src/job/task_pod.rs",
+        sound: "was_counted = is_own &&",
+        broken: "was_counted = (is_own || true) &&",
+    },
+    Mutant {
+        guard: "a revision is kept for a pod that is yet to be adopted",
+        file: "workloads/src/common/history.rs",
+        sound: "&& self.is_on_any_pod(mark)",
+        broken: "&& self.is_on_any_pod(mark) && false",
+    },
+    Mutant {
+        guard: "a write that timed out is not resent for ever",
+        file: "engine/src/dispatch/flight.rs",
+        sound: "failure.may_land_late() && !is_harmless && attempt.may_resend && age < DOUBT_TIMEOUT",
+        broken: "attempt.is_adrift",
+    },
+    Mutant {
+        guard: "after a restore, no version from before it is trusted",
+        file: "engine/src/state/cache.rs",
+        sound: "distrusts_held: true",
+        broken: "distrusts_held: false",
     },
 ];
 

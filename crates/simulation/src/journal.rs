@@ -10,14 +10,16 @@ pub type Tally = BTreeMap<&'static str, u64>;
 
 /// A set of seeds that lacks one of these proves less than it claims.
 #[cfg(test)]
-pub(crate) const EXPECTED: [&str; 24] = [
+pub(crate) const EXPECTED: [&str; 30] = [
     "fault: 429",
     "fault: 500, applied",
     "fault: 500, not applied",
     "fault: conflict",
     "fault: crash",
     "fault: freeze",
+    "fault: lasting refusal",
     "fault: quota refusal",
+    "fault: restore",
     "fault: timeout, applied",
     "fault: timeout, applied late",
     "fault: timeout, not applied",
@@ -25,16 +27,20 @@ pub(crate) const EXPECTED: [&str; 24] = [
     "fault: watch expired",
     "judged: adoption",
     "judged: against the truth",
+    "judged: claim collected",
     "judged: daemon pod created",
     "judged: daemon pod deleted",
     "judged: finalizer removed",
     "judged: member created",
     "judged: member deleted",
     "judged: pod deleted",
+    "judged: progress under a refusal",
+    "judged: revision pruned",
     "judged: run started",
     "judged: task pod created",
     "judged: set grown",
     "judged: set shrunk",
+    "judged: work begun",
 ];
 
 /// The record of one run or of many.

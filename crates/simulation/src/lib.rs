@@ -6,7 +6,7 @@
 //!                           └── requests that fail, vanish or land late <─────────┘
 //! ```
 //!
-//! - `story` is what happens to the cluster, and `weather` what goes wrong on the way.
+//! - `story` is what happens to the cluster, and `weather` and `webhook` what goes wrong on the way.
 //! - `run` is the clock, and `manager` the process under test.
 //! - `check` judges each write, and the end. It shares no code with the controllers.
 
@@ -16,6 +16,7 @@ mod manager;
 mod run;
 mod story;
 mod weather;
+mod webhook;
 
 pub use check::{Rule, Violation};
 pub use journal::{Journal, Tally};

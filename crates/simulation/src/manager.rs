@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 use std::sync::Arc;
 
+use rollcall_api::Stored;
 use rollcall_engine::{Engine, Lane, Ticket, Update};
 use rollcall_objects::{Kind, Reply, Request, Time, Version};
 use rollcall_workloads::WorkloadController;
@@ -19,6 +20,15 @@ pub(crate) struct News {
     pub(crate) is_deletion: bool,
 }
 
+/// A list that has been taken, and is on its way.
+pub(crate) struct List {
+    pub(crate) kind: Kind,
+    pub(crate) version: Version,
+    pub(crate) truth: Picture,
+    /// Those that have yet to arrive.
+    pub(crate) items: Vec<Arc<Stored>>,
+}
+
 /// A request that has left the engine.
 pub(crate) struct Sent {
     pub(crate) ticket: Ticket,
@@ -27,6 +37,8 @@ pub(crate) struct Sent {
     pub(crate) writer: Kind,
     /// The UID of the object that it knew by that name.
     pub(crate) holder: Option<String>,
+    /// Whether it was decided on what a restore has undone.
+    pub(crate) predates_restore: bool,
     lane: Lane,
 }
 
@@ -82,25 +94,36 @@ impl Manager {
         deliveries.chain(self.engine.next_deadline()).min()
     }
 
-    pub(crate) fn begin_list(&mut self, kind: Kind, now: Time) {
-        self.watches.entry(kind).or_default().is_listing = true;
-        self.engine.handle_update(kind, Update::ListBegan, now);
+    /// Its watches wait at versions that the server no longer has, and so hear nothing.
+    pub(crate) fn miss_restore(&mut self) {
+        self.watches.values_mut().for_each(|watch| watch.is_listing = true);
+        self.outlets.iter_mut().for_each(|outlet| outlet.account.note_restore(true));
     }
 
-    pub(crate) fn end_list(
-        &mut self,
-        kind: Kind,
-        items: &[Arc<str>],
-        truth: &Picture,
-        version: Version,
-        now: Time,
-    ) {
-        items
-            .iter()
-            .for_each(|json| self.engine.handle_update(kind, Update::Listed(json.into()), now));
-        self.engine.handle_update(kind, Update::ListEnded(version), now);
-        self.told.learn_list(kind, version, truth);
-        self.watches.entry(kind).or_default().is_listing = false;
+    pub(crate) fn notice_restore(&mut self) {
+        self.told.forget_versions();
+        self.outlets.iter_mut().for_each(|outlet| outlet.account.note_restore(false));
+    }
+
+    pub(crate) fn begin_list(&mut self, kind: Kind, beginning: Update<'_>, now: Time) {
+        self.watches.entry(kind).or_default().is_listing = true;
+        self.engine.handle_update(kind, beginning, now);
+    }
+
+    /// Hands the engine one page of a list.
+    pub(crate) fn list_page(&mut self, page: &[Arc<Stored>], list: &List, now: Time) {
+        for item in page {
+            self.engine.handle_update(list.kind, Update::Listed((&item.json).into()), now);
+            let object =
+                list.truth.iter().find(|it| it.kind == list.kind && item.key.name == it.name());
+            self.told.learn(list.kind, &item.key.name, list.version, object);
+        }
+    }
+
+    pub(crate) fn end_list(&mut self, list: &List, now: Time) {
+        self.engine.handle_update(list.kind, Update::ListEnded(list.version), now);
+        self.told.learn_list(list.kind, list.version, &list.truth);
+        self.watches.entry(list.kind).or_default().is_listing = false;
     }
 
     /// Hands the engine the news that is due.
@@ -130,8 +153,12 @@ impl Manager {
         sent: &Sent,
         version: Version,
         object: Option<&Rc<Object>>,
+        now: Time,
     ) -> bool {
-        self.outlet_of(sent).is_some_and(|it| it.account.landed(&sent.request, version, object))
+        self.outlet_of(sent).is_some_and(|Outlet { account, .. }| {
+            account.expire(now);
+            account.landed(&sent.request, version, object)
+        })
     }
 
     pub(crate) fn answer(&mut self, sent: &Sent, reply: Reply, now: Time) {
@@ -153,6 +180,8 @@ impl Manager {
         self.engine.advance(now);
         let mut all = Vec::new();
         for Outlet { lane, unanswered, account } in &mut self.outlets {
+            account.expire(now);
+            account.note_overtaken(&self.told);
             while width.is_none_or(|width| *unanswered < width)
                 && let Some((ticket, request)) = self.engine.poll_request(*lane, now)
             {
@@ -162,7 +191,15 @@ impl Manager {
                 *unanswered += 1;
                 let holder =
                     self.told.picture.named(*kind, &key.name).map(|it| it.metadata.uid.clone());
-                all.push(Rc::new(Sent { ticket, request, writer, holder, lane: *lane }));
+                let predates_restore = account.predates_restore(&request);
+                all.push(Rc::new(Sent {
+                    ticket,
+                    request,
+                    writer,
+                    holder,
+                    predates_restore,
+                    lane: *lane,
+                }));
             }
         }
         for (outlet, load) in self.outlets.iter_mut().zip(self.engine.loads()) {

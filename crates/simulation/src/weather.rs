@@ -20,6 +20,10 @@ pub(crate) struct Weather {
     pub(crate) crashes: u8,
     /// Whether watches break or expire, and the process freezes.
     pub(crate) has_outages: bool,
+    /// Whether the store is backed up, and restored.
+    pub(crate) has_restores: bool,
+    /// Whether admission refuses one kind of write for long.
+    pub(crate) has_webhook: bool,
     /// How far a node's clock may be off.
     pub(crate) skew_ms: i64,
 }
@@ -55,6 +59,8 @@ impl Weather {
             timeouts,
             crashes,
             has_outages: has_lag && rng.bool(),
+            has_restores: rng.u8(..5) == 0,
+            has_webhook: rng.u8(..4) == 0,
             skew_ms: if rng.u8(..3) == 0 { 90_000 } else { 0 },
         }
     }
@@ -83,7 +89,7 @@ impl Weather {
         if rng.u8(..100) < self.refusals {
             let internal = Failure::refused(500, "InternalError", "the server failed");
             return match rng.u8(..4) {
-                0 if *action != Action::Get => fate(
+                0 if action.verb() != "get" => fate(
                     "fault: conflict",
                     None,
                     back,

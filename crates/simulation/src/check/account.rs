@@ -1,11 +1,15 @@
 //! One controller's writes, each judged by what its engine had been told plus the writes before.
 
 use std::rc::Rc;
+use std::time::Duration;
 
 use rollcall_objects::{Action, Failure, Kind, Request, Time, Version};
 
 use super::{Effect, Knowledge, Object, Picture, Rule, Verdict, judge};
 use crate::Journal;
+
+/// An API server gives up on a request after this long, so no client need allow for it any longer.
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub(crate) struct Account {
     /// The kind that the controller runs.
@@ -16,24 +20,68 @@ pub(crate) struct Account {
     landed: Vec<(Request, Version, Option<Rc<Object>>)>,
     /// What it knew at each moment since writes began to wait for a place in its lane.
     earlier: Vec<(Time, Picture)>,
+    /// Whether the store was restored, and the process has yet to find out.
+    is_misled: bool,
 }
 
 struct Open {
     request: Request,
     effect: Effect,
-    is_in_transit: bool,
-    /// Whether a try has timed out, and so stays in transit.
-    is_adrift: bool,
+    is_unanswered: bool,
+    /// Until when a try that has timed out must be taken to be in transit.
+    adrift_until: Option<Time>,
+    /// The version of its object as it was first sent.
+    seen: Option<Version>,
+    /// Whether it has landed, or is known to have been overtaken, so that no earlier try still can.
+    is_spent: bool,
     /// The UID of whoever controlled its object, or of the StatefulSet that a claim is named for.
     owner: Option<String>,
     /// Whether a read has followed it, so that sending it again is a new decision.
     is_given_up: bool,
+    /// Whether it is a pod's creation that was left adrift. Only its name then guards against a double.
+    is_abandoned: bool,
+    predates_restore: bool,
     not_before: Time,
+}
+
+impl Open {
+    fn is_in_transit(&self) -> bool {
+        self.is_unanswered || self.adrift_until.is_some() && !self.is_spent && !self.is_abandoned
+    }
 }
 
 impl Account {
     pub(crate) fn new(writer: Kind) -> Self {
-        Self { writer, open: Vec::new(), landed: Vec::new(), earlier: Vec::new() }
+        Self { writer, open: Vec::new(), landed: Vec::new(), earlier: Vec::new(), is_misled: false }
+    }
+
+    /// The store is restored, or the process finds that out. No write so far is on its way any more.
+    pub(crate) fn note_restore(&mut self, is_misled: bool) {
+        self.is_misled = is_misled;
+        self.landed.clear();
+        for open in &mut self.open {
+            (open.predates_restore, open.not_before) = (true, Time::default());
+        }
+    }
+
+    pub(crate) fn predates_restore(&self, request: &Request) -> bool {
+        self.open.iter().any(|open| open.request == *request && open.predates_restore)
+    }
+
+    /// Forgets the writes that the server must have given up on. If one lands now, it is a stray.
+    pub(crate) fn expire(&mut self, now: Time) {
+        let is_over = |open: &mut Open| {
+            !open.is_unanswered && open.adrift_until.is_some_and(|until| until <= now)
+        };
+        for open in self.open.extract_if(.., is_over) {
+            self.landed.retain(|(request, ..)| *request != open.request);
+        }
+    }
+
+    pub(crate) fn note_overtaken(&mut self, told: &Knowledge) {
+        for open in &mut self.open {
+            open.is_spent |= told.picture.version_of(&open.request) != open.seen;
+        }
     }
 
     /// Judges a request as it leaves the engine: also in `truth`, if that is given.
@@ -45,11 +93,15 @@ impl Account {
         now: Time,
         journal: &mut Journal,
     ) -> Verdict {
-        if request.action == Action::Get {
+        if request.action.verb() == "get" {
             let is_read =
                 |it: &&mut Open| (it.request.kind, &it.request.key) == (request.kind, &request.key);
-            // While a write may still land it is sent again, so the read is another subject's.
-            self.open.iter_mut().filter(is_read).for_each(|it| it.is_given_up |= !it.is_in_transit);
+            for open in self.open.iter_mut().filter(is_read) {
+                open.is_given_up |= !open.is_in_transit();
+                open.is_abandoned |= request.kind == Kind::POD
+                    && !open.is_unanswered
+                    && matches!(open.effect, Effect::Create(_));
+            }
             return Ok(());
         }
         let name = &request.key.name;
@@ -63,12 +115,12 @@ impl Account {
             it.request == *request && !it.is_given_up && (now >= it.not_before || it.owner == owner)
         };
         if let Some(open) = self.open.iter_mut().find(is_resend) {
-            open.is_in_transit = true;
+            (open.is_unanswered, open.is_abandoned) = (true, false);
             return Rule::RetryAfter
                 .require(now >= open.not_before, format_args!("{name} is tried again early"));
         }
         let effect = Effect::of(request, &told.picture)?;
-        if !matches!(effect, Effect::Other) {
+        if !matches!(effect, Effect::Other) && !self.is_misled {
             let known = self.known(told);
             let was_right = || {
                 self.earlier
@@ -88,10 +140,14 @@ impl Account {
         self.open.push(Open {
             request: request.clone(),
             effect,
-            is_in_transit: true,
-            is_adrift: false,
+            is_unanswered: true,
+            adrift_until: None,
+            seen: told.picture.version_of(request),
+            is_spent: false,
             owner,
             is_given_up: false,
+            is_abandoned: false,
+            predates_restore: self.is_misled,
             not_before: now,
         });
         Ok(())
@@ -104,17 +160,22 @@ impl Account {
         version: Version,
         object: Option<&Rc<Object>>,
     ) -> bool {
-        let is_open = self.open.iter().any(|open| open.request == *request);
-        self.landed.extend(is_open.then(|| (request.clone(), version, object.cloned())));
-        is_open
+        let Some(open) = self.open.iter_mut().find(|open| open.request == *request) else {
+            return false;
+        };
+        open.is_spent = true;
+        self.landed.push((request.clone(), version, object.cloned()));
+        true
     }
 
     pub(crate) fn answered(&mut self, request: &Request, failure: Option<&Failure>, now: Time) {
         let indefinite = failure.filter(|it| it.code.is_none_or(|code| code >= 429));
         self.open.retain(|open| open.request != *request || indefinite.is_some());
         for open in self.open.iter_mut().filter(|open| open.request == *request) {
-            open.is_adrift |= indefinite.is_some_and(|it| it.code.is_none_or(|code| code > 500));
-            open.is_in_transit = open.is_adrift;
+            if indefinite.is_some_and(|it| it.code.is_none_or(|code| code > 500)) {
+                open.adrift_until = Some(now + REQUEST_TIMEOUT);
+            }
+            open.is_unanswered = false;
             open.not_before = now + indefinite.and_then(|it| it.retry_after).unwrap_or_default();
         }
     }
@@ -132,7 +193,12 @@ impl Account {
     fn known(&mut self, told: &Knowledge) -> Picture {
         self.landed.retain(|(it, version, _)| told.is_news(it.kind, &it.key.name, *version));
         let mut picture = told.picture.clone();
-        for (request, _, object) in &self.landed {
+        let is_abandoned = |request: &Request| {
+            self.open.iter().any(|open| open.request == *request && open.is_abandoned)
+        };
+        for (request, _, object) in
+            self.landed.iter().filter(|(request, ..)| !is_abandoned(request))
+        {
             picture.put(
                 request.kind,
                 &request.key.name,
@@ -143,10 +209,8 @@ impl Account {
     }
 
     fn with_writes_in_transit(&self, mut picture: Picture) -> Picture {
-        for Open { request, effect, .. } in self.open.iter().filter(|it| it.is_in_transit) {
-            let version = picture
-                .named(request.kind, &request.key.name)
-                .map(|it| it.metadata.resource_version);
+        for Open { request, effect, .. } in self.open.iter().filter(|it| it.is_in_transit()) {
+            let version = picture.version_of(request);
             // The server will refuse the deletion of a version that is past.
             let is_void = matches!(&request.action, Action::Delete(how) if how.preconditions.resource_version.is_some_and(|it| Some(it) < version));
             if !is_void {

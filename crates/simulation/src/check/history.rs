@@ -2,25 +2,28 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rollcall_objects::{Kind, Version};
+use rollcall_objects::{Action, Kind, Version};
 
 use super::daemon_set::pods_on;
 use super::deployment::recreates;
 use super::replica_set::active_pods;
-use super::{Object, Picture, Rule, Verdict, count};
+use super::{Judged, Landing, Object, Picture, Rule, Verdict, count};
 
 /// What has been true so far. Objects are known by their UIDs.
-#[derive(Default)]
-pub(crate) struct History {
+#[derive(Clone, Default)]
+pub(super) struct History {
     /// The most replicas that each set has asked for.
     peaks: BTreeMap<String, i64>,
     /// When each object's deletion began.
     deletions: BTreeMap<String, Version>,
     /// Pods that a user has made or relabelled, or whose owner has changed.
     moved: BTreeSet<String>,
+    /// Objects that a user has made, relabelled or given to another owner.
+    meddled: BTreeSet<String>,
     /// Deployments that have adopted a set, or have ever rolled.
     mixed: BTreeSet<String>,
-    /// Pods whose creation outlived its process, or landed a second time.
+    /// Pods whose creation or adoption landed when nobody expected it, or a second time, and those
+    /// that were written on the strength of what a restore had undone.
     strays: BTreeSet<String>,
     names: BTreeSet<String>,
     /// Whether any write but a status has landed when its sender no longer expected that.
@@ -28,7 +31,7 @@ pub(crate) struct History {
 }
 
 impl History {
-    pub(crate) fn observe(&mut self, old: Option<&Object>, new: &Object, is_deletion: bool) {
+    pub(super) fn observe(&mut self, old: Option<&Object>, new: &Object, is_deletion: bool) {
         let uid = || new.metadata.uid.clone();
         if is_deletion || new.is_deleting() {
             self.deletions.entry(uid()).or_insert(new.metadata.resource_version);
@@ -36,6 +39,9 @@ impl History {
         let has_moved = old.is_some_and(|old| {
             old.controller() != new.controller() || old.metadata.labels != new.metadata.labels
         });
+        if old.is_none() && new.controller().is_none() {
+            self.note_meddling(new);
+        }
         match new.kind {
             Kind::POD if has_moved || new.controller().is_none() => self.moved.extend([uid()]),
             Kind::DEPLOYMENT if !recreates(new) => self.mixed.extend([uid()]),
@@ -48,20 +54,52 @@ impl History {
         }
     }
 
-    pub(crate) fn note_late_write(&mut self) {
-        self.has_late_writes = true;
+    pub(super) fn note_meddling(&mut self, object: &Object) {
+        self.meddled.insert(object.uid().to_owned());
+    }
+
+    /// Whether a controller may fairly not know of it, or whose it is.
+    pub(super) fn is_excused(&self, object: &Object) -> bool {
+        self.meddled.contains(object.uid()) || self.is_stray(object.uid())
+    }
+
+    pub(super) fn is_stray(&self, uid: &str) -> bool {
+        self.strays.contains(uid)
+    }
+
+    pub(super) fn note(&mut self, landing: &Landing<'_>) {
+        let is_late = !landing.is_expected || landing.predates_restore;
+        self.has_late_writes |= is_late && landing.action.subresource().is_none();
+        let Some(pod) = landing.new.filter(|it| it.kind == Kind::POD) else { return };
+        let is_stray = match landing.old {
+            Some(old) => {
+                landing.predates_restore || is_late && old.controller() != pod.controller()
+            }
+            None if landing.writer == Kind::STATEFUL_SET => is_late,
+            None => !self.names.insert(pod.name().to_owned()) || is_late,
+        };
+        self.strays.extend(is_stray.then(|| pod.uid().to_owned()));
+    }
+
+    pub(super) fn judge(
+        &self,
+        &Landing { writer, action, old, new, truth, .. }: &Landing<'_>,
+    ) -> Judged {
+        match (action, old, new) {
+            // The ownership of claims and Jobs has rules of its own.
+            (_, Some(old), _) if matches!(old.kind, Kind::PERSISTENT_VOLUME_CLAIM | Kind::JOB) => {}
+            (Action::Create(_), _, Some(pod)) if pod.kind == Kind::POD => {
+                self.judge_pod(truth, pod)?
+            }
+            (Action::Delete(_), Some(old), _) => Self::judge_deletion(writer, old)?,
+            (Action::Patch(_), Some(old), Some(new)) => return self.judge_patch(writer, old, new),
+            _ => {}
+        }
+        Ok(None)
     }
 
     /// Judges a pod that has just been created.
-    pub(crate) fn judge_pod(
-        &mut self,
-        truth: &Picture,
-        pod: &Object,
-        is_sender_alive: bool,
-    ) -> Verdict {
-        if !self.names.insert(pod.name().to_owned()) || !is_sender_alive {
-            self.strays.insert(pod.metadata.uid.clone());
-        }
+    fn judge_pod(&self, truth: &Picture, pod: &Object) -> Verdict {
         let Some(owner) = truth.controller_of(pod) else { return Ok(()) };
         let is_plain = |pod: &&Object| {
             !self.moved.contains(&pod.metadata.uid) && !self.strays.contains(&pod.metadata.uid)
@@ -94,7 +132,7 @@ impl History {
     }
 
     /// Judges a deletion by the controller of this kind, given what its object was.
-    pub(crate) fn judge_deletion(writer: Kind, object: &Object) -> Verdict {
+    fn judge_deletion(writer: Kind, object: &Object) -> Verdict {
         let (name, owner) = (object.name(), object.controller().map_or("nobody", |it| &it.kind));
         Rule::Ownership.require(
             owner == writer.name(),
@@ -104,13 +142,8 @@ impl History {
             .require(object.replicas() == 0, format_args!("{name} is deleted while in use"))
     }
 
-    /// Judges a patch by the controller of this kind, and says whether it is an adoption.
-    pub(crate) fn judge_patch(
-        &self,
-        writer: Kind,
-        old: &Object,
-        new: &Object,
-    ) -> Result<bool, super::Violation> {
+    /// Judges a patch by the controller of this kind.
+    fn judge_patch(&self, writer: Kind, old: &Object, new: &Object) -> Judged {
         let name = old.name();
         match (old.controller(), new.controller()) {
             _ if old.kind == writer => {}
@@ -128,10 +161,10 @@ impl History {
                     deleted.is_none_or(|deleted| *deleted > old.metadata.resource_version),
                     format_args!("{name} is adopted by a {writer} that had been deleted"),
                 )?;
-                return Ok(true);
+                return Ok(Some("judged: adoption"));
             }
             (None, None) => {}
         }
-        Ok(false)
+        Ok(None)
     }
 }

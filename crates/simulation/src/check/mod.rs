@@ -1,9 +1,11 @@
 //! The rules. Nothing here uses the engine, the controllers or their views.
 //!
 //! Budgets are judged when a write is first sent, in a [`Picture`]. What needs no such allowance
-//! for lag is judged when it lands, against the truth, in `history`.
+//! for lag is judged when it lands, against the truth, in `audit`.
 
 mod account;
+mod audit;
+mod claims;
 mod daemon_set;
 mod deployment;
 mod history;
@@ -11,19 +13,20 @@ mod object;
 mod picture;
 mod replica_set;
 mod rest;
+mod revisions;
 mod stateful_set;
 mod tasks;
+mod work;
 
 use std::fmt;
 
 pub(crate) use account::Account;
-pub(crate) use history::History;
+pub(crate) use audit::{Audit, Landing};
 pub(crate) use object::Object;
 use picture::Effect;
 pub(crate) use picture::{Knowledge, Picture};
-pub(crate) use rest::{is_current_daemon, judge_rest};
+pub(crate) use rest::{is_current_daemon, judge_rest, judge_status};
 use rollcall_objects::{Kind, Time};
-pub(crate) use tasks::Tasks;
 
 /// What must hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,12 +47,20 @@ pub enum Rule {
     Order,
     /// A pod has its claims, and a claim goes only as the retention policy says.
     Storage,
+    /// No ControllerRevision is pruned while a pod or a status names it.
+    RevisionInUse,
+    /// No pod is replaced unless its template was edited.
+    Restart,
+    /// No index or completion is run again, and no pod succeeds uncounted.
+    RunsOnce,
     /// A Job counts each pod that has ended once, and ends only when it should.
     Counting,
     /// A CronJob starts no run twice, too early, or beside one that forbids it.
     OneRun,
     /// A request waits for as long as the server asked.
     RetryAfter,
+    /// While one kind of write is refused, all other work goes on.
+    Progress,
     /// Once the faults stop, every workload becomes what it asks for.
     Convergence,
     /// After that nothing is written, not by a fresh process either.
@@ -68,6 +79,8 @@ pub struct Violation {
 }
 
 pub(crate) type Verdict = Result<(), Violation>;
+/// What sort of write has passed, if a rule was about it.
+type Judged = Result<Option<&'static str>, Violation>;
 
 impl Rule {
     pub(crate) fn broken(self, detail: impl fmt::Display) -> Violation {
@@ -108,12 +121,7 @@ struct Step<'a> {
 }
 
 /// Judges a write of the controller of this kind, and says what sort of write it is.
-fn judge(
-    writer: Kind,
-    effect: &Effect,
-    before: &Picture,
-    now: Time,
-) -> Result<Option<&'static str>, Violation> {
+fn judge(writer: Kind, effect: &Effect, before: &Picture, now: Time) -> Judged {
     let object = match effect {
         // Under a name that is taken, it makes nothing.
         Effect::Create(new) => Some(&**new).filter(|it| before.named(it.kind, it.name()).is_none()),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use rollcall_objects::{Kind, Time, Version};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 type Labels = BTreeMap<String, String>;
@@ -27,6 +27,7 @@ pub(crate) struct Metadata {
     pub(crate) annotations: Labels,
     pub(crate) owner_references: Vec<Owner>,
     pub(crate) finalizers: Vec<String>,
+    pub(crate) creation_timestamp: Option<Time>,
     pub(crate) deletion_timestamp: Option<Time>,
 }
 
@@ -34,6 +35,7 @@ pub(crate) struct Metadata {
 #[serde(default)]
 pub(crate) struct Owner {
     pub(crate) kind: String,
+    pub(crate) name: String,
     pub(crate) uid: String,
     controller: bool,
 }
@@ -45,13 +47,17 @@ pub(crate) struct Spec {
     pub(crate) replicas: Option<i64>,
     pub(crate) completions: Option<i64>,
     pub(crate) backoff_limit: i64,
+    pub(crate) active_deadline_seconds: Option<u32>,
+    pub(crate) pod_failure_policy: Value,
     pub(crate) suspend: bool,
+    pub(crate) schedule: String,
+    pub(crate) pod_replacement_policy: String,
     pub(crate) ttl_seconds_after_finished: Option<u32>,
     /// A StatefulSet's, Job's or CronJob's way with its pods or runs.
     #[serde(alias = "podManagementPolicy", alias = "completionMode", alias = "concurrencyPolicy")]
     pub(crate) mode: String,
     #[serde(rename = "persistentVolumeClaimRetentionPolicy")]
-    pub(crate) retention: Labels,
+    retention: Labels,
     pub(crate) max_unavailable: Value,
     pub(crate) min_ready_seconds: u32,
     pub(crate) paused: bool,
@@ -111,12 +117,16 @@ pub(crate) struct Status {
     pub(crate) available_replicas: i64,
     pub(crate) succeeded: i64,
     pub(crate) failed: i64,
+    pub(crate) start_time: Option<Time>,
     pub(crate) completed_indexes: String,
+    pub(crate) failed_indexes: String,
     pub(crate) uncounted_terminated_pods: BTreeMap<String, Vec<String>>,
     pub(crate) disruptions_allowed: i64,
+    pub(crate) current_revision: String,
+    pub(crate) update_revision: String,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Condition {
     pub(crate) r#type: String,
@@ -201,6 +211,45 @@ impl Object {
     /// The number at the end of its name.
     pub(crate) fn ordinal(&self) -> i64 {
         self.name().rsplit('-').next().and_then(|it| it.parse().ok()).unwrap_or(-1)
+    }
+
+    pub(crate) fn uid(&self) -> &str {
+        &self.metadata.uid
+    }
+
+    /// The completion index of a Job's pod.
+    pub(crate) fn index(&self) -> Option<i64> {
+        self.label("batch.kubernetes.io/job-completion-index")?.parse().ok()
+    }
+
+    /// The revision that a pod was made from, or what a ControllerRevision's pods know it by.
+    pub(crate) fn revision(&self) -> Option<&str> {
+        let own_name = (self.kind == Kind::CONTROLLER_REVISION).then(|| self.name());
+        self.label("controller-revision-hash").map(String::as_str).or(own_name)
+    }
+
+    /// Whether a pod has the name of one of this StatefulSet's.
+    pub(crate) fn names(&self, pod: &Self) -> bool {
+        pod.name() == format!("{}-{}", self.name(), pod.ordinal())
+    }
+
+    /// Whether a StatefulSet's claims go `whenScaled`, or `whenDeleted`.
+    pub(crate) fn deletes_claims(&self, when: &str) -> bool {
+        self.spec.retention.get(when).is_some_and(|policy| policy == "Delete")
+    }
+
+    pub(crate) fn is_owned_by(&self, owner: &Self) -> bool {
+        self.metadata.owner_references.iter().any(|it| it.uid == owner.uid())
+    }
+
+    /// Whether a user gave it to an owner that no controller here runs.
+    pub(crate) fn is_foreign(&self) -> bool {
+        self.controller().is_some_and(|owner| owner.kind == "Foreign")
+    }
+
+    /// Whether its Job has marked it, in place of the finalizer, as a pod that is about to be deleted.
+    pub(crate) fn is_surplus(&self) -> bool {
+        self.metadata.annotations.contains_key("rollcall/surplus")
     }
 
     pub(crate) fn is_tracked(&self) -> bool {

@@ -21,7 +21,7 @@ pub(crate) enum Effect {
 }
 
 /// A picture that is pieced together from news that comes in any order.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Knowledge {
     /// The UIDs that a 404 has shown to be gone.
     buried: BTreeSet<String>,
@@ -59,6 +59,16 @@ impl Picture {
         kind: Kind,
     ) -> impl Iterator<Item = &'a Object> {
         self.all(kind).filter(|it| owner.controls(it) && owner.selects(it))
+    }
+
+    /// The version of the object that a request is about.
+    pub(crate) fn version_of(&self, request: &Request) -> Option<Version> {
+        self.named(request.kind, &request.key.name).map(|object| object.metadata.resource_version)
+    }
+
+    /// The one claim of a StatefulSet's pod.
+    pub(crate) fn claim_of(&self, pod: &Object) -> Option<&Object> {
+        self.named(Kind::PERSISTENT_VOLUME_CLAIM, &format!("data-{}", pod.name()))
     }
 
     pub(crate) fn put(&mut self, kind: Kind, name: &str, object: Option<&Rc<Object>>) {
@@ -121,6 +131,11 @@ impl Knowledge {
             self.versions.entry(kind).or_default().insert(name.to_owned(), version);
             self.picture.put(kind, name, object.filter(|it| !self.is_buried(it)));
         }
+    }
+
+    /// After a restore, whatever comes next is news.
+    pub(crate) fn forget_versions(&mut self) {
+        *self = Self { picture: std::mem::take(&mut self.picture), ..Self::default() };
     }
 
     /// A 404 has no version, so it speaks only of the object that had the name as the request left.

@@ -1,13 +1,17 @@
 //! What a cluster must look like once it has come to rest.
 
+use std::collections::BTreeSet;
+
 use rollcall_objects::{Kind, Time};
 
 use super::daemon_set::{pods_on, wanted_nodes};
 use super::replica_set::active_pods;
+use super::stateful_set::members;
 use super::{Object, Picture, Rule, Verdict, count};
 
-pub(crate) fn judge_rest(truth: &Picture, now: Time) -> Verdict {
-    for workload in truth.iter() {
+/// Judges every object that passes the test.
+pub(crate) fn judge_rest(truth: &Picture, now: Time, test: impl Fn(&Object) -> bool) -> Verdict {
+    for workload in truth.iter().filter(|it| test(it)) {
         let require = |holds, what: &str| {
             Rule::Convergence
                 .require(holds, format_args!("{} {}: {what}", workload.kind, workload.name()))
@@ -58,6 +62,18 @@ pub(crate) fn judge_rest(truth: &Picture, now: Time) -> Verdict {
     Ok(())
 }
 
+/// A set that cannot have all its pods still says truly how many it has.
+pub(crate) fn judge_status(truth: &Picture, set: &Object) -> Verdict {
+    let is_counted =
+        matches!(set.kind, Kind::REPLICA_SET | Kind::REPLICATION_CONTROLLER | Kind::STATEFUL_SET);
+    let ready = count(truth.of(set, Kind::POD).filter(|pod| pod.is_ready()));
+    let told = (set.status.observed_generation, set.status.ready_replicas);
+    Rule::Convergence.require(
+        !is_counted || told == (set.metadata.generation, ready),
+        format_args!("{} {}: its status is out of date", set.kind, set.name()),
+    )
+}
+
 /// By the label that Kubernetes also goes by, a pod of another template can count as current.
 pub(crate) fn is_current_daemon(set: &Object, pod: &Object) -> bool {
     let generation = set.metadata.annotations.get("deprecated.daemonset.template.generation");
@@ -101,7 +117,7 @@ fn daemon_set<'a>(truth: &'a Picture, set: &'a Object, require: Require<'_>) -> 
 }
 
 fn stateful_set<'a>(truth: &'a Picture, set: &'a Object, require: Require<'_>) -> Pods<'a> {
-    let mut pods: Vec<_> = truth.of(set, Kind::POD).collect();
+    let mut pods: Vec<_> = members(truth, set).collect();
     pods.sort_by_key(|pod| pod.ordinal());
     require(
         pods.iter().map(|pod| pod.ordinal()).eq(0..set.replicas()),
@@ -109,20 +125,42 @@ fn stateful_set<'a>(truth: &'a Picture, set: &'a Object, require: Require<'_>) -
     )?;
     let is_updated = pods.iter().all(|pod| pod.image() == set.image());
     require(is_updated || set.spec.strategy.r#type == "OnDelete", "its rollout is unfinished")?;
+    let status = &set.status;
+    let has_rolled = pods.iter().all(|pod| pod.revision() == Some(&status.update_revision));
+    require(
+        !has_rolled || status.current_revision == status.update_revision,
+        "its current revision is out of date",
+    )?;
+    for (pod, claim) in pods.iter().filter_map(|pod| Some((pod, truth.claim_of(pod)?))) {
+        require(
+            claim.is_owned_by(set) == set.deletes_claims("whenDeleted") && !claim.is_owned_by(pod),
+            "a claim's owners are not as the retention policy says",
+        )?;
+    }
     Ok(pods)
 }
 
 fn task_or_budget(truth: &Picture, it: &Object, require: Require<'_>) -> Verdict {
     match it.kind {
-        Kind::POD => require(!it.is_tracked(), "it keeps its finalizer"),
+        Kind::POD => {
+            let is_marked = it.is_active() && it.holding(&["DisruptionTarget"]).is_some();
+            require(!is_marked, "it stays marked for an eviction that never came")?;
+            require(!it.is_tracked(), "it keeps its finalizer")
+        }
         Kind::JOB => {
             require(it.holding(&["Complete", "Failed"]).is_some(), "it has not finished")?;
             require(it.spec.ttl_seconds_after_finished.is_none(), "it outlives its time")
         }
         Kind::POD_DISRUPTION_BUDGET => {
-            let pods: Vec<_> = truth.all(Kind::POD).filter(|pod| it.selects(pod)).collect();
-            let size =
-                pods.iter().find_map(|pod| truth.controller_of(pod)).map_or(0, Object::replicas);
+            let pods: Vec<_> =
+                truth.all(Kind::POD).filter(|pod| it.selects(pod) && !pod.is_finished()).collect();
+            let owners: BTreeSet<_> =
+                pods.iter().filter_map(|pod| Some(&pod.controller()?.uid)).collect();
+            // One owner without a size, and nothing may be disrupted.
+            let sizes = owners
+                .into_iter()
+                .map(|uid| truth.with_uid(uid).filter(|it| it.kind != Kind::JOB)?.spec.replicas);
+            let size = sizes.sum::<Option<i64>>().unwrap_or(0);
             let wanted =
                 (size - super::object::amount(&it.spec.max_unavailable, size, true)).max(0);
             let spare = if size == 0 {

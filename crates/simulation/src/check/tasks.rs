@@ -1,38 +1,39 @@
-//! Jobs count exactly, CronJobs run once, and claims stay. [`Tasks`] judges by the truth.
+//! Jobs count exactly, and CronJobs run once. [`Tasks`] judges by the truth.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rollcall_objects::{Action, Kind, Time};
+use rollcall_objects::{Action, Kind};
 
 use super::replica_set::active_pods;
-use super::{Object, Picture, Rule, Step, Verdict, Violation, count};
+use super::{Judged, Landing, Object, Picture, Rule, Step, Verdict, count};
 
-const INDEX: &str = "batch.kubernetes.io/job-completion-index";
 const ENDINGS: [&str; 2] = ["Complete", "Failed"];
 const VERDICTS: [&str; 2] = ["SuccessCriteriaMet", "FailureTarget"];
 
 /// What has been true so far. Objects are known by their UIDs.
-#[derive(Default)]
-pub(crate) struct Tasks {
+#[derive(Clone, Default)]
+pub(super) struct Tasks {
     /// The pods that each Job's status has ever listed, as `succeeded` or as `failed`.
     listed: BTreeMap<(String, &'static str), BTreeSet<String>>,
     succeeded: BTreeSet<String>,
     /// The runs that a live controller knows that it has started.
     runs: BTreeSet<(String, String)>,
-    /// By name, the smallest size of any StatefulSet whose claims go with their pods.
-    smallest: BTreeMap<String, i64>,
-    /// The names of the StatefulSets whose claims go with them, and that were deleted.
-    ended: BTreeSet<String>,
+}
+
+pub(super) fn has_verdict(job: &Object) -> bool {
+    job.holding(&VERDICTS).is_some()
 }
 
 pub(super) fn judge_pod_creation(&Step { after, owner, object, .. }: &Step<'_>) -> Verdict {
     let (name, active) = (owner.name(), count(active_pods(after, owner)));
-    let is_running = !owner.spec.suspend && owner.holding(&VERDICTS).is_none();
+    let is_running = !owner.spec.suspend && !has_verdict(owner);
     // One that was being deleted may have been counted as failed before it ended well.
     let failed = owner.status.uncounted_terminated_pods.get("failed");
     let has_succeeded = |pod: &&Object| {
         pod.status.phase == "Succeeded"
             && pod.is_tracked()
+            && (owner.spec.mode != "Indexed"
+                || pod.index().is_some_and(|index| Some(index) < owner.spec.completions))
             && !failed.is_some_and(|it| it.contains(&pod.metadata.uid))
     };
     let succeeded =
@@ -45,10 +46,10 @@ pub(super) fn judge_pod_creation(&Step { after, owner, object, .. }: &Step<'_>) 
         is_running && active <= wanted,
         format_args!("{name} gets {active} pods of {wanted}"),
     )?;
-    let Some(index) = object.label(INDEX) else { return Ok(()) };
-    let alike = count(active_pods(after, owner).filter(|pod| pod.label(INDEX) == Some(index)));
+    let Some(index) = object.index() else { return Ok(()) };
+    let alike = count(active_pods(after, owner).filter(|pod| pod.index() == Some(index)));
     Rule::NoExtraPod.require(
-        alike == 1 && !is_completed(owner, index),
+        alike == 1 && !is_settled(owner, index),
         format_args!("{name} runs index {index} again"),
     )
 }
@@ -59,9 +60,11 @@ pub(super) fn judge_pod_deletion(&Step { owner, object, .. }: &Step<'_>) -> Verd
 }
 
 pub(super) fn judge_run(&Step { before, owner, object, now, .. }: &Step<'_>) -> Verdict {
+    // Each schedule of a story is `*/N * * * *`.
+    let period = owner.spec.schedule.trim_matches(['*', '/', ' ']).parse::<i64>();
     let is_due = !owner.spec.suspend
         && object.ordinal() * 60_000 <= now.unix_ms()
-        && object.ordinal() % 2 == 0;
+        && period.is_ok_and(|period| object.ordinal() % period == 0);
     let is_alone =
         before.of(owner, Kind::JOB).all(|job| job.holding(&ENDINGS).is_some() || job.is_deleting());
     Rule::OneRun.require(
@@ -75,53 +78,44 @@ pub(super) fn judge_run_deletion(&Step { owner, object, .. }: &Step<'_>) -> Verd
     Rule::OneRun.require(may_go, format_args!("{} is cut short", object.name()))
 }
 
-fn is_completed(job: &Object, index: &str) -> bool {
+/// Whether an index has succeeded, or failed for good.
+fn is_settled(job: &Object, index: i64) -> bool {
+    let lists = [&job.status.completed_indexes, &job.status.failed_indexes];
     // A story has fewer than ten indexes.
-    job.status.completed_indexes.split(',').any(|range| {
+    lists.into_iter().flat_map(|list| list.split(',')).any(|range| {
         let (first, last) = range.split_once('-').unwrap_or((range, range));
-        (first..=last).contains(&index)
+        (first..=last).contains(&&*index.to_string())
     })
+}
+
+/// Whether a Job's status must list this pod before its finalizer goes.
+fn must_list(job: &Object, pod: &Object) -> bool {
+    let is_beyond = |index| Some(index) >= job.spec.completions || is_settled(job, index);
+    let is_by_index = job.spec.mode == "Indexed" && pod.index().is_none_or(is_beyond);
+    let is_ignored = pod.status.phase == "Failed"
+        && !job.spec.pod_failure_policy.is_null()
+        && pod.holding(&["DisruptionTarget"]).is_some();
+    pod.is_finished() && !is_by_index && !is_ignored
 }
 
 impl Tasks {
     /// Judges a change by anyone, given the truth before it.
-    pub(crate) fn observe(&mut self, truth: &Picture, new: &Object, is_deletion: bool) -> Verdict {
-        let deletes = |when: &str| new.spec.retention.get(when).is_some_and(|it| it == "Delete");
-        match new.kind {
-            Kind::POD if new.status.phase == "Succeeded" => {
-                self.succeeded.extend([new.metadata.uid.clone()])
-            }
-            Kind::JOB => return self.judge_status(truth, new),
-            Kind::STATEFUL_SET => {
-                let smallest = self.smallest.entry(new.name().to_owned()).or_insert(i64::MAX);
-                *smallest =
-                    if deletes("whenScaled") { new.replicas().min(*smallest) } else { *smallest };
-                self.ended.extend(
-                    ((is_deletion || new.is_deleting()) && deletes("whenDeleted"))
-                        .then(|| new.name().to_owned()),
-                );
-            }
-            Kind::PERSISTENT_VOLUME_CLAIM if is_deletion => {
-                let set = new.name().split('-').nth(1).unwrap_or_default();
-                let may_go = self.ended.contains(set)
-                    || self.smallest.get(set).is_some_and(|size| new.ordinal() >= *size);
-                return Rule::Storage
-                    .require(may_go, format_args!("the claim {} is lost", new.name()));
-            }
-            _ => {}
+    pub(super) fn observe(&mut self, truth: &Picture, new: &Object) -> Verdict {
+        if new.status.phase == "Succeeded" {
+            self.succeeded.insert(new.uid().to_owned());
         }
-        Ok(())
+        if new.kind == Kind::JOB { self.judge_status(truth, new) } else { Ok(()) }
     }
 
-    /// Judges a write of the controllers that has landed, and says what sort it is.
-    pub(crate) fn judge_write(
+    /// Only its Job is proof of a run, until the CronJob's status has it.
+    pub(super) fn note_user_deletion(&mut self, job: &Object) {
+        self.runs.retain(|(_, name)| name != job.name());
+    }
+
+    pub(super) fn judge(
         &mut self,
-        truth: &Picture,
-        action: &Action,
-        (old, new): (Option<&Object>, Option<&Object>),
-        is_expected: bool,
-        now: Time,
-    ) -> Result<Option<&'static str>, Violation> {
+        &Landing { action, old, new, truth, is_expected, now, .. }: &Landing<'_>,
+    ) -> Judged {
         match (action, old, new) {
             (Action::Create(_), _, Some(job)) if job.kind == Kind::JOB && is_expected => {
                 let owner = job.controller().map(|it| it.uid.clone()).unwrap_or_default();
@@ -144,15 +138,17 @@ impl Tasks {
             (Action::Patch(_), Some(pod), new)
                 if pod.is_tracked() && new.is_none_or(|it| !it.is_tracked()) =>
             {
-                let job = truth.controller_of(pod).filter(|job| job.holding(&ENDINGS).is_none());
+                let job = truth
+                    .controller_of(pod)
+                    .filter(|job| job.selects(pod) && job.holding(&ENDINGS).is_none());
                 let is_listed = |job: &Object| {
                     ["succeeded", "failed"].iter().any(|list| {
                         self.listed
                             .get(&(job.metadata.uid.clone(), list))
                             .is_some_and(|it| it.contains(&pod.metadata.uid))
-                    }) || pod.label(INDEX).is_some_and(|index| is_completed(job, index))
+                    })
                 };
-                let is_counted = !pod.is_finished() || job.is_none_or(is_listed);
+                let is_counted = job.is_none_or(|job| !must_list(job, pod) || is_listed(job));
                 Rule::Counting
                     .require(is_counted, format_args!("{} is let go uncounted", pod.name()))?;
                 Ok(Some("judged: finalizer removed"))
@@ -184,7 +180,15 @@ impl Tasks {
             Some(it) if it.r#type == "Complete" => {
                 status.succeeded >= job.spec.completions.unwrap_or(1)
             }
-            Some(_) => status.failed > job.spec.backoff_limit,
+            Some(failure) => {
+                let deadline = status
+                    .start_time
+                    .zip(job.spec.active_deadline_seconds)
+                    .map(|(start, seconds)| start.plus_seconds(seconds));
+                status.failed > job.spec.backoff_limit
+                    || !status.failed_indexes.is_empty()
+                    || deadline.is_some() && deadline <= failure.last_transition_time
+            }
             None => true,
         };
         Rule::Counting.require(is_earned, format_args!("{name} ends without cause"))

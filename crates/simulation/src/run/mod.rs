@@ -1,6 +1,9 @@
 //! One run: its clock, and the order in which things happen.
 
+mod ending;
+mod moves;
 mod network;
+mod restore;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -13,10 +16,12 @@ use rollcall_support::{SupportController, Surroundings};
 use rollcall_world::{Blueprint, World};
 
 use self::network::Errand;
-use crate::check::{History, Knowledge, Object, Rule, Tasks, Verdict, judge_rest};
+use self::restore::Backup;
+use crate::check::{Audit, Knowledge, Object, Rule, Verdict};
 use crate::manager::{Manager, News};
 use crate::story::{Kubelets, Users};
 use crate::weather::{Weather, up_to};
+use crate::webhook::Webhook;
 use crate::{Journal, Troupe, Violation};
 
 const KINDS: [Kind; 8] = [
@@ -44,14 +49,14 @@ const OPT_IN_KINDS: [Kind; 12] = [
     Kind::STATEFUL_SET,
 ];
 const MOVES: std::ops::RangeInclusive<u32> = 4..=16;
-/// Longer than any rollout of a story, with every back-off and held event.
-const PATIENCE: Duration = Duration::from_secs(3600);
 /// Many times what any story needs.
 const MOST_TURNS: u32 = 100_000;
-const MOST_REQUESTS: usize = 5000;
+const MOST_REQUESTS: usize = 20_000;
 
 enum Event {
     Move,
+    /// The second half of a user's move.
+    Sequel(Request),
     /// The next step of the pod with this UID.
     Tend(String),
     Start,
@@ -73,8 +78,11 @@ pub(crate) struct Run<'j> {
     followed: Version,
     /// The version at which the garbage collector and the quota controller last came to rest.
     supported: Version,
-    history: History,
-    tasks: Tasks,
+    audit: Audit,
+    webhook: Option<Webhook>,
+    backup: Option<Backup>,
+    /// The version that the last restore went back to.
+    restored: Version,
     manager: Option<Manager>,
     /// How many processes have ended.
     crashes: u64,
@@ -103,7 +111,7 @@ impl<'j> Run<'j> {
             ..Blueprint::default()
         })?;
         journal.note(world.now(), format_args!("{weather:?}"));
-        let (kubelets, truth, followed, supported, history, events, tended) = Default::default();
+        let (kubelets, truth, followed, supported, audit, events, tended) = Default::default();
         Ok(Self {
             journal,
             troupe,
@@ -116,8 +124,10 @@ impl<'j> Run<'j> {
             truth,
             followed,
             supported,
-            history,
-            tasks: Tasks::default(),
+            audit,
+            webhook: None,
+            backup: None,
+            restored: Version::default(),
             manager: None,
             crashes: 0,
             events,
@@ -129,6 +139,8 @@ impl<'j> Run<'j> {
 
     pub(crate) fn play(mut self) -> Verdict {
         self.users.opening(&mut self.rng).iter().try_for_each(|it| self.act("user", it))?;
+        let revisions = Users::inherited_revisions(self.world.api(), &mut self.rng)?;
+        revisions.iter().try_for_each(|it| self.act("user", it))?;
         self.schedule(Duration::ZERO, Event::Start);
         let mut end = Duration::ZERO;
         for _ in 0..self.rng.u32(MOVES) {
@@ -137,26 +149,7 @@ impl<'j> Run<'j> {
         }
         end += up_to(&mut self.rng, 120_000);
         self.run_for(end)?;
-
-        self.journal.note(self.world.now(), format_args!("the faults stop"));
-        (self.weather, self.kubelets.are_well) = (Weather::default(), true);
-        self.manager.iter_mut().flat_map(|it| it.watches.values_mut()).for_each(|it| it.lag_ms = 0);
-        let mut edits = self.users.closing(&self.truth.picture);
-        loop {
-            edits.iter().try_for_each(|edit| self.act("user", edit))?;
-            self.run_for(PATIENCE)?;
-            edits = Users::sweep(&self.truth.picture);
-            if edits.is_empty() {
-                break;
-            }
-        }
-        judge_rest(&self.truth.picture, self.world.now())?;
-
-        let writes = self.writes;
-        self.run_for(PATIENCE)?;
-        self.crash(Duration::ZERO);
-        self.run_for(PATIENCE)?;
-        Rule::Silence.require(self.writes == writes, format_args!("something was sent at rest"))
+        self.come_to_rest()
     }
 
     fn run_for(&mut self, duration: Duration) -> Verdict {
@@ -204,12 +197,8 @@ impl<'j> Run<'j> {
     fn handle(&mut self, event: Event, now: Time) -> Verdict {
         let (truth, rng) = (&self.truth.picture, &mut self.rng);
         let (actor, request) = match event {
-            Event::Move if self.weather.has_outages && rng.u8(..4) == 0 => {
-                self.outage(now);
-                ("user", self.users.next_move(&self.truth.picture, &mut self.rng))
-            }
-            Event::Move if rng.u8(..6) == 0 => ("node", Kubelets::mishap(truth, rng)),
-            Event::Move => ("user", self.users.next_move(truth, rng)),
+            Event::Move => return self.make_move(now),
+            Event::Sequel(request) => ("user", Some(request)),
             Event::Tend(uid) => {
                 self.tended.remove(&uid);
                 let step = |pod| self.kubelets.step(pod, truth, &self.weather, rng, now);
@@ -222,22 +211,6 @@ impl<'j> Run<'j> {
             Event::Of(process, errand) => return self.run_errand(process, errand, now),
         };
         request.map_or(Ok(()), |request| self.act(actor, &request))
-    }
-
-    /// A user or a node writes. It may lose a race, but must make sense.
-    fn act(&mut self, actor: &str, request: &Request) -> Verdict {
-        let reply = self.world.request(request);
-        let (Request { kind, key, action }, version) = (request, self.world.api().version());
-        self.journal.note(
-            self.world.now(),
-            format_args!("{actor} @{version}: {kind} {} {action:?}", key.name),
-        );
-        match reply {
-            Err(failure) if !matches!(failure.code, Some(403 | 409)) => {
-                Err(Rule::Harness.broken(failure))
-            }
-            _ => self.follow(),
-        }
     }
 
     /// Passes the API's latest changes on to the checkers, the kubelets and the watches.
@@ -256,12 +229,7 @@ impl<'j> Run<'j> {
             let (kind, json, is_deletion) =
                 (change.kind, Arc::clone(&change.object.json), change.is_deletion);
             let object = Rc::new(Object::read(kind, &json)?);
-            self.tasks.observe(&self.truth.picture, &object, is_deletion)?;
-            self.history.observe(
-                self.truth.picture.named(kind, object.name()),
-                &object,
-                is_deletion,
-            );
+            self.audit.observe(&self.truth.picture, &object, is_deletion, self.journal)?;
             self.truth.learn(
                 kind,
                 object.name(),
@@ -273,6 +241,11 @@ impl<'j> Run<'j> {
                 watch.queue.push_back((due, News { object, json, is_deletion }));
             }
         }
+        self.tend_idle_pods();
+        Ok(())
+    }
+
+    fn tend_idle_pods(&mut self) {
         let truth = &self.truth.picture;
         let idle = truth.all(Kind::POD).filter(|pod| !self.tended.contains(&pod.metadata.uid));
         let steps: Vec<_> = idle
@@ -284,7 +257,6 @@ impl<'j> Run<'j> {
             self.tended.insert(uid.clone());
             self.schedule(delay, Event::Tend(uid));
         }
-        Ok(())
     }
 
     fn schedule(&mut self, delay: Duration, event: Event) {

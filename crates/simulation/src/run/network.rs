@@ -4,11 +4,12 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rollcall_objects::{Action, Kind, Reply, Request, Time, Version};
+use rollcall_engine::Update;
+use rollcall_objects::{Action, Failure, Kind, Reply, Request, Time, Version};
 
 use super::{Event, Run};
-use crate::check::{History, Knowledge, Object, Picture, Verdict};
-use crate::manager::{Manager, Sent};
+use crate::check::{Knowledge, Landing, Object, Verdict};
+use crate::manager::{List, Manager, Sent};
 use crate::weather::{minutes, up_to};
 
 pub(super) enum Errand {
@@ -16,8 +17,10 @@ pub(super) enum Errand {
     Land(Rc<Sent>, bool),
     /// With what the answer shows of its object, as of which version.
     Answer(Rc<Sent>, Reply, Option<(Version, Option<Rc<Object>>)>),
+    /// The process finds out that versions have gone back.
+    NoticeRestore,
     TakeList(Kind),
-    EndList(Kind, Vec<Arc<str>>, Picture, Version),
+    ListPage(List),
 }
 
 impl Run<'_> {
@@ -39,17 +42,34 @@ impl Run<'_> {
                 }
                 manager.answer(&sent, reply, now);
             }
+            (Errand::NoticeRestore, Some(manager)) => {
+                self.journal.note(now, format_args!("  the restore is noticed"));
+                manager.notice_restore();
+                self.list_all(now);
+            }
             (Errand::TakeList(kind), Some(manager)) => {
                 manager.watches.entry(kind).or_default().queue.clear();
                 let api = self.world.api();
-                let items = api.all(kind).map(|it| Arc::clone(&it.json)).collect();
-                let list = Errand::EndList(kind, items, self.truth.picture.clone(), api.version());
-                let delay = up_to(&mut self.rng, 10 * self.weather.latency_ms);
-                self.schedule(delay, Event::Of(process, list));
+                let (items, truth) =
+                    (api.all(kind).map(Arc::clone).collect(), self.truth.picture.clone());
+                self.await_page(Errand::ListPage(List {
+                    kind,
+                    version: api.version(),
+                    truth,
+                    items,
+                }));
             }
-            (Errand::EndList(kind, items, truth, version), Some(manager)) => {
-                self.journal.note(now, format_args!("  listed {kind} @{version}"));
-                manager.end_list(kind, &items, &truth, version, now);
+            (Errand::ListPage(mut list), Some(manager)) => {
+                let length = self.rng.usize(1..=8).min(list.items.len());
+                let page: Vec<_> = list.items.drain(..length).collect();
+                manager.list_page(&page, &list, now);
+                if list.items.is_empty() {
+                    self.journal
+                        .note(now, format_args!("  listed {} @{}", list.kind, list.version));
+                    manager.end_list(&list, now);
+                } else {
+                    self.await_page(Errand::ListPage(list));
+                }
             }
         }
         Ok(())
@@ -75,7 +95,8 @@ impl Run<'_> {
             truth.picture.iter().find(|it| it.kind == *kind && key.name == it.name()).cloned()
         };
         let old = find(&self.truth);
-        let reply = self.world.request(&sent.request);
+        let refusal = self.refusal(&sent, old.as_deref());
+        let reply = refusal.map_or_else(|| self.world.request(&sent.request), Err);
         self.follow()?;
         let (new, version) = (find(&self.truth), self.followed);
         let outcome = reply.as_ref().err().map_or("ok", |it| &it.message);
@@ -83,41 +104,32 @@ impl Run<'_> {
             self.world.now(),
             format_args!("  {} of {kind} {} lands @{version}: {outcome}", action.verb(), key.name),
         );
-        if reply.as_ref().is_err_and(|it| it.code == Some(403)) {
+        if reply.as_ref().is_err_and(|it| it.message.contains("quota")) {
             self.journal.count("fault: quota refusal");
         }
 
         let mut manager = self.manager.as_mut().filter(|_| process == self.crashes);
-        if reply.is_ok() && *action != Action::Get {
-            self.journal.count("writes");
-            let is_expected =
-                manager.as_mut().is_some_and(|it| it.landed(&sent, version, new.as_ref()));
-            if !is_expected && action.subresource().is_none() {
-                self.history.note_late_write();
-            }
-            let (truth, pair) = (&self.truth.picture, (old.as_deref(), new.as_deref()));
-            if let Some(sort) =
-                self.tasks.judge_write(truth, action, pair, is_expected, self.world.now())?
-            {
-                self.journal.count(sort);
-            }
-            match (action, &old, &new) {
-                // The ownership of claims and Jobs has rules of its own.
-                _ if matches!(*kind, Kind::PERSISTENT_VOLUME_CLAIM | Kind::JOB) => {}
-                (Action::Create(_), _, Some(pod)) if *kind == Kind::POD => {
-                    self.history.judge_pod(&self.truth.picture, pod, manager.is_some())?
-                }
-                (Action::Delete(_), Some(old), _) => History::judge_deletion(sent.writer, old)?,
-                (Action::Patch(_), Some(old), Some(new))
-                    if self.history.judge_patch(sent.writer, old, new)? =>
-                {
-                    self.journal.count("judged: adoption");
-                }
-                _ => {}
-            }
+        let is_write = action.verb() != "get";
+        if reply.is_ok() {
+            let is_expected = is_write
+                && manager
+                    .as_mut()
+                    .is_some_and(|it| it.landed(&sent, version, new.as_ref(), self.world.now()));
+            let landing = Landing {
+                writer: sent.writer,
+                action,
+                old: old.as_deref(),
+                new: new.as_deref(),
+                truth: &self.truth.picture,
+                version,
+                told: manager.as_ref().map(|manager| &manager.told.picture),
+                is_expected,
+                predates_restore: sent.predates_restore,
+                now: self.world.now(),
+            };
+            self.audit.judge(&landing, self.journal)?;
         }
-        if manager.is_some() && *action != Action::Get && self.rng.u8(..100) < self.weather.crashes
-        {
+        if manager.is_some() && is_write && self.rng.u8(..100) < self.weather.crashes {
             self.fault("fault: crash");
             let downtime = up_to(&mut self.rng, 20_000);
             self.crash(downtime);
@@ -132,6 +144,19 @@ impl Run<'_> {
         Ok(())
     }
 
+    fn refusal(&mut self, sent: &Sent, stored: Option<&Object>) -> Option<Failure> {
+        // After a restore an object can get the same version twice, which no client can guard against.
+        if sent.predates_restore
+            && stored.is_some_and(|it| it.metadata.resource_version > self.restored)
+            && matches!(sent.request.action, Action::Patch(_) | Action::PatchStatus(_))
+        {
+            return Some(Failure::refused(409, "Conflict", "modified"));
+        }
+        let refusal = self.webhook.as_mut()?.refusal(&sent.request, stored)?;
+        self.journal.count("fault: lasting refusal");
+        Some(refusal)
+    }
+
     pub(super) fn start(&mut self, now: Time) {
         let mut manager = Manager::start(self.troupe, self.rng.u64(..));
         manager
@@ -139,13 +164,22 @@ impl Run<'_> {
             .values_mut()
             .for_each(|it| it.lag_ms = self.weather.watch_lag_ms(&mut self.rng));
         self.manager = Some(manager);
-        self.kinds.iter().for_each(|kind| self.list(*kind, now));
+        self.list_all(now);
     }
 
-    fn list(&mut self, kind: Kind, now: Time) {
-        self.manager.iter_mut().for_each(|manager| manager.begin_list(kind, now));
+    fn list(&mut self, kind: Kind, beginning: Update<'_>, now: Time) {
+        self.manager.iter_mut().for_each(|manager| manager.begin_list(kind, beginning, now));
+        self.await_page(Errand::TakeList(kind));
+    }
+
+    fn list_all(&mut self, now: Time) {
+        let kinds: Vec<_> = self.manager.iter().flat_map(|it| it.watches.keys().copied()).collect();
+        kinds.into_iter().for_each(|kind| self.list(kind, Update::ListBegan, now));
+    }
+
+    fn await_page(&mut self, errand: Errand) {
         let delay = up_to(&mut self.rng, 10 * self.weather.latency_ms);
-        self.schedule(delay, Event::Of(self.crashes, Errand::TakeList(kind)));
+        self.schedule(delay, Event::Of(self.crashes, errand));
     }
 
     pub(super) fn crash(&mut self, downtime: Duration) {
@@ -156,8 +190,9 @@ impl Run<'_> {
     }
 
     pub(super) fn outage(&mut self, now: Time) {
-        let (kind, pause) =
-            (self.kinds[self.rng.usize(..self.kinds.len())], minutes(&mut self.rng));
+        // Of a kind that the story has.
+        let kinds: Vec<_> = self.truth.picture.iter().map(|object| object.kind).collect();
+        let (Some(kind), pause) = (self.rng.choice(kinds), minutes(&mut self.rng)) else { return };
         let watch = self.manager.as_mut().and_then(|it| it.watches.get_mut(&kind));
         match (self.rng.u8(..5), watch.filter(|watch| !watch.is_listing)) {
             (_, None) => {}
@@ -167,7 +202,7 @@ impl Run<'_> {
             }
             (2 | 3, Some(_)) => {
                 self.fault("fault: watch expired");
-                self.list(kind, now);
+                self.list(kind, Update::RelistBegan, now);
             }
             // Another copy takes over, and what this one had sent arrives when it thaws.
             _ => {
@@ -181,7 +216,7 @@ impl Run<'_> {
         }
     }
 
-    fn fault(&mut self, fault: &'static str) {
+    pub(super) fn fault(&mut self, fault: &'static str) {
         self.journal.count(fault);
         self.journal.note(self.world.now(), format_args!("  {fault}"));
     }

@@ -7,7 +7,8 @@ use fastrand::Rng;
 use rollcall_objects::{Action, DeleteOptions, Kind, Request, Time};
 use serde_json::json;
 
-use super::{BROKEN_IMAGE, FAILING_IMAGE, any, delete, patch_status, request};
+use super::{BROKEN_IMAGE, FAILING_IMAGE, TASK_LABEL, any, delete, patch_status, request};
+use crate::Troupe;
 use crate::check::{Object, Picture};
 use crate::weather::{Weather, up_to};
 
@@ -74,17 +75,32 @@ impl Kubelets {
         Some(patch_status(pod, json!({"phase": "Running", "conditions": ready})))
     }
 
-    /// A pod that serves fails, or stops being ready for a while.
-    pub(crate) fn mishap(truth: &Picture, rng: &mut Rng) -> Option<Request> {
+    /// A pod that serves fails, stops being ready for a while, or is marked for an eviction that never comes.
+    pub(crate) fn mishap(
+        truth: &Picture,
+        troupe: Troupe,
+        rng: &mut Rng,
+        now: Time,
+    ) -> Option<Request> {
         let pod = any(truth, rng, |it| it.kind == Kind::POD && it.is_ready())?;
-        Some(unready(pod, if rng.u8(..3) == 0 { "Failed" } else { "Running" }))
+        Some(match rng.u8(..4) {
+            0 => unready(pod, "Failed"),
+            1 if troupe == Troupe::OptIn => {
+                let mark = json!({"type": "DisruptionTarget", "status": "True", "lastTransitionTime": now});
+                patch_status(pod, json!({"conditions": [pod.holding(&["Ready"]), mark]}))
+            }
+            _ => unready(pod, "Running"),
+        })
     }
 }
 
 fn is_task(pod: &Object) -> bool {
-    pod.label("job-name").is_some()
+    pod.label(TASK_LABEL).is_some()
 }
 
 fn unready(pod: &Object, phase: &str) -> Request {
-    patch_status(pod, json!({"phase": phase, "conditions": [{"type": "Ready", "status": "False"}]}))
+    let mark = pod.holding(&["DisruptionTarget"]).map(|mark| json!(mark));
+    let conditions: Vec<_> =
+        mark.into_iter().chain([json!({"type": "Ready", "status": "False"})]).collect();
+    patch_status(pod, json!({"phase": phase, "conditions": conditions}))
 }

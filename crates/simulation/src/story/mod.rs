@@ -2,6 +2,7 @@
 
 mod kubelets;
 mod manifests;
+mod meddling;
 mod opt_in;
 mod users;
 
@@ -9,7 +10,7 @@ use std::rc::Rc;
 
 use fastrand::Rng;
 pub(crate) use kubelets::Kubelets;
-use rollcall_objects::{Action, DeleteOptions, Key, Kind, Request};
+use rollcall_objects::{Action, DeleteOptions, Key, Kind, Propagation, Request};
 use serde_json::Value;
 pub(crate) use users::Users;
 
@@ -19,6 +20,8 @@ use crate::check::{Object, Picture};
 const BROKEN_IMAGE: &str = "app:broken";
 /// Its pods fail as they start, until the faults stop.
 const FAILING_IMAGE: &str = "app:failing";
+/// A pod with this label runs to an end.
+const TASK_LABEL: &str = "task";
 
 fn request(kind: Kind, name: &str, action: Action) -> Request {
     Request { kind, key: Key::new(if kind.is_namespaced() { "default" } else { "" }, name), action }
@@ -39,6 +42,20 @@ fn patch_status(object: &Object, status: Value) -> Request {
 
 fn delete(object: &Object, how: DeleteOptions) -> Request {
     request(object.kind, object.name(), Action::Delete(how))
+}
+
+fn orphan(owner: &Object) -> Request {
+    delete(
+        owner,
+        DeleteOptions { propagation_policy: Some(Propagation::Orphan), ..DeleteOptions::default() },
+    )
+}
+
+/// Deletes it in any of the three ways.
+fn delete_somehow(object: &Object, rng: &mut Rng) -> Request {
+    let policy =
+        one_of(rng, [Propagation::Background, Propagation::Foreground, Propagation::Orphan]);
+    delete(object, DeleteOptions { propagation_policy: Some(policy), ..DeleteOptions::default() })
 }
 
 fn any<'a>(

@@ -1,13 +1,19 @@
 //! Users, who know the truth and edit at random.
 
+use std::time::Duration;
+
 use fastrand::Rng;
-use rollcall_objects::{DeleteOptions, Kind, Propagation, Request};
-use serde_json::{Value, json};
+use rollcall_api::{Api, Refusal};
+use rollcall_objects::{Action, DeleteOptions, Kind, Request};
+use serde_json::json;
 
 use super::manifests::{self, MOST_REPLICAS, containers};
-use super::{BROKEN_IMAGE, any, create, delete, one_of, opt_in, patch, patch_status};
+use super::{
+    BROKEN_IMAGE, any, create, delete, delete_somehow, meddling, one_of, opt_in, orphan, patch,
+};
 use crate::Troupe;
 use crate::check::{Object, Picture, is_current_daemon};
+use crate::weather::up_to;
 
 const NODES: [&str; 5] = ["n1", "n2", "n3", "n4", "n5"];
 const ROLLBACK_TO: &str = "deprecated.deployment.rollback.to";
@@ -18,13 +24,22 @@ pub(crate) struct Users {
     pub(crate) has_quota: bool,
     /// Whether they also meddle with what the controllers own.
     meddle: bool,
+    /// The creation of each workload, to be sent again.
+    creations: Vec<Request>,
 }
 
 impl Users {
     pub(crate) fn pick(troupe: Troupe, rng: &mut Rng) -> Self {
-        if troupe == Troupe::OptIn {
-            return Self { cast: opt_in::cast(rng), has_quota: rng.u8(..5) == 0, meddle: false };
-        }
+        let cast =
+            if troupe == Troupe::OptIn { opt_in::cast(rng) } else { Self::default_cast(rng) };
+        let creations = cast
+            .iter()
+            .map(|&(kind, name, app)| create(kind, name, manifests::workload(kind, app, rng)))
+            .collect();
+        Self { cast, has_quota: rng.u8(..5) == 0, meddle: rng.bool(), creations }
+    }
+
+    fn default_cast(rng: &mut Rng) -> Vec<(Kind, &'static str, &'static str)> {
         const OFTEN: [Kind; 2] = [Kind::DEPLOYMENT, Kind::DAEMON_SET];
         let kind = |rng: &mut Rng| match rng.u8(..5) {
             0 => one_of(rng, [Kind::REPLICA_SET, Kind::REPLICATION_CONTROLLER]),
@@ -35,16 +50,18 @@ impl Users {
         if rng.u8(..4) == 0 {
             cast.push((kind(rng), "b", one_of(rng, ["a", "a", "b"])));
         }
-        Self { cast, has_quota: rng.u8(..5) == 0, meddle: rng.bool() }
+        cast
     }
 
     pub(crate) fn opening(&self, rng: &mut Rng) -> Vec<Request> {
         let nodes = NODES[..rng.usize(2..=4)].iter().map(|name| node(name)).collect::<Vec<_>>();
-        let workloads = self
-            .cast
-            .iter()
-            .map(|&(kind, name, app)| create(kind, name, manifests::workload(kind, app, rng)));
-        nodes.into_iter().chain(workloads).collect()
+        nodes.into_iter().chain(self.creations.iter().cloned()).collect()
+    }
+
+    /// Revisions as stock would have left them: the same template, under a hash that is not ours.
+    pub(crate) fn inherited_revisions(api: &Api, rng: &mut Rng) -> Result<Vec<Request>, Refusal> {
+        let sets = api.all(Kind::STATEFUL_SET).filter(|_| rng.u8(..3) == 0);
+        sets.map(|set| Ok(opt_in::inherited_revision(&set.key.name, set.value()?))).collect()
     }
 
     pub(crate) fn next_move(&self, truth: &Picture, rng: &mut Rng) -> Option<Request> {
@@ -54,22 +71,52 @@ impl Users {
         };
         match rng.u8(..20) {
             0..=2 if self.has_quota => quota_move(truth, rng),
-            3..=6 if self.meddle => meddling(truth, workload, rng),
+            3..=6 if self.meddle => meddling::next_move(truth, workload, rng),
             7..=8 if kind == Kind::DAEMON_SET => node_move(truth, rng),
             9 => node_move(truth, rng),
             10 => {
                 Some(delete(any(truth, rng, |it| it.kind == Kind::POD)?, DeleteOptions::default()))
             }
+            11 if opt_in::adopts(kind) => Some(orphan(workload)),
+            12..=15 if workload.holding(&["Complete", "Failed"]).is_some() => {
+                Some(delete_somehow(workload, rng))
+            }
             _ => Some(edit(workload, rng)),
         }
     }
 
-    /// The edits that let every workload succeed.
-    pub(crate) fn closing(&self, truth: &Picture) -> Vec<Request> {
+    /// What a user often does soon after a move: makes again, resumes, or reverts a broken image.
+    pub(crate) fn sequel(
+        &self,
+        first: &Request,
+        truth: &Picture,
+        rng: &mut Rng,
+    ) -> Option<(Duration, Request)> {
+        let creation =
+            self.creations.iter().find(|it| (it.kind, &it.key) == (first.kind, &first.key))?;
+        let workload = truth.named(first.kind, &first.key.name).filter(|_| rng.bool())?;
+        let (most_ms, sequel) = match &first.action {
+            Action::Delete(_) => (20_000, creation.clone()),
+            Action::Patch(json) if json.contains(r#""suspend":true"#) => {
+                (5000, patch(workload, json!({"spec": {"suspend": false}})))
+            }
+            Action::Patch(json) if json.contains(BROKEN_IMAGE) => {
+                let template = json!({"spec": containers(workload.image())});
+                (120_000, patch(workload, json!({"spec": {"template": template}})))
+            }
+            _ => return None,
+        };
+        Some((up_to(rng, most_ms / 10) * 10, sequel))
+    }
+
+    /// The edits that let every workload succeed, and that take it off the `escaped` image.
+    pub(crate) fn closing(&self, truth: &Picture, escaped: Option<&str>) -> Vec<Request> {
         let mend = |workload: &Object| {
             let mut change = json!({"metadata": {"annotations": {ROLLBACK_TO: null}}, "spec": opt_in::closing(workload)});
-            if workload.image() == BROKEN_IMAGE {
-                change["spec"]["template"]["spec"] = containers("app:2");
+            let is_escaping = Some(workload.image()) == escaped && workload.kind != Kind::JOB;
+            if workload.image() == BROKEN_IMAGE || is_escaping {
+                let image = if escaped == Some("app:2") { "app:3" } else { "app:2" };
+                change["spec"]["template"]["spec"] = containers(image);
             }
             if workload.spec.paused {
                 change["spec"]["paused"] = false.into();
@@ -81,23 +128,53 @@ impl Users {
         workloads.map(mend).chain(quotas).collect()
     }
 
-    /// Deletes the broken pods that no controller is meant to replace.
+    /// Clears away what no controller is meant to mend.
     pub(crate) fn sweep(truth: &Picture) -> Vec<Request> {
-        let is_kept = |pod: &&Object| {
+        let pods = Self::unwanted_pods(truth).map(|pod| delete(pod, DeleteOptions::default()));
+        let take_back = |object: &Object| match object.kind {
+            Kind::POD if object.is_tracked() => {
+                Some(patch(object, json!({"metadata": {"finalizers": null}})))
+            }
+            Kind::PERSISTENT_VOLUME_CLAIM => {
+                Some(patch(object, json!({"metadata": {"ownerReferences": null}})))
+            }
+            _ => None,
+        };
+        let foreign = truth.iter().filter(|object| object.is_foreign());
+        foreign.filter_map(|object| take_back(object)).chain(pods).collect()
+    }
+
+    /// The broken pods that nobody replaces, those that hold a name which a StatefulSet
+    /// needs, and those whose foreign owner a budget would ask for its size for ever.
+    fn unwanted_pods(truth: &Picture) -> impl Iterator<Item = &Object> {
+        let is_kept = move |pod: &&Object| {
             truth.controller_of(pod).is_some_and(|owner| {
                 owner.image() != BROKEN_IMAGE
                     && (owner.kind != Kind::DAEMON_SET || is_current_daemon(owner, pod))
+                    && (owner.kind != Kind::STATEFUL_SET
+                        || owner.spec.strategy.r#type == "OnDelete")
             })
         };
         let broken =
             truth.all(Kind::POD).filter(|pod| pod.image() == BROKEN_IMAGE && pod.is_active());
-        broken.filter(is_kept).map(|pod| delete(pod, DeleteOptions::default())).collect()
+        let is_in_the_way = move |pod: &&Object| {
+            let is_foreign = |set: &Object| {
+                !set.selects(pod) || pod.controller().is_some() && !set.controls(pod)
+            };
+            let is_guarded =
+                truth.all(Kind::POD_DISRUPTION_BUDGET).any(|budget| budget.selects(pod));
+            !pod.is_deleting()
+                && (truth.all(Kind::STATEFUL_SET).any(|set| set.names(pod) && is_foreign(set))
+                    || pod.is_foreign() && is_guarded)
+        };
+        let strangers = truth.all(Kind::POD).filter(is_in_the_way);
+        broken.filter(is_kept).chain(strangers)
     }
 }
 
 fn edit(workload: &Object, rng: &mut Rng) -> Request {
     let spec = match (rng.u8(..20), workload.kind) {
-        (0, _) => return delete(workload, propagation(rng)),
+        (0, _) => return delete_somehow(workload, rng),
         (_, Kind::STATEFUL_SET | Kind::JOB | Kind::CRON_JOB | Kind::POD_DISRUPTION_BUDGET) => {
             opt_in::edit(workload, rng).into()
         }
@@ -117,51 +194,6 @@ fn edit(workload: &Object, rng: &mut Rng) -> Request {
         _ => json!({"template": {"spec": containers(manifests::image(rng))}}),
     };
     patch(workload, json!({"spec": spec}))
-}
-
-fn meddling(truth: &Picture, workload: &Object, rng: &mut Rng) -> Option<Request> {
-    let is_dependent =
-        |it: &Object| matches!(it.kind, Kind::POD | Kind::REPLICA_SET | Kind::CONTROLLER_REVISION);
-    let target = any(truth, rng, |it| is_dependent(it) && it.name() != workload.name())?;
-    let metadata = |metadata: Value| patch(target, json!({"metadata": metadata}));
-    Some(match rng.u8(..13) {
-        // No controller looks at this, so all that it changes for them is the version.
-        10.. => metadata(json!({"annotations": {"note": rng.u16(..).to_string()}})),
-        0 | 1 => metadata(json!({"labels": {"app": one_of(rng, ["a", "b", "other"])}})),
-        2 => metadata(json!({"ownerReferences": null})),
-        3 => metadata(json!({"ownerReferences": [
-            {"apiVersion": "example.com/v1", "kind": "Foreign", "name": "x", "uid": "x", "controller": true},
-        ]})),
-        4 => delete(target, propagation(rng)),
-        5 => delete(
-            workload,
-            DeleteOptions {
-                propagation_policy: Some(Propagation::Orphan),
-                ..DeleteOptions::default()
-            },
-        ),
-        6 => {
-            let original = any(truth, rng, |it| it.kind == Kind::POD)?;
-            let mut copy = manifests::pod(json!(original.metadata.labels), original.image());
-            copy["spec"]["nodeName"] = any(truth, rng, |it| it.kind == Kind::NODE)?.name().into();
-            create(Kind::POD, &format!("copy-{}", rng.u16(..)), copy)
-        }
-        7 => {
-            let is_rolling = |owner: &Object| owner.spec.strategy.r#type == "RollingUpdate";
-            let set = any(truth, rng, |it| {
-                it.kind == Kind::REPLICA_SET && truth.controller_of(it).is_some_and(is_rolling)
-            })?;
-            patch(set, json!({"spec": {"replicas": rng.u32(..=MOST_REPLICAS)}}))
-        }
-        _ => {
-            let counted = any(truth, rng, |it| it.spec.replicas.is_some())?;
-            let pods = rng.u32(..=MOST_REPLICAS);
-            patch_status(
-                counted,
-                json!({"replicas": pods, "readyReplicas": pods, "availableReplicas": pods}),
-            )
-        }
-    })
 }
 
 fn node_move(truth: &Picture, rng: &mut Rng) -> Option<Request> {
@@ -184,7 +216,12 @@ fn node_move(truth: &Picture, rng: &mut Rng) -> Option<Request> {
 }
 
 fn quota_move(truth: &Picture, rng: &mut Rng) -> Option<Request> {
-    let hard = json!({"pods": rng.u8(..8).to_string(), "count/replicasets.apps": rng.u8(1..5).to_string()});
+    let hard = json!({
+        "pods": rng.u8(..8).to_string(),
+        "count/replicasets.apps": rng.u8(1..5).to_string(),
+        "count/jobs.batch": rng.u8(1..5).to_string(),
+        "persistentvolumeclaims": rng.u8(1..5).to_string(),
+    });
     Some(match truth.all(Kind::RESOURCE_QUOTA).next() {
         None => create(Kind::RESOURCE_QUOTA, "quota", json!({"spec": {"hard": hard}})),
         Some(quota) if rng.bool() => delete(quota, DeleteOptions::default()),
@@ -194,10 +231,4 @@ fn quota_move(truth: &Picture, rng: &mut Rng) -> Option<Request> {
 
 fn node(name: &str) -> Request {
     create(Kind::NODE, name, json!({"metadata": {"labels": {"pool": "main"}}}))
-}
-
-fn propagation(rng: &mut Rng) -> DeleteOptions {
-    let policy =
-        one_of(rng, [Propagation::Background, Propagation::Foreground, Propagation::Orphan]);
-    DeleteOptions { propagation_policy: Some(policy), ..DeleteOptions::default() }
 }

@@ -1,0 +1,92 @@
+//! Every rule that is judged against the truth, behind one face. A backup holds a copy.
+
+use rollcall_objects::{Action, Kind, Time, Version};
+
+use super::claims::Claims;
+use super::history::History;
+use super::revisions::Revisions;
+use super::tasks::Tasks;
+use super::work::Work;
+use super::{Object, Picture, Verdict};
+use crate::Journal;
+
+#[derive(Clone, Default)]
+pub(crate) struct Audit {
+    history: History,
+    tasks: Tasks,
+    work: Work,
+    claims: Claims,
+    revisions: Revisions,
+}
+
+/// A request of the controllers that the server has carried out.
+pub(crate) struct Landing<'a> {
+    /// The kind whose controller sent it.
+    pub(crate) writer: Kind,
+    pub(crate) action: &'a Action,
+    pub(crate) old: Option<&'a Object>,
+    pub(crate) new: Option<&'a Object>,
+    /// The cluster after it, and its version.
+    pub(crate) truth: &'a Picture,
+    pub(crate) version: Version,
+    /// What its sender has been told, if that is alive.
+    pub(crate) told: Option<&'a Picture>,
+    /// Whether its sender is alive, and still waits to learn what came of it.
+    pub(crate) is_expected: bool,
+    /// Whether it was decided on what a restore has undone.
+    pub(crate) predates_restore: bool,
+    pub(crate) now: Time,
+}
+
+impl Audit {
+    /// Judges a change by anyone, given the truth before it.
+    pub(crate) fn observe(
+        &mut self,
+        truth: &Picture,
+        new: &Object,
+        is_deletion: bool,
+        journal: &mut Journal,
+    ) -> Verdict {
+        let old = truth.with_uid(new.uid());
+        self.history.observe(old, new, is_deletion);
+        self.revisions.observe(old, new);
+        self.tasks.observe(truth, new)?;
+        self.work.observe(truth, old, new, &self.history)?;
+        self.claims.observe(new, is_deletion, journal)
+    }
+
+    /// A user is about to change or delete this object.
+    pub(crate) fn note_user_write(&mut self, action: &Action, object: &Object) {
+        match action {
+            Action::Delete(_) => {
+                self.claims.note_user_deletion(object);
+                self.tasks.note_user_deletion(object);
+                self.work.note_user_deletion(object);
+            }
+            Action::Patch(json) if json.contains("labels") || json.contains("ownerReferences") => {
+                self.history.note_meddling(object);
+            }
+            _ => {}
+        }
+    }
+
+    pub(crate) fn judge(&mut self, landing: &Landing<'_>, journal: &mut Journal) -> Verdict {
+        self.claims.note(landing);
+        if landing.action.verb() == "get" {
+            return Ok(());
+        }
+        journal.count("writes");
+        self.history.note(landing);
+        if landing.predates_restore {
+            return Ok(());
+        }
+        let sorts = [
+            self.tasks.judge(landing)?,
+            self.work.judge(landing, &self.history)?,
+            self.revisions.judge(landing, &self.history)?,
+            self.history.judge(landing)?,
+        ];
+        sorts.into_iter().flatten().for_each(|sort| journal.count(sort));
+        Ok(())
+    }
+}

@@ -1,0 +1,68 @@
+//! No revision in use is pruned, and no pod is replaced unless its template was edited.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rollcall_objects::{Action, Kind};
+
+use super::history::History;
+use super::{Judged, Landing, Object, Rule};
+
+/// What has been true so far. Objects are known by their UIDs.
+#[derive(Clone, Default)]
+pub(super) struct Revisions {
+    /// The StatefulSets whose template or size was edited.
+    edited: BTreeSet<String>,
+    /// The owner that each pod was made for.
+    makers: BTreeMap<String, String>,
+}
+
+impl Revisions {
+    pub(super) fn observe(&mut self, old: Option<&Object>, new: &Object) {
+        let uid = || new.uid().to_owned();
+        match (new.kind, old) {
+            (Kind::POD, None) => {
+                self.makers.extend(new.controller().map(|it| (uid(), it.uid.clone())))
+            }
+            (Kind::STATEFUL_SET, Some(old))
+                if old.image() != new.image() || old.replicas() > new.replicas() =>
+            {
+                self.edited.insert(uid());
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn judge(&self, landing: &Landing<'_>, history: &History) -> Judged {
+        let (Action::Delete(_), Some(old)) = (landing.action, landing.old) else { return Ok(None) };
+        let Some(owner) = landing.truth.controller_of(old) else { return Ok(None) };
+        let name = old.name();
+        let has_twin =
+            || landing.truth.of(owner, old.kind).any(|other| other.revision() == old.revision());
+        if old.kind == Kind::CONTROLLER_REVISION && landing.is_expected && !has_twin() {
+            // An orphan that the owner selects is about to be its own.
+            let uses = |pod: &&Object| {
+                pod.revision() == old.revision()
+                    && pod.is_active()
+                    && owner.selects(pod)
+                    && (owner.controls(pod) || pod.controller().is_none())
+                    && !history.is_excused(pod)
+                    && landing.told.is_some_and(|told| told.with_uid(pod.uid()).is_some())
+            };
+            let user = landing.truth.all(Kind::POD).find(uses);
+            if let Some(user) = user.or((owner.status.current_revision == name).then_some(owner)) {
+                return Err(Rule::RevisionInUse
+                    .broken(format!("{name} is pruned while {} uses it", user.name())));
+            }
+            return Ok(Some("judged: revision pruned"));
+        }
+        let is_untouched = owner.kind == Kind::STATEFUL_SET
+            && !self.edited.contains(owner.uid())
+            && self.makers.get(old.uid()).is_some_and(|maker| maker == owner.uid())
+            && !history.is_excused(old);
+        Rule::Restart.require(
+            !is_untouched || !old.is_active(),
+            format_args!("{name} is replaced, though its template was never edited"),
+        )?;
+        Ok(None)
+    }
+}
