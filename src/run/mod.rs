@@ -174,6 +174,8 @@ async fn serve(
     }));
     let of_every_kind: Vec<_> =
         selection.support.iter().copied().filter(|it| it.reads_every_kind()).collect();
+    let has_collectors = !of_every_kind.is_empty();
+    let mut collectors = pin!(support::follow_kinds(&of_every_kind, server, limit, &mandate));
     let campaign = async {
         let Some(election) = election else { return std::future::pending().await };
         election.campaign(server, &mandate).await
@@ -184,16 +186,20 @@ async fn serve(
         cause = campaign => bail!("lost the lease: {cause}; start rollcall again, and it stands by"),
         _ = signals.next() => tracing::info!("stopping on a signal"),
         _ = &mut controllers => return Ok(()),
-        result = support::follow_kinds(&of_every_kind, server, limit, &mandate) => return result,
+        result = &mut collectors, if has_collectors => return result.map(drop),
         never = health::serve(listener, server.clone(), mandate.clone(), lease_name) => match never {},
     }
 
     mandate.stop();
-    let marks = match controllers.await {
-        Legacy::Marks(marks) => Some(marks),
-        Legacy::Unknown => None,
+    let collectors = async { if has_collectors { collectors.await } else { Ok(Legacy::Unknown) } };
+    let (legacy, of_collectors) = tokio::join!(controllers, collectors);
+    let marks = match (legacy, of_collectors?) {
         // Keeping the lease gives those writes time to land before another copy acts.
-        Legacy::WritesAdrift => bail!("some writes got no answer, so the lease is left to expire"),
+        (Legacy::WritesAdrift, _) | (_, Legacy::WritesAdrift) => {
+            bail!("some writes got no answer, so the lease is left to expire")
+        }
+        (Legacy::Marks(marks), _) => Some(marks),
+        (Legacy::Unknown, _) => None,
     };
     let Some(election) = election else { return Ok(()) };
     election

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use rollcall_client::{Mandate, RateLimit, Server, drive, wall_clock};
+use rollcall_client::{Legacy, Mandate, RateLimit, Server, drive, wall_clock};
 use rollcall_engine::Engine;
 use rollcall_objects::{Action, Key, Kind, Request};
 use rollcall_support::{SIMULATED_LABEL, SupportController, Surroundings, simulated_node};
@@ -26,16 +26,13 @@ pub(super) fn surroundings(server: &Server, broken_images: Vec<String>) -> Surro
 }
 
 /// Runs the controllers that read every kind, afresh whenever a kind comes or goes.
-/// Ends only if they cannot start.
+/// Ends if they cannot start, or once the mandate is stopped.
 pub(super) async fn follow_kinds(
     controllers: &[SupportController],
     server: &Server,
     limit: RateLimit,
     mandate: &Mandate,
-) -> Result<()> {
-    if controllers.is_empty() {
-        return std::future::pending().await;
-    }
+) -> Result<Legacy> {
     let mut surroundings = surroundings(server, Vec::new());
     let mut engine_for = |kinds: &BTreeSet<Kind>| {
         surroundings.kinds = kinds.iter().copied().collect();
@@ -43,11 +40,11 @@ pub(super) async fn follow_kinds(
         controllers.iter().for_each(|controller| controller.add_to(&mut engine, &surroundings));
         engine
     };
-    let mut kinds = server.discover_kinds().await?;
+    let mut kinds = server.discover_kinds(&BTreeSet::new()).await?;
     server.check_permissions(engine_for(&kinds).permissions()).await?;
     loop {
         tokio::select! {
-            _ = drive(engine_for(&kinds), server, limit, mandate, |_| {}) => return Ok(()),
+            legacy = drive(engine_for(&kinds), server, limit, mandate, |_| {}) => return Ok(legacy),
             other = other_kinds(server, &kinds) => kinds = other,
         }
     }
@@ -56,7 +53,7 @@ pub(super) async fn follow_kinds(
 async fn other_kinds(server: &Server, known: &BTreeSet<Kind>) -> BTreeSet<Kind> {
     loop {
         tokio::time::sleep(DISCOVERY_INTERVAL).await;
-        match server.discover_kinds().await {
+        match server.discover_kinds(known).await {
             Ok(kinds) if kinds != *known => return kinds,
             Ok(_) => {}
             Err(error) => tracing::debug!("cannot look for new kinds: {error}"),

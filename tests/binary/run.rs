@@ -63,6 +63,14 @@ fn each_message_names_the_cause_and_the_remedy() {
         ("empty", ""),
         ("bare", &*bare),
         ("typo", &*typo),
+        ("password", &kubeconfig.replace("http://", "http://me:hunter2@")),
+        (
+            "both",
+            &kubeconfig.replace(
+                "{server:",
+                "{insecure-skip-tls-verify: true, certificate-authority: empty, server:",
+            ),
+        ),
     ];
     for (arguments, cause, remedy) in [
         ("run", "found no kubeconfig", "set KUBECONFIG"),
@@ -73,6 +81,8 @@ fn each_message_names_the_cause_and_the_remedy() {
         ("run --kubeconfig bare", &address, "https://"),
         ("run --kubeconfig typo", "no user \"you\"", "mend it"),
         ("run --kubeconfig config", &address, "check that it is running"),
+        ("run --kubeconfig password", &address, "check that it is running"),
+        ("run --kubeconfig both", "insecure-skip-tls-verify", "mend it"),
         ("run --controllers deploymnet", "unknown controller \"deploymnet\"", "deployment"),
         ("run --controllers -daemonset", "no controller is turned on", "'*,-daemonset'"),
         ("run --kube-api-qps -1", "--kube-api-qps", "greater than 0"),

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use futures_util::future::try_join_all;
+use futures_util::future::join_all;
+use http::Method;
 use rollcall_objects::Kind;
 use serde::Deserialize;
 
+use crate::failure::broken;
 use crate::{Error, Server};
 
 #[derive(Deserialize)]
@@ -37,14 +39,26 @@ struct Resource {
 
 impl Server {
     /// Every kind that can be watched and deleted, in its group's preferred version.
-    pub async fn discover_kinds(&self) -> Result<BTreeSet<Kind>, Error> {
+    /// A group that does not answer, such as a dead metrics server, keeps its `known` kinds.
+    pub async fn discover_kinds(&self, known: &BTreeSet<Kind>) -> Result<BTreeSet<Kind>, Error> {
         let Groups { groups } = self.ask("/apis").await?;
-        let paths = groups.iter().map(|it| format!("/apis/{}", it.preferred_version.group_version));
-        let lists = paths
-            .chain(["/api/v1".to_owned()])
-            .map(async |path| self.ask::<Resources>(&path).await);
+        let mut lists = vec![self.ask::<Resources>("/api/v1").await?];
+        let versions = groups.iter().map(|group| &group.preferred_version.group_version);
+        let replies = versions.map(async |version| {
+            let reply = self.fetch(Method::GET, &format!("/apis/{version}"), String::new()).await;
+            (version, reply.and_then(|reply| serde_json::from_str(&reply).map_err(broken)))
+        });
         let mut kinds = BTreeSet::new();
-        for Resources { group_version, resources } in try_join_all(lists).await? {
+        for (version, reply) in join_all(replies).await {
+            match reply {
+                Ok(list) => lists.push(list),
+                Err(failure) => {
+                    tracing::debug!("cannot discover the kinds of {version}: {failure}");
+                    kinds.extend(known.iter().filter(|kind| kind.api_version() == version));
+                }
+            }
+        }
+        for Resources { group_version, resources } in lists {
             let is_usable = |it: &&Resource| {
                 ["watch", "delete"].iter().all(|verb| it.verbs.iter().any(|it| it == verb))
             };

@@ -139,7 +139,9 @@ async fn lead(
                 outlet.limiter.take(instant);
                 outlet.in_flight += 1;
                 let server = outlet.server.clone();
-                replies.push(async move { (index, ticket, server.execute(request).await) });
+                replies.push(async move {
+                    (index, ticket, mandate.guard(server.execute(request)).await)
+                });
             }
         }
         let deadline = engine.next_deadline().filter(|_| !is_in_doubt);

@@ -13,8 +13,6 @@ use crate::server::{PROTOBUF, read_bytes};
 
 /// One wild `Retry-After` must not halt a watch or a workload for good.
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(300);
-/// The reason of a failure that came before any of the request had left.
-const NOT_SENT: &str = "NotSent";
 
 /// A failure below HTTP, or a reply that makes no sense.
 pub(crate) fn broken(error: impl std::error::Error + 'static) -> Failure {
@@ -27,14 +25,6 @@ pub(crate) fn broken(error: impl std::error::Error + 'static) -> Failure {
         Some(ErrorKind::UnexpectedEof) => Failure::unanswered("the connection was closed"),
         _ => Failure::unanswered(cause.to_string()),
     }
-}
-
-pub(crate) fn not_sent(failure: Failure) -> Failure {
-    Failure { reason: NOT_SENT.into(), ..failure }
-}
-
-pub(crate) fn was_not_sent(failure: &Failure) -> bool {
-    failure.code.is_none() && failure.reason == NOT_SENT
 }
 
 /// Whether the same request may well succeed later.

@@ -28,15 +28,13 @@ pub(crate) struct Pager<'a> {
     kind: Kind,
     scope: Scope<'a>,
     format: &'static str,
-    /// 0 is for no limit.
-    limit: u32,
+    is_paged: bool,
     continue_token: String,
 }
 
 impl<'a> Pager<'a> {
     pub(crate) fn new(kind: Kind, scope: Scope<'a>, format: &'static str) -> Self {
-        let limit = if format == JSON { JSON_PAGE } else { PROTOBUF_PAGE };
-        Self { kind, scope, format, limit, continue_token: String::new() }
+        Self { kind, scope, format, is_paged: true, continue_token: String::new() }
     }
 
     /// Whether the next page is the first, and so shows a later state than any page before it.
@@ -57,10 +55,15 @@ impl<'a> Pager<'a> {
     where
         F: Future<Output = Result<(), Failure>>,
     {
+        // If one page for everything fails too, pages get another try.
+        let limit = match std::mem::replace(&mut self.is_paged, true) {
+            false => 0,
+            true if self.format == JSON => JSON_PAGE,
+            true => PROTOBUF_PAGE,
+        };
         let path = format!(
-            "{}?limit={}&fieldSelector={}&continue={}",
+            "{}?limit={limit}&fieldSelector={}&continue={}",
             collection_path(self.kind, self.scope.namespace),
-            self.limit,
             escape(self.scope.fields),
             escape(&self.continue_token)
         );
@@ -76,7 +79,7 @@ impl<'a> Pager<'a> {
                 if !self.is_at_start()
                     && (is_expired(&failure) || is_from_the_future(&failure)) =>
             {
-                self.limit = 0;
+                self.is_paged = false;
                 self.start_over();
                 Ok(None)
             }

@@ -1,9 +1,12 @@
 //! Whether this process may write. Every request of a controller passes this one gate.
 
 use std::collections::BTreeMap;
+use std::future::poll_fn;
+use std::pin::pin;
+use std::task::Poll;
 use std::time::{Instant, SystemTime};
 
-use rollcall_objects::Version;
+use rollcall_objects::{Failure, Reply, Version};
 use tokio::sync::watch;
 
 /// For each resource, such as `replicasets.apps`, the latest version that a leader wrote.
@@ -55,6 +58,17 @@ impl Mandate {
     /// Whether it holds at this instant.
     pub fn is_in_force(&self) -> bool {
         self.has_led() && !self.has_lapsed()
+    }
+
+    /// Abandons a request once the mandate has lapsed, so that one which has waited for a
+    /// connection or a credential does not leave after that.
+    pub(crate) async fn guard(&self, request: impl Future<Output = Reply>) -> Reply {
+        let mut request = pin!(request);
+        poll_fn(|context| match self.has_lapsed() {
+            true => Poll::Ready(Err(Failure::unanswered("the lease was not renewed in time"))),
+            false => request.as_mut().poll(context),
+        })
+        .await
     }
 
     pub(crate) fn has_led(&self) -> bool {

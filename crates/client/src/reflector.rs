@@ -19,6 +19,8 @@ use crate::{Scope, Server};
 const WATCH_SECONDS: Range<u64> = 300..600;
 /// How far from its time a watch may end, and still have been ended by the server's timer.
 const ON_TIME: Duration = Duration::from_secs(2);
+/// As in client-go, a watch that ends this soon and brings nothing has failed.
+const VERY_SHORT_WATCH: Duration = Duration::from_secs(1);
 /// After so many failures in a row, a watch or a later page is given up for a new list.
 const FAILURES_PER_RELIST: u32 = 6;
 const BACKOFF: Backoff = Backoff { first: Duration::from_millis(250), cap: Duration::from_secs(5) };
@@ -63,6 +65,8 @@ pub(crate) struct Reflector {
     /// How far the list and the watch have come.
     reached: Version,
     failures: u32,
+    /// Lists in a row that no working watch has followed.
+    relists: u32,
     /// Whether the server may have been away since the last list or watch.
     has_lost_touch: bool,
     is_up: bool,
@@ -85,6 +89,7 @@ impl Reflector {
             engine,
             reached: Version::default(),
             failures: 0,
+            relists: 0,
             has_lost_touch: false,
             is_up: true,
             is_reported: false,
@@ -150,7 +155,8 @@ impl Reflector {
                     self.timeline.doubt();
                 }
                 self.confirm_timeline().await;
-                sleep(BACKOFF.first).await;
+                self.relists = self.relists.saturating_add(1);
+                sleep(BACKOFF.after(self.relists)).await;
                 return is_expired(&failure);
             }
             if !failure.is_throttling() {
@@ -158,7 +164,8 @@ impl Reflector {
                 self.timeline.doubt_unless_watched();
             }
             self.back_off(&failure).await;
-            if failure.code.is_some() && self.failures >= FAILURES_PER_RELIST {
+            let list_may_help = !failure.was_not_sent() && !failure.is_throttling();
+            if list_may_help && self.failures >= FAILURES_PER_RELIST {
                 self.confirm_timeline().await;
                 return true;
             }
@@ -171,21 +178,22 @@ impl Reflector {
         let events = within(REQUEST_TIMEOUT, opening).await?;
         let opened = Instant::now();
         self.confirm_timeline().await;
-        let _open = self.timeline.open_watch();
+        let (open, start) = (self.timeline.open_watch(), self.reached);
         self.set_up(true);
         if std::mem::take(&mut self.is_reported) {
             tracing::info!("following {} again", self.kind.plural());
         }
         let outcome = within(lifetime + REQUEST_TIMEOUT, self.forward(events)).await;
+        if self.reached == start && opened.elapsed() < VERY_SHORT_WATCH {
+            return outcome.and(Err(Failure::unanswered("the watch ended at once")));
+        }
+        (self.failures, self.relists) = (0, 0);
         let on_time = sent + lifetime - ON_TIME..opened + lifetime + ON_TIME;
         if outcome.as_ref().map_or_else(is_expired, |()| on_time.contains(&Instant::now())) {
             return outcome;
         }
-        self.timeline.doubt();
+        open.broke();
         self.set_up(false);
-        if opened.elapsed() > BACKOFF.cap {
-            self.failures = 0;
-        }
         outcome?;
         // A server that is shutting down ends each watch at once.
         sleep(BACKOFF.first.saturating_sub(opened.elapsed())).await;
@@ -204,9 +212,8 @@ impl Reflector {
                 Event::Bookmark => Delta::Bookmark(version),
             })
             .await?;
-            (self.reached, self.failures) = (version, 0);
+            self.reached = version;
         }
-        self.failures = 0;
         Ok(())
     }
 

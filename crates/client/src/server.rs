@@ -13,7 +13,7 @@ use serde_json::json;
 
 use crate::Metrics;
 pub(crate) use crate::failure::broken;
-use crate::failure::{not_sent, refusal, within};
+use crate::failure::{refusal, within};
 use crate::transport::Transport;
 
 /// The server gives up on a request after 60 s. Waiting longer than that means that a write we
@@ -127,7 +127,7 @@ impl Server {
             .header(ACCEPT, accept)
             .header(USER_AGENT, AGENT)
             .body(body.into())
-            .map_err(|cause| not_sent(broken(cause)))?;
+            .map_err(|cause| broken(cause).not_sent())?;
         let method = request.method().clone();
         let (sent, response) = (Instant::now(), self.transport.send(request).await);
         let host = self.url.split('/').nth(2).unwrap_or_default();

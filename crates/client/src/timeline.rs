@@ -2,7 +2,7 @@
 //!
 //! Versions cannot tell. A watch from the future is silent, and once the restored etcd has
 //! overtaken us the same watch works, or expires like any other. But a restore breaks every watch.
-//! So when one breaks, we ask the server to replay a change that we saw earlier, the *witness*:
+//! So when the oldest breaks, we ask the server to replay a change that we saw, the *witness*:
 //!
 //! ```text
 //! we saw:    pod A changes at version 70
@@ -11,24 +11,24 @@
 //! any other: silence, 410, another change    everything is listed afresh
 //! ```
 //!
-//! A server replays only what has happened since it started, so one witness vouches for all kinds.
+//! The newest witness decides, since an older one may be in the backup too.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use futures_util::StreamExt;
-use futures_util::stream::FuturesUnordered;
+use futures_util::stream::FuturesOrdered;
 use rollcall_engine::Backoff;
 use rollcall_objects::{Failure, Identity, Kind, Version};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::Server;
-use crate::failure::{is_expired, is_from_the_future, was_not_sent, within};
+use crate::failure::{is_expired, is_from_the_future, within};
 use crate::reading::Events;
 
-/// More than one, since the watch of one kind may be late or refused.
+/// More than one, since the watch of one kind may be refused, or have a short history.
 const WITNESSES_ASKED: usize = 3;
 const OPEN_TIMEOUT: Duration = Duration::from_secs(15);
 /// A server that has the change sends it at once.
@@ -47,11 +47,13 @@ struct State {
     witnesses: BTreeMap<Kind, Identity>,
     doubts_raised: u64,
     doubts_settled: u64,
-    open_watches: usize,
+    /// Numbered in the order of their opening.
+    open_watches: BTreeSet<u64>,
+    watches_opened: u64,
 }
 
 /// While it lives, a restore cannot pass unnoticed.
-pub(crate) struct OpenWatch(Timeline);
+pub(crate) struct OpenWatch(Timeline, u64);
 
 impl State {
     fn is_in_doubt(&self) -> bool {
@@ -74,7 +76,7 @@ impl Timeline {
 
     /// For a watch that cannot be opened. Any other that is open would break in a restore.
     pub(crate) fn doubt_unless_watched(&self) {
-        if self.0.borrow().open_watches == 0 {
+        if self.0.borrow().open_watches.is_empty() {
             self.doubt();
         }
     }
@@ -89,8 +91,12 @@ impl Timeline {
     }
 
     pub(crate) fn open_watch(&self) -> OpenWatch {
-        self.quietly(|state| state.open_watches += 1);
-        OpenWatch(self.clone())
+        let number = self.0.borrow().watches_opened;
+        self.quietly(|state| {
+            state.open_watches.insert(number);
+            state.watches_opened += 1;
+        });
+        OpenWatch(self.clone(), number)
     }
 
     /// Settles each doubt that is raised. Ends with the first that the server cannot dispel.
@@ -114,20 +120,19 @@ impl Timeline {
         for round in 1..u32::MAX {
             // The connections that we have may be dead.
             let server = server.with_own_connections();
-            let mut replays: FuturesUnordered<_> =
+            let mut replays: FuturesOrdered<_> =
                 witnesses.iter().map(|(kind, change)| replays(&server, *kind, change)).collect();
             let mut trouble = None;
             while let Some(outcome) = replays.next().await {
                 match outcome {
-                    Ok(true) => return true,
-                    Err(failure) if !is_expired(&failure) && !is_from_the_future(&failure) => {
-                        trouble = Some(failure);
-                    }
-                    _ => {}
+                    Ok(is_the_same) => return is_the_same,
+                    Err(failure) if is_from_the_future(&failure) => return false,
+                    Err(failure) if is_expired(&failure) => {}
+                    Err(failure) => trouble = Some(failure),
                 }
             }
             let Some(failure) = trouble else { break };
-            if !was_not_sent(&failure)
+            if !failure.was_not_sent()
                 && refused_since.get_or_insert_with(Instant::now).elapsed() > REFUSAL_TIMEOUT
             {
                 break;
@@ -152,9 +157,20 @@ impl Timeline {
     }
 }
 
+impl OpenWatch {
+    /// Raises a doubt, unless an older watch is still open, which a restore would break too.
+    pub(crate) fn broke(self) {
+        if self.0.0.borrow().open_watches.first() == Some(&self.1) {
+            self.0.doubt();
+        }
+    }
+}
+
 impl Drop for OpenWatch {
     fn drop(&mut self) {
-        self.0.quietly(|state| state.open_watches -= 1);
+        self.0.quietly(|state| {
+            state.open_watches.remove(&self.1);
+        });
     }
 }
 

@@ -144,6 +144,8 @@ pub struct Failure {
 }
 
 impl Failure {
+    const NOT_SENT: &str = "NotSent";
+
     /// An answer from the server.
     pub fn refused(code: u16, reason: &str, message: impl Into<String>) -> Self {
         Self { code: Some(code), reason: reason.into(), ..Self::unanswered(message) }
@@ -154,9 +156,19 @@ impl Failure {
         Self { message: message.into(), ..Self::default() }
     }
 
+    /// Marks one that came before any of the request had left, such as a refused connection.
+    pub fn not_sent(self) -> Self {
+        Self { reason: Self::NOT_SENT.into(), ..self }
+    }
+
+    /// Whether the server never saw the request.
+    pub fn was_not_sent(&self) -> bool {
+        self.code.is_none() && self.reason == Self::NOT_SENT
+    }
+
     /// Whether a write may have been applied all the same, or may yet be.
     pub fn leaves_doubt(&self) -> bool {
-        self.code.is_none_or(|code| code >= 500 || code == 408)
+        !self.was_not_sent() && self.code.is_none_or(|code| code >= 500 || code == 408)
     }
 
     /// Whether the server may still be working on it, so that no read can tell how it ends.

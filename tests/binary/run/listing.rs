@@ -105,15 +105,15 @@ async fn controllers_go_on_while_an_expired_watch_is_listed_again() {
     assert!(attempts[4] > relisted);
 }
 
-/// The watch of pods is cut once the controller is at work.
-fn cutting_a_watch(replay: fn(&Call<'_>) -> Answer) -> Mock {
+/// Every watch is cut once the controller is at work.
+fn cutting_the_watches(replay: fn(&Call<'_>) -> Answer) -> Mock {
     let creations = AtomicUsize::new(0);
     Mock::start(move |call| match (call.name, call.count) {
         (CREATE_POD, count) => {
             creations.store(count, Ordering::Relaxed);
             refusal(403)
         }
-        (WATCH_PODS, 1) => {
+        (name, 1) if name.ends_with("?watch") => {
             while creations.load(Ordering::Relaxed) == 0 {
                 std::thread::sleep(std::time::Duration::from_millis(10));
             }
@@ -126,7 +126,7 @@ fn cutting_a_watch(replay: fn(&Call<'_>) -> Answer) -> Mock {
 
 #[tokio::test]
 async fn a_cut_watch_costs_no_list_if_the_server_replays_what_was_seen() {
-    let mock = cutting_a_watch(usual_answer);
+    let mock = cutting_the_watches(usual_answer);
     let copy = mock.run(ALONE);
     mock.arrivals::<2>(WATCH_PODS).await;
     copy.shows("/readyz", "200 OK").await;
@@ -141,9 +141,25 @@ async fn every_kind_is_listed_afresh_if_the_server_has_another_history() {
         |_| Answer::Events(vec![json!({"type": "ADDED", "object": replica_set("other")})]),
     ];
     for replay in replays {
-        let mock = cutting_a_watch(replay);
+        let mock = cutting_the_watches(replay);
         let _copy = mock.run(ALONE);
         mock.arrivals::<2>(LIST_SETS).await;
         mock.arrivals::<2>(LIST_PODS).await;
     }
+}
+
+#[tokio::test]
+async fn a_watch_that_keeps_ending_at_once_costs_a_list_of_its_own_kind_only() {
+    let mock = Mock::start(|call| match call.name {
+        WATCH_PODS if call.count == 1 => {
+            std::thread::sleep(std::time::Duration::from_secs(1));
+            Answer::Cut
+        }
+        WATCH_PODS => Answer::Cut,
+        WATCH_SETS if call.number("resourceVersion") < Some(9) => refusal(410),
+        _ => usual_answer(call),
+    });
+    let _copy = mock.run(ALONE);
+    mock.arrivals::<2>(LIST_PODS).await;
+    assert_eq!(mock.count(LIST_SETS), 1);
 }

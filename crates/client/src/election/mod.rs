@@ -16,7 +16,7 @@ use rollcall_objects::{Action, Failure, Key, Kind, Reply, Request};
 use tokio::time::sleep;
 
 use self::machine::{Elector, Lease, Move};
-use crate::failure::{broken, is_transient, was_not_sent, within};
+use crate::failure::{broken, is_transient, within};
 use crate::server::{JSON_PATCH, object_path};
 use crate::{Mandate, Marks, Server, wall_clock};
 
@@ -90,7 +90,7 @@ impl Election {
                 match attempt().await {
                     // A renewal was still on its way.
                     Err(failure) if failure.is_conflict() => {}
-                    Err(failure) if is_transient(&failure) && !was_not_sent(&failure) => {
+                    Err(failure) if is_transient(&failure) && !failure.was_not_sent() => {
                         sleep(self.pause_after(&failure)).await;
                     }
                     outcome => return outcome,

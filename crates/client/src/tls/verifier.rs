@@ -14,7 +14,7 @@ use rustls::{CertificateError, DigitallySignedStruct, Error, RootCertStore, Sign
 use x509_cert::Certificate;
 use x509_cert::der::oid::db::rfc5280::{ANY_EXTENDED_KEY_USAGE, ID_KP_SERVER_AUTH};
 use x509_cert::der::{Any, Decode, Encode};
-use x509_cert::ext::pkix::{BasicConstraints, ExtendedKeyUsage, NameConstraints};
+use x509_cert::ext::pkix::{BasicConstraints, ExtendedKeyUsage, KeyUsage, NameConstraints};
 
 use super::certificates;
 use super::signatures::ALGORITHMS;
@@ -57,7 +57,12 @@ impl ServerCertVerifier for Verifier {
             Self::Insecure => return Ok(ServerCertVerified::assertion()),
         };
         let (parsed, mut roots) = (ParsedCertificate::try_from(leaf)?, RootCertStore::empty());
-        roots.add_parsable_certificates(trusted.iter().cloned());
+        let issuers: Vec<_> = trusted.iter().filter(|root| may_issue(root, now)).collect();
+        roots.add_parsable_certificates(issuers.iter().copied().cloned());
+        let is_vouched_for = |certificate: &Certificate| {
+            let has_issued = |root: &&CertificateDer<'_>| check_issuer(root, certificate).is_some();
+            trusted.contains(leaf) || is_authority(certificate) && issuers.iter().any(has_issued)
+        };
         verify_server_cert_signed_by_trust_anchor(
             &parsed,
             &roots,
@@ -66,7 +71,7 @@ impl ServerCertVerifier for Verifier {
             ALGORITHMS.all,
         )
         .or_else(|refusal| match Certificate::from_der(leaf) {
-            Ok(certificate) if trusted.iter().any(|root| vouches(root, leaf, &certificate)) => {
+            Ok(certificate) if is_vouched_for(&certificate) => {
                 check_dates_and_purpose(&certificate, now).map_err(Error::from)
             }
             // webpki would blame the mark, though that is not why we refuse it.
@@ -108,9 +113,17 @@ impl ServerCertVerifier for Verifier {
     }
 }
 
-/// Whether the root is this very certificate, or has signed one that webpki refuses for its mark.
-fn vouches(root: &[u8], leaf: &[u8], parsed_leaf: &Certificate) -> bool {
-    root == leaf || is_authority(parsed_leaf) && check_issuer(root, parsed_leaf).is_some()
+/// webpki looks only at a root's name and key. Go also wants it in date, and allowed to sign.
+fn may_issue(root: &[u8], now: UnixTime) -> bool {
+    // Some old public roots break rules of the format that only this parser holds them to.
+    let Ok(root) = Certificate::from_der(root) else { return true };
+    let fields = root.tbs_certificate();
+    let may_sign = fields
+        .get_extension::<KeyUsage>()
+        .is_ok_and(|usage| usage.is_none_or(|(_, usage)| usage.key_cert_sign()));
+    (is_authority(&root) || fields.extensions().is_none())
+        && may_sign
+        && check_dates(&root, now).is_ok()
 }
 
 fn is_authority(certificate: &Certificate) -> bool {
@@ -123,8 +136,7 @@ fn check_issuer(root: &[u8], leaf: &Certificate) -> Option<()> {
     let (issuer, signed) = (root.tbs_certificate(), leaf.tbs_certificate());
     // Only webpki can apply name constraints.
     let is_unconstrained = matches!(issuer.get_extension::<NameConstraints>(), Ok(None));
-    let may_sign = is_authority(&root) || issuer.extensions().is_none();
-    (may_sign && is_unconstrained && issuer.subject() == signed.issuer()).then_some(())?;
+    (is_unconstrained && issuer.subject() == signed.issuer()).then_some(())?;
 
     let key = issuer.subject_public_key_info();
     let [key_id, signature_id] = [&key.algorithm, leaf.signature_algorithm()].map(Any::encode_from);
@@ -137,30 +149,52 @@ fn check_issuer(root: &[u8], leaf: &Certificate) -> Option<()> {
     algorithm.verify_signature(key, &signed.to_der().ok()?, signature).ok()
 }
 
+fn check_dates(certificate: &Certificate, now: UnixTime) -> Result<(), CertificateError> {
+    let (validity, now) = (certificate.tbs_certificate().validity(), now.as_secs());
+    if now < validity.not_before.to_unix_duration().as_secs() {
+        Err(CertificateError::NotValidYet)
+    } else if now > validity.not_after.to_unix_duration().as_secs() {
+        Err(CertificateError::Expired)
+    } else {
+        Ok(())
+    }
+}
+
 fn check_dates_and_purpose(leaf: &Certificate, now: UnixTime) -> Result<(), CertificateError> {
-    let (leaf, now) = (leaf.tbs_certificate(), now.as_secs());
-    let purposes = leaf.get_extension().map_err(|_| CertificateError::BadEncoding)?;
+    check_dates(leaf, now)?;
+    let purposes = leaf.tbs_certificate().get_extension();
+    let purposes = purposes.map_err(|_| CertificateError::BadEncoding)?;
     let may_serve = purposes.is_none_or(|(_, ExtendedKeyUsage(purposes))| {
         purposes.contains(&ID_KP_SERVER_AUTH) || purposes.contains(&ANY_EXTENDED_KEY_USAGE)
     });
-    if now < leaf.validity().not_before.to_unix_duration().as_secs() {
-        Err(CertificateError::NotValidYet)
-    } else if now > leaf.validity().not_after.to_unix_duration().as_secs() {
-        Err(CertificateError::Expired)
-    } else if may_serve {
-        Ok(())
-    } else {
-        Err(CertificateError::InvalidPurpose)
-    }
+    if may_serve { Ok(()) } else { Err(CertificateError::InvalidPurpose) }
 }
 
 #[cfg(test)]
 mod tests {
     use std::time::Duration;
 
-    use rcgen::{BasicConstraints, CertificateParams, IsCa, KeyPair, date_time_ymd};
+    use rcgen::{BasicConstraints, CertificateParams, IsCa, Issuer, KeyPair, date_time_ymd};
 
     use super::*;
+
+    #[test]
+    fn only_an_authority_that_is_in_date_vouches_for_another_certificate() {
+        let authority = IsCa::Ca(BasicConstraints::Unconstrained);
+        for (is_ca, last_year, is_trusted) in
+            [(authority, 4000, true), (authority, 1980, false), (IsCa::ExplicitNoCa, 4000, false)]
+        {
+            let (mut params, key) = (CertificateParams::default(), KeyPair::generate().unwrap());
+            (params.is_ca, params.not_after) = (is_ca, date_time_ymd(last_year, 1, 1));
+            let root = params.self_signed(&key).unwrap();
+            let leaf = CertificateParams::new(["server.test".to_owned()]).unwrap();
+            let leaf = leaf.signed_by(&KeyPair::generate().unwrap(), &Issuer::new(params, key));
+            let verifier = Verifier::trusting(Source::Inline(root.pem().into())).unwrap();
+            let (leaf, name) = (leaf.unwrap(), "server.test".try_into().unwrap());
+            let verdict = verifier.verify_server_cert(leaf.der(), &[], &name, &[], UnixTime::now());
+            assert_eq!(verdict.is_ok(), is_trusted, "{is_ca:?} until {last_year}");
+        }
+    }
 
     #[test]
     fn a_certificate_that_is_its_own_authority_holds_only_between_its_dates() {

@@ -4,6 +4,7 @@
 
 mod dialer;
 
+use std::net::IpAddr;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -21,7 +22,7 @@ use rustls::sign::CertifiedKey;
 
 use self::dialer::{Dialer, proxy_for};
 use crate::auth::{Authenticator, impersonation_headers};
-use crate::failure::{broken, not_sent};
+use crate::failure::broken;
 use crate::reloading::Source;
 use crate::tls::{Verifier, client_config};
 
@@ -61,14 +62,23 @@ impl Endpoint {
         authority: Option<Source>,
     ) -> Result<Self, String> {
         let server = cluster.server.as_deref().ok_or("its cluster has no server")?;
+        let server = without_password(server);
         let url: Uri = server.parse().map_err(|cause| format!("the server {server}: {cause}"))?;
-        if !matches!(url.scheme_str(), Some("http" | "https")) {
-            return Err(format!("the server {url} must begin with https://"));
-        }
-        let verifier = match authority {
-            _ if cluster.insecure_skip_tls_verify == Some(true) => Verifier::Insecure,
-            Some(authority) => Verifier::trusting(authority)?,
-            None => Verifier::System,
+        let user = match url.scheme_str() {
+            Some("https") => user,
+            Some("http") if is_loopback(&url) => user,
+            // As kubectl, send no credential over a network in clear text.
+            Some("http") => &AuthInfo::default(),
+            _ => return Err(format!("the server {url} must begin with https://")),
+        };
+        let verifier = match (authority, cluster.insecure_skip_tls_verify == Some(true)) {
+            (Some(_), true) => {
+                let cause = "it has both a certificate authority and insecure-skip-tls-verify";
+                return Err(cause.to_owned());
+            }
+            (Some(authority), false) => Verifier::trusting(authority)?,
+            (None, true) => Verifier::Insecure,
+            (None, false) => Verifier::System,
         };
         let server_name = cluster.tls_server_name.as_ref().map(|name| {
             name.clone().try_into().map_err(|cause| format!("tls-server-name {name:?}: {cause}"))
@@ -84,6 +94,19 @@ impl Endpoint {
     }
 }
 
+/// The address reaches logs and metrics, and no API server takes a password from it.
+fn without_password(server: &str) -> String {
+    let start = server.find("://").map_or(0, |at| at + 3);
+    let (scheme, rest) = server.split_at(start);
+    let authority = rest.split('/').next().unwrap_or_default();
+    format!("{scheme}{}", &rest[authority.rfind('@').map_or(0, |at| at + 1)..])
+}
+
+fn is_loopback(url: &Uri) -> bool {
+    let host = url.host().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
+}
+
 impl Transport {
     pub(crate) fn new(endpoint: Arc<Endpoint>) -> Self {
         Self { endpoint, pool: Mutex::default() }
@@ -95,13 +118,13 @@ impl Transport {
         mut request: Request<Full<Bytes>>,
     ) -> Result<Response<Incoming>, Failure> {
         let credential = self.endpoint.authenticator.credential().await;
-        let credential = credential.map_err(|cause| not_sent(Failure::unanswered(cause)))?;
+        let credential = credential.map_err(|cause| Failure::unanswered(cause).not_sent())?;
         let headers = request.headers_mut();
         headers.extend(credential.authorization.clone().map(|value| (AUTHORIZATION, value)));
         headers.extend(self.endpoint.impersonation.clone());
         let client = self.client(credential.certificate.as_ref()).map_err(broken)?;
         let response = client.request(request).await.map_err(|error| match error.is_connect() {
-            true => not_sent(broken(error)),
+            true => broken(error).not_sent(),
             false => broken(error),
         })?;
         if response.status() == StatusCode::UNAUTHORIZED {
@@ -134,5 +157,23 @@ impl Transport {
             .build(Dialer::new(tls, server_name.clone(), proxy.clone()));
         let new = Pool { certificate: certificate.cloned(), client: Arc::new(client) };
         Ok(pool.insert(new).client.clone())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_token_crosses_a_network_only_under_tls() {
+        let user = AuthInfo { token: Some("secret".to_owned().into()), ..AuthInfo::default() };
+        for (server, is_sent) in
+            [("https://api.test", true), ("http://[::1]:8001", true), ("http://api.test", false)]
+        {
+            let cluster = Cluster { server: Some(server.to_owned()), ..Cluster::default() };
+            let endpoint = Endpoint::new(&cluster, &user, None).unwrap();
+            let credential = endpoint.authenticator.credential().await.unwrap();
+            assert_eq!(credential.authorization.is_some(), is_sent, "{server}");
+        }
     }
 }

@@ -236,7 +236,7 @@ impl Flight {
     fn should_resend(&mut self, failure: &Failure, now: Time) -> bool {
         let age = now.since(self.began.unwrap_or(now));
         match &mut self.errand {
-            _ if failure.is_throttling() => age < THROTTLING_TIMEOUT,
+            _ if failure.is_throttling() || failure.was_not_sent() => age < THROTTLING_TIMEOUT,
             // After a 500, as under a broken webhook, the server has finished: a read settles it.
             Errand::Write(attempt) if failure.leaves_doubt() => {
                 let is_harmless = matches!(self.request.action, Action::PatchStatus(_));

@@ -117,8 +117,7 @@ impl<'a> Members<'a> {
             true => !other.is_ready && self.set.spec.partition().is_some(),
             false => other.is_ready || !self.is_updated(other),
         };
-        !self.is_updated(pod)
-            && (!is_of(pod, &self.current) || others().all(|other| may_stay(other)))
+        !self.is_updated(pod) && (!is_of(pod, &self.current) || others().all(may_stay))
     }
 
     pub(super) fn is_updated(&self, pod: &Pod) -> bool {
