@@ -162,7 +162,7 @@ impl Engine {
     /// Takes what a list or a watch says.
     pub fn handle_update(&mut self, kind: Kind, update: Update<'_>, now: Time) {
         if matches!(update, Update::ListBegan) {
-            self.runners.iter_mut().for_each(|runner| runner.distrust(kind));
+            self.runners.iter_mut().for_each(|runner| runner.distrust(kind, &self.cluster));
         }
         self.learn(kind, Fact::Update(update), now);
     }

@@ -79,6 +79,13 @@ impl Outbox {
         }
     }
 
+    pub(super) fn retain(&mut self, keep: impl Fn(&Subject) -> bool) {
+        self.batches.retain(|batch| keep(&batch.subject));
+        for flights in self.follow_ups.values_mut().chain([&mut self.due]) {
+            flights.retain(|flight| keep(&flight.subject));
+        }
+    }
+
     pub(super) fn next_follow_up(&mut self) -> Option<Flight> {
         self.parking.next().or_else(|| self.due.pop_front())
     }

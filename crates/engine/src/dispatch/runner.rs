@@ -96,8 +96,10 @@ impl Runner {
     }
 
     /// Calls off the unsent writes of every decision, if decisions read this kind.
-    pub(crate) fn distrust(&mut self, kind: Kind) {
+    pub(crate) fn distrust(&mut self, kind: Kind, cluster: &Cluster) {
         if self.kinds.contains(&kind) {
+            // A restore may bring a deleted subject back, but not what was under way for it.
+            self.outbox.retain(|subject| subject.exists(cluster));
             self.agenda.ledgers.values_mut().for_each(|ledger| ledger.is_void = true);
         }
     }
@@ -226,9 +228,10 @@ impl Runner {
                 {
                     self.count_settled(&subject, 1, cluster, now);
                 }
-                Turn::Write(subject, attempt) => {
-                    return Some(self.launch(subject, *attempt, cluster));
-                }
+                Turn::Write(subject, attempt) => match self.launch(&subject, *attempt, cluster) {
+                    None => self.count_settled(&subject, 1, cluster, now),
+                    flight => return flight,
+                },
             }
         }
     }
@@ -280,7 +283,13 @@ impl Runner {
         }
     }
 
-    fn launch(&mut self, subject: Subject, mut attempt: Attempt, cluster: &Cluster) -> Flight {
+    /// None if an earlier try for its slot has landed, which the decision may not have seen.
+    fn launch(
+        &mut self,
+        subject: &Subject,
+        mut attempt: Attempt,
+        cluster: &Cluster,
+    ) -> Option<Flight> {
         let (kind, mut key) = (attempt.write.kind, attempt.write.key.clone());
         let action = match &attempt.write.operation {
             Operation::Ready(action) => action.clone(),
@@ -288,17 +297,19 @@ impl Runner {
             Operation::Generate { object, slot } => {
                 let prefix = key.name.clone();
                 loop {
-                    let doubtful = self.ledger(&subject).take_doubtful_name(slot);
+                    let doubtful = self.ledger(subject).take_doubtful_name(slot);
                     attempt.is_in_doubt = doubtful.is_some();
                     key.name = doubtful.unwrap_or_else(|| self.generate_name(&prefix));
-                    if cluster.meta(kind, &key).is_none() {
-                        break;
+                    match cluster.meta(kind, &key) {
+                        None => break,
+                        Some(_) if attempt.is_in_doubt => return None,
+                        Some(_) => {}
                     }
                 }
                 Action::Create(object.named(&prefix, &key.name))
             }
         };
-        Flight::new(subject, Errand::Write(attempt), Request { kind, key, action })
+        Some(Flight::new(subject.clone(), Errand::Write(attempt), Request { kind, key, action }))
     }
 
     fn generate_name(&mut self, prefix: &str) -> Text {

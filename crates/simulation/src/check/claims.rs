@@ -27,6 +27,8 @@ pub(super) struct Claims {
 impl Claims {
     pub(super) fn note_user_deletion(&mut self, object: &Object) {
         self.excused.insert(object.uid().to_owned());
+        // A second deletion replaces the policy of the first.
+        self.orphaning.remove(object.uid());
     }
 
     pub(super) fn note(&mut self, landing: &Landing<'_>) {
