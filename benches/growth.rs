@@ -13,7 +13,8 @@ use cap::Cap;
 use mimalloc::MiMalloc;
 use rollcall_api::Api;
 use rollcall_engine::{Engine, Update};
-use rollcall_objects::{Action, Encoded, Key, Kind, Request, Time};
+use rollcall_objects::codec::Encoded;
+use rollcall_objects::{Action, Key, Kind, Request, Time};
 use rollcall_workloads::WorkloadController;
 use serde_json::{Value, json};
 

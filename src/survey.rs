@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result};
 use rollcall_client::{Scope, Server, wall_clock};
 use rollcall_forecast::{NODE_NEWS, Snapshot};
-use rollcall_objects::{Failure, Kind, Text};
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{Kind, Text};
 
 const UNFINISHED: &str = "status.phase!=Succeeded,status.phase!=Failed";
 
@@ -86,7 +87,9 @@ impl<'a> Survey<'a> {
 
     async fn list_where(&mut self, kind: Kind, namespace: &str, fields: &str) -> Result<bool> {
         let take = |json: &str| {
-            self.snapshot.add(kind, json).map_err(|cause| Failure::unanswered(cause.to_string()))
+            self.snapshot
+                .add(kind, json)
+                .map_err(|cause| StatusError::unanswered(cause.to_string()))
         };
         match self.server.list(kind, Scope { namespace, fields }, take).await {
             Err(failure) if failure.code == Some(403) => Ok(false),

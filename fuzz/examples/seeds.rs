@@ -2,7 +2,7 @@
 
 #[path = "../../crates/objects/src/patch/samples.rs"]
 mod patches;
-#[path = "../../crates/objects/src/protobuf/samples.rs"]
+#[path = "../../crates/objects/src/codec/protobuf/samples.rs"]
 mod protobuf;
 
 use std::path::Path;

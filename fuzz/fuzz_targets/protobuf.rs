@@ -2,10 +2,11 @@
 
 #![no_main]
 
-#[path = "../../crates/objects/src/protobuf/oracle.rs"]
+#[path = "../../crates/objects/src/codec/protobuf/oracle.rs"]
 mod oracle;
 
-use rollcall_objects::{decode_protobuf, schema};
+use rollcall_objects::codec::decode_protobuf;
+use rollcall_objects::schema;
 
 libfuzzer_sys::fuzz_target!(|body: &[u8]| {
     oracle::check(body);

@@ -2,10 +2,10 @@
 
 #![no_main]
 
-#[path = "../../crates/objects/src/selector_syntax/oracle.rs"]
+#[path = "../../crates/objects/src/meta/selector_syntax/oracle.rs"]
 mod oracle;
 
-use rollcall_objects::{Labels, Selector, names};
+use rollcall_objects::{Labels, LabelSelector, names};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let (selector, labels) = text.split_once('\n').unwrap_or((text, ""));

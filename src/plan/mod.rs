@@ -13,7 +13,7 @@ use clap::value_parser;
 use jiff::SignedDuration;
 use rollcall_client::wall_clock;
 use rollcall_forecast::{Change, Forecast, Options, Snapshot};
-use rollcall_objects::{Amount, Kind, Text};
+use rollcall_objects::{IntOrPercent, Kind, Text};
 
 use crate::access::Access;
 use crate::survey::{Survey, WORKLOADS};
@@ -58,7 +58,7 @@ pub(crate) struct Args {
 
     /// Exit with 3 if a workload ever has fewer available pods than this, such as 2 or 75%
     #[arg(long, value_name = "N|PERCENT", value_parser = amount)]
-    min_available: Option<Amount>,
+    min_available: Option<IntOrPercent>,
 
     #[command(flatten)]
     access: Access,
@@ -131,12 +131,12 @@ pub(crate) fn duration(text: &str) -> Result<Duration, &'static str> {
         .ok_or("give a time such as 45s or 2m30s, of at most 24h")
 }
 
-fn amount(text: &str) -> Result<Amount, &'static str> {
+fn amount(text: &str) -> Result<IntOrPercent, &'static str> {
     match text.strip_suffix('%').map(str::parse) {
-        Some(Ok(0..=100_u8)) => Ok(Amount::Percent(text.into())),
+        Some(Ok(0..=100_u8)) => Ok(IntOrPercent::Percent(text.into())),
         _ => text
             .parse()
-            .map(Amount::Count)
+            .map(IntOrPercent::Count)
             .or(Err("give a number of pods such as 2, or a percentage such as 75%")),
     }
 }

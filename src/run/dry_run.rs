@@ -10,9 +10,9 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use rollcall_client::{Scope, Server, wall_clock};
 use rollcall_engine::{Engine, Update};
-use rollcall_objects::{
-    Action, Encoded, Failure, Identity, Key, Kind, Reply, Request, Time, Version,
-};
+use rollcall_objects::codec::Encoded;
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{Action, Identity, Key, Kind, Reply, Request, ResourceVersion, Time};
 use serde_json::{Value, json};
 
 const MOST_WRITES: usize = 10_000;
@@ -23,7 +23,7 @@ const WOULD_WRITE: u8 = 3;
 #[derive(Default)]
 struct Copy {
     objects: BTreeMap<(Kind, Key), String>,
-    version: Version,
+    version: ResourceVersion,
 }
 
 pub(super) async fn run(mut engine: Engine, server: &Server) -> Result<ExitCode> {
@@ -43,7 +43,7 @@ pub(super) async fn run(mut engine: Engine, server: &Server) -> Result<ExitCode>
             engine.handle_update(kind, Update::Listed(item.into()), now);
             let Identity { key, .. } = Encoded::Json(item)
                 .identity()
-                .map_err(|cause| Failure::unanswered(cause.to_string()))?;
+                .map_err(|cause| StatusError::unanswered(cause.to_string()))?;
             copy.objects.insert((kind, key), item.to_owned());
             Ok(())
         });
@@ -112,7 +112,7 @@ impl Copy {
                 object
             }
             (_, None) => {
-                return Ok(Err(Failure::refused(404, "NotFound", "it is not in the copy")));
+                return Ok(Err(StatusError::new(404, "NotFound", "it is not in the copy")));
             }
             (Action::Patch(patch) | Action::PatchStatus(patch), Some(stored)) => {
                 let (mut object, patch): (Value, Value) = (stored.parse()?, patch.parse()?);

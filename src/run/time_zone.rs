@@ -1,6 +1,6 @@
 //! The zone in which a CronJob without `timeZone` runs.
 
-use rollcall_objects::TimeZone;
+use rollcall_objects::batch::TimeZone;
 
 /// The zone that kube-controller-manager would have here: that of `TZ`, or else of `/etc/localtime`.
 pub(super) fn of_process() -> TimeZone {

@@ -1,13 +1,14 @@
 //! The sandbox's kubeconfig, which takes the place of no other and goes when the sandbox does.
 
-use std::fs::{self, File, TryLockError};
+use std::fs;
+use std::fs::{File, TryLockError};
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
-use rollcall_objects::read_yaml;
+use rollcall_objects::manifest::read_yaml;
 use rollcall_server::Credentials;
 use serde_json::Value;
 use tempfile::{NamedTempFile, TempDir};

@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use rollcall_objects::Kind;
 use rollcall_objects::schema::{Message, Mismatch, Schema};
+use rollcall_objects::status::StatusError;
 use serde_json::{Value, json};
 
 use crate::custom::structure;
 use crate::json::Edit;
 use crate::ownership::Layout;
 use crate::rules::{defaults, lifecycle};
-use crate::{Api, CustomKind, Refusal};
+use crate::{Api, CustomKind};
 
 #[derive(Clone)]
 pub(crate) enum Form {
@@ -19,10 +20,14 @@ pub(crate) enum Form {
 }
 
 impl Api {
-    pub(crate) fn form(&self, kind: Kind) -> Result<Form, Refusal> {
+    pub(crate) fn form(&self, kind: Kind) -> Result<Form, StatusError> {
         let custom = || self.registry.get(kind).cloned().map(Form::Custom);
         let unknown = || {
-            Refusal::new(404, "NotFound", format!("the server has no {}", kind.qualified_plural()))
+            StatusError::new(
+                404,
+                "NotFound",
+                format!("the server has no {}", kind.qualified_plural()),
+            )
         };
         kind.message().map(Form::BuiltIn).or_else(custom).ok_or_else(unknown)
     }
@@ -51,7 +56,7 @@ impl Form {
         }
     }
 
-    pub(crate) fn fill_defaults(&self, object: &mut Value) -> Result<(), Refusal> {
+    pub(crate) fn fill_defaults(&self, object: &mut Value) -> Result<(), StatusError> {
         match self {
             Self::BuiltIn(message) => defaults::apply(object, message),
             Self::Custom(custom) => structure::fill_defaults(object, &custom.schema)?,
@@ -60,16 +65,16 @@ impl Form {
     }
 
     /// Brings a stored object to this version. Its definition may have gained defaults since.
-    pub(crate) fn refresh(&self, stored: &mut Value) -> Result<(), Refusal> {
+    pub(crate) fn refresh(&self, stored: &mut Value) -> Result<(), StatusError> {
         let Self::Custom(custom) = self else { return Ok(()) };
         stored.set("apiVersion", custom.kind.api_version());
         self.fill_defaults(stored)
     }
 
     /// What an object is before anyone has set a field.
-    pub(crate) fn blank(&self) -> Result<Value, Refusal> {
+    pub(crate) fn blank(&self) -> Result<Value, StatusError> {
         let mut blank = json!({"metadata": {}});
-        self.conform(&mut blank).map_err(Refusal::internal)?;
+        self.conform(&mut blank).map_err(StatusError::internal)?;
         Ok(blank)
     }
 

@@ -16,7 +16,6 @@ mod custom;
 mod form;
 mod json;
 mod ownership;
-mod refusal;
 mod rules;
 mod storage;
 mod verbs;
@@ -24,20 +23,21 @@ mod verbs;
 use std::sync::Arc;
 
 use fastrand::Rng;
-use rollcall_objects::{Action, Failure, Key, Kind, Reply, Request, Time, Version};
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{Action, Key, Kind, Reply, Request, ResourceVersion, Time};
 use serde_json::Value;
 
-pub use self::custom::CustomKind;
 use self::custom::Registry;
-pub use self::json::Fields;
-pub use self::refusal::{Cause, Refusal};
 use self::rules::Allocations;
 use self::storage::Store;
+
+pub use self::custom::CustomKind;
+pub use self::json::Fields;
 pub use self::storage::{Change, EventType, Filter, Stored};
 pub use self::verbs::{Page, Patch};
 
 /// Has the last word on each object before it is stored, as a webhook or a newer server might.
-pub type Hook = Box<dyn FnMut(Kind, &mut Value) -> Result<(), Failure> + Send>;
+pub type Hook = Box<dyn FnMut(Kind, &mut Value) -> Result<(), StatusError> + Send>;
 
 /// An API server's state and rules.
 pub struct Api {
@@ -116,7 +116,7 @@ impl Api {
         // What controllers create is many, and nobody applies it, so its fields get no owner.
         let writer = (action.verb() != "create").then_some(Writer { manager: "rollcall", now });
         let options = Options { writer, ..Options::default() };
-        let parse = |json| serde_json::from_str::<Value>(json).map_err(Refusal::bad_request);
+        let parse = |json| serde_json::from_str::<Value>(json).map_err(StatusError::bad_request);
         let answer = match action {
             Action::Get => self.read(kind, key, Part::Main),
             Action::GetScale { api_version, kind } => self.read_scale(api_version, kind, key),
@@ -147,7 +147,7 @@ impl Api {
     }
 
     /// The version of the latest change.
-    pub fn version(&self) -> Version {
+    pub fn version(&self) -> ResourceVersion {
         self.store.version()
     }
 
@@ -155,18 +155,20 @@ impl Api {
     pub fn changes_since(
         &self,
         kind: Kind,
-        version: Version,
-    ) -> Result<impl Iterator<Item = &Change>, Refusal> {
+        version: ResourceVersion,
+    ) -> Result<impl Iterator<Item = &Change>, StatusError> {
         self.store.changes_since(kind, version)
     }
 
     /// Puts every object back as it was at a version that the history still reaches. Versions go
     /// on from there, as after a restore of etcd, and no watch is told.
-    pub fn roll_back(&mut self, version: Version) -> Result<(), Refusal> {
+    pub fn roll_back(&mut self, version: ResourceVersion) -> Result<(), StatusError> {
         // These two have state outside the store.
         for kind in [Kind::SERVICE, Kind::CUSTOM_RESOURCE_DEFINITION] {
             if self.changes_since(kind, version)?.next().is_some() {
-                return Err(Refusal::unsupported(format!("a restore across a change to a {kind}")));
+                return Err(StatusError::unsupported(format!(
+                    "a restore across a change to a {kind}"
+                )));
             }
         }
         self.store.roll_back(version)

@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use rollcall_objects::{Failure, Kind, Version};
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{Kind, ResourceVersion};
 
 use crate::Server;
 use crate::failure::{broken, is_expired, is_from_the_future, within};
@@ -51,9 +52,9 @@ impl<'a> Pager<'a> {
         &mut self,
         server: &Server,
         take: impl FnMut(Received) -> F,
-    ) -> Result<Option<Version>, Failure>
+    ) -> Result<Option<ResourceVersion>, StatusError>
     where
-        F: Future<Output = Result<(), Failure>>,
+        F: Future<Output = Result<(), StatusError>>,
     {
         // If one page for everything fails too, pages get another try.
         let limit = match std::mem::replace(&mut self.is_paged, true) {
@@ -95,14 +96,14 @@ impl Server {
         &self,
         kind: Kind,
         scope: Scope<'_>,
-        mut take: impl FnMut(&str) -> Result<(), Failure>,
-    ) -> Result<Version, Failure> {
+        mut take: impl FnMut(&str) -> Result<(), StatusError>,
+    ) -> Result<ResourceVersion, StatusError> {
         let (mut pager, mut retries) = (Pager::new(kind, scope, JSON), Retries::default());
         // A list that begins again brings the same objects again.
         let mut taken = HashSet::new();
         let mut take_once = |item: Received| {
             let Received::Json(json) = &item else {
-                return Err(Failure::unanswered("protobuf came in place of JSON"));
+                return Err(StatusError::unanswered("protobuf came in place of JSON"));
             };
             let key = item.encoded().identity().map_err(broken)?.key;
             if taken.insert(key) { take(json) } else { Ok(()) }

@@ -6,11 +6,12 @@ use std::pin::pin;
 use std::task::Poll;
 use std::time::{Instant, SystemTime};
 
-use rollcall_objects::{Failure, Reply, Version};
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{Reply, ResourceVersion};
 use tokio::sync::watch;
 
 /// For each resource, such as `replicasets.apps`, the latest version that a leader wrote.
-pub type Marks = BTreeMap<String, Version>;
+pub type Marks = BTreeMap<String, ResourceVersion>;
 
 /// The right to write. Clones share it.
 #[derive(Clone, Debug)]
@@ -65,7 +66,7 @@ impl Mandate {
     pub(crate) async fn guard(&self, request: impl Future<Output = Reply>) -> Reply {
         let mut request = pin!(request);
         poll_fn(|context| match self.has_lapsed() {
-            true => Poll::Ready(Err(Failure::unanswered("the lease was not renewed in time"))),
+            true => Poll::Ready(Err(StatusError::unanswered("the lease was not renewed in time"))),
             false => request.as_mut().poll(context),
         })
         .await

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use futures_util::{StreamExt, stream};
 use http::Method;
 use rollcall_engine::Permission;
-use rollcall_objects::{Failure, Key, Kind};
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{Key, Kind};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
@@ -106,7 +107,11 @@ impl Server {
         Ok(denied)
     }
 
-    async fn allows(&self, permission: Permission, object: Option<&Key>) -> Result<bool, Failure> {
+    async fn allows(
+        &self,
+        permission: Permission,
+        object: Option<&Key>,
+    ) -> Result<bool, StatusError> {
         #[derive(Deserialize)]
         struct Review {
             status: Verdict,
@@ -143,7 +148,7 @@ impl Server {
         serde_json::from_str(reply).map_err(|cause| self.blame(broken(cause)))
     }
 
-    fn blame(&self, Failure { code, message: cause, .. }: Failure) -> Error {
+    fn blame(&self, StatusError { code, message: cause, .. }: StatusError) -> Error {
         let url = self.url.clone();
         match code {
             // Every authenticated user may make these requests.

@@ -4,15 +4,15 @@ use http::Response;
 use http::header::CONTENT_TYPE;
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
+use rollcall_objects::codec::{Encoded, ListPiece, ListReader, Protobuf, WatchFrame};
 use rollcall_objects::schema::{Message, Schema};
-use rollcall_objects::{
-    Encoded, Failure, Identity, Kind, ListPiece, ListReader, Protobuf, Version, WatchFrame,
-};
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{Identity, Kind, ResourceVersion};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::Server;
-use crate::failure::{Status, broken};
+use crate::failure::broken;
 use crate::server::{JSON, PROTOBUF, collection_path, read_bytes, read_text};
 
 const PROTOBUF_OR_JSON: &str = "application/vnd.kubernetes.protobuf, application/json";
@@ -46,7 +46,7 @@ struct Arrivals {
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct ListMeta {
-    pub(crate) resource_version: Version,
+    pub(crate) resource_version: ResourceVersion,
     #[serde(default)]
     pub(crate) r#continue: String,
 }
@@ -78,8 +78,8 @@ impl Arrivals {
     /// The next piece that `cut` takes off the front of what has arrived; none if the body ends first.
     async fn next<T>(
         &mut self,
-        mut cut: impl FnMut(&mut &[u8]) -> Result<Option<T>, Failure>,
-    ) -> Result<Option<T>, Failure> {
+        mut cut: impl FnMut(&mut &[u8]) -> Result<Option<T>, StatusError>,
+    ) -> Result<Option<T>, StatusError> {
         loop {
             let mut rest = &self.buffer[self.taken..];
             let piece = cut(&mut rest)?;
@@ -100,9 +100,9 @@ impl Events {
     pub(crate) async fn open(
         server: &Server,
         kind: Kind,
-        after: Version,
+        after: ResourceVersion,
         seconds: u64,
-    ) -> Result<Self, Failure> {
+    ) -> Result<Self, StatusError> {
         let path = format!(
             "{}?watch=true&allowWatchBookmarks=true&timeoutSeconds={seconds}&resourceVersion={after}",
             collection_path(kind, ""),
@@ -111,14 +111,14 @@ impl Events {
     }
 
     /// The next event and whom it is about, or none if the server has ended the watch.
-    pub(crate) async fn next(&mut self) -> Result<Option<(Event, Identity)>, Failure> {
+    pub(crate) async fn next(&mut self) -> Result<Option<(Event, Identity)>, StatusError> {
         let next = match self.0.message {
             Some(message) => self.0.next(|bytes| cut_frame(bytes, message)).await?,
             None => self.0.next(cut_line).await?,
         };
         let Some((r#type, object)) = next else { return Ok(None) };
         if r#type == "ERROR" {
-            return Err(object.encoded().decode::<Status>().map_err(broken)?.into());
+            return Err(object.encoded().decode().map_err(broken)?);
         }
         let identity = object.encoded().identity().map_err(broken)?;
         let event = match &*r#type {
@@ -133,14 +133,14 @@ impl Events {
 fn cut_frame(
     bytes: &mut &[u8],
     message: &'static Message,
-) -> Result<Option<(String, Received)>, Failure> {
+) -> Result<Option<(String, Received)>, StatusError> {
     Ok(WatchFrame::next(bytes).map_err(broken)?.map(|WatchFrame { r#type, object }| {
         let status = (r#type == "ERROR").then(|| Schema::get().message_of("v1", "Status"));
         (r#type.to_owned(), Received::Protobuf(status.flatten().unwrap_or(message), object.into()))
     }))
 }
 
-fn cut_line(bytes: &mut &[u8]) -> Result<Option<(String, Received)>, Failure> {
+fn cut_line(bytes: &mut &[u8]) -> Result<Option<(String, Received)>, StatusError> {
     #[derive(Deserialize)]
     struct Line<'a> {
         r#type: String,
@@ -160,9 +160,9 @@ pub(crate) async fn read_page<F>(
     kind: Kind,
     response: Response<Incoming>,
     mut take: impl FnMut(Received) -> F,
-) -> Result<ListMeta, Failure>
+) -> Result<ListMeta, StatusError>
 where
-    F: Future<Output = Result<(), Failure>>,
+    F: Future<Output = Result<(), StatusError>>,
 {
     #[derive(Deserialize)]
     struct Page<'a> {
@@ -185,7 +185,7 @@ where
         match reader.next(bytes).map_err(broken)? {
             Some(ListPiece::Position(version, token)) => {
                 position = ListMeta {
-                    resource_version: Version(version.parse().map_err(broken)?),
+                    resource_version: ResourceVersion(version.parse().map_err(broken)?),
                     r#continue: token.to_owned(),
                 };
             }
@@ -195,7 +195,7 @@ where
             end => return Ok(end.map(|_| None)),
         }
     };
-    let cut_short = || Failure::unanswered("the list was cut short");
+    let cut_short = || StatusError::unanswered("the list was cut short");
     while let Some(item) = arrivals.next(&mut cut).await?.ok_or_else(cut_short)? {
         take(item).await?;
     }

@@ -4,7 +4,8 @@ use std::ops::Range;
 use std::time::Duration;
 
 use rollcall_engine::{Backoff, Update};
-use rollcall_objects::{Failure, Identity, Kind, Version};
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{Identity, Kind, ResourceVersion};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep};
 
@@ -35,12 +36,12 @@ pub(crate) enum Delta {
     Listed(Received),
     /// With the version of the list, and the highest of its objects.
     ListEnded {
-        version: Version,
-        newest: Version,
+        version: ResourceVersion,
+        newest: ResourceVersion,
     },
     Changed(Received),
     Deleted(Received),
-    Bookmark(Version),
+    Bookmark(ResourceVersion),
 }
 
 impl Delta {
@@ -63,7 +64,7 @@ pub(crate) struct Reflector {
     timeline: Timeline,
     engine: mpsc::Sender<(Kind, Delta)>,
     /// How far the list and the watch have come.
-    reached: Version,
+    reached: ResourceVersion,
     failures: u32,
     /// Lists in a row that no working watch has followed.
     relists: u32,
@@ -87,7 +88,7 @@ impl Reflector {
             kind,
             timeline,
             engine,
-            reached: Version::default(),
+            reached: ResourceVersion::default(),
             failures: 0,
             relists: 0,
             has_lost_touch: false,
@@ -106,7 +107,7 @@ impl Reflector {
         }
     }
 
-    async fn list(&mut self, is_relist: bool) -> Result<(), Failure> {
+    async fn list(&mut self, is_relist: bool) -> Result<(), StatusError> {
         let (kind, engine) = (self.kind, self.engine.clone());
         let mut pager = Pager::new(kind, Scope::default(), best_format(kind));
         let mut newest = Identity::default();
@@ -172,7 +173,7 @@ impl Reflector {
         }
     }
 
-    async fn watch(&mut self) -> Result<(), Failure> {
+    async fn watch(&mut self) -> Result<(), StatusError> {
         let (sent, lifetime) = (Instant::now(), Duration::from_secs(fastrand::u64(WATCH_SECONDS)));
         let opening = Events::open(&self.server, self.kind, self.reached, lifetime.as_secs());
         let events = within(REQUEST_TIMEOUT, opening).await?;
@@ -185,7 +186,7 @@ impl Reflector {
         }
         let outcome = within(lifetime + REQUEST_TIMEOUT, self.forward(events)).await;
         if self.reached == start && opened.elapsed() < VERY_SHORT_WATCH {
-            return outcome.and(Err(Failure::unanswered("the watch ended at once")));
+            return outcome.and(Err(StatusError::unanswered("the watch ended at once")));
         }
         (self.failures, self.relists) = (0, 0);
         let on_time = sent + lifetime - ON_TIME..opened + lifetime + ON_TIME;
@@ -200,7 +201,7 @@ impl Reflector {
         Ok(())
     }
 
-    async fn forward(&mut self, mut events: Events) -> Result<(), Failure> {
+    async fn forward(&mut self, mut events: Events) -> Result<(), StatusError> {
         while let Some((event, identity)) = events.next().await? {
             let version = identity.version;
             if !matches!(event, Event::Bookmark) {
@@ -225,7 +226,7 @@ impl Reflector {
         self.timeline.settled().await;
     }
 
-    async fn back_off(&mut self, failure: &Failure) {
+    async fn back_off(&mut self, failure: &StatusError) {
         if !std::mem::replace(&mut self.is_reported, true) {
             tracing::warn!("cannot follow {}, and will keep trying: {failure}", self.kind.plural());
         }
@@ -240,7 +241,7 @@ impl Reflector {
         self.is_up = is_up;
     }
 
-    async fn tell(&self, delta: Delta) -> Result<(), Failure> {
+    async fn tell(&self, delta: Delta) -> Result<(), StatusError> {
         self.engine.send((self.kind, delta)).await.map_err(broken)
     }
 }

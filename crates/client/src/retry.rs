@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use http::Method;
 use rollcall_engine::Backoff;
-use rollcall_objects::{Failure, Reply};
+use rollcall_objects::Reply;
+use rollcall_objects::status::StatusError;
 use tokio::time::{Instant, sleep};
 
 use crate::Server;
@@ -25,7 +26,11 @@ pub(crate) struct Retries {
 
 impl Retries {
     /// Waits until the request may be sent again, or gives the failure back if it should not be.
-    pub(crate) async fn pause(&mut self, server: &Server, failure: Failure) -> Result<(), Failure> {
+    pub(crate) async fn pause(
+        &mut self,
+        server: &Server,
+        failure: StatusError,
+    ) -> Result<(), StatusError> {
         // A plugin gets one chance to give a better credential.
         let may_renew = failure.code == Some(401)
             && matches!(server.transport.endpoint.authenticator, Authenticator::Exec(_))

@@ -1,7 +1,8 @@
 //! Reads the `scale` subresource of an object that is known only by an owner reference.
 
 use http::Method;
-use rollcall_objects::{Failure, Key, Reply};
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{Key, Reply};
 use serde::Deserialize;
 
 use crate::Server;
@@ -25,7 +26,7 @@ impl Server {
         let no_scale = || {
             let message =
                 format!("{kind} of {api_version} does not implement the scale subresource");
-            Failure::refused(404, "NotFound", message)
+            StatusError::new(404, "NotFound", message)
         };
         // Whoever can make a pod writes these names, so they must stay within their segments.
         let (group, version) = api_version.split_once('/').ok_or_else(no_scale)?;

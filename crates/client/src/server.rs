@@ -8,7 +8,8 @@ use http::{Method, Response};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use rollcall_objects::{Action, Failure, Key, Kind, Reply, Request, Text};
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{Action, Key, Kind, Reply, Request, Text};
 use serde_json::json;
 
 use crate::Metrics;
@@ -111,7 +112,7 @@ impl Server {
         &self,
         path: &str,
         accept: &'static str,
-    ) -> Result<Response<Incoming>, Failure> {
+    ) -> Result<Response<Incoming>, StatusError> {
         self.send(http::Request::builder(), path, accept, String::new()).await
     }
 
@@ -121,7 +122,7 @@ impl Server {
         path: &str,
         accept: &'static str,
         body: String,
-    ) -> Result<Response<Incoming>, Failure> {
+    ) -> Result<Response<Incoming>, StatusError> {
         let request = request
             .uri(format!("{}{path}", self.url.trim_end_matches('/')))
             .header(ACCEPT, accept)
@@ -157,7 +158,7 @@ pub(crate) fn escape(text: &str) -> impl std::fmt::Display {
     utf8_percent_encode(text, RESERVED)
 }
 
-pub(crate) async fn read_bytes(mut body: Incoming) -> Result<Vec<u8>, Failure> {
+pub(crate) async fn read_bytes(mut body: Incoming) -> Result<Vec<u8>, StatusError> {
     let mut bytes = Vec::new();
     while let Some(frame) = body.frame().await {
         bytes.extend_from_slice(frame.map_err(broken)?.data_ref().map_or(&[], |data| data));

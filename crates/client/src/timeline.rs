@@ -20,7 +20,8 @@ use std::time::Duration;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesOrdered;
 use rollcall_engine::Backoff;
-use rollcall_objects::{Failure, Identity, Kind, Version};
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{Identity, Kind, ResourceVersion};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout};
 
@@ -65,7 +66,7 @@ impl Timeline {
     /// Notes a change. One that comes while in doubt may be from another timeline.
     pub(crate) fn witness(&self, kind: Kind, change: Identity) {
         // A watch from version 0 would replay nothing, and make up a change for every object.
-        if change.version > Version(1) && !self.is_in_doubt() {
+        if change.version > ResourceVersion(1) && !self.is_in_doubt() {
             self.quietly(|state| drop(state.witnesses.insert(kind, change)));
         }
     }
@@ -174,10 +175,11 @@ impl Drop for OpenWatch {
     }
 }
 
-async fn replays(server: &Server, kind: Kind, change: &Identity) -> Result<bool, Failure> {
-    let opening = Events::open(server, kind, Version(change.version.0 - 1), OPEN_TIMEOUT.as_secs());
+async fn replays(server: &Server, kind: Kind, change: &Identity) -> Result<bool, StatusError> {
+    let opening =
+        Events::open(server, kind, ResourceVersion(change.version.0 - 1), OPEN_TIMEOUT.as_secs());
     let mut events = within(OPEN_TIMEOUT, opening).await?;
     let Ok(first) = timeout(REPLAY_TIMEOUT, events.next()).await else { return Ok(false) };
-    let (_, replayed) = first?.ok_or_else(|| Failure::unanswered("the watch ended at once"))?;
+    let (_, replayed) = first?.ok_or_else(|| StatusError::unanswered("the watch ended at once"))?;
     Ok(replayed == *change)
 }

@@ -4,7 +4,8 @@ use std::any::Any;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use fastrand::Rng;
-use rollcall_objects::{Encoded, Identity, Key, Kind, Meta, Reply, Request, Time, Version};
+use rollcall_objects::codec::Encoded;
+use rollcall_objects::{Identity, Key, Kind, ObjectMeta, Reply, Request, ResourceVersion, Time};
 
 use crate::dispatch::{Brain, Flight, Recorder, Runner, Subject, UnsentEvent};
 use crate::state::{Fact, SourceId};
@@ -47,7 +48,7 @@ pub struct Engine {
     sent: HashMap<Ticket, Sent>,
     tickets: u64,
     /// The latest version of each kind that we, or a leader before us, wrote.
-    written: BTreeMap<Kind, Version>,
+    written: BTreeMap<Kind, ResourceVersion>,
     rng: Rng,
 }
 
@@ -128,13 +129,13 @@ impl Engine {
     }
 
     /// Notes that a leader wrote this version, for [`Engine::has_caught_up`].
-    pub fn expect_up_to(&mut self, kind: Kind, version: Version) {
+    pub fn expect_up_to(&mut self, kind: Kind, version: ResourceVersion) {
         let written = self.written.entry(kind).or_default();
         *written = version.max(*written);
     }
 
     /// The latest version of each kind that this engine, or a leader before it, wrote.
-    pub fn written_up_to(&self) -> impl Iterator<Item = (Kind, Version)> {
+    pub fn written_up_to(&self) -> impl Iterator<Item = (Kind, ResourceVersion)> {
         self.written.iter().map(|(kind, version)| (*kind, *version))
     }
 
@@ -254,7 +255,7 @@ impl Engine {
             && let Ok(Some(creator)) = object.creator()
             && !creator.is_rollcall()
             && !creator.is_kubectl()
-            && let Ok(made) = object.metadata::<Meta>()
+            && let Ok(made) = object.metadata::<ObjectMeta>()
         {
             for runner in &mut self.runners {
                 runner.notice_creation(&made, &creator, &self.cluster, now);

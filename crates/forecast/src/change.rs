@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rollcall_api::{Api, Fields, Options, Part, Patch, Refusal};
+use rollcall_api::{Api, Fields, Options, Part, Patch};
+use rollcall_objects::patch::apply_patch;
 use rollcall_objects::schema::Schema;
-use rollcall_objects::{Key, Kind, Text, apply_patch};
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{Key, Kind, Text};
 use rollcall_world::{Document, Manifest, Origin};
 use serde_json::{Value, json};
 
@@ -167,7 +169,7 @@ fn apply(
     name @ Name { kind, key }: &Name,
     manifest: &Value,
     snapshot: &Snapshot,
-) -> Result<Value, Refusal> {
+) -> Result<Value, StatusError> {
     let mut new = manifest.clone();
     // A saved object is applied for what it asks, however old it is.
     let saved = json!({"resourceVersion": null, "uid": null, "annotations": {LAST_APPLIED: null}});
@@ -207,5 +209,5 @@ fn apply(
             api.create(*kind, &key.namespace, new, options, now)?
         }
     };
-    answer.json.parse().map_err(Refusal::internal)
+    answer.json.parse().map_err(StatusError::internal)
 }

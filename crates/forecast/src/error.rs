@@ -1,6 +1,6 @@
 //! Why there is no forecast.
 
-use rollcall_api::Refusal;
+use rollcall_objects::status::StatusError;
 use rollcall_world::LoadError;
 
 /// Why there is no forecast.
@@ -11,7 +11,7 @@ pub enum Error {
     Manifest(#[from] LoadError),
     /// The in-memory API refuses something.
     #[error(transparent)]
-    Refused(#[from] Refusal),
+    Refused(#[from] StatusError),
     /// An object is not of the form that its kind has.
     #[error("cannot read an object: {0}")]
     Json(#[from] serde_json::Error),

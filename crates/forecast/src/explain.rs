@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rollcall_engine::{Engine, Update};
-use rollcall_objects::{Encoded, Kind, Text, Version};
+use rollcall_objects::codec::Encoded;
+use rollcall_objects::{Kind, ResourceVersion, Text};
 use rollcall_workloads::{Waiting, WorkloadController};
 use serde::Serialize;
 
@@ -257,7 +258,7 @@ fn listen_in(snapshot: &Snapshot, names: &[Name]) -> Engine {
             .values()
             .filter(|_| kind == Kind::NODE)
             .for_each(|it| list(&it.manifest().to_string()));
-        tell(Update::ListEnded(Version::default()));
+        tell(Update::ListEnded(ResourceVersion::default()));
     }
     engine.advance(snapshot.now);
     engine

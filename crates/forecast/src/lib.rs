@@ -32,7 +32,7 @@ pub use survey::{Name, Snapshot};
 
 use std::time::Duration;
 
-use rollcall_objects::Amount;
+use rollcall_objects::IntOrPercent;
 
 /// What the user assumes and asks for.
 #[derive(Clone, Debug, Default)]
@@ -46,7 +46,7 @@ pub struct Options {
     /// How many roomy nodes to assume, if none is known.
     pub nodes: Option<u32>,
     /// The fewest available pods that each workload may have.
-    pub min_available: Option<Amount>,
+    pub min_available: Option<IntOrPercent>,
     /// What every suggested kubectl command needs to reach the cluster.
     pub kubectl_flags: Vec<String>,
 }

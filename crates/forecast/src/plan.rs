@@ -3,7 +3,8 @@
 use std::cell::Cell;
 use std::collections::BTreeSet;
 
-use rollcall_objects::{Kind, Rounding, Strategy};
+use rollcall_objects::apps::Strategy;
+use rollcall_objects::{Kind, Rounding};
 
 use crate::change::Object;
 use crate::diagnosis::{Case, Search, count, span, stock_faults};

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use rollcall_objects::{CronJob, DisruptionBudget, Kind, Schedule};
+use rollcall_objects::Kind;
+use rollcall_objects::batch::{CronJob, Schedule};
+use rollcall_objects::policy::PodDisruptionBudget;
 use rollcall_workloads::Waiting;
 
 use crate::diagnosis::count;
@@ -94,16 +96,16 @@ fn cron_job(
 fn budget(
     mut it: Explanation,
     snapshot: &Snapshot,
-    budget: &DisruptionBudget,
+    budget: &PodDisruptionBudget,
     waiting: Option<&Waiting>,
 ) -> Result<Explanation, Error> {
-    let DisruptionBudget { meta, status, .. } = budget;
+    let PodDisruptionBudget { meta, status, .. } = budget;
     it.standing = format!("it allows {}", count(status.disruptions_allowed as usize, "eviction"));
     for (name, json) in snapshot
         .others_in(Kind::POD_DISRUPTION_BUDGET, &meta.key.namespace)
         .filter(|(name, _)| name.key != meta.key)
     {
-        let other: DisruptionBudget = serde_json::from_str(json)?;
+        let other: PodDisruptionBudget = serde_json::from_str(json)?;
         let mut pods = snapshot.pods_in(&meta.key.namespace).map(|it| &it.pod.meta);
         let selectors = [&budget.spec.selector, &other.spec.selector];
         if let Some(pod) = pods.find(|pod| {

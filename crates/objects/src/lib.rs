@@ -1,58 +1,38 @@
-//! Kubernetes' vocabulary, and the compact views that rollcall decides on.
+//! Kubernetes' objects, as the compact views that rollcall decides on.
 //!
 //! A [`View`] keeps only the fields of an object that some decision reads. Pod templates are the
-//! exception: a [`Template`] keeps every byte, so fields unknown to rollcall reach the pod.
+//! exception: a [`pod::PodTemplate`] keeps every byte, so fields unknown to rollcall reach the pod.
+//!
+//! The root has what all kinds share, as Kubernetes' `apimachinery` does. Each kind is in a module.
 
-mod amount;
-mod condition;
+pub mod apps;
+pub mod batch;
+pub mod codec;
 mod count;
-mod encoded;
-mod footprint;
-mod identity;
-mod indexes;
+mod int_or_percent;
 mod kind;
-mod labels;
-mod managed_fields;
+pub mod manifest;
 mod meta;
 pub mod names;
-mod patch;
-mod placement;
-mod pool;
-mod protobuf;
+pub mod node;
+pub mod patch;
+pub mod pod;
+pub mod policy;
 mod quantity;
 mod request;
-mod schedule;
 pub mod schema;
-mod selector_syntax;
-mod template;
+pub mod status;
+pub mod storage;
 mod text;
 mod time;
 mod view;
-mod views;
-mod yaml;
 
-pub use amount::{Amount, InvalidAmount, Rounding};
-pub use condition::{Condition, Conditions, Truth};
 pub use count::optional_count;
-pub use encoded::Encoded;
-pub use footprint::{COMPUTE_RESOURCES, Footprint, HostPort};
-pub use identity::{Identity, field_of};
-pub use indexes::Indexes;
+pub use int_or_percent::{IntOrPercent, InvalidPercent, Rounding};
 pub use kind::Kind;
-pub use labels::{Labels, Operator, Requirement, Selector};
-pub use managed_fields::{ManagedFields, Manager};
-pub use meta::{Annotations, Key, Meta, OwnerReference, Version, WireMeta};
-pub use patch::{InvalidPatch, apply_patch, apply_strategic_merge, merge_patch};
-pub use placement::{NodeConstraints, Scheduling, Taint, TaintEffect, Toleration};
-pub use pool::Pool;
-pub use protobuf::{InvalidProtobuf, ListPiece, ListReader, Protobuf, WatchFrame, decode_protobuf};
-pub use quantity::{InvalidQuantity, Quantity};
-pub use request::{Action, DeleteOptions, Failure, Preconditions, Propagation, Reply, Request};
-pub use schedule::{InvalidSchedule, Schedule, TimeZone};
-pub use selector_syntax::InvalidSelector;
-pub use template::{NAME_ALPHABET, PodParts, TEMPLATE_HASH_LABEL, Template, fill_pod_defaults};
+pub use meta::*;
+pub use quantity::{InvalidQuantity, Quantity, ResourceList};
+pub use request::{Action, DeleteOptions, Preconditions, PropagationPolicy, Reply, Request};
 pub use text::Text;
 pub use time::Time;
-pub use view::{Source, View, null_as_default};
-pub use views::*;
-pub use yaml::{InvalidYaml, line_of, read_yaml};
+pub use view::*;

@@ -6,6 +6,7 @@ mod oracle;
 mod properties;
 
 use std::cmp::Ordering;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::iter::Sum;
@@ -14,10 +15,15 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use crate::Text;
+
 const BINARY_SUFFIXES: [&str; 6] = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 /// Each is a thousand times the one before, from 10^-9.
 const DECIMAL_SUFFIXES: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
 const NANOS_PER_UNIT: i128 = 1_000_000_000;
+
+/// An amount of each resource.
+pub type ResourceList = BTreeMap<Text, Quantity>;
 
 /// An exact amount of a resource. Like Kubernetes, it rounds up to a billionth.
 #[derive(Clone, Copy, Debug, Default)]

@@ -1,10 +1,9 @@
 //! Requests to an API server and their replies, as values.
 
-use std::time::Duration;
-
 use serde::{Deserialize, Serialize};
 
-use crate::{Key, Kind, Text, Version};
+use crate::status::StatusError;
+use crate::{Key, Kind, ResourceVersion, Text};
 
 /// A request about one object.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -84,8 +83,8 @@ pub struct DeleteOptions {
     pub grace_period_seconds: Option<u32>,
     /// What becomes of its dependents.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub propagation_policy: Option<Propagation>,
-    /// The old way to choose between [`Propagation::Orphan`] and [`Propagation::Background`].
+    pub propagation_policy: Option<PropagationPolicy>,
+    /// The old way to choose between [`PropagationPolicy::Orphan`] and [`PropagationPolicy::Background`].
     #[serde(skip_serializing_if = "Option::is_none")]
     pub orphan_dependents: Option<bool>,
 }
@@ -99,12 +98,12 @@ pub struct Preconditions {
     pub uid: Option<Text>,
     /// Nobody has changed it.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub resource_version: Option<Version>,
+    pub resource_version: Option<ResourceVersion>,
 }
 
 /// What becomes of the dependents of a deleted object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Propagation {
+pub enum PropagationPolicy {
     /// They go after it.
     Background,
     /// They go before it.
@@ -113,7 +112,7 @@ pub enum Propagation {
     Orphan,
 }
 
-impl Propagation {
+impl PropagationPolicy {
     /// The finalizer that keeps the object until the garbage collector has seen to its dependents.
     pub fn finalizer(self) -> Option<&'static str> {
         match self {
@@ -125,74 +124,4 @@ impl Propagation {
 }
 
 /// The JSON that the server answered with, or why the request failed.
-pub type Reply = Result<String, Failure>;
-
-/// A request that was refused, or whose answer never came.
-#[derive(Clone, Debug, Default, PartialEq, Eq, thiserror::Error)]
-#[error("{message}")]
-pub struct Failure {
-    /// The HTTP status, if there was an answer.
-    pub code: Option<u16>,
-    /// The server's word for it, such as `AlreadyExists`.
-    pub reason: Text,
-    /// The explanation, for people.
-    pub message: String,
-    /// The `reason` of each detailed cause, such as `NamespaceTerminating`.
-    pub causes: Vec<Text>,
-    /// How long the server asked to be left alone.
-    pub retry_after: Option<Duration>,
-}
-
-impl Failure {
-    const NOT_SENT: &str = "NotSent";
-
-    /// An answer from the server.
-    pub fn refused(code: u16, reason: &str, message: impl Into<String>) -> Self {
-        Self { code: Some(code), reason: reason.into(), ..Self::unanswered(message) }
-    }
-
-    /// A timeout or a broken connection.
-    pub fn unanswered(message: impl Into<String>) -> Self {
-        Self { message: message.into(), ..Self::default() }
-    }
-
-    /// Marks one that came before any of the request had left, such as a refused connection.
-    pub fn not_sent(self) -> Self {
-        Self { reason: Self::NOT_SENT.into(), ..self }
-    }
-
-    /// Whether the server never saw the request.
-    pub fn was_not_sent(&self) -> bool {
-        self.code.is_none() && self.reason == Self::NOT_SENT
-    }
-
-    /// Whether a write may have been applied all the same, or may yet be.
-    pub fn leaves_doubt(&self) -> bool {
-        !self.was_not_sent() && self.code.is_none_or(|code| code >= 500 || code == 408)
-    }
-
-    /// Whether the server may still be working on it, so that no read can tell how it ends.
-    pub fn may_land_late(&self) -> bool {
-        self.leaves_doubt() && self.code != Some(500)
-    }
-
-    /// Whether the server is too busy, and has no objection to the request itself.
-    pub fn is_throttling(&self) -> bool {
-        self.code == Some(429)
-    }
-
-    /// Whether the object is not there. A proxy's or a webhook's 404 does not say so.
-    pub fn is_not_found(&self) -> bool {
-        self.code == Some(404) && self.reason == "NotFound"
-    }
-
-    /// Whether the name is taken, or the object is not as the request assumed.
-    pub fn is_conflict(&self) -> bool {
-        self.code == Some(409)
-    }
-
-    /// Whether nothing can be created because the namespace is being deleted.
-    pub fn is_namespace_terminating(&self) -> bool {
-        self.causes.iter().any(|cause| *cause == "NamespaceTerminating")
-    }
-}
+pub type Reply = Result<String, StatusError>;

@@ -4,8 +4,10 @@ use http::HeaderMap;
 use http::header::CONTENT_TYPE;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::body::{Bytes, Incoming};
-use rollcall_api::{Patch, Refusal};
-use rollcall_objects::{decode_protobuf, read_yaml};
+use rollcall_api::Patch;
+use rollcall_objects::codec::decode_protobuf;
+use rollcall_objects::manifest::read_yaml;
+use rollcall_objects::status::StatusError;
 use serde_json::Value;
 
 pub(crate) const APPLY: &str = "application/apply-patch+yaml";
@@ -17,18 +19,18 @@ pub(crate) struct Body {
 }
 
 impl Body {
-    pub(crate) async fn read(headers: &HeaderMap, body: Incoming) -> Result<Self, Refusal> {
+    pub(crate) async fn read(headers: &HeaderMap, body: Incoming) -> Result<Self, StatusError> {
         let content_type =
             headers.get(CONTENT_TYPE).and_then(|it| it.to_str().ok()).unwrap_or_default();
         let media_type = content_type.split(';').next().unwrap_or_default().trim().to_lowercase();
         match Limited::new(body, MOST_BYTES).collect().await {
             Ok(collected) => Ok(Self { media_type, bytes: collected.to_bytes() }),
-            Err(cause) if cause.is::<LengthLimitError>() => Err(Refusal::new(
+            Err(cause) if cause.is::<LengthLimitError>() => Err(StatusError::new(
                 413,
                 "RequestEntityTooLarge",
                 format!("Request entity too large: limit is {MOST_BYTES}"),
             )),
-            Err(cause) => Err(Refusal::bad_request(cause)),
+            Err(cause) => Err(StatusError::bad_request(cause)),
         }
     }
 
@@ -40,17 +42,18 @@ impl Body {
         self.media_type == APPLY
     }
 
-    pub(crate) fn object(&self) -> Result<Value, Refusal> {
+    pub(crate) fn object(&self) -> Result<Value, StatusError> {
         match &*self.media_type {
             "" | "application/json" => self.json(),
             "application/vnd.kubernetes.protobuf" => {
-                decode_protobuf(&self.bytes).map_err(Refusal::bad_request)
+                decode_protobuf(&self.bytes).map_err(StatusError::bad_request)
             }
             "application/yaml" | APPLY => {
-                match <[Value; 1]>::try_from(read_yaml(&self.bytes).map_err(Refusal::bad_request)?)
-                {
+                match <[Value; 1]>::try_from(
+                    read_yaml(&self.bytes).map_err(StatusError::bad_request)?,
+                ) {
                     Ok([object]) => Ok(object),
-                    Err(_) => Err(Refusal::bad_request("the body must be one YAML document")),
+                    Err(_) => Err(StatusError::bad_request("the body must be one YAML document")),
                 }
             }
             _ => Err(self.unsupported(
@@ -59,7 +62,7 @@ impl Body {
         }
     }
 
-    pub(crate) fn patch(&self) -> Result<Patch, Refusal> {
+    pub(crate) fn patch(&self) -> Result<Patch, StatusError> {
         match &*self.media_type {
             "application/json-patch+json" => self.json().map(Patch::Json),
             "application/merge-patch+json" => self.json().map(Patch::Merge),
@@ -68,16 +71,16 @@ impl Body {
         }
     }
 
-    fn json(&self) -> Result<Value, Refusal> {
+    fn json(&self) -> Result<Value, StatusError> {
         serde_json::from_slice(&self.bytes)
-            .map_err(|cause| Refusal::bad_request(format!("invalid JSON: {cause}")))
+            .map_err(|cause| StatusError::bad_request(format!("invalid JSON: {cause}")))
     }
 
-    fn unsupported(&self, accepted: &str) -> Refusal {
+    fn unsupported(&self, accepted: &str) -> StatusError {
         let message = format!(
             "the body is {:?}, and the accepted media types are: {accepted}",
             self.media_type
         );
-        Refusal::new(415, "UnsupportedMediaType", message)
+        StatusError::new(415, "UnsupportedMediaType", message)
     }
 }

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use rollcall_api::{Page, Refusal};
+use rollcall_api::Page;
+use rollcall_objects::status::StatusError;
 use rollcall_objects::{Kind, Time};
 use serde_json::{Value, json};
 
@@ -29,7 +30,7 @@ pub(crate) enum Attachment {
 
 impl Format {
     /// The first form in an `Accept` header that we have.
-    pub(crate) fn negotiate(accept: &str, query: &Query) -> Result<Self, Refusal> {
+    pub(crate) fn negotiate(accept: &str, query: &Query) -> Result<Self, StatusError> {
         let attachment = match query.text("includeObject") {
             "None" => Attachment::None,
             "Object" => Attachment::Object,
@@ -48,7 +49,7 @@ impl Format {
             }
         });
         format.ok_or_else(|| {
-            Refusal::new(
+            StatusError::new(
                 406,
                 "NotAcceptable",
                 "rollcall's sandbox answers only in application/json",
@@ -61,7 +62,7 @@ impl Format {
         served: &Served,
         json: &'a str,
         now: Time,
-    ) -> Result<Cow<'a, str>, Refusal> {
+    ) -> Result<Cow<'a, str>, StatusError> {
         let decode = || decode(served, json);
         Ok(match self {
             Self::Whole if served.custom.is_some() => decode()?.to_string().into(),
@@ -76,7 +77,12 @@ impl Format {
         })
     }
 
-    pub(crate) fn list(self, served: &Served, page: &Page, now: Time) -> Result<String, Refusal> {
+    pub(crate) fn list(
+        self,
+        served: &Served,
+        page: &Page,
+        now: Time,
+    ) -> Result<String, StatusError> {
         let mut metadata = json!({"resourceVersion": page.version});
         if let Some(token) = &page.next {
             metadata["continue"] = json!(token);
@@ -90,7 +96,7 @@ impl Format {
             }
             _ => self.one(served, &item.json, now),
         });
-        let items = items.collect::<Result<Vec<_>, Refusal>>()?.join(",");
+        let items = items.collect::<Result<Vec<_>, StatusError>>()?.join(",");
         if let Self::Table(_) = self {
             return Ok(table::render(served, &metadata, &items));
         }
@@ -111,8 +117,8 @@ impl Format {
 }
 
 /// A custom object is shown in the version that was asked for, whichever wrote it.
-fn decode(served: &Served, json: &str) -> Result<Value, Refusal> {
-    let mut object: Value = json.parse().map_err(Refusal::internal)?;
+fn decode(served: &Served, json: &str) -> Result<Value, StatusError> {
+    let mut object: Value = json.parse().map_err(StatusError::internal)?;
     if served.custom.is_some() && object["kind"] == served.kind.name() {
         object["apiVersion"] = served.kind.api_version().into();
     }

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::time::{Duration, Instant};
 
 use rollcall_api::Api;
-use rollcall_objects::{Time, Version};
+use rollcall_objects::{ResourceVersion, Time};
 use rollcall_world::World;
 use tokio::sync::{Mutex, Notify, watch};
 
@@ -21,7 +21,7 @@ pub(crate) struct Live {
     /// Tells the controllers that a client has written.
     written: Notify,
     /// Tells watchers that there is news.
-    version: watch::Sender<Version>,
+    version: watch::Sender<ResourceVersion>,
 }
 
 impl Live {
@@ -49,7 +49,7 @@ impl Live {
         world.act(action)
     }
 
-    pub(crate) fn subscribe(&self) -> watch::Receiver<Version> {
+    pub(crate) fn subscribe(&self) -> watch::Receiver<ResourceVersion> {
         self.version.subscribe()
     }
 

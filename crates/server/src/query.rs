@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::str::FromStr;
 
-use rollcall_api::{Filter, Options, Refusal};
-use rollcall_objects::{Kind, Version};
+use rollcall_api::{Filter, Options};
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{Kind, ResourceVersion};
 
 pub(crate) struct Query(HashMap<String, String>);
 
@@ -22,24 +23,24 @@ impl Query {
         self.0.get(name).is_some_and(|value| value != "0" && !value.eq_ignore_ascii_case("false"))
     }
 
-    pub(crate) fn number<N: FromStr>(&self, name: &str) -> Result<Option<N>, Refusal> {
+    pub(crate) fn number<N: FromStr>(&self, name: &str) -> Result<Option<N>, StatusError> {
         let text = Some(self.text(name)).filter(|text| !text.is_empty());
         let invalid = |text| {
-            Refusal::bad_request(format!("{name}={text:?} is not a whole number of 0 or more"))
+            StatusError::bad_request(format!("{name}={text:?} is not a whole number of 0 or more"))
         };
         text.map(|text| text.parse().map_err(|_| invalid(text))).transpose()
     }
 
     /// None if any version will do.
-    pub(crate) fn version(&self) -> Result<Option<Version>, Refusal> {
-        Ok(self.number("resourceVersion")?.filter(|number| *number > 0).map(Version))
+    pub(crate) fn version(&self) -> Result<Option<ResourceVersion>, StatusError> {
+        Ok(self.number("resourceVersion")?.filter(|number| *number > 0).map(ResourceVersion))
     }
 
-    pub(crate) fn filter(&self, kind: Kind, namespace: &str) -> Result<Filter, Refusal> {
+    pub(crate) fn filter(&self, kind: Kind, namespace: &str) -> Result<Filter, StatusError> {
         Filter::new(kind, namespace, self.text("labelSelector"), self.text("fieldSelector"))
     }
 
-    pub(crate) fn options(&self) -> Result<Options<'static>, Refusal> {
+    pub(crate) fn options(&self) -> Result<Options<'static>, StatusError> {
         let dry_run = self.choice("dryRun", &["All"])? == "All";
         Ok(Options {
             dry_run,
@@ -48,10 +49,10 @@ impl Query {
         })
     }
 
-    fn choice(&self, name: &str, choices: &[&str]) -> Result<&str, Refusal> {
+    fn choice(&self, name: &str, choices: &[&str]) -> Result<&str, StatusError> {
         match self.text(name) {
             value if value.is_empty() || choices.contains(&value) => Ok(value),
-            value => Err(Refusal::new(
+            value => Err(StatusError::new(
                 422,
                 "Invalid",
                 format!("{name}: Unsupported value: {value:?}: supported values: {choices:?}"),

@@ -7,7 +7,7 @@ use http::{HeaderValue, Response, StatusCode};
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full};
 use hyper::body::Bytes;
-use rollcall_api::Refusal;
+use rollcall_objects::status::StatusError;
 
 pub(crate) type Body = UnsyncBoxBody<Bytes, Infallible>;
 pub(crate) type Reply = Response<Body>;
@@ -35,8 +35,8 @@ pub(crate) fn text(code: u16, text: impl Into<Bytes>) -> Reply {
     new(code, "text/plain; charset=utf-8", whole(text))
 }
 
-pub(crate) fn refusal(refusal: &Refusal) -> Reply {
-    json(refusal.code, refusal.status())
+pub(crate) fn refusal(refusal: &StatusError) -> Reply {
+    json(refusal.http_code(), refusal.status())
 }
 
 pub(crate) fn warn(reply: &mut Reply, warnings: &[String]) {

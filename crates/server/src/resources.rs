@@ -1,7 +1,8 @@
 //! Turns a request about a resource into a call of the API.
 
 use http::Method;
-use rollcall_api::{Answer, Fields, Options, Part, Refusal, Writer};
+use rollcall_api::{Answer, Fields, Options, Part, Writer};
+use rollcall_objects::status::StatusError;
 use rollcall_objects::{DeleteOptions, Key, Kind};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -10,9 +11,9 @@ use crate::body::Body;
 use crate::connection::Connection;
 use crate::format::Format;
 use crate::query::Query;
-use crate::reply::{self, Reply};
+use crate::reply::Reply;
 use crate::served::Served;
-use crate::{simulated, watch};
+use crate::{reply, simulated, watch};
 
 /// For these kinds, replacing an object that is not there creates it.
 const CREATED_BY_PUT: [&str; 9] = [
@@ -45,7 +46,7 @@ impl Call<'_> {
         &self,
         method: &Method,
         subresource: Option<&str>,
-    ) -> Result<Reply, Refusal> {
+    ) -> Result<Reply, StatusError> {
         let part = match (subresource, method) {
             (None, _) if self.key.name.is_empty() => return self.on_collection(method).await,
             (None, &Method::DELETE) => return self.delete().await,
@@ -69,11 +70,11 @@ impl Call<'_> {
                     .await;
             }
             (Some(name @ ("exec" | "attach" | "portforward")), _) => {
-                return Err(Refusal::unsupported(format!("{name}: no container runs in it")));
+                return Err(StatusError::unsupported(format!("{name}: no container runs in it")));
             }
             (Some("eviction"), &Method::POST) => return self.evict().await,
             (Some(name), _) => {
-                return Err(Refusal::unsupported(format!(
+                return Err(StatusError::unsupported(format!(
                     "{method} on {}/{name}",
                     self.kind.plural()
                 )));
@@ -107,7 +108,7 @@ impl Call<'_> {
         self.reply(200, &answer?)
     }
 
-    async fn on_collection(&self, method: &Method) -> Result<Reply, Refusal> {
+    async fn on_collection(&self, method: &Method) -> Result<Reply, StatusError> {
         let can = |verb| self.served.verbs.contains(&verb);
         let is_placed = !self.kind.is_namespaced() || !self.key.namespace.is_empty();
         match *method {
@@ -129,7 +130,7 @@ impl Call<'_> {
         }
     }
 
-    async fn list(&self) -> Result<Reply, Refusal> {
+    async fn list(&self) -> Result<Reply, StatusError> {
         let (live, filter) =
             (&self.connection.live, self.query.filter(self.kind, &self.key.namespace)?);
         let limit = self.query.number("limit")?.filter(|limit| *limit > 0).unwrap_or(usize::MAX);
@@ -147,7 +148,7 @@ impl Call<'_> {
         ))
     }
 
-    async fn apply(&self, part: Part) -> Result<Reply, Refusal> {
+    async fn apply(&self, part: Part) -> Result<Reply, StatusError> {
         let (wanted, mut options, force) =
             (self.body.object()?, self.options()?, self.query.flag("force"));
         options.writer.take_if(|_| self.query.text("fieldManager").is_empty());
@@ -162,7 +163,7 @@ impl Call<'_> {
         self.reply(code, &answer?)
     }
 
-    async fn evict(&self) -> Result<Reply, Refusal> {
+    async fn evict(&self) -> Result<Reply, StatusError> {
         let asked = self.body.object()?.get("deleteOptions").filter(|it| it.is_object()).cloned();
         let (how, options) = self.read_deletion(asked.unwrap_or(json!({})))?;
         let answer =
@@ -170,14 +171,14 @@ impl Call<'_> {
         Ok(reply::json(201, answer.json))
     }
 
-    async fn bind(&self, pod: &Key) -> Result<Reply, Refusal> {
+    async fn bind(&self, pod: &Key) -> Result<Reply, StatusError> {
         let (binding, options) = (self.body.object()?, self.options()?);
         let answer =
             self.connection.live.write(|api, now| api.bind(pod, &binding, options, now)).await?;
         Ok(reply::json(201, answer.json))
     }
 
-    async fn delete(&self) -> Result<Reply, Refusal> {
+    async fn delete(&self) -> Result<Reply, StatusError> {
         let (how, options) = self.deletion()?;
         let answer = self
             .connection
@@ -187,7 +188,7 @@ impl Call<'_> {
         Ok(reply::json(200, answer.json))
     }
 
-    async fn delete_all(&self) -> Result<Reply, Refusal> {
+    async fn delete_all(&self) -> Result<Reply, StatusError> {
         let (live, filter) =
             (&self.connection.live, self.query.filter(self.kind, &self.key.namespace)?);
         let (how, options) = self.deletion()?;
@@ -196,13 +197,13 @@ impl Call<'_> {
             for item in &page.items {
                 api.delete(self.kind, &item.key, &how, options, now)?;
             }
-            Ok::<_, Refusal>(page)
+            Ok::<_, StatusError>(page)
         });
         Ok(reply::json(200, self.format.list(&self.served, &deleted.await?, live.now())?))
     }
 
     /// The options of a deletion are in its body, or else in its query.
-    fn deletion(&self) -> Result<(DeleteOptions, Options<'_>), Refusal> {
+    fn deletion(&self) -> Result<(DeleteOptions, Options<'_>), StatusError> {
         let given = |name| Some(self.query.text(name)).filter(|text| !text.is_empty());
         self.read_deletion(match self.body.is_empty() {
             true => json!({
@@ -214,7 +215,7 @@ impl Call<'_> {
         })
     }
 
-    fn read_deletion(&self, mut how: Value) -> Result<(DeleteOptions, Options<'_>), Refusal> {
+    fn read_deletion(&self, mut how: Value) -> Result<(DeleteOptions, Options<'_>), StatusError> {
         let mut options = self.options()?;
         options.dry_run |= !how["dryRun"].items().is_empty();
         if let Some(grace) =
@@ -223,11 +224,11 @@ impl Call<'_> {
             *grace = grace.int().clamp(1, u32::MAX.into()).into();
         }
         let invalid =
-            |cause| Refusal::new(422, "Invalid", format!("DeleteOptions is invalid: {cause}"));
+            |cause| StatusError::new(422, "Invalid", format!("DeleteOptions is invalid: {cause}"));
         Ok((DeleteOptions::deserialize(how).map_err(invalid)?, options))
     }
 
-    fn options(&self) -> Result<Options<'_>, Refusal> {
+    fn options(&self) -> Result<Options<'_>, StatusError> {
         let manager =
             [self.query.text("fieldManager"), self.agent].into_iter().find(|it| !it.is_empty());
         let writer =
@@ -235,7 +236,7 @@ impl Call<'_> {
         Ok(Options { writer: Some(writer), ..self.query.options()? })
     }
 
-    fn reply(&self, code: u16, answer: &Answer) -> Result<Reply, Refusal> {
+    fn reply(&self, code: u16, answer: &Answer) -> Result<Reply, StatusError> {
         let mut reply = reply::json(
             code,
             self.format.one(&self.served, &answer.json, self.connection.live.now())?,
@@ -248,7 +249,7 @@ impl Call<'_> {
 }
 
 /// Answers the kinds that are questions. The one user may do anything.
-fn review(kind: Kind, question: Value) -> Result<Reply, Refusal> {
+fn review(kind: Kind, question: Value) -> Result<Reply, StatusError> {
     let status = match kind.name() {
         "SelfSubjectAccessReview" => json!({"allowed": true, "reason": "RBAC is not enforced"}),
         "SelfSubjectReview" => {
@@ -260,7 +261,7 @@ fn review(kind: Kind, question: Value) -> Result<Reply, Refusal> {
             "incomplete": false,
         }),
         name => {
-            return Err(Refusal::unsupported(format!(
+            return Err(StatusError::unsupported(format!(
                 "{name}: it has one user, and does not enforce RBAC"
             )));
         }
@@ -269,8 +270,8 @@ fn review(kind: Kind, question: Value) -> Result<Reply, Refusal> {
     Ok(reply::json(201, answer))
 }
 
-fn not_allowed() -> Refusal {
-    Refusal::new(
+fn not_allowed() -> StatusError {
+    StatusError::new(
         405,
         "MethodNotAllowed",
         "the server does not allow this method on the requested resource",

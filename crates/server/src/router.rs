@@ -5,17 +5,17 @@ use http::request::Parts;
 use http::{Method, Request};
 use hyper::body::Incoming;
 use percent_encoding::percent_decode_str;
-use rollcall_api::Refusal;
 use rollcall_objects::Key;
+use rollcall_objects::status::StatusError;
 
 use crate::body::Body;
 use crate::connection::Connection;
 use crate::format::Format;
 use crate::query::Query;
-use crate::reply::{self, Reply};
+use crate::reply::Reply;
 use crate::resources::Call;
 use crate::served::{Served, custom_kinds};
-use crate::{discovery, openapi};
+use crate::{discovery, openapi, reply};
 
 pub(crate) async fn answer(request: Request<Incoming>, connection: &Connection) -> Reply {
     let (head, body) = request.into_parts();
@@ -25,7 +25,11 @@ pub(crate) async fn answer(request: Request<Incoming>, connection: &Connection) 
     reply
 }
 
-async fn route(head: &Parts, body: Incoming, connection: &Connection) -> Result<Reply, Refusal> {
+async fn route(
+    head: &Parts,
+    body: Incoming,
+    connection: &Connection,
+) -> Result<Reply, StatusError> {
     let segments = head.uri.path().split('/').filter(|segment| !segment.is_empty());
     let segments: Vec<_> = segments.map(|it| percent_decode_str(it).decode_utf8_lossy()).collect();
     let segments: Vec<&str> = segments.iter().map(|segment| &**segment).collect();
@@ -33,10 +37,10 @@ async fn route(head: &Parts, body: Incoming, connection: &Connection) -> Result<
         ["healthz" | "livez" | "readyz"] => return Ok(reply::text(200, "ok")),
         ["version"] => return Ok(reply::json(200, discovery::version())),
         _ if !connection.credentials.admit(header(head, AUTHORIZATION)) => {
-            return Err(Refusal::new(401, "Unauthorized", "Unauthorized"));
+            return Err(StatusError::new(401, "Unauthorized", "Unauthorized"));
         }
         _ if head.headers.contains_key("impersonate-user") => {
-            return Err(Refusal::unsupported(
+            return Err(StatusError::unsupported(
                 "impersonation: it has one user, and does not enforce RBAC",
             ));
         }
@@ -108,6 +112,6 @@ fn header(head: &Parts, name: impl AsHeaderName) -> &str {
     head.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
 }
 
-fn no_such_path() -> Refusal {
-    Refusal::new(404, "NotFound", "the server could not find the requested resource")
+fn no_such_path() -> StatusError {
+    StatusError::new(404, "NotFound", "the server could not find the requested resource")
 }

@@ -3,12 +3,14 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use http::HeaderValue;
-use rollcall_api::{Api, Fields, Refusal};
+use rollcall_api::{Api, Fields};
+use rollcall_objects::status::StatusError;
 use rollcall_objects::{Key, Kind};
 use serde_json::Value;
 
 use crate::query::Query;
-use crate::reply::{self, Reply};
+use crate::reply;
+use crate::reply::Reply;
 
 pub(crate) fn pod_reply(pod: &str, node: &str) -> Reply {
     let mut reply = reply::text(200, pod.to_owned());
@@ -19,7 +21,7 @@ pub(crate) fn pod_reply(pod: &str, node: &str) -> Reply {
 }
 
 /// The name in `target` may be `name:port` or `scheme:name:port`.
-pub(crate) fn proxy(api: &Api, kind: Kind, target: &Key) -> Result<Reply, Refusal> {
+pub(crate) fn proxy(api: &Api, kind: Kind, target: &Key) -> Result<Reply, StatusError> {
     let (name, port) = match target.name.split(':').collect::<Vec<_>>()[..] {
         [_, name, port] | [name, port] => (name, port),
         _ => (&*target.name, ""),
@@ -42,7 +44,7 @@ pub(crate) fn proxy(api: &Api, kind: Kind, target: &Key) -> Result<Reply, Refusa
     Ok(pod_reply(name, pod["spec"]["nodeName"].text()))
 }
 
-fn pick_pod(api: &Api, service: &Value, port: &str) -> Result<String, Refusal> {
+fn pick_pod(api: &Api, service: &Value, port: &str) -> Result<String, StatusError> {
     static REQUESTS: AtomicUsize = AtomicUsize::new(0);
     let key = Key::new(service["metadata"]["namespace"].text(), service["metadata"]["name"].text());
     let is_meant = |it: &&Value| it["name"].text() == port || port.parse() == Ok(it["port"].int());
@@ -64,7 +66,7 @@ fn pick_pod(api: &Api, service: &Value, port: &str) -> Result<String, Refusal> {
     })
 }
 
-pub(crate) fn log(api: &Api, key: &Key, query: &Query) -> Result<Reply, Refusal> {
+pub(crate) fn log(api: &Api, key: &Key, query: &Query) -> Result<Reply, StatusError> {
     let (pod, name) = (load(api, Kind::POD, key)?, &key.name);
     let names = |list: &str| {
         pod["spec"][list].items().iter().map(|it| it["name"].text()).collect::<Vec<_>>()
@@ -73,7 +75,7 @@ pub(crate) fn log(api: &Api, key: &Key, query: &Query) -> Result<Reply, Refusal>
         ("", [only]) => *only,
         ("", all) => {
             let all = all.join(" ");
-            return Err(Refusal::bad_request(format!(
+            return Err(StatusError::bad_request(format!(
                 "a container name must be specified for pod {name}, choose one of: [{all}]"
             )));
         }
@@ -81,7 +83,7 @@ pub(crate) fn log(api: &Api, key: &Key, query: &Query) -> Result<Reply, Refusal>
             wanted
         }
         (wanted, _) => {
-            return Err(Refusal::bad_request(format!(
+            return Err(StatusError::bad_request(format!(
                 "container {wanted} is not valid for pod {name}"
             )));
         }
@@ -95,13 +97,13 @@ pub(crate) fn log(api: &Api, key: &Key, query: &Query) -> Result<Reply, Refusal>
     if let Some(reason) =
         status["state"]["waiting"]["reason"].as_str().filter(|_| status["restartCount"] == 0)
     {
-        return Err(Refusal::bad_request(format!(
+        return Err(StatusError::bad_request(format!(
             "container {container:?} in pod {:?} is waiting to start: {reason}",
             name
         )));
     }
     if query.flag("previous") && status["restartCount"] == 0 {
-        return Err(Refusal::bad_request(format!(
+        return Err(StatusError::bad_request(format!(
             "previous terminated container {container:?} in pod {name:?} not found"
         )));
     }
@@ -122,10 +124,10 @@ pub(crate) fn log(api: &Api, key: &Key, query: &Query) -> Result<Reply, Refusal>
     ))
 }
 
-fn load(api: &Api, kind: Kind, key: &Key) -> Result<Value, Refusal> {
-    api.get(kind, key).ok_or_else(|| Refusal::not_found(kind, &key.name))?.value()
+fn load(api: &Api, kind: Kind, key: &Key) -> Result<Value, StatusError> {
+    api.get(kind, key).ok_or_else(|| StatusError::not_found(kind, &key.name))?.value()
 }
 
-fn unavailable(message: String) -> Refusal {
-    Refusal::new(503, "ServiceUnavailable", message)
+fn unavailable(message: String) -> StatusError {
+    StatusError::new(503, "ServiceUnavailable", message)
 }

@@ -8,8 +8,9 @@ use std::time::Duration;
 use futures_util::stream;
 use http_body_util::{BodyExt, StreamBody};
 use hyper::body::{Bytes, Frame};
-use rollcall_api::{Api, EventType, Filter, Refusal};
-use rollcall_objects::Version;
+use rollcall_api::{Api, EventType, Filter};
+use rollcall_objects::ResourceVersion;
+use rollcall_objects::status::StatusError;
 use serde_json::json;
 use tokio::sync::mpsc;
 use tokio::sync::mpsc::error::SendTimeoutError;
@@ -17,7 +18,8 @@ use tokio::time::{Instant, interval_at, timeout};
 
 use crate::connection::Connection;
 use crate::format::Format;
-use crate::reply::{self, Reply};
+use crate::reply;
+use crate::reply::Reply;
 use crate::resources::Call;
 use crate::served::Served;
 
@@ -36,7 +38,7 @@ struct Watcher {
     wants_bookmarks: bool,
     /// The events up to `reached` that are not yet sent.
     backlog: VecDeque<(EventType, Arc<str>)>,
-    reached: Version,
+    reached: ResourceVersion,
     /// Whether it began at a version that the server has yet to reach, as after a restore.
     is_ahead: bool,
     client: mpsc::Sender<Bytes>,
@@ -44,11 +46,11 @@ struct Watcher {
 
 /// Why a watch is over.
 enum End {
-    Refused(Refusal),
+    Refused(StatusError),
     ClientGone,
 }
 
-pub(crate) async fn open(call: &Call<'_>) -> Result<Reply, Refusal> {
+pub(crate) async fn open(call: &Call<'_>) -> Result<Reply, StatusError> {
     let (query, filter) = (&call.query, call.query.filter(call.kind, &call.key.namespace)?);
     let seconds =
         query.number("timeoutSeconds")?.filter(|seconds| *seconds > 0).unwrap_or(DEFAULT_SECONDS);
@@ -123,7 +125,7 @@ impl Watcher {
     }
 
     /// Takes the next events into the backlog, and says whether they are all that there are.
-    fn fetch(&mut self, api: &Api) -> Result<bool, Refusal> {
+    fn fetch(&mut self, api: &Api) -> Result<bool, StatusError> {
         // A real server keeps such a watch open, and sends only what comes after its version.
         self.is_ahead = self.reached > api.version();
         if self.is_ahead {

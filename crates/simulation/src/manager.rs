@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rollcall_api::Stored;
 use rollcall_engine::{Engine, Lane, Ticket, Update};
-use rollcall_objects::{Kind, Reply, Request, Time, Version};
+use rollcall_objects::{Kind, Reply, Request, ResourceVersion, Time};
 use rollcall_workloads::WorkloadController;
 
 use crate::check::{Account, Knowledge, Object, Picture};
@@ -23,7 +23,7 @@ pub(crate) struct News {
 /// A list that has been taken, and is on its way.
 pub(crate) struct List {
     pub(crate) kind: Kind,
-    pub(crate) version: Version,
+    pub(crate) version: ResourceVersion,
     pub(crate) truth: Picture,
     /// Those that have yet to arrive.
     pub(crate) items: Vec<Arc<Stored>>,
@@ -151,7 +151,7 @@ impl Manager {
     pub(crate) fn landed(
         &mut self,
         sent: &Sent,
-        version: Version,
+        version: ResourceVersion,
         object: Option<&Rc<Object>>,
         now: Time,
     ) -> bool {

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use fastrand::Rng;
-use rollcall_objects::{Action, Failure};
+use rollcall_objects::Action;
+use rollcall_objects::status::StatusError;
 
 /// The longest that a watch lags, or that a write is on its way.
 const MINUTES_MS: u64 = 180_000;
@@ -34,7 +35,7 @@ pub(crate) struct Fate {
     /// When the server acts on it, if ever.
     pub(crate) lands_after: Option<Duration>,
     /// When its sender hears, and what, unless that is the server's answer.
-    pub(crate) failure: Option<(Duration, Failure)>,
+    pub(crate) failure: Option<(Duration, StatusError)>,
 }
 
 /// Short times are as likely as long ones: each power of two gets the same share.
@@ -87,27 +88,27 @@ impl Weather {
             failure: Some((there + waited, failure)),
         };
         if rng.u8(..100) < self.refusals {
-            let internal = Failure::refused(500, "InternalError", "the server failed");
+            let internal = StatusError::new(500, "InternalError", "the server failed");
             return match rng.u8(..4) {
                 0 if action.verb() != "get" => fate(
                     "fault: conflict",
                     None,
                     back,
-                    Failure::refused(409, "Conflict", "modified"),
+                    StatusError::new(409, "Conflict", "modified"),
                 ),
                 1 => fate("fault: 500, applied", Some(there), back, internal),
                 2 => fate("fault: 500, not applied", None, back, internal),
                 _ => {
-                    let busy = Failure::refused(429, "TooManyRequests", "the server is busy");
+                    let busy = StatusError::new(429, "TooManyRequests", "the server is busy");
                     let retry_after = Some(Duration::from_secs(rng.u64(1..=8)));
-                    fate("fault: 429", None, back, Failure { retry_after, ..busy })
+                    fate("fault: 429", None, back, StatusError { retry_after, ..busy })
                 }
             };
         }
         if rng.u8(..100) < self.timeouts {
             let failure = match rng.choice([None, Some(502), Some(503), Some(504)]).flatten() {
-                Some(code) => Failure::refused(code, "Timeout", "a proxy gave up"),
-                None => Failure::unanswered("no answer"),
+                Some(code) => StatusError::new(code, "Timeout", "a proxy gave up"),
+                None => StatusError::unanswered("no answer"),
             };
             let waited = up_to(rng, 70_000);
             let late = there + waited + up_to(rng, MINUTES_MS) + Duration::from_millis(1);

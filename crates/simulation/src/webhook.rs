@@ -1,7 +1,8 @@
 //! Admission that gives one passing error, and then refuses one kind of the controllers' writes.
 
 use fastrand::Rng;
-use rollcall_objects::{Action, Failure, Kind, Request, Time};
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{Action, Kind, Request, Time};
 
 use crate::check::{Object, Picture, Rule, Verdict, judge_rest, judge_status};
 
@@ -9,8 +10,8 @@ use crate::check::{Object, Picture, Rule, Verdict, judge_rest, judge_status};
 pub(crate) struct Webhook {
     pub(crate) target: Target,
     /// What the next write gets, before the lasting refusal begins.
-    passing: Option<Failure>,
-    lasting: Failure,
+    passing: Option<StatusError>,
+    lasting: StatusError,
 }
 
 #[derive(Debug)]
@@ -41,12 +42,12 @@ impl Webhook {
         };
         let passing = match rng.u8(..3) {
             0 => None,
-            1 => Some(Failure::refused(503, "ServiceUnavailable", "the server is shutting down")),
-            _ => Some(Failure::unanswered("no answer")),
+            1 => Some(StatusError::new(503, "ServiceUnavailable", "the server is shutting down")),
+            _ => Some(StatusError::unanswered("no answer")),
         };
         let lasting = match rng.bool() {
-            true => Failure::refused(500, "InternalError", "failed calling webhook"),
-            false => Failure::refused(403, "Forbidden", "admission webhook denied the request"),
+            true => StatusError::new(500, "InternalError", "failed calling webhook"),
+            false => StatusError::new(403, "Forbidden", "admission webhook denied the request"),
         };
         Some(Self { target, passing, lasting })
     }
@@ -56,7 +57,7 @@ impl Webhook {
         &mut self,
         request: &Request,
         stored: Option<&Object>,
-    ) -> Option<Failure> {
+    ) -> Option<StatusError> {
         let is_target = match (&self.target, &request.action, stored) {
             (Target::Image(image), Action::Create(json), _) => {
                 request.kind == Kind::POD && json.contains(&format!(r#""image":"{image}""#))

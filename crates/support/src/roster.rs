@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use rollcall_engine::Engine;
 use rollcall_objects::schema::Schema;
-use rollcall_objects::{Key, Kind, Resources, Text};
+use rollcall_objects::{Key, Kind, ResourceList, Text};
 
 use crate::housekeeping::{
     DefaultAccounts, GarbageCollector, Namespaces, QuotaUsage, RootCertificates, StrandedPods,
@@ -59,7 +59,7 @@ pub struct Surroundings {
     /// Picks the order in which the scheduler takes equal nodes. With 0, it goes by name.
     pub tie_break: u64,
     /// What each quota is charged for objects that this cluster does not hold.
-    pub foreign_usage: BTreeMap<Key, Resources>,
+    pub foreign_usage: BTreeMap<Key, ResourceList>,
 }
 
 impl Default for Surroundings {

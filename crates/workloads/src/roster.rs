@@ -1,7 +1,9 @@
 //! The list of workload controllers. A new kind is added here.
 
 use rollcall_engine::{Controller, Engine};
-use rollcall_objects::{Kind, REPLICA_SETS, REPLICATION_CONTROLLERS, TimeZone};
+use rollcall_objects::Kind;
+use rollcall_objects::apps::{REPLICA_SETS, REPLICATION_CONTROLLERS};
+use rollcall_objects::batch::TimeZone;
 
 use crate::cron_job::CronJobs;
 use crate::daemon_set::DaemonSets;

@@ -1,7 +1,8 @@
 //! What a world is made of.
 
-use rollcall_api::{Api, Options, Refusal};
+use rollcall_api::{Api, Options};
 use rollcall_engine::Engine;
+use rollcall_objects::status::StatusError;
 use rollcall_objects::{Kind, Time};
 use rollcall_support::{SupportController, Surroundings};
 use rollcall_workloads::{Settings, WorkloadController};
@@ -48,7 +49,7 @@ impl Default for Blueprint {
 
 impl Blueprint {
     /// An API with what a real server makes for itself, and a storage class if claims are bound.
-    pub(crate) fn api(&self) -> Result<Api, Refusal> {
+    pub(crate) fn api(&self) -> Result<Api, StatusError> {
         let mut api = Api::new(self.seed, self.capacity);
         let own_service = json!({
             "metadata": {"name": "kubernetes", "labels": {"component": "apiserver", "provider": "kubernetes"}},

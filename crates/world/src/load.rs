@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use rollcall_api::{Api, Fields, Options, Part, Patch, Refusal};
+use rollcall_api::{Api, Fields, Options, Part, Patch};
+use rollcall_objects::status::StatusError;
 use rollcall_objects::{Key, Kind, Time};
 use rollcall_support::{SIMULATED_LABEL, simulated_node};
 use serde_json::{Value, json};
@@ -12,7 +13,7 @@ use crate::{LoadError, Manifest, World};
 
 impl World {
     /// Adds simulated nodes named `node-1`, `node-2`..., passing over names that are taken.
-    pub fn add_nodes(&mut self, count: u32) -> Result<(), Refusal> {
+    pub fn add_nodes(&mut self, count: u32) -> Result<(), StatusError> {
         self.act(|api, now| {
             let names = (1..).map(|number: u64| format!("node-{number}"));
             let free = names.filter(|name| api.get(Kind::NODE, &Key::global(&**name)).is_none());
@@ -83,7 +84,7 @@ fn add_nodes(
     api: &mut Api,
     names_and_labels: impl IntoIterator<Item = (String, Value)>,
     now: Time,
-) -> Result<(), Refusal> {
+) -> Result<(), StatusError> {
     for ((name, labels), index) in names_and_labels.into_iter().zip(node_count(api)..) {
         let mut node = simulated_node(&name, index, now);
         json_patch::merge(&mut node["metadata"]["labels"], &labels);
@@ -97,7 +98,12 @@ fn node_count(api: &Api) -> u32 {
 }
 
 /// Stores one object, and returns the API's warnings.
-fn store(api: &mut Api, kind: Kind, mut object: Value, now: Time) -> Result<Vec<String>, Refusal> {
+fn store(
+    api: &mut Api,
+    kind: Kind,
+    mut object: Value,
+    now: Time,
+) -> Result<Vec<String>, StatusError> {
     let namespace = Some(object["metadata"]["namespace"].text())
         .filter(|it| !it.is_empty())
         .unwrap_or("default");

@@ -2,8 +2,10 @@
 
 use std::fmt::Display;
 
-use rollcall_api::{CustomKind, Fields, Refusal};
-use rollcall_objects::{Kind, line_of, read_yaml};
+use rollcall_api::{CustomKind, Fields};
+use rollcall_objects::Kind;
+use rollcall_objects::manifest::{line_of, read_yaml};
+use rollcall_objects::status::StatusError;
 use serde_json::{Value, json};
 
 /// A file of YAML or JSON.
@@ -161,7 +163,7 @@ impl Manifest {
 
 impl Origin<'_> {
     /// The API's objections, each with its line.
-    pub fn refusal(&self, refusal: &Refusal) -> LoadError {
+    pub fn refusal(&self, refusal: &StatusError) -> LoadError {
         let message = refusal.to_string();
         let unknown = message.split_once("unknown field \"").and_then(|it| it.1.split_once('"'));
         if let Some((field, _)) = unknown {

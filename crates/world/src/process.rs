@@ -5,13 +5,15 @@ use std::time::Duration;
 
 use rollcall_api::{Api, Change};
 use rollcall_engine::{Engine, Lane, Ticket, Update};
-use rollcall_objects::{Encoded, Failure, Kind, Request, Time};
+use rollcall_objects::codec::Encoded;
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{Kind, Request, Time};
 
 /// What goes wrong with a request.
 #[derive(Clone, Debug)]
 pub enum Fault {
     /// It is not applied, and this is the reply.
-    Refuse(Failure),
+    Refuse(StatusError),
     /// It gets no answer, and is applied after this long.
     TimeOut(Duration),
 }

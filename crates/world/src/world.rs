@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use rollcall_api::{Api, Hook, Refusal};
+use rollcall_api::{Api, Hook};
 use rollcall_engine::Engine;
-use rollcall_objects::{Failure, Kind, Reply, Request, Time, Version};
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{Kind, Reply, Request, ResourceVersion, Time};
 use rollcall_support::Listeners;
 
 use crate::Blueprint;
@@ -46,7 +47,7 @@ pub struct World {
 
 impl World {
     /// A cluster with the usual namespaces, and no node.
-    pub fn new(blueprint: Blueprint) -> Result<Self, Refusal> {
+    pub fn new(blueprint: Blueprint) -> Result<Self, StatusError> {
         let (api, now) = (blueprint.api()?, blueprint.beginning);
         Ok(Self {
             workloads: Process::start(blueprint.workload_engine(), &api, now),
@@ -145,7 +146,7 @@ impl World {
 
     /// Puts the store back as it was at a version. The supporting controllers start again, and
     /// the workload controllers list every kind afresh.
-    pub fn restore(&mut self, version: Version) -> Result<(), Refusal> {
+    pub fn restore(&mut self, version: ResourceVersion) -> Result<(), StatusError> {
         self.api.roll_back(version)?;
         self.stragglers.clear();
         self.restart_support();
@@ -227,7 +228,7 @@ impl World {
             Some(Fault::Refuse(failure)) => Err(failure),
             Some(Fault::TimeOut(delay)) => {
                 self.stragglers.entry(self.now + delay).or_default().push_back(request.clone());
-                Err(Failure::unanswered("the request timed out"))
+                Err(StatusError::unanswered("the request timed out"))
             }
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use rollcall_engine::Engine;
-use rollcall_objects::read_yaml;
+use rollcall_objects::manifest::read_yaml;
 use rollcall_workloads::WorkloadController;
 use serde_json::Value;
 

@@ -15,7 +15,7 @@ use crate::control_plane::User;
 use crate::e2e::namespace::{Namespace, becomes, changes, is};
 
 const READ: &str = "deployments,daemonsets,replicasets,controllerrevisions,\
-                    replicationcontrollers,pods,nodes,resourcequotas";
+                    replicationcontrollers,pods,nodes,resourcequotas,runtimeclasses";
 /// Longer than stock takes to follow one of its own writes with the next.
 const REST: Duration = Duration::from_secs(3);
 

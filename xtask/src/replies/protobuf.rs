@@ -1,7 +1,7 @@
 //! Reads every object of the real server both as JSON and as protobuf, which must say the same.
 
 use anyhow::{Context, Result};
-use rollcall_objects::decode_protobuf;
+use rollcall_objects::codec::decode_protobuf;
 use rollcall_objects::schema::Schema;
 
 use super::{gist, report};

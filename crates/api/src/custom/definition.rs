@@ -1,10 +1,11 @@
 //! The life of a CustomResourceDefinition. It is established at once, and outlasts its objects.
 
+use rollcall_objects::status::StatusError;
 use rollcall_objects::{DeleteOptions, Key, Kind, Time};
 use serde_json::{Value, json};
 
 use crate::json::Edit;
-use crate::{Api, Fields, Options, Refusal};
+use crate::{Api, Fields, Options};
 
 pub(crate) const CLEANUP: &str = "customresourcecleanup.apiextensions.k8s.io";
 const KIND: Kind = Kind::CUSTOM_RESOURCE_DEFINITION;
@@ -37,9 +38,9 @@ pub(crate) fn establish(definition: &mut Value) {
 
 impl Api {
     /// No object can be created while its definition is going.
-    pub(crate) fn check_definition(&self, kind: Kind) -> Result<(), Refusal> {
+    pub(crate) fn check_definition(&self, kind: Kind) -> Result<(), StatusError> {
         match self.going_definition(kind) {
-            Some(_) => Err(Refusal::new(
+            Some(_) => Err(StatusError::new(
                 405,
                 "MethodNotAllowed",
                 "create not allowed while custom resource definition is terminating",
@@ -49,7 +50,7 @@ impl Api {
     }
 
     /// Deletes the objects of a definition whose deletion has begun.
-    pub(crate) fn empty_definition(&mut self, name: &str, now: Time) -> Result<(), Refusal> {
+    pub(crate) fn empty_definition(&mut self, name: &str, now: Time) -> Result<(), StatusError> {
         let Some(home) = self.registry.0.get(name).map(|it| it.home) else { return Ok(()) };
         for key in self.all(home).map(|it| it.key.clone()).collect::<Vec<_>>() {
             self.delete(home, &key, &DeleteOptions::default(), Options::default(), now)?;

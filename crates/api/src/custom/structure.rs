@@ -1,10 +1,11 @@
 //! What a structural schema does to an object before it is validated: pruning and defaults.
 
 use rollcall_objects::schema::Mismatch;
+use rollcall_objects::status::StatusError;
 use serde_json::Value;
 
+use crate::Fields;
 use crate::form::object_meta;
-use crate::{Fields, Refusal};
 
 const MOST_UNKNOWN_FIELDS: usize = 100;
 const MOST_DEFAULT_BYTES: usize = 3 << 20;
@@ -67,10 +68,10 @@ fn prune(value: &mut Value, schema: &Value, is_root: bool, path: &str, unknown: 
 }
 
 /// Defaults have defaults, so a small schema can describe an object of any size.
-pub(crate) fn fill_defaults(object: &mut Value, schema: &Value) -> Result<(), Refusal> {
+pub(crate) fn fill_defaults(object: &mut Value, schema: &Value) -> Result<(), StatusError> {
     let message = "with its defaults, the object would be larger than 3 MiB";
     fill(object, schema, &mut { MOST_DEFAULT_BYTES })
-        .ok_or_else(|| Refusal::new(413, "RequestEntityTooLarge", message))
+        .ok_or_else(|| StatusError::new(413, "RequestEntityTooLarge", message))
 }
 
 fn fill(value: &mut Value, schema: &Value, room: &mut usize) -> Option<()> {

@@ -8,6 +8,7 @@ mod layout;
 mod walks;
 
 use rollcall_objects::Kind;
+use rollcall_objects::status::StatusError;
 use serde_json::{Value, json};
 
 use self::field_set::{FieldSet, Path, spell};
@@ -15,7 +16,7 @@ pub(crate) use self::layout::Layout;
 use self::walks::Difference;
 use crate::form::Form;
 use crate::json::Edit;
-use crate::{Fields, Part, Refusal, Writer};
+use crate::{Fields, Part, Writer};
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 /// The metadata that can be owned.
@@ -38,7 +39,7 @@ struct Manager {
 }
 
 impl Tracker<'_> {
-    pub(crate) fn after_creation(&self, object: &Value) -> Result<Value, Refusal> {
+    pub(crate) fn after_creation(&self, object: &Value) -> Result<Value, StatusError> {
         Ok(write(self.take(read(object), &self.form.blank()?, object)))
     }
 
@@ -59,7 +60,7 @@ impl Tracker<'_> {
         live: &Value,
         wanted: &Value,
         force: bool,
-    ) -> Result<(Value, Value), Refusal> {
+    ) -> Result<(Value, Value), StatusError> {
         let (layout, root) = (self.form.layout(), &Path::new());
         let mut others = read(live);
         if others.is_empty() && live["metadata"]["uid"].is_string() {
@@ -133,11 +134,11 @@ impl Tracker<'_> {
         known.unwrap_or(Manager { head, fields: FieldSet::default() })
     }
 
-    fn fields_of(&self, configuration: &Value) -> Result<FieldSet, Refusal> {
+    fn fields_of(&self, configuration: &Value) -> Result<FieldSet, StatusError> {
         let mut set = FieldSet::default();
         let listed = walks::list(configuration, self.form.layout(), &Path::new(), &mut set);
         listed.map_err(|cause| {
-            Refusal::internal(format!("failed to create typed patch object: {cause}"))
+            StatusError::internal(format!("failed to create typed patch object: {cause}"))
         })?;
         Ok(self.ownable(set))
     }
@@ -186,7 +187,7 @@ pub(crate) fn keep_times_if_idle(old: &Value, new: &mut Value) {
     }
 }
 
-fn check_conflicts(others: &[Manager], changed: &FieldSet) -> Result<(), Refusal> {
+fn check_conflicts(others: &[Manager], changed: &FieldSet) -> Result<(), StatusError> {
     let mut conflicts = Vec::new();
     for Manager { head, fields } in others {
         let part = head["subresource"].as_str().map(|it| format!(" with subresource {it:?}"));
@@ -220,7 +221,7 @@ fn check_conflicts(others: &[Manager], changed: &FieldSet) -> Result<(), Refusal
             )
         }
     };
-    let refusal = Refusal::new(409, "Conflict", format!("Apply failed with {summary}"));
+    let refusal = StatusError::new(409, "Conflict", format!("Apply failed with {summary}"));
     Err(conflicts.iter().fold(refusal, |it, (whose, field)| {
         it.because("FieldManagerConflict", field, format!("conflict {whose}"))
     }))

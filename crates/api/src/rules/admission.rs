@@ -1,14 +1,15 @@
 //! The admission plugins that are on by default and matter without containers.
 
+use rollcall_objects::status::StatusError;
 use rollcall_objects::{Key, Kind};
 use serde_json::{Value, json};
 
 use crate::json::Edit;
-use crate::{Api, Fields, Refusal};
+use crate::{Api, Fields};
 
 impl Api {
     /// Nothing can be created in a namespace that is absent or going.
-    pub(crate) fn check_namespace(&self, kind: Kind, key: &Key) -> Result<(), Refusal> {
+    pub(crate) fn check_namespace(&self, kind: Kind, key: &Key) -> Result<(), StatusError> {
         if !kind.is_namespaced() {
             return Ok(());
         }
@@ -21,7 +22,7 @@ impl Api {
             "unable to create new content in namespace {namespace} because it is being terminated"
         );
         let detail = format!("namespace {namespace} is being terminated");
-        Err(Refusal::forbidden(kind, &key.name, cause).because(
+        Err(StatusError::forbidden(kind, &key.name, cause).because(
             "NamespaceTerminating",
             "metadata.namespace",
             detail,
@@ -29,7 +30,7 @@ impl Api {
     }
 
     /// Completes a new object.
-    pub(crate) fn admit(&self, kind: Kind, object: &mut Value) -> Result<(), Refusal> {
+    pub(crate) fn admit(&self, kind: Kind, object: &mut Value) -> Result<(), StatusError> {
         if kind == Kind::PERSISTENT_VOLUME_CLAIM {
             object["spec"].fill("storageClassName", self.default_storage_class()?);
         }
@@ -41,9 +42,9 @@ impl Api {
     }
 
     /// The newest that says it is the default, or null.
-    fn default_storage_class(&self) -> Result<Value, Refusal> {
+    fn default_storage_class(&self) -> Result<Value, StatusError> {
         let classes = self.all(Kind::STORAGE_CLASS).map(|it| Ok(it.value()?["metadata"].take()));
-        let classes = classes.collect::<Result<Vec<_>, Refusal>>()?;
+        let classes = classes.collect::<Result<Vec<_>, StatusError>>()?;
         let defaults = classes.iter().filter(|it| {
             it["annotations"]["storageclass.kubernetes.io/is-default-class"] == "true"
         });
@@ -53,7 +54,7 @@ impl Api {
             .into())
     }
 
-    fn resolve_priority(&self, pod: &mut Value) -> Result<(), Refusal> {
+    fn resolve_priority(&self, pod: &mut Value) -> Result<(), StatusError> {
         let class = match pod["spec"]["priorityClassName"].as_str() {
             None => json!({"value": 0}),
             Some("system-cluster-critical") => json!({"value": 2_000_000_000}),
@@ -63,7 +64,7 @@ impl Api {
                 let cause = format!("no PriorityClass with name {name} was found");
                 stored
                     .ok_or_else(|| {
-                        Refusal::forbidden(Kind::POD, pod["metadata"]["name"].text(), cause)
+                        StatusError::forbidden(Kind::POD, pod["metadata"]["name"].text(), cause)
                     })?
                     .value()?
             }

@@ -5,11 +5,12 @@ use std::net::Ipv4Addr;
 use std::ops::RangeInclusive;
 
 use fastrand::Rng;
+use rollcall_objects::status::{StatusCause, StatusError};
 use rollcall_objects::{Key, Kind};
 use serde_json::{Value, json};
 
+use crate::Fields;
 use crate::json::Edit;
-use crate::{Cause, Fields, Refusal};
 
 /// 10.96.0.0/16.
 const ADDRESSES: RangeInclusive<u32> = 0x0a60_0001..=0x0a60_fffe;
@@ -27,11 +28,11 @@ impl Allocations {
     }
 
     /// Refuses a Service that comes with an address or a port of another. It may be of any range.
-    pub(crate) fn check_free(&self, key: &Key, service: &Value) -> Result<(), Refusal> {
+    pub(crate) fn check_free(&self, key: &Key, service: &Value) -> Result<(), StatusError> {
         let rival = held(service).find_map(|it| self.0.get(&it).filter(|holder| *holder != key));
         rival.map_or(Ok(()), |rival| {
             let cause = format!("the service {rival} already has its cluster IP or a node port");
-            Err(Refusal::conflict(Kind::SERVICE, &key.name, cause))
+            Err(StatusError::conflict(Kind::SERVICE, &key.name, cause))
         })
     }
 
@@ -42,7 +43,7 @@ impl Allocations {
         service: &mut Value,
         old: Option<&Value>,
         rng: &mut Rng,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), StatusError> {
         let (spec, old) = (&mut service["spec"], old.map_or(&Value::Null, |it| &it["spec"]));
         let service_type = spec["type"].text().to_owned();
         let has_node_ports = service_type == "NodePort" || service_type == "LoadBalancer";
@@ -127,7 +128,7 @@ impl Picker<'_> {
         chosen: Option<&Value>,
         range: RangeInclusive<u32>,
         field: &str,
-    ) -> Result<u32, Refusal> {
+    ) -> Result<u32, StatusError> {
         let holder = |number: &u32| self.allocations.0.get(number);
         let show = |number: u32| {
             if range == ADDRESSES { Ipv4Addr::from(number).to_string() } else { number.to_string() }
@@ -156,8 +157,12 @@ impl Picker<'_> {
         self.picked.extend(outcome.as_ref().ok());
         outcome.map_err(|cause| {
             let message = format!("Invalid value: {}: {cause}", chosen.unwrap_or(&json!("")));
-            let cause = Cause { reason: "FieldValueInvalid", message, field: field.to_owned() };
-            Refusal::invalid(Kind::SERVICE, &self.key.name, vec![cause])
+            let cause = StatusCause {
+                reason: "FieldValueInvalid".into(),
+                message,
+                field: field.to_owned(),
+            };
+            StatusError::invalid(Kind::SERVICE, &self.key.name, vec![cause])
         })
     }
 }

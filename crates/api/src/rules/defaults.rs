@@ -2,7 +2,7 @@
 
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
-use rollcall_objects::fill_pod_defaults;
+use rollcall_objects::pod::fill_pod_defaults;
 use rollcall_objects::schema::{Message, Shape};
 use serde_json::{Value, json};
 

@@ -1,12 +1,13 @@
 //! The fields that the server manages as an object is created and changed.
 
+use rollcall_objects::status::StatusError;
 use rollcall_objects::{Kind, Quantity};
 use serde_json::{Value, json};
 
+use crate::Fields;
 use crate::custom::definition;
 use crate::form::Form;
 use crate::json::Edit;
-use crate::{Fields, Refusal};
 
 const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";
 
@@ -31,7 +32,7 @@ pub(crate) fn has_generation(kind: Kind) -> bool {
 }
 
 /// Gives a new object its first status, and whatever else comes with its birth.
-pub(crate) fn begin(kind: Kind, form: &Form, object: &mut Value) -> Result<(), Refusal> {
+pub(crate) fn begin(kind: Kind, form: &Form, object: &mut Value) -> Result<(), StatusError> {
     if form.custom().is_some_and(|it| it.has_status) {
         object.remove("status");
         form.fill_defaults(object)?;
@@ -41,7 +42,7 @@ pub(crate) fn begin(kind: Kind, form: &Form, object: &mut Value) -> Result<(), R
         && let Some(status) = kind.message().and_then(|it| it.field("status")?.shape.message())
     {
         object["status"] = json!({});
-        status.conform(&mut object["status"]).map_err(Refusal::internal)?;
+        status.conform(&mut object["status"]).map_err(StatusError::internal)?;
     }
     match kind {
         Kind::POD => {

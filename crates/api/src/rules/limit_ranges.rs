@@ -1,14 +1,15 @@
 //! LimitRange admission: defaults for containers, and their least and greatest resources.
 
+use rollcall_objects::status::StatusError;
 use rollcall_objects::{Key, Kind, Quantity};
 use serde_json::{Value, json};
 
 use crate::json::Edit;
-use crate::{Api, Fields, Refusal};
+use crate::{Api, Fields};
 
 impl Api {
     /// Completes and checks the spec of a new pod.
-    pub(crate) fn limit(&self, pod: &Key, spec: &mut Value) -> Result<(), Refusal> {
+    pub(crate) fn limit(&self, pod: &Key, spec: &mut Value) -> Result<(), StatusError> {
         let ranges = self.store.from(Kind::LIMIT_RANGE, pod.sibling(""));
         let ranges = ranges.take_while(|range| range.key.namespace == pod.namespace);
         let ranges = ranges.map(|range| range.value()).collect::<Result<Vec<_>, _>>()?;
@@ -24,8 +25,12 @@ impl Api {
         }
         match &*faults {
             [] => Ok(()),
-            [fault] => Err(Refusal::forbidden(Kind::POD, &pod.name, fault)),
-            _ => Err(Refusal::forbidden(Kind::POD, &pod.name, format!("[{}]", faults.join(", ")))),
+            [fault] => Err(StatusError::forbidden(Kind::POD, &pod.name, fault)),
+            _ => Err(StatusError::forbidden(
+                Kind::POD,
+                &pod.name,
+                format!("[{}]", faults.join(", ")),
+            )),
         }
     }
 }

@@ -1,10 +1,13 @@
 //! ResourceQuota admission: counts of objects, and what pods ask for.
 
-use rollcall_objects::{Footprint, Key, Kind, Quantity, ResourceQuota};
+use rollcall_objects::pod::PodResources;
+use rollcall_objects::policy::ResourceQuota;
+use rollcall_objects::status::{ExceededQuota, QuotaCharge, StatusError};
+use rollcall_objects::{Key, Kind, Quantity};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{Api, Fields, Refusal};
+use crate::{Api, Fields};
 
 impl Api {
     /// The namespace's quotas as they would be with this object, unless one has no room for it.
@@ -13,34 +16,24 @@ impl Api {
         kind: Kind,
         key: &Key,
         object: &Value,
-    ) -> Result<Vec<(Key, Value)>, Refusal> {
+    ) -> Result<Vec<(Key, Value)>, StatusError> {
         let quotas = self.store.from(Kind::RESOURCE_QUOTA, key.sibling(""));
         let mut charges = Vec::new();
         for stored in quotas.take_while(|quota| quota.key.namespace == key.namespace) {
             let quota: ResourceQuota =
-                serde_json::from_str(&stored.json).map_err(Refusal::internal)?;
-            let refuse = |cause| Refusal::forbidden(kind, &key.name, cause);
-            let asked = requests(&quota, kind, object).map_err(refuse)?;
-            let over: Vec<_> = asked.iter().filter(|it| it.used + it.amount > it.hard).collect();
-            if !over.is_empty() {
-                let list = |pick: fn(&Ask<'_>) -> Quantity| {
-                    over.iter()
-                        .map(|it| format!("{}={}", it.name, pick(it)))
-                        .collect::<Vec<_>>()
-                        .join(",")
-                };
-                return Err(refuse(format!(
-                    "exceeded quota: {}, requested: {}, used: {}, limited: {}",
-                    stored.key.name,
-                    list(|it| it.amount),
-                    list(|it| it.used),
-                    list(|it| it.hard),
-                )));
+                serde_json::from_str(&stored.json).map_err(StatusError::internal)?;
+            let asked = requests(&quota, kind, object);
+            let asked = asked.map_err(|cause| StatusError::forbidden(kind, &key.name, cause))?;
+            let over = asked.iter().filter(|ask| ask.used + ask.requested > ask.limit);
+            let shortages: Vec<_> = over.cloned().collect();
+            if !shortages.is_empty() {
+                let cause = ExceededQuota { quota: stored.key.name.to_string(), shortages };
+                return Err(StatusError::forbidden(kind, &key.name, cause));
             }
             if !asked.is_empty() {
                 let mut charged = stored.value()?;
-                for Ask { name, amount, used, .. } in asked {
-                    charged["status"]["used"][name] = (used + amount).to_string().into();
+                for QuotaCharge { resource, requested, used, .. } in asked {
+                    charged["status"]["used"][resource] = (used + requested).to_string().into();
                 }
                 charges.push((stored.key.clone(), charged));
             }
@@ -49,20 +42,9 @@ impl Api {
     }
 }
 
-struct Ask<'a> {
-    name: &'a str,
-    amount: Quantity,
-    used: Quantity,
-    hard: Quantity,
-}
-
 /// What the object takes under each name whose usage is known.
-fn requests<'a>(
-    quota: &'a ResourceQuota,
-    kind: Kind,
-    object: &Value,
-) -> Result<Vec<Ask<'a>>, String> {
-    let pod = (kind == Kind::POD).then(|| Footprint::deserialize(&object["spec"]));
+fn requests(quota: &ResourceQuota, kind: Kind, object: &Value) -> Result<Vec<QuotaCharge>, String> {
+    let pod = (kind == Kind::POD).then(|| PodResources::deserialize(&object["spec"]));
     let pod = pod.transpose().map_err(|cause| cause.to_string())?;
     let (mut asked, mut unspecified) = (Vec::new(), Vec::new());
     for (name, &hard) in &quota.hard {
@@ -75,7 +57,12 @@ fn requests<'a>(
             containers_without(name, &object["spec"]).map(|list| format!("{name} for: {list}")),
         );
         if amount != Quantity::default() {
-            asked.push(Ask { name, amount, used, hard });
+            asked.push(QuotaCharge {
+                resource: name.to_string(),
+                requested: amount,
+                used,
+                limit: hard,
+            });
         }
     }
     if unspecified.is_empty() {

@@ -7,23 +7,24 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use rollcall_objects::Kind;
+use rollcall_objects::status::StatusError;
 use serde_json::Value;
 
-use crate::{Refusal, Stored};
+use crate::Stored;
 
 impl Stored {
     /// The object, decoded.
-    pub fn value(&self) -> Result<Value, Refusal> {
-        serde_json::from_str(&self.json).map_err(Refusal::internal)
+    pub fn value(&self) -> Result<Value, StatusError> {
+        serde_json::from_str(&self.json).map_err(StatusError::internal)
     }
 
     /// The object with null for its bulk, which storing it puts back.
-    pub(crate) fn outline(&self) -> Result<Value, Refusal> {
+    pub(crate) fn outline(&self) -> Result<Value, StatusError> {
         if self.bulk.is_empty() {
             return self.value();
         }
         let outline = [&self.json[..self.bulk.start], "null", &self.json[self.bulk.end..]];
-        serde_json::from_str(&outline.concat()).map_err(Refusal::internal)
+        serde_json::from_str(&outline.concat()).map_err(StatusError::internal)
     }
 }
 

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use rollcall_objects::{Kind, Selector, Text};
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{Kind, LabelSelector, Text};
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::json::Edit;
-use crate::{Change, Refusal, Stored};
+use crate::{Change, Stored};
 
 /// The objects of one kind in a namespace, or in all, that two selectors match.
 #[derive(Clone, Debug)]
@@ -16,7 +17,7 @@ pub struct Filter {
     pub kind: Kind,
     /// Empty for all namespaces.
     pub(crate) namespace: Text,
-    labels: Selector,
+    labels: LabelSelector,
     fields: Vec<FieldTest>,
 }
 
@@ -49,18 +50,23 @@ pub enum EventType {
 
 impl Filter {
     /// Reads the `labelSelector` and the `fieldSelector` of a request.
-    pub fn new(kind: Kind, namespace: &str, labels: &str, fields: &str) -> Result<Self, Refusal> {
+    pub fn new(
+        kind: Kind,
+        namespace: &str,
+        labels: &str,
+        fields: &str,
+    ) -> Result<Self, StatusError> {
         let tests = terms(fields).into_iter().filter(|term| !term.is_empty());
         Ok(Self {
             kind,
             namespace: namespace.into(),
-            labels: labels.parse().map_err(Refusal::bad_request)?,
+            labels: labels.parse().map_err(StatusError::bad_request)?,
             fields: tests.map(|term| FieldTest::parse(kind, term)).collect::<Result<_, _>>()?,
         })
     }
 
     /// What a watcher is told of a change, if anything.
-    pub fn event_for(&self, change: &Change) -> Result<Option<(EventType, Arc<str>)>, Refusal> {
+    pub fn event_for(&self, change: &Change) -> Result<Option<(EventType, Arc<str>)>, StatusError> {
         let before = change.previous.as_ref().filter(|previous| self.matches(previous));
         let event = match (before, !change.is_deletion && self.matches(&change.object)) {
             (None, false) => return Ok(None),
@@ -97,9 +103,9 @@ impl Filter {
 }
 
 impl FieldTest {
-    fn parse(kind: Kind, term: &str) -> Result<Self, Refusal> {
+    fn parse(kind: Kind, term: &str) -> Result<Self, StatusError> {
         let invalid = || {
-            Refusal::bad_request(format!(
+            StatusError::bad_request(format!(
                 "invalid field selector {term:?}; write it as field=value or field!=value"
             ))
         };
@@ -113,7 +119,7 @@ impl FieldTest {
             "metadata.namespace" => Selectable::Namespace,
             name => Selectable::Own(
                 selectable(kind).iter().position(|(it, _)| *it == name).ok_or_else(|| {
-                    Refusal::bad_request(format!("field label not supported: {name}"))
+                    StatusError::bad_request(format!("field label not supported: {name}"))
                 })?,
             ),
         };

@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 
-use rollcall_objects::{Key, Kind, Labels, Pool, Text, Version};
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{Interner, Key, Kind, Labels, ResourceVersion, Text};
 use serde_json::Value;
 
 use super::{encoding, filter};
+use crate::Fields;
 use crate::json::Edit;
-use crate::{Fields, Refusal};
 
 /// A watch that is further behind than either of these must list again.
 const MOST_CHANGES: usize = 20_000;
@@ -21,7 +22,7 @@ pub struct Stored {
     /// Where it is.
     pub key: Key,
     /// The change that gave it this state.
-    pub version: Version,
+    pub version: ResourceVersion,
     /// The object.
     pub json: Arc<str>,
     /// Where in it the containers or the template are, or an empty range.
@@ -48,9 +49,9 @@ pub(crate) struct Store {
     shelves: BTreeMap<Kind, Shelf>,
     /// The shelf of each version of a custom kind.
     homes: BTreeMap<Kind, Kind>,
-    version: Version,
+    version: ResourceVersion,
     untaken: Vec<Change>,
-    pool: Pool,
+    pool: Interner,
 }
 
 #[derive(Default)]
@@ -59,7 +60,7 @@ struct Shelf {
     history: VecDeque<Change>,
     history_bytes: usize,
     /// The latest change that is no longer in the history.
-    forgotten: Version,
+    forgotten: ResourceVersion,
 }
 
 impl Store {
@@ -76,8 +77,8 @@ impl Store {
         self.shelves.get(&self.home(kind))?.objects.get(key)
     }
 
-    pub(crate) fn find(&self, kind: Kind, key: &Key) -> Result<&Arc<Stored>, Refusal> {
-        self.get(kind, key).ok_or_else(|| Refusal::not_found(kind, &key.name))
+    pub(crate) fn find(&self, kind: Kind, key: &Key) -> Result<&Arc<Stored>, StatusError> {
+        self.get(kind, key).ok_or_else(|| StatusError::not_found(kind, &key.name))
     }
 
     /// The objects from this key on.
@@ -90,28 +91,28 @@ impl Store {
         self.shelves.get(&self.home(kind)).map_or(0, |shelf| shelf.objects.len())
     }
 
-    pub(crate) fn version(&self) -> Version {
+    pub(crate) fn version(&self) -> ResourceVersion {
         self.version
     }
 
     /// Refuses a version from the future.
-    pub(crate) fn require_version(&self, version: Version) -> Result<(), Refusal> {
+    pub(crate) fn require_version(&self, version: ResourceVersion) -> Result<(), StatusError> {
         if version <= self.version {
             return Ok(());
         }
         let cause = "Too large resource version";
         let message = format!("Timeout: {cause}: {version}, current: {}", self.version);
-        Err(Refusal::new(504, "Timeout", message).because("ResourceVersionTooLarge", "", cause))
+        Err(StatusError::new(504, "Timeout", message).because("ResourceVersionTooLarge", "", cause))
     }
 
     pub(crate) fn changes_since(
         &self,
         kind: Kind,
-        version: Version,
-    ) -> Result<impl Iterator<Item = &Change>, Refusal> {
+        version: ResourceVersion,
+    ) -> Result<impl Iterator<Item = &Change>, StatusError> {
         let shelf = self.shelves.get(&self.home(kind));
         if let Some(oldest) = shelf.map(|it| it.forgotten).filter(|oldest| *oldest > version) {
-            return Err(Refusal::new(
+            return Err(StatusError::new(
                 410,
                 "Expired",
                 format!("too old resource version: {version} ({oldest})"),
@@ -163,7 +164,7 @@ impl Store {
     }
 
     /// Undoes every change after `version`, and forgets the history, as a restore of etcd does.
-    pub(crate) fn roll_back(&mut self, version: Version) -> Result<(), Refusal> {
+    pub(crate) fn roll_back(&mut self, version: ResourceVersion) -> Result<(), StatusError> {
         self.shelves.keys().try_for_each(|kind| self.changes_since(*kind, version).map(drop))?;
         for shelf in self.shelves.values_mut() {
             let lost = shelf.history.drain(..).rev().take_while(|it| it.object.version > version);

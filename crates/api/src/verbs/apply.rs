@@ -1,5 +1,6 @@
 //! Server-side apply: a manager says all that it wants of an object, which need not exist.
 
+use rollcall_objects::status::StatusError;
 use rollcall_objects::{Key, Kind};
 use serde_json::{Value, json};
 
@@ -9,7 +10,7 @@ use super::subresources::{SCALE, scale_of, sized};
 use crate::form::Form;
 use crate::json::Edit;
 use crate::ownership::Tracker;
-use crate::{Answer, Api, Fields, Options, Part, Refusal, Stored};
+use crate::{Answer, Api, Fields, Options, Part, Stored};
 
 impl Api {
     /// Applies a configuration. With `force`, it takes the fields that other managers own.
@@ -21,7 +22,7 @@ impl Api {
         mut wanted: Value,
         force: bool,
         options: Options,
-    ) -> Result<Answer, Refusal> {
+    ) -> Result<Answer, StatusError> {
         let (form, writer) = (self.form(kind)?, options.writer.ok_or_else(lacks_manager)?);
         check_configuration(&wanted, kind, part, &form)?;
         body::check_name(&wanted, key)?;
@@ -48,28 +49,33 @@ impl Api {
     }
 }
 
-fn lacks_manager() -> Refusal {
+fn lacks_manager() -> StatusError {
     let message = r#"PatchOptions.meta.k8s.io "" is invalid: fieldManager: Required value: is required for apply patch"#;
-    Refusal::new(422, "Invalid", message).because(
+    StatusError::new(422, "Invalid", message).because(
         "FieldValueRequired",
         "fieldManager",
         "Required value",
     )
 }
 
-fn check_configuration(wanted: &Value, kind: Kind, part: Part, form: &Form) -> Result<(), Refusal> {
+fn check_configuration(
+    wanted: &Value,
+    kind: Kind,
+    part: Part,
+    form: &Form,
+) -> Result<(), StatusError> {
     let (api_version, name) =
         if part == Part::Scale { SCALE } else { (kind.api_version(), kind.name()) };
     if wanted["apiVersion"] != api_version || wanted["kind"] != name {
-        return Err(Refusal::bad_request(format!(
+        return Err(StatusError::bad_request(format!(
             "an apply patch must say that it is a {name} of {api_version}"
         )));
     }
     if !wanted["metadata"]["managedFields"].items().is_empty() {
-        return Err(Refusal::bad_request("metadata.managedFields must be nil"));
+        return Err(StatusError::bad_request("metadata.managedFields must be nil"));
     }
     if body::depth(wanted) > body::DEEPEST {
-        return Err(Refusal::bad_request(format!(
+        return Err(StatusError::bad_request(format!(
             "an object may nest at most {} levels",
             body::DEEPEST
         )));
@@ -81,6 +87,6 @@ fn check_configuration(wanted: &Value, kind: Kind, part: Part, form: &Form) -> R
     };
     // As on a real server, whatever fieldValidation says.
     fault.map_or(Ok(()), |fault| {
-        Err(Refusal::internal(format!("failed to create typed patch object: .{fault}")))
+        Err(StatusError::internal(format!("failed to create typed patch object: .{fault}")))
     })
 }

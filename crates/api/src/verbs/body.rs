@@ -1,11 +1,12 @@
 //! Makes what a client sent into an object of the kind and place that it asked about.
 
+use rollcall_objects::status::StatusError;
 use rollcall_objects::{Key, Kind};
 use serde_json::{Value, json};
 
 use crate::form::Form;
 use crate::json::Edit;
-use crate::{Fields, Options, Refusal};
+use crate::{Fields, Options};
 
 /// The store must be able to read back whatever it holds, also within a list or an event.
 pub(super) const DEEPEST: usize = 100;
@@ -19,16 +20,18 @@ pub(super) fn decode(
     (api_version, kind): Label,
     form: &Form,
     options: Options,
-) -> Result<Vec<String>, Refusal> {
+) -> Result<Vec<String>, StatusError> {
     let refuse = |field: &str, cause: String, detail: &str| {
         let version = api_version.rsplit('/').next().unwrap_or_default();
         let message =
             format!("{kind} in version {version:?} cannot be handled as a {kind}: {cause}");
-        Refusal::bad_request(message).because("FieldValueInvalid", field, detail)
+        StatusError::bad_request(message).because("FieldValueInvalid", field, detail)
     };
     // No field of a pod is free-form, and pods are many.
     if (api_version, kind) != ("v1", "Pod") && depth(body) > DEEPEST {
-        return Err(Refusal::bad_request(format!("an object may nest at most {DEEPEST} levels")));
+        return Err(StatusError::bad_request(format!(
+            "an object may nest at most {DEEPEST} levels"
+        )));
     }
     let unknown = form.conform(body).map_err(|it| refuse(&it.path, it.to_string(), &it.cause))?;
     for (field, expected) in [("apiVersion", api_version), ("kind", kind)] {
@@ -51,24 +54,24 @@ pub(super) fn decode(
     }
 }
 
-pub(super) fn check_name(body: &Value, key: &Key) -> Result<(), Refusal> {
+pub(super) fn check_name(body: &Value, key: &Key) -> Result<(), StatusError> {
     let (name, wanted) = (body["metadata"]["name"].text(), &key.name);
     if *wanted == name {
         return Ok(());
     }
-    Err(Refusal::bad_request(format!(
+    Err(StatusError::bad_request(format!(
         "the name of the object ({name}) does not match the name on the URL ({wanted})"
     )))
 }
 
 /// Gives the body the request's namespace, unless it names another.
-pub(super) fn place(body: &mut Value, kind: Kind, namespace: &str) -> Result<(), Refusal> {
+pub(super) fn place(body: &mut Value, kind: Kind, namespace: &str) -> Result<(), StatusError> {
     let metadata = &mut body["metadata"];
     let named = metadata.get("namespace").map_or("", Fields::text);
     if kind.is_namespaced() && !named.is_empty() && named != namespace {
         let message =
             "the namespace of the provided object does not match the namespace sent on the request";
-        return Err(Refusal::bad_request(message));
+        return Err(StatusError::bad_request(message));
     }
     metadata.set("namespace", kind.is_namespaced().then_some(namespace));
     Ok(())

@@ -1,6 +1,8 @@
 //! Creating objects, and restoring them from a dump.
 
-use rollcall_objects::{Key, Kind, NAME_ALPHABET, Time};
+use rollcall_objects::pod::NAME_ALPHABET;
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{Key, Kind, Time};
 use serde_json::{Value, json};
 
 use super::body;
@@ -8,7 +10,7 @@ use crate::form::Form;
 use crate::json::Edit;
 use crate::ownership::Tracker;
 use crate::rules::{inert_part, lifecycle, validation};
-use crate::{Answer, Api, Fields, Options, Part, Refusal};
+use crate::{Answer, Api, Fields, Options, Part};
 
 /// There is no clock to expire events by, so past this many the oldest half goes.
 const MOST_EVENTS: usize = 40_000;
@@ -22,7 +24,7 @@ impl Api {
         mut object: Value,
         options: Options,
         now: Time,
-    ) -> Result<Answer, Refusal> {
+    ) -> Result<Answer, StatusError> {
         let form = self.form(kind)?;
         let warnings = prepare(kind, &form, namespace, &mut object, options)?;
         let tracker =
@@ -41,9 +43,9 @@ impl Api {
         warnings: Vec<String>,
         options: Options,
         now: Time,
-    ) -> Result<Answer, Refusal> {
+    ) -> Result<Answer, StatusError> {
         if object["metadata"]["resourceVersion"].is_string() && !options.dry_run {
-            return Err(Refusal::internal(
+            return Err(StatusError::internal(
                 "resourceVersion should not be set on objects to be created",
             ));
         }
@@ -54,7 +56,7 @@ impl Api {
         if self.store.count(kind) >= self.capacity {
             let cause =
                 format!("rollcall's sandbox holds at most {} {}", self.capacity, kind.plural());
-            return Err(Refusal::forbidden(kind, &key.name, cause));
+            return Err(StatusError::forbidden(kind, &key.name, cause));
         }
         if kind == Kind::POD {
             self.limit(&key, &mut object["spec"])?;
@@ -65,7 +67,7 @@ impl Api {
         // As on a real server, quota has its say before the name is checked.
         let charges = self.charges_for(kind, &key, &object)?;
         if self.store.get(kind, &key).is_some() {
-            return Err(Refusal::already_exists(kind, &key.name));
+            return Err(StatusError::already_exists(kind, &key.name));
         }
         for (quota, mut charged) in charges {
             self.commit(Kind::RESOURCE_QUOTA, &quota, &mut charged, options);
@@ -83,7 +85,7 @@ impl Api {
         kind: Kind,
         namespace: &str,
         mut object: Value,
-    ) -> Result<Answer, Refusal> {
+    ) -> Result<Answer, StatusError> {
         let form = self.form(kind)?;
         // Its managers are another cluster's, and their record is half of a pod's size.
         object.get_mut("metadata").map(|metadata| metadata.remove("managedFields"));
@@ -108,7 +110,7 @@ impl Api {
         key: &Key,
         object: &mut Value,
         old: Option<&Value>,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), StatusError> {
         if kind == Kind::SERVICE {
             self.allocations.assign(key, object, old, &mut self.rng)?;
         }
@@ -151,7 +153,7 @@ impl Api {
         key_of(metadata)
     }
 
-    fn forget_old_events(&mut self) -> Result<(), Refusal> {
+    fn forget_old_events(&mut self) -> Result<(), StatusError> {
         let mut events: Vec<_> = self.all(Kind::EVENT).cloned().collect();
         events.sort_by_key(|event| event.version);
         for event in events.iter().take(MOST_EVENTS / 2) {
@@ -167,7 +169,7 @@ pub(super) fn prepare(
     namespace: &str,
     object: &mut Value,
     options: Options,
-) -> Result<Vec<String>, Refusal> {
+) -> Result<Vec<String>, StatusError> {
     let mut warnings = body::decode(object, (kind.api_version(), kind.name()), form, options)?;
     body::place(object, kind, namespace)?;
     form.fill_defaults(object)?;

@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use rollcall_objects::{DeleteOptions, Key, Kind, Propagation, Time};
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{DeleteOptions, Key, Kind, PropagationPolicy, Time};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{check_preconditions, is_free_to_go, next_generation, success};
 use crate::custom::definition::CLEANUP;
 use crate::json::Edit;
-use crate::{Answer, Api, Fields, Options, Refusal};
+use crate::{Answer, Api, Fields, Options};
 
 const IMMORTAL_NAMESPACES: [&str; 3] = ["default", "kube-public", "kube-system"];
 /// The deletion of any other kind is answered with a `Status`.
@@ -34,9 +35,13 @@ impl Api {
         how: &DeleteOptions,
         options: Options,
         now: Time,
-    ) -> Result<Answer, Refusal> {
+    ) -> Result<Answer, StatusError> {
         if kind == Kind::NAMESPACE && IMMORTAL_NAMESPACES.contains(&&*key.name) {
-            return Err(Refusal::forbidden(kind, &key.name, "this namespace may not be deleted"));
+            return Err(StatusError::forbidden(
+                kind,
+                &key.name,
+                "this namespace may not be deleted",
+            ));
         }
         let stored = self.store.find(kind, key)?;
         let mut object = stored.value()?;
@@ -47,7 +52,7 @@ impl Api {
         }
         let metadata = &mut object["metadata"];
         match Option::<Time>::deserialize(&before["deletionTimestamp"])
-            .map_err(Refusal::internal)?
+            .map_err(StatusError::internal)?
         {
             Some(deadline) => shorten_grace(metadata, deadline, how.grace_period_seconds, now),
             None => begin(kind, &mut object, how, now),
@@ -104,33 +109,33 @@ fn propagation(
     kind: Kind,
     how: &DeleteOptions,
     metadata: &Value,
-) -> Result<Option<Propagation>, Refusal> {
+) -> Result<Option<PropagationPolicy>, StatusError> {
     let is_chosen = metadata["deletionTimestamp"].is_string()
         || metadata["finalizers"].items().iter().any(is_collectors);
     match (how.propagation_policy, how.orphan_dependents) {
-        (Some(_), Some(_)) => Err(Refusal::new(
+        (Some(_), Some(_)) => Err(StatusError::new(
             422,
             "Invalid",
             "orphanDependents and propagationPolicy cannot both be set",
         )),
-        (_, Some(true)) => Ok(Some(Propagation::Orphan)),
-        (_, Some(false)) => Ok(Some(Propagation::Background)),
+        (_, Some(true)) => Ok(Some(PropagationPolicy::Orphan)),
+        (_, Some(false)) => Ok(Some(PropagationPolicy::Background)),
         // For reasons of history, these two leave their pods unless told otherwise.
         (None, None) if matches!(kind, Kind::REPLICATION_CONTROLLER | Kind::JOB) && !is_chosen => {
-            Ok(Some(Propagation::Orphan))
+            Ok(Some(PropagationPolicy::Orphan))
         }
         (policy, None) => Ok(policy.filter(|_| kind != Kind::EVENT)),
     }
 }
 
-fn set_collector_finalizer(metadata: &mut Value, propagation: Propagation) {
+fn set_collector_finalizer(metadata: &mut Value, propagation: PropagationPolicy) {
     let others = metadata["finalizers"].items().iter().filter(|it| !is_collectors(it)).cloned();
     let finalizers: Vec<_> = others.chain(propagation.finalizer().map(Value::from)).collect();
     metadata.set("finalizers", Some(finalizers).filter(|it| !it.is_empty()));
 }
 
 fn is_collectors(finalizer: &Value) -> bool {
-    [Propagation::Orphan, Propagation::Foreground]
+    [PropagationPolicy::Orphan, PropagationPolicy::Foreground]
         .iter()
         .any(|it| it.finalizer() == finalizer.as_str())
 }

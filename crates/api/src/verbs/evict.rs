@@ -1,12 +1,13 @@
 //! Eviction: deleting a pod, if its disruption budget allows.
 
-use rollcall_objects::{DeleteOptions, Key, Kind, Selector, Time};
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{DeleteOptions, Key, Kind, LabelSelector, Time};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{check_preconditions, success};
 use crate::json::Edit;
-use crate::{Answer, Api, Fields, Options, Refusal};
+use crate::{Answer, Api, Fields, Options};
 
 const BUDGET: Kind = Kind::POD_DISRUPTION_BUDGET;
 
@@ -18,7 +19,7 @@ impl Api {
         how: &DeleteOptions,
         options: Options,
         now: Time,
-    ) -> Result<Answer, Refusal> {
+    ) -> Result<Answer, StatusError> {
         let stored = self.store.find(Kind::POD, key)?;
         let mut pod = stored.value()?;
         check_preconditions(Kind::POD, &json!(how.preconditions), &pod)?;
@@ -29,8 +30,8 @@ impl Api {
         for budget in self.all(BUDGET).filter(|it| is_running && it.key.namespace == key.namespace)
         {
             let object = budget.value()?;
-            let selector = Option::<Selector>::deserialize(&object["spec"]["selector"])
-                .map_err(Refusal::internal)?;
+            let selector = Option::<LabelSelector>::deserialize(&object["spec"]["selector"])
+                .map_err(StatusError::internal)?;
             budgets.extend(
                 selector
                     .is_some_and(|it| it.matches(&stored.labels))
@@ -39,7 +40,7 @@ impl Api {
         }
         if budgets.len() > 1 {
             let message = "This pod has more than one PodDisruptionBudget, which the eviction subresource does not support.";
-            return Err(Refusal::internal(message));
+            return Err(StatusError::internal(message));
         }
         if let Some((budget_key, mut budget)) =
             budgets.pop().filter(|(_, budget)| !is_free(&pod, budget))
@@ -76,7 +77,7 @@ fn is_free(pod: &Value, budget: &Value) -> bool {
             || healthy >= wanted && wanted > 0)
 }
 
-fn charge(budget: &mut Value, pod: &str, now: Time) -> Result<(), Refusal> {
+fn charge(budget: &mut Value, pod: &str, now: Time) -> Result<(), StatusError> {
     let (metadata, status) = (&budget["metadata"], &budget["status"]);
     let (name, allowed) = (metadata["name"].text(), status["disruptionsAllowed"].int());
     let objection = if status["observedGeneration"].int() < metadata["generation"].int() {
@@ -86,7 +87,7 @@ fn charge(budget: &mut Value, pod: &str, now: Time) -> Result<(), Refusal> {
         (allowed <= 0).then(|| format!("needs {wanted} healthy pods and has {healthy} currently"))
     };
     if let Some(objection) = objection {
-        let refusal = Refusal::new(
+        let refusal = StatusError::new(
             429,
             "TooManyRequests",
             "Cannot evict pod as it would violate the pod's disruption budget.",

@@ -5,16 +5,17 @@ use std::sync::Arc;
 
 use base64::Engine as _;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
-use rollcall_objects::{Key, Text, Version};
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{Key, ResourceVersion, Text};
 
-use crate::{Api, Filter, Refusal, Stored};
+use crate::{Api, Filter, Stored};
 
 /// One page of a list.
 pub struct Page {
     /// The objects, in the order of their keys.
     pub items: Vec<Arc<Stored>>,
     /// The instant that the list shows.
-    pub version: Version,
+    pub version: ResourceVersion,
     /// The token that asks for the next page, if there is one.
     pub next: Option<String>,
     /// How many objects are left, if there is a next page and no selector.
@@ -23,7 +24,7 @@ pub struct Page {
 
 impl Api {
     /// Refuses a read that asks for a version from the future, even as a lower bound.
-    pub fn require_version(&self, version: Option<Version>) -> Result<(), Refusal> {
+    pub fn require_version(&self, version: Option<ResourceVersion>) -> Result<(), StatusError> {
         self.store.require_version(version.unwrap_or_default())
     }
 
@@ -32,17 +33,17 @@ impl Api {
         &self,
         filter: &Filter,
         limit: usize,
-        at: Option<Version>,
-    ) -> Result<Page, Refusal> {
+        at: Option<ResourceVersion>,
+    ) -> Result<Page, StatusError> {
         self.page(filter, limit, at.unwrap_or(self.version()), &Key::new(&filter.namespace, ""))
     }
 
     /// The page after the one that gave this token.
-    pub fn list_on(&self, filter: &Filter, limit: usize, token: &str) -> Result<Page, Refusal> {
+    pub fn list_on(&self, filter: &Filter, limit: usize, token: &str) -> Result<Page, StatusError> {
         let position =
             BASE64.decode(token).ok().and_then(|json| serde_json::from_slice(&json).ok());
-        let (version, namespace, name): (Version, Text, Text) =
-            position.ok_or_else(|| Refusal::bad_request("the continue token is not valid"))?;
+        let (version, namespace, name): (ResourceVersion, Text, Text) =
+            position.ok_or_else(|| StatusError::bad_request("the continue token is not valid"))?;
         self.page(filter, limit, version, &Key { namespace, name })
     }
 
@@ -50,9 +51,9 @@ impl Api {
         &self,
         filter: &Filter,
         limit: usize,
-        version: Version,
+        version: ResourceVersion,
         start: &Key,
-    ) -> Result<Page, Refusal> {
+    ) -> Result<Page, StatusError> {
         // What each object that has changed since was at that version.
         let mut past = BTreeMap::new();
         for change in self.store.changes_since(filter.kind, version)? {

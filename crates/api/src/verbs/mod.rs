@@ -12,12 +12,14 @@ mod update;
 
 use std::sync::Arc;
 
-pub use list::Page;
-pub use patch::Patch;
+use rollcall_objects::status::StatusError;
 use rollcall_objects::{Key, Kind};
 use serde_json::{Value, json};
 
-use crate::{Api, Fields, Options, Refusal};
+use crate::{Api, Fields, Options};
+
+pub use list::Page;
+pub use patch::Patch;
 
 impl Api {
     /// Stores an object, or removes it if its deletion no longer waits for anything.
@@ -64,7 +66,7 @@ fn is_free_to_go(kind: Kind, object: &Value) -> bool {
 }
 
 /// Refuses a request whose `uid` or `resourceVersion` is not the stored object's.
-fn check_preconditions(kind: Kind, expected: &Value, stored: &Value) -> Result<(), Refusal> {
+fn check_preconditions(kind: Kind, expected: &Value, stored: &Value) -> Result<(), StatusError> {
     let stored = &stored["metadata"];
     let differs =
         |field: &str| !expected[field].text().is_empty() && expected[field] != stored[field];
@@ -76,7 +78,7 @@ fn check_preconditions(kind: Kind, expected: &Value, stored: &Value) -> Result<(
     } else {
         return Ok(());
     };
-    Err(Refusal::conflict(kind, stored["name"].text(), cause))
+    Err(StatusError::conflict(kind, stored["name"].text(), cause))
 }
 
 fn next_generation(object: &mut Value) {

@@ -1,11 +1,11 @@
 //! The three kinds of patch.
 
-use rollcall_objects::apply_strategic_merge;
+use rollcall_objects::patch::apply_strategic_merge;
+use rollcall_objects::status::StatusError;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::body;
-use crate::Refusal;
 use crate::form::Form;
 
 /// As on a real server. A few copies can double an object again and again.
@@ -24,17 +24,19 @@ pub enum Patch {
 }
 
 impl Patch {
-    pub(super) fn apply(&self, object: &mut Value, form: &Form) -> Result<(), Refusal> {
+    pub(super) fn apply(&self, object: &mut Value, form: &Form) -> Result<(), StatusError> {
         match self {
             Self::Merge(patch) if patch.is_object() => json_patch::merge(object, patch),
-            Self::Merge(_) => return Err(Refusal::bad_request("a merge patch must be an object")),
+            Self::Merge(_) => {
+                return Err(StatusError::bad_request("a merge patch must be an object"));
+            }
             Self::Strategic(patch) => {
                 let Form::BuiltIn(message) = form else {
                     let message =
                         "a custom resource takes no strategic merge patch; use a merge patch";
-                    return Err(Refusal::new(415, "UnsupportedMediaType", message));
+                    return Err(StatusError::new(415, "UnsupportedMediaType", message));
                 };
-                apply_strategic_merge(object, patch, message).map_err(Refusal::bad_request)?
+                apply_strategic_merge(object, patch, message).map_err(StatusError::bad_request)?
             }
             Self::Json(patch) => apply_operations(object, patch)?,
         }
@@ -42,11 +44,11 @@ impl Patch {
     }
 }
 
-fn apply_operations(object: &mut Value, patch: &Value) -> Result<(), Refusal> {
+fn apply_operations(object: &mut Value, patch: &Value) -> Result<(), StatusError> {
     use json_patch::PatchOperation::{Add, Copy, Move, Replace};
     let too_large =
-        |what| Refusal::new(413, "RequestEntityTooLarge", format!("a JSON patch may {what}"));
-    let operations = json_patch::Patch::deserialize(patch).map_err(Refusal::bad_request)?;
+        |what| StatusError::new(413, "RequestEntityTooLarge", format!("a JSON patch may {what}"));
+    let operations = json_patch::Patch::deserialize(patch).map_err(StatusError::bad_request)?;
     if operations.len() > MOST_OPERATIONS {
         return Err(too_large(format!("have at most {MOST_OPERATIONS} operations")));
     }
@@ -68,7 +70,7 @@ fn apply_operations(object: &mut Value, patch: &Value) -> Result<(), Refusal> {
             return Err(too_large(format!("nest at most {} levels", body::DEEPEST)));
         }
         json_patch::patch_unsafe(object, std::slice::from_ref(operation)).map_err(|cause| {
-            Refusal::new(
+            StatusError::new(
                 422,
                 "Invalid",
                 format!("the JSON patch cannot be applied: {}: {}", cause.path, cause.kind),

@@ -2,20 +2,21 @@
 
 use std::sync::Arc;
 
-use rollcall_objects::{Key, Kind, Labels, Selector, Time};
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{Key, Kind, LabelSelector, Labels, Time};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{body, check_preconditions, success};
 use crate::form::Form;
 use crate::json::Edit;
-use crate::{Answer, Api, Fields, Options, Part, Refusal};
+use crate::{Answer, Api, Fields, Options, Part};
 
 pub(super) const SCALE: body::Label = ("autoscaling/v1", "Scale");
 
 impl Api {
     /// Reads an object, or its scale.
-    pub fn read(&self, kind: Kind, key: &Key, part: Part) -> Result<Answer, Refusal> {
+    pub fn read(&self, kind: Kind, key: &Key, part: Part) -> Result<Answer, StatusError> {
         let stored = self.store.find(kind, key)?;
         Ok(Answer::from(match part {
             Part::Scale => scale_of(&stored.value()?, &self.form(kind)?).to_string().into(),
@@ -29,12 +30,16 @@ impl Api {
         api_version: &str,
         name: &str,
         key: &Key,
-    ) -> Result<Answer, Refusal> {
+    ) -> Result<Answer, StatusError> {
         let mut scalable = self.custom_kinds().filter(|it| it.scale.is_object()).map(|it| it.kind);
         let kind = scalable.find(|kind| kind.api_version() == api_version && kind.name() == name);
         let message =
             || format!("{name} of {api_version} does not implement the scale subresource");
-        self.read(kind.ok_or_else(|| Refusal::new(404, "NotFound", message()))?, key, Part::Scale)
+        self.read(
+            kind.ok_or_else(|| StatusError::new(404, "NotFound", message()))?,
+            key,
+            Part::Scale,
+        )
     }
 
     /// Assigns a pod to the node that a Binding names.
@@ -44,10 +49,10 @@ impl Api {
         binding: &Value,
         options: Options,
         now: Time,
-    ) -> Result<Answer, Refusal> {
+    ) -> Result<Answer, StatusError> {
         let node = binding["target"]["name"].text();
         if node.is_empty() {
-            return Err(Refusal::bad_request("target.name: Required value"));
+            return Err(StatusError::bad_request("target.name: Required value"));
         }
         let mut pod = self.store.find(Kind::POD, key)?.outline()?;
         check_preconditions(Kind::POD, &binding["metadata"], &pod)?;
@@ -62,7 +67,7 @@ impl Api {
             other => format!("is already assigned to node {other}"),
         };
         if !objection.is_empty() {
-            return Err(Refusal::conflict(
+            return Err(StatusError::conflict(
                 Kind::POD,
                 &key.name,
                 format!("pod {} {objection}", key.name),
@@ -95,8 +100,8 @@ pub(super) fn scale_of(object: &Value, form: &Form) -> Value {
     let selector = match at("labelSelectorPath", ".spec.selector") {
         text if form.custom().is_some() => text.text().to_owned(),
         selector => {
-            let plain = Labels::deserialize(selector).map(Selector::from);
-            plain.or_else(|_| Selector::deserialize(selector)).unwrap_or_default().to_string()
+            let plain = Labels::deserialize(selector).map(LabelSelector::from);
+            plain.or_else(|_| LabelSelector::deserialize(selector)).unwrap_or_default().to_string()
         }
     };
     let mut scale = json!({

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use rollcall_objects::schema::Schema;
+use rollcall_objects::status::{StatusCause, StatusError};
 use rollcall_objects::{Key, Kind};
 use serde_json::Value;
 
@@ -10,9 +11,9 @@ use super::subresources::{SCALE, scale_of, sized};
 use super::{body, check_preconditions, next_generation};
 use crate::form::Form;
 use crate::json::Edit;
-use crate::ownership::{self, Tracker};
+use crate::ownership::Tracker;
 use crate::rules::{lifecycle, validation};
-use crate::{Answer, Api, Cause, Fields, Options, Part, Patch, Refusal, Stored};
+use crate::{Answer, Api, Fields, Options, Part, Patch, Stored, ownership};
 
 /// The metadata that only the server sets.
 const SERVERS_OWN: [&str; 6] = [
@@ -45,7 +46,7 @@ impl Api {
         part: Part,
         mut object: Value,
         options: Options,
-    ) -> Result<Answer, Refusal> {
+    ) -> Result<Answer, StatusError> {
         let update = self.open(kind, key, part, options, Stored::value)?;
         let warnings = update.decode(&mut object)?;
         if update.form.custom().is_some()
@@ -53,12 +54,12 @@ impl Api {
             && object["metadata"]["resourceVersion"].is_null()
         {
             let message = "Invalid value: 0: must be specified for an update".to_owned();
-            let cause = Cause {
-                reason: "FieldValueInvalid",
+            let cause = StatusCause {
+                reason: "FieldValueInvalid".into(),
                 message,
                 field: "metadata.resourceVersion".to_owned(),
             };
-            return Err(Refusal::invalid(kind, &key.name, vec![cause]));
+            return Err(StatusError::invalid(kind, &key.name, vec![cause]));
         }
         self.update(update, object, warnings, None)
     }
@@ -71,7 +72,7 @@ impl Api {
         part: Part,
         patch: &Patch,
         options: Options,
-    ) -> Result<Answer, Refusal> {
+    ) -> Result<Answer, StatusError> {
         let reads_spec = part != Part::Status || options.dry_run || matches!(patch, Patch::Json(_));
         let update = self.open(
             kind,
@@ -100,8 +101,8 @@ impl Api {
         key: &Key,
         part: Part,
         options: Options<'a>,
-        load: fn(&Stored) -> Result<Value, Refusal>,
-    ) -> Result<Update<'a>, Refusal> {
+        load: fn(&Stored) -> Result<Value, StatusError>,
+    ) -> Result<Update<'a>, StatusError> {
         let (stored, form) = (Arc::clone(self.store.find(kind, key)?), self.form(kind)?);
         let mut old = load(&stored)?;
         form.refresh(&mut old)?;
@@ -115,7 +116,7 @@ impl Api {
         mut new: Value,
         warnings: Vec<String>,
         applied: Option<Value>,
-    ) -> Result<Answer, Refusal> {
+    ) -> Result<Answer, StatusError> {
         let (kind, key) = (update.kind, &update.stored.key.clone());
         body::check_name(&new, key)?;
         body::place(&mut new, kind, &key.namespace)?;
@@ -174,19 +175,23 @@ impl Api {
 }
 
 impl Update<'_> {
-    pub(super) fn decode_patched(&self, object: &mut Value) -> Result<Vec<String>, Refusal> {
+    pub(super) fn decode_patched(&self, object: &mut Value) -> Result<Vec<String>, StatusError> {
         if body::size(object) > MOST_PATCHED_BYTES {
             let message = "the patched object would be larger than 3 MiB";
-            return Err(Refusal::new(413, "RequestEntityTooLarge", message));
+            return Err(StatusError::new(413, "RequestEntityTooLarge", message));
         }
         self.decode(object).map_err(|cause| {
             let message = format!("Invalid value: {cause}");
-            let cause = Cause { reason: "FieldValueInvalid", message, field: "patch".to_owned() };
-            Refusal::invalid(self.kind, &self.stored.key.name, vec![cause])
+            let cause = StatusCause {
+                reason: "FieldValueInvalid".into(),
+                message,
+                field: "patch".to_owned(),
+            };
+            StatusError::invalid(self.kind, &self.stored.key.name, vec![cause])
         })
     }
 
-    fn decode(&self, object: &mut Value) -> Result<Vec<String>, Refusal> {
+    fn decode(&self, object: &mut Value) -> Result<Vec<String>, StatusError> {
         let own = (self.kind.api_version(), self.kind.name());
         body::decode(
             object,
@@ -213,7 +218,7 @@ impl Update<'_> {
 }
 
 /// Gives `stored` the status and the metadata of `new`, and says whether that changes it.
-fn take_status(kind: Kind, stored: &mut Value, mut new: Value) -> Result<bool, Refusal> {
+fn take_status(kind: Kind, stored: &mut Value, mut new: Value) -> Result<bool, StatusError> {
     let fixed: &[&str] = match kind {
         Kind::DEPLOYMENT => &["labels"],
         Kind::POD => &["ownerReferences"],

@@ -7,7 +7,8 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use kube::config::{Cluster, ExecAuthCluster, ExecConfig, ExecInteractiveMode};
-use rollcall_objects::{Time, read_yaml};
+use rollcall_objects::Time;
+use rollcall_objects::manifest::read_yaml;
 use serde::Deserialize;
 use serde_json::json;
 use tokio::process::Command;

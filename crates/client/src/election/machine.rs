@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use rollcall_objects::{Action, Time, Version};
+use rollcall_objects::{Action, ResourceVersion, Time};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -26,7 +26,7 @@ pub(super) struct Lease {
 #[derive(Clone, Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Metadata {
-    resource_version: Version,
+    resource_version: ResourceVersion,
     #[serde(default)]
     annotations: BTreeMap<String, String>,
 }
@@ -63,7 +63,7 @@ pub(super) struct Elector {
 }
 
 struct Sighting {
-    version: Version,
+    version: ResourceVersion,
     holder: String,
     expires: Instant,
 }
@@ -186,8 +186,7 @@ mod tests {
     }
 
     fn lease(version: u64, holder: &str) -> Lease {
-        let metadata =
-            json!({"resourceVersion": Version(version), "annotations": {MARKS: r#"{"pods":"7"}"#}});
+        let metadata = json!({"resourceVersion": ResourceVersion(version), "annotations": {MARKS: r#"{"pods":"7"}"#}});
         Lease::deserialize(json!({"metadata": metadata, "spec": {"holderIdentity": holder, "leaseDurationSeconds": 30}})).unwrap()
     }
 
@@ -217,7 +216,7 @@ mod tests {
         else {
             panic!("it was not claimed")
         };
-        assert_eq!(marks, Some([("pods".to_owned(), Version(7))].into()));
+        assert_eq!(marks, Some([("pods".to_owned(), ResourceVersion(7))].into()));
         assert_eq!(
             patch.parse::<Value>().unwrap()["metadata"],
             json!({"resourceVersion": "9", "annotations": {MARKS: null}})

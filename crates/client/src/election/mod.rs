@@ -12,7 +12,8 @@ mod machine;
 use std::time::{Duration, Instant};
 
 use http::Method;
-use rollcall_objects::{Action, Failure, Key, Kind, Reply, Request};
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{Action, Key, Kind, Reply, Request};
 use tokio::time::sleep;
 
 use self::machine::{Elector, Lease, Move};
@@ -75,7 +76,7 @@ impl Election {
     }
 
     /// Gives the Lease up, if this copy holds it, with the marks of a clean drain.
-    pub async fn release(&self, server: &Server, marks: Option<&Marks>) -> Result<(), Failure> {
+    pub async fn release(&self, server: &Server, marks: Option<&Marks>) -> Result<(), StatusError> {
         let (elector, server) = (Elector::new(self.clone()), server.with_own_connections());
         let attempt = async || match self
             .read(&server)
@@ -100,7 +101,7 @@ impl Election {
         .await
     }
 
-    async fn read(&self, server: &Server) -> Result<Option<Lease>, Failure> {
+    async fn read(&self, server: &Server) -> Result<Option<Lease>, StatusError> {
         match self.send(server, Action::Get).await {
             Err(failure) if failure.is_not_found() => Ok(None),
             reply => serde_json::from_str(&reply?).map_err(broken),
@@ -118,7 +119,7 @@ impl Election {
     }
 
     /// No `Retry-After` is worth the Lease.
-    fn pause_after(&self, failure: &Failure) -> Duration {
+    fn pause_after(&self, failure: &StatusError) -> Duration {
         failure.retry_after.unwrap_or_default().max(SHORT_PERIOD).min(self.retry_period)
     }
 }
@@ -164,19 +165,19 @@ impl Candidate<'_> {
         }
     }
 
-    async fn renew(&mut self) -> Result<Turn, Failure> {
+    async fn renew(&mut self) -> Result<Turn, StatusError> {
         let path = object_path(Kind::LEASE, &self.election.lease);
         let (sent, patch) = (Instant::now(), self.elector.renewal(wall_clock()));
         let renewal = self.server.fetch_as(Method::PATCH, &path, JSON_PATCH, patch);
         match within(self.election.request_timeout(), renewal).await {
             // It is gone, or does not name us.
-            Err(Failure { code: Some(400 | 404 | 409 | 422), .. }) => self.claim().await,
+            Err(StatusError { code: Some(400 | 404 | 409 | 422), .. }) => self.claim().await,
             reply => Ok(self.win(&reply?, sent, None)),
         }
     }
 
     /// Reads the Lease, and takes it if it can.
-    async fn claim(&mut self) -> Result<Turn, Failure> {
+    async fn claim(&mut self) -> Result<Turn, StatusError> {
         let lease = self.election.read(&self.server).await?;
         lease.iter().for_each(|lease| self.observe(lease));
         let (sent, holder) = (Instant::now(), lease.as_ref().map_or("", Lease::holder));
@@ -208,7 +209,7 @@ impl Candidate<'_> {
         }
     }
 
-    fn note(&mut self, outcome: &Result<Turn, Failure>) {
+    fn note(&mut self, outcome: &Result<Turn, StatusError>) {
         let Election { identity, lease, .. } = self.election;
         let news = match outcome {
             Ok(Turn::Won(_)) => format!("leading, as {identity}"),

@@ -16,7 +16,7 @@ use hyper_util::client::legacy::Client;
 use hyper_util::client::proxy::matcher::Intercept;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use kube::config::{AuthInfo, Cluster};
-use rollcall_objects::Failure;
+use rollcall_objects::status::StatusError;
 use rustls::pki_types::ServerName;
 use rustls::sign::CertifiedKey;
 
@@ -116,9 +116,9 @@ impl Transport {
     pub(crate) async fn send(
         &self,
         mut request: Request<Full<Bytes>>,
-    ) -> Result<Response<Incoming>, Failure> {
+    ) -> Result<Response<Incoming>, StatusError> {
         let credential = self.endpoint.authenticator.credential().await;
-        let credential = credential.map_err(|cause| Failure::unanswered(cause).not_sent())?;
+        let credential = credential.map_err(|cause| StatusError::unanswered(cause).not_sent())?;
         let headers = request.headers_mut();
         headers.extend(credential.authorization.clone().map(|value| (AUTHORIZATION, value)));
         headers.extend(self.endpoint.impersonation.clone());

@@ -2,7 +2,9 @@
 
 use std::fmt::Display;
 
-use rollcall_objects::{Failure, Kind, OwnerReference, Scale, Source, Time, View};
+use rollcall_objects::apps::Scale;
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{Kind, OwnerReference, Source, Time, View};
 
 use crate::contract::Purpose;
 use crate::dispatch::Ledger;
@@ -73,19 +75,19 @@ impl Context<'_> {
     }
 
     /// Why the subject's last attempt to create an object of this kind failed, if it did.
-    pub fn creation_refusal(&self, kind: Kind) -> Option<&Failure> {
+    pub fn creation_refusal(&self, kind: Kind) -> Option<&StatusError> {
         self.ledger.refusals.find(|purpose| *purpose == Purpose::Create(kind))
     }
 
     /// Why a deletion of this kind failed, if one did that the subject still wants.
-    pub fn deletion_refusal(&self, kind: Kind) -> Option<&Failure> {
+    pub fn deletion_refusal(&self, kind: Kind) -> Option<&StatusError> {
         self.ledger
             .refusals
             .find(|purpose| matches!(purpose, Purpose::Delete(of, _) if *of == kind))
     }
 
     /// What came of reading an owner's scale, if the decision before this one asked for it.
-    pub fn scale_of(&self, owner: &OwnerReference) -> Option<&Result<Scale, Failure>> {
+    pub fn scale_of(&self, owner: &OwnerReference) -> Option<&Result<Scale, StatusError>> {
         self.ledger.scales.get(&owner.uid)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
 use std::sync::Arc;
 
-use rollcall_objects::{Key, Kind, Meta, Source, Text, Time, View};
+use rollcall_objects::{Key, Kind, ObjectMeta, Source, Text, Time, View};
 
 use crate::dispatch::Agenda;
 use crate::state::{AnyChange, SourceId};
@@ -154,7 +154,10 @@ impl<'a, C: Controller> Wake<'a, C> {
     }
 
     /// Wakes the subject that controls `dependent`, if one does.
-    pub fn controller_of(&mut self, dependent: &Meta) -> Option<(&'a C::Subject, &mut C::Memory)> {
+    pub fn controller_of(
+        &mut self,
+        dependent: &ObjectMeta,
+    ) -> Option<(&'a C::Subject, &mut C::Memory)> {
         let subject = self.subjects.controller_of(dependent)?;
         Some((subject, self.subject(subject)))
     }

@@ -3,7 +3,8 @@
 use std::fmt::Debug;
 use std::sync::Arc;
 
-use rollcall_objects::{Action, DeleteOptions, Key, Kind, Meta, Text, Version, merge_patch};
+use rollcall_objects::patch::merge_patch;
+use rollcall_objects::{Action, DeleteOptions, Key, Kind, ObjectMeta, ResourceVersion, Text};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -89,7 +90,7 @@ pub(crate) trait StatusPatch: Debug + Send + Sync {
 struct StatusChange<S> {
     stored: S,
     wanted: S,
-    version: Version,
+    version: ResourceVersion,
 }
 
 impl<S: Serialize + Debug + Send + Sync> StatusPatch for StatusChange<S> {
@@ -159,17 +160,17 @@ impl Write {
     }
 
     /// Applies a merge patch, provided that nobody has changed the object since we saw it.
-    pub fn patch(kind: Kind, target: &Meta, patch: Value) -> Self {
+    pub fn patch(kind: Kind, target: &ObjectMeta, patch: Value) -> Self {
         Self::to(kind, target, Action::Patch(guarded(patch, target)))
     }
 
     /// Like [`Write::patch`], through the `status` subresource.
-    pub fn patch_status(kind: Kind, target: &Meta, patch: Value) -> Self {
+    pub fn patch_status(kind: Kind, target: &ObjectMeta, patch: Value) -> Self {
         Self::to(kind, target, Action::PatchStatus(guarded(patch, target)))
     }
 
     /// Turns the `stored` status into the `wanted` one. Fields that neither has are left alone.
-    pub fn status<S>(kind: Kind, target: &Meta, stored: &S, wanted: &S) -> Option<Self>
+    pub fn status<S>(kind: Kind, target: &ObjectMeta, stored: &S, wanted: &S) -> Option<Self>
     where
         S: Serialize + PartialEq + Clone + Debug + Send + Sync + 'static,
     {
@@ -181,7 +182,7 @@ impl Write {
     }
 
     /// Assigns a pod to a node.
-    pub fn bind(pod: &Meta, node: &str) -> Self {
+    pub fn bind(pod: &ObjectMeta, node: &str) -> Self {
         let binding = json!({
             "apiVersion": "v1",
             "kind": "Binding",
@@ -192,7 +193,7 @@ impl Write {
     }
 
     /// Sets what a namespace's deletion still waits for.
-    pub fn finalize(namespace: &Meta, finalizers: &[&Text]) -> Self {
+    pub fn finalize(namespace: &ObjectMeta, finalizers: &[&Text]) -> Self {
         let object = json!({
             "apiVersion": "v1",
             "kind": "Namespace",
@@ -203,18 +204,18 @@ impl Write {
     }
 
     /// Deletes this very object, never a later one of its name.
-    pub fn delete(kind: Kind, target: &Meta) -> Self {
+    pub fn delete(kind: Kind, target: &ObjectMeta) -> Self {
         Self::delete_with(kind, target, DeleteOptions::default())
     }
 
     /// Like [`Write::delete`], with further options.
-    pub fn delete_with(kind: Kind, target: &Meta, mut options: DeleteOptions) -> Self {
+    pub fn delete_with(kind: Kind, target: &ObjectMeta, mut options: DeleteOptions) -> Self {
         options.preconditions.uid = Some(target.uid.clone());
         Self::to(kind, target, Action::Delete(options))
     }
 
     /// Like [`Write::delete_with`], provided that nobody has changed the object since we saw it.
-    pub fn delete_unchanged(kind: Kind, target: &Meta, mut options: DeleteOptions) -> Self {
+    pub fn delete_unchanged(kind: Kind, target: &ObjectMeta, mut options: DeleteOptions) -> Self {
         options.preconditions.resource_version = Some(target.version);
         Self::delete_with(kind, target, options)
     }
@@ -285,7 +286,7 @@ impl Write {
         }
     }
 
-    fn to(kind: Kind, target: &Meta, action: Action) -> Self {
+    fn to(kind: Kind, target: &ObjectMeta, action: Action) -> Self {
         Self::new(kind, target.key.clone(), Some(target.uid.clone()), Operation::Ready(action))
     }
 
@@ -305,7 +306,7 @@ impl Write {
     }
 }
 
-fn guarded(mut patch: Value, target: &Meta) -> String {
+fn guarded(mut patch: Value, target: &ObjectMeta) -> String {
     patch["metadata"]["resourceVersion"] = json!(target.version);
     patch.to_string()
 }

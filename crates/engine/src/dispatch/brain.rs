@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::collections::HashMap;
 
-use rollcall_objects::{Key, Kind, Manager, Meta, Time, View};
+use rollcall_objects::{FieldManager, Key, Kind, ObjectMeta, Time, View};
 
 use super::rivalry::Rivalry;
 use super::{Agenda, Subject};
@@ -21,8 +21,8 @@ pub(crate) trait AnyBrain: Send {
     /// Takes note that another program has made an object, which may be a subject's.
     fn notice_creation(
         &mut self,
-        made: &Meta,
-        by: &Manager,
+        made: &ObjectMeta,
+        by: &FieldManager,
         cluster: &Cluster,
         agenda: &mut Agenda,
         now: Time,
@@ -124,8 +124,8 @@ impl<C: Controller> AnyBrain for Brain<C> {
 
     fn notice_creation(
         &mut self,
-        made: &Meta,
-        by: &Manager,
+        made: &ObjectMeta,
+        by: &FieldManager,
         cluster: &Cluster,
         agenda: &mut Agenda,
         now: Time,

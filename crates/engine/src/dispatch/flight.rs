@@ -10,7 +10,10 @@
 
 use std::time::Duration;
 
-use rollcall_objects::{Action, Failure, Key, Kind, Meta, Reply, Request, Text, Time, Version};
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{
+    Action, Key, Kind, ObjectMeta, Reply, Request, ResourceVersion, Text, Time,
+};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -36,7 +39,7 @@ pub(crate) struct Subject {
 }
 
 impl Subject {
-    pub(crate) fn new(kind: Kind, meta: &Meta) -> Self {
+    pub(crate) fn new(kind: Kind, meta: &ObjectMeta) -> Self {
         let (key, uid) = (meta.key.clone(), meta.uid.clone());
         Self { kind, key, uid, generation: meta.generation, deleting: meta.deleting }
     }
@@ -56,13 +59,13 @@ impl Subject {
 pub(super) struct Witness {
     premise: Premise,
     identity: Option<(Subject, Option<Text>)>,
-    version: Option<Version>,
+    version: Option<ResourceVersion>,
 }
 
 impl Witness {
     pub(super) fn of(premise: &Premise, cluster: &Cluster) -> Self {
         let meta = cluster.meta(premise.kind, &premise.key);
-        let controller = |meta: &Meta| meta.controller().map(|owner| owner.uid.clone());
+        let controller = |meta: &ObjectMeta| meta.controller().map(|owner| owner.uid.clone());
         Self {
             premise: premise.clone(),
             identity: meta.map(|meta| (Subject::new(premise.kind, meta), controller(meta))),
@@ -94,7 +97,7 @@ pub(super) enum Errand {
     Witness(Witness, Vec<Attempt>),
     Write(Attempt),
     /// Reads the object of a failed write, to learn what became of it.
-    ReadBack(Attempt, Failure),
+    ReadBack(Attempt, StatusError),
     /// Reads the scale of the owner with this UID.
     Scale(Text),
 }
@@ -102,7 +105,7 @@ pub(super) enum Errand {
 pub(super) struct Attempt {
     pub(super) write: Write,
     /// The version of its object that the decision saw.
-    pub(super) seen: Option<Version>,
+    pub(super) seen: Option<ResourceVersion>,
     /// What is still to be read before it goes, the next one last.
     pub(super) witnesses: Vec<Witness>,
     /// Whether it was sent without a definite answer.
@@ -130,7 +133,7 @@ pub(super) enum Outcome {
     Done,
     /// The object had changed. The cache now knows how, so a new decision is due.
     Overtaken,
-    Refused(Failure),
+    Refused(StatusError),
 }
 
 impl Flight {
@@ -191,7 +194,7 @@ impl Flight {
                 if cluster.is_unreadable(request.kind, &request.key) =>
             {
                 let cause = format!("{} {} cannot be read", request.kind, request.key);
-                (attempts, Outcome::Refused(Failure::refused(200, "", cause)))
+                (attempts, Outcome::Refused(StatusError::new(200, "", cause)))
             }
             (Errand::Witness(seen, attempts), _) if seen == Witness::of(&seen.premise, cluster) => {
                 return Next::Release(subject, attempts);
@@ -201,7 +204,7 @@ impl Flight {
                 // Asking again would be answered in the same way, for ever.
                 Action::Patch(_) | Action::PatchStatus(_) if !has_moved(&attempt) => {
                     let cause = "the server accepted the change but kept none of it";
-                    (vec![attempt], Outcome::Refused(Failure::refused(200, "", cause)))
+                    (vec![attempt], Outcome::Refused(StatusError::new(200, "", cause)))
                 }
                 _ => (vec![attempt], Outcome::Done),
             },
@@ -218,7 +221,8 @@ impl Flight {
                 }
             }
             (Errand::ReadBack(attempt, failure), _) => {
-                let owner = cluster.meta(request.kind, &request.key).and_then(Meta::controller);
+                let owner =
+                    cluster.meta(request.kind, &request.key).and_then(ObjectMeta::controller);
                 let is_ours = owner.is_some_and(|owner| owner.uid == subject.uid);
                 let outcome = match has_moved(&attempt) {
                     true if attempt.write.is_creation() && is_ours && attempt.is_in_doubt => {
@@ -233,7 +237,7 @@ impl Flight {
         Next::Settle(subject, request.key.name, attempts, outcome)
     }
 
-    fn should_resend(&mut self, failure: &Failure, now: Time) -> bool {
+    fn should_resend(&mut self, failure: &StatusError, now: Time) -> bool {
         let age = now.since(self.began.unwrap_or(now));
         match &mut self.errand {
             _ if failure.is_throttling() || failure.was_not_sent() => age < THROTTLING_TIMEOUT,

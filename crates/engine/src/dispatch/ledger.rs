@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use rollcall_objects::{Failure, Key, Kind, Scale, Text, Time, Version};
+use rollcall_objects::apps::Scale;
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{Key, Kind, ResourceVersion, Text, Time};
 
 use super::refusals::{REFUSAL_BACKOFF, Refusals};
 use crate::contract::Purpose;
@@ -30,7 +32,7 @@ pub(crate) struct Ledger {
     pub(super) is_unanswered: bool,
     pub(crate) refusals: Refusals,
     /// What was read for the next decision, by the owner's UID.
-    pub(crate) scales: BTreeMap<Text, Result<Scale, Failure>>,
+    pub(crate) scales: BTreeMap<Text, Result<Scale, StatusError>>,
     adrift: Vec<Adrift>,
     /// Generated names that may or may not have been taken, by slot.
     doubtful_names: Vec<(Text, Text)>,
@@ -46,7 +48,7 @@ struct Adrift {
     kind: Kind,
     key: Key,
     /// It can land only on this version of its object.
-    version: Option<Version>,
+    version: Option<ResourceVersion>,
     until: Time,
     is_exclusive: bool,
 }
@@ -181,7 +183,7 @@ impl Ledger {
     }
 
     /// Returns whether this is news, and not a second refusal within one batch.
-    pub(super) fn refused(&mut self, write: &Write, failure: Failure, now: Time) -> bool {
+    pub(super) fn refused(&mut self, write: &Write, failure: StatusError, now: Time) -> bool {
         if write.is_creation() {
             self.creation_streak = 0;
         }
@@ -193,7 +195,7 @@ impl Ledger {
         &mut self,
         write: &Write,
         name: &Text,
-        version: Option<Version>,
+        version: Option<ResourceVersion>,
         now: Time,
     ) {
         let (kind, key, until) = (write.kind, write.key.sibling(name), now + LATEST_LANDING);

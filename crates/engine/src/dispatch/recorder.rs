@@ -7,7 +7,8 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
 use fastrand::Rng;
-use rollcall_objects::{Action, Failure, Key, Kind, Request, Text, Time};
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{Action, Key, Kind, Request, Text, Time};
 use serde_json::json;
 
 use super::Subject;
@@ -171,7 +172,7 @@ impl Recorder {
     }
 
     /// An event that is not sent again is lost, but its next occurrence will be a new event.
-    pub(crate) fn failed(&mut self, mut unsent: UnsentEvent, failure: &Failure, now: Time) {
+    pub(crate) fn failed(&mut self, mut unsent: UnsentEvent, failure: &StatusError, now: Time) {
         unsent.failures += 1;
         let is_passing = failure.is_throttling() || failure.leaves_doubt();
         if is_passing && unsent.failures < MOST_TRIES && self.retries.len() < MOST_UNSENT {

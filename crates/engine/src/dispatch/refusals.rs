@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use rollcall_objects::{Failure, Text, Time};
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{Text, Time};
 
 use crate::contract::Purpose;
 use crate::{Backoff, Write};
@@ -22,7 +23,7 @@ pub(crate) struct Refusals(BTreeMap<Purpose, Refusal>);
 
 #[derive(Default)]
 struct Refusal {
-    failure: Failure,
+    failure: StatusError,
     in_a_row: u32,
     retry_at: Option<Time>,
     /// The end of the server's `Retry-After`, which no edit brings forward.
@@ -40,7 +41,7 @@ impl Refusal {
 }
 
 impl Refusals {
-    pub(crate) fn find(&self, concerns: impl Fn(&Purpose) -> bool) -> Option<&Failure> {
+    pub(crate) fn find(&self, concerns: impl Fn(&Purpose) -> bool) -> Option<&StatusError> {
         self.0.iter().find(|(purpose, _)| concerns(purpose)).map(|(_, refusal)| &refusal.failure)
     }
 
@@ -76,7 +77,7 @@ impl Refusals {
     }
 
     /// Returns whether this is news, and not a second refusal within one batch.
-    pub(super) fn add(&mut self, write: &Write, failure: Failure, now: Time) -> bool {
+    pub(super) fn add(&mut self, write: &Write, failure: StatusError, now: Time) -> bool {
         if self.is_backing_off(write, now) {
             return false;
         }

@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
-use rollcall_objects::{Key, Kind, Manager, Time};
+use rollcall_objects::{FieldManager, Key, Kind, Time};
 
 use super::Agenda;
 use crate::{Decision, Notice, Write};
@@ -29,7 +29,7 @@ pub(super) struct Rivalry {
     /// The subjects that have lately wanted to create something, oldest first.
     creating: VecDeque<(Time, Key)>,
     /// A program of unknown name that has done a controller's work, for which subject, and when.
-    suspect: Option<(Manager, Key, Time)>,
+    suspect: Option<(FieldManager, Key, Time)>,
     /// Stock's last status write, where the server has dropped the record. A user who replaces an
     /// object with a saved copy brings that record back.
     dropped_records: HashMap<Key, Time>,
@@ -72,7 +72,7 @@ impl Rivalry {
     ///
     /// Stock can be built into a program of any name. One that makes just what we were about to, and
     /// for two subjects, is running the kind.
-    pub(super) fn notice_creation(&mut self, key: &Key, by: &Manager, now: Time) {
+    pub(super) fn notice_creation(&mut self, key: &Key, by: &FieldManager, now: Time) {
         let is_recent = |time: Time, seconds| now < time.plus_seconds(seconds);
         let is_race =
             self.creating.iter().any(|(time, it)| it == key && is_recent(*time, RACE_SECONDS));

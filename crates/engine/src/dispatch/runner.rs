@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use fastrand::Rng;
+use rollcall_objects::pod::NAME_ALPHABET;
+use rollcall_objects::status::StatusError;
 use rollcall_objects::{
-    Action, Failure, Key, Kind, Manager, Meta, NAME_ALPHABET, OwnerReference, Reply, Request, Text,
-    Time,
+    Action, FieldManager, Key, Kind, ObjectMeta, OwnerReference, Reply, Request, Text, Time,
 };
 
 use super::brain::AnyBrain;
@@ -57,8 +58,8 @@ impl Runner {
 
     pub(crate) fn notice_creation(
         &mut self,
-        made: &Meta,
-        by: &Manager,
+        made: &ObjectMeta,
+        by: &FieldManager,
         cluster: &Cluster,
         now: Time,
     ) {
@@ -254,7 +255,7 @@ impl Runner {
             return;
         }
         self.ledger(&flight.subject).is_unanswered =
-            reply.as_ref().is_err_and(Failure::leaves_doubt);
+            reply.as_ref().is_err_and(StatusError::leaves_doubt);
         match flight.next(reply, cluster, now) {
             Next::Send(flight, delay) => self.outbox.follow_up(*flight, delay, now),
             Next::Release(subject, attempts) => {
@@ -262,7 +263,7 @@ impl Runner {
                 self.outbox.add(&subject, attempts, true);
             }
             Next::Scale(subject, owner, reply) => {
-                let unreadable = |cause| Failure::unanswered(format!("its scale: {cause}"));
+                let unreadable = |cause| StatusError::unanswered(format!("its scale: {cause}"));
                 let scale = reply.and_then(|json| serde_json::from_str(&json).map_err(unreadable));
                 self.ledger(&subject).scales.insert(owner, scale);
                 self.count_settled(&subject, 1, cluster, now);

@@ -7,7 +7,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
-use rollcall_objects::{Encoded, Identity, Key, Meta, Pool, Text, Version, View};
+use rollcall_objects::codec::Encoded;
+use rollcall_objects::{Identity, Interner, Key, ObjectMeta, ResourceVersion, Text, View};
 
 use super::index::Indexed;
 use crate::{Change, Update};
@@ -35,20 +36,20 @@ impl Fact<'_> {
 
 /// An object that does not fit its view.
 pub(crate) struct Undecodable {
-    pub(crate) meta: Option<Meta>,
+    pub(crate) meta: Option<ObjectMeta>,
     pub(crate) cause: serde_json::Error,
 }
 
 pub(super) struct Cache<V> {
     pub(super) objects: Indexed<V>,
     /// Those that exist, and that neither the view nor a stand-in could be made of.
-    pub(super) unreadable: BTreeMap<Key, Meta>,
+    pub(super) unreadable: BTreeMap<Key, ObjectMeta>,
     /// How far the list and the watch have come.
-    pub(super) reached: Version,
+    pub(super) reached: ResourceVersion,
     /// The UIDs of objects that only replies know to be gone.
     buried: HashSet<Text>,
     /// The last version of each of those. The watch may yet bring earlier objects of the same name.
-    floors: HashMap<Key, Version>,
+    floors: HashMap<Key, ResourceVersion>,
     listing: Option<Listing>,
 }
 
@@ -79,7 +80,7 @@ impl<V> Default for Cache<V> {
         Self {
             objects,
             unreadable: BTreeMap::new(),
-            reached: Version::default(),
+            reached: ResourceVersion::default(),
             buried,
             floors,
             listing: None,
@@ -93,13 +94,13 @@ impl<V: View> Cache<V> {
         &mut self,
         fact: Fact<'_>,
         identity: Option<&Identity>,
-        pool: &mut Pool,
+        pool: &mut Interner,
         changes: &mut Vec<Change<V>>,
     ) -> Result<(), Box<Undecodable>> {
         match fact {
             Fact::Update(Update::ListBegan) => {
                 // Versions go back when etcd is restored, so only the new list will do.
-                self.reached = Version::default();
+                self.reached = ResourceVersion::default();
                 self.floors.clear();
                 self.listing = Some(Listing { distrusts_held: true, ..Listing::default() });
             }
@@ -127,7 +128,7 @@ impl<V: View> Cache<V> {
                 match V::decode(sent, earlier) {
                     Ok(object) => self.store(object, pool, changes),
                     Err(cause) => {
-                        let meta = sent.metadata::<Meta>().ok();
+                        let meta = sent.metadata::<ObjectMeta>().ok();
                         match V::stand_in(sent, earlier) {
                             Some(object) => self.store(object, pool, changes),
                             None => {
@@ -144,7 +145,7 @@ impl<V: View> Cache<V> {
         Ok(())
     }
 
-    pub(super) fn meta(&self, key: &Key) -> Option<&Meta> {
+    pub(super) fn meta(&self, key: &Key) -> Option<&ObjectMeta> {
         self.objects.get(key).map(|object| object.meta()).or_else(|| self.unreadable.get(key))
     }
 
@@ -177,7 +178,7 @@ impl<V: View> Cache<V> {
         is_news && !self.buried.contains(&meta.uid)
     }
 
-    fn store(&mut self, mut object: V, pool: &mut Pool, changes: &mut Vec<Change<V>>) {
+    fn store(&mut self, mut object: V, pool: &mut Interner, changes: &mut Vec<Change<V>>) {
         self.unreadable.remove(&object.meta().key);
         pool.share_meta(object.meta_mut());
         object.share(pool);
@@ -222,7 +223,7 @@ impl<V: View> Cache<V> {
         self.remove(key, changes);
     }
 
-    fn end_list(&mut self, version: Version, changes: &mut Vec<Change<V>>) {
+    fn end_list(&mut self, version: ResourceVersion, changes: &mut Vec<Change<V>>) {
         let mut listing = self.listing.take().unwrap_or_default();
         listing.listed.sort_unstable();
         let is_listed = |key| listing.listed.binary_search(&fingerprint(key)).is_ok();

@@ -3,7 +3,8 @@
 use std::any::{Any, TypeId};
 use std::collections::{BTreeMap, BTreeSet};
 
-use rollcall_objects::{Encoded, Identity, Key, Kind, Meta, Pool, Source, Version, View};
+use rollcall_objects::codec::Encoded;
+use rollcall_objects::{Identity, Interner, Key, Kind, ObjectMeta, ResourceVersion, Source, View};
 
 use super::cache::{Cache, Fact, Undecodable};
 use crate::{Change, Objects};
@@ -19,13 +20,13 @@ pub enum Update<'a> {
     /// One item of the list.
     Listed(Encoded<'a>),
     /// The list is complete as of this version, and the watch goes on from there.
-    ListEnded(Version),
+    ListEnded(ResourceVersion),
     /// An object was added or modified.
     Changed(Encoded<'a>),
     /// An object was deleted. This is its last state.
     Deleted(Encoded<'a>),
     /// Nothing else has changed up to this version.
-    Bookmark(Version),
+    Bookmark(ResourceVersion),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -64,12 +65,12 @@ trait AnyCache: Any + Send {
         id: SourceId,
         fact: Fact<'_>,
         identity: Option<&Identity>,
-        pool: &mut Pool,
+        pool: &mut Interner,
         learned: &mut Learned,
     );
-    fn meta(&self, key: &Key) -> Option<&Meta>;
-    fn unreadable(&self) -> &BTreeMap<Key, Meta>;
-    fn reached(&self) -> Version;
+    fn meta(&self, key: &Key) -> Option<&ObjectMeta>;
+    fn unreadable(&self) -> &BTreeMap<Key, ObjectMeta>;
+    fn reached(&self) -> ResourceVersion;
 }
 
 impl<V: View> AnyCache for Cache<V> {
@@ -78,7 +79,7 @@ impl<V: View> AnyCache for Cache<V> {
         source: SourceId,
         fact: Fact<'_>,
         identity: Option<&Identity>,
-        pool: &mut Pool,
+        pool: &mut Interner,
         learned: &mut Learned,
     ) {
         let mut changes = Vec::new();
@@ -93,15 +94,15 @@ impl<V: View> AnyCache for Cache<V> {
         learned.changes.extend(changes.into_iter().map(erase));
     }
 
-    fn meta(&self, key: &Key) -> Option<&Meta> {
+    fn meta(&self, key: &Key) -> Option<&ObjectMeta> {
         self.meta(key)
     }
 
-    fn unreadable(&self) -> &BTreeMap<Key, Meta> {
+    fn unreadable(&self) -> &BTreeMap<Key, ObjectMeta> {
         &self.unreadable
     }
 
-    fn reached(&self) -> Version {
+    fn reached(&self) -> ResourceVersion {
         self.reached
     }
 }
@@ -116,7 +117,7 @@ pub struct Cluster {
     relisting: BTreeSet<Kind>,
     /// The kinds that have ever had an unreadable object.
     with_unreadable: BTreeSet<Kind>,
-    pool: Pool,
+    pool: Interner,
 }
 
 impl Cluster {
@@ -147,11 +148,11 @@ impl Cluster {
         self.listed.len() == self.caches.len() && self.relisting.is_empty()
     }
 
-    pub(crate) fn has_reached(&self, kind: Kind, version: Version) -> bool {
+    pub(crate) fn has_reached(&self, kind: Kind, version: ResourceVersion) -> bool {
         self.caches.get(&kind).into_iter().flatten().all(|(_, cache)| cache.reached() >= version)
     }
 
-    pub(crate) fn meta(&self, kind: Kind, key: &Key) -> Option<&Meta> {
+    pub(crate) fn meta(&self, kind: Kind, key: &Key) -> Option<&ObjectMeta> {
         self.caches.get(&kind)?.iter().find_map(|(_, cache)| cache.meta(key))
     }
 
@@ -161,7 +162,7 @@ impl Cluster {
     }
 
     /// An object that `owner` controls, and that is missing from some view of its kind.
-    pub(crate) fn unreadable_dependent(&self, owner: &Meta) -> Option<(Kind, &Key)> {
+    pub(crate) fn unreadable_dependent(&self, owner: &ObjectMeta) -> Option<(Kind, &Key)> {
         self.with_unreadable.iter().find_map(|kind| {
             let mut all =
                 self.caches.get(kind)?.iter().flat_map(|(_, it)| it.unreadable().values());
@@ -169,7 +170,7 @@ impl Cluster {
         })
     }
 
-    pub(crate) fn version(&self, kind: Kind, key: &Key) -> Option<Version> {
+    pub(crate) fn version(&self, kind: Kind, key: &Key) -> Option<ResourceVersion> {
         self.meta(kind, key).map(|meta| meta.version)
     }
 

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use rollcall_objects::{Key, Meta, Text, View};
+use rollcall_objects::{Key, ObjectMeta, Text, View};
 
 /// Objects by key, by owner, and by having no controller.
 pub(super) struct Indexed<V> {
@@ -81,7 +81,7 @@ impl<V: View> Indexed<V> {
         Some(old)
     }
 
-    fn unlink(&mut self, meta: &Meta) {
+    fn unlink(&mut self, meta: &ObjectMeta) {
         for owner in meta.owners.iter() {
             if let Some(shelf) = self.by_owner.get_mut(&owner.uid) {
                 shelf.remove(&meta.key);
@@ -147,12 +147,12 @@ impl<'a, V: View> Objects<'a, V> {
     }
 
     /// The objects that `owner` controls.
-    pub fn controlled_by(self, owner: &'a Meta) -> impl Iterator<Item = &'a Arc<V>> {
+    pub fn controlled_by(self, owner: &'a ObjectMeta) -> impl Iterator<Item = &'a Arc<V>> {
         self.owned_by(&owner.uid).filter(move |object| object.meta().is_controlled_by(owner))
     }
 
     /// The object that controls `dependent`, if it is one of these.
-    pub fn controller_of(self, dependent: &Meta) -> Option<&'a Arc<V>> {
+    pub fn controller_of(self, dependent: &ObjectMeta) -> Option<&'a Arc<V>> {
         let reference = dependent.controller()?;
         let owner = self.get(&dependent.key.sibling(&reference.name))?;
         (owner.meta().uid == reference.uid).then_some(owner)

@@ -3,7 +3,8 @@
 use std::cell::Cell;
 
 use rollcall_api::Fields;
-use rollcall_objects::{Kind, TEMPLATE_HASH_LABEL};
+use rollcall_objects::Kind;
+use rollcall_objects::pod::TEMPLATE_HASH_LABEL;
 use rollcall_workloads::Waiting;
 use serde_json::{Value, json};
 

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use rollcall_objects::{Kind, Strategy};
+use rollcall_objects::Kind;
+use rollcall_objects::apps::Strategy;
 
 use crate::Snapshot;
 use crate::play::Gauge;

@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use rollcall_api::Fields;
-use rollcall_objects::{Amount, Kind, Phase, Rounding, Strategy, Time};
+use rollcall_objects::apps::Strategy;
+use rollcall_objects::pod::PodPhase;
+use rollcall_objects::{IntOrPercent, Kind, Rounding, Time};
 use serde_json::Value;
 
 use super::refusal::{Refusal, Shortage};
@@ -56,7 +58,7 @@ impl Case<'_> {
             }
             Cause::Troubled(it, trouble) => self.trouble(it, trouble),
             Cause::Overdue(it, _) => {
-                let state = if it.pod.phase == Phase::Running {
+                let state = if it.pod.phase == PodPhase::Running {
                     "runs but is not ready"
                 } else {
                     "has not started"
@@ -217,7 +219,7 @@ impl Case<'_> {
         let Some(Strategy::RollingUpdate(limits)) = &workload.strategy else { return None };
         self.staying(false).next()?;
         Some(match (&limits.max_unavailable, self.max_unavailable()?) {
-            (Amount::Percent(share), 0) if *share != "0%" => {
+            (IntOrPercent::Percent(share), 0) if *share != "0%" => {
                 format!(", and maxUnavailable {share} of {} rounds to 0", workload.wanted)
             }
             (_, 0) => ", and maxUnavailable is 0".to_owned(),

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use rollcall_api::Api;
-use rollcall_objects::{Footprint, Kind, Pod, Quantity, Text, Time, Version, field_of};
+use rollcall_objects::pod::{Pod, PodResources};
+use rollcall_objects::{Kind, Quantity, ResourceVersion, Text, Time, field_of};
 
 use super::Scene;
 use crate::survey::{Lineage, Workload};
@@ -44,7 +45,7 @@ struct Counted {
 pub(super) fn follow(
     gauges: &mut BTreeMap<Name, Gauge>,
     api: &Api,
-    seen: Version,
+    seen: ResourceVersion,
     now: Time,
 ) -> Result<bool, Error> {
     for kind in [Kind::REPLICA_SET, Kind::DEPLOYMENT] {
@@ -192,7 +193,7 @@ impl Gauge {
     }
 }
 
-fn requests_of(footprint: &Footprint) -> Requests {
+fn requests_of(footprint: &PodResources) -> Requests {
     let [cpu, memory] = ["cpu", "memory"].map(|name| footprint.usage(name).unwrap_or_default());
     Requests { cpu, memory }
 }

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use rollcall_api::Fields;
-use rollcall_objects::{Key, Kind, Labels, TEMPLATE_HASH_LABEL, Text, Time};
+use rollcall_objects::pod::TEMPLATE_HASH_LABEL;
+use rollcall_objects::{Key, Kind, Labels, Text, Time};
 use rollcall_support::annotations::{READY, START_SECONDS, STOP_SECONDS};
 use serde::Deserialize;
 use serde_json::{Value, json};

@@ -9,19 +9,21 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rollcall_api::{Api, Options as Writing, Part, Refusal};
+use rollcall_api::{Api, Options as Writing, Part};
+use rollcall_objects::status::StatusError;
 use rollcall_objects::{Key, Kind, Time};
 use rollcall_workloads::{Settings, Waiting};
 use rollcall_world::World;
 use serde_json::json;
 
+use crate::change::Object;
+use crate::survey::{Resident, Site, Workload};
+use crate::{Error, Name, Options, Snapshot};
+
 pub(crate) use self::gauge::Gauge;
 pub(crate) use self::habits::{OVERDUE, containers, duration, has_failed, timing};
 pub(crate) use self::placement::ROOMY_NODES;
 pub(crate) use self::scene::Scene;
-use crate::change::Object;
-use crate::survey::{Resident, Site, Workload};
-use crate::{Error, Name, Options, Snapshot};
 
 /// Longer than any back-off of a controller.
 const PATIENCE: Duration = Duration::from_secs(70);
@@ -138,9 +140,9 @@ fn apply(
     api: &mut Api,
     Object { name: Name { kind, key }, value }: &Object,
     now: Time,
-) -> Result<(), Refusal> {
+) -> Result<(), StatusError> {
     let mut value = match *kind {
-        Kind::NODE => Site::read(&value.to_string()).map_err(Refusal::bad_request)?.manifest(),
+        Kind::NODE => Site::read(&value.to_string()).map_err(StatusError::bad_request)?.manifest(),
         _ => value.clone(),
     };
     json_patch::merge(&mut value["metadata"], &json!({"uid": null, "resourceVersion": null}));

@@ -5,7 +5,7 @@ use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
 use rollcall_api::Fields;
-use rollcall_objects::{Labels, Selector, Text};
+use rollcall_objects::{LabelSelector, Labels, Text};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -22,7 +22,7 @@ const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 #[derive(Default)]
 pub(super) struct Reach {
     /// Every selector of an affinity or a spread, with its namespace unless it looks beyond that.
-    selectors: Vec<(Option<Text>, Selector)>,
+    selectors: Vec<(Option<Text>, LabelSelector)>,
     labels: Vec<Labels>,
     has_host_ports: bool,
 }
@@ -49,7 +49,7 @@ impl Reach {
 
     pub(super) fn includes(&self, it: &Resident) -> bool {
         let meta = &it.pod.meta;
-        let is_minded = |(namespace, selector): &(Option<Text>, Selector)| {
+        let is_minded = |(namespace, selector): &(Option<Text>, LabelSelector)| {
             namespace.as_ref().is_none_or(|it| *it == meta.key.namespace)
                 && selector.matches(&meta.labels)
         };
@@ -62,7 +62,7 @@ impl Reach {
     }
 
     fn gather(&mut self, value: &Value, namespace: &Text) {
-        if let Some(Ok(selector)) = value.get("labelSelector").map(Selector::deserialize) {
+        if let Some(Ok(selector)) = value.get("labelSelector").map(LabelSelector::deserialize) {
             let is_local = value["namespaces"].is_null() && value["namespaceSelector"].is_null();
             self.selectors.push((is_local.then(|| namespace.clone()), selector));
         }

@@ -7,7 +7,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
-use rollcall_objects::{Key, Kind, Quantity, ResourceQuota, Resources, Text, Time};
+use rollcall_objects::policy::ResourceQuota;
+use rollcall_objects::{Key, Kind, Quantity, ResourceList, Text, Time};
 use rollcall_support::{SupportController, Surroundings};
 use rollcall_workloads::WorkloadController;
 use rollcall_world::{Blueprint, World};
@@ -32,7 +33,7 @@ pub(crate) struct Scene {
     /// The longest that a pod can go without changing, and yet be on its way.
     pub(super) slowest: Duration,
     objects: Vec<Object>,
-    foreign_usage: BTreeMap<Key, Resources>,
+    foreign_usage: BTreeMap<Key, ResourceList>,
     seed: u64,
 }
 

@@ -1,6 +1,7 @@
 //! A snapshot from files: a dump of a cluster, plain manifests, or both.
 
-use rollcall_objects::{Encoded, Kind, Text, Time, field_of};
+use rollcall_objects::codec::Encoded;
+use rollcall_objects::{Kind, Text, Time, field_of};
 use rollcall_world::{Document, Manifest};
 use serde::Deserialize;
 use serde_json::value::RawValue;

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rollcall_objects::{ControllerRevision, Key, Kind, Pod, Text};
+use rollcall_objects::apps::ControllerRevision;
+use rollcall_objects::pod::Pod;
+use rollcall_objects::{Key, Kind, Text};
 
 use super::{Breed, Name, Snapshot, Workload};
 

@@ -11,8 +11,11 @@ mod workload;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use rollcall_objects::{Encoded, Key, Kind, Text, Time};
+use rollcall_objects::codec::Encoded;
+use rollcall_objects::{Key, Kind, Text, Time};
 use serde::Deserialize;
+
+use crate::Error;
 
 pub(crate) use self::lineage::{Lineage, Vintage};
 pub(crate) use self::overlap::overlaps;
@@ -20,7 +23,6 @@ pub(crate) use self::resident::{Resident, Trouble};
 pub(crate) use self::site::{HOSTNAME, Site};
 pub use self::workload::Name;
 pub(crate) use self::workload::{Breed, Workload};
-use crate::Error;
 
 /// The objects of a cluster that bear on its rollouts.
 #[derive(Clone)]

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use rollcall_objects::{Condition, Footprint, Labels, Pod, Selector, Text, Time, Truth};
+use rollcall_objects::pod::{Pod, PodResources};
+use rollcall_objects::{Condition, ConditionStatus, LabelSelector, Labels, Text, Time};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -11,10 +12,10 @@ pub(crate) struct Resident {
     pub(crate) pod: Pod,
     /// A valid pod, without its variables, probes and volumes.
     pub(crate) json: Box<str>,
-    pub(crate) footprint: Footprint,
+    pub(crate) footprint: PodResources,
     pub(crate) node_selector: Labels,
     /// The pods that it must not be near.
-    pub(crate) shuns: Vec<Selector>,
+    pub(crate) shuns: Vec<LabelSelector>,
     pub(crate) images: Vec<Text>,
     pub(crate) finalizers: Vec<Text>,
     /// When the grace period of its deletion ends.
@@ -138,7 +139,7 @@ struct Terms {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Term {
-    label_selector: Option<Selector>,
+    label_selector: Option<LabelSelector>,
 }
 
 impl Resident {
@@ -150,7 +151,7 @@ impl Resident {
         let affinity: Affinity = read(&spec.affinity)?;
         let terms = affinity.pod_anti_affinity.required_during_scheduling_ignored_during_execution;
         let started = read(&status.start_time)?;
-        let lapse = status.conditions.iter().find(|it| it.topic == "Ready");
+        let lapse = status.conditions.iter().find(|it| it.r#type == "Ready");
         let lapse = lapse.and_then(|it| it.last_transition_time);
         Ok(Self {
             footprint: rollcall_objects::field_of(&json, "spec")?,
@@ -214,7 +215,8 @@ fn trouble(spec: &Spec, status: &Status) -> Option<Trouble> {
     if spec.scheduling_gates.is_some() {
         return Some(Trouble::Gated);
     }
-    let is_refusal = |it: &&Condition| it.topic == "PodScheduled" && it.status == Truth::False;
+    let is_refusal =
+        |it: &&Condition| it.r#type == "PodScheduled" && it.status == ConditionStatus::False;
     if let Some(refusal) = status.conditions.iter().find(is_refusal) {
         // After its objections, the scheduler says what it tried in order to make room.
         let tried = [" no new claims to deallocate", " preemption:"];

@@ -1,6 +1,6 @@
 //! A node, as far as scheduling goes.
 
-use rollcall_objects::{Key, Kind, Labels, Quantity, Resources, Text, Time};
+use rollcall_objects::{Key, Kind, Labels, Quantity, ResourceList, Text, Time};
 use rollcall_support::{SIMULATED_LABEL, simulated_node};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -14,7 +14,7 @@ pub(crate) const HOSTNAME: &str = "kubernetes.io/hostname";
 pub(crate) struct Site {
     pub(crate) name: Text,
     pub(crate) labels: Labels,
-    pub(crate) allocatable: Resources,
+    pub(crate) allocatable: ResourceList,
     /// Whether its kubelet answers. If not, its pods neither start nor end.
     pub(crate) is_alive: bool,
     /// Its kubelet's last report.
@@ -48,8 +48,8 @@ struct Spec {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Status {
-    capacity: Resources,
-    allocatable: Resources,
+    capacity: ResourceList,
+    allocatable: ResourceList,
     conditions: Vec<Condition>,
 }
 

@@ -3,9 +3,10 @@
 use std::fmt;
 use std::sync::Arc;
 
+use rollcall_objects::apps::{ReplicaSet, StatefulSet, Strategy};
+use rollcall_objects::pod::PodTemplate;
 use rollcall_objects::{
-    Conditions, Key, Kind, Meta, ReplicaSet, Selector, StatefulSet, Strategy, Template, Text, Time,
-    Truth,
+    ConditionStatus, Conditions, Key, Kind, LabelSelector, ObjectMeta, Text, Time,
 };
 use rollcall_workloads::WorkloadController;
 use serde::Deserialize;
@@ -59,9 +60,9 @@ pub(crate) struct Workload {
     pub(crate) breed: Breed,
     pub(crate) name: Name,
     pub(crate) json: Arc<str>,
-    pub(crate) meta: Meta,
-    pub(crate) selector: Selector,
-    pub(crate) template: Template,
+    pub(crate) meta: ObjectMeta,
+    pub(crate) selector: LabelSelector,
+    pub(crate) template: PodTemplate,
     pub(crate) min_ready_seconds: u32,
     /// For a DaemonSet, as its status has it. For a Job, its completions.
     pub(crate) wanted: u32,
@@ -172,7 +173,7 @@ impl Workload {
     }
 
     /// Whether it controls an object, or is about to adopt it.
-    pub(crate) fn claims(&self, object: &Meta) -> bool {
+    pub(crate) fn claims(&self, object: &ObjectMeta) -> bool {
         let is_free =
             || object.controller().is_none() && object.key.namespace == self.name.key.namespace;
         (object.is_controlled_by(&self.meta) || is_free()) && self.selector.matches(&object.labels)
@@ -193,7 +194,8 @@ impl Workload {
 
     /// When it was last edited, or reported progress.
     pub(crate) fn last_change(&self) -> Time {
-        let progress = self.conditions.get("Progressing").filter(|it| it.status == Truth::True);
+        let progress =
+            self.conditions.get("Progressing").filter(|it| it.status == ConditionStatus::True);
         progress.and_then(|it| it.last_update_time).map_or(self.edited, |it| it.max(self.edited))
     }
 

@@ -1,6 +1,7 @@
 //! Each cause, as a live cluster shows it.
 
-use rollcall_objects::{Failure, Kind};
+use rollcall_objects::Kind;
+use rollcall_objects::status::StatusError;
 
 use super::live::{Live, annotated};
 use super::*;
@@ -83,7 +84,7 @@ fn a_refusing_webhook_is_named_for_every_kind() {
         let message =
             r#"admission webhook "policy.example.com" denied the request: no latest tags"#;
         live.0.set_hook(Some(Box::new(move |kind, _| {
-            if kind == Kind::POD { Err(Failure::refused(400, "", message)) } else { Ok(()) }
+            if kind == Kind::POD { Err(StatusError::new(400, "", message)) } else { Ok(()) }
         })));
         let it = explained(
             &live.apply(&[annotated(workload, "release", json!("2"))], 20).snapshot(|_, _| {}),

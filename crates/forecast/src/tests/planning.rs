@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rollcall_objects::Amount;
+use rollcall_objects::IntOrPercent;
 
 use super::*;
 use crate::{Basis, Verdict};
@@ -125,7 +125,7 @@ fn a_stall_that_depends_on_tie_breaks_says_in_how_many_runs() {
 fn a_broken_image_shows_what_a_bad_release_takes_down() {
     let options = Options {
         broken_images: vec!["app:*".into()],
-        min_available: Some(Amount::Percent("90%".into())),
+        min_available: Some(IntOrPercent::Percent("90%".into())),
         ..Options::default()
     };
     let it = release(&[deployment("web", 10)], &options);
@@ -240,7 +240,7 @@ fn a_node_is_offered_only_if_the_pod_fits_beside_its_daemons() {
 #[test]
 fn a_daemon_set_that_loses_every_node_breaks_the_minimum() {
     let options =
-        Options { min_available: Some(Amount::Percent("50%".into())), ..Options::default() };
+        Options { min_available: Some(IntOrPercent::Percent("50%".into())), ..Options::default() };
     let typo = pod_spec(daemon_set(), json!({"nodeSelector": {"disk": "sdd"}}));
     let it = try_plan(brought_up(&[daemon_set()]), &[typo], &options).unwrap();
     assert!(!it.is_acceptable && it.warnings[0].contains("no node suits"), "{it:#?}");

@@ -60,7 +60,8 @@ fn retains_keys(field: &Field) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Kind, apply_strategic_merge};
+    use crate::Kind;
+    use crate::patch::apply_strategic_merge;
 
     #[test]
     fn what_was_dropped_goes_and_what_others_set_stays() {

@@ -4,8 +4,9 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
+use crate::Kind;
+use crate::patch::{apply_strategic_merge, merge_patch};
 use crate::schema::Message;
-use crate::{Kind, apply_strategic_merge, merge_patch};
 
 /// Checks that another library, given our patch from one value to another, gets there.
 pub(crate) fn check_merge_patch(from: &Value, to: &Value) {

@@ -1,7 +1,7 @@
 //! Ways of writing a value in a cell.
 
 use rollcall_api::Fields;
-use rollcall_objects::{Labels, Selector, Time};
+use rollcall_objects::{LabelSelector, Labels, Time};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -32,8 +32,9 @@ pub(super) fn each<'a>(list: &'a Value, field: &'a str) -> impl Iterator<Item = 
 
 /// A label selector, or a plain map of labels.
 pub(super) fn selector(value: &Value) -> String {
-    let selector =
-        Labels::deserialize(value).map(Selector::from).or_else(|_| Selector::deserialize(value));
+    let selector = Labels::deserialize(value)
+        .map(LabelSelector::from)
+        .or_else(|_| LabelSelector::deserialize(value));
     or(&selector.unwrap_or_default().to_string(), NONE)
 }
 

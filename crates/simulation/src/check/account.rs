@@ -3,7 +3,8 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use rollcall_objects::{Action, Failure, Kind, Request, Time, Version};
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{Action, Kind, Request, ResourceVersion, Time};
 
 use super::{Effect, Knowledge, Object, Picture, Rule, Verdict, judge};
 use crate::Journal;
@@ -17,7 +18,7 @@ pub(crate) struct Account {
     /// Its writes that have no definite answer yet.
     open: Vec<Open>,
     /// What those writes did, as of which version, though it may not have heard.
-    landed: Vec<(Request, Version, Option<Rc<Object>>)>,
+    landed: Vec<(Request, ResourceVersion, Option<Rc<Object>>)>,
     /// What it knew at each moment since writes began to wait for a place in its lane.
     earlier: Vec<(Time, Picture)>,
     /// Whether the store was restored, and the process has yet to find out.
@@ -31,7 +32,7 @@ struct Open {
     /// Until when a try that has timed out must be taken to be in transit.
     adrift_until: Option<Time>,
     /// The version of its object as it was first sent.
-    seen: Option<Version>,
+    seen: Option<ResourceVersion>,
     /// Whether it has landed, or is known to have been overtaken, so that no earlier try still can.
     is_spent: bool,
     /// The UID of whoever controlled its object, or of the StatefulSet that a claim is named for.
@@ -157,7 +158,7 @@ impl Account {
     pub(crate) fn landed(
         &mut self,
         request: &Request,
-        version: Version,
+        version: ResourceVersion,
         object: Option<&Rc<Object>>,
     ) -> bool {
         let Some(open) = self.open.iter_mut().find(|open| open.request == *request) else {
@@ -168,7 +169,7 @@ impl Account {
         true
     }
 
-    pub(crate) fn answered(&mut self, request: &Request, failure: Option<&Failure>, now: Time) {
+    pub(crate) fn answered(&mut self, request: &Request, failure: Option<&StatusError>, now: Time) {
         let indefinite = failure.filter(|it| it.code.is_none_or(|code| code >= 429));
         self.open.retain(|open| open.request != *request || indefinite.is_some());
         for open in self.open.iter_mut().filter(|open| open.request == *request) {

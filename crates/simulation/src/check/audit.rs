@@ -1,6 +1,6 @@
 //! Every rule that is judged against the truth, behind one face. A backup holds a copy.
 
-use rollcall_objects::{Action, Kind, Time, Version};
+use rollcall_objects::{Action, Kind, ResourceVersion, Time};
 
 use super::claims::Claims;
 use super::history::History;
@@ -28,7 +28,7 @@ pub(crate) struct Landing<'a> {
     pub(crate) new: Option<&'a Object>,
     /// The cluster after it, and its version.
     pub(crate) truth: &'a Picture,
-    pub(crate) version: Version,
+    pub(crate) version: ResourceVersion,
     /// What its sender has been told, if that is alive.
     pub(crate) told: Option<&'a Picture>,
     /// Whether its sender is alive, and still waits to learn what came of it.

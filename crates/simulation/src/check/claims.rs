@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rollcall_objects::{Action, Kind, Version};
+use rollcall_objects::{Action, Kind, ResourceVersion};
 
 use super::{Landing, Object, Rule, Verdict};
 use crate::Journal;
@@ -19,7 +19,7 @@ pub(super) struct Claims {
     /// The StatefulSets that were deleted without their dependents.
     orphaning: BTreeSet<String>,
     /// When a controller last read each StatefulSet, and found it alive.
-    reads: BTreeMap<String, Version>,
+    reads: BTreeMap<String, ResourceVersion>,
     /// Claims that a user deleted, or whose new owner was orphaned between its read and the write.
     excused: BTreeSet<String>,
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rollcall_objects::{Action, Kind, Version};
+use rollcall_objects::{Action, Kind, ResourceVersion};
 
 use super::daemon_set::pods_on;
 use super::deployment::recreates;
@@ -15,7 +15,7 @@ pub(super) struct History {
     /// The most replicas that each set has asked for.
     peaks: BTreeMap<String, i64>,
     /// When each object's deletion began.
-    deletions: BTreeMap<String, Version>,
+    deletions: BTreeMap<String, ResourceVersion>,
     /// Pods that a user has made or relabelled, or whose owner has changed.
     moved: BTreeSet<String>,
     /// Objects that a user has made, relabelled or given to another owner.

@@ -104,8 +104,8 @@ impl From<serde_json::Error> for Violation {
     }
 }
 
-impl From<rollcall_api::Refusal> for Violation {
-    fn from(cause: rollcall_api::Refusal) -> Self {
+impl From<rollcall_objects::status::StatusError> for Violation {
+    fn from(cause: rollcall_objects::status::StatusError) -> Self {
         Rule::Harness.broken(cause)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rollcall_objects::{Kind, Time, Version};
+use rollcall_objects::{Kind, ResourceVersion, Time};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -21,7 +21,7 @@ pub(crate) struct Object {
 pub(crate) struct Metadata {
     pub(crate) name: String,
     pub(crate) uid: String,
-    pub(crate) resource_version: Version,
+    pub(crate) resource_version: ResourceVersion,
     pub(crate) generation: i64,
     pub(crate) labels: Labels,
     pub(crate) annotations: Labels,

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use rollcall_objects::{Action, Kind, Request, Time, Version};
+use rollcall_objects::{Action, Kind, Request, ResourceVersion, Time};
 
 use super::Object;
 
@@ -16,7 +16,7 @@ pub(crate) enum Effect {
     Create(Rc<Object>),
     Delete(String),
     /// The UID of a set, the version that it must have, and its new size.
-    Resize(String, Version, i64),
+    Resize(String, ResourceVersion, i64),
     Other,
 }
 
@@ -27,8 +27,8 @@ pub(crate) struct Knowledge {
     buried: BTreeSet<String>,
     pub(crate) picture: Picture,
     /// For each name, the version up to which it is known.
-    versions: BTreeMap<Kind, BTreeMap<String, Version>>,
-    listed: BTreeMap<Kind, Version>,
+    versions: BTreeMap<Kind, BTreeMap<String, ResourceVersion>>,
+    listed: BTreeMap<Kind, ResourceVersion>,
 }
 
 impl Picture {
@@ -62,7 +62,7 @@ impl Picture {
     }
 
     /// The version of the object that a request is about.
-    pub(crate) fn version_of(&self, request: &Request) -> Option<Version> {
+    pub(crate) fn version_of(&self, request: &Request) -> Option<ResourceVersion> {
         self.named(request.kind, &request.key.name).map(|object| object.metadata.resource_version)
     }
 
@@ -124,7 +124,7 @@ impl Knowledge {
         &mut self,
         kind: Kind,
         name: &str,
-        version: Version,
+        version: ResourceVersion,
         object: Option<&Rc<Object>>,
     ) {
         if self.is_news(kind, name, version) {
@@ -150,13 +150,13 @@ impl Knowledge {
         self.buried.contains(&object.metadata.uid)
     }
 
-    pub(crate) fn is_news(&self, kind: Kind, name: &str, version: Version) -> bool {
+    pub(crate) fn is_news(&self, kind: Kind, name: &str, version: ResourceVersion) -> bool {
         Some(&version)
             > self.versions.get(&kind).and_then(|it| it.get(name)).max(self.listed.get(&kind))
     }
 
     /// As of `version`, these are all the objects of a kind.
-    pub(crate) fn learn_list(&mut self, kind: Kind, version: Version, list: &Picture) {
+    pub(crate) fn learn_list(&mut self, kind: Kind, version: ResourceVersion, list: &Picture) {
         for object in list.iter().filter(|it| it.kind == kind) {
             self.learn(kind, object.name(), version, Some(object));
         }

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fastrand::Rng;
-use rollcall_objects::{Kind, Request, Time, Version};
+use rollcall_objects::{Kind, Request, ResourceVersion, Time};
 use rollcall_support::{SupportController, Surroundings};
 use rollcall_world::{Blueprint, World};
 
@@ -75,14 +75,14 @@ pub(crate) struct Run<'j> {
     world: World,
     truth: Knowledge,
     /// The version up to which `truth` has followed the API.
-    followed: Version,
+    followed: ResourceVersion,
     /// The version at which the garbage collector and the quota controller last came to rest.
-    supported: Version,
+    supported: ResourceVersion,
     audit: Audit,
     webhook: Option<Webhook>,
     backup: Option<Backup>,
     /// The version that the last restore went back to.
-    restored: Version,
+    restored: ResourceVersion,
     manager: Option<Manager>,
     /// How many processes have ended.
     crashes: u64,
@@ -127,7 +127,7 @@ impl<'j> Run<'j> {
             audit,
             webhook: None,
             backup: None,
-            restored: Version::default(),
+            restored: ResourceVersion::default(),
             manager: None,
             crashes: 0,
             events,

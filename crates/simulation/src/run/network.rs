@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rollcall_engine::Update;
-use rollcall_objects::{Action, Failure, Kind, Reply, Request, Time, Version};
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{Action, Kind, Reply, Request, ResourceVersion, Time};
 
 use super::{Event, Run};
 use crate::check::{Knowledge, Landing, Object, Verdict};
@@ -16,7 +17,7 @@ pub(super) enum Errand {
     /// A request reaches the server. Its answer goes back, if its sender is still to get one.
     Land(Rc<Sent>, bool),
     /// With what the answer shows of its object, as of which version.
-    Answer(Rc<Sent>, Reply, Option<(Version, Option<Rc<Object>>)>),
+    Answer(Rc<Sent>, Reply, Option<(ResourceVersion, Option<Rc<Object>>)>),
     /// The process finds out that versions have gone back.
     NoticeRestore,
     TakeList(Kind),
@@ -144,13 +145,13 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn refusal(&mut self, sent: &Sent, stored: Option<&Object>) -> Option<Failure> {
+    fn refusal(&mut self, sent: &Sent, stored: Option<&Object>) -> Option<StatusError> {
         // After a restore an object can get the same version twice, which no client can guard against.
         if sent.predates_restore
             && stored.is_some_and(|it| it.metadata.resource_version > self.restored)
             && matches!(sent.request.action, Action::Patch(_) | Action::PatchStatus(_))
         {
-            return Some(Failure::refused(409, "Conflict", "modified"));
+            return Some(StatusError::new(409, "Conflict", "modified"));
         }
         let refusal = self.webhook.as_mut()?.refusal(&sent.request, stored)?;
         self.journal.count("fault: lasting refusal");

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use rollcall_objects::{Failure, Version};
+use rollcall_objects::ResourceVersion;
+use rollcall_objects::status::StatusError;
 
 use super::{Errand, Event, Run};
 use crate::check::{Audit, Knowledge, Verdict};
@@ -13,7 +14,7 @@ const UNNOTICED_MS: u64 = 10_000;
 
 /// The checkers go back with the store: what a restore undoes, the controllers may do again.
 pub(super) struct Backup {
-    version: Version,
+    version: ResourceVersion,
     truth: Knowledge,
     audit: Audit,
 }
@@ -30,7 +31,7 @@ impl Run<'_> {
         self.journal.note(self.world.now(), format_args!("  the store is back @{version}"));
         self.world.restore(version)?;
         (self.truth, self.audit, self.followed, self.restored) = (truth, audit, version, version);
-        self.supported = Version::default();
+        self.supported = ResourceVersion::default();
         self.tend_idle_pods();
         self.break_connections();
         if self.rng.u8(..3) == 0 {
@@ -49,7 +50,7 @@ impl Run<'_> {
             self.events.extract_if(.., |_, event| matches!(event, Event::Of(..))).collect();
         for (_, event) in errands {
             if let Event::Of(process, Errand::Land(sent, true) | Errand::Answer(sent, ..)) = event {
-                let reply = Err(Failure::unanswered("the connection broke"));
+                let reply = Err(StatusError::unanswered("the connection broke"));
                 self.schedule(
                     Duration::ZERO,
                     Event::Of(process, Errand::Answer(sent, reply, None)),

@@ -10,7 +10,7 @@ use std::rc::Rc;
 
 use fastrand::Rng;
 pub(crate) use kubelets::Kubelets;
-use rollcall_objects::{Action, DeleteOptions, Key, Kind, Propagation, Request};
+use rollcall_objects::{Action, DeleteOptions, Key, Kind, PropagationPolicy, Request};
 use serde_json::Value;
 pub(crate) use users::Users;
 
@@ -47,14 +47,19 @@ fn delete(object: &Object, how: DeleteOptions) -> Request {
 fn orphan(owner: &Object) -> Request {
     delete(
         owner,
-        DeleteOptions { propagation_policy: Some(Propagation::Orphan), ..DeleteOptions::default() },
+        DeleteOptions {
+            propagation_policy: Some(PropagationPolicy::Orphan),
+            ..DeleteOptions::default()
+        },
     )
 }
 
 /// Deletes it in any of the three ways.
 fn delete_somehow(object: &Object, rng: &mut Rng) -> Request {
-    let policy =
-        one_of(rng, [Propagation::Background, Propagation::Foreground, Propagation::Orphan]);
+    let policy = one_of(
+        rng,
+        [PropagationPolicy::Background, PropagationPolicy::Foreground, PropagationPolicy::Orphan],
+    );
     delete(object, DeleteOptions { propagation_policy: Some(policy), ..DeleteOptions::default() })
 }
 

@@ -3,13 +3,15 @@
 use std::time::Duration;
 
 use fastrand::Rng;
-use rollcall_api::{Api, Refusal};
+use rollcall_api::Api;
+use rollcall_objects::status::StatusError;
 use rollcall_objects::{Action, DeleteOptions, Kind, Request};
 use serde_json::json;
 
-use super::manifests::{self, MOST_REPLICAS, containers};
+use super::manifests::{MOST_REPLICAS, containers};
 use super::{
-    BROKEN_IMAGE, any, create, delete, delete_somehow, meddling, one_of, opt_in, orphan, patch,
+    BROKEN_IMAGE, any, create, delete, delete_somehow, manifests, meddling, one_of, opt_in, orphan,
+    patch,
 };
 use crate::Troupe;
 use crate::check::{Object, Picture, is_current_daemon};
@@ -59,7 +61,10 @@ impl Users {
     }
 
     /// Revisions as stock would have left them: the same template, under a hash that is not ours.
-    pub(crate) fn inherited_revisions(api: &Api, rng: &mut Rng) -> Result<Vec<Request>, Refusal> {
+    pub(crate) fn inherited_revisions(
+        api: &Api,
+        rng: &mut Rng,
+    ) -> Result<Vec<Request>, StatusError> {
         let sets = api.all(Kind::STATEFUL_SET).filter(|_| rng.u8(..3) == 0);
         sets.map(|set| Ok(opt_in::inherited_revision(&set.key.name, set.value()?))).collect()
     }

@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 
 use rollcall_engine::{Context, Controller, Decision, Setup, Verb, Write};
-use rollcall_objects::{Key, Kind, Meta, Source, Text, View, impl_view};
+use rollcall_objects::{Key, Kind, ObjectMeta, Source, Text, View, impl_view};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -22,7 +22,7 @@ pub(crate) struct RootCertificates(pub(crate) Text);
 #[derive(PartialEq, Deserialize)]
 struct Bundle {
     #[serde(rename = "metadata")]
-    meta: Meta,
+    meta: ObjectMeta,
     #[serde(default)]
     data: Data,
 }

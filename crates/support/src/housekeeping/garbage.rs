@@ -6,7 +6,9 @@ use std::sync::Arc;
 use rollcall_engine::{
     Change, Cluster, Context, Controller, Decision, Engine, Setup, Verb, Wake, Write,
 };
-use rollcall_objects::{DeleteOptions, Key, Kind, Meta, OwnerReference, Propagation, Source, Text};
+use rollcall_objects::{
+    DeleteOptions, Key, Kind, ObjectMeta, OwnerReference, PropagationPolicy, Source, Text,
+};
 use serde_json::json;
 
 use crate::views::{Relative, relatives};
@@ -32,7 +34,7 @@ impl GarbageCollector {
         cluster: &Cluster,
     ) -> Option<Write> {
         let (mut kept, mut is_condemned, mut propagation) =
-            (Vec::new(), false, Propagation::Background);
+            (Vec::new(), false, PropagationPolicy::Background);
         let mut unseen = None;
         for reference in object.meta.owners.iter() {
             let Some((kind, key)) = self.locate(reference, &object.meta) else {
@@ -44,15 +46,16 @@ impl GarbageCollector {
                 .get(&key)
                 .filter(|it| it.meta.uid == reference.uid)
             {
-                Some(owner) if owner.is_being_deleted(Propagation::Orphan) => {}
-                Some(owner) if owner.is_being_deleted(Propagation::Foreground) => {
+                Some(owner) if owner.is_being_deleted(PropagationPolicy::Orphan) => {}
+                Some(owner) if owner.is_being_deleted(PropagationPolicy::Foreground) => {
                     is_condemned = true;
                     // A dependent that is itself waiting may be waiting for this object.
                     let dependents = || self.dependents(object, cluster);
                     if dependents().next().is_some()
-                        && !dependents().any(|it| it.is_being_deleted(Propagation::Foreground))
+                        && !dependents()
+                            .any(|it| it.is_being_deleted(PropagationPolicy::Foreground))
                     {
-                        propagation = Propagation::Foreground;
+                        propagation = PropagationPolicy::Foreground;
                     }
                 }
                 Some(_) => kept.push(reference),
@@ -77,11 +80,11 @@ impl GarbageCollector {
 
     /// Removes the finalizer that waited for the dependents, once none holds the object back.
     fn as_owner(&self, object: &Relative, cluster: &Cluster) -> Option<Write> {
-        let policies = [Propagation::Orphan, Propagation::Foreground];
+        let policies = [PropagationPolicy::Orphan, PropagationPolicy::Foreground];
         let how = policies.into_iter().find(|how| object.is_being_deleted(*how))?;
         let holds_back = |it: &OwnerReference| {
             it.uid == object.meta.uid
-                && (how == Propagation::Orphan || it.block_owner_deletion == Some(true))
+                && (how == PropagationPolicy::Orphan || it.block_owner_deletion == Some(true))
         };
         if self.dependents(object, cluster).any(|it| it.meta.owners.iter().any(holds_back)) {
             return None;
@@ -90,7 +93,7 @@ impl GarbageCollector {
     }
 
     /// Where an owner is, unless there is no way to tell.
-    fn locate(&self, owner: &OwnerReference, dependent: &Meta) -> Option<(Kind, Key)> {
+    fn locate(&self, owner: &OwnerReference, dependent: &ObjectMeta) -> Option<(Kind, Key)> {
         let group = owner.api_version.split_once('/').map_or("", |(group, _)| group);
         let versions =
             self.kinds.iter().filter(|it| owner.kind == it.name() && it.group() == group);

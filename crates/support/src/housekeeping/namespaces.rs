@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rollcall_engine::{Context, Controller, Decision, Setup, Verb, Write};
 use rollcall_objects::{
-    DeleteOptions, Key, Kind, Meta, Propagation, Source, Text, Time, impl_view,
+    DeleteOptions, Key, Kind, ObjectMeta, PropagationPolicy, Source, Text, Time, impl_view,
 };
 use serde::Deserialize;
 
@@ -18,7 +18,7 @@ const FINALIZER: &str = "kubernetes";
 #[derive(PartialEq, Deserialize)]
 pub(crate) struct Namespace {
     #[serde(rename = "metadata")]
-    pub(super) meta: Meta,
+    pub(super) meta: ObjectMeta,
     #[serde(default)]
     spec: Spec,
 }
@@ -108,7 +108,7 @@ impl Controller for Namespaces {
             _ => Decision::write(contents.iter().filter(|(_, meta)| !meta.deleting).map(
                 |(kind, meta)| {
                     let options = DeleteOptions {
-                        propagation_policy: Some(Propagation::Background),
+                        propagation_policy: Some(PropagationPolicy::Background),
                         ..DeleteOptions::default()
                     };
                     Write::delete_with(*kind, meta, options)

@@ -5,9 +5,9 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use rollcall_engine::{Context, Controller, Decision, Notice, Setup, Verb, Wake, Write};
-use rollcall_objects::{
-    Footprint, Key, Kind, Meta, Quantity, RESOURCE_QUOTAS, ResourceQuota, Resources, Source, Time,
-};
+use rollcall_objects::pod::PodResources;
+use rollcall_objects::policy::{RESOURCE_QUOTAS, ResourceQuota};
+use rollcall_objects::{Key, Kind, ObjectMeta, Quantity, ResourceList, Source, Time};
 use serde_json::json;
 
 use crate::Surroundings;
@@ -18,14 +18,14 @@ pub(crate) struct QuotaUsage {
     /// The kinds that can be counted, pods apart.
     kinds: Vec<Kind>,
     watch_lag: Duration,
-    foreign_usage: BTreeMap<Key, Resources>,
+    foreign_usage: BTreeMap<Key, ResourceList>,
 }
 
 #[derive(Default)]
 pub(crate) struct Memory {
     pace: Pace,
     /// The stored usage, and since when it has not risen.
-    used: Resources,
+    used: ResourceList,
     steady_since: Time,
 }
 
@@ -85,7 +85,7 @@ impl Controller for QuotaUsage {
         let pods: Vec<_> = context.cluster.objects(PLACED_PODS).in_namespace(namespace).collect();
         memory.pace.looked_at(pods.len(), context.now);
         let usage = |name: &str| {
-            if Footprint::default().usage(name).is_some() {
+            if PodResources::default().usage(name).is_some() {
                 let counted = pods.iter().filter(|pod| !pod.is_finished || name == "count/pods");
                 return Some(
                     counted.filter_map(|pod| quota.charge_for(name, &pod.needs.footprint)).sum(),
@@ -103,7 +103,7 @@ impl Controller for QuotaUsage {
                 Quantity::default()
             })
         };
-        let mut used: Resources =
+        let mut used: ResourceList =
             quota.wanted.keys().map(|name| (name.clone(), usage_or_none(&**name))).collect();
         for (name, amount) in self.foreign_usage.get(&quota.meta.key).into_iter().flatten() {
             used.entry(name.clone()).and_modify(|it| *it = *it + *amount);
@@ -127,7 +127,7 @@ impl Controller for QuotaUsage {
     }
 }
 
-fn wake_neighbours(object: &Meta, wake: &mut Wake<'_, QuotaUsage>) {
+fn wake_neighbours(object: &ObjectMeta, wake: &mut Wake<'_, QuotaUsage>) {
     let quotas = wake.subjects;
     for quota in quotas.in_namespace(&object.key.namespace) {
         wake.subject(quota);

@@ -3,7 +3,8 @@
 use std::convert::Infallible;
 
 use rollcall_engine::{Context, Controller, Decision, Setup, Verb, Write};
-use rollcall_objects::{Condition, DeleteOptions, Key, Kind, NODES, Source, Truth};
+use rollcall_objects::node::NODES;
+use rollcall_objects::{Condition, ConditionStatus, DeleteOptions, Key, Kind, Source};
 use serde_json::json;
 
 use crate::views::{HOSTED_PODS, HostedPod};
@@ -53,7 +54,7 @@ impl Controller for StrandedPods {
             if missing.is_some() {
                 let cause = Condition::new(
                     "DisruptionTarget",
-                    Truth::True,
+                    ConditionStatus::True,
                     "DeletionByPodGC",
                     "PodGC: node no longer exists",
                     context.now,

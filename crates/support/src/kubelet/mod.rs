@@ -12,7 +12,8 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use rollcall_engine::{Change, Context, Controller, Decision, Notice, Setup, Verb, Wake, Write};
-use rollcall_objects::{DeleteOptions, Key, Kind, Phase, Source, Text, Time};
+use rollcall_objects::pod::PodPhase;
+use rollcall_objects::{DeleteOptions, Key, Kind, Source, Text, Time};
 use wildmatch::WildMatch;
 
 use self::nodes::{Addresses, MACHINES, Machine};
@@ -116,14 +117,14 @@ impl Kubelets {
     ) -> Decision<Infallible> {
         let mut containers = pod.spec.init_containers.iter().chain(&pod.spec.containers);
         // A pod that was loaded as running has its images already.
-        let must_pull = pod.report.phase != Phase::Running || pod.report.is_outdated;
+        let must_pull = pod.report.phase != PodPhase::Running || pod.report.is_outdated;
         let unpullable = containers.find(|it| must_pull && self.is_broken(it));
         if std::mem::replace(&mut memory.is_pulling, unpullable.is_some()) {
             memory.arrived = Some(now);
         }
         let arrived = *memory.arrived.get_or_insert(pod.start_time.map_or(now, |it| it.min(now)));
         let started = arrived + script.start;
-        let has_started = started <= now || pod.report.phase == Phase::Running;
+        let has_started = started <= now || pod.report.phase == PodPhase::Running;
         let end = script.run.map(|run| started + run);
         let exit =
             end.filter(|end| *end <= now).map(|_| script.exit_code).or(script.crashes.then_some(1));

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::net::Ipv4Addr;
 
 use rollcall_objects::schema::Schema;
-use rollcall_objects::{Kind, Meta, Resources, Source, Text, Time, impl_view};
+use rollcall_objects::{Kind, ObjectMeta, ResourceList, Source, Text, Time, impl_view};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -54,7 +54,7 @@ pub fn simulated_node(name: &str, index: u32, now: Time) -> Value {
 #[derive(PartialEq, Deserialize)]
 pub(crate) struct Machine {
     #[serde(rename = "metadata")]
-    pub(super) meta: Meta,
+    pub(super) meta: ObjectMeta,
     #[serde(default)]
     status: Status,
 }
@@ -65,7 +65,7 @@ impl_view!(Machine);
 #[serde(default)]
 struct Status {
     addresses: Vec<Address>,
-    capacity: Resources,
+    capacity: ResourceList,
     conditions: Vec<Topic>,
 }
 

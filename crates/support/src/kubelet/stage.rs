@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use rollcall_engine::{Backoff, Notice};
-use rollcall_objects::{Phase, Time, Truth};
+use rollcall_objects::pod::PodPhase;
+use rollcall_objects::{ConditionStatus, Time};
 
 use crate::views::{Container, HostedPod, Report};
 
@@ -69,15 +70,17 @@ impl Stage<'_> {
     pub(super) fn report(self, pod: &HostedPod) -> Report {
         let are_containers_ready = matches!(self, Self::Running { are_probes_passing: true });
         let is_open = |topic| {
-            pod.other_conditions.iter().any(|it| it.topic == topic && it.status == Truth::True)
+            pod.other_conditions
+                .iter()
+                .any(|it| it.r#type == topic && it.status == ConditionStatus::True)
         };
         let mut containers = pod.spec.init_containers.iter().chain(&pod.spec.containers);
         Report {
             phase: match self {
-                Self::Creating | Self::Unpullable(_) => Phase::Pending,
-                Self::Running { .. } | Self::CrashLooping { .. } => Phase::Running,
-                Self::Ended(0) => Phase::Succeeded,
-                Self::Ended(_) | Self::Evicted => Phase::Failed,
+                Self::Creating | Self::Unpullable(_) => PodPhase::Pending,
+                Self::Running { .. } | Self::CrashLooping { .. } => PodPhase::Running,
+                Self::Ended(0) => PodPhase::Succeeded,
+                Self::Ended(_) | Self::Evicted => PodPhase::Failed,
             },
             waiting_for: containers.find_map(|it| self.waiting_reason(pod, it)).map(Into::into),
             restarts: if let Self::CrashLooping { restarts, .. } = self {

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use rollcall_engine::Cluster;
-use rollcall_objects::{Quantity, TaintEffect, Text};
+use rollcall_objects::pod::TaintEffect;
+use rollcall_objects::{Quantity, Text};
 
 use super::host::Host;
 use super::neighbours::Neighbours;

@@ -1,6 +1,9 @@
 //! A node as the scheduler sees it.
 
-use rollcall_objects::{Encoded, Kind, Meta, Node, Resources, Source, Taint, TaintEffect, View};
+use rollcall_objects::codec::Encoded;
+use rollcall_objects::node::Node;
+use rollcall_objects::pod::{Taint, TaintEffect};
+use rollcall_objects::{Kind, ObjectMeta, ResourceList, Source, View};
 use serde::Deserialize;
 
 pub(super) const HOSTS: Source<Host> = Source::new(Kind::NODE);
@@ -9,7 +12,7 @@ pub(super) const HOSTS: Source<Host> = Source::new(Kind::NODE);
 #[serde(from = "Wire")]
 pub(super) struct Host {
     pub(super) node: Node,
-    pub(super) allocatable: Resources,
+    pub(super) allocatable: ResourceList,
     /// If it is cordoned, the taint that a pod must tolerate to come all the same.
     pub(super) cordon: Option<Taint>,
 }
@@ -19,11 +22,11 @@ impl View for Host {
         object.decode()
     }
 
-    fn meta(&self) -> &Meta {
+    fn meta(&self) -> &ObjectMeta {
         &self.node.meta
     }
 
-    fn meta_mut(&mut self) -> &mut Meta {
+    fn meta_mut(&mut self) -> &mut ObjectMeta {
         &mut self.node.meta
     }
 }
@@ -31,7 +34,7 @@ impl View for Host {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Wire {
-    metadata: Meta,
+    metadata: ObjectMeta,
     spec: Spec,
     status: Status,
 }
@@ -46,7 +49,7 @@ struct Spec {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Status {
-    allocatable: Resources,
+    allocatable: ResourceList,
 }
 
 impl From<Wire> for Host {

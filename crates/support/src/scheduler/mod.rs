@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rollcall_engine::{Change, Context, Controller, Decision, Notice, Setup, Verb, Wake, Write};
-use rollcall_objects::{Condition, Key, Kind, Source, Time, Truth};
+use rollcall_objects::{Condition, ConditionStatus, Key, Kind, Source, Time};
 use serde_json::json;
 
 use self::host::{HOSTS, Host};
@@ -119,7 +119,13 @@ fn report(pod: &PlacedPod, verdict: &str, now: Time) -> Option<Write> {
         return None;
     }
     let mut conditions = pod.conditions.clone();
-    conditions.refresh(Condition::new(TOPIC, Truth::False, "Unschedulable", verdict, now));
+    conditions.refresh(Condition::new(
+        TOPIC,
+        ConditionStatus::False,
+        "Unschedulable",
+        verdict,
+        now,
+    ));
     Some(Write::patch_status(Kind::POD, &pod.meta, json!({"status": {"conditions": conditions}})))
 }
 

@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 
 use rollcall_engine::Cluster;
-use rollcall_objects::{Key, Kind, Labels, Node, TaintEffect, Text};
+use rollcall_objects::node::Node;
+use rollcall_objects::pod::TaintEffect;
+use rollcall_objects::{Key, Kind, Labels, Text};
 
 use super::occupancy::Occupancy;
 use crate::views::{PlacedPod, Spread, Term, relatives};

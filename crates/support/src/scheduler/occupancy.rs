@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
-use rollcall_objects::{HostPort, Labels, Resources, Text};
+use rollcall_objects::pod::HostPort;
+use rollcall_objects::{Labels, ResourceList, Text};
 
 use super::host::Host;
 use crate::views::{Needs, PlacedPod, Term};
@@ -30,7 +31,7 @@ type Groups = HashMap<Group, BTreeMap<Text, u32>>;
 pub(super) struct Site {
     pub(super) host: Option<Arc<Host>>,
     pub(super) pods: u32,
-    pub(super) requests: Resources,
+    pub(super) requests: ResourceList,
     pub(super) ports: Vec<HostPort>,
 }
 

@@ -3,7 +3,8 @@
 use std::convert::Infallible;
 
 use rollcall_engine::{Context, Controller, Decision, Setup, Verb, Write};
-use rollcall_objects::{Kind, Meta, Source, Text, impl_view, merge_patch};
+use rollcall_objects::patch::merge_patch;
+use rollcall_objects::{Kind, ObjectMeta, Source, Text, impl_view};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -25,7 +26,7 @@ pub(crate) struct LeftoverEndpoints;
 #[derive(PartialEq, Deserialize)]
 pub(crate) struct Endpoints {
     #[serde(rename = "metadata")]
-    meta: Meta,
+    meta: ObjectMeta,
     #[serde(default)]
     subsets: Vec<Subset>,
 }

@@ -1,6 +1,6 @@
 //! The view of a Service.
 
-use rollcall_objects::{Kind, Labels, Meta, Source, Text, impl_view};
+use rollcall_objects::{Kind, Labels, ObjectMeta, Source, Text, impl_view};
 use serde::{Deserialize, Serialize};
 
 pub(super) const SERVICES: Source<Service> = Source::new(Kind::SERVICE);
@@ -8,7 +8,7 @@ pub(super) const SERVICES: Source<Service> = Source::new(Kind::SERVICE);
 #[derive(PartialEq, Deserialize)]
 pub(crate) struct Service {
     #[serde(rename = "metadata")]
-    pub(super) meta: Meta,
+    pub(super) meta: ObjectMeta,
     pub(super) spec: Spec,
     #[serde(default)]
     pub(super) status: Status,
@@ -86,7 +86,7 @@ impl Service {
         !self.spec.selector.is_empty() && self.spec.r#type != "ExternalName"
     }
 
-    pub(super) fn selects(&self, pod: &Meta) -> bool {
+    pub(super) fn selects(&self, pod: &ObjectMeta) -> bool {
         self.has_selector() && pod.labels.includes(&self.spec.selector)
     }
 

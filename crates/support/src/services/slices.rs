@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::convert::Infallible;
 
 use rollcall_engine::{Cluster, Context, Controller, Decision, Nameless, Setup, Verb, Write};
+use rollcall_objects::node::NODES;
+use rollcall_objects::patch::merge_patch;
 use rollcall_objects::{
-    Key, Kind, Labels, Meta, NODES, OwnerReference, Source, Text, impl_view, merge_patch,
-    null_as_default,
+    Key, Kind, Labels, ObjectMeta, OwnerReference, Source, Text, impl_view, null_as_default,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -23,7 +24,7 @@ pub(crate) struct EndpointSlices;
 #[derive(PartialEq, Deserialize)]
 pub(super) struct Slice {
     #[serde(rename = "metadata")]
-    pub(super) meta: Meta,
+    pub(super) meta: ObjectMeta,
     #[serde(default, deserialize_with = "null_as_default")]
     ports: Vec<Port>,
     #[serde(default, deserialize_with = "null_as_default")]

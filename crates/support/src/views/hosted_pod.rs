@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use rollcall_objects::pod::PodPhase;
 use rollcall_objects::{
-    Annotations, Condition, Kind, Labels, Meta, Phase, Source, Text, Time, Truth, WireMeta,
-    impl_view,
+    Annotations, Condition, ConditionStatus, Kind, Labels, ObjectMeta, Source, Text, Time,
+    WireMeta, impl_view,
 };
 use serde::Deserialize;
 
@@ -16,7 +17,7 @@ const KUBELETS_CONDITIONS: [&str; 5] =
 #[derive(PartialEq, Deserialize)]
 #[serde(from = "Wire")]
 pub(crate) struct HostedPod {
-    pub(crate) meta: Meta,
+    pub(crate) meta: ObjectMeta,
     pub(crate) node: Option<Text>,
     pub(crate) spec: Arc<Spec>,
     /// Its `rollcall/` annotations.
@@ -41,7 +42,7 @@ impl_view!(HostedPod, |pod, pool| {
 /// The gist of a pod's status.
 #[derive(Clone, Default, PartialEq)]
 pub(crate) struct Report {
-    pub(crate) phase: Phase,
+    pub(crate) phase: PodPhase,
     /// Why a container is not running, an init container before the others.
     pub(crate) waiting_for: Option<Text>,
     pub(crate) restarts: u32,
@@ -117,7 +118,7 @@ pub(crate) struct Gate {
 
 impl HostedPod {
     pub(crate) fn is_finished(&self) -> bool {
-        matches!(self.report.phase, Phase::Succeeded | Phase::Failed)
+        matches!(self.report.phase, PodPhase::Succeeded | PodPhase::Failed)
     }
 }
 
@@ -132,7 +133,7 @@ struct Wire {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Status {
-    phase: Phase,
+    phase: PodPhase,
     observed_generation: Option<i64>,
     #[serde(rename = "podIP")]
     ip: Option<Text>,
@@ -163,7 +164,10 @@ impl From<Wire> for HostedPod {
     fn from(Wire { metadata, mut spec, status }: Wire) -> Self {
         let meta = metadata.meta();
         let holds = |topic| {
-            status.conditions.iter().any(|it| it.topic == topic && it.status == Truth::True)
+            status
+                .conditions
+                .iter()
+                .any(|it| it.r#type == topic && it.status == ConditionStatus::True)
         };
         let mut containers =
             status.init_container_statuses.iter().chain(&status.container_statuses);
@@ -180,7 +184,7 @@ impl From<Wire> for HostedPod {
         };
         let script = metadata.annotations.iter().filter(|(name, _)| name.starts_with("rollcall/"));
         let others =
-            status.conditions.iter().filter(|it| !KUBELETS_CONDITIONS.contains(&&*it.topic));
+            status.conditions.iter().filter(|it| !KUBELETS_CONDITIONS.contains(&&*it.r#type));
         let is_jobs = meta.controller().is_some_and(|owner| owner.kind == Kind::JOB.name());
         Self {
             is_task: is_jobs || metadata.annotations.contains_key("helm.sh/hook"),

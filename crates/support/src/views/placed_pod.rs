@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use rollcall_objects::codec::Encoded;
+use rollcall_objects::pod::{NodeConstraints, PodPhase, PodResources};
 use rollcall_objects::{
-    Conditions, Encoded, Footprint, Kind, Labels, Meta, NodeConstraints, Operator, Phase, Pool,
-    Requirement, Selector, Source, Text, View,
+    Conditions, Interner, Kind, LabelSelector, Labels, ObjectMeta, Operator, Requirement, Source,
+    Text, View,
 };
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -13,7 +15,7 @@ pub(crate) const PLACED_PODS: Source<PlacedPod> = Source::new(Kind::POD);
 
 #[derive(PartialEq)]
 pub(crate) struct PlacedPod {
-    pub(crate) meta: Meta,
+    pub(crate) meta: ObjectMeta,
     pub(crate) node: Option<Text>,
     pub(crate) needs: Arc<Needs>,
     pub(crate) is_finished: bool,
@@ -22,11 +24,11 @@ pub(crate) struct PlacedPod {
 }
 
 impl View for PlacedPod {
-    fn meta(&self) -> &Meta {
+    fn meta(&self) -> &ObjectMeta {
         &self.meta
     }
 
-    fn meta_mut(&mut self) -> &mut Meta {
+    fn meta_mut(&mut self) -> &mut ObjectMeta {
         &mut self.meta
     }
 
@@ -48,11 +50,11 @@ impl View for PlacedPod {
             },
             node: spec.node_name,
             needs,
-            is_finished: matches!(status.phase, Phase::Succeeded | Phase::Failed),
+            is_finished: matches!(status.phase, PodPhase::Succeeded | PodPhase::Failed),
         })
     }
 
-    fn share(&mut self, pool: &mut Pool) {
+    fn share(&mut self, pool: &mut Interner) {
         if Arc::strong_count(&self.needs) == 1 {
             pool.share(&mut self.needs);
         }
@@ -66,7 +68,7 @@ pub(crate) struct Needs {
     /// Whether it is for the default scheduler, and has no gate.
     pub(crate) is_ours: bool,
     pub(crate) constraints: NodeConstraints,
-    pub(crate) footprint: Footprint,
+    pub(crate) footprint: PodResources,
     /// Its required pod affinity.
     pub(crate) seeks: Vec<Term>,
     /// Its required pod anti-affinity.
@@ -80,10 +82,10 @@ pub(crate) struct Needs {
 #[derive(Clone, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Term {
-    pub(crate) label_selector: Option<Selector>,
+    pub(crate) label_selector: Option<LabelSelector>,
     pub(crate) topology_key: Text,
     pub(crate) namespaces: Vec<Text>,
-    pub(crate) namespace_selector: Option<Selector>,
+    pub(crate) namespace_selector: Option<LabelSelector>,
     match_label_keys: Vec<Text>,
     mismatch_label_keys: Vec<Text>,
 }
@@ -121,7 +123,7 @@ impl Term {
 
 #[derive(Deserialize)]
 struct Wire {
-    metadata: Meta,
+    metadata: ObjectMeta,
     spec: Binding,
     #[serde(default)]
     status: Status,
@@ -136,7 +138,7 @@ struct Binding {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Status {
-    phase: Phase,
+    phase: PodPhase,
     conditions: Conditions,
 }
 

@@ -1,7 +1,8 @@
 //! Any object, as an owner and a dependent.
 
 use rollcall_engine::Write;
-use rollcall_objects::{Encoded, Kind, Meta, Propagation, Source, Text, View, WireMeta};
+use rollcall_objects::codec::Encoded;
+use rollcall_objects::{Kind, ObjectMeta, PropagationPolicy, Source, Text, View, WireMeta};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -12,16 +13,16 @@ pub(crate) const fn relatives(kind: Kind) -> Source<Relative> {
 #[derive(PartialEq, Deserialize)]
 #[serde(from = "Wire")]
 pub(crate) struct Relative {
-    pub(crate) meta: Meta,
+    pub(crate) meta: ObjectMeta,
     pub(crate) finalizers: Vec<Text>,
 }
 
 impl View for Relative {
-    fn meta(&self) -> &Meta {
+    fn meta(&self) -> &ObjectMeta {
         &self.meta
     }
 
-    fn meta_mut(&mut self) -> &mut Meta {
+    fn meta_mut(&mut self) -> &mut ObjectMeta {
         &mut self.meta
     }
 
@@ -31,7 +32,7 @@ impl View for Relative {
 }
 
 impl Relative {
-    pub(crate) fn is_being_deleted(&self, how: Propagation) -> bool {
+    pub(crate) fn is_being_deleted(&self, how: PropagationPolicy) -> bool {
         how.finalizer().is_some_and(|it| self.waits_for(it))
     }
 

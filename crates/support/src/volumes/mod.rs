@@ -1,16 +1,18 @@
 //! Binds each claim at once: to a volume that fits, or else to one that is made up for its class.
 
 mod protection;
-mod views;
 
 use std::convert::Infallible;
 
 use rollcall_engine::{Change, Context, Controller, Decision, Notice, Setup, Verb, Wake, Write};
+use rollcall_objects::storage::{
+    CLAIMS, PersistentVolume, PersistentVolumeClaim, STORAGE_CLASSES, StorageClass, StorageStatus,
+    VOLUMES,
+};
 use rollcall_objects::{Key, Source};
 use serde_json::{Value, json};
 
 pub(crate) use self::protection::{ClaimProtection, VolumeProtection};
-use self::views::{CLAIMS, CLASSES, Claim, Class, Status, VOLUMES, Volume};
 
 /// Finds each claim a volume.
 pub(crate) struct Binder;
@@ -19,7 +21,7 @@ pub(crate) struct Binder;
 pub(crate) struct Reclaimer;
 
 impl Controller for Binder {
-    type Subject = Claim;
+    type Subject = PersistentVolumeClaim;
     type Memory = ();
     type Wait = Infallible;
 
@@ -27,15 +29,15 @@ impl Controller for Binder {
         "persistentvolume-controller"
     }
 
-    fn subjects(&self) -> Source<Claim> {
+    fn subjects(&self) -> Source<PersistentVolumeClaim> {
         CLAIMS
     }
 
     fn set_up(&self, setup: &mut Setup<'_, Self>) {
         setup.write(CLAIMS.kind, &[Verb::Patch, Verb::PatchStatus]);
         setup.write(VOLUMES.kind, &[Verb::Create, Verb::Patch]);
-        setup.watch(CLASSES, |_, wake| wake_unbound(wake));
-        setup.watch(VOLUMES, |change: &Change<Volume>, wake| {
+        setup.watch(STORAGE_CLASSES, |_, wake| wake_unbound(wake));
+        setup.watch(VOLUMES, |change: &Change<PersistentVolume>, wake| {
             match change.new.as_ref().and_then(|it| claim_of(it)) {
                 Some(key) => drop(wake.subjects.get(&key).map(|claim| wake.subject(claim))),
                 None => wake_unbound(wake),
@@ -45,12 +47,12 @@ impl Controller for Binder {
 
     fn decide(
         &mut self,
-        claim: &Claim,
+        claim: &PersistentVolumeClaim,
         (): &mut (),
         context: &Context<'_>,
     ) -> Decision<Infallible> {
         let (spec, volumes) = (&claim.spec, context.cluster.objects(VOLUMES));
-        let size = |volume: &Volume| volume.spec.capacity.get("storage").copied();
+        let size = |volume: &PersistentVolume| volume.spec.capacity.get("storage").copied();
         let volume = match &spec.volume_name {
             _ if claim.meta.deleting => return Decision::default(),
             Some(name) => volumes.get(&Key::global(name)).filter(|it| is_open_to(it, claim)),
@@ -60,8 +62,10 @@ impl Controller for Binder {
             }
         };
         let Some(volume) = volume else {
-            let class =
-                context.cluster.objects(CLASSES).get(&Key::global(&spec.storage_class_name));
+            let class = context
+                .cluster
+                .objects(STORAGE_CLASSES)
+                .get(&Key::global(&spec.storage_class_name));
             return match class.filter(|it| it.provisioner != "kubernetes.io/no-provisioner") {
                 _ if spec.volume_name.is_some() => Decision::default(),
                 Some(class) => Decision::write([provision(claim, class)]),
@@ -96,14 +100,14 @@ impl Controller for Binder {
                 CLAIMS.kind,
                 &claim.meta,
                 &claim.status,
-                &Status { phase: "Bound".into(), access_modes, capacity },
+                &StorageStatus { phase: "Bound".into(), access_modes, capacity },
             )
         })
     }
 }
 
 impl Controller for Reclaimer {
-    type Subject = Volume;
+    type Subject = PersistentVolume;
     type Memory = ();
     type Wait = Infallible;
 
@@ -111,7 +115,7 @@ impl Controller for Reclaimer {
         "persistentvolume-reclaim-controller"
     }
 
-    fn subjects(&self) -> Source<Volume> {
+    fn subjects(&self) -> Source<PersistentVolume> {
         VOLUMES
     }
 
@@ -130,7 +134,7 @@ impl Controller for Reclaimer {
 
     fn decide(
         &mut self,
-        volume: &Volume,
+        volume: &PersistentVolume,
         (): &mut (),
         context: &Context<'_>,
     ) -> Decision<Infallible> {
@@ -139,7 +143,7 @@ impl Controller for Reclaimer {
                 VOLUMES.kind,
                 &volume.meta,
                 &volume.status,
-                &Status { phase: phase.into(), ..Status::default() },
+                &StorageStatus { phase: phase.into(), ..StorageStatus::default() },
             )
         };
         let uid = volume.spec.claim_ref.as_ref().and_then(|it| it.uid.as_ref());
@@ -164,11 +168,11 @@ fn wake_unbound(wake: &mut Wake<'_, Binder>) {
     }
 }
 
-fn claim_of(volume: &Volume) -> Option<Key> {
+fn claim_of(volume: &PersistentVolume) -> Option<Key> {
     volume.spec.claim_ref.as_ref().map(|it| Key::new(&it.namespace, &it.name))
 }
 
-fn is_open_to(volume: &Volume, claim: &Claim) -> bool {
+fn is_open_to(volume: &PersistentVolume, claim: &PersistentVolumeClaim) -> bool {
     volume.spec.claim_ref.as_ref().is_none_or(|it| {
         it.namespace == claim.meta.key.namespace
             && it.name == claim.meta.key.name
@@ -176,7 +180,7 @@ fn is_open_to(volume: &Volume, claim: &Claim) -> bool {
     })
 }
 
-fn fits(volume: &Volume, claim: &Claim) -> bool {
+fn fits(volume: &PersistentVolume, claim: &PersistentVolumeClaim) -> bool {
     let (has, wants) = (&volume.spec, &claim.spec);
     has.claim_ref.is_some()
         || (&has.storage_class_name, &has.volume_mode)
@@ -186,12 +190,12 @@ fn fits(volume: &Volume, claim: &Claim) -> bool {
             && wants.selector.as_ref().is_none_or(|it| it.matches(&volume.meta.labels))
 }
 
-fn reference(claim: &Claim) -> Value {
+fn reference(claim: &PersistentVolumeClaim) -> Value {
     let key = &claim.meta.key;
     json!({"apiVersion": "v1", "kind": CLAIMS.kind.name(), "namespace": key.namespace, "name": key.name, "uid": claim.meta.uid})
 }
 
-fn provision(claim: &Claim, class: &Class) -> Write {
+fn provision(claim: &PersistentVolumeClaim, class: &StorageClass) -> Write {
     let (name, spec) = (format!("pvc-{}", claim.meta.uid), &claim.spec);
     let volume = json!({"metadata": {"name": name}, "spec": {
         "accessModes": spec.access_modes,

@@ -3,9 +3,9 @@
 use std::convert::Infallible;
 
 use rollcall_engine::{Context, Controller, Decision, Setup, Verb};
+use rollcall_objects::storage::{CLAIMS, VOLUMES};
 use rollcall_objects::{Key, Kind, Source};
 
-use super::views::{CLAIMS, VOLUMES};
 use crate::views::{HOSTED_PODS, Relative, relatives};
 
 /// Lets a deleted claim go after the last pod that mounts it.

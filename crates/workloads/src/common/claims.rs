@@ -5,15 +5,15 @@
 use std::collections::BTreeSet;
 
 use rollcall_engine::{Change, Cluster, Controller, Wake, Write};
-use rollcall_objects::{Key, Kind, Meta, OwnerReference, Selector, Source, View};
+use rollcall_objects::{Key, Kind, LabelSelector, ObjectMeta, OwnerReference, Source, View};
 use serde_json::{Value, json};
 
 /// A workload, as the owner of other objects.
 #[derive(Clone, Copy)]
 pub(crate) struct Owner<'a> {
     pub(crate) kind: Kind,
-    pub(crate) meta: &'a Meta,
-    pub(crate) selector: &'a Selector,
+    pub(crate) meta: &'a ObjectMeta,
+    pub(crate) selector: &'a LabelSelector,
 }
 
 impl Owner<'_> {
@@ -22,7 +22,7 @@ impl Owner<'_> {
     }
 
     /// Whether the object is its own, and is to stay so.
-    pub(crate) fn keeps(&self, object: &Meta) -> bool {
+    pub(crate) fn keeps(&self, object: &ObjectMeta) -> bool {
         object.is_controlled_by(self.meta) && self.selector.matches(&object.labels)
     }
 
@@ -30,7 +30,7 @@ impl Owner<'_> {
     fn claim(
         &self,
         kind: Kind,
-        object: &Meta,
+        object: &ObjectMeta,
         is_selected: bool,
         patch: impl Fn(bool) -> Value,
     ) -> Option<Write> {
@@ -74,7 +74,7 @@ impl OwnerChanges {
 pub(crate) struct Claims {
     candidates: BTreeSet<Key>,
     /// The selector for which the namespace was searched. Since then, changes name the candidates.
-    searched_for: Option<Selector>,
+    searched_for: Option<LabelSelector>,
 }
 
 impl Claims {
@@ -82,7 +82,7 @@ impl Claims {
     pub(crate) fn route<C: Controller, V: View>(
         change: &Change<V>,
         wake: &mut Wake<'_, C>,
-        selector_of: fn(&C::Subject) -> &Selector,
+        selector_of: fn(&C::Subject) -> &LabelSelector,
         claims_of: fn(&mut C::Memory) -> &mut Self,
     ) {
         let Some(new) = change.new.as_deref().map(View::meta) else { return };

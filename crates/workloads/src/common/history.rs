@@ -1,10 +1,9 @@
 //! A workload's templates, past and present, kept as ControllerRevisions.
 
 use rollcall_engine::{Cluster, Notice, Write};
-use rollcall_objects::{
-    Annotations, CONTROLLER_REVISIONS, ControllerRevision, DeleteOptions, Kind, PODS, Template,
-    Text, Time,
-};
+use rollcall_objects::apps::{CONTROLLER_REVISIONS, ControllerRevision};
+use rollcall_objects::pod::{PODS, PodTemplate};
+use rollcall_objects::{Annotations, DeleteOptions, Kind, Text, Time};
 use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -37,7 +36,7 @@ pub(crate) struct History<'a> {
     convention: &'static Convention,
     owner: Owner<'a>,
     cluster: &'a Cluster,
-    template: &'a Template,
+    template: &'a PodTemplate,
     collisions: Option<u32>,
     /// The hash for a new revision of the present template.
     own_hash: String,
@@ -50,7 +49,7 @@ impl<'a> History<'a> {
         convention: &'static Convention,
         owner: Owner<'a>,
         cluster: &'a Cluster,
-        template: &'a Template,
+        template: &'a PodTemplate,
         collisions: Option<u32>,
     ) -> Self {
         let all = cluster.objects(CONTROLLER_REVISIONS);
@@ -72,7 +71,7 @@ impl<'a> History<'a> {
     }
 
     /// The template of the pods that have this value of [`HASH_LABEL`].
-    pub(crate) fn template_of(&self, mark: &str) -> Option<&'a Template> {
+    pub(crate) fn template_of(&self, mark: &str) -> Option<&'a PodTemplate> {
         self.marked(mark)?.template.as_ref()
     }
 

@@ -1,7 +1,8 @@
 //! Objects that the server accepted and that cannot be run.
 
 use rollcall_engine::Notice;
-use rollcall_objects::{InvalidAmount, Selector, Template, Text};
+use rollcall_objects::pod::PodTemplate;
+use rollcall_objects::{InvalidPercent, LabelSelector, Text};
 
 use super::Decision;
 use crate::Waiting;
@@ -22,14 +23,17 @@ pub(crate) enum Invalid {
     #[error("the completionMode {0:?} is unknown to this version of rollcall")]
     CompletionMode(Text),
     #[error("rollingUpdate: {0}")]
-    Limit(#[from] InvalidAmount),
+    Limit(#[from] InvalidPercent),
     #[error("spec.template: {0}")]
-    Template(#[from] serde_json::Error),
+    PodTemplate(#[from] serde_json::Error),
 }
 
 impl Invalid {
     /// Without this check, a workload could release or create pods for ever.
-    pub(crate) fn check_selector(selector: &Selector, template: &Template) -> Result<(), Self> {
+    pub(crate) fn check_selector(
+        selector: &LabelSelector,
+        template: &PodTemplate,
+    ) -> Result<(), Self> {
         if selector.is_empty() {
             Err(Self::EmptySelector)
         } else {
@@ -38,14 +42,17 @@ impl Invalid {
     }
 
     /// Like [`Self::check_selector`], for a kind that the server lets select every pod.
-    pub(crate) fn check_match(selector: &Selector, template: &Template) -> Result<(), Self> {
+    pub(crate) fn check_match(
+        selector: &LabelSelector,
+        template: &PodTemplate,
+    ) -> Result<(), Self> {
         if selector.matches(template.labels()) { Ok(()) } else { Err(Self::SelectorMissesTemplate) }
     }
 
     /// Without this check, whatever is made for the template would at once be released.
     pub(crate) fn check_hash(
-        selector: &Selector,
-        template: &Template,
+        selector: &LabelSelector,
+        template: &PodTemplate,
         label: &'static str,
         hash: &str,
     ) -> Result<(), Self> {

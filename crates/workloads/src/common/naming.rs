@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use rollcall_engine::{Backoff, Notice, Write};
-use rollcall_objects::{Key, Kind, Meta, Time};
+use rollcall_objects::{Key, Kind, ObjectMeta, Time};
 use serde_json::json;
 
 use super::{Decision, Owner};
@@ -34,7 +34,11 @@ pub(crate) fn count_collision(
 /// The decision to wait before counting a collision with an object that was only just made.
 ///
 /// If a webhook rewrites labels, each object that we make is a stranger and takes the next name.
-pub(crate) fn collision_pause(holder: &Meta, so_far: Option<u32>, now: Time) -> Option<Decision> {
+pub(crate) fn collision_pause(
+    holder: &ObjectMeta,
+    so_far: Option<u32>,
+    now: Time,
+) -> Option<Decision> {
     const BACKOFF: Backoff =
         Backoff { first: Duration::from_secs(10), cap: Duration::from_secs(3600) };
     let until = holder.created + BACKOFF.after(so_far?.checked_sub(1).filter(|it| *it > 0)?);

@@ -4,7 +4,9 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use rollcall_engine::{Context, Controller, Nameless, Notice, Setup, Verb, Write};
-use rollcall_objects::{DeleteOptions, Kind, Labels, Meta, RESOURCE_QUOTAS, Template, Text, Time};
+use rollcall_objects::pod::PodTemplate;
+use rollcall_objects::policy::RESOURCE_QUOTAS;
+use rollcall_objects::{DeleteOptions, Kind, Labels, ObjectMeta, Text, Time};
 use serde_json::{Value, json};
 
 use super::Owner;
@@ -40,7 +42,7 @@ pub(crate) struct Blueprint<'a> {
 
 impl<'a> Blueprint<'a> {
     /// Takes the template's annotations, finalizers and whole spec, and nothing else of it.
-    pub(crate) fn new(owner: Owner<'a>, template: &'a Template, labels: &Labels) -> Self {
+    pub(crate) fn new(owner: Owner<'a>, template: &'a PodTemplate, labels: &Labels) -> Self {
         let parts = template.pod_parts();
         let mut metadata = json!({
             "namespace": owner.meta.key.namespace,
@@ -149,7 +151,7 @@ pub(crate) fn refusal(context: &Context<'_>, kind: Kind) -> Option<Waiting> {
 }
 
 /// It must be as we saw it: by the time that this lands, it may be ready, or another's.
-pub(crate) fn delete(pod: &Meta) -> Write {
+pub(crate) fn delete(pod: &ObjectMeta) -> Write {
     Write::delete_unchanged(Kind::POD, pod, DeleteOptions::default())
         .on_success(Notice::normal("SuccessfulDelete", "Deleted pod: ").followed_by_name())
         .on_failure(Notice::warning("FailedDelete", "Error deleting: "))

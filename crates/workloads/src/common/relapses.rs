@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use rollcall_engine::{Backoff, Change, Notice};
-use rollcall_objects::{Pod, Selector, Time};
+use rollcall_objects::pod::Pod;
+use rollcall_objects::{LabelSelector, Time};
 
 const BACKOFF: Backoff = Backoff { first: Duration::from_secs(1), cap: Duration::from_secs(60) };
 /// A pod that is deleted this young was deleted by a program, which may do so again: the garbage
@@ -26,7 +27,7 @@ pub(crate) struct Relapses {
 
 impl Relapses {
     /// Takes in a change to one of the owner's pods.
-    pub(crate) fn observe(&mut self, change: &Change<Pod>, selector: &Selector, now: Time) {
+    pub(crate) fn observe(&mut self, change: &Change<Pod>, selector: &LabelSelector, now: Time) {
         let age = |pod: &Pod| now.since(pod.meta.created);
         let has_failed = match (&change.old, change.new.as_ref().filter(|new| !new.meta.deleting)) {
             (Some(old), Some(new))

@@ -5,14 +5,14 @@
 
 use std::io;
 
-use rollcall_objects::{NAME_ALPHABET, Template};
+use rollcall_objects::pod::{NAME_ALPHABET, PodTemplate};
 use serde::Serialize;
 use serde_json::ser::Formatter;
 use serde_json::value::RawValue;
 use serde_json::{Serializer, json};
 
 /// A patch that replaces the owner's template with this one.
-pub(super) fn encode(template: &Template) -> Result<Box<RawValue>, serde_json::Error> {
+pub(super) fn encode(template: &PodTemplate) -> Result<Box<RawValue>, serde_json::Error> {
     let mut fields = template.fields();
     fields.insert("$patch".to_owned(), json!("replace"));
     let mut patch = json!({"spec": {"template": fields}});
@@ -25,7 +25,7 @@ pub(super) fn encode(template: &Template) -> Result<Box<RawValue>, serde_json::E
 /// The hash by which stock names a StatefulSet's revision: FNV-1 of its data and the collision
 /// count, with each decimal digit spelled as a letter.
 pub(crate) fn stock_hash(
-    template: &Template,
+    template: &PodTemplate,
     collisions: u32,
 ) -> Result<String, serde_json::Error> {
     let text = format!("{}{collisions}", encode(template)?);

@@ -1,9 +1,8 @@
 //! A CronJob's status, as its Jobs show it, and the Jobs that it need not keep.
 
 use rollcall_engine::{Context, Notice, Objects, Write};
-use rollcall_objects::{
-    Concurrency, CronJob, CronJobStatus, JOBS, Job, JobReference, Key, Kind, Time,
-};
+use rollcall_objects::batch::{ConcurrencyPolicy, CronJob, CronJobStatus, JOBS, Job, JobReference};
+use rollcall_objects::{Key, Kind, Time};
 
 use super::run;
 
@@ -40,7 +39,7 @@ impl<'a> Logbook<'a> {
     /// An active Job that holds the next run back. One that is being replaced may take its time to go.
     pub(super) fn obstacle(&self) -> Option<&JobReference> {
         let is_replaced = |job: &Job| {
-            job.meta.deleting && self.cron.spec.concurrency_policy == Concurrency::Replace
+            job.meta.deleting && self.cron.spec.concurrency_policy == ConcurrencyPolicy::Replace
         };
         self.status.active.iter().find(|it| !self.find(it).is_some_and(is_replaced))
     }
@@ -60,8 +59,9 @@ impl<'a> Logbook<'a> {
         ];
         let beyond = |(topic, limit): (&str, Option<u32>)| {
             let own = self.jobs.controlled_by(&self.cron.meta).map(|job| &**job);
-            let mut jobs: Vec<_> =
-                own.filter(|job| job.status.ending().is_some_and(|it| it.topic == topic)).collect();
+            let mut jobs: Vec<_> = own
+                .filter(|job| job.status.ending().is_some_and(|it| it.r#type == topic))
+                .collect();
             jobs.sort_by_key(|job| (job.status.start_time.is_none(), job.status.start_time));
             jobs.truncate(limit.map_or(0, |limit| jobs.len().saturating_sub(limit as usize)));
             jobs
@@ -113,7 +113,7 @@ impl<'a> Logbook<'a> {
         let Some(ending) = job.status.ending() else {
             return job.meta.is_controlled_by(&self.cron.meta);
         };
-        let message = format!("Saw completed job: {}, condition: {}", listed.name, ending.topic);
+        let message = format!("Saw completed job: {}, condition: {}", listed.name, ending.r#type);
         self.notices.push(Notice::normal("SawCompletedJob", message));
         false
     }

@@ -7,9 +7,10 @@ mod logbook;
 mod run;
 
 use rollcall_engine::{Change, Context, Controller, Notice, Setup, Verb, Wake};
-use rollcall_objects::{
-    CRON_JOBS, Concurrency, CronJob, InvalidSchedule, JOBS, Kind, Schedule, Source, Time, TimeZone,
+use rollcall_objects::batch::{
+    CRON_JOBS, ConcurrencyPolicy, CronJob, InvalidSchedule, JOBS, Schedule, TimeZone,
 };
+use rollcall_objects::{Kind, Source, Time};
 
 use self::logbook::Logbook;
 use crate::Waiting;
@@ -134,12 +135,12 @@ fn keep_time(
             ));
             decision.waiting = Some(Waiting::Occupied(Kind::JOB, key.name));
         }
-        (None, Some(earlier), Concurrency::Forbid) => {
+        (None, Some(earlier), ConcurrencyPolicy::Forbid) => {
             let message = "Not starting job because prior execution is running and concurrency policy is Forbid";
             decision.warning = Some(Notice::normal("JobAlreadyActive", message));
             decision.waiting = Some(Waiting::EarlierRun(earlier.name.clone()));
         }
-        (None, Some(_), Concurrency::Replace) => decision.writes = book.replace_active(),
+        (None, Some(_), ConcurrencyPolicy::Replace) => decision.writes = book.replace_active(),
         (None, ..) => {
             let since = too_late.map_or(last, |time| time.max(last));
             let runs = std::iter::successors(schedule.next(since), |time| schedule.next(*time));

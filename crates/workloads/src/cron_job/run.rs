@@ -1,10 +1,8 @@
 //! The Job of one run.
 
 use rollcall_engine::{Notice, Write};
-use rollcall_objects::{
-    Concurrency, CronJob, DeleteOptions, Job, Key, Kind, OwnerReference, Propagation, Schedule,
-    Time,
-};
+use rollcall_objects::batch::{ConcurrencyPolicy, CronJob, Job, Schedule};
+use rollcall_objects::{DeleteOptions, Key, Kind, OwnerReference, PropagationPolicy, Time};
 use serde_json::json;
 
 const SCHEDULED_AT: &str = "batch.kubernetes.io/cronjob-scheduled-timestamp";
@@ -38,7 +36,7 @@ pub(super) fn create(cron: &CronJob, due: Time, schedule: &Schedule) -> Write {
     });
     // If the watch of CronJobs lags, this one may be suspended or deleted by now.
     Write::create(Kind::JOB, key, job.to_string())
-        .exclusive_if(cron.spec.concurrency_policy != Concurrency::Allow)
+        .exclusive_if(cron.spec.concurrency_policy != ConcurrencyPolicy::Allow)
         .after_reading(Kind::CRON_JOB, cron.meta.key.clone())
         .on_success(Notice::normal("SuccessfulCreate", "Created job ").followed_by_name())
         .on_failure(Notice::warning("FailedCreate", "Error creating job: "))
@@ -46,7 +44,7 @@ pub(super) fn create(cron: &CronJob, due: Time, schedule: &Schedule) -> Write {
 
 pub(super) fn delete(cron: &CronJob, job: &Job) -> Write {
     let how = DeleteOptions {
-        propagation_policy: Some(Propagation::Background),
+        propagation_policy: Some(PropagationPolicy::Background),
         ..DeleteOptions::default()
     };
     Write::delete_unchanged(Kind::JOB, &job.meta, how)

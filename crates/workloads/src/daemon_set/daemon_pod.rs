@@ -1,14 +1,16 @@
 //! How a daemon pod differs from its template: labels, tolerations, and a tie to its node.
 
 use rollcall_engine::{Notice, Write};
-use rollcall_objects::{
-    DaemonSet, NodeConstraints, Phase, Pod, Scheduling, TaintEffect, Template, Text, Toleration,
+use rollcall_objects::Text;
+use rollcall_objects::apps::DaemonSet;
+use rollcall_objects::pod::{
+    NodeConstraints, Pod, PodPhase, PodTemplate, Scheduling, TaintEffect, Toleration,
 };
 use serde_json::{Value, json};
 
-use crate::common::Owner;
 use crate::common::history::HASH_LABEL;
-use crate::common::pods::{self, Blueprint};
+use crate::common::pods::Blueprint;
+use crate::common::{Owner, pods};
 
 /// On a pod, the value that [`GENERATION_ANNOTATION`] had when it was made.
 pub(super) const GENERATION_LABEL: &str = "pod-template-generation";
@@ -30,7 +32,7 @@ const TOLERATED_ON_HOST_NETWORK: (&str, TaintEffect) =
 /// Which nodes the pods of this template may be on, given the tolerations that they gain and
 /// what their RuntimeClass adds.
 pub(super) fn constraints(
-    template: &Template,
+    template: &PodTemplate,
     class: &Scheduling,
 ) -> Result<NodeConstraints, serde_json::Error> {
     let mut constraints = template.node_constraints()?;
@@ -67,9 +69,9 @@ pub(super) fn delete(pod: &Pod, node: &Text) -> Write {
     let message =
         |outcome| format!("Daemon pod {key} on node {node} has {outcome}, and is removed");
     match pod.phase {
-        Phase::Failed => pods::delete(&pod.meta)
+        PodPhase::Failed => pods::delete(&pod.meta)
             .on_success(Notice::warning("FailedDaemonPod", message("failed"))),
-        Phase::Succeeded => pods::delete(&pod.meta)
+        PodPhase::Succeeded => pods::delete(&pod.meta)
             .on_success(Notice::normal("SucceededDaemonPod", message("ended"))),
         _ => pods::delete(&pod.meta),
     }

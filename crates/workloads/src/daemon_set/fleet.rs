@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use rollcall_engine::{Change, Context};
-use rollcall_objects::{Key, NODES, Node, NodeConstraints, PODS, Pod, Text, Time};
+use rollcall_objects::node::{NODES, Node};
+use rollcall_objects::pod::{NodeConstraints, PODS, Pod};
+use rollcall_objects::{Key, Text, Time};
 
 use super::daemon_pod;
 use super::post::{Census, Fit, Post, Rules, Stage};

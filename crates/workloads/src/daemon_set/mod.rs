@@ -11,10 +11,12 @@ mod rollout;
 use std::sync::Arc;
 
 use rollcall_engine::{Change, Context, Controller, Setup, Verb, Wake, Write};
-use rollcall_objects::{
-    CONTROLLER_REVISIONS, ControllerRevision, DAEMON_SETS, DaemonSet, DaemonSetStatus, Key, Kind,
-    NODES, Node, PODS, Pod, RUNTIME_CLASSES, RuntimeClass, Source, Template,
+use rollcall_objects::apps::{
+    CONTROLLER_REVISIONS, ControllerRevision, DAEMON_SETS, DaemonSet, DaemonSetStatus,
 };
+use rollcall_objects::node::{NODES, Node, RUNTIME_CLASSES, RuntimeClass};
+use rollcall_objects::pod::{PODS, Pod, PodTemplate};
+use rollcall_objects::{Key, Kind, Source};
 
 use self::fleet::Fleet;
 use self::post::Rules;
@@ -22,8 +24,8 @@ use self::rollout::{Budget, Moves};
 use crate::Waiting;
 use crate::common::history::{Convention, HASH_LABEL, History};
 use crate::common::naming::LONGEST_NAME;
-use crate::common::pods::{self, LARGEST_DELETION_BATCH, refusal};
-use crate::common::{Claims, Decision, Invalid, Owner, OwnerChanges};
+use crate::common::pods::{LARGEST_DELETION_BATCH, refusal};
+use crate::common::{Claims, Decision, Invalid, Owner, OwnerChanges, pods};
 
 pub(crate) struct DaemonSets;
 
@@ -40,11 +42,11 @@ pub(crate) struct Memory {
     revision_claims: Claims,
     fleet: Option<Fleet>,
     /// The RuntimeClass that this template names.
-    runtime_class: Option<(Template, Option<Key>)>,
+    runtime_class: Option<(PodTemplate, Option<Key>)>,
 }
 
 impl Memory {
-    fn runtime_class(&mut self, template: &Template) -> Result<Option<Key>, Invalid> {
+    fn runtime_class(&mut self, template: &PodTemplate) -> Result<Option<Key>, Invalid> {
         if self.runtime_class.as_ref().is_none_or(|(known, _)| known != template) {
             let name = template.node_constraints()?.runtime_class_name;
             self.runtime_class = Some((template.clone(), name.map(Key::global)));

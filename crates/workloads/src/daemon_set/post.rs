@@ -3,11 +3,13 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use rollcall_objects::{
-    DaemonSet, Node, NodeConstraints, Pod, Scheduling, Selector, TaintEffect, Template, Text, Time,
-};
+use rollcall_objects::apps::DaemonSet;
+use rollcall_objects::node::Node;
+use rollcall_objects::pod::{NodeConstraints, Pod, PodTemplate, Scheduling, TaintEffect};
+use rollcall_objects::{LabelSelector, Text, Time};
 
-use super::daemon_pod::{self, GENERATION_LABEL};
+use super::daemon_pod;
+use super::daemon_pod::GENERATION_LABEL;
 use super::rollout::Budget;
 use crate::common::Invalid;
 use crate::common::history::HASH_LABEL;
@@ -15,8 +17,8 @@ use crate::common::history::HASH_LABEL;
 /// The parts of a DaemonSet that say how a node is judged.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Rules {
-    pub(super) selector: Selector,
-    pub(super) template: Template,
+    pub(super) selector: LabelSelector,
+    pub(super) template: PodTemplate,
     /// What the RuntimeClass of the template adds to it.
     pub(super) scheduling: Scheduling,
     /// The revision hashes that stand for the template.

@@ -1,10 +1,13 @@
 //! Which pods go and which nodes get one, with the update budget spent on old pods.
 
-use rollcall_objects::{Pod, Rounding, Strategy, Text};
+use rollcall_objects::apps::Strategy;
+use rollcall_objects::pod::Pod;
+use rollcall_objects::{Rounding, Text};
 
 use super::fleet::{Fleet, List};
 use super::post::Health::{Available, Ready, Unready};
-use super::post::Stage::{self, Crowded, New, Old, Overlapping, Stranded};
+use super::post::Stage;
+use super::post::Stage::{Crowded, New, Old, Overlapping, Stranded};
 use crate::Waiting;
 use crate::common::Invalid;
 
@@ -133,13 +136,15 @@ pub(super) fn waiting(fleet: &Fleet, budget: Option<Budget>) -> Option<Waiting> 
 
 #[cfg(test)]
 mod tests {
-    use rollcall_objects::{Amount, RollingLimits};
+    use rollcall_objects::IntOrPercent;
+    use rollcall_objects::apps::RollingUpdate;
 
     use super::*;
 
     #[test]
     fn budgets_round_up_and_always_allow_some_progress() {
-        let (count, percent) = (Amount::Count, |text: &str| Amount::Percent(text.into()));
+        let (count, percent) =
+            (IntOrPercent::Count, |text: &str| IntOrPercent::Percent(text.into()));
         for (nodes, max_surge, max_unavailable, expected) in [
             (0, count(0), count(0), (0, 0)),
             (2, count(0), count(1), (0, 1)),
@@ -149,7 +154,7 @@ mod tests {
             (2, percent("50%"), count(0), (1, 0)),
             (2, percent("100%"), count(0), (2, 0)),
         ] {
-            let strategy = Strategy::RollingUpdate(RollingLimits { max_surge, max_unavailable });
+            let strategy = Strategy::RollingUpdate(RollingUpdate { max_surge, max_unavailable });
             let budget = Budget::of(&strategy, nodes).unwrap().unwrap();
             assert_eq!(
                 (budget.max_surge, budget.max_unavailable),

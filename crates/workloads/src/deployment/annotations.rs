@@ -2,7 +2,8 @@
 
 use std::str::FromStr;
 
-use rollcall_objects::{Annotations, ReplicaSet};
+use rollcall_objects::Annotations;
+use rollcall_objects::apps::ReplicaSet;
 
 use super::budget::Budget;
 

@@ -1,6 +1,7 @@
 //! How far a rollout may stray from the wanted number of pods.
 
-use rollcall_objects::{DeploymentSpec, Rounding, Strategy};
+use rollcall_objects::Rounding;
+use rollcall_objects::apps::{DeploymentSpec, Strategy};
 
 use crate::common::Invalid;
 

@@ -1,6 +1,7 @@
 //! The last check before a set shrinks: its status is hearsay, and may be older than its pods.
 
-use rollcall_objects::{PODS, ReplicaSet};
+use rollcall_objects::apps::ReplicaSet;
+use rollcall_objects::pod::PODS;
 
 use super::{Rollout, Step, writes};
 use crate::Waiting;

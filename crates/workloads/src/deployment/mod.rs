@@ -25,10 +25,9 @@ mod writes;
 use std::collections::BTreeSet;
 
 use rollcall_engine::{Change, Context, Controller, Notice, Setup, Verb, Wake, Write};
-use rollcall_objects::{
-    DEPLOYMENTS, DeleteOptions, Deployment, Kind, PODS, Pod, REPLICA_SETS, ReplicaSet, Source,
-    Strategy, TEMPLATE_HASH_LABEL, Text,
-};
+use rollcall_objects::apps::{DEPLOYMENTS, Deployment, REPLICA_SETS, ReplicaSet, Strategy};
+use rollcall_objects::pod::{PODS, Pod, TEMPLATE_HASH_LABEL};
+use rollcall_objects::{DeleteOptions, Kind, Source, Text};
 
 use self::budget::Budget;
 use self::revisions::Revisions;

@@ -1,6 +1,7 @@
 //! Recreate: every old pod ends before a new one starts.
 
-use rollcall_objects::{PODS, ReplicaSet};
+use rollcall_objects::apps::ReplicaSet;
+use rollcall_objects::pod::PODS;
 
 use super::revisions::is_empty;
 use super::{Rollout, Step, writes};

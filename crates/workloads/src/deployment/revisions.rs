@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use rollcall_engine::Cluster;
-use rollcall_objects::{Deployment, REPLICA_SETS, ReplicaSet, TEMPLATE_HASH_LABEL, Text};
+use rollcall_objects::Text;
+use rollcall_objects::apps::{Deployment, REPLICA_SETS, ReplicaSet};
+use rollcall_objects::pod::TEMPLATE_HASH_LABEL;
 
 use super::annotations::revision;
 use crate::common::Owner;

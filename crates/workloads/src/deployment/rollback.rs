@@ -1,10 +1,10 @@
 //! Rollback by the deprecated annotation. `kubectl rollout undo` is an edit like any other.
 
 use rollcall_engine::{Notice, Write};
-use rollcall_objects::Deployment;
+use rollcall_objects::apps::Deployment;
 
-use super::annotations::{self, ROLLBACK_TO, revision};
-use super::{Rollout, rolling, writes};
+use super::annotations::{ROLLBACK_TO, revision};
+use super::{Rollout, annotations, rolling, writes};
 
 /// The revision that the Deployment asks to go back to.
 pub(super) fn target(deployment: &Deployment) -> Option<i64> {

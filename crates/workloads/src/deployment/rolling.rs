@@ -1,6 +1,6 @@
 //! RollingUpdate: grow the current set within the surge, shrink the old ones within availability.
 
-use rollcall_objects::ReplicaSet;
+use rollcall_objects::apps::ReplicaSet;
 
 use super::budget::Budget;
 use super::evidence::resize_unless_misled;

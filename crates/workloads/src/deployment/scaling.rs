@@ -2,12 +2,12 @@
 
 use std::cmp::Reverse;
 
-use rollcall_objects::ReplicaSet;
+use rollcall_objects::apps::ReplicaSet;
 
-use super::annotations::{self, DESIRED_REPLICAS, MAX_REPLICAS};
+use super::annotations::{DESIRED_REPLICAS, MAX_REPLICAS};
 use super::evidence::resize_unless_misled;
 use super::revisions::{age_rank, available, ready};
-use super::{Rollout, Step, recreate, writes};
+use super::{Rollout, Step, annotations, recreate, writes};
 use crate::Waiting;
 
 type Sizes<'a> = Vec<(&'a ReplicaSet, u32)>;

@@ -3,7 +3,9 @@
 //! Reasons and messages are those of kube-controller-manager, because clients match on them.
 
 use rollcall_engine::Write;
-use rollcall_objects::{Condition, DeploymentStatus, Failure, Kind, ReplicaSet, Text, Time, Truth};
+use rollcall_objects::apps::{DeploymentStatus, ReplicaSet};
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{Condition, ConditionStatus, Kind, Text, Time};
 
 use super::annotations::{REVISION, REVISION_HISTORY};
 use super::budget::LARGEST_COUNT;
@@ -56,10 +58,10 @@ pub(super) fn report(rollout: &Rollout<'_>) -> Report {
     let is_complete = [status.replicas, status.updated_replicas, available] == [budget.replicas; 3];
 
     let (truth, reason, message) = if available >= budget.min_available() {
-        (Truth::True, "MinimumReplicasAvailable", "Deployment has minimum availability.")
+        (ConditionStatus::True, "MinimumReplicasAvailable", "Deployment has minimum availability.")
     } else {
         (
-            Truth::False,
+            ConditionStatus::False,
             "MinimumReplicasUnavailable",
             "Deployment does not have minimum availability.",
         )
@@ -85,13 +87,19 @@ pub(super) fn has_readiness_changed(before: &DeploymentStatus, after: &Deploymen
 }
 
 /// The stored status, with the news that the current set cannot be created.
-pub(super) fn creation_refused(rollout: &Rollout<'_>, failure: &Failure) -> Option<Write> {
+pub(super) fn creation_refused(rollout: &Rollout<'_>, failure: &StatusError) -> Option<Write> {
     let deployment = rollout.deployment;
     deadline_seconds(rollout).filter(|_| !failure.is_namespace_terminating())?;
     let message =
         writes::creation_failure_prefix(&writes::key_for_current(rollout)) + &failure.message;
     let mut status = deployment.status.clone();
-    status.conditions.set(condition(rollout, PROGRESSING, Truth::False, CREATE_ERROR, &message));
+    status.conditions.set(condition(
+        rollout,
+        PROGRESSING,
+        ConditionStatus::False,
+        CREATE_ERROR,
+        &message,
+    ));
     Write::status(Kind::DEPLOYMENT, &deployment.meta, &deployment.status, &status)
 }
 
@@ -194,15 +202,17 @@ impl Progress {
             None => (Kind::DEPLOYMENT, &rollout.deployment.meta.key.name),
         };
         let (truth, message) = match self {
-            Self::Created => (Truth::True, format!("Created new replica set {name:?}")),
-            Self::Found => (Truth::True, format!("Found new replica set {name:?}")),
-            Self::Advanced => (Truth::True, format!("{kind} {name:?} is progressing.")),
+            Self::Created => (ConditionStatus::True, format!("Created new replica set {name:?}")),
+            Self::Found => (ConditionStatus::True, format!("Found new replica set {name:?}")),
+            Self::Advanced => (ConditionStatus::True, format!("{kind} {name:?} is progressing.")),
             Self::Complete => {
-                (Truth::True, format!("{kind} {name:?} has successfully progressed."))
+                (ConditionStatus::True, format!("{kind} {name:?} has successfully progressed."))
             }
-            Self::TimedOut => (Truth::False, format!("{kind} {name:?} has timed out progressing.")),
-            Self::Paused => (Truth::Unknown, "Deployment is paused".to_owned()),
-            Self::Resumed => (Truth::Unknown, "Deployment is resumed".to_owned()),
+            Self::TimedOut => {
+                (ConditionStatus::False, format!("{kind} {name:?} has timed out progressing."))
+            }
+            Self::Paused => (ConditionStatus::Unknown, "Deployment is paused".to_owned()),
+            Self::Resumed => (ConditionStatus::Unknown, "Deployment is resumed".to_owned()),
         };
         condition(rollout, PROGRESSING, truth, self.reason(), &message)
     }
@@ -231,7 +241,7 @@ fn deadline_seconds(rollout: &Rollout<'_>) -> Option<u32> {
 fn condition(
     rollout: &Rollout<'_>,
     topic: &str,
-    status: Truth,
+    status: ConditionStatus,
     reason: &str,
     message: &str,
 ) -> Condition {

@@ -1,14 +1,14 @@
 //! The writes of a Deployment, down to their JSON.
 
 use rollcall_engine::{Notice, Write};
-use rollcall_objects::{
-    Annotations, Deployment, DeploymentStatus, Key, Kind, REPLICA_SETS, ReplicaSet,
-    TEMPLATE_HASH_LABEL, Template, merge_patch,
-};
+use rollcall_objects::apps::{Deployment, DeploymentStatus, REPLICA_SETS, ReplicaSet};
+use rollcall_objects::patch::merge_patch;
+use rollcall_objects::pod::{PodTemplate, TEMPLATE_HASH_LABEL};
+use rollcall_objects::{Annotations, Key, Kind};
 use serde_json::{Value, json};
 
-use super::Rollout;
-use super::annotations::{self, REVISION, REVISION_HISTORY, ROLLBACK_TO};
+use super::annotations::{REVISION, REVISION_HISTORY, ROLLBACK_TO};
+use super::{Rollout, annotations};
 use crate::common::naming::{LONGEST_NAME, count_collision, hashed_name};
 
 const SET: Kind = Kind::REPLICA_SET;
@@ -146,7 +146,7 @@ fn announce_size(write: Write, set: &Key, from: u32, to: u32) -> Write {
 }
 
 /// A template with this hash label, or with none.
-fn with_hash(template: &Template, hash: Option<&str>) -> Value {
+fn with_hash(template: &PodTemplate, hash: Option<&str>) -> Value {
     let others = template.labels().iter().filter(|(name, _)| **name != TEMPLATE_HASH_LABEL);
     let labels = others
         .map(|(name, value)| (&**name, &**value))

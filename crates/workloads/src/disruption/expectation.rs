@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 
 use rollcall_engine::{Cluster, Context, Notice, Setup};
+use rollcall_objects::apps::{DEPLOYMENTS, REPLICA_SETS, REPLICATION_CONTROLLERS, STATEFUL_SETS};
+use rollcall_objects::pod::Pod;
+use rollcall_objects::policy::DisruptionBudgetSpec;
 use rollcall_objects::{
-    Amount, DEPLOYMENTS, DisruptionBudgetSpec, Kind, Meta, OwnerReference, Pod, REPLICA_SETS,
-    REPLICATION_CONTROLLERS, Rounding, STATEFUL_SETS, Source, Text, View,
+    IntOrPercent, Kind, ObjectMeta, OwnerReference, Rounding, Source, Text, View,
 };
 
 use super::DisruptionBudgets;
@@ -25,7 +27,7 @@ impl Expectation {
         context: &Context<'_>,
     ) -> Result<Self, String> {
         let Some(limit) = share_of_owners(spec) else {
-            let Some(Amount::Count(wanted)) = spec.min_available else {
+            let Some(IntOrPercent::Count(wanted)) = spec.min_available else {
                 return Ok(Self::default());
             };
             let expected = pods.iter().map(|pod| u32::from(!pod.is_finished())).sum();
@@ -70,15 +72,16 @@ pub(super) fn custom_owners(spec: &DisruptionBudgetSpec, pods: &[&Pod]) -> Vec<O
 }
 
 /// The limit, unless it is a plain minimum.
-fn share_of_owners(spec: &DisruptionBudgetSpec) -> Option<&Amount> {
-    let percentage = spec.min_available.as_ref().filter(|it| matches!(it, Amount::Percent(_)));
+fn share_of_owners(spec: &DisruptionBudgetSpec) -> Option<&IntOrPercent> {
+    let percentage =
+        spec.min_available.as_ref().filter(|it| matches!(it, IntOrPercent::Percent(_)));
     spec.max_unavailable.as_ref().or(percentage)
 }
 
 /// The UID and the size of the workload behind a pod's controller.
 fn size_of<'a>(
     owner: &'a OwnerReference,
-    pod: &Meta,
+    pod: &ObjectMeta,
     context: &Context<'a>,
 ) -> Result<(&'a Text, u32), String> {
     match (sized_owner(pod, context.cluster), context.scale_of(owner)) {
@@ -114,7 +117,7 @@ pub(super) fn watch_sizes(setup: &mut Setup<'_, DisruptionBudgets>) {
     watch(setup, STATEFUL_SETS, |it| it.spec.replicas);
 }
 
-fn sized_owner<'a>(pod: &Meta, cluster: &'a Cluster) -> Option<(&'a Meta, u32)> {
+fn sized_owner<'a>(pod: &ObjectMeta, cluster: &'a Cluster) -> Option<(&'a ObjectMeta, u32)> {
     if let Some(set) = cluster.objects(STATEFUL_SETS).controller_of(pod) {
         return Some((&set.meta, set.spec.replicas));
     }

@@ -7,10 +7,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rollcall_engine::{Change, Context, Controller, Notice, Setup, Verb, Wake, Write};
-use rollcall_objects::{
-    Condition, DISRUPTION_BUDGETS, DisruptionBudget, DisruptionBudgetStatus, Key, Kind, PODS, Pod,
-    Selector, Source, Text, Time, Truth,
-};
+use rollcall_objects::pod::{PODS, Pod};
+use rollcall_objects::policy::{DISRUPTION_BUDGETS, DisruptionBudgetStatus, PodDisruptionBudget};
+use rollcall_objects::{Condition, ConditionStatus, Key, Kind, LabelSelector, Source, Text, Time};
 
 use self::expectation::Expectation;
 pub(crate) use self::stale_condition::StaleConditions;
@@ -33,7 +32,7 @@ pub(crate) struct Guarded {
 }
 
 impl Controller for DisruptionBudgets {
-    type Subject = DisruptionBudget;
+    type Subject = PodDisruptionBudget;
     type Memory = Option<Guarded>;
     type Wait = Waiting;
 
@@ -41,7 +40,7 @@ impl Controller for DisruptionBudgets {
         "disruption-controller"
     }
 
-    fn subjects(&self) -> Source<DisruptionBudget> {
+    fn subjects(&self) -> Source<PodDisruptionBudget> {
         DISRUPTION_BUDGETS
     }
 
@@ -54,7 +53,7 @@ impl Controller for DisruptionBudgets {
 
     fn decide(
         &mut self,
-        budget: &DisruptionBudget,
+        budget: &PodDisruptionBudget,
         memory: &mut Option<Guarded>,
         context: &Context<'_>,
     ) -> Decision {
@@ -83,7 +82,7 @@ impl Controller for DisruptionBudgets {
     }
 }
 
-fn report(budget: &DisruptionBudget, pods: &[&Pod], context: &Context<'_>) -> Decision {
+fn report(budget: &PodDisruptionBudget, pods: &[&Pod], context: &Context<'_>) -> Decision {
     let (mut decision, now) = (Decision::default(), context.now);
     let mut news = pods.is_empty().then(|| Notice::normal("NoPods", "No matching pods found"));
     let mut status = DisruptionBudgetStatus { disruptions_allowed: 0, ..budget.status.clone() };
@@ -130,24 +129,25 @@ fn waiting(status: &DisruptionBudgetStatus) -> Option<Waiting> {
 }
 
 fn set_condition(status: &mut DisruptionBudgetStatus, reason: &str, message: &str, now: Time) {
-    let truth = if status.disruptions_allowed > 0 { Truth::True } else { Truth::False };
+    let truth =
+        if status.disruptions_allowed > 0 { ConditionStatus::True } else { ConditionStatus::False };
     let condition = Condition::new(DISRUPTION_ALLOWED, truth, reason, message, now);
     let observed_generation = Some(status.observed_generation).filter(|it| *it > 0);
     let condition = Condition { observed_generation, ..condition };
     let stands = |old: &Condition| {
         Condition { last_transition_time: old.last_transition_time, ..condition.clone() } == *old
     };
-    if !status.conditions.get(&condition.topic).is_some_and(stands) {
+    if !status.conditions.get(&condition.r#type).is_some_and(stands) {
         status.conditions.refresh(condition);
     }
 }
 
-fn selects(selector: &Option<Selector>, pod: &Pod) -> bool {
+fn selects(selector: &Option<LabelSelector>, pod: &Pod) -> bool {
     selector.as_ref().is_some_and(|selector| selector.matches(&pod.meta.labels))
 }
 
 /// The evictions that were granted, and do not yet show in their pods.
-fn still_going(budget: &DisruptionBudget, pods: &[&Pod], now: Time) -> BTreeMap<Text, Time> {
+fn still_going(budget: &PodDisruptionBudget, pods: &[&Pod], now: Time) -> BTreeMap<Text, Time> {
     let granted = |pod: &&Pod| {
         budget
             .status

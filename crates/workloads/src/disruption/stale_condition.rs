@@ -5,7 +5,8 @@
 use std::convert::Infallible;
 
 use rollcall_engine::{Context, Controller, Decision, Setup, Verb, Write};
-use rollcall_objects::{Condition, Kind, PODS, Pod, Source, Truth};
+use rollcall_objects::pod::{PODS, Pod};
+use rollcall_objects::{Condition, ConditionStatus, Kind, Source};
 use serde_json::json;
 
 use super::EVICTION_SECONDS;
@@ -48,7 +49,13 @@ impl Controller for StaleConditions {
             return Decision::revisit_at(due);
         }
         let mut conditions = conditions.clone();
-        conditions.replace(&Condition::new(&target.topic, Truth::False, "", "", context.now));
+        conditions.replace(&Condition::new(
+            &target.r#type,
+            ConditionStatus::False,
+            "",
+            "",
+            context.now,
+        ));
         let patch = json!({"status": {"conditions": conditions}});
         Decision::write([Write::patch_status(Kind::POD, &pod.meta, patch)])
     }

@@ -3,7 +3,8 @@
 use std::convert::Infallible;
 
 use rollcall_engine::{Context, Controller, Decision, Setup, Verb, Write};
-use rollcall_objects::{DeleteOptions, JobStatus, Kind, Meta, Propagation, Source, impl_view};
+use rollcall_objects::batch::JobStatus;
+use rollcall_objects::{DeleteOptions, Kind, ObjectMeta, PropagationPolicy, Source, impl_view};
 use serde::Deserialize;
 
 pub(crate) struct Expiries;
@@ -12,7 +13,7 @@ pub(crate) struct Expiries;
 #[derive(PartialEq, Deserialize)]
 pub(crate) struct Perishable {
     #[serde(rename = "metadata")]
-    meta: Meta,
+    meta: ObjectMeta,
     spec: Spec,
     #[serde(default)]
     status: JobStatus,
@@ -67,7 +68,7 @@ impl Controller for Expiries {
             Some(expiry) if expiry > context.now => Decision::revisit_at(expiry),
             Some(_) => {
                 let how = DeleteOptions {
-                    propagation_policy: Some(Propagation::Foreground),
+                    propagation_policy: Some(PropagationPolicy::Foreground),
                     ..DeleteOptions::default()
                 };
                 // Its time to live may just have been raised.

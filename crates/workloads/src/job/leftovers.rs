@@ -3,7 +3,8 @@
 use std::convert::Infallible;
 
 use rollcall_engine::{Context, Controller, Decision, Setup, Verb};
-use rollcall_objects::{JOB_PODS, JOBS, JobPod, Kind, Source};
+use rollcall_objects::batch::{JOB_PODS, JOBS, JobPod};
+use rollcall_objects::{Kind, Source};
 
 use super::task_pod::untrack;
 

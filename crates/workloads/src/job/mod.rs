@@ -19,15 +19,17 @@ mod task_pod;
 mod verdict;
 
 use rollcall_engine::{Change, Context, Controller, Setup, Verb, Wake, Write};
-use rollcall_objects::{JOB_PODS, JOBS, Job, JobPod, JobStatus, Kind, Source};
+use rollcall_objects::batch::{JOB_PODS, JOBS, Job, JobPod, JobStatus};
+use rollcall_objects::{Kind, Source};
 
-pub(crate) use self::expiry::Expiries;
-pub(crate) use self::leftovers::Leftovers;
 use self::record::Record;
 use self::tally::Tally;
 use crate::Waiting;
-use crate::common::pods::{self, refusal};
-use crate::common::{Claims, Decision, Invalid, Owner, OwnerChanges};
+use crate::common::pods::refusal;
+use crate::common::{Claims, Decision, Invalid, Owner, OwnerChanges, pods};
+
+pub(crate) use self::expiry::Expiries;
+pub(crate) use self::leftovers::Leftovers;
 
 /// The most pods that are read before a Job is failed for its deadline.
 const MOST_WITNESSES: usize = 16;
@@ -64,7 +66,7 @@ impl Controller for Jobs {
         if let Some(ending) = job.status.ending() {
             *memory = Memory::default();
             return rest(
-                (ending.topic == "Failed").then(|| Waiting::Failed(ending.message.clone())),
+                (ending.r#type == "Failed").then(|| Waiting::Failed(ending.message.clone())),
             );
         }
         match job.spec.other_manager() {
@@ -104,7 +106,7 @@ fn decide(job: &Job, memory: &mut Memory, context: &Context<'_>) -> Result<Decis
         Some(_) if verdict::reached(&job.status).is_none() => Decision::default(),
         Some(verdict) => {
             // After a success a pod counts as nothing, so its finalizer goes before it is stopped.
-            let is_failure = verdict.topic == verdict::FAILURE_TARGET;
+            let is_failure = verdict.r#type == verdict::FAILURE_TARGET;
             let doomed = tally.active.iter().filter(|pod| is_failure || !pod.is_tracked());
             Decision::write(doomed.map(|pod| pods::delete(&pod.meta)))
         }

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use rollcall_engine::{Backoff, Context};
-use rollcall_objects::{JOB_PODS, JOBS, Job, JobPod, Key, Kind, Phase, Text, Time};
+use rollcall_objects::batch::{JOB_PODS, JOBS, Job, JobPod};
+use rollcall_objects::pod::PodPhase;
+use rollcall_objects::{Key, Kind, Text, Time};
 
 use super::tally::has_failed;
 use super::task_pod::JOB_UID_LABEL;
@@ -92,7 +94,7 @@ impl Record {
 
     fn note(&mut self, job: &Job, pod: &JobPod, now: Time) {
         let ended = pod.run.ended.min(now);
-        if pod.run.pod.phase == Phase::Succeeded {
+        if pod.run.pod.phase == PodPhase::Succeeded {
             self.last_success = self.last_success.max(ended);
         } else if has_failed(job, pod) {
             self.failures.entry(pod.meta.uid.clone()).or_insert(ended);

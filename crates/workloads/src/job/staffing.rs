@@ -4,7 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use rollcall_engine::{Context, Write};
-use rollcall_objects::{Job, JobPod, Kind, Phase, Time};
+use rollcall_objects::batch::{Job, JobPod};
+use rollcall_objects::pod::PodPhase;
+use rollcall_objects::{Kind, Time};
 
 use super::record::{BACKOFF, Record};
 use super::tally::{Tally, index_of};
@@ -109,7 +111,8 @@ fn split_surplus<'a>(
     pods.sort_by_key(|it| {
         let pod = &it.run.pod;
         // One that has lost its finalizer is already being dismissed.
-        let progress = (it.is_tracked(), pod.is_bound, pod.phase == Phase::Running, pod.is_ready);
+        let progress =
+            (it.is_tracked(), pod.is_bound, pod.phase == PodPhase::Running, pod.is_ready);
         Reverse((progress, Reverse((pod.ready_since, pod.restarts, pod.meta.created))))
     });
     let mut indexes = BTreeSet::new();

@@ -2,7 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rollcall_objects::{FailureAction, Indexes, Job, JobPod, JobStatus, Phase, Text, Uncounted};
+use rollcall_objects::Text;
+use rollcall_objects::batch::{
+    CompletionIndexes, Job, JobPod, JobStatus, PodFailureAction, UncountedTerminatedPods,
+};
+use rollcall_objects::pod::PodPhase;
 
 use super::{failure_policy, verdict};
 
@@ -27,8 +31,8 @@ pub(super) struct Tally<'a> {
 
 pub(super) fn has_failed(job: &Job, pod: &JobPod) -> bool {
     match pod.run.pod.phase {
-        Phase::Failed => true,
-        Phase::Succeeded => false,
+        PodPhase::Failed => true,
+        PodPhase::Succeeded => false,
         _ => pod.meta.deleting && !job.spec.waits_for_ending_pods(),
     }
 }
@@ -58,7 +62,7 @@ impl<'a> Tally<'a> {
     }
 
     /// The indexes that need no further pod.
-    pub(super) fn settled_indexes(&self) -> Indexes {
+    pub(super) fn settled_indexes(&self) -> CompletionIndexes {
         self.status.completed_indexes.union(&self.status.failed_indexes.clone().unwrap_or_default())
     }
 
@@ -72,7 +76,7 @@ impl<'a> Tally<'a> {
             self.tracked().filter_map(|pod| Some((index_of(job, pod)?, pod))).collect();
         let given_up = job.status.failed_indexes.clone().unwrap_or_default().below(end);
         let successes = tracked.iter().filter(|(index, pod)| {
-            pod.run.pod.phase == Phase::Succeeded && !given_up.contains(*index)
+            pod.run.pod.phase == PodPhase::Succeeded && !given_up.contains(*index)
         });
         let completed =
             job.status.completed_indexes.below(end).with(successes.map(|(index, _)| *index));
@@ -81,8 +85,8 @@ impl<'a> Tally<'a> {
                 .iter()
                 .filter(|(index, pod)| has_failed(job, pod) && !completed.contains(*index));
             let is_final = |pod: &JobPod| match failure_policy::action(job, pod) {
-                FailureAction::FailIndex => true,
-                action => action != FailureAction::Ignore && pod.run.earlier_failures >= limit,
+                PodFailureAction::FailIndex => true,
+                action => action != PodFailureAction::Ignore && pod.run.earlier_failures >= limit,
             };
             let given_up = given_up
                 .with(failures.clone().filter(|(_, pod)| is_final(pod)).map(|(index, _)| *index));
@@ -104,7 +108,7 @@ impl<'a> Tally<'a> {
 
     fn count_pods(&mut self, job: &Job) {
         let tracked: BTreeSet<_> = self.tracked().map(|pod| &pod.meta.uid).collect();
-        let Uncounted { mut succeeded, mut failed } =
+        let UncountedTerminatedPods { mut succeeded, mut failed } =
             job.status.uncounted_terminated_pods.clone().unwrap_or_default();
         let listed: BTreeSet<Text> = succeeded.iter().chain(&failed).cloned().collect();
         for (uids, count) in
@@ -136,12 +140,12 @@ impl<'a> Tally<'a> {
                 list.push(pod.meta.uid.clone());
             }
         }
-        self.status.uncounted_terminated_pods = Some(Uncounted { succeeded, failed });
+        self.status.uncounted_terminated_pods = Some(UncountedTerminatedPods { succeeded, failed });
     }
 
     fn entry(&self, job: &Job, pod: &JobPod) -> Entry {
         let (verdict, index) = (verdict::reached(&job.status), index_of(job, pod));
-        if pod.run.pod.phase == Phase::Succeeded {
+        if pod.run.pod.phase == PodPhase::Succeeded {
             let is_news = |index| {
                 self.status.completed_indexes.contains(index)
                     && !job.status.completed_indexes.contains(index)
@@ -154,13 +158,13 @@ impl<'a> Tally<'a> {
         }
         let is_over = verdict.is_some() || job.meta.deleting;
         // A pod that is stopped because the Job has failed is one more failure.
-        if !has_failed(job, pod) && verdict.is_none_or(|it| it.topic != verdict::FAILURE_TARGET) {
+        if !has_failed(job, pod) && verdict.is_none_or(|it| it.r#type != verdict::FAILURE_TARGET) {
             return if is_over { Entry::None } else { Entry::NotYet };
         }
         let last = index.and_then(|index| self.retries.get(&index));
         let is_held = !is_over && last.is_some_and(|last| last.meta.uid == pod.meta.uid);
         let counts = (index.is_some() || !job.spec.is_indexed())
-            && failure_policy::action(job, pod) != FailureAction::Ignore;
+            && failure_policy::action(job, pod) != PodFailureAction::Ignore;
         match (counts, is_held) {
             (true, false) => Entry::Failure,
             (true, true) => Entry::HeldFailure,

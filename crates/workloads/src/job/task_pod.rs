@@ -1,12 +1,13 @@
 //! How a Job's pod differs from its template, and how its finalizer comes and goes.
 
 use rollcall_engine::Write;
-use rollcall_objects::{FailureAction, Job, JobPod, Kind, Text};
+use rollcall_objects::batch::{Job, JobPod, PodFailureAction};
+use rollcall_objects::{Kind, Text};
 use serde_json::{Value, json};
 
 use super::failure_policy;
-use crate::common::Owner;
-use crate::common::pods::{self, Blueprint};
+use crate::common::pods::Blueprint;
+use crate::common::{Owner, pods};
 
 /// A generated name has 63 characters at most, and the last 5 are random.
 const LONGEST_PREFIX: usize = 58;
@@ -27,7 +28,7 @@ pub(super) fn create_indexed(
 ) -> Write {
     let name = &job.meta.key.name;
     let (failures, ignored) = failed.map_or((0, 0), |pod| {
-        let is_ignored = failure_policy::action(job, pod) == FailureAction::Ignore;
+        let is_ignored = failure_policy::action(job, pod) == PodFailureAction::Ignore;
         let run = &pod.run;
         (
             run.earlier_failures.saturating_add((!is_ignored).into()),

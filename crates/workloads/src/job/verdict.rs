@@ -3,9 +3,8 @@
 //! Reasons and messages are those of kube-controller-manager, because clients match on them.
 
 use rollcall_engine::Notice;
-use rollcall_objects::{
-    Condition, FailureAction, Indexes, Job, JobStatus, SuccessRule, Time, Truth,
-};
+use rollcall_objects::batch::{CompletionIndexes, Job, JobStatus, PodFailureAction, SuccessRule};
+use rollcall_objects::{Condition, ConditionStatus, Time};
 
 use super::failure_policy;
 use super::tally::Tally;
@@ -22,7 +21,7 @@ type Cause = (&'static str, String);
 pub(super) fn reached(status: &JobStatus) -> Option<&Condition> {
     [SUCCESS_CRITERIA_MET, FAILURE_TARGET]
         .into_iter()
-        .find_map(|topic| status.conditions.holding(topic))
+        .find_map(|r#type| status.conditions.holding(r#type))
 }
 
 /// When its time is up.
@@ -51,23 +50,35 @@ pub(super) fn judge(
         let ended = if succeeded.is_some() { last_success } else { now };
         let failed = failure(job, tally, status, ended).map(|cause| (FAILURE_TARGET, cause));
         let verdict = failed.or(succeeded.map(|cause| (SUCCESS_CRITERIA_MET, cause)));
-        if let Some((topic, (reason, message))) = verdict {
-            status.conditions.set(condition(topic, Truth::True, reason, &message, now));
+        if let Some((r#type, (reason, message))) = verdict {
+            status.conditions.set(condition(r#type, ConditionStatus::True, reason, &message, now));
         }
     }
     let is_listed =
         status.uncounted_terminated_pods.iter().any(|it| it.succeeded.len() + it.failed.len() > 0);
-    if let Some(Condition { topic, reason, message, .. }) = reached(status).cloned()
+    if let Some(Condition { r#type, reason, message, .. }) = reached(status).cloned()
         && tally.pods.is_empty()
         && !is_listed
     {
         status.start_time.get_or_insert(now.whole_seconds());
-        if topic == FAILURE_TARGET {
-            status.conditions.set(condition("Failed", Truth::True, &reason, &message, now));
+        if r#type == FAILURE_TARGET {
+            status.conditions.set(condition(
+                "Failed",
+                ConditionStatus::True,
+                &reason,
+                &message,
+                now,
+            ));
             let known = FAILURE_REASONS.into_iter().find(|it| reason == *it);
             notices.push(Notice::warning(known.unwrap_or("Failed"), message.to_string()));
         } else {
-            status.conditions.set(condition("Complete", Truth::True, &reason, &message, now));
+            status.conditions.set(condition(
+                "Complete",
+                ConditionStatus::True,
+                &reason,
+                &message,
+                now,
+            ));
             // The server refuses an end before the start, which another clock may have set.
             status.completion_time = status.start_time.max(Some(now.whole_seconds()));
             notices.push(Notice::normal("Completed", "Job completed"));
@@ -90,7 +101,7 @@ fn follow_suspension(job: &Job, status: &mut JobStatus, now: Time) -> Option<Not
             (true, None) => {
                 // The server lets a suspended Job's template change only while it has no start.
                 status.start_time = None;
-                (Truth::True, "JobSuspended", "Suspended", "Job suspended")
+                (ConditionStatus::True, "JobSuspended", "Suspended", "Job suspended")
             }
             (true, Some(_)) => return None,
             (false, None) => {
@@ -100,7 +111,7 @@ fn follow_suspension(job: &Job, status: &mut JobStatus, now: Time) -> Option<Not
             (false, Some(_)) => {
                 // Its deadline starts afresh.
                 status.start_time = Some(now.whole_seconds());
-                (Truth::False, "JobResumed", "Resumed", "Job resumed")
+                (ConditionStatus::False, "JobResumed", "Resumed", "Job resumed")
             }
         };
     status.conditions.set(condition(SUSPENDED, truth, reason, message, now));
@@ -115,7 +126,7 @@ fn failure(job: &Job, tally: &Tally<'_>, status: &JobStatus, ended: Time) -> Opt
         .iter()
         .filter(|pod| pod.is_tracked())
         .filter_map(|pod| failure_policy::consult(job, pod));
-    if let Some((_, why)) = rulings.find(|(action, _)| *action == FailureAction::FailJob) {
+    if let Some((_, why)) = rulings.find(|(action, _)| *action == PodFailureAction::FailJob) {
         return Some((policy, why));
     }
     let running = tally.pods.iter().filter(|pod| !pod.run.pod.is_finished());
@@ -127,7 +138,7 @@ fn failure(job: &Job, tally: &Tally<'_>, status: &JobStatus, ended: Time) -> Opt
             .get("restartPolicy")
             .is_some_and(|it| it.get() == r#""OnFailure""#)
     };
-    let given_up = status.failed_indexes.as_ref().map_or(0, Indexes::count);
+    let given_up = status.failed_indexes.as_ref().map_or(0, CompletionIndexes::count);
     let (reason, message) = if tally.failed > spec.backoff_limit
         || restarts >= spec.backoff_limit.max(1) && restarts_in_place()
     {
@@ -159,7 +170,13 @@ fn success(job: &Job, tally: &Tally<'_>) -> Option<Cause> {
         .then(|| ("CompletionsReached", "Reached expected number of succeeded pods".to_owned()))
 }
 
-fn condition(topic: &str, status: Truth, reason: &str, message: &str, now: Time) -> Condition {
-    let condition = Condition::new(topic, status, reason, message, now);
+fn condition(
+    r#type: &str,
+    status: ConditionStatus,
+    reason: &str,
+    message: &str,
+    now: Time,
+) -> Condition {
+    let condition = Condition::new(r#type, status, reason, message, now);
     Condition { last_probe_time: condition.last_transition_time, ..condition }
 }

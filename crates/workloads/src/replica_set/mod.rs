@@ -6,15 +6,15 @@ mod victims;
 use std::cmp::Ordering;
 
 use rollcall_engine::{Change, Context, Controller, Setup, Verb, Wake, Write};
-use rollcall_objects::{
-    Condition, Failure, Kind, PODS, Pod, ReplicaSet, ReplicaSetStatus, Source, Template, Text,
-    Time, Truth,
-};
+use rollcall_objects::apps::{ReplicaSet, ReplicaSetStatus};
+use rollcall_objects::pod::{PODS, Pod, PodTemplate};
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{Condition, ConditionStatus, Kind, Source, Text, Time};
 
 use self::tally::Tally;
 use crate::Waiting;
-use crate::common::pods::{self, Blueprint, LARGEST_DELETION_BATCH};
-use crate::common::{Claims, Decision, Invalid, Owner, OwnerChanges, Relapses};
+use crate::common::pods::{Blueprint, LARGEST_DELETION_BATCH};
+use crate::common::{Claims, Decision, Invalid, Owner, OwnerChanges, Relapses, pods};
 
 /// The condition that says why pods cannot be created or deleted.
 pub(crate) const REPLICA_FAILURE: &str = "ReplicaFailure";
@@ -30,7 +30,7 @@ pub(crate) struct Memory {
     tally: Option<Tally>,
     relapses: Relapses,
     /// The template that `relapses` is about.
-    template: Option<Template>,
+    template: Option<PodTemplate>,
 }
 
 /// What to do about the number of pods.
@@ -38,7 +38,7 @@ pub(crate) struct Memory {
 struct Resize<'a> {
     writes: Vec<Write>,
     /// The condition's reason, and the server's objection.
-    refusal: Option<(&'static str, &'a Failure)>,
+    refusal: Option<(&'static str, &'a StatusError)>,
     held_until: Option<Time>,
 }
 
@@ -178,14 +178,14 @@ impl Resize<'_> {
 fn status(
     set: &ReplicaSet,
     tally: &Tally,
-    refusal: Option<(&str, &Failure)>,
+    refusal: Option<(&str, &StatusError)>,
     now: Time,
 ) -> ReplicaSetStatus {
     let mut conditions = set.status.conditions.clone();
     match refusal {
         Some((reason, failure)) => conditions.set(Condition::new(
             REPLICA_FAILURE,
-            Truth::True,
+            ConditionStatus::True,
             reason,
             &failure.message,
             now,

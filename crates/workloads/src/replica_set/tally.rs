@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use rollcall_engine::Context;
-use rollcall_objects::{Labels, PODS, Pod, ReplicaSet, ReplicaSetStatus, Selector, Time};
+use rollcall_objects::apps::{ReplicaSet, ReplicaSetStatus};
+use rollcall_objects::pod::{PODS, Pod};
+use rollcall_objects::{LabelSelector, Labels, Time};
 
 #[derive(Debug, PartialEq)]
 pub(super) struct Tally {
@@ -22,7 +24,7 @@ pub(super) struct Tally {
 /// The parts of the spec that say how a pod counts.
 #[derive(Debug, PartialEq)]
 struct Rules {
-    selector: Selector,
+    selector: LabelSelector,
     labels: Labels,
     min_ready_seconds: u32,
 }
@@ -132,7 +134,8 @@ impl Rules {
 #[cfg(test)]
 mod tests {
     use fastrand::Rng;
-    use rollcall_objects::{Meta, Phase};
+    use rollcall_objects::ObjectMeta;
+    use rollcall_objects::pod::PodPhase;
 
     use super::*;
 
@@ -150,8 +153,8 @@ mod tests {
         let labels = labels(&[("app", app), ("tier", if rng.bool() { "front" } else { "back" })]);
         let is_ready = rng.bool();
         Pod {
-            meta: Meta { labels, deleting: rng.u8(..5) == 0, ..Meta::default() },
-            phase: if rng.u8(..5) == 0 { Phase::Failed } else { Phase::Running },
+            meta: ObjectMeta { labels, deleting: rng.u8(..5) == 0, ..ObjectMeta::default() },
+            phase: if rng.u8(..5) == 0 { PodPhase::Failed } else { PodPhase::Running },
             is_ready,
             ready_since: is_ready
                 .then(|| Time::from_unix_ms(now.unix_ms() - 1000 * rng.i64(-2..8))),

@@ -4,7 +4,9 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use rollcall_engine::Context;
-use rollcall_objects::{PODS, Phase, Pod, ReplicaSet, Source, Text, Time};
+use rollcall_objects::apps::ReplicaSet;
+use rollcall_objects::pod::{PODS, Pod, PodPhase};
+use rollcall_objects::{Source, Text, Time};
 
 use crate::common::Owner;
 
@@ -73,8 +75,8 @@ impl<'a> Worth<'a> {
         let magnitude = |since| now.since(since).as_nanos().checked_ilog2();
         Self {
             is_bound: pod.is_bound,
-            has_started: pod.phase != Phase::Pending,
-            is_running: pod.phase == Phase::Running,
+            has_started: pod.phase != PodPhase::Pending,
+            is_running: pod.phase == PodPhase::Running,
             is_ready: pod.is_ready,
             deletion_cost: pod.deletion_cost,
             is_available: pod.is_available(min_ready_seconds, now),
@@ -104,14 +106,14 @@ mod tests {
             |pod, _| pod.ready_since = Some(Time::default().plus_seconds(999)),
             |pod, _| pod.deletion_cost = -1,
             |pod, _| pod.is_ready = false,
-            |pod, _| pod.phase = Phase::Unknown,
-            |pod, _| pod.phase = Phase::Pending,
+            |pod, _| pod.phase = PodPhase::Unknown,
+            |pod, _| pod.phase = PodPhase::Pending,
             |pod, _| pod.is_bound = false,
         ];
         let ready_since = Some(Time::default());
         let best = Pod {
             is_bound: true,
-            phase: Phase::Running,
+            phase: PodPhase::Running,
             is_ready: true,
             ready_since,
             ..Pod::default()

@@ -1,7 +1,8 @@
 //! How a member differs from its template: its name, labels, host name and volumes.
 
 use rollcall_engine::{Notice, Write};
-use rollcall_objects::{DeleteOptions, Kind, Labels, Pod};
+use rollcall_objects::pod::Pod;
+use rollcall_objects::{DeleteOptions, Kind, Labels};
 use serde_json::{Value, json};
 
 use super::members::Members;

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use rollcall_engine::Context;
-use rollcall_objects::{
-    Meta, PODS, Phase, Pod, StatefulSet, StatefulSetStatus, Template, Text, Time,
-};
+use rollcall_objects::apps::{StatefulSet, StatefulSetStatus};
+use rollcall_objects::pod::{PODS, Pod, PodPhase, PodTemplate};
+use rollcall_objects::{ObjectMeta, Text, Time};
 
 use super::revisions;
 use crate::common::history::{HASH_LABEL, History};
@@ -29,7 +29,7 @@ pub(super) struct Members<'a> {
 #[derive(Clone)]
 pub(super) struct Revision<'a> {
     pub(super) name: Text,
-    pub(super) template: &'a Template,
+    pub(super) template: &'a PodTemplate,
 }
 
 /// `web-12` is 12 of `web`. `web-012` is nobody's.
@@ -39,7 +39,7 @@ pub(super) fn split_name(name: &str) -> Option<(&str, u32)> {
     Some((stem, digits.parse().ok().filter(|_| is_plain)?))
 }
 
-pub(super) fn ordinal_of(set: &StatefulSet, pod: &Meta) -> Option<u32> {
+pub(super) fn ordinal_of(set: &StatefulSet, pod: &ObjectMeta) -> Option<u32> {
     split_name(&pod.key.name)
         .filter(|(stem, _)| set.meta.key.name == *stem)
         .map(|(_, ordinal)| ordinal)
@@ -150,7 +150,7 @@ impl<'a> Members<'a> {
         let count =
             |test: &dyn Fn(&Pod) -> bool| self.pods.values().map(|pod| u32::from(test(pod))).sum();
         let (spec, ready) =
-            (&self.set.spec, count(&|pod| pod.is_ready && pod.phase == Phase::Running));
+            (&self.set.spec, count(&|pod| pod.is_ready && pod.phase == PodPhase::Running));
         let updated = count(&|pod| !pod.meta.deleting && self.is_updated(pod));
         // Under OnDelete the user replaces the pods, so readiness ends no rollout.
         let has_rolled = [updated, count(&|_| true)] == [spec.replicas; 2]
@@ -171,7 +171,7 @@ impl<'a> Members<'a> {
     }
 
     fn is_available(&self, pod: &Pod) -> bool {
-        pod.phase == Phase::Running
+        pod.phase == PodPhase::Running
             && pod.is_available(self.set.spec.min_ready_seconds, self.context.now)
     }
 }

@@ -13,17 +13,19 @@ mod update;
 use std::collections::BTreeMap;
 
 use rollcall_engine::{Change, Context, Controller, Setup, Verb, Wake, Write};
-use rollcall_objects::{
-    CONTROLLER_REVISIONS, ControllerRevision, Kind, PODS, Pod, STATEFUL_SETS, Source, StatefulSet,
-    StatefulSetStatus, Template, VOLUME_CLAIMS, VolumeClaim,
+use rollcall_objects::apps::{
+    CONTROLLER_REVISIONS, ControllerRevision, STATEFUL_SETS, StatefulSet, StatefulSetStatus,
 };
+use rollcall_objects::pod::{PODS, Pod, PodTemplate};
+use rollcall_objects::storage::CLAIM_METADATA;
+use rollcall_objects::{Kind, ObjectMeta, Source};
 use serde_json::json;
 
 use self::members::{Members, ordinal_of, split_name};
 use crate::Waiting;
 use crate::common::history::History;
-use crate::common::pods::{self, refusal};
-use crate::common::{Claims, Decision, Invalid, Owner, OwnerChanges, Relapses};
+use crate::common::pods::refusal;
+use crate::common::{Claims, Decision, Invalid, Owner, OwnerChanges, Relapses, pods};
 
 pub(crate) struct StatefulSets {
     /// See [`crate::Settings::has_stocks_stateful_set_faults`].
@@ -37,7 +39,7 @@ pub(crate) struct Memory {
     /// By ordinal, for those that have any.
     relapses: BTreeMap<u32, Relapses>,
     /// The template that `relapses` is about.
-    template: Option<Template>,
+    template: Option<PodTemplate>,
 }
 
 impl Controller for StatefulSets {
@@ -56,7 +58,7 @@ impl Controller for StatefulSets {
     fn set_up(&self, setup: &mut Setup<'_, Self>) {
         setup.watch(PODS, pod_changed);
         setup.watch(CONTROLLER_REVISIONS, revision_changed);
-        setup.watch(VOLUME_CLAIMS, claim_changed);
+        setup.watch(CLAIM_METADATA, claim_changed);
         setup.write(Kind::STATEFUL_SET, &[Verb::PatchStatus]);
         setup.write(Kind::CONTROLLER_REVISION, &[Verb::Create, Verb::Patch, Verb::Delete]);
         setup.write(Kind::PERSISTENT_VOLUME_CLAIM, &[Verb::Create, Verb::Patch]);
@@ -178,8 +180,8 @@ fn revision_changed(change: &Change<ControllerRevision>, wake: &mut Wake<'_, Sta
 }
 
 /// A claim is named `<template>-<set>-<ordinal>`, and either of the first two may hold dashes.
-fn claim_changed(change: &Change<VolumeClaim>, wake: &mut Wake<'_, StatefulSets>) {
-    let Some(key) = change.states().next().map(|claim| &claim.meta.key) else { return };
+fn claim_changed(change: &Change<ObjectMeta>, wake: &mut Wake<'_, StatefulSets>) {
+    let Some(key) = change.states().next().map(|claim| &claim.key) else { return };
     let Some((stem, _)) = split_name(&key.name) else { return };
     for (dash, _) in stem.match_indices('-') {
         if let Some(set) = wake.subjects.get(&key.sibling(&stem[dash + 1..])) {

@@ -4,7 +4,9 @@
 use std::collections::BTreeSet;
 
 use rollcall_engine::Context;
-use rollcall_objects::{CONTROLLER_REVISIONS, PODS, StatefulSet, Text};
+use rollcall_objects::Text;
+use rollcall_objects::apps::{CONTROLLER_REVISIONS, StatefulSet};
+use rollcall_objects::pod::PODS;
 
 use crate::common::history::{Convention, HASH_LABEL, History};
 use crate::common::naming::LONGEST_LABEL;

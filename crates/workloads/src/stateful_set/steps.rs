@@ -2,17 +2,19 @@
 //! An ordered set stops at its first obstacle, and a parallel one goes on.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::ControlFlow::{self, Break, Continue};
+use std::ops::ControlFlow;
+use std::ops::ControlFlow::{Break, Continue};
 
 use rollcall_engine::{Notice, Write};
-use rollcall_objects::{Kind, PODS, Phase, Pod};
+use rollcall_objects::Kind;
+use rollcall_objects::pod::{PODS, Pod, PodPhase};
 
 use super::members::Members;
 use super::storage::Ownership;
 use super::{member_pod, storage};
 use crate::Waiting;
-use crate::common::pods::{self, LARGEST_DELETION_BATCH};
-use crate::common::{Decision, Invalid, Relapses};
+use crate::common::pods::LARGEST_DELETION_BATCH;
+use crate::common::{Decision, Invalid, Relapses, pods};
 
 const LARGEST_CREATION_BATCH: usize = 500;
 
@@ -113,7 +115,7 @@ impl Steps<'_> {
         if pod.is_finished() {
             return self.remove(ordinal, member_pod::delete(members, pod));
         }
-        if pod.phase == Phase::Pending {
+        if pod.phase == PodPhase::Pending {
             self.decision.writes.extend(storage::missing_claims(members, ordinal));
         }
         let identity = member_pod::restore_identity(pod, ordinal);

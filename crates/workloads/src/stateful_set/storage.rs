@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use rollcall_engine::{Notice, Write};
-use rollcall_objects::{
-    ClaimTemplate, Kind, Labels, Meta, OwnerReference, Pod, Time, VOLUME_CLAIMS,
-};
+use rollcall_objects::apps::ClaimTemplate;
+use rollcall_objects::pod::Pod;
+use rollcall_objects::storage::CLAIM_METADATA;
+use rollcall_objects::{Kind, Labels, ObjectMeta, OwnerReference, Time};
 use serde_json::json;
 
 use super::member_pod;
@@ -80,9 +81,12 @@ pub(super) fn has_claim_that_ends_with(members: &Members<'_>, pod: &Pod) -> bool
 }
 
 /// A claim that is going, or is to go with an earlier pod. A new pod would lose its data.
-pub(super) fn doomed_claim<'a>(members: &Members<'a>, ordinal: u32) -> Option<(Kind, &'a Meta)> {
+pub(super) fn doomed_claim<'a>(
+    members: &Members<'a>,
+    ordinal: u32,
+) -> Option<(Kind, &'a ObjectMeta)> {
     let (spec, pod) = (&members.set.spec, members.pod_name(ordinal));
-    let is_doomed = |claim: &&Meta| {
+    let is_doomed = |claim: &&ObjectMeta| {
         claim.deleting
             || spec.retention.ends_with_surplus_pod()
                 && claim
@@ -169,7 +173,11 @@ fn wanted_owner(members: &Members<'_>, ordinal: u32, pod: &Pod) -> Option<OwnerR
     spec.retention.ends_with_set().then(|| members.owner.reference())
 }
 
-fn stored<'a>(members: &Members<'a>, template: &ClaimTemplate, pod: &str) -> Option<&'a Meta> {
+fn stored<'a>(
+    members: &Members<'a>,
+    template: &ClaimTemplate,
+    pod: &str,
+) -> Option<&'a ObjectMeta> {
     let key = members.set.meta.key.sibling(claim_name(template, pod));
-    members.context.cluster.objects(VOLUME_CLAIMS).get(&key).map(|claim| &claim.meta)
+    members.context.cluster.objects(CLAIM_METADATA).get(&key).map(|claim| &**claim)
 }

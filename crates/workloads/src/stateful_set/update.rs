@@ -1,8 +1,9 @@
 //! Which pods of an older template go, under each update strategy.
 
-use std::ops::ControlFlow::{self, Break, Continue};
+use std::ops::ControlFlow;
+use std::ops::ControlFlow::{Break, Continue};
 
-use rollcall_objects::Pod;
+use rollcall_objects::pod::Pod;
 
 use super::member_pod;
 use super::steps::Steps;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rollcall_objects::{Action, Propagation};
+use rollcall_objects::{Action, PropagationPolicy};
 use rollcall_world::Fault;
 
 use crate::harness::rules::at_most_replicas;
@@ -49,7 +49,7 @@ fn a_revision_that_is_relabelled_restarts_no_pod() {
         cluster.patch(REVISION, name.as_str().unwrap(), labels);
         cluster.run_for(60);
         assert_eq!(cluster.churn(), (0, 0));
-        cluster.delete(Kind::POD, "db-0", Propagation::Background);
+        cluster.delete(Kind::POD, "db-0", PropagationPolicy::Background);
     }
 }
 
@@ -63,7 +63,7 @@ fn a_revision_that_was_kept_for_a_stranger_goes_after_it() {
     cluster.patch(Kind::POD, "stranger", json!({"metadata": {"ownerReferences": [
         {"apiVersion": "example.com/v1", "kind": "Other", "name": "x", "uid": "x", "controller": true},
     ]}}));
-    cluster.delete(Kind::POD, "stranger", Propagation::Background);
+    cluster.delete(Kind::POD, "stranger", PropagationPolicy::Background);
     cluster.run_for(700);
     assert_eq!(cluster.list(REVISION).len(), 1);
 }
@@ -78,7 +78,7 @@ fn a_job_counts_an_adopted_success_that_is_younger_than_itself() {
     cluster.run_for(5);
     cluster.create(task("younger", 1));
     cluster.run_for(5);
-    cluster.delete(Kind::JOB, "younger", Propagation::Orphan);
+    cluster.delete(Kind::JOB, "younger", PropagationPolicy::Orphan);
     cluster.edit("older", json!({"suspend": false}));
     cluster.run_for(10);
     assert_eq!((cluster.pods().len(), cluster.status("older", ["succeeded"])), (2, [2]));

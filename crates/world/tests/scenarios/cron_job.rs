@@ -1,6 +1,8 @@
 //! CronJobs. The world begins at midnight UTC.
 
-use rollcall_objects::{Action, Failure, Propagation, TimeZone};
+use rollcall_objects::batch::TimeZone;
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{Action, PropagationPolicy};
 use rollcall_workloads::Settings;
 use rollcall_world::Fault;
 use serde_json::{Value, json};
@@ -80,7 +82,7 @@ fn a_crash_before_a_run_is_on_record_does_not_double_it() {
     ));
     cluster.world.set_faults(|request| {
         let is_record = request.kind == Kind::CRON_JOB && request.action != Action::Get;
-        is_record.then(|| Fault::Refuse(Failure::refused(403, "Forbidden", "not now")))
+        is_record.then(|| Fault::Refuse(StatusError::new(403, "Forbidden", "not now")))
     });
     cluster.run_for(100);
     cluster.world.restart_controllers();
@@ -93,7 +95,7 @@ fn a_crash_before_a_run_is_on_record_does_not_double_it() {
 fn a_job_that_is_deleted_no_longer_holds_the_next_run_back() {
     let mut cluster = Cluster::running(every_minute(9999, json!({"concurrencyPolicy": "Forbid"})));
     cluster.run_for(130);
-    cluster.delete(Kind::JOB, &cluster.names(Kind::JOB)[0], Propagation::Background);
+    cluster.delete(Kind::JOB, &cluster.names(Kind::JOB)[0], PropagationPolicy::Background);
     assert_eq!((runs(&cluster), cluster.events("MissingJob").len()), (vec![2], 1));
 }
 

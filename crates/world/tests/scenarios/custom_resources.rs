@@ -1,7 +1,7 @@
 //! Custom resources among the sandbox's controllers. `cargo xtask compare` holds their API to the real one.
 
 use rollcall_api::Options;
-use rollcall_objects::Propagation;
+use rollcall_objects::PropagationPolicy;
 use serde_json::json;
 
 use crate::harness::*;
@@ -32,7 +32,7 @@ fn with_a_dependent() -> (Cluster, Kind) {
 fn a_custom_owner_takes_its_dependents_with_it() {
     let (mut cluster, kind) = with_a_dependent();
     assert_eq!(cluster.pods().len(), 1);
-    cluster.delete(kind, "one", Propagation::Foreground);
+    cluster.delete(kind, "one", PropagationPolicy::Foreground);
     assert_eq!((cluster.pods().len(), cluster.list(kind).len()), (0, 0));
 }
 
@@ -43,7 +43,7 @@ fn a_definition_takes_its_objects_with_it_and_waits_for_their_finalizers() {
     cluster.create(
         object(kind, "held").with(json!({"metadata": {"finalizers": ["example.com/hold"]}})),
     );
-    cluster.delete(Kind::CUSTOM_RESOURCE_DEFINITION, DEFINITION, Propagation::Background);
+    cluster.delete(Kind::CUSTOM_RESOURCE_DEFINITION, DEFINITION, PropagationPolicy::Background);
     assert_eq!(
         (cluster.names(kind), cluster.names(Kind::CUSTOM_RESOURCE_DEFINITION).len()),
         (vec!["held".to_owned()], 1)
@@ -61,7 +61,7 @@ fn what_a_custom_object_owned_goes_with_its_definition() {
     cluster.at_once(|cluster| {
         let mut other = cluster.get(Kind::CUSTOM_RESOURCE_DEFINITION, DEFINITION)["spec"].take();
         other["group"] = json!("example.org");
-        cluster.delete(Kind::CUSTOM_RESOURCE_DEFINITION, DEFINITION, Propagation::Background);
+        cluster.delete(Kind::CUSTOM_RESOURCE_DEFINITION, DEFINITION, PropagationPolicy::Background);
         cluster.create(object(Kind::CUSTOM_RESOURCE_DEFINITION, "widgets.example.org").spec(other));
     });
     cluster.settle();
@@ -83,10 +83,10 @@ fn no_definition_takes_a_built_in_name_or_fills_memory_with_defaults() {
             .err()
             .map(|it| it.code)
     };
-    assert_eq!(refusal(kind, object(kind, "one").json), Some(413));
+    assert_eq!(refusal(kind, object(kind, "one").json), Some(Some(413)));
 
     (spec["group"], spec["names"]["plural"]) = (json!("networking.k8s.io"), json!("ingresses"));
     let usurper = object(Kind::CUSTOM_RESOURCE_DEFINITION, "ingresses.networking.k8s.io")
         .annotation("api-approved.kubernetes.io", "unapproved");
-    assert_eq!(refusal(Kind::CUSTOM_RESOURCE_DEFINITION, usurper.spec(spec).json), Some(422));
+    assert_eq!(refusal(Kind::CUSTOM_RESOURCE_DEFINITION, usurper.spec(spec).json), Some(Some(422)));
 }

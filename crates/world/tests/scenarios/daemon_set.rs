@@ -1,6 +1,6 @@
 //! Which nodes a DaemonSet serves, and which pods it removes.
 
-use rollcall_objects::Propagation;
+use rollcall_objects::PropagationPolicy;
 
 use crate::harness::*;
 
@@ -26,7 +26,7 @@ fn each_node_gets_one_pod_that_is_tied_to_it() {
     assert_eq!(required["nodeSelectorTerms"], json!([pin]));
     assert_eq!(pod["metadata"]["labels"]["pod-template-generation"], "1");
 
-    cluster.delete(Kind::NODE, "node-0", Propagation::Background);
+    cluster.delete(Kind::NODE, "node-0", PropagationPolicy::Background);
     assert_eq!(cluster.status("agent", COUNTS), [3, 3, 0]);
 }
 
@@ -115,7 +115,7 @@ fn on_delete_updates_only_the_pods_that_are_deleted() {
     let mut cluster = Cluster::running(daemon_set("agent").spec(on_delete));
     cluster.set_image("agent", "app:2");
     assert_eq!(cluster.images(), ["app:1"; 3]);
-    cluster.delete(Kind::POD, cluster.pod_on("node-1").name(), Propagation::Background);
+    cluster.delete(Kind::POD, cluster.pod_on("node-1").name(), PropagationPolicy::Background);
     assert_eq!(cluster.images(), ["app:1", "app:1", "app:2"]);
     assert_eq!(cluster.status("agent", ["updatedNumberScheduled"]), [1]);
 }

@@ -1,6 +1,6 @@
 //! A DaemonSet's ControllerRevisions.
 
-use rollcall_objects::{Action, Propagation};
+use rollcall_objects::{Action, PropagationPolicy};
 
 use crate::harness::*;
 
@@ -76,7 +76,7 @@ fn orphaned_revisions_are_adopted_within_the_namespace_only() {
 fn a_daemon_set_that_is_made_again_restarts_nothing() {
     let mut cluster = Cluster::running(daemon_set("agent"));
     cluster.set_image("agent", "app:2");
-    cluster.delete(Kind::DAEMON_SET, "agent", Propagation::Orphan);
+    cluster.delete(Kind::DAEMON_SET, "agent", PropagationPolicy::Orphan);
     cluster.forget_requests();
     cluster.create(daemon_set("agent").image("app:2"));
     cluster.assert_rolled_out("agent", "app:2");

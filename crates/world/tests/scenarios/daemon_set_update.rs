@@ -1,7 +1,7 @@
 //! Rolling updates of a DaemonSet on five nodes. Pods turn ready only when a story says so, and
 //! each pair of figures is the pods created and deleted since the last.
 
-use rollcall_objects::Propagation;
+use rollcall_objects::PropagationPolicy;
 use rollcall_workloads::Waiting;
 
 use crate::harness::*;
@@ -157,7 +157,7 @@ fn a_budget_of_nothing_lets_one_pod_go() {
 fn a_node_whose_pod_is_terminating_counts_against_the_budget() {
     let agent = daemon_set("agent").rolling(0, "50%").pod_annotation(STOP_SECONDS, "20");
     let mut cluster = Cluster::running(agent);
-    cluster.delete(Kind::POD, cluster.pod_on("node-1").name(), Propagation::Background);
+    cluster.delete(Kind::POD, cluster.pod_on("node-1").name(), PropagationPolicy::Background);
     cluster.forget_requests();
     cluster.set_image("agent", "app:2");
     assert_eq!((cluster.churn(), cluster.serving()), ((0, 1), 1));

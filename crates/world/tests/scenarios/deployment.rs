@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use fastrand::Rng;
-use rollcall_objects::Propagation;
+use rollcall_objects::PropagationPolicy;
 use rollcall_workloads::Waiting;
 
 use crate::harness::rules::*;
@@ -204,7 +204,7 @@ fn change_at_random(cluster: &mut Cluster, round: u32, rng: &mut Rng) {
         2 => cluster.edit("web", json!({"paused": web["spec"]["paused"] != true})),
         3 => {
             for name in cluster.pod_names().iter().filter(|_| rng.bool()) {
-                cluster.delete(Kind::POD, name, Propagation::Background);
+                cluster.delete(Kind::POD, name, PropagationPolicy::Background);
             }
         }
         _ => {}

@@ -1,6 +1,6 @@
 //! What a Deployment reports.
 
-use rollcall_objects::Failure;
+use rollcall_objects::status::StatusError;
 
 use crate::harness::*;
 
@@ -130,7 +130,7 @@ fn a_sets_failure_shows_on_the_deployment() {
 fn a_set_that_cannot_be_created_is_a_condition_and_an_event() {
     let mut cluster = Cluster::with_nodes(1);
     cluster.world.set_hook(Some(Box::new(|kind, _| match kind {
-        Kind::REPLICA_SET => Err(Failure::refused(403, "Forbidden", "not on a Friday")),
+        Kind::REPLICA_SET => Err(StatusError::new(403, "Forbidden", "not on a Friday")),
         _ => Ok(()),
     })));
     cluster.create(deployment("web"));

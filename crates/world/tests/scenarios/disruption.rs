@@ -26,7 +26,7 @@ fn evict(cluster: &mut Cluster, pod: &str) -> u16 {
     let evicted = cluster
         .world
         .act(|api, now| api.evict(&key, &DeleteOptions::default(), Options::default(), now));
-    evicted.map_or_else(|refusal| refusal.code, |_| 201)
+    evicted.map_or_else(|refusal| refusal.http_code(), |_| 201)
 }
 
 #[test]

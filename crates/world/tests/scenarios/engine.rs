@@ -1,7 +1,8 @@
 //! The engine on its own, for what a world cannot stage: requests that hang, and a clock set back.
 
 use rollcall_engine::{Engine, Ticket, Update};
-use rollcall_objects::{Failure, Request, Time};
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{Request, Time};
 use rollcall_workloads::WorkloadController;
 
 use crate::harness::*;
@@ -41,14 +42,14 @@ fn subjects_whose_requests_hang_take_turns_and_a_throttled_one_passes_them() {
     first.sort_by_key(|(_, request)| request.key.clone());
     for (ticket, request) in first {
         let is_throttled = request.key.name.starts_with('c');
-        let failure = Failure { code: is_throttled.then_some(429), ..Failure::default() };
+        let failure = StatusError { code: is_throttled.then_some(429), ..StatusError::default() };
         engine.handle_reply(ticket, Err(failure), now);
     }
     let mut second = poll(&mut engine, now.plus_seconds(1));
     assert_eq!(owners(&second), "aaaa".to_owned() + &"c".repeat(20));
     assert!(engine.has_writes_adrift());
     for (ticket, _) in second.drain(..4) {
-        engine.handle_reply(ticket, Err(Failure::default()), now.plus_seconds(1));
+        engine.handle_reply(ticket, Err(StatusError::default()), now.plus_seconds(1));
     }
     assert_eq!(owners(&poll(&mut engine, now.plus_seconds(1))), "abab");
 }
@@ -58,7 +59,7 @@ fn a_clock_that_is_set_back_lengthens_no_wait() {
     let (mut engine, now) = emptying(&["a"]);
     let later = now.plus_seconds(600);
     for (ticket, _) in poll(&mut engine, later) {
-        engine.handle_reply(ticket, Err(Failure::refused(429, "TooManyRequests", "")), later);
+        engine.handle_reply(ticket, Err(StatusError::new(429, "TooManyRequests", "")), later);
     }
     assert_eq!(poll(&mut engine, now).len(), 20);
 }
@@ -96,7 +97,7 @@ fn a_subject_whose_writes_hang_is_decided_again_after_one_round() {
         rounds.push(statuses.count());
         now = now.plus_seconds(10);
         for (ticket, _) in requests {
-            engine.handle_reply(ticket, Err(Failure::refused(500, "", "")), now);
+            engine.handle_reply(ticket, Err(StatusError::new(500, "", "")), now);
         }
     }
     // Each decision begins with the status. Its 20 deletions and their reads take 10 rounds.

@@ -1,6 +1,6 @@
 //! Garbage collection, namespaces and quota.
 
-use rollcall_objects::{Action, Key, Propagation, Request};
+use rollcall_objects::{Action, Key, PropagationPolicy, Request};
 
 use crate::harness::*;
 
@@ -28,9 +28,9 @@ fn an_object_goes_with_its_last_owner() {
     cluster.create(object(Kind::SECRET, "b"));
     let shared = owned(&cluster, "shared", &["a", "b"]);
     cluster.create(shared.clone());
-    cluster.delete(Kind::SECRET, "a", Propagation::Background);
+    cluster.delete(Kind::SECRET, "a", PropagationPolicy::Background);
     assert_eq!(secrets(&cluster), ["b", "shared"]);
-    cluster.delete(Kind::SECRET, "b", Propagation::Background);
+    cluster.delete(Kind::SECRET, "b", PropagationPolicy::Background);
     assert_eq!(secrets(&cluster), [""; 0]);
 
     // Owners that were never seen are as good as gone.
@@ -43,7 +43,7 @@ fn a_foreground_deletion_waits_for_every_generation() {
     let mut cluster = Cluster::running(object(Kind::SECRET, "a"));
     cluster.create(owned(&cluster, "b", &["a"]));
     cluster.create(owned(&cluster, "c", &["b"]).with(hold()));
-    cluster.delete(Kind::SECRET, "a", Propagation::Foreground);
+    cluster.delete(Kind::SECRET, "a", PropagationPolicy::Foreground);
     assert_eq!(secrets(&cluster), ["a", "b", "c"]);
     cluster.patch(Kind::SECRET, "c", json!({"metadata": {"finalizers": null}}));
     assert_eq!(secrets(&cluster), [""; 0]);
@@ -54,7 +54,7 @@ fn owners_of_each_other_do_not_wait_for_ever() {
     let mut cluster = Cluster::running(object(Kind::SECRET, "a"));
     cluster.create(owned(&cluster, "b", &["a"]));
     cluster.patch(Kind::SECRET, "a", owned(&cluster, "a", &["b"]).json);
-    cluster.delete(Kind::SECRET, "a", Propagation::Foreground);
+    cluster.delete(Kind::SECRET, "a", PropagationPolicy::Foreground);
     assert_eq!(secrets(&cluster), [""; 0]);
 }
 
@@ -63,7 +63,7 @@ fn a_namespace_admits_nothing_and_goes_when_its_last_object_does() {
     let in_lab = |manifest: Manifest| manifest.with(json!({"metadata": {"namespace": "lab"}}));
     let mut cluster = Cluster::running(object(Kind::NAMESPACE, "lab"));
     cluster.create(in_lab(deployment("web").pod_annotation(STOP_SECONDS, "10")));
-    cluster.delete(Kind::NAMESPACE, "lab", Propagation::Background);
+    cluster.delete(Kind::NAMESPACE, "lab", PropagationPolicy::Background);
     assert_eq!(cluster.get(Kind::NAMESPACE, "lab")["status"]["phase"], "Terminating");
     let late = Action::Create(in_lab(object(Kind::SECRET, "late")).json.to_string());
     let refusal = cluster.world.request(&Request {
@@ -91,7 +91,7 @@ fn a_namespaces_furnishings_come_back() {
     for (kind, name) in [(Kind::SERVICE_ACCOUNT, "default"), (Kind::CONFIG_MAP, "kube-root-ca.crt")]
     {
         let before = cluster.get(kind, name);
-        cluster.delete(kind, name, Propagation::Background);
+        cluster.delete(kind, name, PropagationPolicy::Background);
         assert_ne!(cluster.get(kind, name)["metadata"]["uid"], before["metadata"]["uid"]);
     }
 }
@@ -99,7 +99,7 @@ fn a_namespaces_furnishings_come_back() {
 #[test]
 fn the_pods_of_a_deleted_node_move_to_the_others() {
     let mut cluster = Cluster::running(replica_set("web").replicas(3));
-    cluster.delete(Kind::NODE, "node-0", Propagation::Background);
+    cluster.delete(Kind::NODE, "node-0", PropagationPolicy::Background);
     assert_eq!(
         (cluster.list(Kind::POD).len(), cluster.nodes_with_pods()[0].as_str()),
         (3, "node-1")
@@ -124,7 +124,7 @@ fn a_quota_counts_what_is_there_within_its_scope() {
 
 #[test]
 fn a_reference_from_outside_its_namespace_does_not_hold_an_owner() {
-    for how in [Propagation::Orphan, Propagation::Foreground] {
+    for how in [PropagationPolicy::Orphan, PropagationPolicy::Foreground] {
         let mut cluster = Cluster::running(object(Kind::SECRET, "owner"));
         let owners = owned(&cluster, "any", &["owner"]).json["metadata"]["ownerReferences"].take();
         cluster.patch(Kind::NODE, "node-0", json!({"metadata": {"ownerReferences": owners}}));

@@ -1,6 +1,6 @@
 //! Jobs: completions, failures, policies and exact counting.
 
-use rollcall_objects::Propagation;
+use rollcall_objects::PropagationPolicy;
 use serde_json::{Value, json};
 
 use crate::harness::*;
@@ -159,7 +159,7 @@ fn a_deleted_pod_is_replaced_at_once_or_after_its_end_as_the_policy_says() {
             endless(json!({"podReplacementPolicy": policy}))
                 .pod_annotation("rollcall/stop-seconds", "25"),
         );
-        cluster.delete(Kind::POD, &cluster.pod_names()[0], Propagation::Background);
+        cluster.delete(Kind::POD, &cluster.pod_names()[0], PropagationPolicy::Background);
         cluster.run_for(15);
         assert_eq!(cluster.status("task", ["active", "failed", "terminating"]), [early, early, 1]);
         cluster.run_for(30);
@@ -169,9 +169,11 @@ fn a_deleted_pod_is_replaced_at_once_or_after_its_end_as_the_policy_says() {
 
 #[test]
 fn no_pod_is_kept_by_the_finalizer_of_a_job_that_is_gone() {
-    for (how, left) in
-        [(Propagation::Background, 0), (Propagation::Foreground, 0), (Propagation::Orphan, 1)]
-    {
+    for (how, left) in [
+        (PropagationPolicy::Background, 0),
+        (PropagationPolicy::Foreground, 0),
+        (PropagationPolicy::Orphan, 1),
+    ] {
         let mut cluster = Cluster::running(endless(json!({})));
         cluster.delete(Kind::JOB, "task", how);
         let pods = cluster.list(Kind::POD);

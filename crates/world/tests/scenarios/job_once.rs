@@ -1,6 +1,6 @@
 //! Each piece of a Job's work runs once, and is judged by when it ended.
 
-use rollcall_objects::Propagation;
+use rollcall_objects::PropagationPolicy;
 
 use crate::harness::*;
 
@@ -45,7 +45,7 @@ fn a_job_counts_the_finished_pods_that_it_adopts_even_while_their_watch_is_late(
         let mut cluster = Cluster::running(task("first"));
         cluster.run_for(15);
         cluster.world.set_stalled(Kind::POD, is_late);
-        cluster.delete(Kind::JOB, "first", Propagation::Orphan);
+        cluster.delete(Kind::JOB, "first", PropagationPolicy::Orphan);
         cluster.create(task("second"));
         cluster.world.set_stalled(Kind::POD, false);
         cluster.run_for(100);

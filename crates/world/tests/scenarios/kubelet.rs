@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use rollcall_objects::Propagation;
+use rollcall_objects::PropagationPolicy;
 
 use crate::harness::*;
 
@@ -33,7 +33,7 @@ fn it_starts_passes_its_first_probe_and_stops_each_at_its_time() {
         cluster.run_until(start.plus_seconds(second));
         assert_eq!(state(&cluster), expected, "at {second} s");
     }
-    cluster.delete(Kind::POD, "web", Propagation::Background);
+    cluster.delete(Kind::POD, "web", PropagationPolicy::Background);
     cluster.run_for(6);
     assert_eq!(cluster.list(Kind::POD).len(), 1);
     cluster.run_for(2);

@@ -1,6 +1,6 @@
 //! Adoption, release and orphaning.
 
-use rollcall_objects::Propagation;
+use rollcall_objects::PropagationPolicy;
 
 use crate::harness::*;
 
@@ -24,7 +24,7 @@ fn an_owner_that_is_gone_adopts_nothing_however_stale_the_cache() {
     let mut cluster = Cluster::running(replica_set("web").replicas(2));
     let pods = cluster.pod_names();
     cluster.world.set_stalled(Kind::REPLICA_SET, true);
-    cluster.delete(Kind::REPLICA_SET, "web", Propagation::Orphan);
+    cluster.delete(Kind::REPLICA_SET, "web", PropagationPolicy::Orphan);
     assert_eq!(cluster.pod_names(), pods);
     assert!(cluster.pods().iter().all(|pod| pod.owner().is_none()));
 }
@@ -43,7 +43,7 @@ fn a_pod_that_no_longer_matches_is_released_and_replaced() {
 
 #[test]
 fn deleting_a_deployment_removes_its_sets_and_pods() {
-    for propagation in [Propagation::Background, Propagation::Foreground] {
+    for propagation in [PropagationPolicy::Background, PropagationPolicy::Foreground] {
         let mut cluster = Cluster::running(deployment("web").replicas(2));
         cluster.set_image("web", "app:2");
         cluster.forget_requests();
@@ -59,7 +59,7 @@ fn deleting_a_deployment_removes_its_sets_and_pods() {
 fn an_orphaned_set_is_adopted_by_the_next_deployment() {
     let mut cluster = Cluster::running(deployment("first").selecting("web"));
     let (set, pods) = (cluster.sets().remove(0).1, cluster.pod_names());
-    cluster.delete(Kind::DEPLOYMENT, "first", Propagation::Orphan);
+    cluster.delete(Kind::DEPLOYMENT, "first", PropagationPolicy::Orphan);
     assert_eq!(cluster.get(Kind::REPLICA_SET, set.name()).owner(), None);
 
     cluster.create(deployment("second").selecting("web"));

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rollcall_objects::Propagation;
+use rollcall_objects::PropagationPolicy;
 
 use crate::harness::*;
 
@@ -39,7 +39,7 @@ fn the_first_status_goes_at_once_and_later_counts_share_one_write() {
 fn terminating_pods_are_counted() {
     let mut cluster =
         Cluster::running(deployment("web").replicas(2).pod_annotation(STOP_SECONDS, "5"));
-    cluster.delete(Kind::POD, &cluster.pod_names()[0], Propagation::Background);
+    cluster.delete(Kind::POD, &cluster.pod_names()[0], PropagationPolicy::Background);
     assert_eq!(cluster.status("web", ["replicas", "terminatingReplicas"]), [2, 1]);
     cluster.run_for(6);
     assert_eq!(cluster.workload("web")["status"]["terminatingReplicas"], 0);

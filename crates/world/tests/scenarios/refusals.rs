@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use rollcall_objects::{Action, Failure, Propagation, Request};
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{Action, PropagationPolicy, Request};
 use rollcall_world::Fault;
 
 use crate::harness::*;
@@ -12,7 +13,7 @@ fn fail_from_now_on(cluster: &mut Cluster, code: u16, chosen: fn(&Request) -> bo
     let mut first = Some(503);
     cluster.world.set_faults(move |request| {
         let code = chosen(request).then(|| first.take().unwrap_or(code))?;
-        Some(Fault::Refuse(Failure::refused(code, "", "failed calling webhook")))
+        Some(Fault::Refuse(StatusError::new(code, "", "failed calling webhook")))
     });
 }
 
@@ -92,7 +93,7 @@ fn one_refused_pod_does_not_delay_the_replacement_of_another() {
     cluster.refuse(403, |it| creates(it, r#""web-0""#));
     cluster.create(stateful_set("web").replicas(2).parallel());
     cluster.run_for(100);
-    cluster.at_once(|cluster| cluster.delete(Kind::POD, "web-1", Propagation::Background));
+    cluster.at_once(|cluster| cluster.delete(Kind::POD, "web-1", PropagationPolicy::Background));
     cluster.run_for(1);
     assert_eq!(cluster.pod_names(), ["web-1"]);
 }

@@ -1,6 +1,7 @@
 //! ReplicaSets and ReplicationControllers. Each story is played for both.
 
-use rollcall_objects::{Failure, Propagation};
+use rollcall_objects::PropagationPolicy;
+use rollcall_objects::status::StatusError;
 use rollcall_workloads::Waiting;
 use rollcall_world::Fault;
 
@@ -54,7 +55,7 @@ fn it_is_scaled_its_status_is_repaired_and_it_takes_its_pods_along() {
         assert_eq!(cluster.workload("web")["metadata"]["labels"]["state"], "patched");
         assert_eq!(cluster.churn(), (2, 0));
 
-        cluster.delete(kind, "web", Propagation::Background);
+        cluster.delete(kind, "web", PropagationPolicy::Background);
         assert_eq!(cluster.list(Kind::POD), [] as [Value; 0]);
     }
 }
@@ -77,7 +78,7 @@ fn a_quota_refusal_is_a_condition_until_it_no_longer_matters() {
 #[test]
 fn a_refused_deletion_is_a_condition_too() {
     let mut cluster = Cluster::running(replica_set("web").replicas(2));
-    let refusal = Fault::Refuse(Failure::refused(403, "Forbidden", "protected"));
+    let refusal = Fault::Refuse(StatusError::new(403, "Forbidden", "protected"));
     cluster.world.set_faults(move |it| (it.action.verb() == "delete").then(|| refusal.clone()));
     cluster.scale("web", 1);
     assert_eq!(cluster.workload("web").condition("ReplicaFailure"), "True FailedDelete");
@@ -146,7 +147,7 @@ fn failed_and_terminating_pods_are_replaced_at_once() {
         Cluster::running(replica_set("web").replicas(2).pod_annotation(STOP_SECONDS, "20"));
     let names = cluster.pod_names();
     cluster.annotate(Kind::POD, &names[0], FAIL, "true");
-    cluster.delete(Kind::POD, &names[1], Propagation::Background);
+    cluster.delete(Kind::POD, &names[1], PropagationPolicy::Background);
     assert_eq!((cluster.list(Kind::POD).len(), cluster.serving()), (4, 2));
 }
 
@@ -155,9 +156,9 @@ fn nothing_is_created_once_deletion_has_begun() {
     for kind in KINDS.into_iter().chain([Kind::DAEMON_SET]) {
         let held = json!({"metadata": {"finalizers": ["example.com/hold"]}});
         let mut cluster = Cluster::running(workload(kind, "web").with(held));
-        cluster.delete(kind, "web", Propagation::Background);
+        cluster.delete(kind, "web", PropagationPolicy::Background);
         cluster.forget_requests();
-        cluster.delete(Kind::POD, &cluster.pod_names()[0], Propagation::Background);
+        cluster.delete(Kind::POD, &cluster.pod_names()[0], PropagationPolicy::Background);
         assert_eq!(cluster.churn(), (0, 0), "{kind}");
     }
 }

@@ -1,6 +1,6 @@
 //! Where pods go, and why they go nowhere. Three nodes have 32 cores each, and a zone each.
 
-use rollcall_objects::Propagation;
+use rollcall_objects::PropagationPolicy;
 
 use crate::harness::*;
 
@@ -67,7 +67,7 @@ fn each_node_gives_its_first_objection_and_a_remedy_is_seen_at_once() {
     let why = "1 Insufficient memory, 1 node(s) had untolerated taint {dedicated: }, 1 node(s) were unschedulable";
     assert_eq!(cluster.events("FailedScheduling"), [format!("0/3 nodes are available: {why}.")]);
 
-    cluster.delete(Kind::POD, "squatter", Propagation::Background);
+    cluster.delete(Kind::POD, "squatter", PropagationPolicy::Background);
     assert_eq!(cluster.get(Kind::POD, "web").node(), "node-0");
 }
 

@@ -1,6 +1,6 @@
 //! Endpoints and EndpointSlices.
 
-use rollcall_objects::Propagation;
+use rollcall_objects::PropagationPolicy;
 
 use crate::harness::*;
 
@@ -22,7 +22,7 @@ fn endpoints_tell_ready_unready_and_terminating_pods_apart() {
     }
     cluster.create(pod("stranger", "other"));
     cluster.set_ready(false, |pod| pod.name() == "unready");
-    cluster.delete(Kind::POD, "going", Propagation::Background);
+    cluster.delete(Kind::POD, "going", PropagationPolicy::Background);
 
     let subset = &cluster.get(Kind::ENDPOINTS, "web")["subsets"][0];
     assert_eq!([sizes(&subset["addresses"]), sizes(&subset["notReadyAddresses"])], [1, 1]);
@@ -64,7 +64,7 @@ fn slices_hold_a_hundred_and_one_stays_when_no_pod_does() {
     cluster.scale("web", 0);
     assert_eq!(slice_sizes(&cluster), [0]);
 
-    cluster.delete(Kind::SERVICE, "web", Propagation::Background);
+    cluster.delete(Kind::SERVICE, "web", PropagationPolicy::Background);
     assert_eq!(cluster.list(Kind::ENDPOINT_SLICE).len() + cluster.list(Kind::ENDPOINTS).len(), 0);
 }
 

@@ -1,6 +1,6 @@
 //! StatefulSets: order, identity, revisions and claims.
 
-use rollcall_objects::Propagation;
+use rollcall_objects::PropagationPolicy;
 use serde_json::json;
 
 use crate::harness::rules::at_least_serving;
@@ -64,7 +64,7 @@ fn a_partition_keeps_the_lower_pods_old_even_when_they_come_back() {
     let partition = |at: u32| json!({"updateStrategy": {"rollingUpdate": {"partition": at}}, "revisionHistoryLimit": 0});
     let mut cluster = Cluster::running(stateful_set("db").replicas(3).spec(partition(2)));
     cluster.set_image("db", "app:2");
-    cluster.delete(Kind::POD, "db-0", Propagation::Background);
+    cluster.delete(Kind::POD, "db-0", PropagationPolicy::Background);
     assert_eq!(
         (cluster.images(), cluster.waiting("db")),
         (["app:1", "app:1", "app:2"].map(String::from).into(), None)
@@ -82,7 +82,7 @@ fn on_delete_replaces_only_what_is_deleted_and_a_bare_rolling_update_each_pod_on
         stateful_set("db").replicas(2).spec(json!({"updateStrategy": {"type": "OnDelete"}})),
     );
     cluster.set_image("db", "app:2");
-    cluster.delete(Kind::POD, "db-0", Propagation::Background);
+    cluster.delete(Kind::POD, "db-0", PropagationPolicy::Background);
     assert_eq!(cluster.images(), ["app:1", "app:2"]);
     cluster.edit("db", json!({"updateStrategy": {"type": "RollingUpdate"}}));
     cluster.forget_requests();
@@ -95,7 +95,7 @@ fn a_failed_pod_comes_back_and_a_stranger_of_its_name_is_waited_for() {
     let mut cluster = Cluster::running(pod("db-1", "other"));
     cluster.create(stateful_set("db").replicas(2));
     assert_eq!(cluster.waiting("db").unwrap().to_string(), "the Pod db-1 is in the way");
-    cluster.delete(Kind::POD, "db-1", Propagation::Background);
+    cluster.delete(Kind::POD, "db-1", PropagationPolicy::Background);
     cluster.annotate(Kind::POD, "db-0", "rollcall/fail", "true");
     assert_eq!((cluster.moves(), cluster.serving()), ("+0 +1 -0 +0".to_owned(), 2));
 }
@@ -104,7 +104,7 @@ fn a_failed_pod_comes_back_and_a_stranger_of_its_name_is_waited_for() {
 fn a_set_that_is_made_again_adopts_its_pods_and_restarts_none() {
     let mut cluster = Cluster::running(stateful_set("db").replicas(2));
     cluster.create(pod("unnumbered", "db"));
-    cluster.delete(Kind::STATEFUL_SET, "db", Propagation::Orphan);
+    cluster.delete(Kind::STATEFUL_SET, "db", PropagationPolicy::Orphan);
     cluster.forget_requests();
     cluster.create(stateful_set("db").replicas(2));
     assert_eq!((cluster.churn(), cluster.status("db", ["updatedReplicas"])), ((0, 0), [2]));

@@ -1,6 +1,6 @@
 //! A StatefulSet's claims go as its retention policy says, and never otherwise.
 
-use rollcall_objects::Propagation;
+use rollcall_objects::PropagationPolicy;
 
 use crate::harness::*;
 
@@ -25,7 +25,7 @@ fn claims_and_their_volumes_go_only_as_the_retention_policy_says() {
             (uid(&cluster), cluster.names(Kind::PERSISTENT_VOLUME_CLAIM).len()),
             (before, expected[0])
         );
-        cluster.delete(Kind::STATEFUL_SET, "db", Propagation::Background);
+        cluster.delete(Kind::STATEFUL_SET, "db", PropagationPolicy::Background);
         assert_eq!(
             [Kind::PERSISTENT_VOLUME_CLAIM, Kind::PERSISTENT_VOLUME]
                 .map(|it| cluster.names(it).len()),
@@ -42,7 +42,7 @@ fn a_protected_claim_outlives_its_pod_and_a_protected_volume_its_claim() {
         let (name, finalizer) =
             (&cluster.names(kind)[0], format!("kubernetes.io/{short}-protection"));
         cluster.patch(kind, name, json!({"metadata": {"finalizers": [finalizer]}}));
-        cluster.delete(kind, name, Propagation::Background);
+        cluster.delete(kind, name, PropagationPolicy::Background);
     }
     let left = |cluster: &Cluster| stored.map(|(kind, _)| cluster.names(kind).len());
     assert_eq!(left(&cluster), [1, 1]);
@@ -56,7 +56,7 @@ fn an_orphaned_set_keeps_its_claims_while_its_watch_is_late() {
     let before = cluster.uids(CLAIM);
     cluster.world.set_stalled(Kind::STATEFUL_SET, true);
     cluster.at_once(|cluster| {
-        cluster.delete(Kind::STATEFUL_SET, "db", Propagation::Orphan);
+        cluster.delete(Kind::STATEFUL_SET, "db", PropagationPolicy::Orphan);
         for name in cluster.names(CLAIM) {
             cluster.patch(CLAIM, &name, json!({"metadata": {"ownerReferences": null}}));
         }
@@ -89,7 +89,7 @@ fn a_claim_that_cannot_be_changed_keeps_no_pod_from_being_replaced() {
     cluster.refuse(403, |it| it.kind == CLAIM && it.action.verb() == "patch");
     cluster.edit("db", json!({"persistentVolumeClaimRetentionPolicy": {"whenDeleted": "Delete"}}));
     cluster.forget_requests();
-    cluster.delete(Kind::POD, "db-1", Propagation::Background);
+    cluster.delete(Kind::POD, "db-1", PropagationPolicy::Background);
     cluster.set_image("db", "app:2");
     assert_eq!(cluster.moves(), "+1 -1 +1 -0 +0");
 }
@@ -129,6 +129,6 @@ fn a_surplus_pod_stays_until_its_claim_is_freed_from_the_set() {
     cluster.edit("db", json!({"replicas": 1, "persistentVolumeClaimRetentionPolicy": policy}));
     cluster.world.set_faults(|_| None);
     cluster.run_for(20);
-    cluster.delete(Kind::STATEFUL_SET, "db", Propagation::Background);
+    cluster.delete(Kind::STATEFUL_SET, "db", PropagationPolicy::Background);
     assert_eq!(cluster.names(CLAIM).len(), 2);
 }

@@ -1,6 +1,6 @@
 //! Which pods of a StatefulSet an update replaces, and which nothing may restart.
 
-use rollcall_objects::Propagation;
+use rollcall_objects::PropagationPolicy;
 
 use crate::harness::rules::{at_least_serving, one_image_at_a_time};
 use crate::harness::*;
@@ -25,7 +25,7 @@ fn rewrite_revision(cluster: &mut Cluster, name: &str, edit: impl FnOnce(&mut Va
     let metadata =
         json!({"labels": {"app": "db"}, "ownerReferences": old["metadata"]["ownerReferences"]});
     cluster.at_once(|cluster| {
-        cluster.delete(REVISION, old.name(), Propagation::Background);
+        cluster.delete(REVISION, old.name(), PropagationPolicy::Background);
         cluster.create(
             object(REVISION, name)
                 .with(json!({"metadata": metadata, "data": old["data"], "revision": 1})),
@@ -120,7 +120,7 @@ fn under_on_delete_the_current_revision_moves_with_the_last_pod() {
     let mut cluster = Cluster::running(stateful_set("db").replicas(2).spec(on_delete));
     cluster.set_image("db", "app:2");
     for (pod, has_moved) in [("db-0", false), ("db-1", true)] {
-        cluster.delete(Kind::POD, pod, Propagation::Background);
+        cluster.delete(Kind::POD, pod, PropagationPolicy::Background);
         let status = &cluster.workload("db")["status"];
         assert_eq!(status["currentRevision"] == status["updateRevision"], has_moved);
     }
@@ -136,10 +136,10 @@ fn one_pods_back_off_keeps_no_other_waiting() {
         }
         Ok(())
     })));
-    cluster.delete(Kind::POD, "db-0", Propagation::Background);
+    cluster.delete(Kind::POD, "db-0", PropagationPolicy::Background);
     cluster.run_for(40);
     cluster.forget_requests();
-    cluster.delete(Kind::POD, "db-1", Propagation::Background);
+    cluster.delete(Kind::POD, "db-1", PropagationPolicy::Background);
     assert_eq!(cluster.moves(), "+1");
 }
 
@@ -154,7 +154,7 @@ fn a_revision_that_is_lost_or_in_an_older_form_restarts_no_pod_and_an_edit_still
         let mut cluster = Cluster::running(set);
         rewrite_revision(&mut cluster, "db-older", lacking(field));
         if is_lost {
-            cluster.delete(REVISION, "db-older", Propagation::Background);
+            cluster.delete(REVISION, "db-older", PropagationPolicy::Background);
         } else if field == "hostname" {
             cluster.settle();
         }
@@ -172,8 +172,8 @@ fn a_set_that_is_restored_without_status_or_revisions_knows_stocks_pods() {
     const STOCKS: &str = "db-79c6b94f94";
     let mut cluster = Cluster::running(stateful_set("db").replicas(2));
     rewrite_revision(&mut cluster, STOCKS, |_| {});
-    cluster.delete(Kind::STATEFUL_SET, "db", Propagation::Orphan);
-    cluster.delete(REVISION, STOCKS, Propagation::Background);
+    cluster.delete(Kind::STATEFUL_SET, "db", PropagationPolicy::Orphan);
+    cluster.delete(REVISION, STOCKS, PropagationPolicy::Background);
     cluster.create(stateful_set("db").replicas(2));
     assert_eq!(
         (cluster.moves(), cluster.names(REVISION)),
@@ -187,7 +187,7 @@ fn a_revision_is_not_pruned_while_pods_that_are_yet_to_be_adopted_have_it() {
         .spec(json!({"revisionHistoryLimit": 0, "updateStrategy": {"type": "OnDelete"}}));
     let mut cluster = Cluster::running(set.clone());
     cluster.world.set_stalled(Kind::POD, true);
-    cluster.delete(Kind::STATEFUL_SET, "db", Propagation::Orphan);
+    cluster.delete(Kind::STATEFUL_SET, "db", PropagationPolicy::Orphan);
     cluster.create(set.image("app:2"));
     assert_eq!(cluster.names(REVISION).len(), 2);
 }

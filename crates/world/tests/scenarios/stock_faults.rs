@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use rollcall_objects::{Failure, Propagation};
+use rollcall_objects::PropagationPolicy;
+use rollcall_objects::status::StatusError;
 use rollcall_world::Fault;
 
 use crate::harness::rules::*;
@@ -65,7 +66,7 @@ fn a_pod_comes_as_soon_as_quota_is_freed() {
         cluster.run_for(20);
         assert_eq!(cluster.churn(), (0, 0));
 
-        cluster.at_once(|it| it.delete(Kind::POD, "squatter", Propagation::Background));
+        cluster.at_once(|it| it.delete(Kind::POD, "squatter", PropagationPolicy::Background));
         cluster.run_for(1);
         assert_eq!(cluster.churn(), (1, 0), "{kind}");
     }
@@ -202,9 +203,9 @@ fn whatever_is_collected_as_soon_as_it_is_made_comes_ever_more_slowly() {
         cluster.forget_requests();
         // Neither the watch nor a reply shows that the owner is gone.
         cluster.world.set_stalled(kind, true);
-        let busy = Failure::refused(403, "Forbidden", "no status");
+        let busy = StatusError::new(403, "Forbidden", "no status");
         cluster.world.set_faults(move |it| (it.kind == kind).then(|| Fault::Refuse(busy.clone())));
-        cluster.at_once(|it| it.delete(kind, "web", Propagation::Background));
+        cluster.at_once(|it| it.delete(kind, "web", PropagationPolicy::Background));
         cluster.run_for(14);
         let owned = [Kind::POD, Kind::REPLICA_SET, Kind::CONTROLLER_REVISION];
         let most = owned.map(|it| cluster.creations(it).count()).into_iter().max();

@@ -1,9 +1,9 @@
 //! Replies that never come, watches that lag, and a process that dies.
 
-use rollcall_objects::Propagation;
 use std::time::Duration;
 
-use rollcall_objects::{Action, Failure, Request};
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{Action, PropagationPolicy, Request};
 use rollcall_world::Fault;
 
 use crate::harness::rules::*;
@@ -49,7 +49,8 @@ fn a_quota_refusal_of_the_retry_does_not_hide_that_the_pod_exists() {
 fn a_busy_server_is_left_alone_for_as_long_as_it_asks() {
     let mut cluster = Cluster::with_nodes(1);
     let retry_after = Some(Duration::from_secs(7));
-    let mut busy = Some(Failure { retry_after, ..Failure::refused(429, "TooManyRequests", "") });
+    let mut busy =
+        Some(StatusError { retry_after, ..StatusError::new(429, "TooManyRequests", "") });
     cluster.world.set_faults(move |it| busy.take_if(|_| creates_a_pod(it)).map(Fault::Refuse));
     cluster.create(replica_set("web"));
     cluster.run_for(10);
@@ -86,7 +87,7 @@ fn a_workload_that_is_orphaned_and_made_again_keeps_its_pods_while_a_watch_stall
         let mut cluster = Cluster::running(workload(owner, "web"));
         cluster.world.set_stalled(kind, true);
         cluster.at_once(|cluster| {
-            cluster.delete(owner, "web", Propagation::Orphan);
+            cluster.delete(owner, "web", PropagationPolicy::Orphan);
             for name in cluster.names(kind) {
                 cluster.patch(kind, &name, json!({"metadata": {"ownerReferences": null}}));
             }
@@ -157,7 +158,7 @@ fn a_new_process_writes_nothing_to_a_settled_cluster() {
 #[test]
 fn a_proxys_404_does_not_bury_an_object() {
     let mut cluster = Cluster::with_nodes(1);
-    let mut stray = Some(Fault::Refuse(Failure::refused(404, "", "HTTP 404")));
+    let mut stray = Some(Fault::Refuse(StatusError::new(404, "", "HTTP 404")));
     cluster.world.set_faults(move |request| stray.take_if(|_| request.kind == Kind::REPLICA_SET));
     cluster.create(replica_set("web"));
     cluster.scale("web", 3);

@@ -2,13 +2,15 @@
 
 use std::cell::RefCell;
 use std::collections::HashSet;
-use std::fmt::{self, Display};
+use std::fmt;
+use std::fmt::Display;
 use std::ops::RangeInclusive;
 
+use rollcall_objects::status::StatusCause;
 use rollcall_objects::{Quantity, names};
 use serde_json::Value;
 
-use crate::{Cause, Fields};
+use crate::Fields;
 
 /// A body full of faults must not cost more to describe than to send.
 const MOST_CAUSES: usize = 100;
@@ -17,7 +19,7 @@ const MOST_CAUSES: usize = 100;
 pub(super) struct At<'a> {
     pub(super) value: &'a Value,
     parent: Option<(&'a At<'a>, Step<'a>)>,
-    causes: &'a RefCell<Vec<Cause>>,
+    causes: &'a RefCell<Vec<StatusCause>>,
 }
 
 #[derive(Clone, Copy)]
@@ -28,7 +30,7 @@ enum Step<'a> {
 }
 
 impl<'a> At<'a> {
-    pub(super) fn root(value: &'a Value, causes: &'a RefCell<Vec<Cause>>) -> Self {
+    pub(super) fn root(value: &'a Value, causes: &'a RefCell<Vec<StatusCause>>) -> Self {
         Self { value, parent: None, causes }
     }
 
@@ -191,7 +193,11 @@ impl<'a> At<'a> {
     fn report(&self, reason: &'static str, message: impl Display) {
         let mut causes = self.causes.borrow_mut();
         if causes.len() < MOST_CAUSES {
-            causes.push(Cause { reason, message: message.to_string(), field: self.to_string() });
+            causes.push(StatusCause {
+                reason: reason.into(),
+                message: message.to_string(),
+                field: self.to_string(),
+            });
         }
     }
 }

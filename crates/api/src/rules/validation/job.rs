@@ -1,6 +1,7 @@
 //! Jobs and CronJobs.
 
-use rollcall_objects::{Indexes, InvalidSchedule, Labels, Schedule, Selector};
+use rollcall_objects::batch::{CompletionIndexes, InvalidSchedule, Schedule};
+use rollcall_objects::{LabelSelector, Labels};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -14,7 +15,7 @@ pub(super) fn check(root: &At<'_>, old: Option<&Value>) {
     let metadata = template.get("metadata");
     let labels = metadata.get("labels");
     let own = Labels::deserialize(labels.value).unwrap_or_default();
-    let selects = Selector::deserialize(selector.value).is_ok_and(|it| it.matches(&own));
+    let selects = LabelSelector::deserialize(selector.value).is_ok_and(|it| it.matches(&own));
     labels.invalid_if(!selects, "`selector` does not match template `labels`");
     let is_generated = selector.value["matchLabels"]
         .entries()
@@ -119,7 +120,8 @@ fn policies(spec: &At<'_>) {
     for rule in spec.get("successPolicy").get("rules").items() {
         let indexes = rule.get("succeededIndexes");
         indexes.invalid_if(
-            indexes.is_set() && Indexes::deserialize(indexes.value).is_ok_and(|it| it.count() == 0),
+            indexes.is_set()
+                && CompletionIndexes::deserialize(indexes.value).is_ok_and(|it| it.count() == 0),
             "must list indexes, as in 1,3-5",
         );
     }

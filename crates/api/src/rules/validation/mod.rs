@@ -15,11 +15,12 @@ use std::cell::RefCell;
 
 use rollcall_objects::Kind;
 use rollcall_objects::schema::Message;
+use rollcall_objects::status::StatusError;
 use serde_json::Value;
 
 use self::at::At;
+use crate::Fields;
 use crate::form::Form;
-use crate::{Fields, Refusal};
 
 /// Validates a new object, or the update of an `old` one.
 pub(crate) fn check(
@@ -27,7 +28,7 @@ pub(crate) fn check(
     form: &Form,
     object: &Value,
     old: Option<&Value>,
-) -> Result<(), Refusal> {
+) -> Result<(), StatusError> {
     collect(kind, object, |root| {
         metadata::check(kind, &root.get("metadata"), old.map(|it| &it["metadata"]));
         if let Some(custom) = form.custom() {
@@ -63,14 +64,14 @@ pub(crate) fn check_metadata(
     kind: Kind,
     object: &Value,
     old: Option<&Value>,
-) -> Result<(), Refusal> {
+) -> Result<(), StatusError> {
     collect(kind, object, |root| {
         metadata::check(kind, &root.get("metadata"), old.map(|it| &it["metadata"]))
     })
 }
 
 /// The numbers in a workload's status are counts.
-pub(crate) fn check_counts(kind: Kind, object: &Value) -> Result<(), Refusal> {
+pub(crate) fn check_counts(kind: Kind, object: &Value) -> Result<(), StatusError> {
     collect(kind, object, |root| {
         let status = root.get("status");
         let numbers = status.value.entries().filter(|(_, value)| value.is_number());
@@ -78,14 +79,14 @@ pub(crate) fn check_counts(kind: Kind, object: &Value) -> Result<(), Refusal> {
     })
 }
 
-fn collect(kind: Kind, object: &Value, check: impl FnOnce(&At<'_>)) -> Result<(), Refusal> {
+fn collect(kind: Kind, object: &Value, check: impl FnOnce(&At<'_>)) -> Result<(), StatusError> {
     let causes = RefCell::default();
     check(&At::root(object, &causes));
     let causes = causes.into_inner();
     if causes.is_empty() {
         Ok(())
     } else {
-        Err(Refusal::invalid(kind, object["metadata"]["name"].text(), causes))
+        Err(StatusError::invalid(kind, object["metadata"]["name"].text(), causes))
     }
 }
 

@@ -1,6 +1,6 @@
 //! The specs of the kinds that keep pods running.
 
-use rollcall_objects::{Kind, Labels, Selector};
+use rollcall_objects::{Kind, LabelSelector, Labels};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -32,16 +32,16 @@ fn selector_and_template(kind: Kind, spec: &At<'_>) {
     // Both conform to the schema, so both decode.
     let selector = if kind == Kind::REPLICATION_CONTROLLER {
         at.require();
-        Labels::deserialize(at.value).map(Selector::from).ok()
+        Labels::deserialize(at.value).map(LabelSelector::from).ok()
     } else {
         metadata::selector(&at);
         if kind != Kind::DAEMON_SET {
             at.require();
         }
-        let selector = Selector::deserialize(at.value).ok();
+        let selector = LabelSelector::deserialize(at.value).ok();
         let name = kind.name().to_lowercase();
         at.invalid_if(
-            selector.as_ref().is_some_and(Selector::is_empty),
+            selector.as_ref().is_some_and(LabelSelector::is_empty),
             format_args!("empty selector is invalid for {name}"),
         );
         selector

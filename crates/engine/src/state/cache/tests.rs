@@ -1,4 +1,4 @@
-use rollcall_objects::Node;
+use rollcall_objects::node::Node;
 use serde_json::json;
 
 use super::*;
@@ -14,7 +14,7 @@ fn node(name: &str, version: u64, size: &str) -> String {
 #[derive(Default)]
 struct Probe {
     cache: Cache<Node>,
-    pool: Pool,
+    pool: Interner,
 }
 
 impl Probe {
@@ -38,7 +38,7 @@ impl Probe {
         for node in nodes {
             self.update(Update::Listed(node.into()));
         }
-        self.update(Update::ListEnded(Version(version)));
+        self.update(Update::ListEnded(ResourceVersion(version)));
     }
 
     fn held(&self, name: &str) -> Option<u64> {
@@ -113,7 +113,7 @@ fn a_relist_keeps_only_what_it_holds_and_replies_ahead_of_it() {
     probe.learn(Fact::Gone(&Key::global("deleted"), &"deleted".into()));
     probe.update(Update::Listed((&node("stays", 1, "")).into()));
     probe.update(Update::Listed((&node("deleted", 3, "")).into()));
-    probe.update(Update::ListEnded(Version(10)));
+    probe.update(Update::ListEnded(ResourceVersion(10)));
     let held = ["stays", "vanished", "deleted", "behind", "ahead"].map(|name| probe.held(name));
     assert_eq!(held, [Some(12), None, None, None, Some(11)]);
 }
@@ -133,7 +133,7 @@ fn so_does_a_reply_that_comes_while_that_list_is_on_its_way() {
     probe.update(Update::ListBegan);
     probe.learn(Fact::Reply((&node("a", 41, "small")).into()));
     probe.update(Update::Listed((&node("a", 40, "small")).into()));
-    probe.update(Update::ListEnded(Version(40)));
+    probe.update(Update::ListEnded(ResourceVersion(40)));
     assert_eq!(probe.held("a"), Some(41));
 }
 
@@ -143,7 +143,7 @@ fn an_object_that_a_restore_took_away_does_not_hide_the_next_of_its_name() {
     probe.list(100, &[node("a", 90, "big")]);
     probe.update(Update::ListBegan);
     probe.learn(Fact::Gone(&Key::global("a"), &"a".into()));
-    probe.update(Update::ListEnded(Version(40)));
+    probe.update(Update::ListEnded(ResourceVersion(40)));
     let next = node("a", 41, "big").replace(r#""uid":"a""#, r#""uid":"next""#);
     probe.update(Update::Changed((&next).into()));
     assert_eq!(probe.held("a"), Some(41));

@@ -1,5 +1,6 @@
 use fastrand::Rng;
-use rollcall_objects::{Labels, Meta, Phase, Taint, TaintEffect};
+use rollcall_objects::pod::{PodPhase, Taint, TaintEffect};
+use rollcall_objects::{Labels, ObjectMeta};
 
 use super::*;
 
@@ -26,8 +27,10 @@ fn random_node(rng: &mut Rng) -> Option<Node> {
     let effect = [TaintEffect::NoSchedule, TaintEffect::NoExecute].get(rng.usize(..6));
     let taints =
         effect.map(|effect| Taint { key: "busy".into(), value: "".into(), effect: *effect });
-    let node =
-        Node { meta: Meta { labels, ..Meta::default() }, taints: taints.into_iter().collect() };
+    let node = Node {
+        meta: ObjectMeta { labels, ..ObjectMeta::default() },
+        taints: taints.into_iter().collect(),
+    };
     (rng.u8(..6) > 0).then_some(node)
 }
 
@@ -36,16 +39,16 @@ fn random_pod(rng: &mut Rng, name: usize, now: Time) -> Arc<Pod> {
     let labels = labels(&[("app", app), (HASH_LABEL, if rng.bool() { "new" } else { "old" })]);
     let (uid, is_ready) = (Text::from(name.to_string()), rng.bool());
     Arc::new(Pod {
-        meta: Meta {
+        meta: ObjectMeta {
             key: Key::global(&uid),
             uid,
             labels,
             deleting: rng.u8(..5) == 0,
-            ..Meta::default()
+            ..ObjectMeta::default()
         },
         node: rng.choice(NODE_NAMES).map(Text::from),
         is_bound: rng.bool(),
-        phase: if rng.u8(..5) == 0 { Phase::Failed } else { Phase::Running },
+        phase: if rng.u8(..5) == 0 { PodPhase::Failed } else { PodPhase::Running },
         is_ready,
         ready_since: is_ready.then_some(now),
         ..Pod::default()

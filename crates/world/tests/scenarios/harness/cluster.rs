@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use rollcall_api::{Options, Part, Patch, Writer};
 use rollcall_engine::Permission;
-use rollcall_objects::{Action, DeleteOptions, Failure, Key, Kind, Propagation, Request, Time};
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{Action, DeleteOptions, Key, Kind, PropagationPolicy, Request, Time};
 use rollcall_support::{Surroundings, annotations, simulated_node};
 use rollcall_workloads::Settings;
 use rollcall_world::{Blueprint, Exchange, Fault, World};
@@ -86,7 +87,7 @@ impl Cluster {
         self.act(kind, name, Action::PatchStatus(json!({"status": status}).to_string()));
     }
 
-    pub(crate) fn delete(&mut self, kind: Kind, name: &str, propagation: Propagation) {
+    pub(crate) fn delete(&mut self, kind: Kind, name: &str, propagation: PropagationPolicy) {
         let options = DeleteOptions { propagation_policy: Some(propagation), ..Default::default() };
         self.act(kind, name, Action::Delete(options));
     }
@@ -165,7 +166,7 @@ impl Cluster {
 
     /// From now on the server refuses these requests of the controllers, and no others.
     pub(crate) fn refuse(&mut self, code: u16, chosen: impl Fn(&Request) -> bool + Send + 'static) {
-        let refusal = Fault::Refuse(Failure::refused(code, "", "denied by a webhook"));
+        let refusal = Fault::Refuse(StatusError::new(code, "", "denied by a webhook"));
         self.world.set_faults(move |request| chosen(request).then(|| refusal.clone()));
     }
 

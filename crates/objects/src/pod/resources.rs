@@ -1,0 +1,151 @@
+//! What a pod takes of its node and of its namespace's quotas.
+
+use serde::Deserialize;
+
+use crate::{Labels, Quantity, ResourceList, Text};
+
+/// The resources that a quota can limit for pods, by request or by limit.
+pub const COMPUTE_RESOURCES: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
+
+/// The part of a pod's spec that takes room.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(from = "Spec")]
+pub struct PodResources {
+    /// The most that its containers request at any one time.
+    pub requests: ResourceList,
+    /// Likewise for their limits.
+    pub limits: ResourceList,
+    /// The ports of the node that it holds.
+    pub host_ports: Vec<HostPort>,
+    /// The quota scopes that it is in, such as `BestEffort`.
+    pub scopes: Labels,
+}
+
+/// A port of a node.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default)]
+pub struct HostPort {
+    #[serde(rename = "hostPort")]
+    number: u16,
+    protocol: Text,
+    #[serde(rename = "hostIP")]
+    address: Text,
+}
+
+impl HostPort {
+    /// Whether one node cannot give both.
+    pub fn collides_with(&self, other: &Self) -> bool {
+        let is_any = |port: &Self| matches!(&*port.address, "" | "0.0.0.0");
+        (self.number, &self.protocol) == (other.number, &other.protocol)
+            && (self.address == other.address || is_any(self) || is_any(other))
+    }
+}
+
+impl PodResources {
+    /// What the pod counts for under one name of a quota, if that name is about pods.
+    pub fn usage(&self, name: &str) -> Option<Quantity> {
+        let of = |amounts: &ResourceList, name| amounts.get(name).copied().unwrap_or_default();
+        match name.split_once('.') {
+            _ if matches!(name, "pods" | "count/pods") => Some(Quantity::whole(1)),
+            Some(("requests", resource)) if resource != "storage" => {
+                Some(of(&self.requests, resource))
+            }
+            Some(("limits", resource)) => Some(of(&self.limits, resource)),
+            _ => COMPUTE_RESOURCES.contains(&name).then(|| of(&self.requests, name)),
+        }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Spec {
+    containers: Vec<Container>,
+    init_containers: Vec<Container>,
+    overhead: ResourceList,
+    active_deadline_seconds: Option<i64>,
+    priority_class_name: Option<Text>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Container {
+    resources: ResourceRequirements,
+    ports: Vec<HostPort>,
+    restart_policy: Option<Text>,
+}
+
+/// What a container, a pod or a claim asks for.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default)]
+pub struct ResourceRequirements {
+    /// The least that it needs.
+    pub requests: ResourceList,
+    /// The most that it may use.
+    pub limits: ResourceList,
+}
+
+impl From<Spec> for PodResources {
+    fn from(spec: Spec) -> Self {
+        let (requests, limits) = (spec.peak(|it| &it.requests), spec.peak(|it| &it.limits));
+        let asks = ["cpu", "memory"]
+            .iter()
+            .any(|it| requests.contains_key(*it) || limits.contains_key(*it));
+        let ends = spec.active_deadline_seconds.is_some();
+        let scopes = [
+            (if asks { "NotBestEffort" } else { "BestEffort" }, ""),
+            (if ends { "Terminating" } else { "NotTerminating" }, ""),
+        ];
+        let class = spec.priority_class_name.as_deref().map(|name| ("PriorityClass", name));
+        let sidecars = spec.init_containers.iter().filter(|it| it.restart_policy.is_some());
+        let ports = spec.containers.iter().chain(sidecars).flat_map(|it| &it.ports);
+        let host_ports = ports.filter(|port| port.number > 0).cloned().collect();
+        Self { requests, limits, host_ports, scopes: scopes.into_iter().chain(class).collect() }
+    }
+}
+
+impl Spec {
+    /// Init containers run one at a time, each beside the sidecars that came before it.
+    fn peak(&self, side: fn(&ResourceRequirements) -> &ResourceList) -> ResourceList {
+        let (mut running, mut peak) = (ResourceList::new(), ResourceList::new());
+        for init in &self.init_containers {
+            let mut moment = running.clone();
+            combine(&mut moment, side(&init.resources), std::ops::Add::add);
+            combine(&mut peak, &moment, Ord::max);
+            if init.restart_policy.is_some() {
+                running = moment;
+            }
+        }
+        for container in &self.containers {
+            combine(&mut running, side(&container.resources), std::ops::Add::add);
+        }
+        combine(&mut running, &peak, Ord::max);
+        combine(&mut running, &self.overhead, std::ops::Add::add);
+        running
+    }
+}
+
+fn combine(total: &mut ResourceList, more: &ResourceList, how: fn(Quantity, Quantity) -> Quantity) {
+    for (name, amount) in more {
+        total.entry(name.clone()).and_modify(|it| *it = how(*it, *amount)).or_insert(*amount);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_peak_counts_sidecars_beside_later_containers() {
+        let cpu = |amount: &str, policy: Option<&str>| json!({"resources": {"requests": {"cpu": amount}}, "restartPolicy": policy});
+        for (init, expected) in [("1", "2500m"), ("3", "3500m")] {
+            let spec = json!({
+                "initContainers": [cpu("500m", Some("Always")), cpu(init, None)],
+                "containers": [cpu("1", None), cpu("1", None)],
+            });
+            let footprint = PodResources::deserialize(spec).unwrap();
+            assert_eq!(footprint.usage("requests.cpu").unwrap().to_string(), expected);
+        }
+    }
+}

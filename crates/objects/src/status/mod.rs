@@ -1,0 +1,228 @@
+//! Why a request failed: the API's `Status`, for clients and for the in-memory server.
+
+mod admission;
+
+use std::fmt::Display;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+pub use self::admission::{AdmissionError, ExceededQuota, QuotaCharge};
+use crate::{Kind, Text};
+
+/// A request that was refused, or whose answer never came. It deserializes from a `Status`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, thiserror::Error)]
+#[serde(from = "Status")]
+#[error("{message}")]
+pub struct StatusError {
+    /// The HTTP status, if there was an answer.
+    pub code: Option<u16>,
+    /// The server's word for it, such as `AlreadyExists`.
+    pub reason: Text,
+    /// The explanation, for people.
+    pub message: String,
+    /// What is wrong with each field.
+    pub causes: Vec<StatusCause>,
+    /// How long the server asked to be left alone.
+    pub retry_after: Option<Duration>,
+    /// The object that it is about.
+    pub details: Option<Box<StatusDetails>>,
+}
+
+/// One thing that is wrong with a request.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct StatusCause {
+    /// Its type, such as `FieldValueInvalid`.
+    pub reason: Text,
+    /// The explanation.
+    pub message: String,
+    /// The field, such as `spec.replicas`.
+    pub field: String,
+}
+
+/// The object that a [`StatusError`] is about.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct StatusDetails {
+    /// The kind for an invalid object, and otherwise the resource.
+    kind: &'static str,
+    group: &'static str,
+    name: String,
+}
+
+#[derive(Deserialize)]
+struct Status {
+    code: u16,
+    #[serde(default)]
+    reason: Text,
+    #[serde(default)]
+    message: String,
+    #[serde(default)]
+    details: Causes,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Causes {
+    causes: Vec<StatusCause>,
+}
+
+impl From<Status> for StatusError {
+    fn from(Status { code, reason, message, details }: Status) -> Self {
+        Self { causes: details.causes, ..Self::new(code, &reason, message) }
+    }
+}
+
+/// The constructors have the real server's codes, reasons and words.
+impl StatusError {
+    /// An answer from the server.
+    pub fn new(code: u16, reason: &str, message: impl Display) -> Self {
+        Self { code: Some(code), reason: reason.into(), ..Self::unanswered(message) }
+    }
+
+    /// A timeout or a broken connection, or an error of which only the message is known.
+    pub fn unanswered(message: impl Display) -> Self {
+        Self { message: message.to_string(), ..Self::default() }
+    }
+
+    /// A request that makes no sense.
+    pub fn bad_request(cause: impl Display) -> Self {
+        Self::new(400, "BadRequest", cause)
+    }
+
+    /// Something that a real cluster does, and the sandbox does not.
+    pub fn unsupported(what: impl Display) -> Self {
+        Self::new(405, "MethodNotAllowed", format!("rollcall's sandbox does not support {what}"))
+    }
+
+    /// A fault of the server's own.
+    pub fn internal(cause: impl Display) -> Self {
+        Self::new(500, "InternalError", cause)
+    }
+
+    /// An object that is not there.
+    pub fn not_found(kind: Kind, name: &str) -> Self {
+        Self::about(404, "NotFound", kind, name, |named| format!("{named} not found"))
+    }
+
+    /// A write that admission refuses.
+    pub fn forbidden(kind: Kind, name: &str, cause: impl Display) -> Self {
+        Self::about(403, "Forbidden", kind, name, |named| format!("{named} is forbidden: {cause}"))
+    }
+
+    /// A name that is taken.
+    pub fn already_exists(kind: Kind, name: &str) -> Self {
+        Self::about(409, "AlreadyExists", kind, name, |named| format!("{named} already exists"))
+    }
+
+    /// An object that is not as the request assumed.
+    pub fn conflict(kind: Kind, name: &str, cause: impl Display) -> Self {
+        Self::about(409, "Conflict", kind, name, |named| {
+            format!("Operation cannot be fulfilled on {named}: {cause}")
+        })
+    }
+
+    /// An object that fails validation.
+    pub fn invalid(kind: Kind, name: &str, causes: Vec<StatusCause>) -> Self {
+        let all: Vec<_> = causes.iter().map(|it| format!("{}: {}", it.field, it.message)).collect();
+        let list = if all.len() == 1 { all.concat() } else { format!("[{}]", all.join(", ")) };
+        let (group, dot) = (kind.group(), if kind.group().is_empty() { "" } else { "." });
+        let message = format!("{kind}{dot}{group} {name:?} is invalid: {list}");
+        let details = Some(Box::new(StatusDetails { kind: kind.name(), group, name: name.into() }));
+        Self { details, causes, ..Self::new(422, "Invalid", message) }
+    }
+
+    /// Adds a cause.
+    pub fn because(mut self, reason: &str, field: &str, message: impl Display) -> Self {
+        let (reason, message, field) = (reason.into(), message.to_string(), field.to_owned());
+        self.causes.push(StatusCause { reason, message, field });
+        self
+    }
+
+    /// The HTTP status with which a server reports it.
+    pub fn http_code(&self) -> u16 {
+        self.code.unwrap_or(500)
+    }
+
+    /// The `Status` object that tells a client.
+    pub fn status(&self) -> Value {
+        let mut status = json!({
+            "apiVersion": "v1", "kind": "Status", "metadata": {}, "status": "Failure",
+            "code": self.http_code(), "reason": self.reason, "message": self.message,
+        });
+        if let Some(details) = &self.details {
+            status["details"] = json!(details);
+        }
+        if !self.causes.is_empty() {
+            status["details"]["causes"] = json!(self.causes);
+        }
+        status
+    }
+
+    fn about(
+        code: u16,
+        reason: &str,
+        kind: Kind,
+        name: &str,
+        say: impl Fn(&str) -> String,
+    ) -> Self {
+        let message = say(&format!("{} {name:?}", kind.qualified_plural()));
+        let details = StatusDetails { kind: kind.plural(), group: kind.group(), name: name.into() };
+        Self { details: Some(Box::new(details)), ..Self::new(code, reason, message) }
+    }
+}
+
+impl StatusError {
+    const NOT_SENT: &str = "NotSent";
+
+    /// Marks one that came before any of the request had left, such as a refused connection.
+    pub fn not_sent(self) -> Self {
+        Self { reason: Self::NOT_SENT.into(), ..self }
+    }
+
+    /// Whether the server never saw the request.
+    pub fn was_not_sent(&self) -> bool {
+        self.code.is_none() && self.reason == Self::NOT_SENT
+    }
+
+    /// Whether a write may have been applied all the same, or may yet be.
+    pub fn leaves_doubt(&self) -> bool {
+        !self.was_not_sent() && self.code.is_none_or(|code| code >= 500 || code == 408)
+    }
+
+    /// Whether the server may still be working on it, so that no read can tell how it ends.
+    pub fn may_land_late(&self) -> bool {
+        self.leaves_doubt() && self.code != Some(500)
+    }
+
+    /// Whether the server is too busy, and has no objection to the request itself.
+    pub fn is_throttling(&self) -> bool {
+        self.code == Some(429)
+    }
+
+    /// Whether the object is not there. A proxy's or a webhook's 404 does not say so.
+    pub fn is_not_found(&self) -> bool {
+        self.code == Some(404) && self.reason == "NotFound"
+    }
+
+    /// Whether the name is taken, or the object is not as the request assumed.
+    pub fn is_conflict(&self) -> bool {
+        self.code == Some(409)
+    }
+
+    /// Whether nothing can be created because the namespace is being deleted.
+    pub fn is_namespace_terminating(&self) -> bool {
+        self.has_cause("NamespaceTerminating")
+    }
+
+    /// Whether one of its causes has this reason.
+    pub fn has_cause(&self, reason: &str) -> bool {
+        self.causes.iter().any(|cause| cause.reason == reason)
+    }
+
+    /// Which admission plugin refused, and why, if one did.
+    pub fn admission(&self) -> Option<AdmissionError> {
+        AdmissionError::read(&self.message)
+    }
+}
