@@ -163,7 +163,7 @@ impl Cluster {
     fn list(&mut self) -> usize {
         let mut peak = 0;
         for kind in self.engine.kinds() {
-            let items = self.api.all(kind).map(|it| Update::Listed(Encoded::Json(&it.json)));
+            let items = self.api.all(kind).map(|it| Update::Listed(Encoded::json(&it.json)));
             let end = Update::ListEnded(self.api.version());
             for update in [Update::ListBegan].into_iter().chain(items).chain([end]) {
                 self.engine.handle_update(kind, update, self.now);
@@ -181,7 +181,7 @@ impl Cluster {
             self.events += changes.len();
             let next = self.timed(|engine| {
                 for change in &changes {
-                    let object = Encoded::Json(&change.object.json);
+                    let object = Encoded::json(&change.object.json);
                     let update = if change.is_deletion {
                         Update::Deleted(object)
                     } else {

@@ -1,11 +1,12 @@
 //! Reads what `-f` names: files, folders, and `-` for standard input.
 
-use std::fs::{self, File};
+use std::fs;
+use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use rollcall_world::Manifest;
+use rollcall_objects::manifest::Manifest;
 
 const MOST_BYTES: u64 = 1 << 30;
 const EXTENSIONS: [&str; 3] = ["json", "yaml", "yml"];

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
 use rollcall_client::{Scope, Server, wall_clock};
-use rollcall_forecast::{NODE_NEWS, Snapshot};
+use rollcall_forecast::{SCALE_UP_EVENTS, Snapshot};
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Kind, Text};
 
@@ -68,7 +68,7 @@ impl<'a> Survey<'a> {
     /// Reads whether an autoscaler has promised a node.
     pub(crate) async fn read_node_news(&mut self) -> Result<()> {
         for namespace in self.namespaces {
-            for reason in NODE_NEWS {
+            for reason in SCALE_UP_EVENTS {
                 self.list_where(Kind::EVENT, namespace, &format!("reason={reason}")).await?;
             }
         }

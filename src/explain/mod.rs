@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use rollcall_client::Server;
-use rollcall_forecast::{Explanation, Name, Options, State};
+use rollcall_forecast::{Explanation, ObjectRef, Options, State};
 use rollcall_objects::{Key, Kind, Text};
 use rollcall_workloads::WorkloadController;
 use serde::Serialize;
@@ -128,7 +128,7 @@ impl Question {
                 self.place()
             );
         }
-        let is_asked = |name: &&Name| {
+        let is_asked = |name: &&ObjectRef| {
             self.kind.is_none_or(|it| it == name.kind)
                 && self.name.as_ref().is_none_or(|it| *it == name.key.name)
         };

@@ -41,7 +41,7 @@ pub(super) async fn run(mut engine: Engine, server: &Server) -> Result<ExitCode>
         engine.handle_update(kind, Update::ListBegan, now);
         let listed = server.list(kind, Scope::default(), |item| {
             engine.handle_update(kind, Update::Listed(item.into()), now);
-            let Identity { key, .. } = Encoded::Json(item)
+            let Identity { key, .. } = Encoded::json(item)
                 .identity()
                 .map_err(|cause| StatusError::unanswered(cause.to_string()))?;
             copy.objects.insert((kind, key), item.to_owned());

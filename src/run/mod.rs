@@ -6,16 +6,19 @@ mod health;
 mod support;
 mod time_zone;
 
+use std::cell::RefCell;
 use std::net::SocketAddr;
 use std::pin::pin;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::value_parser;
 use rollcall_client::{Election, Legacy, Mandate, RateLimit, Server, drive};
 use rollcall_engine::Engine;
+use rollcall_objects::Kind;
 use rollcall_server::LoopbackListeners;
-use rollcall_support::{SupportController, exchange_routes};
+use rollcall_support::{SupportController, change_kinds, exchange_routes};
 use rollcall_workloads::Settings;
 use tokio::net::TcpListener;
 use tracing::Level;
@@ -23,7 +26,8 @@ use tracing::Level;
 use self::election::ElectionArgs;
 use crate::access::Access;
 use crate::controllers::Selection;
-use crate::process::{self, LogFormat, StopSignals};
+use crate::process;
+use crate::process::{LogFormat, StopSignals};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -113,9 +117,11 @@ fn start(args: &Args) -> Result<ExitCode> {
             ensure!(selection.support.is_empty(), "--dry-run covers only the workload controllers");
             return dry_run::run(engine, &server).await;
         }
-        let surroundings = support::surroundings(&server, args.broken_images.clone());
-        let fixed = selection.support.iter().filter(|it| !it.reads_every_kind());
-        fixed.for_each(|controller| controller.add_to(&mut engine, &surroundings));
+        let reads_every_kind = selection.support.iter().any(|it| it.reads_every_kind());
+        let kinds = if reads_every_kind { server.discover_kinds(&[]).await? } else { [].into() };
+        let surroundings =
+            support::surroundings(&server, kinds.clone(), args.broken_images.clone());
+        selection.support.iter().for_each(|it| it.add_to(&mut engine, &surroundings));
         server.check_permissions(engine.permissions()).await?;
         warn_of_optional_permissions(&engine, &server).await;
         if let Some(election) = &election {
@@ -124,7 +130,7 @@ fn start(args: &Args) -> Result<ExitCode> {
         let listener = health::listen(args.metrics_bind_address).await?;
         support::register_nodes(&server, args.simulate_nodes.unwrap_or(0)).await?;
         tracing::info!("running {} on {}", selection.names(), server.url());
-        serve(engine, &server, election.as_ref(), listener, &selection, args).await?;
+        serve(engine, &server, election.as_ref(), listener, kinds, args).await?;
         Ok(ExitCode::SUCCESS)
     })
 }
@@ -161,7 +167,7 @@ async fn serve(
     server: &Server,
     election: Option<&Election>,
     listener: TcpListener,
-    selection: &Selection,
+    mut kinds: Arc<[Kind]>,
     args: &Args,
 ) -> Result<()> {
     let mut signals = StopSignals::listen()?;
@@ -169,13 +175,14 @@ async fn serve(
         if election.is_some() { Mandate::by_election() } else { Mandate::unconditional() };
     let limit = RateLimit { per_second: args.kube_api_qps, burst: args.kube_api_burst };
     let mut listeners = LoopbackListeners::default();
+    let (follows_kinds, discovered) = (!kinds.is_empty(), RefCell::new(kinds.clone()));
     let mut controllers = pin!(drive(engine, server, limit, &mandate, |engine| {
         exchange_routes(engine, &mut listeners);
+        let latest = discovered.borrow();
+        if !Arc::ptr_eq(&latest, &kinds) {
+            change_kinds(engine, &std::mem::replace(&mut kinds, latest.clone()), &latest);
+        }
     }));
-    let of_every_kind: Vec<_> =
-        selection.support.iter().copied().filter(|it| it.reads_every_kind()).collect();
-    let has_collectors = !of_every_kind.is_empty();
-    let mut collectors = pin!(support::follow_kinds(&of_every_kind, server, limit, &mandate));
     let campaign = async {
         let Some(election) = election else { return std::future::pending().await };
         election.campaign(server, &mandate).await
@@ -186,20 +193,16 @@ async fn serve(
         cause = campaign => bail!("lost the lease: {cause}; start rollcall again, and it stands by"),
         _ = signals.next() => tracing::info!("stopping on a signal"),
         _ = &mut controllers => return Ok(()),
-        result = &mut collectors, if has_collectors => return result.map(drop),
+        never = support::discover_kinds(server, &discovered), if follows_kinds => match never {},
         never = health::serve(listener, server.clone(), mandate.clone(), lease_name) => match never {},
     }
 
     mandate.stop();
-    let collectors = async { if has_collectors { collectors.await } else { Ok(Legacy::Unknown) } };
-    let (legacy, of_collectors) = tokio::join!(controllers, collectors);
-    let marks = match (legacy, of_collectors?) {
+    let marks = match controllers.await {
+        Legacy::Marks(marks) => Some(marks),
+        Legacy::Unknown => None,
         // Keeping the lease gives those writes time to land before another copy acts.
-        (Legacy::WritesAdrift, _) | (_, Legacy::WritesAdrift) => {
-            bail!("some writes got no answer, so the lease is left to expire")
-        }
-        (Legacy::Marks(marks), _) => Some(marks),
-        (Legacy::Unknown, _) => None,
+        Legacy::WritesAdrift => bail!("some writes got no answer, so the lease is left to expire"),
     };
     let Some(election) = election else { return Ok(()) };
     election

@@ -1,23 +1,26 @@
 //! The supporting controllers on a real API server, which otherwise has no one to run them.
 
-use std::collections::BTreeSet;
+use std::cell::RefCell;
+use std::convert::Infallible;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use rollcall_client::{Legacy, Mandate, RateLimit, Server, drive, wall_clock};
-use rollcall_engine::Engine;
+use rollcall_client::{Server, wall_clock};
 use rollcall_objects::{Action, Key, Kind, Request};
-use rollcall_support::{SIMULATED_LABEL, SupportController, Surroundings, simulated_node};
+use rollcall_support::{SIMULATED_LABEL, Surroundings, simulated_node};
 use serde_json::{Value, json};
 
-use crate::process::random_seed;
+const DISCOVERY_INTERVAL: Duration = Duration::from_secs(1);
 
-const DISCOVERY_INTERVAL: Duration = Duration::from_secs(2);
-
-pub(super) fn surroundings(server: &Server, broken_images: Vec<String>) -> Surroundings {
+pub(super) fn surroundings(
+    server: &Server,
+    kinds: Arc<[Kind]>,
+    broken_images: Vec<String>,
+) -> Surroundings {
     let root_certificate = server.root_certificate().clone();
     Surroundings {
-        kinds: [].into(),
+        kinds,
         root_certificate,
         broken_images,
         watch_lag: Duration::from_millis(500),
@@ -25,36 +28,13 @@ pub(super) fn surroundings(server: &Server, broken_images: Vec<String>) -> Surro
     }
 }
 
-/// Runs the controllers that read every kind, afresh whenever a kind comes or goes.
-/// Ends if they cannot start, or once the mandate is stopped.
-pub(super) async fn follow_kinds(
-    controllers: &[SupportController],
-    server: &Server,
-    limit: RateLimit,
-    mandate: &Mandate,
-) -> Result<Legacy> {
-    let mut surroundings = surroundings(server, Vec::new());
-    let mut engine_for = |kinds: &BTreeSet<Kind>| {
-        surroundings.kinds = kinds.iter().copied().collect();
-        let mut engine = Engine::new(random_seed());
-        controllers.iter().for_each(|controller| controller.add_to(&mut engine, &surroundings));
-        engine
-    };
-    let mut kinds = server.discover_kinds(&BTreeSet::new()).await?;
-    server.check_permissions(engine_for(&kinds).permissions()).await?;
-    loop {
-        tokio::select! {
-            legacy = drive(engine_for(&kinds), server, limit, mandate, |_| {}) => return Ok(legacy),
-            other = other_kinds(server, &kinds) => kinds = other,
-        }
-    }
-}
-
-async fn other_kinds(server: &Server, known: &BTreeSet<Kind>) -> BTreeSet<Kind> {
+/// Keeps `kinds` up to date with the server's, for ever.
+pub(super) async fn discover_kinds(server: &Server, kinds: &RefCell<Arc<[Kind]>>) -> Infallible {
     loop {
         tokio::time::sleep(DISCOVERY_INTERVAL).await;
-        match server.discover_kinds(known).await {
-            Ok(kinds) if kinds != *known => return kinds,
+        let known = Arc::clone(&kinds.borrow());
+        match server.discover_kinds(&known).await {
+            Ok(found) if found != known => *kinds.borrow_mut() = found,
             Ok(_) => {}
             Err(error) => tracing::debug!("cannot look for new kinds: {error}"),
         }

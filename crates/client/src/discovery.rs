@@ -1,6 +1,7 @@
 //! Which kinds a server has, custom resources among them.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use futures_util::future::join_all;
 use http::Method;
@@ -40,7 +41,7 @@ struct Resource {
 impl Server {
     /// Every kind that can be watched and deleted, in its group's preferred version.
     /// A group that does not answer, such as a dead metrics server, keeps its `known` kinds.
-    pub async fn discover_kinds(&self, known: &BTreeSet<Kind>) -> Result<BTreeSet<Kind>, Error> {
+    pub async fn discover_kinds(&self, known: &[Kind]) -> Result<Arc<[Kind]>, Error> {
         let Groups { groups } = self.ask("/apis").await?;
         let mut lists = vec![self.ask::<Resources>("/api/v1").await?];
         let versions = groups.iter().map(|group| &group.preferred_version.group_version);
@@ -67,6 +68,6 @@ impl Server {
                 usable.map(|it| Kind::new(&group_version, &it.kind, &it.name, it.namespaced)),
             );
         }
-        Ok(kinds)
+        Ok(kinds.into_iter().collect())
     }
 }

@@ -1,5 +1,6 @@
 //! The loop between the engine and a server. The clock is read here, and nowhere below.
 
+use std::collections::BTreeMap;
 use std::time::{Duration, SystemTime};
 
 use futures_util::StreamExt;
@@ -23,7 +24,6 @@ const CATCH_UP_TIMEOUT: Duration = Duration::from_secs(2);
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(5);
 
 struct Outlet {
-    lane: Lane,
     server: Server,
     limiter: Limiter,
     in_flight: usize,
@@ -42,7 +42,8 @@ pub enum Legacy {
 
 /// Runs the engine's controllers against the server, for as long as the mandate allows.
 ///
-/// It outlasts any outage of the server. `visit` gets the engine after each round of decisions.
+/// It outlasts any outage of the server. `visit` gets the engine after each round of decisions,
+/// and at least once a second.
 /// After [`Mandate::stop`] it ends, once its requests are answered or 5 s have passed.
 pub async fn drive(
     mut engine: Engine,
@@ -103,13 +104,12 @@ async fn lead(
     mandate: &Mandate,
     mut visit: impl FnMut(&mut Engine),
 ) -> Legacy {
-    let outlet = |lane| Outlet {
-        lane,
+    let new_outlet = || Outlet {
         server: server.with_own_connections(),
         limiter: Limiter::new(limit, Instant::now()),
         in_flight: 0,
     };
-    let mut outlets: Vec<_> = engine.lanes().into_iter().map(outlet).collect();
+    let mut outlets = BTreeMap::new();
     let (mut replies, mut state, mut ticks) =
         (FuturesUnordered::new(), mandate.subscribe(), interval(TICK));
     let mut last_turn = Instant::now();
@@ -123,12 +123,16 @@ async fn lead(
             engine.advance(now);
         }
         visit(engine);
-        for (index, outlet) in outlets.iter_mut().enumerate() {
+        informers.follow_kinds(engine);
+        let lanes = engine.lanes();
+        outlets.retain(|lane, outlet: &mut Outlet| outlet.in_flight > 0 || lanes.contains(lane));
+        for lane in lanes {
+            let outlet = outlets.entry(lane).or_insert_with(new_outlet);
             while outlet.in_flight < MOST_IN_FLIGHT_PER_LANE
                 && outlet.limiter.blocked_until(instant).is_none()
                 && !is_in_doubt
                 && mandate.is_in_force()
-                && let Some((ticket, request)) = engine.poll_request(outlet.lane, now)
+                && let Some((ticket, request)) = engine.poll_request(lane, now)
             {
                 let Request { kind, key, action } = &request;
                 tracing::debug!(
@@ -140,16 +144,17 @@ async fn lead(
                 outlet.in_flight += 1;
                 let server = outlet.server.clone();
                 replies.push(async move {
-                    (index, ticket, mandate.guard(server.execute(request)).await)
+                    (lane, ticket, mandate.guard(server.execute(request)).await)
                 });
             }
         }
         let deadline = engine.next_deadline().filter(|_| !is_in_doubt);
         let until_deadline = deadline.map_or(TICK, |deadline| deadline.since(now).min(TICK));
-        let unblockings = outlets.iter().filter_map(|outlet| outlet.limiter.blocked_until(instant));
+        let unblockings =
+            outlets.values().filter_map(|outlet| outlet.limiter.blocked_until(instant));
         tokio::select! {
-            Some((index, ticket, reply)) = replies.next() => {
-                outlets[index].in_flight -= 1;
+            Some((lane, ticket, reply)) = replies.next() => {
+                outlets.entry(lane).and_modify(|outlet| outlet.in_flight -= 1);
                 engine.handle_reply(ticket, reply, wall_clock());
             }
             () = informers.deliver(engine) => {}
@@ -160,12 +165,13 @@ async fn lead(
     }
 
     let deadline = Instant::now() + DRAIN_TIMEOUT;
-    while let Ok(Some((index, ticket, reply))) = timeout_at(deadline, replies.next()).await {
-        outlets[index].in_flight -= 1;
+    while let Ok(Some((lane, ticket, reply))) = timeout_at(deadline, replies.next()).await {
+        outlets.entry(lane).and_modify(|outlet| outlet.in_flight -= 1);
         engine.handle_reply(ticket, reply, wall_clock());
     }
     // A late event misleads no successor.
-    let is_unanswered = |it: &Outlet| it.in_flight > 0 && it.lane != Lane::EVENTS;
+    let is_unanswered =
+        |(lane, outlet): (&Lane, &Outlet)| outlet.in_flight > 0 && *lane != Lane::EVENTS;
     if outlets.iter().any(is_unanswered) { Legacy::WritesAdrift } else { legacy(engine) }
 }
 

@@ -1,6 +1,10 @@
 //! Keeps an engine's caches filled, with a reflector for each kind that it reads.
 
-use futures_util::future::{BoxFuture, join_all};
+use std::collections::BTreeMap;
+
+use futures_util::StreamExt;
+use futures_util::future::{AbortHandle, Aborted, BoxFuture, abortable};
+use futures_util::stream::FuturesUnordered;
 use rollcall_engine::{Engine, Update};
 use rollcall_objects::Kind;
 use tokio::sync::{mpsc, watch};
@@ -25,8 +29,11 @@ pub(crate) struct Informers {
 
 /// The reflectors of one timeline.
 struct Reflectors {
+    running: FuturesUnordered<BoxFuture<'static, Result<(), Aborted>>>,
+    handles: BTreeMap<Kind, AbortHandle>,
     /// Ends when the timeline may be lost.
-    running: BoxFuture<'static, ()>,
+    settling: BoxFuture<'static, ()>,
+    sender: mpsc::Sender<(Kind, Delta)>,
     deltas: mpsc::Receiver<(Kind, Delta)>,
     timeline: Timeline,
 }
@@ -51,6 +58,18 @@ impl Informers {
         (self.restores_seen, self.marks_lists) = (self.mandate.borrow().restores, true);
     }
 
+    /// Follows the kinds that the engine has gained or lost.
+    pub(crate) fn follow_kinds(&mut self, engine: &mut Engine) {
+        for kind in engine.take_changed_kinds() {
+            match (self.reflectors.handles.remove(&kind), engine.kinds().contains(&kind)) {
+                (None, true) => self.reflectors.add(kind, engine, &self.server),
+                // What its reflector has sent already would pass for the new list.
+                (Some(_), true) => return self.list_afresh(engine),
+                (handle, false) => handle.iter().for_each(AbortHandle::abort),
+            }
+        }
+    }
+
     pub(crate) fn timeline(&self) -> &Timeline {
         &self.reflectors.timeline
     }
@@ -62,13 +81,14 @@ impl Informers {
 
     /// Waits for changes and hands them to the engine, or for the end of a doubt.
     pub(crate) async fn deliver(&mut self, engine: &mut Engine) {
-        let (Reflectors { running, deltas, timeline }, seen) =
+        let (Reflectors { running, settling, deltas, timeline, .. }, seen) =
             (&mut self.reflectors, self.restores_seen);
         let restore = async { self.mandate.wait_for(|state| state.restores != seen).await.is_ok() };
         let loss = tokio::select! {
             1.. = deltas.recv_many(&mut self.batch, BACKLOG) => None,
             () = timeline.settled(), if timeline.is_in_doubt() => None,
-            () = running => Some("the server cannot replay what was last seen"),
+            Some(_) = running.next() => None,
+            () = settling => Some("the server cannot replay what was last seen"),
             true = restore => Some("the lease has gone back in time"),
         };
         if let Some(cause) = loss {
@@ -98,19 +118,19 @@ impl Informers {
 impl Reflectors {
     fn start(engine: &mut Engine, server: &Server) -> Self {
         let ((sender, deltas), timeline) = (mpsc::channel(BACKLOG), Timeline::default());
-        let reflectors = join_all(engine.kinds().into_iter().map(|kind| {
-            engine.handle_update(kind, Update::ListBegan, wall_clock());
-            Reflector::new(server, kind, timeline.clone(), sender.clone()).run()
-        }));
-        let settling = timeline.clone().settle_doubts(server.clone());
-        let running = Box::pin(async {
-            let mut settling = std::pin::pin!(settling);
-            tokio::select! {
-                () = &mut settling => {}
-                // Only an engine that reads nothing has reflectors that end.
-                _ = reflectors => settling.await,
-            }
-        });
-        Self { running, deltas, timeline }
+        let settling = Box::pin(timeline.clone().settle_doubts(server.clone()));
+        let (running, handles) = Default::default();
+        let mut reflectors = Self { running, handles, settling, sender, deltas, timeline };
+        engine.take_changed_kinds();
+        engine.kinds().into_iter().for_each(|kind| reflectors.add(kind, engine, server));
+        reflectors
+    }
+
+    fn add(&mut self, kind: Kind, engine: &mut Engine, server: &Server) {
+        engine.handle_update(kind, Update::ListBegan, wall_clock());
+        let reflector = Reflector::new(server, kind, self.timeline.clone(), self.sender.clone());
+        let (running, handle) = abortable(reflector.run());
+        self.running.push(Box::pin(running));
+        self.handles.insert(kind, handle);
     }
 }

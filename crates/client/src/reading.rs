@@ -60,8 +60,8 @@ pub(crate) fn best_format(kind: Kind) -> &'static str {
 impl Received {
     pub(crate) fn encoded(&self) -> Encoded<'_> {
         match self {
-            Self::Json(json) => Encoded::Json(json),
-            Self::Protobuf(message, bytes) => Encoded::Protobuf(Protobuf { message, bytes }),
+            Self::Json(json) => Encoded::json(json),
+            Self::Protobuf(message, bytes) => Encoded::protobuf(Protobuf { message, bytes }),
         }
     }
 }

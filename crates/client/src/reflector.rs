@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use rollcall_engine::{Backoff, Update};
+use rollcall_objects::codec::Encoded;
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Identity, Kind, ResourceVersion};
 use tokio::sync::{mpsc, oneshot};
@@ -33,14 +34,15 @@ pub(crate) enum Delta {
         is_relist: bool,
         confirm: oneshot::Sender<()>,
     },
-    Listed(Received),
+    /// With its identity, unless that cannot be read.
+    Listed(Received, Option<Identity>),
     /// With the version of the list, and the highest of its objects.
     ListEnded {
         version: ResourceVersion,
         newest: ResourceVersion,
     },
-    Changed(Received),
-    Deleted(Received),
+    Changed(Received, Identity),
+    Deleted(Received, Identity),
     Bookmark(ResourceVersion),
 }
 
@@ -49,10 +51,12 @@ impl Delta {
         match self {
             Self::ListBegins { is_relist: false, .. } => Update::ListBegan,
             Self::ListBegins { is_relist: true, .. } => Update::RelistBegan,
-            Self::Listed(object) => Update::Listed(object.encoded()),
+            Self::Listed(object, identity) => {
+                Update::Listed(identity.iter().fold(object.encoded(), Encoded::known_as))
+            }
             Self::ListEnded { version, .. } => Update::ListEnded(*version),
-            Self::Changed(object) => Update::Changed(object.encoded()),
-            Self::Deleted(object) => Update::Deleted(object.encoded()),
+            Self::Changed(object, identity) => Update::Changed(object.encoded().known_as(identity)),
+            Self::Deleted(object, identity) => Update::Deleted(object.encoded().known_as(identity)),
             Self::Bookmark(version) => Update::Bookmark(*version),
         }
     }
@@ -120,12 +124,12 @@ impl Reflector {
                 confirmed.await.map_err(broken)?;
             }
             let page = pager.next_page(&self.server, |item| {
-                match item.encoded().identity() {
-                    Ok(identity) if identity.version > newest.version => newest = identity,
-                    // The engine reports an object that cannot be read.
-                    _ => {}
+                // The engine reports an object that cannot be read.
+                let identity = item.encoded().identity().ok();
+                if let Some(identity) = identity.as_ref().filter(|it| it.version > newest.version) {
+                    newest = identity.clone();
                 }
-                async { engine.send((kind, Delta::Listed(item))).await.map_err(broken) }
+                async { engine.send((kind, Delta::Listed(item, identity))).await.map_err(broken) }
             });
             match page.await {
                 Ok(Some(version)) => break version,
@@ -205,11 +209,11 @@ impl Reflector {
         while let Some((event, identity)) = events.next().await? {
             let version = identity.version;
             if !matches!(event, Event::Bookmark) {
-                self.timeline.witness(self.kind, identity);
+                self.timeline.witness(self.kind, identity.clone());
             }
             self.tell(match event {
-                Event::Changed(object) => Delta::Changed(object),
-                Event::Deleted(object) => Delta::Deleted(object),
+                Event::Changed(object) => Delta::Changed(object, identity),
+                Event::Deleted(object) => Delta::Deleted(object, identity),
                 Event::Bookmark => Delta::Bookmark(version),
             })
             .await?;

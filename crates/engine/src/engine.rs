@@ -4,19 +4,21 @@ use std::any::Any;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use fastrand::Rng;
-use rollcall_objects::codec::Encoded;
-use rollcall_objects::{Identity, Key, Kind, ObjectMeta, Reply, Request, ResourceVersion, Time};
+use rollcall_objects::codec::{Decoder, Encoded};
+use rollcall_objects::{Key, Kind, Reply, Request, ResourceVersion, Time};
 
-use crate::dispatch::{Brain, Flight, Recorder, Runner, Subject, UnsentEvent};
-use crate::state::{Fact, SourceId};
-use crate::{Cluster, Controller, Load, Notice, Permission, Setup, Update};
+use crate::cache::{Cluster, Observation, SourceId, Update};
+use crate::controller::{Controller, Gate, Permission, Setup};
+use crate::decision::Event;
+use crate::dispatch::{EventRecorder, Flight, Subject, Typed, UnsentEvent, Worker};
+use crate::workqueue::QueueMetrics;
 
 /// Pairs a request with its reply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Ticket(u64);
 
 /// A queue of requests that a driver may limit apart from the others.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Lane(Option<usize>);
 
 impl Lane {
@@ -37,14 +39,16 @@ enum Sent {
 /// [`Engine::poll_request`] gives. Every request must get exactly one reply.
 pub struct Engine {
     cluster: Cluster,
-    runners: Vec<Runner>,
+    /// Numbered in the order of their adding. No number is used twice.
+    workers: BTreeMap<usize, Worker>,
+    workers_added: usize,
     /// The runners that want to hear of each source.
-    listeners: BTreeMap<SourceId, Vec<usize>>,
-    recorder: Recorder,
+    listeners: BTreeMap<SourceId, BTreeSet<usize>>,
+    recorder: EventRecorder,
     permissions: BTreeSet<Permission>,
     optional_permissions: BTreeSet<Permission>,
-    /// Whether any controller yields to kube-controller-manager.
-    yields_to_stock: bool,
+    /// The time of the latest update.
+    now: Time,
     sent: HashMap<Ticket, Sent>,
     tickets: u64,
     /// The latest version of each kind that we, or a leader before us, wrote.
@@ -58,11 +62,12 @@ impl Engine {
         let mut rng = Rng::with_seed(seed);
         Self {
             cluster: Cluster::default(),
-            runners: Vec::new(),
+            workers: BTreeMap::new(),
+            workers_added: 0,
             listeners: BTreeMap::new(),
-            recorder: Recorder::new(rng.fork()),
+            recorder: EventRecorder::new(rng.fork()),
             optional_permissions: BTreeSet::new(),
-            yields_to_stock: false,
+            now: Time::default(),
             permissions: ["create", "patch"].map(|verb| Permission::to(verb, Kind::EVENT)).into(),
             sent: HashMap::new(),
             tickets: 0,
@@ -71,36 +76,78 @@ impl Engine {
         }
     }
 
-    /// Adds a controller. Add them all before the first update.
+    /// Adds a controller, at any time. It first hears of every object that is already cached.
     pub fn add<C: Controller>(&mut self, controller: C) {
-        self.add_runner(controller, false);
+        self.add_behind(controller, None);
     }
 
-    /// Adds a controller that stands back while kube-controller-manager is seen to run its kind.
-    pub fn add_yielding_to_stock<C: Controller>(&mut self, controller: C) {
-        self.yields_to_stock = true;
-        self.add_runner(controller, true);
+    /// Like [`Engine::add`], with a gate that its decisions must pass.
+    pub fn add_behind<C: Controller>(
+        &mut self,
+        controller: C,
+        gate: Option<Box<dyn Gate<C::Subject>>>,
+    ) {
+        let (id, name) = (self.workers_added, controller.name());
+        self.workers_added += 1;
+        self.workers
+            .insert(id, Worker::new(name, Box::new(Typed::new(controller, gate)), self.rng.fork()));
+        self.set_up(id, &mut |controller: &mut C, setup| {
+            setup.read(controller.subjects());
+            setup.write(controller.subjects().kind, &[]);
+            controller.set_up(setup);
+        });
     }
 
-    fn add_runner<C: Controller>(&mut self, controller: C, yields_to_stock: bool) {
-        let mut setup = Setup {
-            cluster: &mut self.cluster,
-            permissions: &mut self.permissions,
-            optional_permissions: &mut self.optional_permissions,
-            kinds: BTreeSet::new(),
-            handlers: BTreeMap::new(),
-        };
-        setup.read(controller.subjects());
-        setup.write(controller.subjects().kind, &[]);
-        controller.set_up(&mut setup);
-        let sources: BTreeSet<_> =
-            setup.handlers.keys().copied().chain([SourceId::of(controller.subjects())]).collect();
-        for source in sources {
-            self.listeners.entry(source).or_default().push(self.runners.len());
+    /// Lets each controller of this type declare more, such as a kind that is new on the server.
+    pub fn reconfigure<C: Controller>(
+        &mut self,
+        mut declare: impl FnMut(&mut C, &mut Setup<'_, C>),
+    ) {
+        for id in self.workers.keys().copied().collect::<Vec<_>>() {
+            self.set_up(id, &mut declare);
         }
-        let name = controller.name();
-        let brain = Box::new(Brain::new(controller, setup.handlers, yields_to_stock));
-        self.runners.push(Runner::new(name, brain, setup.kinds, self.rng.fork()));
+    }
+
+    /// Forgets a kind, and the controllers whose subjects are of it. Nobody hears of its objects'
+    /// end, since they may live on under another version. No controller may go on reading it.
+    pub fn remove_kind(&mut self, kind: Kind) {
+        self.cluster.remove(kind);
+        self.written.remove(&kind);
+        self.workers.retain(|_, worker| {
+            worker.kinds.remove(&kind);
+            worker.controller.remove_kind(kind)
+        });
+        self.listeners.retain(|source, _| source.0 != kind);
+        self.listeners.values_mut().for_each(|ids| ids.retain(|id| self.workers.contains_key(id)));
+    }
+
+    /// The kinds that have been added, given another view or removed since the last call. The
+    /// driver lists each anew, or stops watching it. The lanes may have changed too.
+    pub fn take_changed_kinds(&mut self) -> BTreeSet<Kind> {
+        std::mem::take(&mut self.cluster.changed_kinds)
+    }
+
+    fn set_up<C: Controller>(
+        &mut self,
+        id: usize,
+        declare: &mut impl FnMut(&mut C, &mut Setup<'_, C>),
+    ) {
+        let Self { cluster, workers, permissions, optional_permissions, .. } = self;
+        let Some(worker) = workers.get_mut(&id) else { return };
+        let Worker { controller, kinds, queue, .. } = worker;
+        let typed = (&mut **controller as &mut dyn Any).downcast_mut::<Typed<C>>();
+        let Some(Typed { controller, handlers, .. }) = typed else { return };
+        let subjects = controller.subjects();
+        let mut setup =
+            Setup { cluster, permissions, optional_permissions, kinds, handlers, subjects, queue };
+        declare(controller, &mut setup);
+        let sources: Vec<_> = handlers.keys().copied().chain([SourceId::of(subjects)]).collect();
+        for source in sources {
+            if self.listeners.entry(source).or_default().insert(id) {
+                let known = cluster.replay(source);
+                known.iter().for_each(|change| worker.handle_change(change, cluster, self.now));
+            }
+        }
     }
 
     /// The kinds to list and watch.
@@ -120,7 +167,7 @@ impl Engine {
 
     /// One lane for each controller, and one for events.
     pub fn lanes(&self) -> Vec<Lane> {
-        (0..self.runners.len()).map(Some).map(Lane).chain([Lane::EVENTS]).collect()
+        self.workers.keys().map(|id| Lane(Some(*id))).chain([Lane::EVENTS]).collect()
     }
 
     /// Whether every kind has been listed.
@@ -147,43 +194,47 @@ impl Engine {
 
     /// Whether a write that got no definite answer may yet take effect.
     pub fn has_writes_in_doubt(&self) -> bool {
-        self.runners.iter().any(Runner::has_writes_in_doubt)
+        self.workers.values().any(Worker::has_writes_in_doubt)
     }
 
     /// Whether the server may even be working on one still, so that no list would show it.
     pub fn has_writes_adrift(&self) -> bool {
-        self.runners.iter().any(Runner::has_writes_adrift)
+        self.workers.values().any(Worker::has_writes_adrift)
     }
 
     /// How busy each controller is, as of the last [`Engine::advance`].
-    pub fn loads(&self) -> impl Iterator<Item = Load> {
-        self.runners.iter().map(|runner| runner.load(&self.cluster))
+    pub fn queue_metrics(&self) -> impl Iterator<Item = QueueMetrics> {
+        self.workers.values().map(|worker| worker.metrics(&self.cluster))
     }
 
     /// Takes what a list or a watch says.
     pub fn handle_update(&mut self, kind: Kind, update: Update<'_>, now: Time) {
         if matches!(update, Update::ListBegan) {
-            self.runners.iter_mut().for_each(|runner| runner.distrust(kind, &self.cluster));
+            self.workers.values_mut().for_each(|worker| worker.distrust(kind, &self.cluster));
         }
-        self.learn(kind, Fact::Update(update), now);
+        self.learn(kind, Observation::Update(update), now);
     }
 
     /// Takes the reply to a request.
     pub fn handle_reply(&mut self, ticket: Ticket, reply: Reply, now: Time) {
         match (self.sent.remove(&ticket), reply) {
-            (Some(Sent::Flight(runner, flight)), reply) => {
+            (Some(Sent::Flight(worker, flight)), reply) => {
+                let kind = flight.request.kind;
                 // A `Status` has no version.
-                if let Some(Identity { version, .. }) =
-                    reply.as_ref().ok().and_then(|json| Encoded::Json(json).identity().ok())
-                    && flight.request.kind != Kind::ANY
-                {
-                    self.expect_up_to(flight.request.kind, version);
+                let identity =
+                    reply.as_ref().ok().and_then(|json| Encoded::json(json).identity().ok());
+                if let Some(identity) = identity.as_ref().filter(|_| kind != Kind::ANY) {
+                    self.expect_up_to(kind, identity.version);
                 }
-                if let Some(fact) = flight.fact(&reply) {
-                    self.learn(flight.request.kind, fact, now);
+                match (flight.observation(&reply), &identity) {
+                    (Some(Observation::Reply(object)), Some(identity)) => {
+                        self.learn(kind, Observation::Reply(object.known_as(identity)), now);
+                    }
+                    (Some(observation), _) => self.learn(kind, observation, now),
+                    (None, _) => {}
                 }
-                if let Some(runner) = self.runners.get_mut(runner) {
-                    runner.land(*flight, reply, &self.cluster, &mut self.recorder, now);
+                if let Some(worker) = self.workers.get_mut(&worker) {
+                    worker.land(*flight, reply, &self.cluster, &mut self.recorder, now);
                 }
             }
             (Some(Sent::Event(event)), Err(failure)) => self.recorder.failed(event, &failure, now),
@@ -194,8 +245,8 @@ impl Engine {
 
     /// Makes every decision that is due.
     pub fn advance(&mut self, now: Time) {
-        for runner in &mut self.runners {
-            runner.advance(&self.cluster, &mut self.recorder, now);
+        for worker in self.workers.values_mut() {
+            worker.advance(&self.cluster, &mut self.recorder, now);
         }
         self.recorder.advance(now);
     }
@@ -205,11 +256,11 @@ impl Engine {
     pub fn poll_request(&mut self, lane: Lane, now: Time) -> Option<(Ticket, Request)> {
         let (request, sent) = match lane.0 {
             Some(index) => {
-                let runner = self.runners.get_mut(index)?;
-                let flight = runner.poll(&self.cluster, now).or_else(|| {
+                let worker = self.workers.get_mut(&index)?;
+                let flight = worker.poll(&self.cluster, now).or_else(|| {
                     // Writes that were just called off have woken their subjects.
-                    runner.advance(&self.cluster, &mut self.recorder, now);
-                    runner.poll(&self.cluster, now)
+                    worker.advance(&self.cluster, &mut self.recorder, now);
+                    worker.poll(&self.cluster, now)
                 })?;
                 (flight.request.clone(), Sent::Flight(index, Box::new(flight)))
             }
@@ -222,43 +273,41 @@ impl Engine {
 
     /// When to call [`Engine::advance`] if nothing else happens.
     pub fn next_deadline(&self) -> Option<Time> {
-        let runners = self.runners.iter().filter_map(Runner::next_deadline);
-        runners.chain(self.recorder.next_deadline()).min()
+        let workers = self.workers.values().filter_map(Worker::next_deadline);
+        workers.chain(self.recorder.next_deadline()).min()
     }
 
-    /// Why an object is not yet as it should be, as of the last decision about it by a controller
-    /// whose [`Controller::Wait`] is `W`.
-    pub fn waiting<W: Any>(&self, kind: Kind, key: &Key) -> Option<&W> {
-        self.runners.iter().find_map(|runner| runner.brain.wait(kind, key)?.downcast_ref())
+    /// Why an object is not yet as it should be, as of the last decision of the controller `C`.
+    pub fn waiting<C: Controller>(&self, kind: Kind, key: &Key) -> Option<&C::Wait> {
+        let mut all = self.workers.values().filter_map(Worker::typed::<C>);
+        all.find(|typed| typed.controller.subjects().kind == kind)?.waits.get(key)
     }
 
     /// Lets a driver exchange facts with a controller, and wakes the subjects that `visitor` names.
     pub fn visit<C: Controller>(&mut self, mut visitor: impl FnMut(&mut C) -> Vec<Key>) {
-        for runner in &mut self.runners {
-            let concerned = runner.brain.controller().downcast_mut().map(&mut visitor);
-            concerned.iter().flatten().for_each(|key| runner.wake(key));
+        for Worker { controller, queue, .. } in self.workers.values_mut() {
+            if let Some(typed) = (&mut **controller as &mut dyn Any).downcast_mut::<Typed<C>>() {
+                visitor(&mut typed.controller).iter().for_each(|key| queue.wake(key));
+            }
         }
     }
 
-    fn learn(&mut self, kind: Kind, fact: Fact<'_>, now: Time) {
-        let learned = self.cluster.learn(kind, fact);
-        for change in &learned.changes {
-            for &index in self.listeners.get(&change.source).into_iter().flatten() {
-                self.runners[index].notice(change, &self.cluster, now);
-            }
-        }
+    fn learn(&mut self, kind: Kind, observation: Observation<'_>, now: Time) {
+        self.now = now;
+        let object = observation.object().map(Decoder::new);
+        let learned = self.cluster.learn(kind, observation, object.as_ref());
         // What we make ourselves is seldom new by the time that the watch brings it.
-        if let Fact::Update(Update::Changed(object)) = fact
-            && self.yields_to_stock
-            && matches!(kind, Kind::POD | Kind::REPLICA_SET)
-            && learned.changes.iter().any(|change| change.is_new)
-            && let Ok(Some(creator)) = object.creator()
-            && !creator.is_rollcall()
-            && !creator.is_kubectl()
-            && let Ok(made) = object.metadata::<ObjectMeta>()
-        {
-            for runner in &mut self.runners {
-                runner.notice_creation(&made, &creator, &self.cluster, now);
+        let is_watched = matches!(observation, Observation::Update(Update::Changed(_)));
+        for change in &learned.changes {
+            for id in self.listeners.get(&change.source).into_iter().flatten() {
+                let Some(worker) = self.workers.get_mut(id) else { continue };
+                worker.handle_change(change, &self.cluster, now);
+                if let Some(object) = object.as_ref().filter(|_| is_watched && change.is_new)
+                    && let Err(cause) =
+                        worker.controller.handle_creation(object, &self.cluster, &mut worker.queue)
+                {
+                    tracing::debug!("cannot tell who made a {kind}: {cause}");
+                }
             }
         }
         if let Some(undecodable) = learned.undecodable {
@@ -267,7 +316,7 @@ impl Engine {
                 return tracing::warn!("a nameless {kind}: {message}");
             };
             tracing::warn!("{kind} {}: {message}", meta.key);
-            let notice = Notice::warning("Unreadable", message);
+            let notice = Event::warning("Unreadable", message);
             self.recorder.record("rollcall", &Subject::new(kind, &meta), notice, None, now);
         }
     }

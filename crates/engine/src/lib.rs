@@ -1,29 +1,36 @@
-//! Turns watch events, replies and time into requests, without I/O.
+//! Turns watch events, replies and time into requests, without I/O. It is to rollcall what
+//! informers and work queues are to client-go, and it knows no kind of object but Events.
 //!
 //! ```text
-//!  updates ──> caches ──> changes ──> a controller's memory, and its queue
+//!  updates ──> caches ──> changes ──> a controller's memory, and its work queue
 //!                ^                                 │ decide
 //!                │ confirmed writes                v
 //!  replies ──> flights <──────── requests <── decision
 //! ```
 //!
-//! - `contract` is what a [`Controller`] sees and says.
-//! - `state` is what the server has told us.
-//! - `dispatch` is when to decide, and how a decision is carried out.
+//! Each module uses only those before it:
 //!
-//! A subject is never decided while one of its writes is unsettled, and a confirmed write is in
-//! the cache before the next decision. So controllers reason about facts alone.
+//! - `cache` is what the server has told us.
+//! - `decision` is what a controller says: writes and events, as values.
+//! - `workqueue` is which subjects are due, and what became of their last writes.
+//! - `controller` is the [`Controller`] trait, and what a controller sees.
+//! - `dispatch` carries decisions out.
+//!
+//! A *subject* is an object that a controller decides about. It is never decided while one of its
+//! writes is unsettled, and a confirmed write is in the cache before the next decision. So
+//! controllers need no expectations.
 
 mod backoff;
-mod contract;
+mod cache;
+mod controller;
+mod decision;
 mod dispatch;
 mod engine;
-mod state;
+mod workqueue;
 
 pub use backoff::Backoff;
-pub use contract::{
-    Change, Context, Controller, Decision, Nameless, Notice, Permission, Setup, Verb, Wake, Write,
-};
-pub use dispatch::{Load, Timings};
+pub use cache::{Change, Cluster, Lister, Update};
+pub use controller::{Context, Controller, Gate, Permission, Setup, Wake};
+pub use decision::{Decision, Event, Unnamed, Verb, Write};
 pub use engine::{Engine, Lane, Ticket};
-pub use state::{Cluster, Objects, Update};
+pub use workqueue::{QueueMetrics, Timings};

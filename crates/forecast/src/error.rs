@@ -1,7 +1,7 @@
 //! Why there is no forecast.
 
+use rollcall_objects::manifest::LoadError;
 use rollcall_objects::status::StatusError;
-use rollcall_world::LoadError;
 
 /// Why there is no forecast.
 #[derive(Debug, thiserror::Error)]

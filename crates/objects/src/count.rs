@@ -8,7 +8,9 @@ pub(crate) fn count<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D
 }
 
 /// Reads a count that may be absent.
-pub fn optional_count<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u32>, D::Error> {
+pub(crate) fn optional_count<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<u32>, D::Error> {
     Ok(Option::<i64>::deserialize(deserializer)?.map(clamp))
 }
 

@@ -18,6 +18,8 @@ pub mod node;
 pub mod patch;
 pub mod pod;
 pub mod policy;
+#[cfg(test)]
+mod properties;
 mod quantity;
 mod request;
 pub mod schema;
@@ -27,7 +29,6 @@ mod text;
 mod time;
 mod view;
 
-pub use count::optional_count;
 pub use int_or_percent::{IntOrPercent, InvalidPercent, Rounding};
 pub use kind::Kind;
 pub use meta::*;

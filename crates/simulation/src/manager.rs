@@ -202,7 +202,7 @@ impl Manager {
                 }));
             }
         }
-        for (outlet, load) in self.outlets.iter_mut().zip(self.engine.loads()) {
+        for (outlet, load) in self.outlets.iter_mut().zip(self.engine.queue_metrics()) {
             outlet.account.note_backlog(load.depth > 0, &self.told, now);
         }
         Ok(all)

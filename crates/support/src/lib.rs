@@ -16,5 +16,5 @@ mod views;
 mod volumes;
 
 pub use kubelet::{SIMULATED_LABEL, annotations, simulated_node};
-pub use roster::{SupportController, Surroundings};
+pub use roster::{SupportController, Surroundings, change_kinds};
 pub use services::{Backend, Listeners, Route, exchange_routes};

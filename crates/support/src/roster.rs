@@ -7,9 +7,10 @@ use std::time::Duration;
 use rollcall_engine::Engine;
 use rollcall_objects::schema::Schema;
 use rollcall_objects::{Key, Kind, ResourceList, Text};
+use rollcall_scheduler::Cache;
 
 use crate::housekeeping::{
-    DefaultAccounts, GarbageCollector, Namespaces, QuotaUsage, RootCertificates, StrandedPods,
+    DefaultAccounts, GarbageCollector, Namespaces, PodGc, QuotaUsage, RootCertificates,
 };
 use crate::kubelet::{Kubelets, Registrations};
 use crate::scheduler::Scheduler;
@@ -58,6 +59,8 @@ pub struct Surroundings {
     pub watch_lag: Duration,
     /// Picks the order in which the scheduler takes equal nodes. With 0, it goes by name.
     pub tie_break: u64,
+    /// The pods that take room on nodes, and that this cluster does not hold.
+    pub foreign_pods: Arc<Cache>,
     /// What each quota is charged for objects that this cluster does not hold.
     pub foreign_usage: BTreeMap<Key, ResourceList>,
 }
@@ -65,17 +68,29 @@ pub struct Surroundings {
 impl Default for Surroundings {
     /// The built-in kinds, watched without lag.
     fn default() -> Self {
-        let (root_certificate, broken_images, watch_lag, tie_break, foreign_usage) =
-            Default::default();
         Self {
             kinds: Schema::get().stored_kinds().collect(),
-            root_certificate,
-            broken_images,
-            watch_lag,
-            tie_break,
-            foreign_usage,
+            root_certificate: Text::default(),
+            broken_images: Vec::new(),
+            watch_lag: Duration::ZERO,
+            tie_break: 0,
+            foreign_pods: Arc::default(),
+            foreign_usage: BTreeMap::new(),
         }
     }
+}
+
+/// Tells an engine's supporting controllers that the server now stores the `new` kinds.
+pub fn change_kinds(engine: &mut Engine, old: &[Kind], new: &[Kind]) {
+    // Other controllers may read a built-in kind too.
+    let is_custom = |kind: &&Kind| Kind::built_in(kind.api_version(), kind.name()).is_none();
+    old.iter()
+        .filter(is_custom)
+        .filter(|it| !new.contains(it))
+        .for_each(|it| engine.remove_kind(*it));
+    GarbageCollector::set_kinds(engine, new);
+    engine.reconfigure(|namespaces: &mut Namespaces, setup| namespaces.set_kinds(new, setup));
+    engine.reconfigure(|quotas: &mut QuotaUsage, setup| quotas.set_kinds(new, setup));
 }
 
 impl SupportController {
@@ -115,7 +130,7 @@ impl SupportController {
         }
     }
 
-    /// Whether it reads [`Surroundings::kinds`], and so must start afresh when they change.
+    /// Whether it reads [`Surroundings::kinds`], and so needs [`change_kinds`].
     pub fn reads_every_kind(self) -> bool {
         matches!(self, Self::GarbageCollector | Self::Namespace | Self::ResourceQuota)
     }
@@ -128,20 +143,24 @@ impl SupportController {
             Self::Namespace => engine.add(Namespaces::new(kinds, *watch_lag)),
             Self::ServiceAccount => engine.add(DefaultAccounts),
             Self::RootCertificate => engine.add(RootCertificates(root_certificate.clone())),
-            Self::ResourceQuota => engine.add(QuotaUsage::new(surroundings)),
+            Self::ResourceQuota => {
+                engine.add(QuotaUsage::new(kinds, *watch_lag, surroundings.foreign_usage.clone()))
+            }
             Self::Endpoints => {
                 engine.add(EndpointLists);
                 engine.add(LeftoverEndpoints);
             }
             Self::EndpointSlice => engine.add(EndpointSlices),
-            Self::PodCollector => engine.add(StrandedPods),
+            Self::PodCollector => engine.add(PodGc),
             Self::VolumeBinder => {
                 engine.add(Binder);
                 engine.add(Reclaimer);
                 engine.add(ClaimProtection);
                 engine.add(VolumeProtection);
             }
-            Self::Scheduler => engine.add(Scheduler::new(surroundings.tie_break)),
+            Self::Scheduler => engine.add(Scheduler::new(
+                Cache::clone(&surroundings.foreign_pods).with_tie_break(surroundings.tie_break),
+            )),
             Self::Kubelet => {
                 engine.add(Registrations::default());
                 engine.add(Kubelets::new(broken_images));

@@ -4,15 +4,20 @@
 //! from failing pods) is in `common`.
 
 mod common;
+mod competing_manager;
 mod cron_job;
 mod daemon_set;
 mod deployment;
 mod disruption;
+mod invalid;
 mod job;
+pub mod limits;
 mod replica_set;
+pub mod revisions;
 mod roster;
 mod stateful_set;
 mod waiting;
 
+pub use invalid::Invalid;
 pub use roster::{Settings, WorkloadController};
 pub use waiting::Waiting;

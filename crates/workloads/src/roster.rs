@@ -1,10 +1,12 @@
 //! The list of workload controllers. A new kind is added here.
 
 use rollcall_engine::{Controller, Engine};
-use rollcall_objects::Kind;
 use rollcall_objects::apps::{REPLICA_SETS, REPLICATION_CONTROLLERS};
 use rollcall_objects::batch::TimeZone;
+use rollcall_objects::{Key, Kind, Workload};
 
+use crate::Waiting;
+use crate::competing_manager::CompetingManager;
 use crate::cron_job::CronJobs;
 use crate::daemon_set::DaemonSets;
 use crate::deployment::Deployments;
@@ -77,6 +79,26 @@ impl WorkloadController {
         }
     }
 
+    /// Why an object of its kind is not yet as it should be, as of its last decision.
+    pub fn waiting<'a>(self, engine: &'a Engine, key: &Key) -> Option<&'a Waiting> {
+        let waiting = match self {
+            Self::Deployment => Engine::waiting::<Deployments>,
+            Self::ReplicaSet | Self::ReplicationController => Engine::waiting::<ReplicaSets>,
+            Self::DaemonSet => Engine::waiting::<DaemonSets>,
+            Self::StatefulSet => Engine::waiting::<StatefulSets>,
+            Self::Job => Engine::waiting::<Jobs>,
+            Self::CronJob => Engine::waiting::<CronJobs>,
+            Self::Disruption => Engine::waiting::<DisruptionBudgets>,
+            Self::TtlAfterFinished => return None,
+        };
+        waiting(engine, self.kind(), key)
+    }
+
+    /// The controller that runs the objects of a kind.
+    pub fn of(kind: Kind) -> Option<Self> {
+        Self::ALL.into_iter().find(|controller| controller.kind() == kind)
+    }
+
     /// Has an engine run it, with the default [`Settings`].
     pub fn add_to(self, engine: &mut Engine) {
         self.add_with(&Settings::default(), engine);
@@ -136,11 +158,11 @@ impl Default for Settings {
 }
 
 impl Settings {
-    fn add(&self, engine: &mut Engine, controller: impl Controller) {
-        if self.yields_to_stock {
-            engine.add_yielding_to_stock(controller);
-        } else {
-            engine.add(controller);
-        }
+    fn add<C, Spec, Status>(&self, engine: &mut Engine, controller: C)
+    where
+        C: Controller<Subject = Workload<Spec, Status>>,
+    {
+        let gate = Box::new(CompetingManager::new(controller.subjects().kind));
+        engine.add_behind(controller, self.yields_to_stock.then_some(gate));
     }
 }

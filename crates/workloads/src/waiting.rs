@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use rollcall_objects::status::StatusError;
 use rollcall_objects::{Kind, Text, Time};
 
 /// What a workload controller is waiting for.
@@ -10,7 +11,7 @@ pub enum Waiting {
     /// Its own writes are under way.
     Writing,
     /// The server refuses a write, for this cause.
-    Refused(String),
+    Refused(StatusError),
     /// Pods keep ending before they are ready, so the next one comes only at this time.
     BackingOff(Time),
     /// There are enough pods, but not all are available.
@@ -101,3 +102,6 @@ impl fmt::Display for Waiting {
         }
     }
 }
+
+/// A decision about a workload.
+pub(crate) type Decision = rollcall_engine::Decision<Waiting>;

@@ -1,5 +1,7 @@
 //! What a world is made of.
 
+use std::sync::Arc;
+
 use rollcall_api::{Api, Options};
 use rollcall_engine::Engine;
 use rollcall_objects::status::StatusError;
@@ -80,8 +82,12 @@ impl Blueprint {
         engine
     }
 
+    pub(crate) fn kinds_with(&self, custom: &[Kind]) -> Arc<[Kind]> {
+        self.surroundings.kinds.iter().chain(custom).copied().collect()
+    }
+
     pub(crate) fn support_engine(&self, custom: &[Kind]) -> Engine {
-        let kinds = self.surroundings.kinds.iter().chain(custom).copied().collect();
+        let kinds = self.kinds_with(custom);
         let surroundings = Surroundings { kinds, ..self.surroundings.clone() };
         let mut engine = Engine::new(!self.seed);
         self.support.iter().for_each(|controller| controller.add_to(&mut engine, &surroundings));

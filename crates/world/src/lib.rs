@@ -15,6 +15,5 @@ mod process;
 mod world;
 
 pub use blueprint::Blueprint;
-pub use manifest::{Document, LoadError, Manifest, Origin};
 pub use process::Fault;
 pub use world::{Exchange, World};

@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, HashSet};
 
 use rollcall_api::{Api, Fields, Options, Part, Patch};
+use rollcall_objects::manifest::{LoadError, Manifest};
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Key, Kind, Time};
 use rollcall_support::{SIMULATED_LABEL, simulated_node};
 use serde_json::{Value, json};
 
+use crate::World;
 use crate::manifest::{Contents, Entry, is_from_dump};
-use crate::{LoadError, Manifest, World};
 
 impl World {
     /// Adds simulated nodes named `node-1`, `node-2`..., passing over names that are taken.

@@ -31,17 +31,22 @@ pub(crate) struct Process {
 impl Process {
     /// The API's changes so far must have been taken, as the lists include them.
     pub(crate) fn start(engine: Engine, api: &Api, now: Time) -> Self {
-        let (kinds, lanes) = (engine.kinds(), engine.lanes().into());
-        let mut process =
-            Self { engine, stalled: BTreeSet::new(), kinds, undelivered: VecDeque::new(), lanes };
-        process.kinds.clone().into_iter().for_each(|kind| process.list(kind, api, now));
+        let (stalled, kinds, undelivered, lanes) = Default::default();
+        let mut process = Self { engine, stalled, kinds, undelivered, lanes };
+        process.follow_kinds(api, now);
         process
+    }
+
+    /// Lists the kinds that the engine has gained, and stops watching those that it has lost.
+    pub(crate) fn follow_kinds(&mut self, api: &Api, now: Time) {
+        (self.kinds, self.lanes) = (self.engine.kinds(), self.engine.lanes().into());
+        self.engine.take_changed_kinds().into_iter().for_each(|kind| self.list(kind, api, now));
     }
 
     /// Replaces whatever the watch of a kind has not delivered with a fresh list.
     pub(crate) fn list(&mut self, kind: Kind, api: &Api, now: Time) {
         self.undelivered.retain(|change| change.kind != kind);
-        let items = api.all(kind).map(|object| Update::Listed(Encoded::Json(&object.json)));
+        let items = api.all(kind).map(|object| Update::Listed(Encoded::json(&object.json)));
         for update in
             [Update::ListBegan].into_iter().chain(items).chain([Update::ListEnded(api.version())])
         {
@@ -56,7 +61,7 @@ impl Process {
     /// Catches up, decides, and gives the next request.
     pub(crate) fn poll(&mut self, is_in_order: bool, now: Time) -> Option<(Ticket, Request)> {
         self.undelivered.retain(|Change { kind, object, is_deletion, .. }| {
-            let json = Encoded::Json(&object.json);
+            let json = Encoded::json(&object.json);
             let is_stalled = self.stalled.contains(kind);
             if !is_stalled {
                 let update =

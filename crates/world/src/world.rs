@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, VecDeque};
 use rollcall_api::{Api, Hook};
 use rollcall_engine::Engine;
 use rollcall_objects::status::StatusError;
-use rollcall_objects::{Kind, Reply, Request, ResourceVersion, Time};
-use rollcall_support::Listeners;
+use rollcall_objects::{Key, Kind, Reply, Request, ResourceVersion, Time};
+use rollcall_support::{Listeners, change_kinds};
+use rollcall_workloads::{Waiting, WorkloadController};
 
 use crate::Blueprint;
 use crate::process::{Fault, Process};
@@ -72,6 +73,11 @@ impl World {
     /// The truth about the cluster.
     pub fn api(&self) -> &Api {
         &self.api
+    }
+
+    /// Why a workload is not yet as it should be, as its controller last saw it.
+    pub fn waiting(&self, kind: Kind, key: &Key) -> Option<&Waiting> {
+        WorkloadController::of(kind)?.waiting(&self.workloads.engine, key)
     }
 
     /// The engine of the workload controllers.
@@ -196,16 +202,22 @@ impl World {
     }
 
     fn step_support(&mut self) -> bool {
-        // An engine's kinds are fixed, and the garbage collector must see every one.
+        // The garbage collector must see every kind.
         if self.api.custom_homes().any(|kind| !self.custom.contains(&kind)) {
             let homes: Vec<_> = self.api.custom_homes().collect();
             let clash = |old: &Kind, new: &Kind| {
                 old.group() == new.group()
                     && (old.name() == new.name() || old.plural() == new.plural())
             };
+            let before = self.blueprint.kinds_with(&self.custom);
             self.custom.retain(|old| !homes.iter().any(|new| clash(old, new)));
             self.custom.extend(homes);
-            self.restart_support();
+            change_kinds(
+                &mut self.support.engine,
+                &before,
+                &self.blueprint.kinds_with(&self.custom),
+            );
+            self.support.follow_kinds(&self.api, self.now);
         }
         let Some((ticket, request)) = self.support.poll(self.blueprint.is_in_order, self.now)
         else {

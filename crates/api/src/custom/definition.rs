@@ -81,7 +81,8 @@ impl Api {
         self.registry.definition_of(kind)?;
         let stored = self.get(KIND, &Key::global(kind.qualified_plural()))?;
         // Definitions are large, and hardly ever going.
-        let metadata: Value = rollcall_objects::field_of(&stored.json, "metadata").ok()?;
+        let metadata: Value =
+            rollcall_objects::codec::Encoded::json(&stored.json).metadata().ok()?;
         metadata["deletionTimestamp"].is_string().then(|| stored.value().ok()).flatten()
     }
 }

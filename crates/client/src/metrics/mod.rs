@@ -103,6 +103,6 @@ impl Metrics {
     }
 
     pub(crate) fn take_from(&self, engine: &Engine) {
-        self.queues.set(engine.loads());
+        self.queues.set(engine.queue_metrics());
     }
 }

@@ -7,10 +7,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 use prometheus_client::collector::Collector;
 use prometheus_client::encoding::{DescriptorEncoder, MetricEncoder, NoLabelSet};
 use prometheus_client::metrics::MetricType;
-use rollcall_engine::{Load, Timings};
+use rollcall_engine::{QueueMetrics, Timings};
 
 /// A series' name, its help, and its value for one controller.
-type Series<Value> = (&'static str, &'static str, fn(&Load) -> Value);
+type Series<Value> = (&'static str, &'static str, fn(&QueueMetrics) -> Value);
 
 const COUNTERS: [Series<u64>; 2] = [
     ("workqueue_adds", "Times that an object became due.", |load| load.adds),
@@ -43,13 +43,13 @@ const HISTOGRAMS: [Series<Timings>; 2] = [
 
 /// The latest loads, by the name of their queue. The garbage collector has one for each kind.
 #[derive(Clone, Debug, Default)]
-pub(super) struct WorkQueues(Arc<Mutex<BTreeMap<&'static str, Vec<Load>>>>);
+pub(super) struct WorkQueues(Arc<Mutex<BTreeMap<&'static str, Vec<QueueMetrics>>>>);
 
 impl WorkQueues {
     /// Replaces the queues that these loads are of. Another engine may have others.
-    pub(super) fn set(&self, loads: impl Iterator<Item = Load>) {
+    pub(super) fn set(&self, queue_metrics: impl Iterator<Item = QueueMetrics>) {
         let mut queues = BTreeMap::<_, Vec<_>>::new();
-        loads.for_each(|load| queues.entry(load.queue).or_default().push(load));
+        queue_metrics.for_each(|load| queues.entry(load.queue).or_default().push(load));
         self.0.lock().unwrap_or_else(PoisonError::into_inner).append(&mut queues);
     }
 
@@ -62,10 +62,10 @@ impl WorkQueues {
         let queues = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         for (name, help, value) in series {
             let mut family = encoder.encode_descriptor(name, help, None, kind)?;
-            for (queue, loads) in queues.iter() {
+            for (queue, queue_metrics) in queues.iter() {
                 encode(
                     family.encode_family(&[("name", *queue)])?,
-                    loads.iter().map(value).collect(),
+                    queue_metrics.iter().map(value).collect(),
                 )?;
             }
         }

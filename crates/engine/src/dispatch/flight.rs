@@ -17,9 +17,9 @@ use rollcall_objects::{
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::contract::Premise;
-use crate::state::Fact;
-use crate::{Backoff, Cluster, Write};
+use crate::Backoff;
+use crate::cache::{Cluster, Observation};
+use crate::decision::{LiveRead, Write};
 
 const RESEND_BACKOFF: Backoff =
     Backoff { first: Duration::from_millis(100), cap: Duration::from_secs(5) };
@@ -54,33 +54,33 @@ impl Subject {
     }
 }
 
-/// A [`Premise`] of a write, with its object as the decision saw it.
+/// A [`LiveRead`] of a write, with its object as the decision saw it.
 #[derive(Clone, PartialEq)]
-pub(super) struct Witness {
-    premise: Premise,
+pub(super) struct ExpectedState {
+    live_read: LiveRead,
     identity: Option<(Subject, Option<Text>)>,
     version: Option<ResourceVersion>,
 }
 
-impl Witness {
-    pub(super) fn of(premise: &Premise, cluster: &Cluster) -> Self {
-        let meta = cluster.meta(premise.kind, &premise.key);
+impl ExpectedState {
+    pub(super) fn of(live_read: &LiveRead, cluster: &Cluster) -> Self {
+        let meta = cluster.meta(live_read.kind, &live_read.key);
         let controller = |meta: &ObjectMeta| meta.controller().map(|owner| owner.uid.clone());
         Self {
-            premise: premise.clone(),
-            identity: meta.map(|meta| (Subject::new(premise.kind, meta), controller(meta))),
-            version: meta.filter(|_| premise.is_exact).map(|meta| meta.version),
+            live_read: live_read.clone(),
+            identity: meta.map(|meta| (Subject::new(live_read.kind, meta), controller(meta))),
+            version: meta.filter(|_| live_read.is_exact).map(|meta| meta.version),
         }
     }
 
     pub(super) fn request(&self) -> Request {
-        Request { kind: self.premise.kind, key: self.premise.key.clone(), action: Action::Get }
+        Request { kind: self.live_read.kind, key: self.live_read.key.clone(), action: Action::Get }
     }
 }
 
 pub(crate) struct Flight {
     pub(super) subject: Subject,
-    pub(super) errand: Errand,
+    pub(super) task: Task,
     pub(crate) request: Request,
     /// Requests in a row that brought no definite answer.
     pub(super) setbacks: u32,
@@ -92,9 +92,9 @@ pub(crate) struct Flight {
     holder: Option<Text>,
 }
 
-pub(super) enum Errand {
+pub(super) enum Task {
     /// Reads an object, and lets these writes go on if it is still as the cache had it.
-    Witness(Witness, Vec<Attempt>),
+    ExpectedState(ExpectedState, Vec<Attempt>),
     Write(Attempt),
     /// Reads the object of a failed write, to learn what became of it.
     ReadBack(Attempt, StatusError),
@@ -107,7 +107,7 @@ pub(super) struct Attempt {
     /// The version of its object that the decision saw.
     pub(super) seen: Option<ResourceVersion>,
     /// What is still to be read before it goes, the next one last.
-    pub(super) witnesses: Vec<Witness>,
+    pub(super) expected_states: Vec<ExpectedState>,
     /// Whether it was sent without a definite answer.
     pub(super) is_in_doubt: bool,
     /// Whether the server may even be working on it still, so that no read can tell how it ends.
@@ -137,18 +137,18 @@ pub(super) enum Outcome {
 }
 
 impl Flight {
-    pub(super) fn new(subject: Subject, errand: Errand, request: Request) -> Self {
-        let holder = match &errand {
-            Errand::Witness(seen, _) => seen.identity.as_ref().map(|(it, _)| it.uid.clone()),
-            Errand::Write(attempt) | Errand::ReadBack(attempt, _) => attempt.write.uid.clone(),
-            Errand::Scale(_) => None,
+    pub(super) fn new(subject: Subject, task: Task, request: Request) -> Self {
+        let holder = match &task {
+            Task::ExpectedState(seen, _) => seen.identity.as_ref().map(|(it, _)| it.uid.clone()),
+            Task::Write(attempt) | Task::ReadBack(attempt, _) => attempt.write.uid.clone(),
+            Task::Scale(_) => None,
         };
-        Self { subject, errand, request, setbacks: 0, began: None, is_troubled: false, holder }
+        Self { subject, task, request, setbacks: 0, began: None, is_troubled: false, holder }
     }
 
     /// Whether the server may still be working on an earlier try.
     pub(super) fn is_adrift(&self) -> bool {
-        matches!(&self.errand, Errand::Write(attempt) | Errand::ReadBack(attempt, _) if attempt.is_adrift)
+        matches!(&self.task, Task::Write(attempt) | Task::ReadBack(attempt, _) if attempt.is_adrift)
     }
 
     /// A read asks for whichever object has the name by now.
@@ -161,12 +161,12 @@ impl Flight {
     }
 
     /// What the reply says about the object that was asked for.
-    pub(crate) fn fact<'a>(&'a self, reply: &'a Reply) -> Option<Fact<'a>> {
-        let gone = || self.holder.as_ref().map(|uid| Fact::Gone(&self.request.key, uid));
+    pub(crate) fn observation<'a>(&'a self, reply: &'a Reply) -> Option<Observation<'a>> {
+        let gone = || self.holder.as_ref().map(|uid| Observation::Gone(&self.request.key, uid));
         match (reply, &self.request.action) {
             (_, Action::GetScale { .. }) | (Ok(_), Action::Bind(_)) => None,
             (Ok(json), Action::Delete(_) | Action::Patch(_)) if tells_of_the_end(json) => gone(),
-            (Ok(json), _) => Some(Fact::Reply(json.into())),
+            (Ok(json), _) => Some(Observation::Reply(json.into())),
             (Err(failure), _) => gone().filter(|_| failure.is_not_found()),
         }
     }
@@ -181,26 +181,28 @@ impl Flight {
             let delay = RESEND_BACKOFF.after(self.setbacks).max(asked);
             return Next::Send(self.aim_read(cluster), delay);
         }
-        let Self { subject, errand, request, .. } = self;
+        let Self { subject, task, request, .. } = self;
         let has_moved =
             |attempt: &Attempt| cluster.version(request.kind, &request.key) != attempt.seen;
-        let (attempts, outcome) = match (errand, reply) {
-            (Errand::Scale(owner), reply) => return Next::Scale(subject, owner, reply),
-            (Errand::Witness(_, attempts), Err(failure)) if !failure.is_not_found() => {
+        let (attempts, outcome) = match (task, reply) {
+            (Task::Scale(owner), reply) => return Next::Scale(subject, owner, reply),
+            (Task::ExpectedState(_, attempts), Err(failure)) if !failure.is_not_found() => {
                 (attempts, Outcome::Refused(failure))
             }
             // The decision took it for absent.
-            (Errand::Witness(_, attempts), _)
+            (Task::ExpectedState(_, attempts), _)
                 if cluster.is_unreadable(request.kind, &request.key) =>
             {
                 let cause = format!("{} {} cannot be read", request.kind, request.key);
                 (attempts, Outcome::Refused(StatusError::new(200, "", cause)))
             }
-            (Errand::Witness(seen, attempts), _) if seen == Witness::of(&seen.premise, cluster) => {
+            (Task::ExpectedState(seen, attempts), _)
+                if seen == ExpectedState::of(&seen.live_read, cluster) =>
+            {
                 return Next::Release(subject, attempts);
             }
-            (Errand::Witness(_, attempts), _) => (attempts, Outcome::Overtaken),
-            (Errand::Write(attempt), Ok(_)) => match request.action {
+            (Task::ExpectedState(_, attempts), _) => (attempts, Outcome::Overtaken),
+            (Task::Write(attempt), Ok(_)) => match request.action {
                 // Asking again would be answered in the same way, for ever.
                 Action::Patch(_) | Action::PatchStatus(_) if !has_moved(&attempt) => {
                     let cause = "the server accepted the change but kept none of it";
@@ -208,19 +210,19 @@ impl Flight {
                 }
                 _ => (vec![attempt], Outcome::Done),
             },
-            (Errand::Write(attempt), Err(failure)) => {
+            (Task::Write(attempt), Err(failure)) => {
                 let is_stale = failure.is_conflict() || failure.is_not_found();
                 if is_stale && !attempt.is_in_doubt && has_moved(&attempt) {
                     (vec![attempt], Outcome::Overtaken)
                 } else if failure.is_conflict() || attempt.is_in_doubt {
                     let read = Request { action: Action::Get, ..request };
-                    let flight = Self::new(subject, Errand::ReadBack(attempt, failure), read);
+                    let flight = Self::new(subject, Task::ReadBack(attempt, failure), read);
                     return Next::Send(flight.aim_read(cluster), Duration::ZERO);
                 } else {
                     (vec![attempt], Outcome::Refused(failure))
                 }
             }
-            (Errand::ReadBack(attempt, failure), _) => {
+            (Task::ReadBack(attempt, failure), _) => {
                 let owner =
                     cluster.meta(request.kind, &request.key).and_then(ObjectMeta::controller);
                 let is_ours = owner.is_some_and(|owner| owner.uid == subject.uid);
@@ -239,10 +241,10 @@ impl Flight {
 
     fn should_resend(&mut self, failure: &StatusError, now: Time) -> bool {
         let age = now.since(self.began.unwrap_or(now));
-        match &mut self.errand {
+        match &mut self.task {
             _ if failure.is_throttling() || failure.was_not_sent() => age < THROTTLING_TIMEOUT,
             // After a 500, as under a broken webhook, the server has finished: a read settles it.
-            Errand::Write(attempt) if failure.leaves_doubt() => {
+            Task::Write(attempt) if failure.leaves_doubt() => {
                 let is_harmless = matches!(self.request.action, Action::PatchStatus(_));
                 attempt.is_in_doubt = true;
                 attempt.is_adrift |= failure.may_land_late() && !is_harmless;

@@ -1,22 +1,14 @@
-//! When to decide, and how a decision is carried out.
+//! Carries decisions out: when each request goes, and what follows its reply.
 
-mod agenda;
-mod brain;
 mod debounce;
+mod erased;
 mod flight;
-mod ledger;
-mod load;
 mod outbox;
-mod parking;
 mod recorder;
-mod refusals;
-mod rivalry;
-mod runner;
+mod slow_requests;
+mod worker;
 
-pub(crate) use agenda::Agenda;
-pub(crate) use brain::Brain;
+pub(crate) use erased::Typed;
 pub(crate) use flight::{Flight, Subject};
-pub(crate) use ledger::Ledger;
-pub use load::{Load, Timings};
-pub(crate) use recorder::{Recorder, UnsentEvent};
-pub(crate) use runner::Runner;
+pub(crate) use recorder::{EventRecorder, UnsentEvent};
+pub(crate) use worker::Worker;

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use rollcall_objects::Time;
 
-use super::flight::{Attempt, Errand};
-use super::parking::Parking;
+use super::flight::{Attempt, Task};
+use super::slow_requests::SlowRequests;
 use super::{Flight, Subject};
 
 /// Pods that come together turn ready together, and then share one write of their status.
@@ -20,7 +20,7 @@ pub(super) struct Outbox {
     follow_ups: BTreeMap<Time, VecDeque<Flight>>,
     /// Follow-ups that are due. They go first, as their subjects are waiting on them.
     due: VecDeque<Flight>,
-    pub(super) parking: Parking,
+    pub(super) slow_requests: SlowRequests,
 }
 
 /// The unsent writes of one decision.
@@ -42,19 +42,19 @@ impl Outbox {
     pub(super) fn add(&mut self, subject: &Subject, attempts: Vec<Attempt>, goes_first: bool) {
         let (mut free, mut reads) = (VecDeque::new(), Vec::<(_, Vec<_>)>::new());
         for mut attempt in attempts {
-            match attempt.witnesses.pop() {
+            match attempt.expected_states.pop() {
                 None => free.push_back(attempt),
-                Some(witness) => match reads.iter_mut().find(|(other, _)| *other == witness) {
+                Some(expected) => match reads.iter_mut().find(|(other, _)| *other == expected) {
                     Some((_, waiting)) => waiting.push(attempt),
-                    None => reads.push((witness, vec![attempt])),
+                    None => reads.push((expected, vec![attempt])),
                 },
             }
         }
-        for (witness, waiting) in reads {
-            let request = witness.request();
+        for (expected, waiting) in reads {
+            let request = expected.request();
             self.due.push_back(Flight::new(
                 subject.clone(),
-                Errand::Witness(witness, waiting),
+                Task::ExpectedState(expected, waiting),
                 request,
             ));
         }
@@ -87,7 +87,7 @@ impl Outbox {
     }
 
     pub(super) fn next_follow_up(&mut self) -> Option<Flight> {
-        self.parking.next().or_else(|| self.due.pop_front())
+        self.slow_requests.next().or_else(|| self.due.pop_front())
     }
 
     /// `stands` says whether what was decided about a subject should still be sent.
@@ -112,11 +112,11 @@ impl Outbox {
 
     /// How many subjects wait for a turn.
     pub(super) fn depth(&self) -> usize {
-        self.batches.len() + self.parking.subjects()
+        self.batches.len() + self.slow_requests.subjects()
     }
 
     /// The requests that are to be sent again, or that follow another.
     pub(super) fn flights(&self) -> impl Iterator<Item = &Flight> {
-        self.follow_ups.values().flatten().chain(&self.due).chain(self.parking.flights())
+        self.follow_ups.values().flatten().chain(&self.due).chain(self.slow_requests.flights())
     }
 }

@@ -12,8 +12,8 @@ use rollcall_objects::{Action, Key, Kind, Request, Text, Time};
 use serde_json::json;
 
 use super::Subject;
-use crate::contract::Severity;
-use crate::{Backoff, Notice};
+use crate::Backoff;
+use crate::decision::{Event, EventType};
 
 const GATHERING: Duration = Duration::from_millis(500);
 /// While a decision is still being carried out, they gather for up to this long.
@@ -34,9 +34,9 @@ const REMEMBERED_FOR: Duration = Duration::from_secs(20 * 60);
 /// Leaves room for a dot and 16 digits within the 253 characters of a name.
 const LONGEST_STEM: usize = 236;
 
-pub(crate) struct Recorder {
+pub(crate) struct EventRecorder {
     /// By the subject's UID.
-    logs: BTreeMap<Text, Log>,
+    logs: BTreeMap<Text, EventLog>,
     flushes: BTreeSet<(Time, Text)>,
     unsent: VecDeque<UnsentEvent>,
     /// Events that met a busy server, in the order of when they go again.
@@ -50,7 +50,7 @@ pub(crate) struct UnsentEvent {
     failures: u32,
 }
 
-struct Log {
+struct EventLog {
     source: &'static str,
     subject: Subject,
     gathered: VecDeque<Gathered>,
@@ -62,7 +62,7 @@ struct Log {
 }
 
 struct Gathered {
-    notice: Notice,
+    notice: Event,
     names: Vec<Text>,
     count: usize,
     first: Time,
@@ -70,13 +70,13 @@ struct Gathered {
 }
 
 struct Written {
-    notice: Notice,
+    notice: Event,
     key: Key,
     count: usize,
     at: Time,
 }
 
-impl Recorder {
+impl EventRecorder {
     pub(crate) fn new(names: Rng) -> Self {
         let (logs, flushes, unsent, retries, sweep_at) = Default::default();
         Self { logs, flushes, unsent, retries, sweep_at, names }
@@ -87,7 +87,7 @@ impl Recorder {
         &mut self,
         source: &'static str,
         subject: &Subject,
-        notice: Notice,
+        notice: Event,
         name: Option<&Text>,
         now: Time,
     ) {
@@ -98,7 +98,7 @@ impl Recorder {
         }
         let log = self.logs.entry(subject.uid.clone()).or_insert_with(|| {
             let (gathered, written) = Default::default();
-            Log {
+            EventLog {
                 source,
                 subject: subject.clone(),
                 gathered,
@@ -119,7 +119,7 @@ impl Recorder {
             let gathered = Gathered { notice, names, count: 1, first: now, last: now };
             log.gathered.push_back(gathered);
             if log.gathered.len() > MOST_GATHERED {
-                log.gathered.remove(log.first(Severity::Normal));
+                log.gathered.remove(log.first(EventType::Normal));
             }
         }
     }
@@ -143,13 +143,14 @@ impl Recorder {
             && let Some((_, uid)) = self.flushes.pop_first()
         {
             let Some(log) = self.logs.get_mut(&uid) else { continue };
-            let has_warning = log.gathered.iter().any(|it| it.notice.severity == Severity::Warning);
+            let has_warning =
+                log.gathered.iter().any(|it| it.notice.event_type == EventType::Warning);
             if !has_warning && log.held_until.is_some_and(|until| until > now) {
                 self.flushes.insert((now + GATHERING, uid));
                 continue;
             }
             while log.rested_at.since(now) < STEADY_INTERVAL * BURST
-                && let Some(gathered) = log.gathered.remove(log.first(Severity::Warning))
+                && let Some(gathered) = log.gathered.remove(log.first(EventType::Warning))
             {
                 log.rested_at = log.rested_at.max(now) + STEADY_INTERVAL;
                 let event =
@@ -195,10 +196,10 @@ impl Recorder {
     }
 }
 
-impl Log {
+impl EventLog {
     /// The place of the oldest notice of this severity, or else of the oldest.
-    fn first(&self, severity: Severity) -> usize {
-        self.gathered.iter().position(|it| it.notice.severity == severity).unwrap_or(0)
+    fn first(&self, event_type: EventType) -> usize {
+        self.gathered.iter().position(|it| it.notice.event_type == event_type).unwrap_or(0)
     }
 
     fn write(&mut self, gathered: Gathered, names: &mut Rng) -> Request {
@@ -217,7 +218,7 @@ impl Log {
         let Subject { kind, key: about, uid, .. } = &self.subject;
         let key = event_key(about, *first, names);
         let message = gathered.message();
-        if notice.severity == Severity::Normal {
+        if notice.event_type == EventType::Normal {
             tracing::info!("{kind} {about}: {message}");
         }
         let event = json!({
@@ -231,9 +232,9 @@ impl Log {
                 "name": about.name,
                 "uid": uid,
             },
-            "type": match notice.severity {
-                Severity::Normal => "Normal",
-                Severity::Warning => "Warning",
+            "type": match notice.event_type {
+                EventType::Normal => "Normal",
+                EventType::Warning => "Warning",
             },
             "reason": notice.reason,
             "message": message,

@@ -3,160 +3,157 @@
 use std::time::Duration;
 
 use rollcall_objects::Kind;
+use rollcall_objects::pod::PodFailure::{Configuration, CrashLoop, ImagePull};
+use rollcall_objects::status::AdmissionError::{WebhookDenied, WebhookFailed};
+use serde::Serialize;
 
-use super::refusal::Refusal;
-use super::{Case, Cause};
-use crate::Fix;
-use crate::survey::{Breed, Trouble};
+use super::{Cause, Diagnosis};
+use crate::snapshot::SnapshotPod;
 
 const RECENT_EDIT: Duration = Duration::from_secs(3600);
 
-impl Case<'_> {
+/// Something that ends a stall.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Fix {
+    /// What to change.
+    pub change: String,
+    /// A shell command that does it, if there is one.
+    pub command: Option<String>,
+    /// Whether a forecast with this change completes. Otherwise it is advice.
+    pub is_proved: bool,
+    /// The fewest available pods in that forecast.
+    pub min_available: Option<u32>,
+}
+
+impl Fix {
+    pub(crate) fn unproved(change: &str, command: Option<String>) -> Self {
+        Self { change: change.to_owned(), command, is_proved: false, min_available: None }
+    }
+}
+
+impl Diagnosis<'_> {
     pub(crate) fn advice(&self, cause: &Cause<'_>) -> Vec<Fix> {
-        let workload = self.lineage.workload.name.for_kubectl();
-        let breed = self.lineage.workload.breed;
-        let advise = |change: &str, words: &[&str]| Fix {
-            change: change.to_owned(),
-            command: self.kubectl(words),
-            is_proved: false,
-            min_available: None,
+        let workload = &self.history.workload;
+        let may_be_the_template = match cause {
+            Cause::PodFailed(_, ImagePull { .. }) => !workload.is(Kind::JOB),
+            Cause::PodFailed(..) | Cause::Overdue(..) | Cause::PodsFail => true,
+            Cause::Unschedulable(..) | Cause::Gated(_) | Cause::Unscheduled(_) => true,
+            other => matches!(other, Cause::Refused(..) | Cause::Invalid(_)),
         };
-        // Going back helps only if it is the present template that is at fault.
-        let is_release = self.lineage.has_history()
-            && self.is_unfinished()
-            && self.staying(true).all(|it| !it.pod.is_ready);
-        let undo = || {
-            // The last revision may have been broken too.
-            let serving =
-                self.pods.iter().filter(|(it, vintage)| it.pod.is_ready && !vintage.is_current);
-            let good = serving.map(|(_, vintage)| vintage.revision).max().filter(|it| *it > 0);
-            is_release.then(|| match good {
-                Some(number) => advise(
-                    &format!("go back to revision {number}"),
-                    &["rollout", "undo", &workload, "--to-revision", &number.to_string()],
-                ),
-                None => advise("go back to the last revision", &["rollout", "undo", &workload]),
-            })
-        };
-        let (first, second) = match cause {
-            Cause::Paused => (advise("resume it", &["rollout", "resume", &workload]), None),
-            Cause::Suspended => (
-                advise("resume it", &["patch", &workload, "-p", r#"{"spec":{"suspend":false}}"#]),
-                None,
-            ),
-            Cause::Failed(_) => {
-                (advise("see why, and then make a new Job", &["describe", &workload]), None)
-            }
-            Cause::Troubled(_, Trouble::ImagePull { .. }) if breed == Breed::Job => {
-                let change = "delete the Job, and make it again with an image that can be pulled";
-                (advise(change, &["delete", &workload]), None)
-            }
-            Cause::Blocking(it) => (
-                advise(
-                    "delete the pod, which then comes back new",
-                    &["delete", "pod", &it.pod.meta.key.name],
-                ),
-                None,
-            ),
-            Cause::Occupied(kind, name) => {
-                (advise("see whose it is", &["describe", &kind.name().to_lowercase(), name]), None)
-            }
-            Cause::OnDelete(_) => {
-                let Some(old) = self.staying(false).next() else { return Vec::new() };
-                (
-                    advise(
-                        "delete each old pod when it suits you",
-                        &["delete", "pod", &old.pod.meta.key.name],
-                    ),
-                    None,
-                )
-            }
-            Cause::Troubled(_, Trouble::ImagePull { container, .. }) => {
-                let change = "name an image that exists, in place of IMAGE, or give the pod imagePullSecrets";
-                (
-                    advise(change, &["set", "image", &workload, &format!("{container}=IMAGE")]),
-                    undo(),
-                )
-            }
-            Cause::Troubled(it, Trouble::CrashLoop { container, .. }) => (
-                advise(
-                    "see why it crashes",
-                    &["logs", &it.pod.meta.key.name, "-c", container, "--previous"],
-                ),
-                undo(),
-            ),
-            Cause::Troubled(it, Trouble::Configuration { .. }) => (
-                advise(
-                    "create what it refers to, or mend the reference",
-                    &["describe", "pod", &it.pod.meta.key.name],
-                ),
-                undo(),
-            ),
-            Cause::Troubled(it, _) | Cause::Unscheduled(it) => (
-                advise("see what the pod asks for", &["describe", "pod", &it.pod.meta.key.name]),
-                undo(),
-            ),
-            Cause::Overdue(it, _) => (
-                advise("see its probes and events", &["describe", "pod", &it.pod.meta.key.name]),
-                undo(),
-            ),
-            Cause::DeadNode(it, node) => {
-                let change = "bring the node back, or, once it is surely off, remove";
-                match self.lineage.workload.name.kind {
-                    Kind::DAEMON_SET => {
-                        (advise(&format!("{change} it"), &["delete", "node", node]), None)
-                    }
-                    _ => (
-                        advise(
-                            &format!("{change} the pod"),
-                            &["delete", "pod", &it.pod.meta.key.name, "--force"],
-                        ),
-                        None,
-                    ),
-                }
-            }
-            Cause::Lingering(it) => (
-                advise("see what holds the pod", &["describe", "pod", &it.pod.meta.key.name]),
-                None,
-            ),
-            Cause::Refused(Refusal::Quota(quota, _)) => {
-                (advise("raise the quota", &["edit", "resourcequota", quota]), None)
-            }
-            Cause::Refused(Refusal::Webhook(..)) => {
-                let kinds = "validatingwebhookconfigurations,mutatingwebhookconfigurations";
-                (advise("meet the webhook's rule, or mend the webhook", &["get", kinds]), undo())
-            }
-            Cause::Refused(Refusal::Other(_)) | Cause::Invalid(_) => {
-                (advise("mend the spec", &["edit", &workload]), undo())
-            }
-            Cause::PodsFail => {
-                (advise("see how they end", &["events", "--for", &workload]), undo())
-            }
-            Cause::NoController => {
-                (advise("check that kube-controller-manager or rollcall is running", &[]), None)
-            }
-            Cause::Starting(_)
-            | Cause::Running(_)
-            | Cause::NodeComing
-            | Cause::Maturing(_)
-            | Cause::Ending(_)
-            | Cause::Working => {
-                return Vec::new();
-            }
-        };
-        let mut fixes: Vec<_> = second.into_iter().chain([first]).collect();
+        let undo = self.undo().filter(|_| may_be_the_template);
+        let mut fixes: Vec<_> = undo.into_iter().chain(self.remedy(cause)).collect();
         // A StatefulSet does not replace a pod that is not ready, whatever its template has become.
-        if let (Breed::StatefulSet, Cause::Troubled(it, _) | Cause::Overdue(it, _)) = (breed, cause)
+        if let Cause::PodFailed(pod, _)
+        | Cause::Overdue(pod, _)
+        | Cause::Unschedulable(pod, _)
+        | Cause::Gated(pod) = cause
+            && workload.is(Kind::STATEFUL_SET)
         {
-            let change = "after any change of the template, delete the pod too";
-            fixes.push(advise(change, &["delete", "pod", &it.pod.meta.key.name]));
+            fixes.push(self.on_pod(
+                "after any change of the template, delete the pod too",
+                "delete",
+                pod,
+            ));
         }
         fixes
     }
 
+    /// None for a cause that passes by itself.
+    fn remedy(&self, cause: &Cause<'_>) -> Option<Fix> {
+        let (workload, name) = (&self.history.workload, &*self.history.workload.name.for_kubectl());
+        let advise = |change, words: &[&str]| Fix::unproved(change, self.kubectl(words));
+        Some(match cause {
+            Cause::Paused => advise("resume it", &["rollout", "resume", name]),
+            Cause::Suspended => {
+                advise("resume it", &["patch", name, "-p", r#"{"spec":{"suspend":false}}"#])
+            }
+            Cause::Failed(_) => advise("see why, and then make a new Job", &["describe", name]),
+            Cause::Blocking(pod) => {
+                self.on_pod("delete the pod, which then comes back new", "delete", pod)
+            }
+            Cause::Occupied(kind, other) => {
+                advise("see whose it is", &["describe", &kind.name().to_lowercase(), other])
+            }
+            Cause::OnDelete(_) => self.on_pod(
+                "delete each old pod when it suits you",
+                "delete",
+                self.staying(false).next()?,
+            ),
+            Cause::PodFailed(_, ImagePull { .. }) if workload.is(Kind::JOB) => advise(
+                "delete the Job, and make it again with an image that can be pulled",
+                &["delete", name],
+            ),
+            Cause::PodFailed(_, ImagePull { container, .. }) => advise(
+                "name an image that exists, in place of IMAGE, or give the pod imagePullSecrets",
+                &["set", "image", name, &format!("{container}=IMAGE")],
+            ),
+            Cause::PodFailed(pod, CrashLoop { container, .. }) => advise(
+                "see why it crashes",
+                &["logs", &pod.pod.meta.key.name, "-c", container, "--previous"],
+            ),
+            Cause::PodFailed(pod, Configuration { .. }) => {
+                self.on_pod("create what it refers to, or mend the reference", "describe", pod)
+            }
+            Cause::Unschedulable(pod, _) | Cause::Gated(pod) | Cause::Unscheduled(pod) => {
+                self.on_pod("see what the pod asks for", "describe", pod)
+            }
+            Cause::Overdue(pod, _) => self.on_pod("see its probes and events", "describe", pod),
+            Cause::DeadNode(_, node) if workload.is(Kind::DAEMON_SET) => advise(
+                "bring the node back, or, once it is surely off, remove it",
+                &["delete", "node", node],
+            ),
+            Cause::DeadNode(pod, _) => advise(
+                "bring the node back, or, once it is surely off, remove the pod",
+                &["delete", "pod", &pod.pod.meta.key.name, "--force"],
+            ),
+            Cause::StuckTerminating(pod) => self.on_pod("see what holds the pod", "describe", pod),
+            Cause::Quota(exceeded) => {
+                advise("raise the quota", &["edit", "resourcequota", &exceeded.quota])
+            }
+            Cause::Refused(_, Some(WebhookDenied { .. } | WebhookFailed(_))) => advise(
+                "meet the webhook's rule, or mend the webhook",
+                &["get", "validatingwebhookconfigurations,mutatingwebhookconfigurations"],
+            ),
+            Cause::Refused(..) | Cause::Invalid(_) => advise("mend the spec", &["edit", name]),
+            Cause::PodsFail => advise("see how they end", &["events", "--for", name]),
+            Cause::NoController => {
+                advise("check that kube-controller-manager or rollcall is running", &[])
+            }
+            Cause::Starting(_) | Cause::Running(_) | Cause::NodeComing => return None,
+            Cause::MinReady(_) | Cause::Ending(_) | Cause::Working => return None,
+        })
+    }
+
+    /// Going back helps only if it is the present template that is at fault.
+    fn undo(&self) -> Option<Fix> {
+        let name = &self.history.workload.name.for_kubectl();
+        let is_release = self.history.can_undo()
+            && self.is_unfinished()
+            && self.staying(true).all(|it| !it.pod.is_ready);
+        // The last revision may have been broken too.
+        let serving =
+            self.pods.iter().filter(|(it, revision)| it.pod.is_ready && !revision.is_current);
+        is_release.then(|| match serving.map(|(_, revision)| revision.number).max() {
+            Some(number @ 1..) => {
+                let command =
+                    self.kubectl(&["rollout", "undo", name, "--to-revision", &number.to_string()]);
+                Fix::unproved(&format!("go back to revision {number}"), command)
+            }
+            _ => Fix::unproved(
+                "go back to the last revision",
+                self.kubectl(&["rollout", "undo", name]),
+            ),
+        })
+    }
+
+    fn on_pod(&self, change: &str, verb: &str, pod: &SnapshotPod) -> Fix {
+        Fix::unproved(change, self.kubectl(&[verb, "pod", &pod.pod.meta.key.name]))
+    }
+
     /// Whether the present template has never had all its pods, as far as can be told.
     fn is_unfinished(&self) -> bool {
-        let workload = &self.lineage.workload;
+        let workload = &self.history.workload;
         let progress = workload.conditions.get("Progressing");
         let is_recent = || self.snapshot.now.since(workload.edited) < RECENT_EDIT;
         self.staying(false).next().is_some()
@@ -166,7 +163,7 @@ impl Case<'_> {
     /// A command in the workload's namespace, quoted for a shell.
     pub(super) fn kubectl(&self, words: &[&str]) -> Option<String> {
         let flags = self.options.kubectl_flags.iter().map(String::as_str);
-        let namespace = ["-n", &self.lineage.workload.name.key.namespace];
+        let namespace = ["-n", &self.history.workload.name.key.namespace];
         let all =
             ["kubectl"].into_iter().chain(flags).chain(namespace).chain(words.iter().copied());
         let quoted =

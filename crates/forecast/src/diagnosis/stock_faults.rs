@@ -4,35 +4,37 @@ use std::sync::Arc;
 
 use rollcall_objects::Kind;
 use rollcall_objects::apps::Strategy;
+use rollcall_workloads::revisions::REVISION;
 
-use crate::Snapshot;
-use crate::play::Gauge;
-use crate::survey::{Breed, Lineage, Resident, Vintage, Workload};
+use crate::simulation::Meter;
+use crate::snapshot::{AnyWorkload, History, PodRevision, Snapshot, SnapshotPod, WorkloadKind};
 
 /// What stock would do otherwise, given the cluster before the change and what then happened.
 pub(crate) fn stock_faults(
     snapshot: &Snapshot,
-    gauge: &Gauge,
-    lineage: &Lineage,
+    meter: &Meter,
+    history: &History,
     completes: bool,
 ) -> Vec<&'static str> {
-    let (new, start) = (&lineage.workload, gauge.start());
+    let (new, start) = (&history.workload, meter.start());
     let Some(old) = snapshot.workloads.get(&new.name) else { return Vec::new() };
-    let active: Vec<_> = lineage.sets.values().filter(|set| set.wanted > 0).collect();
+    let active: Vec<_> = history.sets.values().filter(|set| set.wanted > 0).collect();
     let (is_scaled, recreates) =
-        (old.wanted != new.wanted, new.strategy == Some(Strategy::Recreate));
-    let empty_current = lineage
+        (old.wanted != new.wanted, new.strategy() == Some(&Strategy::Recreate));
+    let empty_current = history
         .sets
         .values()
         .any(|set| set.wanted == 0 && set.template.means_the_same_as(&old.template));
-    let is_maturing = |(it, vintage): (&Resident, Vintage)| {
-        !vintage.is_current
+    let is_maturing = |(it, revision): (&SnapshotPod, PodRevision)| {
+        !revision.is_current
             && it.pod.is_ready
             && !it.pod.is_available(new.min_ready_seconds, snapshot.now)
     };
-    let is_altered = |set: &&Arc<Workload>| {
-        set.revision == old.revision && !set.template.means_the_same_as(&old.template)
+    let is_altered = |set: &&Arc<AnyWorkload>| {
+        set.annotations.get(REVISION) == old.annotations.get(REVISION)
+            && !set.template.means_the_same_as(&old.template)
     };
+    let was_paused = matches!(&old.kind, WorkloadKind::Deployment(it) if it.spec.paused);
     let faults = [
         (
             is_scaled
@@ -46,7 +48,7 @@ pub(crate) fn stock_faults(
             "it stays where it is for good, as one edit sets both Recreate and replicas in mid-rollout",
         ),
         (
-            !is_scaled && recreates && old.strategy != new.strategy && active.len() > 1,
+            !is_scaled && recreates && old.strategy() != new.strategy() && active.len() > 1,
             "a switch to Recreate in mid-rollout may stall until another edit, once the old pods have ended",
         ),
         (
@@ -54,7 +56,7 @@ pub(crate) fn stock_faults(
             "scaling in mid-rollout goes by proportion alone, so it may cut healthy pods past maxUnavailable or make spare ones",
         ),
         (
-            gauge.was_refused && completes,
+            meter.was_refused && completes,
             "it takes longer, as a pod that the quota refused is not tried again as soon as there is room",
         ),
         (
@@ -62,11 +64,11 @@ pub(crate) fn stock_faults(
             "it may take longer, as pods are counted as available up to minReadySeconds late",
         ),
         (
-            new.breed != Breed::StatefulSet && snapshot.pods_of(lineage).any(is_maturing),
+            !new.is(Kind::STATEFUL_SET) && snapshot.pods_of(history).any(is_maturing),
             "old pods that are ready but not yet available may all go at once, whatever maxUnavailable says",
         ),
         (
-            old.is_observed && !old.is_paused && active.iter().any(is_altered),
+            old.is_observed && !was_paused && active.iter().any(is_altered),
             "it makes ReplicaSets without end, as a webhook alters their template",
         ),
     ];

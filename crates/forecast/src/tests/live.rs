@@ -15,7 +15,7 @@ impl Live {
         let surroundings =
             Surroundings { broken_images: vec!["app:2".into()], ..Surroundings::default() };
         let mut world = World::new(Blueprint {
-            settings: crate::play::settings(),
+            settings: crate::simulation::settings(),
             surroundings,
             ..Blueprint::default()
         })

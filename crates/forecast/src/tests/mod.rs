@@ -8,7 +8,7 @@ mod other_kinds;
 mod planning;
 
 use rollcall_objects::Time;
-use rollcall_world::Manifest;
+use rollcall_objects::manifest::Manifest;
 use serde_json::{Value, json};
 
 use crate::{Change, Error, Forecast, Options, Outcome, Snapshot};

@@ -20,7 +20,7 @@ pub struct ControllerRevision {
 
 impl_view!(ControllerRevision, |revision, pool| {
     if let Some(template) = &mut revision.template {
-        pool.share_template(template);
+        template.share(pool);
     }
 });
 

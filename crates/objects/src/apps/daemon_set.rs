@@ -13,7 +13,7 @@ pub type DaemonSet = Workload<DaemonSetSpec, DaemonSetStatus>;
 impl WorkloadSpec for DaemonSetSpec {
     fn share(&mut self, pool: &mut Interner) {
         pool.share_labels(&mut self.selector.match_labels);
-        pool.share_template(&mut self.template);
+        self.template.share(pool);
     }
 }
 

@@ -13,7 +13,7 @@ pub type Deployment = Workload<DeploymentSpec, DeploymentStatus>;
 impl WorkloadSpec for DeploymentSpec {
     fn share(&mut self, pool: &mut Interner) {
         pool.share_labels(&mut self.selector.match_labels);
-        pool.share_template(&mut self.template);
+        self.template.share(pool);
     }
 }
 

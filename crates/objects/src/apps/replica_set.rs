@@ -12,7 +12,7 @@ pub type ReplicaSet = Workload<ReplicaSetSpec, ReplicaSetStatus>;
 impl WorkloadSpec for ReplicaSetSpec {
     fn share(&mut self, pool: &mut Interner) {
         pool.share_labels(&mut self.selector.match_labels);
-        pool.share_template(&mut self.template);
+        self.template.share(pool);
     }
 
     fn note_writers(&mut self, writers: &ManagedFields) {

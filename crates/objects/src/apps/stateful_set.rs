@@ -6,8 +6,8 @@ use serde_json::Value;
 use crate::count::{count, limit, optional_count};
 use crate::pod::PodTemplate;
 use crate::{
-    Annotations, IntOrPercent, Interner, InvalidPercent, LabelSelector, Labels, OwnerReference,
-    Rounding, Text, Workload, WorkloadSpec,
+    Annotations, IntOrPercent, Interner, LabelSelector, Labels, OwnerReference, Text, Workload,
+    WorkloadSpec,
 };
 
 /// Numbered pods, each with its own name and storage.
@@ -16,7 +16,7 @@ pub type StatefulSet = Workload<StatefulSetSpec, StatefulSetStatus>;
 impl WorkloadSpec for StatefulSetSpec {
     fn share(&mut self, pool: &mut Interner) {
         pool.share_labels(&mut self.selector.match_labels);
-        pool.share_template(&mut self.template);
+        self.template.share(pool);
     }
 }
 
@@ -87,11 +87,9 @@ impl StatefulSetSpec {
         &self.update_strategy.r#type
     }
 
-    /// How many of its pods a rolling update may leave unavailable. Older servers drop the field.
-    pub fn max_unavailable(&self) -> Result<u32, InvalidPercent> {
-        let limits = self.update_strategy.rolling_update.as_ref();
-        let limit = limits.and_then(|limits| limits.max_unavailable.as_ref());
-        Ok(limit.map_or(Ok(1), |limit| limit.of(self.replicas, Rounding::Down))?.max(1))
+    /// The limit of a rolling update, where the server keeps that field.
+    pub fn max_unavailable(&self) -> Option<&IntOrPercent> {
+        self.update_strategy.rolling_update.as_ref()?.max_unavailable.as_ref()
     }
 
     /// How many of its first pods a rolling update leaves as they are, if it says.

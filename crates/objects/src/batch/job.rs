@@ -13,7 +13,7 @@ pub type Job = Workload<JobSpec, JobStatus>;
 impl WorkloadSpec for JobSpec {
     fn share(&mut self, pool: &mut Interner) {
         pool.share_labels(&mut self.selector.match_labels);
-        pool.share_template(&mut self.template);
+        self.template.share(pool);
     }
 }
 
@@ -43,6 +43,9 @@ pub struct JobSpec {
     /// How long it may run.
     #[serde(deserialize_with = "optional_count")]
     pub active_deadline_seconds: Option<u32>,
+    /// How long it is kept after its end.
+    #[serde(deserialize_with = "optional_count")]
+    pub ttl_seconds_after_finished: Option<u32>,
     /// Whether it is on hold.
     pub suspend: bool,
     /// `NonIndexed` or `Indexed`.

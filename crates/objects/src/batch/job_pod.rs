@@ -1,12 +1,10 @@
-//! The view of a pod as a Job sees it. Of other controllers' pods only the metadata is read.
+//! The view of a pod as a Job sees it. Of other controllers' pods it keeps only the metadata.
 
 use std::sync::{Arc, LazyLock};
 
-use serde::Deserialize;
-
-use crate::codec::Encoded;
-use crate::pod::{Pod, PodPhase};
-use crate::{Annotations, Condition, Kind, ObjectMeta, Text, Time, View, WireMeta};
+use crate::codec::Decoder;
+use crate::pod::{Pod, PodPhase, WirePod};
+use crate::{Condition, Kind, ObjectMeta, Text, Time, View};
 
 /// A pod that is, or may become, a Job's.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -66,92 +64,50 @@ impl JobPod {
 }
 
 impl View for JobPod {
-    fn meta(&self) -> &ObjectMeta {
-        &self.meta
+    crate::meta_in!(meta);
+
+    fn decode(object: &Decoder<'_>, _: Option<&Self>) -> Result<Self, serde_json::Error> {
+        Ok(Self::from(&*object.parse::<WirePod>()?))
     }
 
-    fn meta_mut(&mut self) -> &mut ObjectMeta {
-        &mut self.meta
+    fn stand_in(object: &Decoder<'_>, _: Option<&Self>) -> Option<Self> {
+        WirePod::salvage(object).as_ref().map(Self::from)
     }
+}
 
-    fn decode(object: Encoded<'_>, _: Option<&Self>) -> Result<Self, serde_json::Error> {
+impl From<&WirePod> for JobPod {
+    fn from(wire: &WirePod) -> Self {
         static BLANK: LazyLock<Arc<JobPodState>> = LazyLock::new(Arc::default);
-        let meta: ObjectMeta = object.metadata()?;
-        if meta.controller().is_some_and(|owner| owner.kind != Kind::JOB.name()) {
-            return Ok(Self { meta, run: Arc::clone(&BLANK) });
-        }
-        let mut pod: Pod = object.decode()?;
+        let meta = wire.metadata.meta();
+        let is_foreign = meta.controller().is_some_and(|owner| owner.kind != Kind::JOB.name());
+        Self { meta, run: if is_foreign { Arc::clone(&BLANK) } else { Arc::new(wire.into()) } }
+    }
+}
+
+impl From<&WirePod> for JobPodState {
+    fn from(wire: &WirePod) -> Self {
+        let (WirePod { metadata, status, .. }, mut pod) = (wire, Pod::from(wire));
         // So that a change to no other field wakes nobody.
         pod.meta.version = crate::ResourceVersion::default();
-        Ok(Self { meta, run: Arc::new(object.decode::<Wire>()?.into_run(pod)) })
-    }
-
-    fn stand_in(object: Encoded<'_>, _: Option<&Self>) -> Option<Self> {
-        let (pod, metadata) = (Pod::stand_in(object, None)?, object.metadata().ok()?);
-        let meta = pod.meta.clone();
-        Some(Self { meta, run: Arc::new(Wire { metadata, ..Wire::default() }.into_run(pod)) })
-    }
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Wire {
-    metadata: WireMeta<Annotations>,
-    status: Status,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Status {
-    conditions: Vec<Condition>,
-    container_statuses: Vec<ContainerStatus>,
-    init_container_statuses: Vec<ContainerStatus>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct ContainerStatus {
-    name: Text,
-    restart_count: i32,
-    state: State,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct State {
-    terminated: Option<Exit>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Exit {
-    exit_code: i32,
-    finished_at: Option<Time>,
-}
-
-impl Wire {
-    fn into_run(self, pod: Pod) -> JobPodState {
-        let Self { metadata, status } = self;
         let number = |name: &str| metadata.annotations.get(name)?.parse::<u32>().ok();
         let containers = status.container_statuses.iter().chain(&status.init_container_statuses);
         let exits = containers.clone().filter_map(|it| Some((it, it.state.terminated.as_ref()?)));
-        let is_over = matches!(pod.phase, PodPhase::Succeeded | PodPhase::Failed);
         let last_exit = exits.clone().filter_map(|(_, exit)| exit.finished_at).max();
-        let lapse = status.conditions.iter().find(|it| it.r#type == "Ready" && !pod.is_ready);
+        let unready = status.conditions.get("Ready").filter(|_| !pod.is_ready);
         let grace_ms = metadata.deletion_grace_period_seconds.unwrap_or(0).saturating_mul(1000);
         let deleted = metadata.deletion_timestamp;
         let deleted = deleted.map(|it| Time::from_unix_ms(it.unix_ms().saturating_sub(grace_ms)));
-        let stopped = last_exit.or(lapse.and_then(|it| it.last_transition_time));
-        JobPodState {
+        let stopped = last_exit.or(unready.and_then(|it| it.last_transition_time));
+        Self {
             is_surplus: metadata.annotations.contains_key(JobPod::SURPLUS),
             index: number(JobPod::INDEX),
             earlier_failures: number(JobPod::FAILURES).unwrap_or(0),
             earlier_ignored_failures: number(JobPod::IGNORED_FAILURES).unwrap_or(0),
-            restarts: containers.fold(0, |sum, it| sum.saturating_add_signed(it.restart_count)),
+            restarts: containers.fold(0, |sum, it| sum.saturating_add(it.restart_count)),
             exits: exits.map(|(it, exit)| (it.name.clone(), exit.exit_code)).collect(),
-            ended: stopped.filter(|_| is_over).or(deleted).unwrap_or(pod.meta.created),
-            finalizers: metadata.finalizers,
-            conditions: status.conditions,
+            ended: stopped.filter(|_| pod.is_finished()).or(deleted).unwrap_or(pod.meta.created),
+            finalizers: metadata.finalizers.clone(),
+            conditions: status.conditions.iter().cloned().collect(),
             pod,
         }
     }

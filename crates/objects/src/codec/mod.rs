@@ -1,43 +1,67 @@
-//! An object as a server sent it.
+//! Objects as a server sends them, in JSON or in protobuf.
 
+mod decoder;
 pub(crate) mod protobuf;
 
-pub use protobuf::{InvalidProtobuf, ListPiece, ListReader, Protobuf, WatchFrame, decode_protobuf};
-
-use std::marker::PhantomData;
-
-use serde::Deserialize;
 use serde::de::{DeserializeOwned, Error as _};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
-use crate::FieldManager;
-use crate::{Identity, field_of};
+pub use self::decoder::Decoder;
+pub use self::protobuf::{
+    InvalidProtobuf, ListPiece, ListReader, Protobuf, WatchFrame, decode_protobuf,
+};
+use crate::{FieldManager, Identity};
 
 /// An object that is yet to be read. A view reads the same from either form.
 #[derive(Clone, Copy, Debug)]
-pub enum Encoded<'a> {
-    /// With every field, known to rollcall or not.
+pub struct Encoded<'a> {
+    form: Form<'a>,
+    identity: Option<&'a Identity>,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Form<'a> {
     Json(&'a str),
-    /// With the fields of the schema only. What a view leaves out is skipped unread.
     Protobuf(Protobuf<'a>),
 }
 
-impl Encoded<'_> {
+impl<'a> Encoded<'a> {
+    /// JSON has every field, known to rollcall or not.
+    pub fn json(json: &'a str) -> Self {
+        Self { form: Form::Json(json), identity: None }
+    }
+
+    /// Protobuf has the fields of the schema only. What a view leaves out is skipped unread.
+    pub fn protobuf(object: Protobuf<'a>) -> Self {
+        Self { form: Form::Protobuf(object), identity: None }
+    }
+
+    /// The same object, whose identity need not be read again.
+    pub fn known_as(self, identity: &'a Identity) -> Self {
+        Self { identity: Some(identity), ..self }
+    }
+
     /// Reads the fields that `T` has.
     pub fn decode<T: DeserializeOwned>(self) -> Result<T, serde_json::Error> {
-        match self {
-            Self::Json(json) => serde_json::from_str(json),
-            Self::Protobuf(object) => object.decode().map_err(serde_json::Error::custom),
+        match self.form {
+            Form::Json(json) => serde_json::from_str(json),
+            Form::Protobuf(object) => object.decode().map_err(serde_json::Error::custom),
         }
     }
 
-    /// Reads the object's `metadata`, and nothing after it.
+    /// Reads the object's `metadata`.
     pub fn metadata<T: DeserializeOwned>(self) -> Result<T, serde_json::Error> {
-        match self {
-            Self::Json(json) => field_of(json, "metadata"),
-            Self::Protobuf(object) => {
-                object.metadata_with(PhantomData).map_err(serde_json::Error::custom)
-            }
+        #[derive(Deserialize)]
+        struct Object<T> {
+            metadata: T,
         }
+        self.decode().map(|Object { metadata }| metadata)
+    }
+
+    /// Which state of which object it is.
+    pub fn identity(self) -> Result<Identity, serde_json::Error> {
+        self.identity.map_or_else(|| self.metadata(), |known| Ok(known.clone()))
     }
 
     /// Who made it, if this is the state in which it was made.
@@ -55,20 +79,16 @@ impl Encoded<'_> {
         let entries = self.metadata::<Metadata>()?.managed_fields;
         Ok(<[Entry; 1]>::try_from(entries).ok().map(|[only]| only.manager))
     }
-
-    /// Which state of which object it is. That costs less than reading all its metadata.
-    pub fn identity(self) -> Result<Identity, serde_json::Error> {
-        match self {
-            Self::Json(json) => Identity::of_json(json),
-            Self::Protobuf(object) => {
-                Identity::of_protobuf(object).map_err(serde_json::Error::custom)
-            }
-        }
-    }
 }
 
 impl<'a, T: AsRef<str> + ?Sized> From<&'a T> for Encoded<'a> {
     fn from(json: &'a T) -> Self {
-        Self::Json(json.as_ref())
+        Self::json(json.as_ref())
     }
+}
+
+/// The JSON of a value whose maps all have strings for keys.
+#[expect(clippy::expect_used, reason = "only a map with other keys can fail, whatever the input")]
+pub fn to_json(value: &impl Serialize) -> Box<RawValue> {
+    serde_json::value::to_raw_value(value).expect("every key is a string")
 }

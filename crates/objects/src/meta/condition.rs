@@ -6,6 +6,7 @@ use crate::{Text, Time};
 
 /// Whether a condition holds.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "Text")]
 pub enum ConditionStatus {
     /// It does.
     True,
@@ -16,6 +17,17 @@ pub enum ConditionStatus {
     /// The server accepts any text here, and conditions of others are written back unchanged.
     #[serde(untagged)]
     Other(Text),
+}
+
+impl From<Text> for ConditionStatus {
+    fn from(text: Text) -> Self {
+        match &*text {
+            "True" => Self::True,
+            "False" => Self::False,
+            "Unknown" => Self::Unknown,
+            _ => Self::Other(text),
+        }
+    }
 }
 
 impl Default for ConditionStatus {
@@ -77,6 +89,11 @@ impl Condition {
 pub struct Conditions(Vec<Condition>);
 
 impl Conditions {
+    /// All of them, in their stored order.
+    pub fn iter(&self) -> impl Iterator<Item = &Condition> {
+        self.0.iter()
+    }
+
     /// The condition of a type.
     pub fn get(&self, r#type: &str) -> Option<&Condition> {
         self.0.iter().find(|condition| condition.r#type == r#type)

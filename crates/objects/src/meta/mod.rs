@@ -1,13 +1,11 @@
 //! The metadata that every object has.
 
 mod condition;
-pub(crate) mod identity;
 mod labels;
 mod managed_fields;
 mod selector_syntax;
 
 pub use condition::{Condition, ConditionStatus, Conditions};
-pub use identity::{Identity, field_of};
 pub use labels::{LabelSelector, Labels, Operator, Requirement};
 pub use managed_fields::{FieldManager, ManagedFields};
 pub use selector_syntax::InvalidSelector;
@@ -80,6 +78,33 @@ impl<'de> Deserialize<'de> for ResourceVersion {
         let text = String::deserialize(deserializer)?;
         let not_a_number = |_| format!("resourceVersion {text:?} is not a number");
         text.parse().map(Self).map_err(not_a_number).map_err(serde::de::Error::custom)
+    }
+}
+
+/// Which state of which object.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(from = "WireIdentity")]
+pub struct Identity {
+    /// Where the object is.
+    pub key: Key,
+    /// Which object of that name it is.
+    pub uid: Text,
+    /// Which of its states.
+    pub version: ResourceVersion,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct WireIdentity {
+    namespace: Text,
+    name: Text,
+    uid: Text,
+    resource_version: ResourceVersion,
+}
+
+impl From<WireIdentity> for Identity {
+    fn from(WireIdentity { namespace, name, uid, resource_version }: WireIdentity) -> Self {
+        Self { key: Key { namespace, name }, uid, version: resource_version }
     }
 }
 
@@ -160,7 +185,7 @@ pub struct WireMeta<A: Default = IgnoredAny, M: Default = IgnoredAny> {
     name: Text,
     uid: Text,
     resource_version: ResourceVersion,
-    generation: i64,
+    pub(crate) generation: i64,
     creation_timestamp: Option<Time>,
     labels: Labels,
     owner_references: Arc<[OwnerReference]>,
@@ -195,22 +220,5 @@ impl<A: Default, M: Default> WireMeta<A, M> {
 impl From<WireMeta> for ObjectMeta {
     fn from(wire: WireMeta) -> Self {
         wire.meta()
-    }
-}
-
-impl crate::View for ObjectMeta {
-    fn meta(&self) -> &Self {
-        self
-    }
-
-    fn meta_mut(&mut self) -> &mut Self {
-        self
-    }
-
-    fn decode(
-        object: crate::codec::Encoded<'_>,
-        _: Option<&Self>,
-    ) -> Result<Self, serde_json::Error> {
-        object.metadata()
     }
 }

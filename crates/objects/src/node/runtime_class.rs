@@ -2,8 +2,8 @@
 
 use serde::Deserialize;
 
-use crate::pod::Scheduling;
-use crate::{ObjectMeta, impl_view};
+use super::Toleration;
+use crate::{Labels, ObjectMeta, impl_view};
 
 /// A container runtime, and the nodes that have it.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -17,3 +17,11 @@ pub struct RuntimeClass {
 }
 
 impl_view!(RuntimeClass);
+
+/// What a RuntimeClass adds to its pods.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Scheduling {
+    pub(crate) node_selector: Labels,
+    pub(crate) tolerations: Vec<Toleration>,
+}

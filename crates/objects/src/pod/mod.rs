@@ -1,42 +1,42 @@
-//! The view of a pod. There is one for every pod in the cluster, so it is kept small.
+//! Pods and their templates.
+//!
+//! ```text
+//!  each change     ──> WirePod ──┬──> Pod       for the workload controllers; kept small
+//!                                ├──> PodInfo   for the scheduler and quotas
+//!  each generation ──> PodSpec ──┴──> PodSchedulingSpec, shared by the pods of a template
+//! ```
 
+mod affinity;
+mod failure;
+mod info;
 mod node_constraints;
 mod resources;
-pub(crate) mod template;
+mod spec;
+mod template;
+mod wire;
 
-pub use node_constraints::{NodeConstraints, Scheduling, Taint, TaintEffect, Toleration};
-pub use resources::{COMPUTE_RESOURCES, HostPort, PodResources, ResourceRequirements};
-pub use template::{NAME_ALPHABET, PodParts, PodTemplate, TEMPLATE_HASH_LABEL, fill_pod_defaults};
+pub use self::affinity::*;
+pub use self::failure::PodFailure;
+pub use self::info::{PodInfo, PodSchedulingSpec};
+pub use self::node_constraints::NodeConstraints;
+pub use self::resources::{COMPUTE_RESOURCES, PodResources};
+pub use self::spec::*;
+pub use self::template::{
+    NAME_ALPHABET, PodParts, PodTemplate, TEMPLATE_HASH_LABEL, fill_pod_defaults,
+};
+pub use self::wire::*;
+use crate::codec::Decoder;
+use crate::{Conditions, Interner, Kind, ObjectMeta, Source, Text, Time, View, meta_in};
 
-use serde::Deserialize;
-
-use self::node_constraints::Affinity;
-use crate::codec::Encoded;
-use crate::{Conditions, Interner, Kind, ObjectMeta, Source, Text, Time, View, WireMeta};
-
-/// Pods.
+/// Pods, as the workload controllers see them.
 pub const PODS: Source<Pod> = Source::new(Kind::POD);
+/// Pods, as the scheduler sees them.
+pub const POD_INFOS: Source<PodInfo> = Source::new(Kind::POD);
 
-/// Where a pod is in its life.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
-pub enum PodPhase {
-    /// A container ended in failure, and none will restart.
-    Failed,
-    /// Every container ended well, and none will restart.
-    Succeeded,
-    /// Its containers have not all started.
-    #[default]
-    Pending,
-    /// Its containers have started.
-    Running,
-    /// Its node cannot say.
-    #[serde(other)]
-    Unknown,
-}
+const DELETION_COST: &str = "controller.kubernetes.io/pod-deletion-cost";
 
 /// What the workload controllers know of a pod.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(from = "Wire")]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Pod {
     /// Its metadata.
     pub meta: ObjectMeta,
@@ -56,54 +56,26 @@ pub struct Pod {
     pub sidecar_restarts: u32,
     /// How much its owner would rather keep it.
     pub deletion_cost: i32,
-    /// All its conditions, if [`Pod::DISRUPTION_TARGET`] is true. Only [`View::decode`] fills them in.
+    /// All its conditions, if [`Pod::DISRUPTION_TARGET`] is true.
     pub conditions_if_disrupted: Option<Box<Conditions>>,
 }
 
 impl View for Pod {
-    fn meta(&self) -> &ObjectMeta {
-        &self.meta
-    }
+    meta_in!(meta);
 
-    fn meta_mut(&mut self) -> &mut ObjectMeta {
-        &mut self.meta
-    }
-
-    fn decode(object: Encoded<'_>, _: Option<&Self>) -> Result<Self, serde_json::Error> {
-        #[derive(Deserialize)]
-        struct Wire {
-            status: Status,
-        }
-        #[derive(Deserialize)]
-        struct Status {
-            conditions: Conditions,
-        }
-        let mut pod: Self = object.decode()?;
-        // Few pods have that condition, so only these pay for reading every field of each.
-        if let Some(conditions) = &mut pod.conditions_if_disrupted {
-            **conditions = object.decode::<Wire>()?.status.conditions;
-        }
-        Ok(pod)
+    fn decode(object: &Decoder<'_>, _: Option<&Self>) -> Result<Self, serde_json::Error> {
+        Ok(Self::from(&*object.parse::<WirePod>()?))
     }
 
     /// It keeps its place, and is not relied on to serve.
-    fn stand_in(object: Encoded<'_>, earlier: Option<&Self>) -> Option<Self> {
-        #[derive(Deserialize)]
-        struct Wire {
-            spec: Spec,
-        }
-        let node = match object.decode() {
-            Ok(Wire { spec }) => spec.node(),
-            Err(_) => earlier.and_then(|pod| pod.node.clone()),
-        };
-        let (meta, is_bound) = (object.metadata().ok()?, node.is_some());
-        Some(Self { meta, node, is_bound, phase: PodPhase::Unknown, ..Self::default() })
+    fn stand_in(object: &Decoder<'_>, earlier: Option<&Self>) -> Option<Self> {
+        let pod = Self::from(&WirePod::salvage(object)?);
+        let node = pod.node.clone().or_else(|| earlier?.node.clone());
+        Some(Self { is_bound: node.is_some(), node, ..pod })
     }
 
     fn share(&mut self, pool: &mut Interner) {
-        if let Some(node) = &mut self.node {
-            pool.share_text(node);
-        }
+        self.node.iter_mut().for_each(|node| pool.share_text(node));
     }
 }
 
@@ -113,7 +85,7 @@ impl Pod {
 
     /// Whether its containers have ended for good.
     pub fn is_finished(&self) -> bool {
-        matches!(self.phase, PodPhase::Succeeded | PodPhase::Failed)
+        self.phase.is_finished()
     }
 
     /// Whether it is neither finished nor being deleted.
@@ -136,94 +108,30 @@ impl Pod {
     }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Wire {
-    metadata: WireMeta<PodAnnotations>,
-    spec: Spec,
-    status: Status,
-}
-
-#[derive(Default, Deserialize)]
-struct PodAnnotations {
-    #[serde(rename = "controller.kubernetes.io/pod-deletion-cost")]
-    deletion_cost: Option<String>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Spec {
-    node_name: Option<Text>,
-    affinity: Affinity,
-    init_containers: Vec<InitContainer>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct InitContainer {
-    name: String,
-    restart_policy: String,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Status {
-    phase: PodPhase,
-    conditions: Vec<PodCondition>,
-    container_statuses: Vec<ContainerStatus>,
-    init_container_statuses: Vec<ContainerStatus>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct PodCondition {
-    r#type: String,
-    status: String,
-    last_transition_time: Option<Time>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct ContainerStatus {
-    name: String,
-    restart_count: i32,
-}
-
-impl Spec {
-    fn node(&self) -> Option<Text> {
-        self.node_name.as_ref().or_else(|| self.affinity.pinned_node()).cloned()
-    }
-}
-
-impl From<Wire> for Pod {
-    fn from(Wire { metadata, spec, status }: Wire) -> Self {
-        let holding = |topic: &str| {
-            status.conditions.iter().find(|it| it.r#type == topic).filter(|it| it.status == "True")
-        };
-        let ready = holding("Ready");
-        let is_sidecar = |status: &&ContainerStatus| {
-            let mut containers = spec.init_containers.iter();
-            containers.any(|it| it.name == status.name && it.restart_policy == "Always")
-        };
+impl From<&WirePod> for Pod {
+    fn from(wire: &WirePod) -> Self {
+        let WirePod { metadata, status, .. } = wire;
+        let ready = status.conditions.holding("Ready");
+        let sidecars = status.init_container_statuses.iter().filter(|it| wire.is_sidecar(&it.name));
+        let disrupted = status.conditions.holding(Self::DISRUPTION_TARGET);
         // The server validates the cost; one that it let through unchecked counts as none.
-        let cost = metadata.annotations.deletion_cost.as_ref().and_then(|it| it.parse().ok());
+        let cost = metadata.annotations.get(DELETION_COST).and_then(|cost| cost.parse().ok());
         Self {
             meta: metadata.meta(),
-            is_bound: spec.node_name.is_some(),
+            node: wire.node_name().or_else(|| wire.pinned_node()).cloned(),
+            is_bound: wire.node_name().is_some(),
             phase: status.phase,
             is_ready: ready.is_some(),
-            ready_since: ready.and_then(|it| it.last_transition_time),
-            restarts: most_restarts(status.container_statuses.iter()),
-            sidecar_restarts: most_restarts(
-                status.init_container_statuses.iter().filter(is_sidecar),
-            ),
+            ready_since: ready.and_then(|ready| ready.last_transition_time),
+            restarts: status
+                .container_statuses
+                .iter()
+                .map(|it| it.restart_count)
+                .max()
+                .unwrap_or(0),
+            sidecar_restarts: sidecars.map(|it| it.restart_count).max().unwrap_or(0),
             deletion_cost: cost.unwrap_or(0),
-            conditions_if_disrupted: holding(Self::DISRUPTION_TARGET).map(|_| Box::default()),
-            node: spec.node(),
+            conditions_if_disrupted: disrupted.map(|_| Box::new(status.conditions.clone())),
         }
     }
-}
-
-fn most_restarts<'a>(containers: impl Iterator<Item = &'a ContainerStatus>) -> u32 {
-    containers.map(|it| it.restart_count.try_into().unwrap_or(0)).max().unwrap_or(0)
 }

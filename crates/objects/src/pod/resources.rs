@@ -2,42 +2,32 @@
 
 use serde::Deserialize;
 
-use crate::{Labels, Quantity, ResourceList, Text};
+use super::{ContainerPort, PodSpec, ResourceRequirements};
+use crate::{Labels, Quantity, ResourceList};
 
 /// The resources that a quota can limit for pods, by request or by limit.
 pub const COMPUTE_RESOURCES: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
 
 /// The part of a pod's spec that takes room.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
-#[serde(from = "Spec")]
+#[serde(from = "PodSpec")]
 pub struct PodResources {
     /// The most that its containers request at any one time.
     pub requests: ResourceList,
     /// Likewise for their limits.
     pub limits: ResourceList,
     /// The ports of the node that it holds.
-    pub host_ports: Vec<HostPort>,
+    pub host_ports: Vec<ContainerPort>,
     /// The quota scopes that it is in, such as `BestEffort`.
     pub scopes: Labels,
 }
 
-/// A port of a node.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
-#[serde(default)]
-pub struct HostPort {
-    #[serde(rename = "hostPort")]
-    number: u16,
-    protocol: Text,
-    #[serde(rename = "hostIP")]
-    address: Text,
-}
-
-impl HostPort {
-    /// Whether one node cannot give both.
+impl ContainerPort {
+    /// Whether one node cannot give the host ports of both.
     pub fn collides_with(&self, other: &Self) -> bool {
-        let is_any = |port: &Self| matches!(&*port.address, "" | "0.0.0.0");
-        (self.number, &self.protocol) == (other.number, &other.protocol)
-            && (self.address == other.address || is_any(self) || is_any(other))
+        let is_any = |port: &Self| matches!(&*port.host_ip, "" | "0.0.0.0");
+        (self.host_port, &self.protocol) == (other.host_port, &other.protocol)
+            && (self.host_ip == other.host_ip || is_any(self) || is_any(other))
     }
 }
 
@@ -56,54 +46,44 @@ impl PodResources {
     }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Spec {
-    containers: Vec<Container>,
-    init_containers: Vec<Container>,
-    overhead: ResourceList,
-    active_deadline_seconds: Option<i64>,
-    priority_class_name: Option<Text>,
+impl From<PodSpec> for PodResources {
+    fn from(spec: PodSpec) -> Self {
+        spec.resources()
+    }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Container {
-    resources: ResourceRequirements,
-    ports: Vec<HostPort>,
-    restart_policy: Option<Text>,
-}
-
-/// What a container, a pod or a claim asks for.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
-#[serde(default)]
-pub struct ResourceRequirements {
-    /// The least that it needs.
-    pub requests: ResourceList,
-    /// The most that it may use.
-    pub limits: ResourceList,
-}
-
-impl From<Spec> for PodResources {
-    fn from(spec: Spec) -> Self {
-        let (requests, limits) = (spec.peak(|it| &it.requests), spec.peak(|it| &it.limits));
+impl PodSpec {
+    /// What it takes of a node and of quotas. Pod-level resources stand in for the containers'.
+    pub fn resources(&self) -> PodResources {
+        let (mut requests, mut limits) = (self.peak(|it| &it.requests), self.peak(|it| &it.limits));
+        for (name, limit) in &self.resources.limits {
+            // As the server defaults a pod-level request that no container makes either.
+            requests.entry(name.clone()).or_insert(*limit);
+            limits.insert(name.clone(), *limit);
+        }
+        requests.extend(self.resources.requests.clone());
+        combine(&mut requests, &self.overhead, std::ops::Add::add);
+        combine(&mut limits, &self.overhead, std::ops::Add::add);
         let asks = ["cpu", "memory"]
             .iter()
             .any(|it| requests.contains_key(*it) || limits.contains_key(*it));
-        let ends = spec.active_deadline_seconds.is_some();
+        let ends = self.active_deadline_seconds.is_some();
         let scopes = [
             (if asks { "NotBestEffort" } else { "BestEffort" }, ""),
             (if ends { "Terminating" } else { "NotTerminating" }, ""),
         ];
-        let class = spec.priority_class_name.as_deref().map(|name| ("PriorityClass", name));
-        let sidecars = spec.init_containers.iter().filter(|it| it.restart_policy.is_some());
-        let ports = spec.containers.iter().chain(sidecars).flat_map(|it| &it.ports);
-        let host_ports = ports.filter(|port| port.number > 0).cloned().collect();
-        Self { requests, limits, host_ports, scopes: scopes.into_iter().chain(class).collect() }
+        let class = self.priority_class_name.as_deref().map(|name| ("PriorityClass", name));
+        let sidecars = self.init_containers.iter().filter(|it| it.restart_policy.is_some());
+        let ports = self.containers.iter().chain(sidecars).flat_map(|it| &it.ports);
+        let host_ports = ports.filter(|port| port.host_port > 0).cloned().collect();
+        PodResources {
+            requests,
+            limits,
+            host_ports,
+            scopes: scopes.into_iter().chain(class).collect(),
+        }
     }
-}
 
-impl Spec {
     /// Init containers run one at a time, each beside the sidecars that came before it.
     fn peak(&self, side: fn(&ResourceRequirements) -> &ResourceList) -> ResourceList {
         let (mut running, mut peak) = (ResourceList::new(), ResourceList::new());
@@ -119,7 +99,6 @@ impl Spec {
             combine(&mut running, side(&container.resources), std::ops::Add::add);
         }
         combine(&mut running, &peak, Ord::max);
-        combine(&mut running, &self.overhead, std::ops::Add::add);
         running
     }
 }

@@ -7,13 +7,15 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::{Arc, OnceLock};
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
+use super::spec::WithSpec;
 use crate::pod::NodeConstraints;
-use crate::{Kind, Labels, Quantity, null_as_default};
+use crate::{Interner, Kind, Labels, Quantity, null_as_default};
 
 pub use self::defaults::fill_pod_defaults;
 
@@ -29,10 +31,10 @@ const HASH_LENGTH: usize = 10;
 ///
 /// `==` compares bytes; [`PodTemplate::means_the_same_as`] compares meaning.
 #[derive(Clone, Default, PartialEq, Eq)]
-pub struct PodTemplate(pub(crate) Arc<Shared>);
+pub struct PodTemplate(Arc<Shared>);
 
 #[derive(Default)]
-pub(crate) struct Shared {
+struct Shared {
     json: Box<str>,
     /// Worked out on first use: most templates that arrive are already in the pool.
     facts: OnceLock<Facts>,
@@ -75,14 +77,19 @@ impl PodTemplate {
         &self.facts().labels
     }
 
+    /// Reads the fields that `T` has, such as a [`super::PodTemplateSpec`].
+    pub fn decode<T: DeserializeOwned>(&self) -> Result<T, serde_json::Error> {
+        serde_json::from_str(&self.0.json)
+    }
+
+    /// Shares it, and with it whatever was already worked out about it.
+    pub(crate) fn share(&mut self, pool: &mut Interner) {
+        pool.share(&mut self.0);
+    }
+
     /// Which nodes its pods may be on.
     pub fn node_constraints(&self) -> Result<NodeConstraints, serde_json::Error> {
-        #[derive(Deserialize)]
-        struct Wire {
-            #[serde(default)]
-            spec: NodeConstraints,
-        }
-        serde_json::from_str(&self.0.json).map(|wire: Wire| wire.spec)
+        serde_json::from_str(&self.0.json).map(|WithSpec { spec }| spec)
     }
 
     /// Whether both make the same pods, whatever their hash labels, key order, null fields and

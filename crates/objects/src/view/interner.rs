@@ -5,8 +5,6 @@ use std::collections::{BTreeMap, HashSet};
 use std::hash::Hash;
 use std::sync::Arc;
 
-use crate::pod::PodTemplate;
-use crate::pod::template::Shared;
 use crate::{Labels, ObjectMeta, OwnerReference, Text};
 
 /// Makes equal values one allocation: the pods of a ReplicaSet have one label set and one owner.
@@ -15,7 +13,6 @@ pub struct Interner {
     texts: Interned<str>,
     labels: Interned<[(Text, Text)]>,
     owners: Interned<[OwnerReference]>,
-    templates: Interned<Shared>,
     others: BTreeMap<TypeId, Box<dyn Any + Send>>,
 }
 
@@ -49,11 +46,6 @@ impl Interner {
             Arc::make_mut(&mut labels.0).iter_mut().for_each(|(key, _)| self.share_text(key));
             self.labels.add(&labels.0);
         }
-    }
-
-    /// Shares a template, and with it whatever was already worked out about it.
-    pub fn share_template(&mut self, template: &mut PodTemplate) {
-        self.templates.share(&mut template.0);
     }
 }
 

@@ -1,8 +1,6 @@
 //! What it takes to be cached.
 
 mod interner;
-#[cfg(test)]
-mod properties;
 mod workload;
 
 pub use interner::Interner;
@@ -12,11 +10,14 @@ use std::marker::PhantomData;
 
 use serde::{Deserialize, Deserializer};
 
-use crate::codec::Encoded;
-use crate::{Kind, ObjectMeta, Time};
+use crate::codec::Decoder;
+use crate::{Kind, ObjectMeta};
 
 /// The fields of an object that some controller reads. A change to any other field wakes nobody.
 pub trait View: Sized + PartialEq + Send + Sync + 'static {
+    /// Whether it needs only what [`Decoder::meta`] gives. It is then decoded after the others.
+    const IS_METADATA: bool = false;
+
     /// Its metadata.
     fn meta(&self) -> &ObjectMeta;
 
@@ -24,15 +25,10 @@ pub trait View: Sized + PartialEq + Send + Sync + 'static {
     fn meta_mut(&mut self) -> &mut ObjectMeta;
 
     /// Reads it from an object, given its view of an earlier state of the same object.
-    fn decode(object: Encoded<'_>, earlier: Option<&Self>) -> Result<Self, serde_json::Error>;
+    fn decode(object: &Decoder<'_>, earlier: Option<&Self>) -> Result<Self, serde_json::Error>;
 
     /// What stands for an object that [`View::decode`] fails on, if its metadata is enough for that.
-    fn stand_in(_object: Encoded<'_>, _earlier: Option<&Self>) -> Option<Self> {
-        None
-    }
-
-    /// When kube-controller-manager last wrote its status, if the view keeps that.
-    fn stock_wrote_status(&self) -> Option<Time> {
+    fn stand_in(_object: &Decoder<'_>, _earlier: Option<&Self>) -> Option<Self> {
         None
     }
 
@@ -40,29 +36,53 @@ pub trait View: Sized + PartialEq + Send + Sync + 'static {
     fn share(&mut self, _pool: &mut Interner) {}
 }
 
+/// Within an `impl View`, gives access to the metadata in this field.
+#[macro_export]
+macro_rules! meta_in {
+    ($($field:ident).+) => {
+        fn meta(&self) -> &$crate::ObjectMeta {
+            &self.$($field).+
+        }
+
+        fn meta_mut(&mut self) -> &mut $crate::ObjectMeta {
+            &mut self.$($field).+
+        }
+    };
+}
+
 /// Implements [`View`] for a struct that has a `meta` field and can be deserialized, and optionally [`View::share`].
 #[macro_export]
 macro_rules! impl_view {
-    ($view:ty $(, |$this:ident, $pool:ident| $share:expr)?) => {
+    ($view:ty $(, |$this:ident, $interner:ident| $share:expr)?) => {
         impl $crate::View for $view {
-            fn meta(&self) -> &$crate::ObjectMeta {
-                &self.meta
+            $crate::meta_in!(meta);
+
+            fn decode(object: &$crate::codec::Decoder<'_>, _: Option<&Self>) -> Result<Self, serde_json::Error> {
+                object.encoded.decode()
             }
 
-            fn meta_mut(&mut self) -> &mut $crate::ObjectMeta {
-                &mut self.meta
-            }
-
-            fn decode(object: $crate::codec::Encoded<'_>, _: Option<&Self>) -> Result<Self, serde_json::Error> {
-                object.decode()
-            }
-
-            $(fn share(&mut self, $pool: &mut $crate::Interner) {
+            $(fn share(&mut self, $interner: &mut $crate::Interner) {
                 let $this = self;
                 $share;
             })?
         }
     };
+}
+
+impl View for ObjectMeta {
+    const IS_METADATA: bool = true;
+
+    fn meta(&self) -> &Self {
+        self
+    }
+
+    fn meta_mut(&mut self) -> &mut Self {
+        self
+    }
+
+    fn decode(object: &Decoder<'_>, _: Option<&Self>) -> Result<Self, serde_json::Error> {
+        object.meta()
+    }
 }
 
 /// The objects of one kind, seen through one view.

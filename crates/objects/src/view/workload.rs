@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::codec::Encoded;
+use crate::codec::Decoder;
 use crate::{Annotations, Interner, ManagedFields, ObjectMeta, Time, View, WireMeta};
 
 /// An object with a spec and a status: the shape of every workload.
@@ -21,7 +21,8 @@ pub struct Workload<Spec, Status> {
     pub spec: Spec,
     /// What was last reported.
     pub status: Status,
-    stock_wrote_status: Option<Time>,
+    /// When kube-controller-manager last wrote the status.
+    pub stock_wrote_status: Option<Time>,
 }
 
 /// The spec of a workload.
@@ -37,20 +38,10 @@ impl<Spec: WorkloadSpec, Status> View for Workload<Spec, Status>
 where
     Status: DeserializeOwned + Default + PartialEq + Send + Sync + 'static,
 {
-    fn meta(&self) -> &ObjectMeta {
-        &self.meta
-    }
+    crate::meta_in!(meta);
 
-    fn meta_mut(&mut self) -> &mut ObjectMeta {
-        &mut self.meta
-    }
-
-    fn decode(object: Encoded<'_>, _: Option<&Self>) -> Result<Self, serde_json::Error> {
-        object.decode()
-    }
-
-    fn stock_wrote_status(&self) -> Option<Time> {
-        self.stock_wrote_status
+    fn decode(object: &Decoder<'_>, _: Option<&Self>) -> Result<Self, serde_json::Error> {
+        object.encoded.decode()
     }
 
     fn share(&mut self, pool: &mut Interner) {

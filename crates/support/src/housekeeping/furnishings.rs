@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::namespaces::{NAMESPACES, Namespace};
-use crate::views::relatives;
+use crate::views::metadata_of;
 
 const ACCOUNT: &str = "default";
 const BUNDLE: &str = "kube-root-ca.crt";
@@ -49,7 +49,7 @@ impl Controller for DefaultAccounts {
     }
 
     fn set_up(&self, setup: &mut Setup<'_, Self>) {
-        keep(setup, relatives(Kind::SERVICE_ACCOUNT), ACCOUNT, &[Verb::Create]);
+        keep(setup, metadata_of(Kind::SERVICE_ACCOUNT), ACCOUNT, &[Verb::Create]);
     }
 
     fn decide(
@@ -60,7 +60,7 @@ impl Controller for DefaultAccounts {
     ) -> Decision<Infallible> {
         let key = Key::new(&namespace.meta.key.name, ACCOUNT);
         let is_missing =
-            context.cluster.objects(relatives(Kind::SERVICE_ACCOUNT)).get(&key).is_none();
+            context.cluster.objects(metadata_of(Kind::SERVICE_ACCOUNT)).get(&key).is_none();
         Decision::write(
             (is_missing && !namespace.meta.deleting)
                 .then(|| create(Kind::SERVICE_ACCOUNT, key, json!({}))),

@@ -11,7 +11,7 @@ use rollcall_objects::{
 };
 use serde_json::json;
 
-use crate::views::{Relative, relatives};
+use crate::views::{PartialObjectMetadata, metadata_of};
 
 /// The garbage collector of one kind.
 pub(crate) struct GarbageCollector {
@@ -21,15 +21,31 @@ pub(crate) struct GarbageCollector {
 
 impl GarbageCollector {
     pub(crate) fn add_to(engine: &mut Engine, kinds: &[Kind]) {
-        // Events are many, and neither own nor are owned.
-        let kinds: Arc<[_]> = kinds.iter().copied().filter(|kind| kind.name() != "Event").collect();
+        let kinds = collected(kinds);
         kinds.iter().for_each(|&kind| engine.add(Self { kind, kinds: Arc::clone(&kinds) }));
+    }
+
+    /// Has the collectors of an engine, if it has any, go by these kinds from now on.
+    pub(crate) fn set_kinds(engine: &mut Engine, kinds: &[Kind]) {
+        let (kinds, mut added) = (collected(kinds), None);
+        engine.reconfigure(|collector: &mut Self, setup| {
+            let old = std::mem::replace(&mut collector.kinds, Arc::clone(&kinds));
+            let added: &Vec<_> = added.get_or_insert_with(|| {
+                kinds.iter().copied().filter(|it| !old.contains(it)).collect()
+            });
+            added.iter().for_each(|kind| setup.watch(metadata_of(*kind), object_changed));
+            let is_added = |owner: &OwnerReference| added.iter().any(|it| owner.kind == it.name());
+            setup.wake_where(|object| object.meta.owners.iter().any(is_added));
+        });
+        for kind in added.unwrap_or_default() {
+            engine.add(Self { kind, kinds: Arc::clone(&kinds) });
+        }
     }
 
     /// Lets go of owners that are going, and deletes the object if they were its last.
     fn as_dependent(
         &self,
-        object: &Relative,
+        object: &PartialObjectMetadata,
         seen_gone: &[Text],
         cluster: &Cluster,
     ) -> Option<Write> {
@@ -42,7 +58,7 @@ impl GarbageCollector {
                 continue;
             };
             match cluster
-                .objects(relatives(kind))
+                .objects(metadata_of(kind))
                 .get(&key)
                 .filter(|it| it.meta.uid == reference.uid)
             {
@@ -79,7 +95,7 @@ impl GarbageCollector {
     }
 
     /// Removes the finalizer that waited for the dependents, once none holds the object back.
-    fn as_owner(&self, object: &Relative, cluster: &Cluster) -> Option<Write> {
+    fn as_owner(&self, object: &PartialObjectMetadata, cluster: &Cluster) -> Option<Write> {
         let policies = [PropagationPolicy::Orphan, PropagationPolicy::Foreground];
         let how = policies.into_iter().find(|how| object.is_being_deleted(*how))?;
         let holds_back = |it: &OwnerReference| {
@@ -89,7 +105,7 @@ impl GarbageCollector {
         if self.dependents(object, cluster).any(|it| it.meta.owners.iter().any(holds_back)) {
             return None;
         }
-        Some(object.lift(self.kind, how.finalizer()?))
+        Some(object.remove_finalizer(self.kind, how.finalizer()?))
     }
 
     /// Where an owner is, unless there is no way to tell.
@@ -107,10 +123,10 @@ impl GarbageCollector {
 
     fn dependents<'a>(
         &'a self,
-        owner: &'a Relative,
+        owner: &'a PartialObjectMetadata,
         cluster: &'a Cluster,
-    ) -> impl Iterator<Item = &'a Arc<Relative>> {
-        let named = |kind: &Kind| cluster.objects(relatives(*kind)).owned_by(&owner.meta.uid);
+    ) -> impl Iterator<Item = &'a Arc<PartialObjectMetadata>> {
+        let named = |kind: &Kind| cluster.objects(metadata_of(*kind)).owned_by(&owner.meta.uid);
         // A reference from outside its namespace cannot be followed, and must not hold it.
         let namespace = &owner.meta.key.namespace;
         self.kinds
@@ -121,7 +137,7 @@ impl GarbageCollector {
 }
 
 impl Controller for GarbageCollector {
-    type Subject = Relative;
+    type Subject = PartialObjectMetadata;
     /// The UIDs of owners whose deletion was seen, and so needs no live read.
     type Memory = Vec<Text>;
     type Wait = Infallible;
@@ -130,18 +146,18 @@ impl Controller for GarbageCollector {
         "garbage-collector-controller"
     }
 
-    fn subjects(&self) -> Source<Relative> {
-        relatives(self.kind)
+    fn subjects(&self) -> Source<PartialObjectMetadata> {
+        metadata_of(self.kind)
     }
 
     fn set_up(&self, setup: &mut Setup<'_, Self>) {
         setup.write(self.kind, &[Verb::Patch, Verb::Delete]);
-        self.kinds.iter().for_each(|kind| setup.watch(relatives(*kind), relative_changed));
+        self.kinds.iter().for_each(|kind| setup.watch(metadata_of(*kind), object_changed));
     }
 
     fn decide(
         &mut self,
-        object: &Relative,
+        object: &PartialObjectMetadata,
         seen_gone: &mut Vec<Text>,
         context: &Context<'_>,
     ) -> Decision<Infallible> {
@@ -150,7 +166,12 @@ impl Controller for GarbageCollector {
     }
 }
 
-fn relative_changed(change: &Change<Relative>, wake: &mut Wake<'_, GarbageCollector>) {
+/// Events are many, and neither own nor are owned.
+fn collected(kinds: &[Kind]) -> Arc<[Kind]> {
+    kinds.iter().copied().filter(|kind| kind.name() != "Event").collect()
+}
+
+fn object_changed(change: &Change<PartialObjectMetadata>, wake: &mut Wake<'_, GarbageCollector>) {
     let (Some(object), subjects) = (change.states().next(), wake.subjects) else { return };
     if change.new.as_ref().is_none_or(|new| new.meta.deleting) {
         for dependent in subjects.owned_by(&object.meta.uid) {

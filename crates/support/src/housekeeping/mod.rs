@@ -10,4 +10,4 @@ pub(crate) use furnishings::{DefaultAccounts, RootCertificates};
 pub(crate) use garbage::GarbageCollector;
 pub(crate) use namespaces::Namespaces;
 pub(crate) use quota::QuotaUsage;
-pub(crate) use stranded_pods::StrandedPods;
+pub(crate) use stranded_pods::PodGc;

@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use rollcall_engine::{Context, Controller, Decision, Setup, Verb, Write};
 use rollcall_objects::{
-    DeleteOptions, Key, Kind, ObjectMeta, PropagationPolicy, Source, Text, Time, impl_view,
+    Action, DeleteOptions, Key, Kind, ObjectMeta, PropagationPolicy, Source, Text, Time, impl_view,
 };
 use serde::Deserialize;
+use serde_json::json;
 
 use crate::pace::Pace;
-use crate::views::relatives;
+use crate::views::metadata_of;
 
 pub(super) const NAMESPACES: Source<Namespace> = Source::new(Kind::NAMESPACE);
 const FINALIZER: &str = "kubernetes";
@@ -49,6 +50,12 @@ impl Namespaces {
             watch_lag,
         }
     }
+
+    pub(crate) fn set_kinds(&mut self, kinds: &[Kind], setup: &mut Setup<'_, Self>) {
+        let old = std::mem::replace(self, Self::new(kinds, self.watch_lag)).kinds;
+        self.kinds.iter().filter(|it| !old.contains(it)).for_each(|it| watch_contents(*it, setup));
+        setup.wake_where(|namespace| namespace.meta.deleting);
+    }
 }
 
 impl Controller for Namespaces {
@@ -66,17 +73,7 @@ impl Controller for Namespaces {
 
     fn set_up(&self, setup: &mut Setup<'_, Self>) {
         setup.write(Kind::NAMESPACE, &[Verb::Finalize]);
-        for &kind in &self.kinds {
-            setup.write(kind, &[Verb::Delete]);
-            setup.watch(relatives(kind), |change, wake| {
-                let namespace = change
-                    .states()
-                    .find_map(|it| wake.subjects.get(&Key::global(&it.meta.key.namespace)));
-                if let Some(namespace) = namespace.filter(|it| it.meta.deleting) {
-                    wake.subject(namespace);
-                }
-            });
-        }
+        self.kinds.iter().for_each(|kind| watch_contents(*kind, setup));
     }
 
     fn decide(
@@ -97,14 +94,14 @@ impl Controller for Namespaces {
         let caught_up = *memory.first_seen_going.get_or_insert(context.now) + self.watch_lag;
         let of_kind = |&kind| {
             let objects =
-                context.cluster.objects(relatives(kind)).in_namespace(&namespace.meta.key.name);
+                context.cluster.objects(metadata_of(kind)).in_namespace(&namespace.meta.key.name);
             objects.map(move |object| (kind, &object.meta))
         };
         let contents: Vec<_> = self.kinds.iter().flat_map(of_kind).collect();
         memory.pace.looked_at(contents.len(), context.now);
         match &*contents {
             [] if context.now < caught_up => Decision::revisit_at(caught_up),
-            [] => Decision::write([Write::finalize(&namespace.meta, &others)]),
+            [] => Decision::write([finalize(&namespace.meta, &others)]),
             _ => Decision::write(contents.iter().filter(|(_, meta)| !meta.deleting).map(
                 |(kind, meta)| {
                     let options = DeleteOptions {
@@ -116,4 +113,27 @@ impl Controller for Namespaces {
             )),
         }
     }
+}
+
+fn watch_contents(kind: Kind, setup: &mut Setup<'_, Namespaces>) {
+    setup.write(kind, &[Verb::Delete]);
+    setup.watch(metadata_of(kind), |change, wake| {
+        let namespace =
+            change.states().find_map(|it| wake.subjects.get(&Key::global(&it.meta.key.namespace)));
+        if let Some(namespace) = namespace.filter(|it| it.meta.deleting) {
+            wake.subject(namespace);
+        }
+    });
+}
+
+/// Sets what a namespace's deletion still waits for.
+fn finalize(namespace: &ObjectMeta, finalizers: &[&Text]) -> Write {
+    let ObjectMeta { key, labels, version, .. } = namespace;
+    let object = json!({
+        "apiVersion": "v1",
+        "kind": "Namespace",
+        "metadata": {"name": key.name, "labels": labels, "resourceVersion": version},
+        "spec": {"finalizers": finalizers},
+    });
+    Write::to(Kind::NAMESPACE, namespace, Action::Finalize(object.to_string()))
 }

@@ -4,15 +4,14 @@ use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::time::Duration;
 
-use rollcall_engine::{Context, Controller, Decision, Notice, Setup, Verb, Wake, Write};
-use rollcall_objects::pod::PodResources;
+use rollcall_engine::{Change, Context, Controller, Decision, Event, Setup, Verb, Wake, Write};
+use rollcall_objects::pod::{POD_INFOS, PodResources};
 use rollcall_objects::policy::{RESOURCE_QUOTAS, ResourceQuota};
-use rollcall_objects::{Key, Kind, ObjectMeta, Quantity, ResourceList, Source, Time};
+use rollcall_objects::{Key, Kind, Quantity, ResourceList, Source, Time, View};
 use serde_json::json;
 
-use crate::Surroundings;
 use crate::pace::Pace;
-use crate::views::{PLACED_PODS, relatives};
+use crate::views::metadata_of;
 
 pub(crate) struct QuotaUsage {
     /// The kinds that can be counted, pods apart.
@@ -30,15 +29,26 @@ pub(crate) struct Memory {
 }
 
 impl QuotaUsage {
-    pub(crate) fn new(Surroundings { kinds, watch_lag, foreign_usage, .. }: &Surroundings) -> Self {
-        let is_countable =
-            |kind: &Kind| kind.is_namespaced() && !matches!(kind.name(), "Event" | "Pod");
-        Self {
-            kinds: kinds.iter().copied().filter(is_countable).collect(),
-            watch_lag: *watch_lag,
-            foreign_usage: foreign_usage.clone(),
-        }
+    pub(crate) fn new(
+        kinds: &[Kind],
+        watch_lag: Duration,
+        foreign_usage: BTreeMap<Key, ResourceList>,
+    ) -> Self {
+        Self { kinds: countable(kinds), watch_lag, foreign_usage }
     }
+
+    pub(crate) fn set_kinds(&mut self, kinds: &[Kind], setup: &mut Setup<'_, Self>) {
+        let old = std::mem::replace(&mut self.kinds, countable(kinds));
+        let added = self.kinds.iter().filter(|kind| !old.contains(kind));
+        added.for_each(|kind| setup.watch(metadata_of(*kind), wake_quotas));
+        setup.wake_where(|_| true);
+    }
+}
+
+fn countable(kinds: &[Kind]) -> Vec<Kind> {
+    let is_countable =
+        |kind: &Kind| kind.is_namespaced() && !matches!(kind.name(), "Event" | "Pod");
+    kinds.iter().copied().filter(is_countable).collect()
 }
 
 impl Controller for QuotaUsage {
@@ -56,14 +66,8 @@ impl Controller for QuotaUsage {
 
     fn set_up(&self, setup: &mut Setup<'_, Self>) {
         setup.write(Kind::RESOURCE_QUOTA, &[Verb::PatchStatus]);
-        setup.watch(PLACED_PODS, |change, wake| {
-            change.states().for_each(|it| wake_neighbours(&it.meta, wake))
-        });
-        for kind in &self.kinds {
-            setup.watch(relatives(*kind), |change, wake| {
-                change.states().for_each(|it| wake_neighbours(&it.meta, wake))
-            });
-        }
+        setup.watch(POD_INFOS, wake_quotas);
+        self.kinds.iter().for_each(|kind| setup.watch(metadata_of(*kind), wake_quotas));
     }
 
     fn decide(
@@ -82,17 +86,17 @@ impl Controller for QuotaUsage {
             return Decision::revisit_at(until);
         }
         let namespace = &quota.meta.key.namespace;
-        let pods: Vec<_> = context.cluster.objects(PLACED_PODS).in_namespace(namespace).collect();
+        let pods: Vec<_> = context.cluster.objects(POD_INFOS).in_namespace(namespace).collect();
         memory.pace.looked_at(pods.len(), context.now);
         let usage = |name: &str| {
             if PodResources::default().usage(name).is_some() {
                 let counted = pods.iter().filter(|pod| !pod.is_finished || name == "count/pods");
                 return Some(
-                    counted.filter_map(|pod| quota.charge_for(name, &pod.needs.footprint)).sum(),
+                    counted.filter_map(|pod| quota.charge_for(name, &pod.spec.resources)).sum(),
                 );
             }
             let kind = self.kinds.iter().find(|kind| ResourceQuota::counts(name, **kind))?;
-            let objects = context.cluster.objects(relatives(*kind)).in_namespace(namespace);
+            let objects = context.cluster.objects(metadata_of(*kind)).in_namespace(namespace);
             Some(objects.map(|_| Quantity::whole(1)).sum())
         };
         // A real server refuses whatever needs a resource whose usage is unknown, so each gets one.
@@ -117,7 +121,7 @@ impl Controller for QuotaUsage {
             status: Write::status(Kind::RESOURCE_QUOTA, &quota.meta, &stored, &wanted)
                 .filter(|_| is_stale),
             warning: (!untracked.is_empty()).then(|| {
-                Notice::warning(
+                Event::warning(
                     "Unsupported",
                     format!("rollcall neither tracks nor enforces {}", untracked.join(", ")),
                 )
@@ -127,9 +131,9 @@ impl Controller for QuotaUsage {
     }
 }
 
-fn wake_neighbours(object: &ObjectMeta, wake: &mut Wake<'_, QuotaUsage>) {
-    let quotas = wake.subjects;
-    for quota in quotas.in_namespace(&object.key.namespace) {
+fn wake_quotas<V: View>(change: &Change<V>, wake: &mut Wake<'_, QuotaUsage>) {
+    let (Some(object), quotas) = (change.states().next(), wake.subjects) else { return };
+    for quota in quotas.in_namespace(&object.meta().key.namespace) {
         wake.subject(quota);
     }
 }

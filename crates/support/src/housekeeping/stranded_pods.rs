@@ -9,9 +9,9 @@ use serde_json::json;
 
 use crate::views::{HOSTED_PODS, HostedPod};
 
-pub(crate) struct StrandedPods;
+pub(crate) struct PodGc;
 
-impl Controller for StrandedPods {
+impl Controller for PodGc {
     type Subject = HostedPod;
     type Memory = ();
     type Wait = Infallible;

@@ -11,18 +11,19 @@ use std::collections::BTreeSet;
 use std::convert::Infallible;
 use std::time::Duration;
 
-use rollcall_engine::{Change, Context, Controller, Decision, Notice, Setup, Verb, Wake, Write};
-use rollcall_objects::pod::PodPhase;
+use rollcall_engine::{Change, Context, Controller, Decision, Event, Setup, Verb, Wake, Write};
+use rollcall_objects::node::{NODE_INFOS, NodeInfo};
+use rollcall_objects::pod::{Container, PodPhase};
 use rollcall_objects::{DeleteOptions, Key, Kind, Source, Text, Time};
 use wildmatch::WildMatch;
 
-use self::nodes::{Addresses, MACHINES, Machine};
+use self::nodes::Addresses;
 pub use self::nodes::{SIMULATED_LABEL, simulated_node};
 pub(crate) use self::registration::Registrations;
 use self::script::Script;
 use self::stage::Stage;
 use self::status::Status;
-use crate::views::{Container, HOSTED_PODS, HostedPod};
+use crate::views::{HOSTED_PODS, HostedPod};
 
 /// The exit code of a process that SIGTERM has ended.
 const TERMINATED: u8 = 143;
@@ -60,8 +61,8 @@ impl Controller for Kubelets {
     fn set_up(&self, setup: &mut Setup<'_, Self>) {
         setup.write(Kind::POD, &[Verb::PatchStatus, Verb::Delete]);
         setup.watch(HOSTED_PODS, pod_changed);
-        setup.watch(MACHINES, |change, wake| {
-            if change.new.as_ref().is_some_and(|node| node.is_simulated()) {
+        setup.watch(NODE_INFOS, |change, wake| {
+            if change.new.as_ref().is_some_and(|node| nodes::is_simulated(node)) {
                 for key in std::mem::take(&mut wake.controller.strangers) {
                     wake.subjects.get(&key).map(|pod| wake.subject(pod));
                 }
@@ -76,8 +77,8 @@ impl Controller for Kubelets {
         context: &Context<'_>,
     ) -> Decision<Infallible> {
         let Some(name) = &pod.node else { return Decision::default() };
-        let node = context.cluster.objects(MACHINES).get(&Key::global(name));
-        let Some(node) = node.filter(|node| node.is_simulated()) else {
+        let node = context.cluster.objects(NODE_INFOS).get(&Key::global(name));
+        let Some(node) = node.filter(|node| nodes::is_simulated(node)) else {
             self.strangers.insert(pod.meta.key.clone());
             return Decision::default();
         };
@@ -87,7 +88,7 @@ impl Controller for Kubelets {
             Some((_, 0)) if !pod.is_finished() => {
                 // A task that is cut short has not done its work.
                 let stage = Stage::Ended(if script.run.is_some() { TERMINATED } else { 0 });
-                self.report(pod, node, stage, context.now, context.now)
+                self.summary(pod, node, stage, context.now, context.now)
             }
             Some((_, 0)) => Decision::default(),
             Some((deadline, grace_seconds)) => {
@@ -110,21 +111,21 @@ impl Kubelets {
     fn run(
         &mut self,
         pod: &HostedPod,
-        node: &Machine,
+        node: &NodeInfo,
         script: Script,
         memory: &mut Memory,
         now: Time,
     ) -> Decision<Infallible> {
-        let mut containers = pod.spec.init_containers.iter().chain(&pod.spec.containers);
+        let mut containers = pod.spec.all_containers();
         // A pod that was loaded as running has its images already.
-        let must_pull = pod.report.phase != PodPhase::Running || pod.report.is_outdated;
+        let must_pull = pod.summary.phase != PodPhase::Running || pod.summary.is_outdated;
         let unpullable = containers.find(|it| must_pull && self.is_broken(it));
         if std::mem::replace(&mut memory.is_pulling, unpullable.is_some()) {
             memory.arrived = Some(now);
         }
         let arrived = *memory.arrived.get_or_insert(pod.start_time.map_or(now, |it| it.min(now)));
         let started = arrived + script.start;
-        let has_started = started <= now || pod.report.phase == PodPhase::Running;
+        let has_started = started <= now || pod.summary.phase == PodPhase::Running;
         let end = script.run.map(|run| started + run);
         let exit =
             end.filter(|end| *end <= now).map(|_| script.exit_code).or(script.crashes.then_some(1));
@@ -140,31 +141,38 @@ impl Kubelets {
             (_, None) => Stage::running(pod, script.stays_unready, started.min(now), now),
         };
         let revisit = revisit.into_iter().chain(end.filter(|end| *end > now)).min();
-        let complaint = script.complaint.map(|it| Notice::warning("InvalidAnnotation", it));
+        let complaint = script.complaint.map(|it| Event::warning("InvalidAnnotation", it));
         Decision {
             revisit,
             warning: complaint.or_else(|| stage.warning(pod, script.stays_unready)),
-            ..self.report(pod, node, stage, arrived, now)
+            ..self.summary(pod, node, stage, arrived, now)
         }
     }
 
-    fn report(
+    fn summary(
         &mut self,
         pod: &HostedPod,
-        node: &Machine,
+        node: &NodeInfo,
         stage: Stage<'_>,
         arrived: Time,
         now: Time,
     ) -> Decision<Infallible> {
-        let report = stage.report(pod);
-        if report == pod.report {
+        let summary = stage.summary(pod);
+        if summary == pod.summary {
             return Decision::default();
         }
         let own_address =
-            || if pod.spec.host_network { node.address().cloned() } else { self.addresses.next() };
+            || if pod.spec.host_network { node.internal_ip.clone() } else { self.addresses.next() };
         let ip: Option<Text> = pod.ip.clone().or_else(own_address);
-        let status =
-            Status { pod, stage, report, ip: ip.as_ref(), host_ip: node.address(), arrived, now };
+        let status = Status {
+            pod,
+            stage,
+            summary,
+            ip: ip.as_ref(),
+            host_ip: node.internal_ip.as_ref(),
+            arrived,
+            now,
+        };
         Decision {
             status: Some(Write::patch_status(Kind::POD, &pod.meta, status.patch())),
             ..Decision::default()

@@ -3,15 +3,14 @@
 use std::collections::HashSet;
 use std::net::Ipv4Addr;
 
+use rollcall_objects::node::NodeInfo;
 use rollcall_objects::schema::Schema;
-use rollcall_objects::{Kind, ObjectMeta, ResourceList, Source, Text, Time, impl_view};
-use serde::Deserialize;
+use rollcall_objects::{Text, Time};
 use serde_json::{Value, json};
 
 /// Marks the nodes whose kubelet is simulated. Pods on any other node are left alone.
 pub const SIMULATED_LABEL: &str = "rollcall/simulated";
 
-pub(super) const MACHINES: Source<Machine> = Source::new(Kind::NODE);
 const ZONES: [&str; 3] = ["zone-a", "zone-b", "zone-c"];
 /// 10.224.0.0/12 is for nodes, and 10.240.0.0/12 for pods.
 const NODE_NETWORK: u32 = 0x0ae0_0000;
@@ -50,68 +49,27 @@ pub fn simulated_node(name: &str, index: u32, now: Time) -> Value {
     })
 }
 
-/// A node as its kubelet sees it.
-#[derive(PartialEq, Deserialize)]
-pub(crate) struct Machine {
-    #[serde(rename = "metadata")]
-    pub(super) meta: ObjectMeta,
-    #[serde(default)]
-    status: Status,
+pub(super) fn is_simulated(info: &NodeInfo) -> bool {
+    info.node.meta.labels.get(SIMULATED_LABEL).is_some()
 }
 
-impl_view!(Machine);
-
-#[derive(Default, PartialEq, Deserialize)]
-#[serde(default)]
-struct Status {
-    addresses: Vec<Address>,
-    capacity: ResourceList,
-    conditions: Vec<Topic>,
+/// The patch that makes a node the [`simulated_node`] of this index, but for what it has already.
+pub(super) fn registration(info: &NodeInfo, index: u32, now: Time) -> Value {
+    let mut node = simulated_node(&info.node.meta.key.name, index, now);
+    for (name, value) in info.node.meta.labels.iter() {
+        node["metadata"]["labels"][&**name] = json!(value);
+    }
+    for (name, amount) in &info.capacity {
+        node["status"]["capacity"][&**name] = json!(amount);
+        node["status"]["allocatable"][&**name] = json!(amount);
+    }
+    node
 }
 
-#[derive(PartialEq, Deserialize)]
-struct Topic {
-    r#type: Text,
-}
-
-#[derive(PartialEq, Deserialize)]
-struct Address {
-    r#type: Text,
-    address: Text,
-}
-
-impl Machine {
-    pub(super) fn is_simulated(&self) -> bool {
-        self.meta.labels.get(SIMULATED_LABEL).is_some()
-    }
-
-    /// Whether a kubelet, or whoever plays one, has reported on it.
-    pub(super) fn is_registered(&self) -> bool {
-        !self.status.conditions.is_empty()
-    }
-
-    /// The patch that makes it the [`simulated_node`] of this index, but for what it has already.
-    pub(super) fn registration(&self, index: u32, now: Time) -> Value {
-        let mut node = simulated_node(&self.meta.key.name, index, now);
-        for (name, value) in self.meta.labels.iter() {
-            node["metadata"]["labels"][&**name] = json!(value);
-        }
-        for (name, amount) in &self.status.capacity {
-            node["status"]["capacity"][&**name] = json!(amount);
-            node["status"]["allocatable"][&**name] = json!(amount);
-        }
-        node
-    }
-
-    /// The index that its address stands for, if it is one of ours.
-    pub(super) fn index(&self) -> Option<u32> {
-        let address = u32::from(self.address()?.parse::<Ipv4Addr>().ok()?);
-        address.checked_sub(NODE_NETWORK + 1).filter(|index| *index < NETWORK_SIZE)
-    }
-
-    pub(super) fn address(&self) -> Option<&Text> {
-        self.status.addresses.iter().find(|it| it.r#type == "InternalIP").map(|it| &it.address)
-    }
+/// The index that a node's address stands for, if it is one of ours.
+pub(super) fn index_of(info: &NodeInfo) -> Option<u32> {
+    let address = u32::from(info.internal_ip.as_ref()?.parse::<Ipv4Addr>().ok()?);
+    address.checked_sub(NODE_NETWORK + 1).filter(|index| *index < NETWORK_SIZE)
 }
 
 /// Hands out pod addresses in turn, so that none comes back soon.

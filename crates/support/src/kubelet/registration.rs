@@ -3,9 +3,10 @@
 use std::convert::Infallible;
 
 use rollcall_engine::{Context, Controller, Decision, Setup, Verb, Write};
+use rollcall_objects::node::{NODE_INFOS, NodeInfo};
 use rollcall_objects::{Kind, Source};
 
-use super::nodes::{MACHINES, Machine};
+use super::nodes::{index_of, is_simulated, registration};
 
 #[derive(Default)]
 pub(crate) struct Registrations {
@@ -13,7 +14,7 @@ pub(crate) struct Registrations {
 }
 
 impl Controller for Registrations {
-    type Subject = Machine;
+    type Subject = NodeInfo;
     type Memory = ();
     type Wait = Infallible;
 
@@ -21,8 +22,8 @@ impl Controller for Registrations {
         "kubelet"
     }
 
-    fn subjects(&self) -> Source<Machine> {
-        MACHINES
+    fn subjects(&self) -> Source<NodeInfo> {
+        NODE_INFOS
     }
 
     fn set_up(&self, setup: &mut Setup<'_, Self>) {
@@ -31,16 +32,16 @@ impl Controller for Registrations {
 
     fn decide(
         &mut self,
-        node: &Machine,
+        node: &NodeInfo,
         (): &mut (),
         context: &Context<'_>,
     ) -> Decision<Infallible> {
-        if !node.is_simulated() || node.is_registered() {
+        if !is_simulated(node) || node.is_registered {
             return Decision::default();
         }
-        let taken = context.cluster.objects(MACHINES).iter().filter_map(|it| it.index());
+        let taken = context.cluster.objects(NODE_INFOS).iter().filter_map(|it| index_of(it));
         self.last_index = taken.fold(self.last_index, u32::max) + 1;
-        let patch = node.registration(self.last_index, context.now);
-        Decision::write([Write::patch_status(Kind::NODE, &node.meta, patch)])
+        let patch = registration(node, self.last_index, context.now);
+        Decision::write([Write::patch_status(Kind::NODE, &node.node.meta, patch)])
     }
 }

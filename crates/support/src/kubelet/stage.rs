@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use rollcall_engine::{Backoff, Notice};
-use rollcall_objects::pod::PodPhase;
+use rollcall_engine::{Backoff, Event};
+use rollcall_objects::pod::{Container, PodPhase};
 use rollcall_objects::{ConditionStatus, Time};
 
-use crate::views::{Container, HostedPod, Report};
+use crate::views::{HostedPod, StatusSummary};
 
 /// A real kubelet's, between the restarts of a container.
 const RESTART_BACKOFF: Backoff =
@@ -42,7 +42,7 @@ impl Stage<'_> {
             .flat_map(|it| [&it.readiness_probe, &it.startup_probe])
             .map(|it| it.initial_delay_seconds);
         let first_probe = started.plus_seconds(delays.max().unwrap_or(0));
-        let is_probed = first_probe <= now || pod.report.are_containers_ready;
+        let is_probed = first_probe <= now || pod.summary.are_containers_ready;
         (
             Self::Running { are_probes_passing: is_probed && !stays_unready },
             Some(first_probe).filter(|_| !is_probed),
@@ -64,18 +64,18 @@ impl Stage<'_> {
             restarts += 1;
             next = next + RESTART_BACKOFF.after(restarts);
         }
-        (Self::CrashLooping { restarts: restarts.max(pod.report.restarts), code }, Some(next))
+        (Self::CrashLooping { restarts: restarts.max(pod.summary.restarts), code }, Some(next))
     }
 
-    pub(super) fn report(self, pod: &HostedPod) -> Report {
+    pub(super) fn summary(self, pod: &HostedPod) -> StatusSummary {
         let are_containers_ready = matches!(self, Self::Running { are_probes_passing: true });
         let is_open = |topic| {
             pod.other_conditions
                 .iter()
                 .any(|it| it.r#type == topic && it.status == ConditionStatus::True)
         };
-        let mut containers = pod.spec.init_containers.iter().chain(&pod.spec.containers);
-        Report {
+        let mut containers = pod.spec.all_containers();
+        StatusSummary {
             phase: match self {
                 Self::Creating | Self::Unpullable(_) => PodPhase::Pending,
                 Self::Running { .. } | Self::CrashLooping { .. } => PodPhase::Running,
@@ -86,7 +86,7 @@ impl Stage<'_> {
             restarts: if let Self::CrashLooping { restarts, .. } = self {
                 restarts
             } else {
-                pod.report.restarts
+                pod.summary.restarts
             },
             are_containers_ready,
             is_outdated: false,
@@ -118,7 +118,7 @@ impl Stage<'_> {
         }
     }
 
-    pub(super) fn warning(self, pod: &HostedPod, stays_unready: bool) -> Option<Notice> {
+    pub(super) fn warning(self, pod: &HostedPod, stays_unready: bool) -> Option<Event> {
         let (reason, message) = match self {
             Self::Unpullable(container) => (
                 "Failed",
@@ -136,6 +136,6 @@ impl Stage<'_> {
             }
             _ => return None,
         };
-        Some(Notice::warning(reason, message))
+        Some(Event::warning(reason, message))
     }
 }

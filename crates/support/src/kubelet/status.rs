@@ -1,15 +1,16 @@
 //! The status that a kubelet writes for each stage of a pod.
 
+use rollcall_objects::pod::Container;
 use rollcall_objects::{Text, Time};
 use serde_json::{Value, json};
 
 use super::stage::Stage;
-use crate::views::{Container, HostedPod, Report};
+use crate::views::{HostedPod, StatusSummary};
 
 pub(super) struct Status<'a> {
     pub(super) pod: &'a HostedPod,
     pub(super) stage: Stage<'a>,
-    pub(super) report: Report,
+    pub(super) summary: StatusSummary,
     pub(super) ip: Option<&'a Text>,
     pub(super) host_ip: Option<&'a Text>,
     pub(super) arrived: Time,
@@ -24,7 +25,7 @@ impl Status<'_> {
         };
         let listed = |ip: Option<&Text>| ip.map(|ip| json!([{"ip": ip}]));
         let mut patch = json!({"status": {
-            "phase": format!("{:?}", self.report.phase),
+            "phase": format!("{:?}", self.summary.phase),
             "observedGeneration": self.pod.meta.generation,
             "startTime": self.pod.start_time.unwrap_or(self.arrived),
             "podIP": self.ip,
@@ -43,12 +44,12 @@ impl Status<'_> {
     }
 
     fn conditions(&self) -> Value {
-        let Self { pod, report, arrived, now, .. } = self;
+        let Self { pod, summary, arrived, now, .. } = self;
         let is_initialized =
             pod.spec.init_containers.iter().all(|it| self.stage.waiting_reason(pod, it).is_none());
         let unready = if matches!(self.stage, Stage::Ended(0)) {
             "PodCompleted"
-        } else if report.are_containers_ready {
+        } else if summary.are_containers_ready {
             "ReadinessGatesNotReady"
         } else {
             "ContainersNotReady"
@@ -56,8 +57,8 @@ impl Status<'_> {
         let own = [
             ("PodReadyToStartContainers", true, "", arrived),
             ("Initialized", is_initialized, "ContainersNotInitialized", arrived),
-            ("Ready", report.is_ready, unready, now),
-            ("ContainersReady", report.are_containers_ready, unready, now),
+            ("Ready", summary.is_ready, unready, now),
+            ("ContainersReady", summary.are_containers_ready, unready, now),
             ("PodScheduled", true, "", arrived),
         ];
         let own = own.into_iter().map(|(topic, holds, reason, since)| match holds {
@@ -84,9 +85,9 @@ impl Status<'_> {
         let mut status = json!({
             "name": container.name,
             "image": container.image,
-            "ready": self.report.are_containers_ready || has_done_its_job,
+            "ready": self.summary.are_containers_ready || has_done_its_job,
             "started": state.get("running").is_some(),
-            "restartCount": if is_init { 0 } else { self.report.restarts },
+            "restartCount": if is_init { 0 } else { self.summary.restarts },
         });
         status["state"] = state;
         if let (Stage::CrashLooping { code, .. }, false) = (self.stage, is_init) {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::convert::Infallible;
 
-use rollcall_engine::{Context, Controller, Decision, Engine, Notice, Setup, Verb, Write};
+use rollcall_engine::{Context, Controller, Decision, Engine, Event, Setup, Verb, Write};
 use rollcall_objects::{Key, Kind, Source, Text};
 
 use super::service::{Ingress, IngressPort, SERVICES, Service, Status};
@@ -114,7 +114,7 @@ impl Controller for LoadBalancers {
                 Decision::default()
             }
             Some((_, Err(cause))) => {
-                let warning = Notice::warning("SyncLoadBalancerFailed", cause.clone());
+                let warning = Event::warning("SyncLoadBalancerFailed", cause.clone());
                 Decision { warning: Some(warning), ..Decision::default() }
             }
             Some((_, Ok(ports))) => {
@@ -135,13 +135,13 @@ impl Controller for LoadBalancers {
     }
 }
 
-fn announcement(wanted: &[u16], served: &[u16]) -> Notice {
+fn announcement(wanted: &[u16], served: &[u16]) -> Event {
     let places =
         wanted.iter().zip(served).map(|(port, at)| format!("port {port} at {LOOPBACK}:{at}"));
     let places = places.collect::<Vec<_>>().join(", ");
     match wanted == served {
-        true => Notice::normal("EnsuredLoadBalancer", format!("Serving {places}")),
-        false => Notice::warning(
+        true => Event::normal("EnsuredLoadBalancer", format!("Serving {places}")),
+        false => Event::warning(
             "PortUnavailable",
             format!("A port is taken or reserved; serving {places}"),
         ),

@@ -86,7 +86,7 @@ impl Members {
                 .clone()
                 .filter(|_| pod.spec.subdomain.as_ref() == Some(&service.meta.key.name));
             let is_ready = service.spec.publish_not_ready_addresses
-                || pod.report.is_ready && !pod.meta.deleting;
+                || pod.summary.is_ready && !pod.meta.deleting;
             groups.entry(ports).or_default().push(Member { pod, ip, hostname, is_ready });
         }
         Ok(groups)
@@ -115,7 +115,7 @@ fn ports_of(service: &Service, pod: &HostedPod) -> Vec<Port> {
                 .iter()
                 .chain(&pod.spec.init_containers)
                 .flat_map(|it| &it.ports);
-            ports.find(|port| port.name.as_ref() == Some(name)).map(|port| port.container_port)
+            ports.find(|port| port.name.as_ref() == Some(name))?.container_port.try_into().ok()
         }
     };
     let resolved = service.spec.ports.iter().filter_map(|it| {

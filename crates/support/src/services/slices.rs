@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::convert::Infallible;
 
-use rollcall_engine::{Cluster, Context, Controller, Decision, Nameless, Setup, Verb, Write};
+use rollcall_engine::{Cluster, Context, Controller, Decision, Setup, Unnamed, Verb, Write};
+use rollcall_objects::codec::to_json;
 use rollcall_objects::node::NODES;
 use rollcall_objects::patch::merge_patch;
 use rollcall_objects::{
@@ -179,10 +180,12 @@ fn distribute(service: &Service, slices: &[&Slice], mut unplaced: Unplaced) -> V
 fn create(service: &Service, labels: &Labels, ports: &Vec<Port>, endpoints: &[Endpoint]) -> Write {
     let owner = OwnerReference::controller(Kind::SERVICE, &service.meta);
     let metadata = json!({"labels": labels, "ownerReferences": [owner]});
-    let object = Nameless::new(
-        &metadata.to_string(),
-        &json!({"addressType": "IPv4", "ports": ports, "endpoints": endpoints}).to_string(),
-    );
+    let others = [
+        ("addressType", to_json(&"IPv4")),
+        ("ports", to_json(ports)),
+        ("endpoints", to_json(&endpoints)),
+    ];
+    let object = Unnamed::new(metadata, others);
     let prefix = service.meta.key.sibling(format!("{}-", service.meta.key.name));
     Write::generate(SLICES.kind, prefix, Text::default(), object)
 }
@@ -194,7 +197,7 @@ fn endpoint(member: &Member<'_>, cluster: &Cluster) -> Endpoint {
         addresses: vec![member.ip.clone()],
         conditions: Conditions {
             ready: member.is_ready,
-            serving: pod.report.is_ready,
+            serving: pod.summary.is_ready,
             terminating: pod.meta.deleting,
         },
         hostname: member.hostname.clone(),

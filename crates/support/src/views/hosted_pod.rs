@@ -2,29 +2,27 @@
 
 use std::sync::Arc;
 
-use rollcall_objects::pod::PodPhase;
+use rollcall_objects::codec::Decoder;
+use rollcall_objects::pod::{PodPhase, PodSpec, WirePod};
 use rollcall_objects::{
-    Annotations, Condition, ConditionStatus, Kind, Labels, ObjectMeta, Source, Text, Time,
-    WireMeta, impl_view,
+    Condition, Interner, Kind, Labels, ObjectMeta, Source, Text, Time, View, meta_in,
 };
-use serde::Deserialize;
 
 pub(crate) const HOSTED_PODS: Source<HostedPod> = Source::new(Kind::POD);
 
 const KUBELETS_CONDITIONS: [&str; 5] =
     ["PodReadyToStartContainers", "Initialized", "Ready", "ContainersReady", "PodScheduled"];
 
-#[derive(PartialEq, Deserialize)]
-#[serde(from = "Wire")]
+#[derive(PartialEq)]
 pub(crate) struct HostedPod {
     pub(crate) meta: ObjectMeta,
     pub(crate) node: Option<Text>,
-    pub(crate) spec: Arc<Spec>,
+    pub(crate) spec: Arc<PodSpec>,
     /// Its `rollcall/` annotations.
     pub(crate) script: Labels,
     /// Whether it is a Job's or a Helm hook, and so meant to end.
     pub(crate) is_task: bool,
-    pub(crate) report: Report,
+    pub(crate) summary: StatusSummary,
     pub(crate) ip: Option<Text>,
     pub(crate) start_time: Option<Time>,
     /// The conditions that others have set.
@@ -33,15 +31,9 @@ pub(crate) struct HostedPod {
     pub(crate) deletion: Option<(Time, i64)>,
 }
 
-impl_view!(HostedPod, |pod, pool| {
-    pool.share(&mut pod.spec);
-    pool.share_labels(&mut pod.script);
-    pod.node.iter_mut().for_each(|node| pool.share_text(node));
-});
-
 /// The gist of a pod's status.
 #[derive(Clone, Default, PartialEq)]
-pub(crate) struct Report {
+pub(crate) struct StatusSummary {
     pub(crate) phase: PodPhase,
     /// Why a container is not running, an init container before the others.
     pub(crate) waiting_for: Option<Text>,
@@ -52,153 +44,53 @@ pub(crate) struct Report {
     pub(crate) is_outdated: bool,
 }
 
-#[derive(Default, PartialEq, Eq, Hash, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(crate) struct Spec {
-    node_name: Option<Text>,
-    pub(crate) containers: Vec<Container>,
-    pub(crate) init_containers: Vec<Container>,
-    pub(crate) restart_policy: Text,
-    pub(crate) readiness_gates: Vec<Gate>,
-    pub(crate) host_network: bool,
-    pub(crate) hostname: Option<Text>,
-    pub(crate) subdomain: Option<Text>,
-    volumes: Vec<Volume>,
-}
-
-impl Spec {
-    /// The names of the claims that it mounts.
-    pub(crate) fn claims(&self) -> impl Iterator<Item = &Text> {
-        self.volumes.iter().filter_map(|it| Some(&it.persistent_volume_claim.as_ref()?.claim_name))
-    }
-}
-
-#[derive(PartialEq, Eq, Hash, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Volume {
-    persistent_volume_claim: Option<ClaimSource>,
-}
-
-#[derive(Default, PartialEq, Eq, Hash, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct ClaimSource {
-    claim_name: Text,
-}
-
-#[derive(Default, PartialEq, Eq, Hash, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(crate) struct Container {
-    pub(crate) name: Text,
-    pub(crate) image: Text,
-    pub(crate) ports: Vec<Port>,
-    /// Set only on a sidecar.
-    pub(crate) restart_policy: Option<Text>,
-    pub(crate) readiness_probe: Probe,
-    pub(crate) startup_probe: Probe,
-}
-
-#[derive(Default, PartialEq, Eq, Hash, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(crate) struct Port {
-    pub(crate) name: Option<Text>,
-    pub(crate) container_port: u16,
-}
-
-#[derive(Default, PartialEq, Eq, Hash, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(crate) struct Probe {
-    pub(crate) initial_delay_seconds: u32,
-}
-
-#[derive(PartialEq, Eq, Hash, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(crate) struct Gate {
-    pub(crate) condition_type: Text,
-}
-
 impl HostedPod {
     pub(crate) fn is_finished(&self) -> bool {
-        matches!(self.report.phase, PodPhase::Succeeded | PodPhase::Failed)
+        self.summary.phase.is_finished()
     }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Wire {
-    metadata: WireMeta<Annotations>,
-    spec: Spec,
-    status: Status,
-}
+impl View for HostedPod {
+    meta_in!(meta);
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Status {
-    phase: PodPhase,
-    observed_generation: Option<i64>,
-    #[serde(rename = "podIP")]
-    ip: Option<Text>,
-    start_time: Option<Time>,
-    conditions: Vec<Condition>,
-    container_statuses: Vec<ContainerStatus>,
-    init_container_statuses: Vec<ContainerStatus>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct ContainerStatus {
-    restart_count: i32,
-    state: ContainerState,
-}
-
-#[derive(Default, Deserialize)]
-struct ContainerState {
-    waiting: Option<Waiting>,
-}
-
-#[derive(Deserialize)]
-struct Waiting {
-    reason: Option<Text>,
-}
-
-impl From<Wire> for HostedPod {
-    fn from(Wire { metadata, mut spec, status }: Wire) -> Self {
-        let meta = metadata.meta();
-        let holds = |topic| {
-            status
-                .conditions
-                .iter()
-                .any(|it| it.r#type == topic && it.status == ConditionStatus::True)
-        };
+    fn decode(object: &Decoder<'_>, earlier: Option<&Self>) -> Result<Self, serde_json::Error> {
+        let wire = object.parse::<WirePod>()?;
+        let (WirePod { metadata, status, .. }, meta) = (&*wire, wire.metadata.meta());
         let mut containers =
             status.init_container_statuses.iter().chain(&status.container_statuses);
-        let report = Report {
+        let summary = StatusSummary {
             phase: status.phase,
             waiting_for: containers.find_map(|it| it.state.waiting.as_ref()?.reason.clone()),
-            restarts: status
-                .container_statuses
-                .first()
-                .map_or(0, |it| it.restart_count.max(0).unsigned_abs()),
+            restarts: status.container_statuses.first().map_or(0, |it| it.restart_count),
             is_outdated: status.observed_generation.is_some_and(|it| it < meta.generation),
-            are_containers_ready: holds("ContainersReady"),
-            is_ready: holds("Ready"),
+            are_containers_ready: status.conditions.holding("ContainersReady").is_some(),
+            is_ready: status.conditions.holding("Ready").is_some(),
         };
         let script = metadata.annotations.iter().filter(|(name, _)| name.starts_with("rollcall/"));
         let others =
             status.conditions.iter().filter(|it| !KUBELETS_CONDITIONS.contains(&&*it.r#type));
         let is_jobs = meta.controller().is_some_and(|owner| owner.kind == Kind::JOB.name());
-        Self {
+        let grace = metadata.deletion_grace_period_seconds.unwrap_or(0);
+        Ok(Self {
             is_task: is_jobs || metadata.annotations.contains_key("helm.sh/hook"),
             meta,
-            node: spec.node_name.take(),
-            spec: Arc::new(spec),
+            node: wire.node_name().cloned(),
+            spec: match earlier.filter(|earlier| wire.has_spec_of(&earlier.meta)) {
+                Some(earlier) => Arc::clone(&earlier.spec),
+                None => PodSpec::of(object)?,
+            },
             script: script.map(|(name, value)| (&**name, &**value)).collect(),
-            report,
+            summary,
             other_conditions: others.cloned().collect(),
-            ip: status.ip,
+            ip: status.pod_ip.clone(),
             start_time: status.start_time,
-            deletion: metadata
-                .deletion_timestamp
-                .map(|it| (it, metadata.deletion_grace_period_seconds.unwrap_or(0))),
-        }
+            deletion: metadata.deletion_timestamp.map(|end| (end, grace)),
+        })
+    }
+
+    fn share(&mut self, pool: &mut Interner) {
+        pool.share(&mut self.spec);
+        pool.share_labels(&mut self.script);
+        self.node.iter_mut().for_each(|node| pool.share_text(node));
     }
 }

@@ -1,9 +1,7 @@
 //! The views that several supporting controllers share. Each is decoded only if one is on.
 
 mod hosted_pod;
-mod placed_pod;
-mod relative;
+mod metadata;
 
-pub(crate) use hosted_pod::{Container, HOSTED_PODS, HostedPod, Report};
-pub(crate) use placed_pod::{Needs, PLACED_PODS, PlacedPod, Spread, Term};
-pub(crate) use relative::{Relative, relatives};
+pub(crate) use hosted_pod::{HOSTED_PODS, HostedPod, StatusSummary};
+pub(crate) use metadata::{PartialObjectMetadata, metadata_of};

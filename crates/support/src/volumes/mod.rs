@@ -4,7 +4,7 @@ mod protection;
 
 use std::convert::Infallible;
 
-use rollcall_engine::{Change, Context, Controller, Decision, Notice, Setup, Verb, Wake, Write};
+use rollcall_engine::{Change, Context, Controller, Decision, Event, Setup, Verb, Wake, Write};
 use rollcall_objects::storage::{
     CLAIMS, PersistentVolume, PersistentVolumeClaim, STORAGE_CLASSES, StorageClass, StorageStatus,
     VOLUMES,
@@ -75,7 +75,7 @@ impl Controller for Binder {
                         spec.storage_class_name
                     );
                     Decision {
-                        warning: Some(Notice::warning("ProvisioningFailed", message)),
+                        warning: Some(Event::warning("ProvisioningFailed", message)),
                         ..Decision::default()
                     }
                 }
@@ -207,6 +207,6 @@ fn provision(claim: &PersistentVolumeClaim, class: &StorageClass) -> Write {
         "volumeMode": spec.volume_mode,
     }});
     let notice =
-        Notice::normal("ProvisioningSucceeded", format!("Successfully provisioned volume {name}"));
+        Event::normal("ProvisioningSucceeded", format!("Successfully provisioned volume {name}"));
     Write::create(VOLUMES.kind, Key::global(name), volume.to_string()).on_success(notice)
 }

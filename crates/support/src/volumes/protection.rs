@@ -6,7 +6,7 @@ use rollcall_engine::{Context, Controller, Decision, Setup, Verb};
 use rollcall_objects::storage::{CLAIMS, VOLUMES};
 use rollcall_objects::{Key, Kind, Source};
 
-use crate::views::{HOSTED_PODS, Relative, relatives};
+use crate::views::{HOSTED_PODS, PartialObjectMetadata, metadata_of};
 
 /// Lets a deleted claim go after the last pod that mounts it.
 pub(crate) struct ClaimProtection;
@@ -15,7 +15,7 @@ pub(crate) struct ClaimProtection;
 pub(crate) struct VolumeProtection;
 
 impl Controller for ClaimProtection {
-    type Subject = Relative;
+    type Subject = PartialObjectMetadata;
     type Memory = ();
     type Wait = Infallible;
 
@@ -23,8 +23,8 @@ impl Controller for ClaimProtection {
         "persistentvolumeclaim-protection-controller"
     }
 
-    fn subjects(&self) -> Source<Relative> {
-        relatives(CLAIMS.kind)
+    fn subjects(&self) -> Source<PartialObjectMetadata> {
+        metadata_of(CLAIMS.kind)
     }
 
     fn set_up(&self, setup: &mut Setup<'_, Self>) {
@@ -41,7 +41,7 @@ impl Controller for ClaimProtection {
 
     fn decide(
         &mut self,
-        claim: &Relative,
+        claim: &PartialObjectMetadata,
         (): &mut (),
         context: &Context<'_>,
     ) -> Decision<Infallible> {
@@ -50,12 +50,12 @@ impl Controller for ClaimProtection {
             let mut pods = context.cluster.objects(HOSTED_PODS).in_namespace(namespace);
             pods.any(|pod| pod.node.is_some() && pod.spec.claims().any(|it| it == name))
         };
-        lift(CLAIMS.kind, claim, "kubernetes.io/pvc-protection", is_mounted)
+        remove_finalizer(CLAIMS.kind, claim, "kubernetes.io/pvc-protection", is_mounted)
     }
 }
 
 impl Controller for VolumeProtection {
-    type Subject = Relative;
+    type Subject = PartialObjectMetadata;
     type Memory = ();
     type Wait = Infallible;
 
@@ -63,8 +63,8 @@ impl Controller for VolumeProtection {
         "persistentvolume-protection-controller"
     }
 
-    fn subjects(&self) -> Source<Relative> {
-        relatives(VOLUMES.kind)
+    fn subjects(&self) -> Source<PartialObjectMetadata> {
+        metadata_of(VOLUMES.kind)
     }
 
     fn set_up(&self, setup: &mut Setup<'_, Self>) {
@@ -79,7 +79,7 @@ impl Controller for VolumeProtection {
 
     fn decide(
         &mut self,
-        volume: &Relative,
+        volume: &PartialObjectMetadata,
         (): &mut (),
         context: &Context<'_>,
     ) -> Decision<Infallible> {
@@ -87,16 +87,16 @@ impl Controller for VolumeProtection {
             let volume = context.cluster.objects(VOLUMES).get(&volume.meta.key);
             volume.is_some_and(|it| it.status.phase == "Bound")
         };
-        lift(VOLUMES.kind, volume, "kubernetes.io/pv-protection", is_bound)
+        remove_finalizer(VOLUMES.kind, volume, "kubernetes.io/pv-protection", is_bound)
     }
 }
 
-fn lift(
+fn remove_finalizer(
     kind: Kind,
-    object: &Relative,
+    object: &PartialObjectMetadata,
     finalizer: &str,
     is_in_use: impl FnOnce() -> bool,
 ) -> Decision<Infallible> {
     let is_due = object.waits_for(finalizer) && !is_in_use();
-    Decision::write(is_due.then(|| object.lift(kind, finalizer)))
+    Decision::write(is_due.then(|| object.remove_finalizer(kind, finalizer)))
 }

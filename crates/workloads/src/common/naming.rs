@@ -2,22 +2,13 @@
 
 use std::time::Duration;
 
-use rollcall_engine::{Backoff, Notice, Write};
+use rollcall_engine::{Backoff, Event, Write};
 use rollcall_objects::{Key, Kind, ObjectMeta, Time};
 use serde_json::json;
 
-use super::{Decision, Owner};
+use super::Owner;
 use crate::Waiting;
-
-pub(crate) const LONGEST_NAME: usize = 253;
-pub(crate) const LONGEST_LABEL: usize = 63;
-
-/// The owner's name, cut so that the whole is at most `longest`, and a hash.
-pub(crate) fn hashed_name(owner: &str, hash: &str, longest: usize) -> String {
-    let stem: String = owner.chars().take(longest.saturating_sub(1 + hash.len())).collect();
-    // A dash may not follow a dot.
-    format!("{}-{hash}", stem.trim_end_matches('.'))
-}
+use crate::waiting::Decision;
 
 /// Records that the name for the current template is taken, which gives it another.
 ///
@@ -46,7 +37,7 @@ pub(crate) fn collision_pause(
         "The name for the template is taken again and again; does a webhook rewrite its labels?";
     (until > now).then(|| Decision {
         waiting: Some(Waiting::BackingOff(until)),
-        warning: Some(Notice::warning("FailedCreate", message)),
+        warning: Some(Event::warning("FailedCreate", message)),
         ..Decision::revisit_at(until)
     })
 }

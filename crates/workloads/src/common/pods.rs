@@ -3,10 +3,12 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use rollcall_engine::{Context, Controller, Nameless, Notice, Setup, Verb, Write};
+use rollcall_engine::{Context, Controller, Event, Setup, Unnamed, Verb, Write};
+use rollcall_objects::codec::to_json;
 use rollcall_objects::pod::PodTemplate;
 use rollcall_objects::policy::RESOURCE_QUOTAS;
 use rollcall_objects::{DeleteOptions, Kind, Labels, ObjectMeta, Text, Time};
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::Owner;
@@ -37,7 +39,7 @@ pub(crate) fn watch_quotas<C: Controller>(setup: &mut Setup<'_, C>) {
 pub(crate) struct Blueprint<'a> {
     owner: Owner<'a>,
     metadata: Value,
-    spec: BTreeMap<String, Cow<'a, str>>,
+    spec: BTreeMap<String, Cow<'a, RawValue>>,
 }
 
 impl<'a> Blueprint<'a> {
@@ -54,20 +56,20 @@ impl<'a> Blueprint<'a> {
                 metadata[field] = json!(value);
             }
         }
-        let spec = parts.spec.into_iter().map(|(name, it)| (name, it.get().into())).collect();
+        let spec = parts.spec.into_iter().map(|(name, it)| (name, Cow::Borrowed(it))).collect();
         Self { owner, metadata, spec }
     }
 
     /// One field of the spec, or null.
     pub(crate) fn field(&self, name: &str) -> Value {
-        self.spec.get(name).and_then(|json| json.parse().ok()).unwrap_or_default()
+        self.spec.get(name).and_then(|json| json.get().parse().ok()).unwrap_or_default()
     }
 
     /// The same pod, with one field of its spec changed.
     pub(crate) fn with_field(mut self, name: &str, edit: impl FnOnce(&mut Value)) -> Self {
         let mut value = self.field(name);
         edit(&mut value);
-        self.spec.insert(name.to_owned(), value.to_string().into());
+        self.spec.insert(name.to_owned(), Cow::Owned(to_json(&value)));
         self
     }
 
@@ -85,8 +87,8 @@ impl<'a> Blueprint<'a> {
     /// Like [`Self::create`], with a name that begins with `prefix`.
     pub(crate) fn create_after(&self, prefix: String, slot: Text) -> Write {
         Write::generate(Kind::POD, self.owner.meta.key.sibling(prefix), slot, self.encode())
-            .on_success(Notice::normal("SuccessfulCreate", "Created pod: ").followed_by_name())
-            .on_failure(Notice::warning("FailedCreate", "Error creating: "))
+            .on_success(Event::normal("SuccessfulCreate", "Created pod: ").followed_by_name())
+            .on_failure(Event::warning("FailedCreate", "Error creating: "))
     }
 
     /// Creates the pod under this very name.
@@ -99,12 +101,13 @@ impl<'a> Blueprint<'a> {
         )
     }
 
-    fn encode(&self) -> Nameless {
-        let fields: Vec<_> =
-            self.spec.iter().map(|(name, value)| format!("{}:{value}", json!(name))).collect();
-        let others =
-            format!(r#"{{"apiVersion":"v1","kind":"Pod","spec":{{{}}}}}"#, fields.join(","));
-        Nameless::new(&self.metadata.to_string(), &others)
+    fn encode(&self) -> Unnamed {
+        let others = [
+            ("apiVersion", to_json(&"v1")),
+            ("kind", to_json(&"Pod")),
+            ("spec", to_json(&self.spec)),
+        ];
+        Unnamed::new(self.metadata.clone(), others)
     }
 }
 
@@ -147,12 +150,12 @@ pub(crate) fn with_terminating<S: PartialEq>(
 /// Why the server refuses to create or delete an object of this kind, if it does.
 pub(crate) fn refusal(context: &Context<'_>, kind: Kind) -> Option<Waiting> {
     let failure = context.creation_refusal(kind).or_else(|| context.deletion_refusal(kind))?;
-    Some(Waiting::Refused(failure.message.clone()))
+    Some(Waiting::Refused(failure.clone()))
 }
 
 /// It must be as we saw it: by the time that this lands, it may be ready, or another's.
 pub(crate) fn delete(pod: &ObjectMeta) -> Write {
     Write::delete_unchanged(Kind::POD, pod, DeleteOptions::default())
-        .on_success(Notice::normal("SuccessfulDelete", "Deleted pod: ").followed_by_name())
-        .on_failure(Notice::warning("FailedDelete", "Error deleting: "))
+        .on_success(Event::normal("SuccessfulDelete", "Deleted pod: ").followed_by_name())
+        .on_failure(Event::warning("FailedDelete", "Error deleting: "))
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rollcall_engine::{Backoff, Change, Notice};
+use rollcall_engine::{Backoff, Change, Event};
 use rollcall_objects::pod::Pod;
 use rollcall_objects::{LabelSelector, Time};
 
@@ -66,12 +66,12 @@ impl Relapses {
     }
 
     /// What to tell users, once the wait is long enough to puzzle them.
-    pub(crate) fn warning(&self, now: Time) -> Option<Notice> {
+    pub(crate) fn warning(&self, now: Time) -> Option<Event> {
         let message =
             "Pods keep ending before they are ready, so their replacements wait for up to a minute";
         self.holds_until(now)
             .filter(|_| self.in_a_row > 3)
-            .map(|_| Notice::warning("BackOff", message))
+            .map(|_| Event::warning("BackOff", message))
     }
 
     /// Whether there is nothing on record.

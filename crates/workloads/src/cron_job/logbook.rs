@@ -1,6 +1,6 @@
 //! A CronJob's status, as its Jobs show it, and the Jobs that it need not keep.
 
-use rollcall_engine::{Context, Notice, Objects, Write};
+use rollcall_engine::{Context, Event, Lister, Write};
 use rollcall_objects::batch::{ConcurrencyPolicy, CronJob, CronJobStatus, JOBS, Job, JobReference};
 use rollcall_objects::{Key, Kind, Time};
 
@@ -9,10 +9,10 @@ use super::run;
 pub(super) struct Logbook<'a> {
     pub(super) status: CronJobStatus,
     cron: &'a CronJob,
-    jobs: Objects<'a, Job>,
+    jobs: Lister<'a, Job>,
     /// An active Job that is not in the cache. It may only be too new for its watch.
     missing: Option<Key>,
-    notices: Vec<Notice>,
+    notices: Vec<Event>,
 }
 
 impl<'a> Logbook<'a> {
@@ -75,7 +75,7 @@ impl<'a> Logbook<'a> {
     }
 
     /// The warning of a running Job that was started by hand, and so is no run.
-    pub(super) fn stranger(&self) -> Option<Notice> {
+    pub(super) fn stranger(&self) -> Option<Event> {
         let job = self.jobs.controlled_by(&self.cron.meta).find(|job| {
             job.status.ending().is_none()
                 && self.status.active.iter().all(|it| it.uid != job.meta.uid)
@@ -84,7 +84,7 @@ impl<'a> Logbook<'a> {
             "Saw a job that the controller did not create or forgot: {}",
             job.meta.key.name
         );
-        Some(Notice::warning("UnexpectedJob", message))
+        Some(Event::warning("UnexpectedJob", message))
     }
 
     pub(super) fn into_write(mut self) -> Option<Write> {
@@ -92,7 +92,7 @@ impl<'a> Logbook<'a> {
             self.status.active.retain(|it| {
                 it.name != key.name || self.jobs.get(key).is_some_and(|job| job.meta.uid == it.uid)
             });
-            self.notices.push(Notice::normal(
+            self.notices.push(Event::normal(
                 "MissingJob",
                 format!("Active job went missing: {}", key.name),
             ));
@@ -114,7 +114,7 @@ impl<'a> Logbook<'a> {
             return job.meta.is_controlled_by(&self.cron.meta);
         };
         let message = format!("Saw completed job: {}, condition: {}", listed.name, ending.r#type);
-        self.notices.push(Notice::normal("SawCompletedJob", message));
+        self.notices.push(Event::normal("SawCompletedJob", message));
         false
     }
 

@@ -6,7 +6,7 @@
 mod logbook;
 mod run;
 
-use rollcall_engine::{Change, Context, Controller, Notice, Setup, Verb, Wake};
+use rollcall_engine::{Change, Context, Controller, Event, Setup, Verb, Wake};
 use rollcall_objects::batch::{
     CRON_JOBS, ConcurrencyPolicy, CronJob, InvalidSchedule, JOBS, Schedule, TimeZone,
 };
@@ -14,8 +14,8 @@ use rollcall_objects::{Kind, Source, Time};
 
 use self::logbook::Logbook;
 use crate::Waiting;
-use crate::common::Decision;
 use crate::common::pods::{refusal, watch_quotas};
+use crate::waiting::Decision;
 
 /// More missed runs than this suggest a wrong clock.
 const MANY_MISSED: usize = 100;
@@ -119,7 +119,7 @@ fn keep_time(
     if spec.schedule.contains("TZ") {
         let message =
             "A time zone within the schedule is not officially supported; use spec.timeZone";
-        decision.warning = Some(Notice::warning("UnsupportedSchedule", message));
+        decision.warning = Some(Event::warning("UnsupportedSchedule", message));
     }
     let Some(due) = missed.filter(|due| Some(*due) > too_late) else { return decision };
 
@@ -129,7 +129,7 @@ fn keep_time(
             book.status.last_schedule_time = Some(due)
         }
         (Some(_), ..) => {
-            decision.warning = Some(Notice::warning(
+            decision.warning = Some(Event::warning(
                 "FailedCreate",
                 format!("The Job {} exists, and is not this CronJob's", key.name),
             ));
@@ -137,7 +137,7 @@ fn keep_time(
         }
         (None, Some(earlier), ConcurrencyPolicy::Forbid) => {
             let message = "Not starting job because prior execution is running and concurrency policy is Forbid";
-            decision.warning = Some(Notice::normal("JobAlreadyActive", message));
+            decision.warning = Some(Event::normal("JobAlreadyActive", message));
             decision.waiting = Some(Waiting::EarlierRun(earlier.name.clone()));
         }
         (None, Some(_), ConcurrencyPolicy::Replace) => decision.writes = book.replace_active(),
@@ -147,7 +147,7 @@ fn keep_time(
             let mut write = run::create(cron, due, schedule);
             if runs.take_while(|time| *time <= now).nth(MANY_MISSED).is_some() {
                 let message = "too many missed start times. Set or decrease .spec.startingDeadlineSeconds or check clock skew";
-                write = write.on_success(Notice::warning("TooManyMissedTimes", message));
+                write = write.on_success(Event::warning("TooManyMissedTimes", message));
             }
             decision.writes = vec![write];
         }
@@ -164,7 +164,7 @@ fn unreadable(cause: &InvalidSchedule) -> Decision {
         InvalidSchedule::Zone(_) => "UnknownTimeZone",
     };
     Decision {
-        warning: Some(Notice::warning(reason, format!("No run will begin: {cause}"))),
+        warning: Some(Event::warning(reason, format!("No run will begin: {cause}"))),
         waiting: Some(Waiting::Invalid(cause.to_string())),
         ..Decision::default()
     }

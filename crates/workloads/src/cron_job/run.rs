@@ -1,6 +1,6 @@
 //! The Job of one run.
 
-use rollcall_engine::{Notice, Write};
+use rollcall_engine::{Event, Write};
 use rollcall_objects::batch::{ConcurrencyPolicy, CronJob, Job, Schedule};
 use rollcall_objects::{DeleteOptions, Key, Kind, OwnerReference, PropagationPolicy, Time};
 use serde_json::json;
@@ -38,8 +38,8 @@ pub(super) fn create(cron: &CronJob, due: Time, schedule: &Schedule) -> Write {
     Write::create(Kind::JOB, key, job.to_string())
         .exclusive_if(cron.spec.concurrency_policy != ConcurrencyPolicy::Allow)
         .after_reading(Kind::CRON_JOB, cron.meta.key.clone())
-        .on_success(Notice::normal("SuccessfulCreate", "Created job ").followed_by_name())
-        .on_failure(Notice::warning("FailedCreate", "Error creating job: "))
+        .on_success(Event::normal("SuccessfulCreate", "Created job ").followed_by_name())
+        .on_failure(Event::warning("FailedCreate", "Error creating job: "))
 }
 
 pub(super) fn delete(cron: &CronJob, job: &Job) -> Write {
@@ -49,6 +49,6 @@ pub(super) fn delete(cron: &CronJob, job: &Job) -> Write {
     };
     Write::delete_unchanged(Kind::JOB, &job.meta, how)
         .after_reading(Kind::CRON_JOB, cron.meta.key.clone())
-        .on_success(Notice::normal("SuccessfulDelete", "Deleted job ").followed_by_name())
-        .on_failure(Notice::warning("FailedDelete", "Error deleting job: "))
+        .on_success(Event::normal("SuccessfulDelete", "Deleted job ").followed_by_name())
+        .on_failure(Event::warning("FailedDelete", "Error deleting job: "))
 }

@@ -1,21 +1,15 @@
 //! How a daemon pod differs from its template: labels, tolerations, and a tie to its node.
 
-use rollcall_engine::{Notice, Write};
+use rollcall_engine::{Event, Write};
 use rollcall_objects::Text;
 use rollcall_objects::apps::DaemonSet;
-use rollcall_objects::pod::{
-    NodeConstraints, Pod, PodPhase, PodTemplate, Scheduling, TaintEffect, Toleration,
-};
+use rollcall_objects::node::{Scheduling, TaintEffect, Toleration};
+use rollcall_objects::pod::{NodeConstraints, Pod, PodPhase, PodTemplate};
 use serde_json::{Value, json};
 
-use crate::common::history::HASH_LABEL;
 use crate::common::pods::Blueprint;
 use crate::common::{Owner, pods};
-
-/// On a pod, the value that [`GENERATION_ANNOTATION`] had when it was made.
-pub(super) const GENERATION_LABEL: &str = "pod-template-generation";
-/// The server raises this with each change of the template.
-const GENERATION_ANNOTATION: &str = "deprecated.daemonset.template.generation";
+use crate::revisions::{GENERATION_LABEL, HASH_LABEL, template_generation};
 
 /// Daemons belong on a node whatever its state, and may be what repairs it.
 const ALWAYS_TOLERATED: [(&str, TaintEffect); 6] = [
@@ -41,11 +35,6 @@ pub(super) fn constraints(
     Ok(constraints)
 }
 
-pub(super) fn template_generation(set: &DaemonSet) -> Option<Text> {
-    let generation: i64 = set.annotations.get(GENERATION_ANNOTATION)?.parse().ok()?;
-    Some(generation.to_string().into())
-}
-
 /// Creates a pod of the revision with this hash on each node.
 pub(super) fn create(set: &DaemonSet, owner: Owner<'_>, hash: &str, nodes: &[&Text]) -> Vec<Write> {
     if nodes.is_empty() {
@@ -69,10 +58,11 @@ pub(super) fn delete(pod: &Pod, node: &Text) -> Write {
     let message =
         |outcome| format!("Daemon pod {key} on node {node} has {outcome}, and is removed");
     match pod.phase {
-        PodPhase::Failed => pods::delete(&pod.meta)
-            .on_success(Notice::warning("FailedDaemonPod", message("failed"))),
+        PodPhase::Failed => {
+            pods::delete(&pod.meta).on_success(Event::warning("FailedDaemonPod", message("failed")))
+        }
         PodPhase::Succeeded => pods::delete(&pod.meta)
-            .on_success(Notice::normal("SucceededDaemonPod", message("ended"))),
+            .on_success(Event::normal("SucceededDaemonPod", message("ended"))),
         _ => pods::delete(&pod.meta),
     }
 }

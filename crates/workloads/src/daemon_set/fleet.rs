@@ -10,8 +10,9 @@ use rollcall_objects::{Key, Text, Time};
 
 use super::daemon_pod;
 use super::post::{Census, Fit, Post, Rules, Stage};
-use crate::common::history::HASH_LABEL;
-use crate::common::{Invalid, Owner, Relapses};
+use crate::common::{Owner, Relapses};
+use crate::invalid::Invalid;
+use crate::revisions::HASH_LABEL;
 
 pub(super) struct Fleet {
     rules: Rules,

@@ -20,21 +20,17 @@ use rollcall_objects::{Key, Kind, Source};
 
 use self::fleet::Fleet;
 use self::post::Rules;
-use self::rollout::{Budget, Moves};
+use self::rollout::Moves;
 use crate::Waiting;
-use crate::common::history::{Convention, HASH_LABEL, History};
-use crate::common::naming::LONGEST_NAME;
+use crate::common::history::History;
 use crate::common::pods::{LARGEST_DELETION_BATCH, refusal};
-use crate::common::{Claims, Decision, Invalid, Owner, OwnerChanges, pods};
+use crate::common::{Claims, Owner, OwnerChanges, pods};
+use crate::invalid::Invalid;
+use crate::limits::RollingLimits;
+use crate::revisions::ControllerRevisions;
+use crate::waiting::Decision;
 
 pub(crate) struct DaemonSets;
-
-const REVISIONS: Convention = Convention {
-    hash_label: HASH_LABEL,
-    mark: |it| it.meta.labels.get(HASH_LABEL).map_or("", |hash| hash),
-    longest_name: LONGEST_NAME,
-    counts_used: true,
-};
 
 #[derive(Default)]
 pub(crate) struct Memory {
@@ -96,10 +92,9 @@ fn decide(
     let (spec, cluster) = (&set.spec, context.cluster);
     Invalid::check_selector(&spec.selector, &spec.template)?;
     let owner = Owner { kind: Kind::DAEMON_SET, meta: &set.meta, selector: &spec.selector };
-    let history =
-        History::read(&REVISIONS, owner, cluster, &spec.template, set.status.collision_count);
-    let hashes = history.current_hashes();
-    let Some(hash) = hashes.first().cloned() else {
+    let history = History::new(owner, cluster, |all| ControllerRevisions::of_daemon_set(set, all));
+    let current = history.revisions.current();
+    let Some(hash) = current.hashes.first().cloned() else {
         let mut record = history.record(None, &set.annotations, context.now)?;
         let refused = refusal(context, Kind::CONTROLLER_REVISION);
         record.waiting.get_or_insert(refused.unwrap_or(Waiting::Writing));
@@ -108,15 +103,15 @@ fn decide(
 
     let class_key = memory.runtime_class(&spec.template)?;
     let class = class_key.as_ref().and_then(|key| cluster.objects(RUNTIME_CLASSES).get(key));
-    let rules = Rules::of(set, hashes, class.map(|it| it.scheduling.clone()).unwrap_or_default())?;
+    let rules = Rules::of(set, current, class.map(|it| it.scheduling.clone()).unwrap_or_default())?;
     let fleet = Fleet::refresh(&mut memory.fleet, rules, owner, context)?;
-    let budget = Budget::of(&spec.update_strategy, fleet.census().desired)?;
+    let limits = RollingLimits::of_daemon_set(&spec.update_strategy, fleet.census().desired)?;
     let OwnerChanges { adoptions: mut writes, releases } =
         memory.pod_claims.writes(owner, cluster, PODS, |_| true);
     // Until it is settled which pods are ours, we might double one.
     let mut limit = None;
     if writes.is_empty() {
-        writes = pod_writes(set, owner, &hash, rollout::moves(fleet, budget), context);
+        writes = pod_writes(set, owner, &hash, rollout::moves(fleet, limits), context);
         // The class may only be too new for its watch, and would have us choose other nodes.
         if let Some(key) = class_key.filter(|_| class.is_none()) {
             let after_read = |write: Write| write.after_reading(Kind::RUNTIME_CLASS, key.clone());
@@ -143,7 +138,7 @@ fn decide(
         waiting: refusal(context, Kind::POD)
             .filter(|_| writing.is_some())
             .or(writing)
-            .or_else(|| rollout::waiting(fleet, budget)),
+            .or_else(|| rollout::waiting(fleet, limits)),
         revisit: fleet.next_deadline().into_iter().chain(tidying.revisit).min(),
         writes,
         ..Decision::default()

@@ -4,15 +4,13 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use rollcall_objects::apps::DaemonSet;
-use rollcall_objects::node::Node;
-use rollcall_objects::pod::{NodeConstraints, Pod, PodTemplate, Scheduling, TaintEffect};
-use rollcall_objects::{LabelSelector, Text, Time};
+use rollcall_objects::node::{Node, Scheduling, TaintEffect};
+use rollcall_objects::pod::{NodeConstraints, Pod, PodTemplate};
+use rollcall_objects::{LabelSelector, Time};
 
-use super::daemon_pod;
-use super::daemon_pod::GENERATION_LABEL;
-use super::rollout::Budget;
-use crate::common::Invalid;
-use crate::common::history::HASH_LABEL;
+use crate::invalid::Invalid;
+use crate::limits::RollingLimits;
+use crate::revisions::CurrentRevision;
 
 /// The parts of a DaemonSet that say how a node is judged.
 #[derive(Clone, Debug, PartialEq)]
@@ -21,9 +19,7 @@ pub(super) struct Rules {
     pub(super) template: PodTemplate,
     /// What the RuntimeClass of the template adds to it.
     pub(super) scheduling: Scheduling,
-    /// The revision hashes that stand for the template.
-    pub(super) hashes: Vec<Text>,
-    pub(super) template_generation: Option<Text>,
+    pub(super) current: CurrentRevision,
     pub(super) min_ready_seconds: u32,
     /// Whether a new pod may run beside the old one that it replaces.
     pub(super) surges: bool,
@@ -98,24 +94,22 @@ pub(super) struct Post {
 impl Rules {
     pub(super) fn of(
         set: &DaemonSet,
-        hashes: Vec<Text>,
+        current: CurrentRevision,
         scheduling: Scheduling,
     ) -> Result<Self, Invalid> {
         Ok(Self {
             selector: set.spec.selector.clone(),
             template: set.spec.template.clone(),
             scheduling,
-            hashes,
-            template_generation: daemon_pod::template_generation(set),
+            current,
             min_ready_seconds: set.spec.min_ready_seconds,
-            surges: Budget::of(&set.spec.update_strategy, 1)?.is_some_and(|it| it.max_surge > 0),
+            surges: RollingLimits::of_daemon_set(&set.spec.update_strategy, 1)?
+                .is_some_and(|it| it.max_surge > 0),
         })
     }
 
     fn is_new(&self, pod: &Pod) -> bool {
-        let generation = pod.meta.labels.get(GENERATION_LABEL);
-        pod.meta.labels.get(HASH_LABEL).is_some_and(|hash| self.hashes.contains(hash))
-            || generation.is_some() && generation == self.template_generation.as_ref()
+        self.current.has(&pod.meta)
     }
 
     fn health(&self, pod: &Pod, now: Time) -> Health {
@@ -132,9 +126,13 @@ impl Fit {
         match node {
             None => Self::Absent,
             Some(node) if !constraints.selects(node) => Self::Excluded,
-            Some(node) if constraints.is_repelled(node, TaintEffect::NoExecute) => Self::Excluded,
+            Some(node) if constraints.has_untolerated_taint(node, TaintEffect::NoExecute) => {
+                Self::Excluded
+            }
             Some(node) if !constraints.has_runtime(node) => Self::NoRuntime,
-            Some(node) if constraints.is_repelled(node, TaintEffect::NoSchedule) => Self::Closed,
+            Some(node) if constraints.has_untolerated_taint(node, TaintEffect::NoSchedule) => {
+                Self::Closed
+            }
             Some(_) => Self::Wanted,
         }
     }

@@ -1,41 +1,14 @@
 //! Which pods go and which nodes get one, with the update budget spent on old pods.
 
-use rollcall_objects::apps::Strategy;
+use rollcall_objects::Text;
 use rollcall_objects::pod::Pod;
-use rollcall_objects::{Rounding, Text};
 
 use super::fleet::{Fleet, List};
 use super::post::Health::{Available, Ready, Unready};
 use super::post::Stage;
 use super::post::Stage::{Crowded, New, Old, Overlapping, Stranded};
 use crate::Waiting;
-use crate::common::Invalid;
-
-/// The limits of a rolling update, in nodes. With a surge, no node may be unavailable.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Budget {
-    pub(super) max_surge: u32,
-    pub(super) max_unavailable: u32,
-}
-
-impl Budget {
-    /// The budget for `desired` nodes, or none under `OnDelete`. Percentages round up.
-    pub(super) fn of(strategy: &Strategy, desired: u32) -> Result<Option<Self>, Invalid> {
-        let limits = match strategy {
-            Strategy::RollingUpdate(limits) => limits,
-            Strategy::OnDelete => return Ok(None),
-            Strategy::Recreate => return Err(Invalid::Strategy("Recreate".into())),
-            Strategy::Unknown(name) => return Err(Invalid::Strategy(name.clone())),
-        };
-        let max_surge = limits.max_surge.of(desired, Rounding::Up)?;
-        let mut max_unavailable = limits.max_unavailable.of(desired, Rounding::Up)?;
-        // If both came to 0, no pod could ever be replaced.
-        if max_surge == 0 && desired > 0 {
-            max_unavailable = max_unavailable.max(1);
-        }
-        Ok(Some(Self { max_surge, max_unavailable }))
-    }
-}
+use crate::limits::RollingLimits;
 
 /// Lazy, so that a decision pays only for the moves that it makes.
 pub(super) struct Moves<'a> {
@@ -50,13 +23,13 @@ type Picks = Vec<(Stage, usize)>;
 
 const ALL: usize = usize::MAX;
 
-pub(super) fn moves(fleet: &Fleet, budget: Option<Budget>) -> Moves<'_> {
-    let (removals, surges) = match budget {
+pub(super) fn moves(fleet: &Fleet, limits: Option<RollingLimits>) -> Moves<'_> {
+    let (removals, surges) = match limits {
         None => Default::default(),
-        Some(Budget { max_surge: 0, max_unavailable }) => {
+        Some(RollingLimits { max_surge: 0, max_unavailable, .. }) => {
             (by_removal(fleet, max_unavailable), Picks::new())
         }
-        Some(Budget { max_surge, .. }) => by_surge(fleet, max_surge),
+        Some(RollingLimits { max_surge, .. }) => by_surge(fleet, max_surge),
     };
     let picked = move |picks: Picks| {
         picks.into_iter().flat_map(move |(stage, most)| fleet.on(List::At(stage)).take(most))
@@ -114,7 +87,7 @@ fn by_surge(fleet: &Fleet, max_surge: u32) -> (Picks, Picks) {
 }
 
 /// Why a DaemonSet that has no move to make is not yet as it should be.
-pub(super) fn waiting(fleet: &Fleet, budget: Option<Budget>) -> Option<Waiting> {
+pub(super) fn waiting(fleet: &Fleet, limits: Option<RollingLimits>) -> Option<Waiting> {
     let census = fleet.census();
     if let Some(until) = fleet.on(List::BackingOff).find_map(|(_, post)| post.held_until) {
         return Some(Waiting::BackingOff(until));
@@ -122,13 +95,13 @@ pub(super) fn waiting(fleet: &Fleet, budget: Option<Budget>) -> Option<Waiting> 
     if fleet.count(|stage| stage == Stage::Empty) > 0 {
         return Some(Waiting::OldPodsEnding);
     }
-    match (census.desired - census.updated, budget) {
+    match (census.desired - census.updated, limits) {
         (0, _) => (census.available < census.desired).then_some(Waiting::Availability {
             available: census.available,
             wanted: census.desired,
         }),
         (old, None) => Some(Waiting::ManualDeletion(old)),
-        (_, Some(Budget { max_surge, max_unavailable })) => {
+        (_, Some(RollingLimits { max_surge, max_unavailable, .. })) => {
             Some(Waiting::BudgetSpent { max_surge, max_unavailable })
         }
     }
@@ -138,6 +111,7 @@ pub(super) fn waiting(fleet: &Fleet, budget: Option<Budget>) -> Option<Waiting> 
 mod tests {
     use rollcall_objects::IntOrPercent;
     use rollcall_objects::apps::RollingUpdate;
+    use rollcall_objects::apps::Strategy;
 
     use super::*;
 
@@ -155,9 +129,9 @@ mod tests {
             (2, percent("100%"), count(0), (2, 0)),
         ] {
             let strategy = Strategy::RollingUpdate(RollingUpdate { max_surge, max_unavailable });
-            let budget = Budget::of(&strategy, nodes).unwrap().unwrap();
+            let limits = RollingLimits::of_daemon_set(&strategy, nodes).unwrap().unwrap();
             assert_eq!(
-                (budget.max_surge, budget.max_unavailable),
+                (limits.max_surge, limits.max_unavailable),
                 expected,
                 "{nodes}: {strategy:?}"
             );

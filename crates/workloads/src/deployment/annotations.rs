@@ -3,12 +3,10 @@
 use std::str::FromStr;
 
 use rollcall_objects::Annotations;
-use rollcall_objects::apps::ReplicaSet;
 
-use super::budget::Budget;
+use crate::limits::RollingLimits;
+use crate::revisions::REVISION;
 
-/// On a ReplicaSet, its place in the history; on the Deployment, that of its current set.
-pub(super) const REVISION: &str = "deployment.kubernetes.io/revision";
 /// The places that a ReplicaSet had before it was used again.
 pub(super) const REVISION_HISTORY: &str = "deployment.kubernetes.io/revision-history";
 /// The Deployment's `replicas` when the set was last sized.
@@ -33,14 +31,9 @@ pub(super) fn number<N: FromStr>(annotations: &Annotations, name: &str) -> Optio
     annotations.get(name)?.parse().ok()
 }
 
-/// A set's place in the history; 0 if it has none.
-pub(super) fn revision(set: &ReplicaSet) -> i64 {
-    number(&set.annotations, REVISION).unwrap_or(0)
-}
-
 /// The annotations that say for which budget a set was sized.
-pub(super) fn sized_for(budget: Budget) -> Annotations {
-    [(DESIRED_REPLICAS, budget.replicas), (MAX_REPLICAS, budget.max_pods())]
+pub(super) fn sized_for(limits: RollingLimits) -> Annotations {
+    [(DESIRED_REPLICAS, limits.replicas), (MAX_REPLICAS, limits.max_pods())]
         .map(|(name, count)| (name.to_owned(), count.to_string()))
         .into()
 }

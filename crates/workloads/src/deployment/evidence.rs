@@ -22,7 +22,7 @@ pub(super) fn resize_unless_misled(rollout: &Rollout<'_>, sizes: &[(&ReplicaSet,
             after[index] += count.min(size);
         }
     }
-    let minimum = rollout.budget.min_available();
+    let minimum = rollout.limits.min_available();
     if is_misled && before.into_iter().zip(after).any(|(had, has)| has < minimum.min(had)) {
         return Step::Wait(Waiting::ReplicaSetStatus);
     }

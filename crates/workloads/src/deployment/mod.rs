@@ -12,7 +12,6 @@
 //! `observedGeneration` also sees that generation's ReplicaSets.
 
 mod annotations;
-mod budget;
 mod evidence;
 mod recreate;
 mod revisions;
@@ -24,15 +23,18 @@ mod writes;
 
 use std::collections::BTreeSet;
 
-use rollcall_engine::{Change, Context, Controller, Notice, Setup, Verb, Wake, Write};
+use rollcall_engine::{Change, Context, Controller, Event, Setup, Verb, Wake, Write};
 use rollcall_objects::apps::{DEPLOYMENTS, Deployment, REPLICA_SETS, ReplicaSet, Strategy};
 use rollcall_objects::pod::{PODS, Pod, TEMPLATE_HASH_LABEL};
+use rollcall_objects::status::StatusError;
 use rollcall_objects::{DeleteOptions, Kind, Source, Text};
 
-use self::budget::Budget;
 use self::revisions::Revisions;
 use crate::Waiting;
-use crate::common::{Claims, Decision, Invalid, Owner, OwnerChanges, naming, pods};
+use crate::common::{Claims, Owner, OwnerChanges, naming, pods};
+use crate::invalid::Invalid;
+use crate::limits::RollingLimits;
+use crate::waiting::Decision;
 
 pub(crate) struct Deployments;
 
@@ -48,7 +50,7 @@ pub(crate) struct Memory {
 struct Rollout<'a> {
     deployment: &'a Deployment,
     owner: Owner<'a>,
-    budget: Budget,
+    limits: RollingLimits,
     sets: Revisions<'a>,
     context: &'a Context<'a>,
 }
@@ -117,7 +119,7 @@ impl<'a> Rollout<'a> {
             Owner { kind: Kind::DEPLOYMENT, meta: &deployment.meta, selector: &spec.selector };
         let sets = Revisions::read(deployment, owner, edited, context.cluster);
         Invalid::check_hash(&spec.selector, &spec.template, TEMPLATE_HASH_LABEL, &sets.hash)?;
-        Ok(Self { deployment, owner, budget: Budget::of(spec)?, sets, context })
+        Ok(Self { deployment, owner, limits: RollingLimits::of_deployment(spec)?, sets, context })
     }
 
     fn decide(&self) -> Decision {
@@ -134,10 +136,11 @@ impl<'a> Rollout<'a> {
         let recount = matches!(waiting, Some(Waiting::ReplicaSetStatus))
             .then(|| self.context.now.plus_seconds(1));
         let report = status::report(self);
-        let (available, wanted) = (report.status.available_replicas, self.budget.replicas);
+        let (available, wanted) = (report.status.available_replicas, self.limits.replicas);
         let unfinished =
             (!report.is_complete).then_some(Waiting::Availability { available, wanted });
-        let refused = report.replica_failure().map(|cause| Waiting::Refused(cause.to_string()));
+        let refused =
+            report.replica_failure().map(|cause| Waiting::Refused(StatusError::unanswered(cause)));
         Decision {
             writes: if self.may_prune(report.is_complete) { self.prune() } else { Vec::new() },
             status: writes::status(self, &report.status),
@@ -159,14 +162,14 @@ impl<'a> Rollout<'a> {
     }
 
     /// A set that is current by its hash alone was altered by a webhook.
-    fn drift(&self) -> Option<Notice> {
+    fn drift(&self) -> Option<Event> {
         let template = &self.deployment.spec.template;
         let set = self.sets.current.filter(|set| !set.spec.template.means_the_same_as(template))?;
         let name = &set.meta.key.name;
         let message = format!(
             "The template of replica set {name} was altered, as by an admission webhook; it stays the current one"
         );
-        Some(Notice::warning("TemplateAltered", message))
+        Some(Event::warning("TemplateAltered", message))
     }
 
     fn while_writing(&self, writes: Vec<Write>) -> Decision {
@@ -179,9 +182,7 @@ impl<'a> Rollout<'a> {
                 Some(failure) => status::creation_refused(self, failure),
                 None => self.readiness_news(),
             },
-            waiting: Some(
-                refusal.map_or(Waiting::Writing, |it| Waiting::Refused(it.message.clone())),
-            ),
+            waiting: Some(refusal.map_or(Waiting::Writing, |it| Waiting::Refused(it.clone()))),
             warning: self.drift(),
             ..Decision::write(writes)
         }

@@ -13,7 +13,7 @@ pub(super) fn step(rollout: &Rollout<'_>) -> Step {
     if !emptying.is_empty() {
         return Step::Write(emptying);
     }
-    let replicas = rollout.budget.replicas;
+    let replicas = rollout.limits.replicas;
     match rollout.sets.current {
         Some(set) if set.spec.replicas > replicas => {
             Step::Write(vec![writes::resize(rollout, set, replicas)])

@@ -5,10 +5,9 @@ use std::collections::BTreeSet;
 use rollcall_engine::Cluster;
 use rollcall_objects::Text;
 use rollcall_objects::apps::{Deployment, REPLICA_SETS, ReplicaSet};
-use rollcall_objects::pod::TEMPLATE_HASH_LABEL;
 
-use super::annotations::revision;
 use crate::common::Owner;
+use crate::revisions::{current_replica_set, revision};
 
 pub(super) struct Revisions<'a> {
     /// The set of the Deployment's present template.
@@ -33,19 +32,8 @@ impl<'a> Revisions<'a> {
         let mut old: Vec<_> =
             owned.filter(|set| owner.keeps(&set.meta)).map(|set| &**set).collect();
 
-        // Among equals the oldest and then the first by name is current, as for stock.
-        old.sort_by_key(|set| set.meta.created);
-        let by_meaning = old.iter().position(|set| set.spec.template.means_the_same_as(template));
-        // A set with our hash and another template is what a webhook made of ours, unless a
-        // client wrote that template. Then it is old, and its name a collision.
-        let has_our_hash = |set: &&ReplicaSet| {
-            set.meta.labels.get(TEMPLATE_HASH_LABEL).is_some_and(|it| *it == &*hash)
-                && !set.spec.has_foreign_template
-                && !edited.contains(&set.meta.uid)
-        };
-        let current =
-            by_meaning.or_else(|| old.iter().position(has_our_hash)).map(|at| old.remove(at));
-
+        let current = current_replica_set(deployment, old.iter().copied(), edited);
+        old.retain(|set| current.is_none_or(|current| current.meta.uid != set.meta.uid));
         old.sort_by_key(|set| age_rank(set));
         Self { current, old, hash }
     }

@@ -1,10 +1,11 @@
 //! Rollback by the deprecated annotation. `kubectl rollout undo` is an edit like any other.
 
-use rollcall_engine::{Notice, Write};
+use rollcall_engine::{Event, Write};
 use rollcall_objects::apps::Deployment;
 
-use super::annotations::{ROLLBACK_TO, revision};
+use super::annotations::ROLLBACK_TO;
 use super::{Rollout, annotations, rolling, writes};
+use crate::revisions::revision;
 
 /// The revision that the Deployment asks to go back to.
 pub(super) fn target(deployment: &Deployment) -> Option<i64> {
@@ -19,7 +20,7 @@ pub(super) fn step(rollout: &Rollout<'_>) -> Option<Write> {
         let size = if rollout.recreates() {
             0
         } else {
-            rolling::current_size(rollout.budget, &rollout.sets)
+            rolling::current_size(rollout.limits, &rollout.sets)
         };
         return Some(writes::create_current(rollout, size));
     };
@@ -40,7 +41,7 @@ pub(super) fn step(rollout: &Rollout<'_>) -> Option<Write> {
                 if target == 0 { "earlier revision".into() } else { format!("revision {target}") };
             (
                 None,
-                Notice::warning(
+                Event::warning(
                     "DeploymentRollbackRevisionNotFound",
                     format!("There is no {which} to roll back to"),
                 ),
@@ -52,11 +53,11 @@ pub(super) fn step(rollout: &Rollout<'_>) -> Option<Write> {
         {
             let message =
                 format!("Revision {} has the present template, so nothing changes", revision(set));
-            (None, Notice::warning("DeploymentRollbackTemplateUnchanged", message))
+            (None, Event::warning("DeploymentRollbackTemplateUnchanged", message))
         }
         Some(set) => {
             let message = format!("Rolled back deployment {name:?} to revision {}", revision(set));
-            (Some(set), Notice::normal("DeploymentRollback", message))
+            (Some(set), Event::normal("DeploymentRollback", message))
         }
     };
     Some(writes::end_rollback(rollout.deployment, restored).on_success(notice))

@@ -2,15 +2,15 @@
 
 use rollcall_objects::apps::ReplicaSet;
 
-use super::budget::Budget;
 use super::evidence::resize_unless_misled;
 use super::revisions::{Revisions, available, ready};
 use super::{Rollout, Step, writes};
 use crate::Waiting;
+use crate::limits::RollingLimits;
 
 pub(super) fn step(rollout: &Rollout<'_>) -> Step {
-    let Rollout { budget, sets, .. } = rollout;
-    let size = current_size(*budget, sets);
+    let Rollout { limits, sets, .. } = rollout;
+    let size = current_size(*limits, sets);
     let Some(current) = sets.current else {
         return Step::Write(vec![writes::create_current(rollout, size)]);
     };
@@ -23,10 +23,10 @@ pub(super) fn step(rollout: &Rollout<'_>) -> Step {
     if sets.has_stale_counts() {
         return Step::Wait(Waiting::ReplicaSetStatus);
     }
-    let mut shrunk = old_sizes(*budget, sets, current);
+    let mut shrunk = old_sizes(*limits, sets, current);
     shrunk.retain(|(set, size)| *size < set.spec.replicas);
     if shrunk.is_empty() {
-        let Budget { max_surge, max_unavailable, .. } = *budget;
+        let RollingLimits { max_surge, max_unavailable, .. } = *limits;
         return Step::Wait(Waiting::BudgetSpent { max_surge, max_unavailable });
     }
     resize_unless_misled(rollout, &shrunk)
@@ -35,10 +35,10 @@ pub(super) fn step(rollout: &Rollout<'_>) -> Step {
 /// The size that the current set may have without breaking the surge limit.
 ///
 /// With 10 replicas and a surge of 3, sets of 8 and 2 leave room for 3 more, so it may have 5.
-pub(super) fn current_size(budget: Budget, sets: &Revisions<'_>) -> u32 {
-    let room = budget.max_pods().saturating_sub(sets.sum(|set| set.spec.replicas));
+pub(super) fn current_size(limits: RollingLimits, sets: &Revisions<'_>) -> u32 {
+    let room = limits.max_pods().saturating_sub(sets.sum(|set| set.spec.replicas));
     let size = sets.current.map_or(0, |set| set.spec.replicas);
-    size.saturating_add(room).min(budget.replicas)
+    size.saturating_add(room).min(limits.replicas)
 }
 
 /// The sizes that the old sets may shrink to, oldest set first within each kind of pod.
@@ -46,12 +46,12 @@ pub(super) fn current_size(budget: Budget, sets: &Revisions<'_>) -> u32 {
 /// With 10 replicas and 2 unavailable, 8 pods must stay that are, or may become, available. So of
 /// 8 old pods beside 5 new ones that are not available, none goes, whatever its health.
 fn old_sizes<'a>(
-    budget: Budget,
+    limits: RollingLimits,
     sets: &Revisions<'a>,
     current: &ReplicaSet,
 ) -> Vec<(&'a ReplicaSet, u32)> {
     let mut sizes: Vec<_> = sets.old.iter().map(|set| (*set, set.spec.replicas)).collect();
-    let beyond_minimum = |count: u32| count.saturating_sub(budget.min_available());
+    let beyond_minimum = |count: u32| count.saturating_sub(limits.min_available());
     let unproven = current.spec.replicas - available(current);
     let mut spare = beyond_minimum(sets.sum(|set| set.spec.replicas).saturating_sub(unproven));
     let mut cut = |most: u32, floor: fn(&ReplicaSet) -> u32| {

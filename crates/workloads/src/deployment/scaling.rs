@@ -19,7 +19,7 @@ pub(super) fn is_pending(rollout: &Rollout<'_>) -> bool {
 
 /// The next step of the scaling, if one is left.
 pub(super) fn step(rollout: &Rollout<'_>) -> Option<Step> {
-    let (sets, replicas) = (&rollout.sets, rollout.budget.replicas);
+    let (sets, replicas) = (&rollout.sets, rollout.limits.replicas);
     let active: Vec<_> = sets.active().collect();
     if active.len() <= 1 {
         let set = active.first().copied().or(sets.current).or(sets.old.last().copied())?;
@@ -48,10 +48,10 @@ pub(super) fn step(rollout: &Rollout<'_>) -> Option<Step> {
     }
 
     let mut sizes = proportional_sizes(rollout, active);
-    protect(&mut sizes, ready, rollout.budget.min_available());
-    protect(&mut sizes, available, rollout.budget.min_available());
+    protect(&mut sizes, ready, rollout.limits.min_available());
+    protect(&mut sizes, available, rollout.limits.min_available());
     // One write at a time, so that an interruption changes nothing; shrinking first, for the surge.
-    let marks = annotations::sized_for(rollout.budget);
+    let marks = annotations::sized_for(rollout.limits);
     let is_marked =
         |set: &ReplicaSet| marks.iter().all(|(name, it)| set.annotations.get(name) == Some(it));
     let due = sizes.into_iter().filter(|(set, size)| *size != set.spec.replicas || !is_marked(set));
@@ -69,12 +69,12 @@ pub(super) fn step(rollout: &Rollout<'_>) -> Option<Step> {
 
 fn is_sized_for_now(rollout: &Rollout<'_>, set: &ReplicaSet) -> Option<bool> {
     let desired: u32 = annotations::number(&set.annotations, DESIRED_REPLICAS)?;
-    Some(desired == rollout.budget.replicas)
+    Some(desired == rollout.limits.replicas)
 }
 
 /// Whether a set alone gives all that the Deployment asks for.
 fn is_sufficient(rollout: &Rollout<'_>, set: &ReplicaSet) -> bool {
-    let replicas = rollout.budget.replicas;
+    let replicas = rollout.limits.replicas;
     is_sized_for_now(rollout, set) == Some(true)
         && set.spec.replicas == replicas
         && available(set) == replicas
@@ -85,7 +85,7 @@ fn is_sufficient(rollout: &Rollout<'_>, set: &ReplicaSet) -> bool {
 /// Sets of 8 and 5, sized for 13, become 8 × 33/13 ≈ 20 and 5 × 33/13 ≈ 13. What rounding leaves
 /// over goes to the largest. A set that an interrupted scaling has already sized is left alone.
 fn proportional_sizes<'a>(rollout: &Rollout<'_>, active: Vec<&'a ReplicaSet>) -> Sizes<'a> {
-    let total = if rollout.budget.replicas == 0 { 0 } else { rollout.budget.max_pods() };
+    let total = if rollout.limits.replicas == 0 { 0 } else { rollout.limits.max_pods() };
     let mut left =
         i64::from(total) - active.iter().map(|set| i64::from(set.spec.replicas)).sum::<i64>();
     let grows = left > 0;

@@ -7,12 +7,13 @@ use rollcall_objects::apps::{DeploymentStatus, ReplicaSet};
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Condition, ConditionStatus, Kind, Text, Time};
 
-use super::annotations::{REVISION, REVISION_HISTORY};
-use super::budget::LARGEST_COUNT;
+use super::annotations::REVISION_HISTORY;
 use super::writes::CREATE_ERROR;
 use super::{Rollout, writes};
 use crate::common::pods::with_terminating;
+use crate::limits::LARGEST_COUNT;
 use crate::replica_set::REPLICA_FAILURE;
+use crate::revisions::REVISION;
 
 const AVAILABLE: &str = "Available";
 const PROGRESSING: &str = "Progressing";
@@ -41,7 +42,7 @@ pub(super) struct Report {
 }
 
 pub(super) fn report(rollout: &Rollout<'_>) -> Report {
-    let Rollout { deployment, budget, sets, .. } = rollout;
+    let Rollout { deployment, limits, sets, .. } = rollout;
     let available = sets.sum(|set| set.status.available_replicas);
     let mut status = DeploymentStatus {
         observed_generation: deployment.meta.generation,
@@ -55,9 +56,9 @@ pub(super) fn report(rollout: &Rollout<'_>) -> Report {
             .min(LARGEST_COUNT),
         ..deployment.status.clone()
     };
-    let is_complete = [status.replicas, status.updated_replicas, available] == [budget.replicas; 3];
+    let is_complete = [status.replicas, status.updated_replicas, available] == [limits.replicas; 3];
 
-    let (truth, reason, message) = if available >= budget.min_available() {
+    let (truth, reason, message) = if available >= limits.min_available() {
         (ConditionStatus::True, "MinimumReplicasAvailable", "Deployment has minimum availability.")
     } else {
         (

@@ -1,15 +1,16 @@
 //! The writes of a Deployment, down to their JSON.
 
-use rollcall_engine::{Notice, Write};
+use rollcall_engine::{Event, Write};
 use rollcall_objects::apps::{Deployment, DeploymentStatus, REPLICA_SETS, ReplicaSet};
 use rollcall_objects::patch::merge_patch;
 use rollcall_objects::pod::{PodTemplate, TEMPLATE_HASH_LABEL};
 use rollcall_objects::{Annotations, Key, Kind};
 use serde_json::{Value, json};
 
-use super::annotations::{REVISION, REVISION_HISTORY, ROLLBACK_TO};
+use super::annotations::{REVISION_HISTORY, ROLLBACK_TO};
 use super::{Rollout, annotations};
-use crate::common::naming::{LONGEST_NAME, count_collision, hashed_name};
+use crate::common::naming::count_collision;
+use crate::revisions::{LONGEST_NAME, REVISION, hashed_name};
 
 const SET: Kind = Kind::REPLICA_SET;
 /// The reason of the event and the condition that tell of a refused ReplicaSet.
@@ -36,7 +37,7 @@ pub(super) fn create_current(rollout: &Rollout<'_>, size: u32) -> Write {
     let labels = deployment.spec.template.labels().with(TEMPLATE_HASH_LABEL, &sets.hash);
     let mut selector = deployment.spec.selector.clone();
     selector.match_labels = selector.match_labels.with(TEMPLATE_HASH_LABEL, &sets.hash);
-    let mut annotations = annotations::sized_for(rollout.budget);
+    let mut annotations = annotations::sized_for(rollout.limits);
     annotations.insert(REVISION.to_owned(), sets.next_revision().to_string());
     annotations.extend(annotations::shared(&deployment.annotations).map(owned));
     let manifest = json!({
@@ -56,7 +57,7 @@ pub(super) fn create_current(rollout: &Rollout<'_>, size: u32) -> Write {
             "template": with_hash(&deployment.spec.template, Some(&sets.hash)),
         },
     });
-    let failure = Notice::warning(CREATE_ERROR, creation_failure_prefix(&key));
+    let failure = Event::warning(CREATE_ERROR, creation_failure_prefix(&key));
     let write = Write::create(SET, key.clone(), manifest.to_string())
         .exclusive_if(true)
         .on_failure(failure);
@@ -69,7 +70,7 @@ pub(super) fn creation_failure_prefix(set: &Key) -> String {
 
 /// Gives a set a size, and marks it with the budget that this size is for.
 pub(super) fn resize(rollout: &Rollout<'_>, set: &ReplicaSet, size: u32) -> Write {
-    let annotations = annotations::sized_for(rollout.budget);
+    let annotations = annotations::sized_for(rollout.limits);
     let patch = json!({"metadata": {"annotations": annotations}, "spec": {"replicas": size}});
     announce_size(Write::patch(SET, &set.meta, patch), &set.meta.key, set.spec.replicas, size)
 }
@@ -82,7 +83,7 @@ pub(super) fn refresh_current(rollout: &Rollout<'_>) -> Option<Write> {
     let mut changes: Annotations =
         shared.filter(|(name, it)| set.annotations.get(*name) != Some(it)).map(owned).collect();
     let revision = rollout.sets.next_revision();
-    if annotations::revision(set) < revision {
+    if crate::revisions::revision(set) < revision {
         changes.insert(REVISION.to_owned(), revision.to_string());
         if let Some(earlier) = annotations::number::<i64>(&set.annotations, REVISION) {
             let history = annotations::extend_history(
@@ -142,7 +143,7 @@ fn announce_size(write: Write, set: &Key, from: u32, to: u32) -> Write {
     }
     let way = if to > from { "up" } else { "down" };
     let message = format!("Scaled {way} replica set {} from {from} to {to}", set.name);
-    write.on_success(Notice::normal("ScalingReplicaSet", message))
+    write.on_success(Event::normal("ScalingReplicaSet", message))
 }
 
 /// A template with this hash label, or with none.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rollcall_engine::{Cluster, Context, Notice, Setup};
+use rollcall_engine::{Cluster, Context, Event, Setup};
 use rollcall_objects::apps::{DEPLOYMENTS, REPLICA_SETS, REPLICATION_CONTROLLERS, STATEFUL_SETS};
 use rollcall_objects::pod::Pod;
 use rollcall_objects::policy::DisruptionBudgetSpec;
@@ -16,7 +16,7 @@ use super::DisruptionBudgets;
 pub(super) struct Expectation {
     pub(super) expected: u32,
     pub(super) wanted: u32,
-    pub(super) warning: Option<Notice>,
+    pub(super) warning: Option<Event>,
 }
 
 impl Expectation {
@@ -49,7 +49,7 @@ impl Expectation {
                     let message = format!(
                         "The pod {name} has no controller, so only a whole number in minAvailable can guard it"
                     );
-                    warning.get_or_insert_with(|| Notice::warning("UnmanagedPods", message));
+                    warning.get_or_insert_with(|| Event::warning("UnmanagedPods", message));
                 }
             }
         }

@@ -6,7 +6,7 @@ mod stale_condition;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use rollcall_engine::{Change, Context, Controller, Notice, Setup, Verb, Wake, Write};
+use rollcall_engine::{Change, Context, Controller, Event, Setup, Verb, Wake, Write};
 use rollcall_objects::pod::{PODS, Pod};
 use rollcall_objects::policy::{DISRUPTION_BUDGETS, DisruptionBudgetStatus, PodDisruptionBudget};
 use rollcall_objects::{Condition, ConditionStatus, Key, Kind, LabelSelector, Source, Text, Time};
@@ -14,7 +14,7 @@ use rollcall_objects::{Condition, ConditionStatus, Key, Kind, LabelSelector, Sou
 use self::expectation::Expectation;
 pub(crate) use self::stale_condition::StaleConditions;
 use crate::Waiting;
-use crate::common::Decision;
+use crate::waiting::Decision;
 
 const DISRUPTION_ALLOWED: &str = "DisruptionAllowed";
 const SYNC_FAILED: &str = "SyncFailed";
@@ -84,7 +84,7 @@ impl Controller for DisruptionBudgets {
 
 fn report(budget: &PodDisruptionBudget, pods: &[&Pod], context: &Context<'_>) -> Decision {
     let (mut decision, now) = (Decision::default(), context.now);
-    let mut news = pods.is_empty().then(|| Notice::normal("NoPods", "No matching pods found"));
+    let mut news = pods.is_empty().then(|| Event::normal("NoPods", "No matching pods found"));
     let mut status = DisruptionBudgetStatus { disruptions_allowed: 0, ..budget.status.clone() };
     let (reason, message) = match Expectation::of(&budget.spec, pods, context) {
         Ok(Expectation { expected, wanted, warning }) => {
@@ -108,7 +108,7 @@ fn report(budget: &PodDisruptionBudget, pods: &[&Pod], context: &Context<'_>) ->
         }
         Err(cause) => {
             let message = format!("Failed to calculate the number of expected pods: {cause}");
-            news = Some(Notice::warning("CalculateExpectedPodCountFailed", message));
+            news = Some(Event::warning("CalculateExpectedPodCountFailed", message));
             (SYNC_FAILED, cause)
         }
     };

@@ -3,33 +3,13 @@
 use std::convert::Infallible;
 
 use rollcall_engine::{Context, Controller, Decision, Setup, Verb, Write};
-use rollcall_objects::batch::JobStatus;
-use rollcall_objects::{DeleteOptions, Kind, ObjectMeta, PropagationPolicy, Source, impl_view};
-use serde::Deserialize;
+use rollcall_objects::batch::{JOBS, Job};
+use rollcall_objects::{DeleteOptions, Kind, PropagationPolicy, Source};
 
 pub(crate) struct Expiries;
 
-/// A view of its own, as it does not matter here which manager runs the Job.
-#[derive(PartialEq, Deserialize)]
-pub(crate) struct Perishable {
-    #[serde(rename = "metadata")]
-    meta: ObjectMeta,
-    spec: Spec,
-    #[serde(default)]
-    status: JobStatus,
-}
-
-impl_view!(Perishable);
-
-#[derive(PartialEq, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Spec {
-    #[serde(default, deserialize_with = "rollcall_objects::optional_count")]
-    ttl_seconds_after_finished: Option<u32>,
-}
-
 impl Controller for Expiries {
-    type Subject = Perishable;
+    type Subject = Job;
     type Memory = ();
     type Wait = Infallible;
 
@@ -41,20 +21,15 @@ impl Controller for Expiries {
         "ttl_jobs_to_delete"
     }
 
-    fn subjects(&self) -> Source<Perishable> {
-        Source::new(Kind::JOB)
+    fn subjects(&self) -> Source<Job> {
+        JOBS
     }
 
     fn set_up(&self, setup: &mut Setup<'_, Self>) {
         setup.write(Kind::JOB, &[Verb::Delete]);
     }
 
-    fn decide(
-        &mut self,
-        job: &Perishable,
-        (): &mut (),
-        context: &Context<'_>,
-    ) -> Decision<Infallible> {
+    fn decide(&mut self, job: &Job, (): &mut (), context: &Context<'_>) -> Decision<Infallible> {
         let ended = job
             .status
             .ending()

@@ -26,7 +26,9 @@ use self::record::Record;
 use self::tally::Tally;
 use crate::Waiting;
 use crate::common::pods::refusal;
-use crate::common::{Claims, Decision, Invalid, Owner, OwnerChanges, pods};
+use crate::common::{Claims, Owner, OwnerChanges, pods};
+use crate::invalid::Invalid;
+use crate::waiting::Decision;
 
 pub(crate) use self::expiry::Expiries;
 pub(crate) use self::leftovers::Leftovers;

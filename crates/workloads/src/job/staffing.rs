@@ -12,8 +12,9 @@ use super::record::{BACKOFF, Record};
 use super::tally::{Tally, index_of};
 use super::task_pod;
 use crate::Waiting;
+use crate::common::Owner;
 use crate::common::pods::{LARGEST_DELETION_BATCH, next_batch};
-use crate::common::{Decision, Owner};
+use crate::waiting::Decision;
 
 pub(super) fn adjust(
     job: &Job,

@@ -2,7 +2,7 @@
 //!
 //! Reasons and messages are those of kube-controller-manager, because clients match on them.
 
-use rollcall_engine::Notice;
+use rollcall_engine::Event;
 use rollcall_objects::batch::{CompletionIndexes, Job, JobStatus, PodFailureAction, SuccessRule};
 use rollcall_objects::{Condition, ConditionStatus, Time};
 
@@ -37,7 +37,7 @@ pub(super) fn judge(
     last_success: Time,
     status: &mut JobStatus,
     now: Time,
-) -> Vec<Notice> {
+) -> Vec<Event> {
     let mut notices = Vec::new();
     if reached(status).is_none() {
         // A work queue that has had a success is complete once it has no pod, be it by suspension.
@@ -70,7 +70,7 @@ pub(super) fn judge(
                 now,
             ));
             let known = FAILURE_REASONS.into_iter().find(|it| reason == *it);
-            notices.push(Notice::warning(known.unwrap_or("Failed"), message.to_string()));
+            notices.push(Event::warning(known.unwrap_or("Failed"), message.to_string()));
         } else {
             status.conditions.set(condition(
                 "Complete",
@@ -81,7 +81,7 @@ pub(super) fn judge(
             ));
             // The server refuses an end before the start, which another clock may have set.
             status.completion_time = status.start_time.max(Some(now.whole_seconds()));
-            notices.push(Notice::normal("Completed", "Job completed"));
+            notices.push(Event::normal("Completed", "Job completed"));
         }
     }
     notices
@@ -95,7 +95,7 @@ const FAILURE_REASONS: [&str; 5] = [
     "FailedIndexes",
 ];
 
-fn follow_suspension(job: &Job, status: &mut JobStatus, now: Time) -> Option<Notice> {
+fn follow_suspension(job: &Job, status: &mut JobStatus, now: Time) -> Option<Event> {
     let (truth, reason, event, message) =
         match (job.spec.suspend, status.conditions.holding(SUSPENDED)) {
             (true, None) => {
@@ -115,7 +115,7 @@ fn follow_suspension(job: &Job, status: &mut JobStatus, now: Time) -> Option<Not
             }
         };
     status.conditions.set(condition(SUSPENDED, truth, reason, message, now));
-    Some(Notice::normal(event, message))
+    Some(Event::normal(event, message))
 }
 
 fn failure(job: &Job, tally: &Tally<'_>, status: &JobStatus, ended: Time) -> Option<Cause> {

@@ -14,7 +14,9 @@ use rollcall_objects::{Condition, ConditionStatus, Kind, Source, Text, Time};
 use self::tally::Tally;
 use crate::Waiting;
 use crate::common::pods::{Blueprint, LARGEST_DELETION_BATCH};
-use crate::common::{Claims, Decision, Invalid, Owner, OwnerChanges, Relapses, pods};
+use crate::common::{Claims, Owner, OwnerChanges, Relapses, pods};
+use crate::invalid::Invalid;
+use crate::waiting::Decision;
 
 /// The condition that says why pods cannot be created or deleted.
 pub(crate) const REPLICA_FAILURE: &str = "ReplicaFailure";
@@ -164,7 +166,7 @@ impl ReplicaSets {
 impl Resize<'_> {
     fn waiting(&self, available: u32, wanted: u32) -> Option<Waiting> {
         if let Some((_, failure)) = self.refusal {
-            Some(Waiting::Refused(failure.message.clone()))
+            Some(Waiting::Refused(failure.clone()))
         } else if let Some(until) = self.held_until {
             Some(Waiting::BackingOff(until))
         } else if !self.writes.is_empty() {

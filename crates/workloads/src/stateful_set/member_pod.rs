@@ -1,14 +1,14 @@
 //! How a member differs from its template: its name, labels, host name and volumes.
 
-use rollcall_engine::{Notice, Write};
+use rollcall_engine::{Event, Write};
 use rollcall_objects::pod::Pod;
 use rollcall_objects::{DeleteOptions, Kind, Labels};
 use serde_json::{Value, json};
 
 use super::members::Members;
 use super::storage::{claim_name, has_claim_that_ends_with};
-use crate::common::history::HASH_LABEL;
 use crate::common::pods::Blueprint;
+use crate::revisions::HASH_LABEL;
 
 pub(super) fn create(members: &Members<'_>, ordinal: u32) -> Write {
     let (spec, name, revision) =
@@ -81,6 +81,6 @@ fn announce(
 ) -> Write {
     let what = format!("{verb} Pod {pod} in StatefulSet {}", members.set.meta.key.name);
     write
-        .on_success(Notice::normal(success, format!("{what} successful")))
-        .on_failure(Notice::warning(failure, format!("{what} failed error: ")))
+        .on_success(Event::normal(success, format!("{what} successful")))
+        .on_failure(Event::warning(failure, format!("{what} failed error: ")))
 }

@@ -1,16 +1,17 @@
 //! A set's pods by ordinal, the revisions that they should have, and the status that they add up to.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use rollcall_engine::Context;
-use rollcall_objects::apps::{StatefulSet, StatefulSetStatus};
+use rollcall_objects::apps::{CONTROLLER_REVISIONS, StatefulSet, StatefulSetStatus};
 use rollcall_objects::pod::{PODS, Pod, PodPhase, PodTemplate};
 use rollcall_objects::{ObjectMeta, Text, Time};
 
-use super::revisions;
-use crate::common::history::{HASH_LABEL, History};
-use crate::common::{Invalid, Owner};
+use crate::common::Owner;
+use crate::common::history::History;
+use crate::invalid::Invalid;
+use crate::revisions::{CurrentRevision, HASH_LABEL};
 
 pub(super) struct Members<'a> {
     pub(super) set: &'a StatefulSet,
@@ -22,7 +23,7 @@ pub(super) struct Members<'a> {
     /// The revision that last rolled out in full, which may be lost.
     current: Text,
     /// The names of all revisions of the present template.
-    updates: Vec<Text>,
+    updates: CurrentRevision,
     history: &'a History<'a>,
 }
 
@@ -53,8 +54,8 @@ impl<'a> Members<'a> {
         history: &'a History<'a>,
         context: &'a Context<'a>,
     ) -> Result<Option<Self>, Invalid> {
-        let mut updates = history.current_hashes();
-        let Some(name) = updates.first().cloned() else { return Ok(None) };
+        let revisions = &history.revisions;
+        let Some(name) = revisions.current().hashes.first().cloned() else { return Ok(None) };
         let update = Revision { name, template: &set.spec.template };
         let pods = context
             .cluster
@@ -63,17 +64,14 @@ impl<'a> Members<'a> {
             .filter(|pod| owner.keeps(&pod.meta));
         let pods: BTreeMap<_, _> =
             pods.filter_map(|pod| Some((ordinal_of(set, &pod.meta)?, &**pod))).collect();
-        let is_lost = |name: &Text| history.template_of(name).is_none();
-        let names = pods.values().filter_map(|pod| pod.meta.labels.get(HASH_LABEL));
-        let lost: BTreeSet<_> = names.filter(|name| is_lost(name)).collect();
-        if !lost.is_empty() {
-            updates.extend(lost.into_iter().filter(|name| history.is_current_name(name)).cloned());
-            updates.extend(revisions::usual_names(set, history)?.into_iter().filter(is_lost));
-        }
+        let all = context.cluster.objects(CONTROLLER_REVISIONS);
+        let find = |name: &Text| all.get(&set.meta.key.sibling(name)).map(|it| &**it);
+        let updates = revisions.current_with_lost(pods.values().map(|pod| &pod.meta), find)?;
         let stored = &set.status.current_revision;
-        let stands = !is_lost(stored) || pods.values().any(|pod| is_of(pod, stored));
+        let stands =
+            revisions.template_of(stored).is_some() || pods.values().any(|pod| is_of(pod, stored));
         let current =
-            if stands && !updates.contains(stored) { stored } else { &update.name }.clone();
+            if stands && !updates.hashes.contains(stored) { stored } else { &update.name }.clone();
         Ok(Some(Self { set, owner, context, pods, update, current, updates, history }))
     }
 
@@ -94,7 +92,7 @@ impl<'a> Members<'a> {
             partition => partition.unwrap_or(0),
         };
         let is_unreached = ordinal < spec.ordinals().start.saturating_add(unreached);
-        match self.history.template_of(&self.current) {
+        match self.history.revisions.template_of(&self.current) {
             Some(template) if is_unreached && self.current != self.update.name => {
                 Revision { name: self.current.clone(), template }
             }
@@ -121,11 +119,11 @@ impl<'a> Members<'a> {
     }
 
     pub(super) fn is_updated(&self, pod: &Pod) -> bool {
-        pod.meta.labels.get(HASH_LABEL).is_some_and(|name| self.updates.contains(name))
+        self.updates.has(&pod.meta)
     }
 
     pub(super) fn has_revision(&self, name: &str) -> bool {
-        self.history.template_of(name).is_some()
+        self.history.revisions.template_of(name).is_some()
     }
 
     pub(super) fn has_pod_of(&self, revision: &str) -> bool {

@@ -25,7 +25,10 @@ use self::members::{Members, ordinal_of, split_name};
 use crate::Waiting;
 use crate::common::history::History;
 use crate::common::pods::refusal;
-use crate::common::{Claims, Decision, Invalid, Owner, OwnerChanges, Relapses, pods};
+use crate::common::{Claims, Owner, OwnerChanges, Relapses, pods};
+use crate::invalid::Invalid;
+use crate::revisions::ControllerRevisions;
+use crate::waiting::Decision;
 
 pub(crate) struct StatefulSets {
     /// See [`crate::Settings::has_stocks_stateful_set_faults`].
@@ -93,13 +96,8 @@ fn decide(
         memory.relapses.clear();
     }
     let owner = Owner { kind: Kind::STATEFUL_SET, meta: &set.meta, selector: &spec.selector };
-    let history = History::read(
-        &revisions::CONVENTION,
-        owner,
-        cluster,
-        &spec.template,
-        set.status.collision_count,
-    );
+    let history =
+        History::new(owner, cluster, |all| ControllerRevisions::of_stateful_set(set, all));
     let members = Members::read(set, owner, &history, context)?;
     if set.meta.deleting {
         let status =

@@ -8,18 +8,10 @@ use rollcall_objects::Text;
 use rollcall_objects::apps::{CONTROLLER_REVISIONS, StatefulSet};
 use rollcall_objects::pod::PODS;
 
-use crate::common::history::{Convention, HASH_LABEL, History};
-use crate::common::naming::LONGEST_LABEL;
-use crate::common::revision_data::stock_hash;
-use crate::common::{Decision, Invalid};
-
-pub(super) const CONVENTION: Convention = Convention {
-    hash_label: "controller.kubernetes.io/hash",
-    mark: |revision| &revision.meta.key.name,
-    // Each pod has its revision's name as a label.
-    longest_name: LONGEST_LABEL,
-    counts_used: false,
-};
+use crate::common::history::History;
+use crate::invalid::Invalid;
+use crate::revisions::HASH_LABEL;
+use crate::waiting::Decision;
 
 /// The decision for a template that no revision stands for.
 pub(super) fn record(
@@ -40,16 +32,6 @@ pub(super) fn record(
         let revisions = context.cluster.objects(CONTROLLER_REVISIONS);
         in_use.contains(name) && revisions.get(&set.meta.key.sibling(*name)).is_none()
     };
-    let names = usual_names(set, history)?;
+    let names = history.revisions.usual_names()?;
     history.record(reported.into_iter().chain(&names).find(is_lost), &set.annotations, context.now)
-}
-
-/// What rollcall and stock would name a revision of the present template.
-pub(super) fn usual_names(set: &StatefulSet, history: &History<'_>) -> Result<Vec<Text>, Invalid> {
-    let (template, mut names) = (&set.spec.template, Vec::new());
-    for collisions in BTreeSet::from([0, set.status.collision_count.unwrap_or(0)]) {
-        names.push(history.name_for(&template.hash(collisions)).into());
-        names.push(format!("{}-{}", set.meta.key.name, stock_hash(template, collisions)?).into());
-    }
-    Ok(names)
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
 use std::ops::ControlFlow::{Break, Continue};
 
-use rollcall_engine::{Notice, Write};
+use rollcall_engine::{Event, Write};
 use rollcall_objects::Kind;
 use rollcall_objects::pod::{PODS, Pod, PodPhase};
 
@@ -14,7 +14,9 @@ use super::storage::Ownership;
 use super::{member_pod, storage};
 use crate::Waiting;
 use crate::common::pods::LARGEST_DELETION_BATCH;
-use crate::common::{Decision, Invalid, Relapses, pods};
+use crate::common::{Relapses, pods};
+use crate::invalid::Invalid;
+use crate::waiting::Decision;
 
 const LARGEST_CREATION_BATCH: usize = 500;
 
@@ -94,7 +96,7 @@ impl Steps<'_> {
             if kind == Kind::POD && !meta.deleting {
                 let message =
                     format!("Pod {0} cannot be created until the Pod {0} is gone", key.name);
-                self.decision.warning.get_or_insert(Notice::warning("FailedCreate", message));
+                self.decision.warning.get_or_insert(Event::warning("FailedCreate", message));
             }
             self.wait(Waiting::Occupied(kind, meta.key.name.clone()));
             return false;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use rollcall_engine::{Notice, Write};
+use rollcall_engine::{Event, Write};
 use rollcall_objects::apps::ClaimTemplate;
 use rollcall_objects::pod::Pod;
 use rollcall_objects::storage::CLAIM_METADATA;
@@ -54,11 +54,11 @@ pub(super) fn missing_claims(members: &Members<'_>, ordinal: u32) -> Vec<Write> 
             write = write.after_reading(Kind::STATEFUL_SET, set.meta.key.clone());
         }
         write
-            .on_success(Notice::normal(
+            .on_success(Event::normal(
                 "SuccessfulCreate",
                 format!("create Claim {name} {place} success"),
             ))
-            .on_failure(Notice::warning(
+            .on_failure(Event::warning(
                 "FailedCreate",
                 format!("create Claim {name} for {place} failed error: "),
             ))
@@ -102,7 +102,7 @@ pub(super) fn doomed_claim<'a>(
 #[derive(Default)]
 pub(super) struct Ownership {
     pub(super) writes: Vec<Write>,
-    pub(super) warning: Option<Notice>,
+    pub(super) warning: Option<Event>,
     /// The ordinals whose pod must not go yet: a claim would then go, or stay, against the policy.
     pub(super) pinned: BTreeSet<u32>,
 }
@@ -137,7 +137,7 @@ pub(super) fn ownership(members: &Members<'_>) -> Ownership {
                     "PersistentVolumeClaim {} has another controller, so the retention policy is ignored for it",
                     claim.key.name
                 );
-                warning = Some(Notice::warning("ConflictingController", message));
+                warning = Some(Event::warning("ConflictingController", message));
             }
             let wanted = wanted.as_ref().filter(|_| !has_other_controller);
             if !present.iter().copied().eq(wanted) {

@@ -8,7 +8,8 @@ use rollcall_objects::pod::Pod;
 use super::member_pod;
 use super::steps::Steps;
 use crate::Waiting;
-use crate::common::Invalid;
+use crate::invalid::Invalid;
+use crate::limits::RollingLimits;
 
 impl Steps<'_> {
     /// Old pods go from the highest down, while fewer than `maxUnavailable` pods are unavailable.
@@ -26,13 +27,14 @@ impl Steps<'_> {
             }
             return Ok(());
         }
-        if self.has_stocks_faults && !spec.is_ordered() && spec.max_unavailable()? == 1 {
+        let max_unavailable = RollingLimits::of_stateful_set(spec)?.max_unavailable;
+        if self.has_stocks_faults && !spec.is_ordered() && max_unavailable == 1 {
             self.roll_as_stock();
             return Ok(());
         }
         let wanted = members.pods.range(spec.ordinals());
         let healthy: u32 = wanted.map(|(_, pod)| u32::from(members.is_healthy(pod))).sum();
-        let mut room = spec.max_unavailable()?.saturating_sub(spec.replicas - healthy);
+        let mut room = max_unavailable.saturating_sub(spec.replicas - healthy);
         for (ordinal, pod) in old.filter(|(_, pod)| pod.is_active()) {
             if !pod.is_ready {
                 self.replace(*ordinal, pod);

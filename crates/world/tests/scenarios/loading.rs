@@ -1,6 +1,6 @@
 //! Manifests and dumps.
 
-use rollcall_world::Manifest as File;
+use rollcall_objects::manifest::Manifest as File;
 
 use crate::harness::*;
 

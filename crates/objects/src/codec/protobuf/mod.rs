@@ -12,8 +12,8 @@ mod wire;
 
 use std::fmt;
 
+use serde::de::DeserializeOwned;
 use serde::de::value::MapAccessDeserializer;
-use serde::de::{DeserializeOwned, DeserializeSeed};
 use serde_json::Value;
 
 use self::reader::Fields;
@@ -41,17 +41,6 @@ impl<'a> Protobuf<'a> {
     /// Reads the fields that `T` has, by their names in JSON.
     pub fn decode<T: DeserializeOwned>(self) -> Result<T, InvalidProtobuf> {
         T::deserialize(MapAccessDeserializer::new(Fields::new(self.message, self.bytes, 0)))
-    }
-
-    pub(crate) fn metadata_with<S: DeserializeSeed<'a>>(
-        self,
-        seed: S,
-    ) -> Result<S::Value, InvalidProtobuf> {
-        let field = self.message.field("metadata").ok_or("it has no metadata")?;
-        let (message, number) =
-            field.shape.message().zip(field.numbers.first()).ok_or("it has no metadata")?;
-        let bytes = Payload::Bytes(self.bytes).bytes_at(*number)?.bytes()?;
-        seed.deserialize(MapAccessDeserializer::new(Fields::new(message, bytes, 0)))
     }
 }
 

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::oracle::check;
 use super::samples::{bytes, double, envelope, integer, object};
 use super::{Protobuf, decode_protobuf};
-use crate::codec::Encoded;
+use crate::codec::{Decoder, Encoded};
 use crate::node::Node;
 use crate::pod::Pod;
 use crate::schema::Schema;
@@ -43,9 +43,9 @@ fn a_view_reads_the_same_from_protobuf_as_from_json() {
         for _ in 0..300 {
             let (body, json) = object(&mut rng, message, (kind.api_version(), kind.name()));
             let bytes = super::envelope(&body).unwrap().bytes_at(2).unwrap().bytes().unwrap();
-            let from_json = V::decode(Encoded::Json(&json.to_string()), None).ok();
+            let from_json = V::decode(&Decoder::new(&json.to_string()), None).ok();
             let from_protobuf =
-                V::decode(Encoded::Protobuf(Protobuf { message, bytes }), None).ok();
+                V::decode(&Decoder::new(Encoded::protobuf(Protobuf { message, bytes })), None).ok();
             assert_eq!(from_protobuf, from_json, "{json}");
             readable += usize::from(from_json.is_some_and(|it| !it.meta().labels.is_empty()));
         }

@@ -1,5 +1,6 @@
 use fastrand::Rng;
-use rollcall_objects::pod::{PodPhase, Taint, TaintEffect};
+use rollcall_objects::node::{Taint, TaintEffect};
+use rollcall_objects::pod::PodPhase;
 use rollcall_objects::{Labels, ObjectMeta};
 
 use super::*;
@@ -15,8 +16,10 @@ fn rules(surges: bool) -> Rules {
         selector: labels(&[("app", "agent")]).into(),
         template: serde_json::from_str(r#"{"spec": {"nodeSelector": {"agent": "yes"}}}"#).unwrap(),
         scheduling: Default::default(),
-        hashes: vec!["new".into()],
-        template_generation: None,
+        current: crate::revisions::CurrentRevision {
+            hashes: vec!["new".into()],
+            template_generation: None,
+        },
         min_ready_seconds: 5,
         surges,
     }

@@ -36,7 +36,7 @@ impl Cluster {
 
     pub(crate) fn waiting(&self, name: &str) -> Option<&Waiting> {
         let kind = self.kind_of(name);
-        self.world.engine().waiting(kind, &key(kind, name))
+        self.world.waiting(kind, &key(kind, name))
     }
 
     /// The pods that are not terminating.

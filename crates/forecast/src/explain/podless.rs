@@ -1,0 +1,147 @@
+//! Explains CronJobs and disruption budgets, which have no pod of their own.
+
+use std::sync::Arc;
+
+use rollcall_objects::Kind;
+use rollcall_objects::batch::{CronJob, Schedule};
+use rollcall_objects::policy::PodDisruptionBudget;
+use rollcall_workloads::Waiting;
+
+use super::{Explanation, State, awaited};
+use crate::diagnosis::Fix;
+use crate::error::Error;
+use crate::object::ObjectRef;
+use crate::snapshot::{AnyWorkload, Snapshot};
+use crate::words::count;
+
+type ExplainJob<'a> = &'a dyn Fn(&Arc<AnyWorkload>) -> Result<Explanation, Error>;
+
+pub(crate) fn explain(
+    snapshot: &Snapshot,
+    name: &ObjectRef,
+    waiting: Option<&Waiting>,
+    explain_job: ExplainJob<'_>,
+) -> Result<Option<Explanation>, Error> {
+    let Some(json) = snapshot.others.get(name) else { return Ok(None) };
+    let it = Explanation {
+        waiting: waiting.and_then(awaited),
+        cause: waiting.map(Waiting::to_string),
+        ..Explanation::of(name)
+    };
+    Ok(Some(match name.kind {
+        Kind::CRON_JOB => {
+            cron_job(it, snapshot, &serde_json::from_str(json)?, waiting, explain_job)?
+        }
+        _ => budget(it, snapshot, &serde_json::from_str(json)?, waiting)?,
+    }))
+}
+
+fn cron_job(
+    mut it: Explanation,
+    snapshot: &Snapshot,
+    cron: &CronJob,
+    waiting: Option<&Waiting>,
+    explain_job: ExplainJob<'_>,
+) -> Result<Explanation, Error> {
+    let CronJob { meta, spec, status, .. } = cron;
+    it.standing = status.last_schedule_time.map_or("it has never run".to_owned(), |time| {
+        format!("it last ran at {time}, and has {}", count(status.active.len(), "active Job"))
+    });
+    let schedule = Schedule::new(&spec.schedule, spec.time_zone.as_deref());
+    let refusal = snapshot
+        .last_event(&meta.uid, "FailedCreate")
+        .filter(|it| it.last_timestamp >= status.last_schedule_time);
+    let own = snapshot
+        .workloads_in(Kind::JOB, &meta.key.namespace)
+        .filter(|job| job.meta.is_controlled_by(meta));
+    let latest = own.max_by_key(|job| job.meta.created).map(explain_job).transpose()?;
+    Ok(match (waiting, refusal, latest.filter(|job| job.state == State::Stuck)) {
+        (Some(Waiting::Suspended), ..) => Explanation {
+            waiting: None,
+            cause: None,
+            warnings: vec!["it is suspended, so no run begins".to_owned()],
+            ..it
+        },
+        (Some(Waiting::Invalid(_)), ..) => it.stuck("Invalid", "mend the spec"),
+        (Some(Waiting::Occupied(..)), ..) => {
+            it.stuck("NameTaken", "delete that Job, or wait for the next run")
+        }
+        _ if schedule.is_ok_and(|it| it.next(snapshot.now).is_none()) => {
+            it.cause = Some("no date matches its schedule".to_owned());
+            it.stuck("Invalid", "mend the schedule")
+        }
+        (Some(Waiting::Writing), Some(refusal), _) => {
+            it.waiting = awaited(&Waiting::Refused(Default::default()));
+            (it.cause, it.evidence) = (
+                Some("a run is due, and the API server refuses its Job".to_owned()),
+                Some(refusal.message.clone()),
+            );
+            it.stuck("Refused", "raise the quota, or meet the rule, that the refusal names")
+        }
+        (.., Some(job)) => {
+            let cause = job.cause.map(|cause| format!("of its latest Job, {}: {cause}", job.name));
+            Explanation {
+                state: job.state,
+                reason: job.reason,
+                cause,
+                evidence: job.evidence,
+                fixes: job.fixes,
+                ..it
+            }
+        }
+        (Some(Waiting::EarlierRun(_)), ..) => it.passing("EarlierRun"),
+        (Some(_), ..) => it.passing("Working"),
+        (None, ..) => it,
+    })
+}
+
+fn budget(
+    mut it: Explanation,
+    snapshot: &Snapshot,
+    budget: &PodDisruptionBudget,
+    waiting: Option<&Waiting>,
+) -> Result<Explanation, Error> {
+    let PodDisruptionBudget { meta, status, .. } = budget;
+    it.standing = format!("it allows {}", count(status.disruptions_allowed as usize, "eviction"));
+    for (name, json) in snapshot
+        .others_in(Kind::POD_DISRUPTION_BUDGET, &meta.key.namespace)
+        .filter(|(name, _)| name.key != meta.key)
+    {
+        let other: PodDisruptionBudget = serde_json::from_str(json)?;
+        let mut pods = snapshot.pods_in(&meta.key.namespace).map(|it| &it.pod.meta);
+        let selectors = [&budget.spec.selector, &other.spec.selector];
+        if let Some(pod) = pods.find(|pod| {
+            selectors.iter().all(|it| it.as_ref().is_some_and(|it| it.matches(&pod.labels)))
+        }) {
+            it.cause = Some(format!(
+                "the budget {} also selects the pod {}, and the API server evicts no pod that has two",
+                name.key.name, pod.key.name
+            ));
+            return Ok(it.stuck("NoDisruption", "narrow one selector, or delete one budget"));
+        }
+    }
+    Ok(match waiting {
+        None => it,
+        Some(Waiting::Invalid(_)) => it.stuck("Invalid", "give minAvailable as a whole number"),
+        Some(_) if status.desired_healthy < status.expected_pods => it.passing("NoDisruption"),
+        Some(_) => it.stuck(
+            "NoDisruption",
+            "add a replica, or loosen the budget: no node with one of its pods can be drained",
+        ),
+    })
+}
+
+impl Explanation {
+    fn passing(self, reason: &'static str) -> Self {
+        Self { state: State::Progressing, reason: Some(reason), ..self }
+    }
+
+    fn stuck(self, reason: &'static str, advice: &str) -> Self {
+        Self {
+            state: State::Stuck,
+            reason: Some(reason),
+            fixes: vec![Fix::unproved(advice, None)],
+            ..self
+        }
+    }
+}

@@ -1,0 +1,206 @@
+//! Counts a workload's pods after every write.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use rollcall_api::Api;
+use rollcall_objects::codec::Decoder;
+use rollcall_objects::pod::{Pod, PodResources, PodSpec};
+use rollcall_objects::{Kind, Quantity, ResourceVersion, Text, Time, View};
+
+use super::{Moment, Requests, Scenario};
+use crate::error::Error;
+use crate::object::ObjectRef;
+use crate::snapshot::{AnyWorkload, History};
+
+pub(crate) struct Meter {
+    pub(crate) history: History,
+    /// At most one for each instant, so a peak within an instant may be missing from it.
+    pub(crate) timeline: Vec<Moment>,
+    pub(crate) min_available: u32,
+    pub(crate) peak_pods: u32,
+    pub(crate) peak_terminating: u32,
+    pub(crate) peak_requests: Requests,
+    /// Whether a pod ever fitted nowhere.
+    pub(crate) was_crowded: bool,
+    /// Whether a quota ever refused one.
+    pub(crate) was_refused: bool,
+    pub(crate) missed_its_deadline: bool,
+    began: Time,
+    pods: HashMap<Text, Counted>,
+    /// Ready pods, by when they become available.
+    maturing: BTreeSet<(Time, Text)>,
+    counts: Moment,
+    requests: Requests,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Counted {
+    is_current: bool,
+    is_terminating: bool,
+    is_bound: bool,
+    available_from: Option<Time>,
+    requests: Requests,
+}
+
+/// Tells the gauges of every change since a version, and says whether a pod has moved on.
+pub(super) fn follow(
+    meters: &mut BTreeMap<ObjectRef, Meter>,
+    api: &Api,
+    seen: ResourceVersion,
+    now: Time,
+) -> Result<bool, Error> {
+    for kind in [Kind::REPLICA_SET, Kind::DEPLOYMENT] {
+        for change in api.changes_since(kind, seen)? {
+            let workload = Arc::new(AnyWorkload::read(kind, &change.object.json)?);
+            meters.values_mut().try_for_each(|meter| meter.update_workload(&workload))?;
+        }
+    }
+    for change in api.changes_since(Kind::CONTROLLER_REVISION, seen)? {
+        let revision = serde_json::from_str(&change.object.json)?;
+        meters.values_mut().try_for_each(|meter| meter.history.add_revision(&revision))?;
+    }
+    let mut has_progressed = false;
+    for change in api.changes_since(Kind::POD, seen)? {
+        let object = Decoder::new(&change.object.json);
+        let pod = Pod::decode(&object, None)?;
+        let Some(meter) = meters.values_mut().find(|it| it.history.revision(&pod).is_some()) else {
+            continue;
+        };
+        let known = meter.pods.get(&pod.meta.uid).map(|it| it.requests);
+        // The scheduler binds a pod at once if it can, so any other news of one is its refusal.
+        meter.was_crowded |= known.is_some() && !pod.is_bound && !change.is_deletion;
+        let requests = known
+            .map_or_else(|| PodSpec::of(&object).map(|spec| requests_of(&spec.resources())), Ok)?;
+        has_progressed |= meter.count_pod(&pod, requests, change.is_deletion, now);
+    }
+    Ok(has_progressed)
+}
+
+impl Meter {
+    pub(super) fn new(history: History, scenario: &Scenario) -> Self {
+        let (timeline, pods, maturing, counts, requests, peak_requests) = Default::default();
+        let mut meter = Self {
+            history,
+            timeline,
+            min_available: 0,
+            peak_pods: 0,
+            peak_terminating: 0,
+            peak_requests,
+            was_crowded: false,
+            was_refused: false,
+            missed_its_deadline: false,
+            began: scenario.now,
+            pods,
+            maturing,
+            counts,
+            requests,
+        };
+        for it in &scenario.pods {
+            meter.count_pod(&it.pod, requests_of(&it.spec.resources), false, scenario.now);
+        }
+        // The start stands apart from what happens at that same instant.
+        (meter.timeline, meter.min_available) = (vec![meter.counts; 2], meter.counts.available);
+        meter
+    }
+
+    /// The pods before the change.
+    pub(crate) fn start(&self) -> Moment {
+        self.timeline.first().copied().unwrap_or_default()
+    }
+
+    /// The pods at the end, with the time of their last change.
+    pub(crate) fn end(&self) -> Moment {
+        self.timeline.last().copied().unwrap_or_default()
+    }
+
+    pub(super) fn is_whole(&self) -> bool {
+        let Moment { old, new, available, .. } = self.end();
+        old == 0 && [new, available] == [self.history.workload.wanted; 2]
+    }
+
+    /// Counts the pods that have become available by now.
+    pub(super) fn advance(&mut self, now: Time) {
+        while let Some(&(time, _)) = self.maturing.first().filter(|(time, _)| *time <= now) {
+            self.maturing.pop_first();
+            self.counts.available += 1;
+            self.record(time);
+        }
+    }
+
+    fn update_workload(&mut self, workload: &Arc<AnyWorkload>) -> Result<(), Error> {
+        if workload.name.kind == Kind::REPLICA_SET {
+            self.history.add_set(workload)?;
+        }
+        if workload.name == self.history.workload.name
+            || self.history.sets.contains_key(&workload.meta.uid)
+        {
+            self.missed_its_deadline |= workload.is_past_its_deadline();
+            self.was_refused |= workload.conditions.get("ReplicaFailure").is_some();
+        }
+        Ok(())
+    }
+
+    fn count_pod(&mut self, pod: &Pod, requests: Requests, is_gone: bool, now: Time) -> bool {
+        let Some(revision) = self.history.revision(pod) else { return false };
+        // An old set keeps the delay that it had.
+        let keeper = self.history.set_of(pod).filter(|_| !revision.is_current);
+        let delay = keeper.unwrap_or(&self.history.workload).min_ready_seconds;
+        let new = (!is_gone && !pod.is_finished()).then(|| Counted {
+            is_current: revision.is_current,
+            is_terminating: pod.meta.deleting,
+            is_bound: pod.is_bound,
+            available_from: pod.available_from(delay).filter(|_| !pod.meta.deleting),
+            requests,
+        });
+        let uid = &pod.meta.uid;
+        if self.pods.get(uid) == new.as_ref() {
+            return false;
+        }
+        self.advance(now);
+        if let Some(old) = self.pods.remove(uid) {
+            *self.count_of(old) -= 1;
+            let was_available = |from| !self.maturing.remove(&(from, uid.clone()));
+            self.counts.available -= u32::from(old.available_from.is_some_and(was_available));
+            self.requests = combine(self.requests, old.requests, |all, its| all - its);
+        }
+        if let Some(new) = new {
+            *self.count_of(new) += 1;
+            match new.available_from {
+                Some(from) if from > now => self.maturing.extend([(from, uid.clone())]),
+                from => self.counts.available += u32::from(from.is_some()),
+            }
+            self.requests = combine(self.requests, new.requests, |all, its| all + its);
+            self.pods.insert(uid.clone(), new);
+        }
+        self.record(now);
+        true
+    }
+
+    fn count_of(&mut self, pod: Counted) -> &mut u32 {
+        match pod {
+            Counted { is_terminating: true, .. } => &mut self.counts.terminating,
+            Counted { is_current: true, .. } => &mut self.counts.new,
+            _ => &mut self.counts.old,
+        }
+    }
+
+    fn record(&mut self, now: Time) {
+        let moment = Moment { seconds: now.since(self.began).as_secs_f64(), ..self.counts };
+        self.min_available = self.min_available.min(moment.available);
+        self.peak_pods = self.peak_pods.max(moment.old + moment.new);
+        self.peak_terminating = self.peak_terminating.max(moment.terminating);
+        self.peak_requests = combine(self.peak_requests, self.requests, Ord::max);
+        self.timeline.pop_if(|last| last.seconds == moment.seconds);
+        self.timeline.push(moment);
+    }
+}
+
+fn requests_of(resources: &PodResources) -> Requests {
+    let [cpu, memory] = ["cpu", "memory"].map(|name| resources.usage(name).unwrap_or_default());
+    Requests { cpu, memory }
+}
+
+fn combine(one: Requests, other: Requests, how: fn(Quantity, Quantity) -> Quantity) -> Requests {
+    Requests { cpu: how(one.cpu, other.cpu), memory: how(one.memory, other.memory) }
+}

@@ -1,0 +1,102 @@
+//! Filters and scores nodes for one pod.
+
+use rollcall_objects::node::{Node, NodeInfo, Taint, TaintEffect};
+use rollcall_objects::pod::PodSchedulingSpec;
+use rollcall_objects::{ObjectMeta, Quantity};
+
+use crate::cache::{Cache, NodeUsage};
+use crate::fit_error::UnschedulableReason;
+use crate::inter_pod_affinity::InterPodAffinity;
+use crate::pod_topology_spread::PodTopologySpread;
+
+type Filtered = Result<(), UnschedulableReason>;
+
+/// What is worked out once for a pod, and then asked about each node.
+pub(crate) struct CycleState<'a> {
+    spec: &'a PodSchedulingSpec,
+    spread: PodTopologySpread<'a>,
+    affinity: InterPodAffinity<'a>,
+}
+
+impl<'a> CycleState<'a> {
+    pub(crate) fn new(pod: &'a ObjectMeta, spec: &'a PodSchedulingSpec, cache: &'a Cache) -> Self {
+        let spread = PodTopologySpread::new(pod, spec, cache);
+        Self { spec, spread, affinity: InterPodAffinity::new(pod, spec, cache) }
+    }
+
+    /// The reasons of the first filter that fails. The names and the order are kube-scheduler's.
+    pub(crate) fn filter(
+        &self,
+        info: &NodeInfo,
+        usage: &NodeUsage,
+    ) -> Result<(), Vec<UnschedulableReason>> {
+        let one = |reason| vec![reason];
+        self.node_unschedulable(info).map_err(one)?;
+        self.taint_toleration(&info.node).map_err(one)?;
+        self.node_affinity(&info.node).map_err(one)?;
+        self.node_ports(usage).map_err(one)?;
+        self.node_resources_fit(info, usage)?;
+        self.spread.filter(&info.node).map_err(one)?;
+        self.affinity.filter(&info.node).map_err(one)
+    }
+
+    /// The sum of the weights of the preferences that the node meets.
+    pub(crate) fn score(&self, node: &Node) -> i64 {
+        let preferred = self.spec.constraints.affinity.node_affinity.preferred.iter();
+        let met = preferred.filter(|term| term.preference.matches(node));
+        met.map(|term| i64::from(term.weight)).sum::<i64>()
+            + self.affinity.score(node)
+            + self.spread.score(node)
+    }
+
+    pub(crate) fn can_score_above_zero(&self) -> bool {
+        let affinity = &self.spec.constraints.affinity;
+        !affinity.node_affinity.preferred.is_empty() || !affinity.pod_affinity.preferred.is_empty()
+    }
+
+    fn node_unschedulable(&self, info: &NodeInfo) -> Filtered {
+        let cordon = || Taint {
+            key: "node.kubernetes.io/unschedulable".into(),
+            effect: TaintEffect::NoSchedule,
+            ..Taint::default()
+        };
+        let passes = !info.is_unschedulable || self.spec.constraints.tolerates(&cordon());
+        UnschedulableReason::NodeUnschedulable.unless(passes)
+    }
+
+    fn taint_toleration(&self, node: &Node) -> Filtered {
+        let mut hard = node.taints.iter().filter(|it| it.effect != TaintEffect::PreferNoSchedule);
+        match hard.find(|taint| !self.spec.constraints.tolerates(taint)) {
+            Some(Taint { key, value, .. }) => {
+                Err(UnschedulableReason::UntoleratedTaint(key.clone(), value.clone()))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn node_affinity(&self, node: &Node) -> Filtered {
+        UnschedulableReason::NodeAffinity.unless(self.spec.constraints.selects(node))
+    }
+
+    fn node_ports(&self, usage: &NodeUsage) -> Filtered {
+        let is_free = |wanted| !usage.host_ports.iter().any(|used| used.collides_with(wanted));
+        UnschedulableReason::NodePorts.unless(self.spec.resources.host_ports.iter().all(is_free))
+    }
+
+    fn node_resources_fit(
+        &self,
+        info: &NodeInfo,
+        usage: &NodeUsage,
+    ) -> Result<(), Vec<UnschedulableReason>> {
+        let allocatable = |name: &str| info.allocatable.get(name).copied().unwrap_or_default();
+        let short = self.spec.resources.requests.iter().filter(|&(name, &amount)| {
+            let used = usage.requests.get(name).copied().unwrap_or_default();
+            amount > Quantity::default() && amount + used > allocatable(name)
+        });
+        let is_full = Quantity::whole(usage.pods.into()) >= allocatable("pods");
+        let reasons = short.map(|(name, _)| UnschedulableReason::Insufficient(name.clone()));
+        let reasons: Vec<_> =
+            reasons.chain(is_full.then_some(UnschedulableReason::TooManyPods)).collect();
+        if reasons.is_empty() { Ok(()) } else { Err(reasons) }
+    }
+}
