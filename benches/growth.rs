@@ -13,6 +13,7 @@ use cap::Cap;
 use mimalloc::MiMalloc;
 use rollcall_api::Api;
 use rollcall_engine::{Engine, Update};
+use rollcall_fixtures::workload;
 use rollcall_objects::codec::Encoded;
 use rollcall_objects::{Action, Key, Kind, Request, Time};
 use rollcall_workloads::WorkloadController;
@@ -127,9 +128,13 @@ impl Cluster {
         }
         for name in (0..count).map(|index| format!("payments-api-{index}")) {
             let labels = json!({"app": name, "team": "payments", "tier": "backend"});
-            let pod = json!({"metadata": {"labels": labels}, "spec": {"terminationGracePeriodSeconds": 0, "containers": [{"name": "main", "image": "app:1"}]}});
-            let spec = json!({"replicas": pods.div_ceil(count), "selector": {"matchLabels": labels}, "template": pod});
-            self.create(kind, &name, json!({"spec": spec}))?;
+            let workload =
+                workload(kind.name(), &name).selector(labels).replicas(pods.div_ceil(count));
+            self.create(
+                kind,
+                &name,
+                workload.pod_spec(json!({"terminationGracePeriodSeconds": 0})).json,
+            )?;
             self.settle()?;
         }
         Ok(kind)

@@ -5,6 +5,7 @@ use std::io::{Read, Write};
 use std::net::{Ipv4Addr, TcpStream};
 
 use futures_util::StreamExt;
+use rollcall_fixtures::{Manifest, deployment, with, workload};
 use serde_json::{Value, json};
 
 use crate::sandbox::*;
@@ -12,23 +13,18 @@ use crate::sandbox::*;
 const WEB: &str = "deployments/web";
 const REVISION: &str = "deployment.kubernetes.io/revision";
 
-fn workload(name: &str, image: &str, spec: Value) -> Value {
-    let base = json!({"selector": {"matchLabels": {"app": "web"}}, "template": pod(image)});
-    json!({"metadata": {"name": name, "labels": {"app": "web"}}, "spec": with(base, spec)})
-}
-
-fn rolling(replicas: u32, surge: u32, unavailable: u32) -> Value {
-    json!({"replicas": replicas, "strategy": {"rollingUpdate": {"maxSurge": surge, "maxUnavailable": unavailable}}})
+fn web(image: &str) -> Manifest {
+    deployment("web").selecting("web").image(image)
 }
 
 impl Sandbox {
-    async fn deploy(&self, image: &str, spec: Value) -> Value {
-        self.send("POST", "deployments", &workload("web", image, spec)).await;
+    async fn deploy(&self, web: Manifest) -> Value {
+        self.send("POST", "deployments", &web).await;
         self.rolled_out().await
     }
 
     async fn set_image(&self, image: &str) {
-        self.send("PATCH", WEB, &json!({"spec": {"template": pod(image)}})).await;
+        self.patch(WEB, json!({"spec": {"template": pod(image)}})).await;
     }
 
     async fn rolled_out(&self) -> Value {
@@ -43,10 +39,8 @@ impl Sandbox {
 
     /// A ReplicaSet of one pod, which a Deployment will adopt.
     async fn start_legacy_set(&self, annotations: Value) {
-        let set = with(
-            workload("legacy", "app:1", json!({})),
-            json!({"metadata": {"annotations": annotations}}),
-        );
+        let set = workload("ReplicaSet", "legacy").selecting("web");
+        let set = set.metadata(json!({"annotations": annotations}));
         self.send("POST", "replicasets", &set).await;
         self.until("replicasets/legacy", |set| set["status"]["availableReplicas"] == 1).await;
     }
@@ -66,7 +60,7 @@ impl Sandbox {
 #[tokio::test]
 async fn deletion_takes_sets_and_pods_along() {
     let sandbox = Sandbox::start(&[]).await;
-    sandbox.deploy("app:1", json!({})).await;
+    sandbox.deploy(web("app:1")).await;
     sandbox.send("DELETE", WEB, &json!({"propagationPolicy": "Background"})).await;
     sandbox.until_count("replicasets", 0).await;
     sandbox.until_count("pods", 0).await;
@@ -76,7 +70,7 @@ async fn deletion_takes_sets_and_pods_along() {
 async fn a_rolling_update_goes_on_from_an_adopted_revision() {
     let sandbox = Sandbox::start(&[]).await;
     sandbox.start_legacy_set(json!({REVISION: "3546343826724305832"})).await;
-    let web = sandbox.deploy("app:2", json!({})).await;
+    let web = sandbox.deploy(web("app:2")).await;
     assert_eq!(web["metadata"]["annotations"][REVISION], "3546343826724305833");
     sandbox.until_sizes(&[0, 1]).await;
 }
@@ -85,9 +79,8 @@ async fn a_rolling_update_goes_on_from_an_adopted_revision() {
 async fn recreate_never_shows_old_and_new_pods_together() {
     let sandbox = Sandbox::start(&[]).await;
     // The old pods take a while to stop, and a new one must wait for that too.
-    let slow_to_stop = json!({"metadata": {"annotations": {"rollcall/stop-seconds": "1.5"}}});
-    let spec = json!({"replicas": 3, "strategy": {"type": "Recreate"}, "template": slow_to_stop});
-    sandbox.deploy("app:1", spec).await;
+    let slow_to_stop = web("app:1").pod_annotation("rollcall/stop-seconds", "1.5");
+    sandbox.deploy(slow_to_stop.replicas(3).recreate()).await;
     let mut events = sandbox.watch("pods?labelSelector=app%3Dweb").await;
     sandbox.set_image("app:2").await;
     sandbox.rolled_out().await;
@@ -113,7 +106,7 @@ async fn recreate_never_shows_old_and_new_pods_together() {
 async fn a_history_limit_of_zero_leaves_one_set() {
     let sandbox = Sandbox::start(&[]).await;
     sandbox.start_legacy_set(json!({})).await;
-    sandbox.deploy("app:2", json!({"revisionHistoryLimit": 0})).await;
+    sandbox.deploy(web("app:2").spec(json!({"revisionHistoryLimit": 0}))).await;
     sandbox.until_sizes(&[1]).await;
 }
 
@@ -121,8 +114,8 @@ async fn a_history_limit_of_zero_leaves_one_set() {
 async fn a_stuck_rollout_rolls_over() {
     let sandbox = Sandbox::start(&[]).await;
     sandbox.start_legacy_set(json!({})).await;
-    let spec = with(rolling(1, 1, 0), json!({"minReadySeconds": 1}));
-    sandbox.send("POST", "deployments", &workload("web", BROKEN_IMAGE, spec)).await;
+    let broken = web(BROKEN_IMAGE).replicas(1).surge(1).unavailable(0).min_ready(1);
+    sandbox.send("POST", "deployments", &broken).await;
     sandbox.until_sizes(&[1, 1]).await;
     sandbox.set_image("app:2").await;
     assert_eq!(sandbox.rolled_out().await["metadata"]["annotations"][REVISION], "2");
@@ -132,7 +125,7 @@ async fn a_stuck_rollout_rolls_over() {
 #[tokio::test]
 async fn twenty_changes_in_a_row_end_in_a_complete_rollout() {
     let sandbox = Sandbox::start(&[]).await;
-    sandbox.deploy("app:1", json!({"replicas": 6, "revisionHistoryLimit": 2})).await;
+    sandbox.deploy(web("app:1").spec(json!({"replicas": 6, "revisionHistoryLimit": 2}))).await;
     for round in 0..20 {
         let change = match round * 3 % 5 {
             0 => json!({"spec": {"template": pod(&format!("app:round-{round}"))}}),
@@ -157,14 +150,14 @@ async fn twenty_changes_in_a_row_end_in_a_complete_rollout() {
 #[tokio::test]
 async fn an_orphaned_set_is_adopted_again() {
     let sandbox = Sandbox::start(&[]).await;
-    let uid = sandbox.deploy("app:1", json!({})).await["metadata"]["uid"].take();
+    let uid = sandbox.deploy(web("app:1")).await["metadata"]["uid"].take();
     let set = sandbox.list("replicasets").await.remove(0);
     sandbox
         .send("DELETE", WEB, &json!({"orphanDependents": true, "preconditions": {"uid": uid}}))
         .await;
     sandbox.until_count("deployments", 0).await;
 
-    let web = sandbox.deploy("app:1", json!({})).await;
+    let web = sandbox.deploy(web("app:1")).await;
     let [adopted] = &*sandbox.list("replicasets").await else { panic!("there should be one set") };
     assert_eq!(adopted["metadata"]["uid"], set["metadata"]["uid"]);
     assert_eq!(adopted["metadata"]["ownerReferences"][0]["uid"], web["metadata"]["uid"]);
@@ -173,18 +166,14 @@ async fn an_orphaned_set_is_adopted_again() {
 #[tokio::test]
 async fn the_scale_is_read_replaced_and_patched() {
     let (sandbox, path) = (Sandbox::start(&[]).await, "deployments/web/scale");
-    sandbox.deploy("app:1", json!({})).await;
+    sandbox.deploy(web("app:1")).await;
     let scale = sandbox.get(path).await;
     assert_eq!(scale["status"], json!({"replicas": 1, "selector": "app=web"}));
     let unconditional =
         with(scale, json!({"metadata": {"resourceVersion": null}, "spec": {"replicas": 2}}));
     assert_eq!(sandbox.send("PUT", path, &unconditional).await["spec"]["replicas"], 2);
     sandbox
-        .send(
-            "PATCH",
-            path,
-            &json!({"metadata": {"creationTimestamp": null}, "spec": {"replicas": 4}}),
-        )
+        .patch(path, json!({"metadata": {"creationTimestamp": null}, "spec": {"replicas": 4}}))
         .await;
     assert_eq!(sandbox.rolled_out().await["spec"]["replicas"], 4);
 }
@@ -192,10 +181,10 @@ async fn the_scale_is_read_replaced_and_patched() {
 #[tokio::test]
 async fn scaling_keeps_the_proportion() {
     let sandbox = Sandbox::start(&[]).await;
-    sandbox.deploy("app:1", rolling(10, 3, 2)).await;
+    sandbox.deploy(web("app:1").replicas(10).surge(3).unavailable(2)).await;
     sandbox.set_image(BROKEN_IMAGE).await;
     sandbox.until_sizes(&[5, 8]).await;
-    sandbox.send("PATCH", WEB, &json!({"spec": {"replicas": 30}})).await;
+    sandbox.patch(WEB, json!({"spec": {"replicas": 30}})).await;
     sandbox.until_sizes(&[13, 20]).await;
 }
 
@@ -204,16 +193,15 @@ async fn it_is_patched_replaced_and_deleted_as_a_watch_looks_on() {
     let (sandbox, all) =
         (Sandbox::start(&[]).await, "/apis/apps/v1/deployments?labelSelector=app%3Dweb");
     let mut events = sandbox.watch(all).await;
-    sandbox.deploy("app:1", json!({"replicas": 2})).await;
-    sandbox.send("PATCH", WEB, &json!({"spec": {"replicas": 1, "template": pod("app:2")}})).await;
+    sandbox.deploy(web("app:1").replicas(2)).await;
+    sandbox.patch(WEB, json!({"spec": {"replicas": 1, "template": pod("app:2")}})).await;
     sandbox.rolled_out().await;
-    sandbox.send("PUT", WEB, &workload("web", "app:3", json!({"replicas": 2}))).await;
+    sandbox.send("PUT", WEB, &web("app:3").replicas(2)).await;
     sandbox.rolled_out().await;
     sandbox
-        .send(
-            "PATCH",
+        .patch(
             "deployments/web/status",
-            &json!({"status": {"readyReplicas": 0, "availableReplicas": 0}}),
+            json!({"status": {"readyReplicas": 0, "availableReplicas": 0}}),
         )
         .await;
     sandbox.rolled_out().await;
@@ -233,7 +221,7 @@ async fn it_is_patched_replaced_and_deleted_as_a_watch_looks_on() {
 #[tokio::test]
 async fn conditions_of_others_can_be_put_and_patched() {
     let (sandbox, path) = (Sandbox::start(&[]).await, "deployments/web/status");
-    let web = sandbox.deploy("app:1", json!({})).await;
+    let web = sandbox.deploy(web("app:1")).await;
     let theirs = |topic| json!({"status": {"conditions": [{"type": topic, "status": "True"}]}});
     sandbox
         .send(
@@ -271,7 +259,7 @@ async fn a_local_load_balancer_answers_from_the_same_nodes_through_three_rollout
             .collect()
     };
     let sandbox = Sandbox::start(&["--nodes=5"]).await;
-    sandbox.deploy("app:1", with(rolling(3, 1, 0), iteration(0))).await;
+    sandbox.deploy(web("app:1").replicas(3).surge(1).unavailable(0).spec(iteration(0))).await;
     let spec = json!({"type": "LoadBalancer", "externalTrafficPolicy": "Local", "selector": {"app": "web"}, "ports": [{"port": 38_080}]});
     sandbox.send("POST", "services", &json!({"metadata": {"name": "web"}, "spec": spec})).await;
     let port_of = |service: &Value| {
@@ -288,7 +276,7 @@ async fn a_local_load_balancer_answers_from_the_same_nodes_through_three_rollout
     let mut pods_that_answered = BTreeSet::new();
     let rollouts = async {
         for number in 1..=3 {
-            sandbox.send("PATCH", WEB, &json!({"spec": iteration(number)})).await;
+            sandbox.patch(WEB, json!({"spec": iteration(number)})).await;
             sandbox.rolled_out().await;
         }
     };

@@ -57,7 +57,7 @@ async fn a_watch_replays_from_a_version_and_sees_objects_enter_and_leave_its_sel
     let sandbox = bare().await;
     let version = add_secret(&sandbox, "a", json!({})).await["metadata"]["resourceVersion"].take();
     for labels in [json!({"in": "1"}), json!({"in": "2"}), json!({"in": null})] {
-        sandbox.send("PATCH", "secrets/a", &json!({"metadata": {"labels": labels}})).await;
+        sandbox.patch("secrets/a", json!({"metadata": {"labels": labels}})).await;
     }
     let events = sandbox
         .watch(&format!("secrets?labelSelector=in&resourceVersion={}", version.as_str().unwrap()))
@@ -115,9 +115,7 @@ async fn a_watcher_that_stops_reading_holds_nobody_up_and_history_is_bounded() {
     let large = json!({"metadata": {"name": "large"}, "data": {"text": "x".repeat(1_000_000)}});
     sandbox.send("POST", "configmaps", &large).await;
     for round in 0..30 {
-        sandbox
-            .send("PATCH", "configmaps/large", &json!({"data": {"round": round.to_string()}}))
-            .await;
+        sandbox.patch("configmaps/large", json!({"data": {"round": round.to_string()}})).await;
     }
     let event = sandbox.watch("configmaps?resourceVersion=1").await.next().await.unwrap();
     assert_eq!((&event["type"], &event["object"]["code"]), (&json!("ERROR"), &json!(410)));

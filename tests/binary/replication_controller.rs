@@ -1,6 +1,7 @@
 //! The stories of Kubernetes' own ReplicationController tests, over HTTPS.
 
 use futures_util::StreamExt;
+use rollcall_fixtures::{quota, with};
 use serde_json::{Value, json};
 
 use crate::sandbox::*;
@@ -38,17 +39,11 @@ async fn each_pod_gets_the_pull_secrets_and_answers_with_its_name() {
 #[tokio::test]
 async fn a_quota_of_two_is_a_failure_for_three_until_it_is_scaled() {
     let sandbox = Sandbox::start(&[]).await;
-    sandbox
-        .send(
-            "POST",
-            "resourcequotas",
-            &json!({"metadata": {"name": "two"}, "spec": {"hard": {"pods": "2"}}}),
-        )
-        .await;
+    sandbox.send("POST", "resourcequotas", &quota("two", json!({"pods": "2"}))).await;
     sandbox.until("resourcequotas/two", |quota| quota["status"]["hard"]["pods"] == "2").await;
     with_controller(&sandbox, json!({"replicas": 3})).await;
     sandbox.until(WEB, |web| condition(web, "ReplicaFailure")["reason"] == "FailedCreate").await;
-    sandbox.send("PATCH", WEB, &json!({"spec": {"replicas": 2}})).await;
+    sandbox.patch(WEB, json!({"spec": {"replicas": 2}})).await;
     sandbox.until(WEB, |web| condition(web, "ReplicaFailure").is_null()).await;
 }
 
@@ -76,20 +71,12 @@ async fn it_is_patched_scaled_and_deleted_as_a_watch_looks_on() {
     let events = sandbox.watch("replicationcontrollers?labelSelector=app%3Dweb").await;
     with_controller(&sandbox, json!({})).await;
     until_ready(&sandbox, 1).await;
-    sandbox
-        .send("PATCH", WEB, &json!({"metadata": {"labels": {"state": "patched"}}, "spec": {}}))
-        .await;
+    sandbox.patch(WEB, json!({"metadata": {"labels": {"state": "patched"}}, "spec": {}})).await;
     let zeroed = sandbox
-        .send(
-            "PATCH",
-            "replicationcontrollers/web/status",
-            &json!({"status": {"readyReplicas": 0}}),
-        )
+        .patch("replicationcontrollers/web/status", json!({"status": {"readyReplicas": 0}}))
         .await;
     assert_eq!(zeroed["status"]["readyReplicas"], Value::Null);
-    sandbox
-        .send("PATCH", "replicationcontrollers/web/scale", &json!({"spec": {"replicas": 2}}))
-        .await;
+    sandbox.patch("replicationcontrollers/web/scale", json!({"spec": {"replicas": 2}})).await;
     until_ready(&sandbox, 2).await;
     assert_eq!(
         sandbox.list("/api/v1/replicationcontrollers?labelSelector=state%3Dpatched").await.len(),

@@ -76,6 +76,10 @@ impl Sandbox {
         )
     }
 
+    pub(crate) async fn patch(&self, path: &str, patch: Value) -> Value {
+        self.send("PATCH", path, &patch).await
+    }
+
     pub(crate) async fn send(&self, method: &str, path: &str, body: &Value) -> Value {
         let content_type = if method == "PATCH" {
             "application/strategic-merge-patch+json"
@@ -138,14 +142,9 @@ fn url(path: &str) -> String {
     }
 }
 
-pub(crate) fn with(mut object: Value, patch: Value) -> Value {
-    json_patch::merge(&mut object, &patch);
-    object
-}
-
 /// A pod, or a template.
 pub(crate) fn pod(image: &str) -> Value {
-    json!({"metadata": {"labels": {"app": "web"}}, "spec": {"containers": [{"name": "main", "image": image}]}})
+    rollcall_fixtures::template(json!({"app": "web"}), image)
 }
 
 pub(crate) fn name(object: &Value) -> &str {

@@ -6,11 +6,12 @@ use std::path::Path;
 use std::process::Child;
 use std::time::{Duration, Instant};
 
+use rollcall_fixtures::deployment;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
-use crate::sandbox::{Sandbox, pod, rollcall};
+use crate::sandbox::{Sandbox, rollcall};
 
 /// Only a failing test waits this long.
 const PATIENCE: Duration = Duration::from_secs(90);
@@ -85,13 +86,12 @@ pub(super) async fn until<T>(what: &str, mut look: impl FnMut() -> Option<T>) ->
 /// It holds the Deployment `web`, with nothing to run it.
 pub(super) async fn unmanaged_sandbox() -> Sandbox {
     let sandbox = Sandbox::start(&["--controllers=*,-deployment,-replicaset"]).await;
-    let spec = json!({"replicas": 2, "selector": {"matchLabels": {"app": "web"}}, "template": pod("app:1")});
-    sandbox.send("POST", "deployments", &json!({"metadata": {"name": "web"}, "spec": spec})).await;
+    sandbox.send("POST", "deployments", &deployment("web").replicas(2)).await;
     sandbox
 }
 
 /// Scales `web`, and waits until that is done.
 pub(super) async fn scale(sandbox: &Sandbox, replicas: u32) {
-    sandbox.send("PATCH", "deployments/web", &json!({"spec": {"replicas": replicas}})).await;
+    sandbox.patch("deployments/web", json!({"spec": {"replicas": replicas}})).await;
     sandbox.until("deployments/web", |it| it["status"]["availableReplicas"] == replicas).await;
 }

@@ -66,7 +66,7 @@ async fn a_leader_frozen_past_its_lease_takes_not_even_a_free_lease() {
     scale(&sandbox, 4).await;
     successor.signal(Signal::TERM);
     assert_eq!(successor.exit_code().await, Some(0));
-    sandbox.send("PATCH", "deployments/web", &json!({"spec": {"replicas": 5}})).await;
+    sandbox.patch("deployments/web", json!({"spec": {"replicas": 5}})).await;
 
     let state = async || (sandbox.get(LEASE).await, sandbox.list("replicasets").await);
     let before = state().await;

@@ -1,18 +1,18 @@
 //! An API server that holds one ReplicaSet without pods, and misbehaves as a test tells it.
 
 use std::collections::BTreeMap;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{io, thread};
 
+use rollcall_fixtures::workload;
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
 use super::copy::{Copy, until};
 use super::kubeconfig_of;
-use crate::sandbox::pod;
 
 /// Longer than rollcall's own first back-offs.
 pub(super) const RETRY_AFTER: Duration = Duration::from_secs(1);
@@ -150,10 +150,8 @@ pub(super) fn refusal(code: u16) -> Answer {
 }
 
 pub(super) fn replica_set(name: &str) -> Value {
-    json!({
-        "metadata": {"namespace": "default", "name": name, "uid": name, "resourceVersion": "5"},
-        "spec": {"replicas": 1, "selector": {"matchLabels": {"app": "web"}}, "template": pod("app:1")},
-    })
+    let set = workload("ReplicaSet", name).selector(json!({"app": "web"})).replicas(1);
+    set.namespace("default").metadata(json!({"uid": name, "resourceVersion": "5"})).json
 }
 
 /// The least that lets rollcall start. It throttles what it does not know.

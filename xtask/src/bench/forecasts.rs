@@ -5,7 +5,6 @@ use std::path::Path;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use serde_json::json;
 use tokio::process::Command;
 
 use super::report::verdict;
@@ -16,19 +15,14 @@ use crate::cluster::{Cluster, Manager, Plan};
 pub(super) async fn run(bench: &Bench) -> Result<()> {
     let folder = tempfile::tempdir()?;
     let path = |name: &str| folder.path().join(name);
-    let mut apart = manifests::deployment("apart", 3);
-    let term = json!({"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": "apart"}}});
-    apart["spec"]["template"]["spec"]["affinity"] =
-        json!({"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}});
-    for (name, mut workload) in [
+    let apart = manifests::deployment("apart", 3).anti_affinity("kubernetes.io/hostname", "apart");
+    for (name, workload) in [
         ("usual", manifests::deployment("web", 10)),
         ("stall", apart),
         ("large", manifests::deployment("app-0", REPLICAS)),
     ] {
         fs::write(path(&format!("{name}.old")), workload.to_string())?;
-        workload["spec"]["template"]["spec"]["containers"][0]["image"] =
-            json!("example.com/team/main:2.0.0");
-        fs::write(path(name), workload.to_string())?;
+        fs::write(path(name), workload.image("example.com/team/main:2.0.0").to_string())?;
     }
     dump(bench, &path("dump.json"), &path("dump.yaml")).await?;
 

@@ -1,11 +1,12 @@
 //! Workloads whose pods are of production size.
 
+use rollcall_fixtures::Manifest;
 use serde_json::{Value, json};
 
 use crate::api::Kind;
 
 /// Two containers, each with probes, ten variables, resources and a mount.
-pub(super) fn workload(kind: Kind, name: &str) -> Value {
+pub(super) fn workload(kind: Kind, name: &str) -> Manifest {
     let container = |name: &str, port: u16| {
         let probe = json!({"httpGet": {"path": "/healthz", "port": port}, "periodSeconds": 5});
         let variable = |number| json!({"name": format!("SETTING_NUMBER_{number}"), "value": format!("a value of the usual length {number}")});
@@ -20,37 +21,20 @@ pub(super) fn workload(kind: Kind, name: &str) -> Value {
             "volumeMounts": [{"name": "config", "mountPath": "/etc/config"}],
         })
     };
-    json!({
-        "apiVersion": kind.api_version(),
-        "kind": kind.to_string(),
-        "metadata": {"name": name},
-        "spec": {"selector": {"matchLabels": {"app": name}}, "template": {
-            "metadata": {"labels": {"app": name, "team": "payments", "tier": "backend"}},
-            "spec": {
-                "containers": [container("main", 8080), container("proxy", 9090)],
-                "volumes": [{"name": "config", "configMap": {"name": "config"}}],
-            },
-        }},
-    })
+    rollcall_fixtures::workload(kind, name).spec(json!({"template": {
+        "metadata": {"labels": {"team": "payments", "tier": "backend"}},
+        "spec": {
+            "containers": [container("main", 8080), container("proxy", 9090)],
+            "volumes": [{"name": "config", "configMap": {"name": "config"}}],
+        },
+    }}))
 }
 
-pub(super) fn deployment(name: &str, replicas: usize) -> Value {
-    let mut deployment = workload(Kind::Deployment, name);
-    deployment["spec"]["replicas"] = json!(replicas);
-    deployment
+pub(super) fn deployment(name: &str, replicas: usize) -> Manifest {
+    workload(Kind::Deployment, name).replicas(replicas)
 }
 
 /// What `kubectl create deployment` makes: one container with nothing but an image.
-pub(super) fn small(name: &str, replicas: usize) -> Value {
-    let mut deployment = deployment(name, replicas);
-    deployment["spec"]["template"] = json!({
-        "metadata": {"labels": {"app": name}},
-        "spec": {"containers": [{"name": "main", "image": "app:1"}]},
-    });
-    deployment
-}
-
-pub(super) fn within(namespace: &str, mut object: Value) -> Value {
-    object["metadata"]["namespace"] = json!(namespace);
-    object
+pub(super) fn small(name: &str, replicas: usize) -> Manifest {
+    rollcall_fixtures::deployment(name).replicas(replicas)
 }

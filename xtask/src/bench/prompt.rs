@@ -35,8 +35,7 @@ const OFTEN: [&str; 1] = ["often"];
 pub(super) async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
     eprintln!("making {NODES} nodes, and the pods to roll");
     let arena = Arena::new(bench, NODES).await?;
-    let mut lone = [manifests::deployment("lone", 30)];
-    lone[0]["spec"]["strategy"] = json!({"rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}});
+    let lone = [manifests::deployment("lone", 30).surge(1).unavailable(0)];
     let burst: Vec<_> =
         (0..BURST).map(|index| manifests::deployment(&format!("app-{index}"), 10)).collect();
     create_timed(&arena).await?;
@@ -82,10 +81,12 @@ async fn create_timed(arena: &Arena<'_>) -> Result<()> {
     arena.add_namespace(TIMED_NAMESPACE).await?;
     let deployments = [&SELDOM[..], &OFTEN].into_iter().flat_map(|names| {
         names.iter().map(|name| {
-            let mut deployment = manifests::deployment(name, BURST_SAMPLES / names.len());
+            let deployment = manifests::deployment(name, BURST_SAMPLES / names.len());
             // No kubelet runs there, so the benchmark knows when each pod turns ready.
-            deployment["spec"]["template"]["spec"]["nodeName"] = json!("without-a-kubelet");
-            manifests::within(TIMED_NAMESPACE, deployment)
+            deployment
+                .pod_spec(json!({"nodeName": "without-a-kubelet"}))
+                .namespace(TIMED_NAMESPACE)
+                .json
         })
     });
     arena.create_all(Kind::Deployment, deployments).await

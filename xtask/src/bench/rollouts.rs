@@ -6,7 +6,8 @@ use std::time::Duration;
 use anyhow::Result;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use rollcall_fixtures::Manifest;
+use serde_json::json;
 
 use super::arena::{Arena, Contender, Limit};
 use super::{Bench, Outcome, Report, manifests};
@@ -26,8 +27,7 @@ pub(super) async fn deployments(bench: &Bench, limit: Limit, report: &mut Report
 }
 
 pub(super) async fn daemon_set(bench: &Bench, report: &mut Report) -> Result<()> {
-    let mut set = manifests::workload(Kind::DaemonSet, "agent");
-    set["spec"]["updateStrategy"] = json!({"rollingUpdate": {"maxUnavailable": 10}});
+    let set = manifests::workload(Kind::DaemonSet, "agent").unavailable(10);
     let outcome = roll(bench, Kind::DaemonSet, vec![set], 2000, Limit::Lifted).await?;
     report.add(
         "roll a DaemonSet over 2,000 nodes, 10 at a time",
@@ -49,7 +49,7 @@ fn figures([wall, cpu, writes]: [Option<f64>; 3]) -> [(&'static str, Option<f64>
 async fn roll(
     bench: &Bench,
     kind: Kind,
-    workloads: Vec<Value>,
+    workloads: Vec<Manifest>,
     nodes: u32,
     limit: Limit,
 ) -> Result<Outcome<4>> {
@@ -76,11 +76,11 @@ async fn roll(
 }
 
 /// Has rollcall make the starting state.
-pub(super) async fn bring_up(arena: &Arena<'_>, kind: Kind, workloads: &[Value]) -> Result<()> {
+pub(super) async fn bring_up(arena: &Arena<'_>, kind: Kind, workloads: &[Manifest]) -> Result<()> {
     arena.add_namespace(NAMESPACE).await?;
     let mut manager = arena.start(Contender::Rollcall, Limit::Lifted)?;
     manager.once_quiet().await?;
-    let placed = workloads.iter().map(|workload| manifests::within(NAMESPACE, workload.clone()));
+    let placed = workloads.iter().map(|workload| workload.clone().namespace(NAMESPACE).json);
     arena
         .until_rolled_out(kind, NAMESPACE, workloads.len(), arena.create_all(kind, placed))
         .await?;
@@ -91,12 +91,12 @@ pub(super) async fn bring_up(arena: &Arena<'_>, kind: Kind, workloads: &[Value])
 pub(super) async fn release(
     arena: &Arena<'_>,
     kind: Kind,
-    workloads: &[Value],
+    workloads: &[Manifest],
     number: u32,
 ) -> Result<Duration> {
     let annotations = json!({"release": number.to_string()});
     let patch = json!({"spec": {"template": {"metadata": {"annotations": annotations}}}});
-    let edit = async |workload: &Value| {
+    let edit = async |workload: &Manifest| {
         let path = kind.object(NAMESPACE, workload.text("/metadata/name"));
         arena.api.patch(&path, &patch).await.map(drop)
     };

@@ -16,7 +16,7 @@ use crate::cluster::{Cluster, Manager, Plan};
 use crate::control_plane::{Binaries, ServerOptions};
 
 /// Makes a Deployment with a name and a number of replicas.
-type Manifest = fn(&str, usize) -> serde_json::Value;
+type Builder = fn(&str, usize) -> rollcall_fixtures::Manifest;
 
 const REST: Duration = Duration::from_secs(2);
 pub(super) const NODES: usize = 1000;
@@ -45,7 +45,7 @@ pub(super) async fn run(
         println!("| {figure} | {real:.0} | {own:.0} | 1/{:.0} | {target} |", real / own);
     }
     for (size, manifest) in
-        [("small", manifests::small as Manifest), ("production-size", manifests::deployment)]
+        [("small", manifests::small as Builder), ("production-size", manifests::deployment)]
     {
         let [seconds, peak] =
             medians(repeats, async || fill(binaries, rollcall, manifest).await).await?;
@@ -71,7 +71,7 @@ async fn start(manager: Manager, binaries: &Binaries, rollcall: &Path) -> Result
     Ok([serving.as_secs_f64() * 1000.0, available.as_secs_f64() * 1000.0, memory])
 }
 
-async fn fill(binaries: &Binaries, rollcall: &Path, manifest: Manifest) -> Result<[f64; 2]> {
+async fn fill(binaries: &Binaries, rollcall: &Path, manifest: Builder) -> Result<[f64; 2]> {
     let began = Instant::now();
     let plan = Plan { nodes: NODES, ..Plan::new(Manager::Sandbox) };
     let cluster = Cluster::launch(plan, binaries, Some(rollcall.to_owned())).await?;
@@ -85,7 +85,7 @@ async fn fill(binaries: &Binaries, rollcall: &Path, manifest: Manifest) -> Resul
 /// Creates Deployments, and waits until all their pods are available.
 pub(super) async fn deploy(
     api: &Api,
-    manifest: Manifest,
+    manifest: Builder,
     count: usize,
     replicas: usize,
 ) -> Result<()> {

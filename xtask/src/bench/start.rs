@@ -29,7 +29,7 @@ pub(super) async fn on_a_full_cluster(
         starts += 1;
         let namespace = format!("late-{starts}-comer");
         arena.add_namespace(&namespace).await?;
-        let late = manifests::within(&namespace, manifests::deployment("late", 3));
+        let late = manifests::deployment("late", 3).namespace(&namespace).json;
         arena.create_all(Kind::Deployment, [late].into_iter()).await?;
         let (since, mut manager) = (Timestamp::now(), None);
         let start = async { arena.start(contender, Limit::Lifted).map(|it| manager = Some(it)) };
@@ -85,10 +85,10 @@ async fn fill(arena: &Arena<'_>, namespaces: usize) -> Result<()> {
         arena.add_namespace(&name).await?;
     }
     let deployments = (0..DEPLOYMENTS).map(|index| {
-        let mut deployment = manifests::deployment(&format!("app-{index}"), REPLICAS);
+        let deployment = manifests::deployment(&format!("app-{index}"), REPLICAS);
         // That spares the server a binding for each pod.
-        deployment["spec"]["template"]["spec"]["nodeName"] = json!(format!("node-{index}"));
-        manifests::within(&format!("{TEAMS}{}", index % namespaces), deployment)
+        let deployment = deployment.pod_spec(json!({"nodeName": format!("node-{index}")}));
+        deployment.namespace(&format!("{TEAMS}{}", index % namespaces)).json
     });
     let mut manager = arena.start(Contender::Rollcall, Limit::Lifted)?;
     arena

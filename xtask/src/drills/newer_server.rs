@@ -1,13 +1,13 @@
 //! A server with strict admission and with the features of later releases.
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use rollcall_fixtures::{claim_template, cron_job, definition, job, object, pod, stateful_set};
+use serde_json::json;
 
 use super::copy::Copy;
 use super::workloads::{Family, complete, gated};
 use crate::api::{Fields, Kind};
 use crate::control_plane::{LONG_LEASE, OPT_IN_CONTROLLERS, User};
-use crate::e2e::manifests::{job, replicated};
 use crate::e2e::namespace::{Namespace, becomes, name};
 
 pub(super) const FLAGS: &[&str] = &[
@@ -25,8 +25,7 @@ pub(super) async fn every_kind_works_under_the_shipped_roles(ns: &Namespace<'_>)
     terminating_pods_are_counted(ns).await?;
     a_stateful_set_spends_max_unavailable_and_hands_its_claims_over(ns).await?;
     a_budget_reads_a_custom_scale(ns).await?;
-    let spec = json!({"schedule": "@yearly", "jobTemplate": {"spec": job("", 1)["spec"]}});
-    ns.apply(&object("batch/v1", "CronJob", "yearly", spec)).await?;
+    ns.apply(&cron_job("yearly", "@yearly", &job("").completions(1, 2))).await?;
     let overdue = json!({"status": {"lastScheduleTime": "2020-01-01T00:00:00Z"}});
     ns.patch(Kind::CronJob, "yearly/status", overdue).await?;
     ns.kubectl("wait cronjob/yearly --for=jsonpath={.status.lastSuccessfulTime} --timeout=90s")
@@ -52,10 +51,7 @@ async fn terminating_pods_are_counted(ns: &Namespace<'_>) -> Result<()> {
 async fn a_stateful_set_spends_max_unavailable_and_hands_its_claims_over(
     ns: &Namespace<'_>,
 ) -> Result<()> {
-    let mut set = gated(replicated(Kind::StatefulSet, "db", 4));
-    set["spec"]["updateStrategy"] = json!({"rollingUpdate": {"maxUnavailable": 2}});
-    set["spec"]["podManagementPolicy"] = json!("Parallel");
-    ns.apply(&set).await?;
+    ns.apply(&gated(stateful_set("db").replicas(4).unavailable(2).parallel())).await?;
     complete(ns, Kind::StatefulSet, "db").await?;
     ns.kubectl("set image statefulset/db main=app:2").await?;
     let counts = async || {
@@ -65,12 +61,8 @@ async fn a_stateful_set_spends_max_unavailable_and_hands_its_claims_over(
     becomes("updated and ready pods", counts, [2, 2]).await?;
 
     // No volume is bound here, so these pods stay Pending.
-    let mut set = replicated(Kind::StatefulSet, "store", 2);
-    let claim =
-        json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
-    set["spec"]["volumeClaimTemplates"] = json!([{"metadata": {"name": "data"}, "spec": claim}]);
-    set["spec"]["podManagementPolicy"] = json!("Parallel");
-    ns.apply(&set).await?;
+    let set = stateful_set("store").replicas(2).parallel();
+    ns.apply(&set.spec(json!({"volumeClaimTemplates": [claim_template()]}))).await?;
     let owner = async || {
         let claim = ns.get(Kind::PersistentVolumeClaim, "data-store-0").await?;
         Ok(claim.text("/metadata/ownerReferences/0/name").to_owned())
@@ -85,41 +77,21 @@ async fn a_stateful_set_spends_max_unavailable_and_hands_its_claims_over(
 }
 
 async fn a_budget_reads_a_custom_scale(ns: &Namespace<'_>) -> Result<()> {
-    let schema = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
     let scale = json!({"specReplicasPath": ".spec.size", "statusReplicasPath": ".status.size"});
-    let version = json!({
-        "name": "v1", "served": true, "storage": true,
-        "schema": {"openAPIV3Schema": schema}, "subresources": {"scale": scale},
-    });
-    let names = json!({"kind": "Flock", "plural": "geese"});
-    let spec = json!({"group": "example.com", "scope": "Namespaced", "names": names, "versions": [version]});
-    ns.apply(&object(
-        "apiextensions.k8s.io/v1",
-        "CustomResourceDefinition",
-        "geese.example.com",
-        spec,
-    ))
-    .await?;
+    ns.apply(&definition("Flock", "geese", json!({"subresources": {"scale": scale}}))).await?;
     ns.kubectl("wait crd/geese.example.com --for=condition=Established --timeout=60s").await?;
     let path = format!("/apis/example.com/v1/namespaces/{}/geese", ns.name);
-    let flock =
-        ns.api.create(&path, &object("example.com/v1", "Flock", "a", json!({"size": 5}))).await?;
+    let flock = object("example.com/v1", "Flock", "a").spec(json!({"size": 5}));
+    let flock = ns.api.create(&path, &flock).await?;
 
-    let mut pod =
-        object("v1", "Pod", "goose", json!({"containers": [{"name": "main", "image": "app:1"}]}));
-    pod["metadata"]["labels"] = json!({"app": "goose"});
-    pod["metadata"]["ownerReferences"] = json!([{
+    let owners = json!([{
         "apiVersion": flock["apiVersion"], "kind": flock["kind"], "name": name(&flock),
         "uid": flock["metadata"]["uid"], "controller": true,
     }]);
-    ns.apply(&pod).await?;
+    ns.apply(&pod("goose", "goose").metadata(json!({"ownerReferences": owners}))).await?;
     ns.kubectl("create pdb geese --selector=app=goose --max-unavailable=1").await?;
     let expected = async || {
         Ok(ns.get(Kind::PodDisruptionBudget, "geese").await?.number("/status/expectedPods"))
     };
     becomes("the budget's expected pods", expected, 5).await
-}
-
-fn object(api_version: &str, kind: &str, name: &str, spec: Value) -> Value {
-    json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, "spec": spec})
 }

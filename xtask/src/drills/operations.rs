@@ -3,16 +3,17 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
+use rollcall_fixtures::workload;
 use serde_json::json;
 
-use super::copy::{self, Copy};
+use super::copy;
+use super::copy::Copy;
 use super::workloads::{Family, canary};
 use crate::api::{Fields, Kind};
 use crate::bench::usage::Usage;
 use crate::control_plane::{
     LONG_LEASE, OPT_IN_CONTROLLERS, User, WORKLOAD_CONTROLLERS, free_ports,
 };
-use crate::e2e::manifests::replicated;
 use crate::e2e::namespace::{Namespace, becomes, is};
 
 const LEASES: &str = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases";
@@ -98,10 +99,10 @@ pub(super) async fn two_billion_replicas_cost_nothing(ns: &Namespace<'_>) -> Res
 
     for (namespace, suffix, pods) in [(&limited, "limited", 10), (ns, "unlimited", 500)] {
         for kind in [Kind::Deployment, Kind::ReplicaSet, Kind::ReplicationController] {
-            let mut huge = replicated(kind, &format!("huge-{kind}").to_lowercase(), 2_000_000_000);
+            let huge =
+                workload(kind, &format!("huge-{kind}").to_lowercase()).replicas(2_000_000_000);
             // The scheduler and the kubelets are not under test.
-            huge["spec"]["template"]["spec"]["schedulerName"] = json!("none");
-            namespace.apply(&huge).await?;
+            namespace.apply(&huge.pod_spec(json!({"schedulerName": "none"}))).await?;
         }
         becomes("its pods", async || Ok(namespace.pod_names().await?.len() >= pods), true).await?;
         canary(&other, suffix).await?;

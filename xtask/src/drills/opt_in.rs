@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
+use rollcall_fixtures::{job, stateful_set};
 use serde_json::json;
 
 use super::copy::Copy;
 use super::workloads::{AWKWARD_TEXT, complete, gated};
 use crate::api::{Fields, Kind};
 use crate::control_plane::{LONG_LEASE, OPT_IN_CONTROLLERS, Process, User};
-use crate::e2e::manifests::{job, replicated};
 use crate::e2e::namespace::{Namespace, becomes, image, is, name};
 
 /// Stock starts the work, and then they take turns.
@@ -40,14 +40,11 @@ pub(super) async fn hand_over_there_and_back(ns: &Namespace<'_>) -> Result<()> {
 
 async fn create(ns: &Namespace<'_>) -> Result<()> {
     for name in ["resting", "rolling"] {
-        let mut set = gated(replicated(Kind::StatefulSet, name, 3));
-        set["spec"]["template"]["spec"]["containers"][0]["args"] = json!([AWKWARD_TEXT]);
-        ns.apply(&set).await?;
+        let set = gated(stateful_set(name).replicas(3));
+        ns.apply(&set.container(json!({"args": [AWKWARD_TEXT]}))).await?;
         complete(ns, Kind::StatefulSet, name).await?;
     }
-    let mut task = job("task", 4);
-    task["spec"]["template"]["metadata"]["annotations"] = json!({"rollcall/run-seconds": "9999"});
-    ns.apply(&task).await?;
+    ns.apply(&job("task").completions(4, 2).pod_annotation("rollcall/run-seconds", "9999")).await?;
     ns.kubectl("create pdb guard --selector=app=resting --max-unavailable=1").await?;
     // Its run of this year is overdue.
     ns.kubectl("create cronjob yearly --image=app:1 --schedule=@yearly").await?;

@@ -2,13 +2,13 @@
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
+use rollcall_fixtures::deployment;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use super::copy::Copy;
 use crate::api::{Fields, Kind};
 use crate::control_plane::User;
-use crate::e2e::manifests::deployment;
 use crate::e2e::namespace::{Namespace, becomes, is};
 
 /// More revisions than a server and the drill use up after the restore.
@@ -47,7 +47,11 @@ pub(super) async fn no_copy_acts_on_a_lost_timeline(ns: &Namespace<'_>) -> Resul
 
 /// Makes a Deployment of one pod, and gives its revision.
 async fn create(ns: &Namespace<'_>, name: &str) -> Result<u64> {
-    revision(&ns.api.create(&Kind::Deployment.collection(&ns.name), &deployment(name, 1)).await?)
+    revision(
+        &ns.api
+            .create(&Kind::Deployment.collection(&ns.name), &deployment(name).replicas(1))
+            .await?,
+    )
 }
 
 /// Pods need not run: stock's scheduler is left with the caches of the lost timeline.

@@ -5,13 +5,14 @@ use std::os::unix::process::CommandExt;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use rollcall_fixtures::{job, list};
 use serde_json::json;
 
-use super::copy::{self, Copy};
+use super::copy;
+use super::copy::Copy;
 use super::workloads::{Family, KINDS, canary, complete, is_observed};
 use crate::api::{Fields, Kind};
 use crate::control_plane::{LONG_LEASE, Process, User};
-use crate::e2e::manifests::job;
 use crate::e2e::namespace::{Namespace, becomes, is, name};
 use crate::wait::{PATIENCE, eventually};
 
@@ -72,7 +73,7 @@ pub(super) async fn stock_under_another_name_has_its_jobs_run_once(
     command.arg0("a-distribution");
     let _stock = Process::spawn("stock-workloads", command, plane.logs())?;
     let run = async |name: &str| {
-        ns.apply(&job(name, 1)).await?;
+        ns.apply(&job(name).completions(1, 2)).await?;
         ns.kubectl(&format!("wait job/{name} --for=condition=Complete --timeout=120s")).await
     };
     run("by-stock-alone").await?;
@@ -88,8 +89,8 @@ pub(super) async fn stock_under_another_name_has_its_jobs_run_once(
     })
     .await?;
     let before = ns.pod_names().await?;
-    let jobs: Vec<_> = (0..JOBS).map(|number| job(&format!("later-{number}"), 1)).collect();
-    ns.apply(&json!({"apiVersion": "v1", "kind": "List", "items": jobs})).await?;
+    let jobs = (0..JOBS).map(|number| job(&format!("later-{number}")).completions(1, 2));
+    ns.apply(&list(jobs)).await?;
     ns.kubectl("wait jobs --all --for=condition=Complete --timeout=120s").await?;
     let pods = ns.list(Kind::Pod).await?;
     let later = pods.iter().filter(|pod| !before.contains(name(pod)));

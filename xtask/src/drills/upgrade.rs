@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result, ensure};
 use futures_util::{Stream, TryStreamExt};
 use jiff::Timestamp;
+use rollcall_fixtures::{Manifest, claim_template, cron_job, job, workload};
 use serde_json::{Value, json};
 
-use super::copy::{self, Copy};
-use super::rival;
+use super::copy::Copy;
 use super::workloads::{AWKWARD_TEXT, Family, KINDS, canary, complete, gated, let_pods_be_ready};
+use super::{copy, rival};
 use crate::api::{Fields, Kind};
 use crate::control_plane::{LONG_LEASE, OPT_IN_CONTROLLERS, User, output_of};
-use crate::e2e::manifests::{job, replicated};
 use crate::e2e::namespace::{
     Namespace, REVISION, becomes, changes, image, is, is_terminating, name,
 };
@@ -117,33 +117,22 @@ async fn create_services<'a>(ns: &'a Namespace<'a>) -> Result<(Family<'a>, Famil
     Ok((resting, rolling))
 }
 
-fn stateful_set(name: &str) -> Value {
-    let mut set = gated(replicated(Kind::StatefulSet, name, 3));
-    let spec = &mut set["spec"];
-    spec["template"]["spec"]["containers"][0]["args"] = json!([AWKWARD_TEXT]);
+fn stateful_set(name: &str) -> Manifest {
+    let set = gated(workload(Kind::StatefulSet, name)).container(json!({"args": [AWKWARD_TEXT]}));
     // Nothing binds the claims, so the scheduler would not place these pods.
-    spec["template"]["spec"]["nodeName"] = json!("node-1");
-    spec["persistentVolumeClaimRetentionPolicy"] = json!({"whenDeleted": "Delete"});
-    spec["volumeClaimTemplates"] = json!([{
-        "metadata": {"name": "data"},
-        "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}},
-    }]);
-    set
+    set.replicas(3).pod_spec(json!({"nodeName": "node-1"})).spec(json!({
+        "persistentVolumeClaimRetentionPolicy": {"whenDeleted": "Delete"},
+        "volumeClaimTemplates": [claim_template()],
+    }))
 }
 
 /// Leaves a Job with 2 of its 6 pods done and 2 running, and two CronJobs that have made this
 /// year's run: one is over, and one is under way.
 async fn create_batch_work(ns: &Namespace<'_>) -> Result<()> {
-    let endless = |name, completions| {
-        let mut job = job(name, completions);
-        job["spec"]["template"]["metadata"]["annotations"] = json!({RUN_SECONDS: "9999"});
-        job
-    };
+    let endless = |name, count| job(name).completions(count, 2).pod_annotation(RUN_SECONDS, "9999");
     ns.apply(&endless("task", 6)).await?;
     for name in ["over", "under-way"] {
-        let spec =
-            json!({"schedule": "@yearly", "jobTemplate": {"spec": endless(name, 1)["spec"]}});
-        let cron_job = json!({"metadata": {"name": name}, "spec": spec});
+        let cron_job = cron_job(name, "@yearly", &endless(name, 1));
         ns.api.create(&Kind::CronJob.collection(&ns.name), &cron_job).await?;
         let overdue = json!({"status": {"lastScheduleTime": "2020-01-01T00:00:00Z"}});
         ns.patch(Kind::CronJob, &format!("{name}/status"), overdue).await?;

@@ -1,10 +1,10 @@
 //! One workload of each kind, whose pods are ready only when a drill lets them be.
 
 use anyhow::{Result, ensure};
+use rollcall_fixtures::{Manifest, deployment, list, workload};
 use serde_json::{Value, json};
 
 use crate::api::{Fields, Kind, is_not_found};
-use crate::e2e::manifests::{deployment, replicated, workload};
 use crate::e2e::namespace::{Namespace, name};
 use crate::wait::{PATIENCE, eventually};
 
@@ -25,16 +25,12 @@ impl<'a> Family<'a> {
     pub(super) async fn create(ns: &'a Namespace<'a>, prefix: &'static str) -> Result<Self> {
         let family = Self { ns, prefix };
         let manifests = KINDS.map(|kind| {
-            let mut manifest = gated(match kind {
-                Kind::DaemonSet => workload(kind, &family.name(kind)),
-                _ => replicated(kind, &family.name(kind), 3),
-            });
-            let template = &mut manifest["spec"]["template"];
-            template["metadata"]["annotations"]["note"] = json!(AWKWARD_TEXT);
-            template["spec"]["containers"][0]["args"] = json!([AWKWARD_TEXT]);
-            manifest
+            let manifest =
+                gated(workload(kind, &family.name(kind))).pod_annotation("note", AWKWARD_TEXT);
+            let manifest = manifest.container(json!({"args": [AWKWARD_TEXT]}));
+            if kind == Kind::DaemonSet { manifest } else { manifest.replicas(3) }
         });
-        ns.apply(&json!({"apiVersion": "v1", "kind": "List", "items": manifests})).await?;
+        ns.apply(&list(manifests)).await?;
         Ok(family)
     }
 
@@ -71,9 +67,8 @@ impl<'a> Family<'a> {
 }
 
 /// Makes a workload's pods wait for [`let_pods_be_ready`].
-pub(super) fn gated(mut manifest: Value) -> Value {
-    manifest["spec"]["template"]["metadata"]["annotations"] = json!({READY: "false"});
-    manifest
+pub(super) fn gated(workload: Manifest) -> Manifest {
+    workload.pod_annotation(READY, "false")
 }
 
 /// Lets the pods that a workload has now become ready.
@@ -119,6 +114,6 @@ pub(super) fn is_observed(workload: &Value) -> bool {
 /// Shows that a manager is at work, by a new Deployment that completes.
 pub(super) async fn canary(ns: &Namespace<'_>, suffix: &str) -> Result<()> {
     let name = format!("canary-{suffix}");
-    ns.api.create(&Kind::Deployment.collection(&ns.name), &deployment(&name, 2)).await?;
+    ns.api.create(&Kind::Deployment.collection(&ns.name), &deployment(&name).replicas(2)).await?;
     complete(ns, Kind::Deployment, &name).await
 }

@@ -2,15 +2,14 @@
 
 use anyhow::{Context, Result, ensure};
 use futures_util::TryStreamExt;
-use serde_json::Value;
+use rollcall_fixtures::{Manifest, deployment};
 
-use super::manifests::rolling;
 use super::namespace::{Namespace, image, is, is_serving};
 use crate::api::{Fields, Kind};
 
 /// The Deployment whose budgets are checked.
-pub(crate) fn web() -> Value {
-    rolling("web", 6, 2, 1)
+pub(crate) fn web() -> Manifest {
+    deployment("web").replicas(6).surge(2).unavailable(1)
 }
 
 /// Runs `rollout`, which must take [`web`] from `app:1` to `app:2`.

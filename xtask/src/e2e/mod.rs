@@ -1,7 +1,6 @@
 //! `cargo xtask e2e`: rollcall on a real control plane, driven by the real kubectl.
 
 pub(crate) mod budget;
-pub(crate) mod manifests;
 pub(crate) mod namespace;
 mod scenarios;
 

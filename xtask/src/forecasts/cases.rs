@@ -1,5 +1,6 @@
 //! The changes on which a forecast is held to what a real cluster then does.
 
+use rollcall_fixtures::{self as fixtures, Manifest, object, with};
 use serde_json::{Value, json};
 
 use crate::cluster::BROKEN_IMAGE;
@@ -18,8 +19,8 @@ pub(super) struct Case {
     /// Of each node.
     pub(super) cpu: &'static str,
     /// What else is there from the start.
-    pub(super) others: Vec<Value>,
-    pub(super) workload: Value,
+    pub(super) others: Vec<Manifest>,
+    pub(super) workload: Manifest,
     /// Merge patches of the workload: one that is left to stall first, if any, and the change.
     pub(super) prelude: Option<Value>,
     pub(super) change: Value,
@@ -32,28 +33,15 @@ pub(super) struct Case {
 }
 
 pub(super) fn all() -> Vec<Case> {
-    let apart = |key| {
-        pod(
-            json!({"affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [
-                {"topologyKey": key, "labelSelector": {"matchLabels": {"app": "app"}}},
-            ]}}}),
-        )
-    };
     let spread = pod(json!({"topologySpreadConstraints": [{
         "maxSkew": 1, "topologyKey": ZONE, "whenUnsatisfiable": "DoNotSchedule", "labelSelector": {"matchLabels": {"app": "app"}},
     }]}));
     let cpu = |amount: &str| json!({"resources": {"requests": {"cpu": amount}}});
     let port = || json!({"ports": [{"containerPort": 80, "hostPort": 8080}]});
-    let quota = |hard: Value| object("v1", "ResourceQuota", "team", json!({"hard": hard}));
-    let limits = |rule: Value| object("v1", "LimitRange", "limits", json!({"limits": [rule]}));
+    let quota = |hard: Value| fixtures::quota("team", hard);
+    let limits = |rule: Value| object("v1", "LimitRange", "limits").spec(json!({"limits": [rule]}));
     let recreate = || json!({"strategy": {"type": "Recreate"}});
-    let neighbour = {
-        let mut it = deployment("", 3).container(cpu("1")).workload;
-        it["metadata"]["name"] = json!("neighbour");
-        it["spec"]["selector"]["matchLabels"]["app"] = json!("neighbour");
-        it["spec"]["template"]["metadata"]["labels"]["app"] = json!("neighbour");
-        it
-    };
+    let neighbour = slow(fixtures::deployment("neighbour")).replicas(3).container(cpu("1"));
     vec![
         deployment("one_replica", 1),
         deployment("three_replicas", 3),
@@ -65,8 +53,8 @@ pub(super) fn all() -> Vec<Case> {
         deployment("scale_up", 2).only(json!({"replicas": 5})),
         deployment("scale_down", 5).only(json!({"replicas": 2})),
         deployment("nothing_changes", 3).only(json!({"revisionHistoryLimit": 5})),
-        deployment("anti_affinity_with_a_spare_node", 3).nodes(4).spec(apart(HOSTNAME)),
-        deployment("anti_affinity_with_a_budget", 3).spec(apart(HOSTNAME)).budget(0, 1),
+        deployment("anti_affinity_with_a_spare_node", 3).nodes(4).apart(HOSTNAME),
+        deployment("anti_affinity_with_a_budget", 3).apart(HOSTNAME).budget(0, 1),
         deployment("quota_with_room_for_the_surge", 3).beside(quota(json!({"pods": "5"}))),
         deployment("full_quota_with_a_budget", 2).budget(0, 1).beside(quota(json!({"pods": "2"}))),
         deployment("full_nodes_with_recreate", 3).cpu("1").container(cpu("700m")).spec(recreate()),
@@ -76,16 +64,16 @@ pub(super) fn all() -> Vec<Case> {
         daemon_set("daemons_two_at_a_time").nodes(4).budget(0, 2),
         daemon_set("daemons_with_surge").budget(1, 0),
         deployment("anti_affinity", 3)
-            .spec(apart(HOSTNAME))
+            .apart(HOSTNAME)
             .stalls("Unschedulable")
             .fixed_by(&[BUDGET, ONE_NODE]),
         deployment("anti_affinity_by_zone", 3)
             .nodes(6)
-            .spec(apart(ZONE))
+            .apart(ZONE)
             .stalls("Unschedulable")
             .fixed_by(&[BUDGET]),
         deployment("more_replicas_than_nodes", 3)
-            .spec(apart(HOSTNAME))
+            .apart(HOSTNAME)
             .only(json!({"replicas": 5}))
             .stalls("Unschedulable")
             .fixed_by(&["add 2 nodes"]),
@@ -167,26 +155,23 @@ pub(super) fn all() -> Vec<Case> {
     ]
 }
 
-fn object(api_version: &str, kind: &str, name: &str, spec: Value) -> Value {
-    json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, "spec": spec})
-}
-
 fn pod(spec: Value) -> Value {
     json!({"template": {"spec": spec}})
 }
 
+fn slow(workload: Manifest) -> Manifest {
+    workload
+        .pod_annotation("rollcall/start-seconds", "3")
+        .pod_annotation("rollcall/stop-seconds", "2")
+}
+
 fn daemon_set(name: &'static str) -> Case {
-    let template = json!({
-        "metadata": {"labels": {"app": "app"}, "annotations": {"rollcall/start-seconds": "3", "rollcall/stop-seconds": "2"}},
-        "spec": {"containers": [{"name": "main", "image": "app:1"}]},
-    });
-    let spec = json!({"selector": {"matchLabels": {"app": "app"}}, "template": template});
     Case {
         name,
         nodes: 3,
         cpu: "32",
         others: Vec::new(),
-        workload: object("apps/v1", "DaemonSet", "app", spec),
+        workload: slow(fixtures::daemon_set("app")),
         prelude: None,
         change: json!({"spec": {"template": {"metadata": {"annotations": {"release": "2"}}}}}),
         stalls: None,
@@ -196,9 +181,7 @@ fn daemon_set(name: &'static str) -> Case {
 }
 
 fn deployment(name: &'static str, replicas: u32) -> Case {
-    let mut case = daemon_set(name).spec(json!({"replicas": replicas}));
-    case.workload["kind"] = json!("Deployment");
-    case
+    Case { workload: slow(fixtures::deployment("app")).replicas(replicas), ..daemon_set(name) }
 }
 
 impl Case {
@@ -222,25 +205,25 @@ impl Case {
         Self { fixes, ..self }
     }
 
-    fn beside(mut self, other: Value) -> Self {
+    fn beside(mut self, other: Manifest) -> Self {
         self.others.push(other);
         self
     }
 
-    fn spec(mut self, patch: Value) -> Self {
-        json_patch::merge(&mut self.workload["spec"], &patch);
-        self
+    fn spec(self, patch: Value) -> Self {
+        Self { workload: self.workload.spec(patch), ..self }
     }
 
-    fn container(mut self, patch: Value) -> Self {
-        json_patch::merge(&mut self.workload["spec"]["template"]["spec"]["containers"][0], &patch);
-        self
+    fn container(self, patch: Value) -> Self {
+        Self { workload: self.workload.container(patch), ..self }
+    }
+
+    fn apart(self, topology_key: &str) -> Self {
+        Self { workload: self.workload.anti_affinity(topology_key, "app"), ..self }
     }
 
     fn budget(self, surge: impl Into<Value>, unavailable: u32) -> Self {
-        let field =
-            if self.workload["kind"] == "DaemonSet" { "updateStrategy" } else { "strategy" };
-        self.spec(json!({field: {"rollingUpdate": {"maxSurge": surge.into(), "maxUnavailable": unavailable}}}))
+        Self { workload: self.workload.surge(surge).unavailable(unavailable), ..self }
     }
 
     /// In place of a new template.
@@ -248,15 +231,13 @@ impl Case {
         Self { change: json!({"spec": spec}), ..self }
     }
 
-    fn changing(mut self, spec: Value) -> Self {
-        json_patch::merge(&mut self.change["spec"], &spec);
-        self
+    fn changing(self, spec: Value) -> Self {
+        Self { change: with(self.change, json!({"spec": spec})), ..self }
     }
 
     fn changing_container(self, patch: Value) -> Self {
-        let containers =
-            self.clone().container(patch).workload["spec"]["template"]["spec"]["containers"].take();
-        self.changing(pod(json!({"containers": containers})))
+        let changed = self.workload.clone().container(patch);
+        self.changing(pod(json!({"containers": changed["spec"]["template"]["spec"]["containers"]})))
     }
 
     fn after_a_broken_release(self) -> Self {

@@ -11,6 +11,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use futures_util::{StreamExt, stream};
 use rollcall_client::wall_clock;
+use rollcall_fixtures::with;
 use rollcall_support::simulated_node;
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
@@ -52,7 +53,7 @@ pub(crate) async fn run(options: Options) -> Result<ExitCode> {
 async fn play(cluster: &Cluster, case: Case) -> Result<()> {
     let ns = &Namespace::create(cluster, case.name).await?;
     let (workload, target) = set_up(ns, &case).await?;
-    let new = patched(&workload, &case.change);
+    let new = with(workload.clone(), case.change.clone());
     let mut file = NamedTempFile::new()?;
     write!(file, "{new}")?;
     let path = file.path().to_string_lossy();
@@ -104,18 +105,18 @@ async fn set_up(ns: &Namespace<'_>, case: &Case) -> Result<(Value, String)> {
     for other in &case.others {
         match other.text("/kind") {
             "Deployment" => {
-                ns.apply(&patched(other, &confine)).await?;
+                ns.apply(&with(other.json.clone(), confine.clone())).await?;
                 ns.rolled_out(&format!("deployment/{}", other.text("/metadata/name"))).await?;
             }
             _ => ns.apply(other).await?,
         }
     }
-    let workload = patched(&case.workload, &confine);
+    let workload = with(case.workload.json.clone(), confine.clone());
     let first = Witness::watch(ns, &workload, ns.apply(&workload)).await?;
     ensure!(first.completes, "it does not come up: {first:?}");
     let target = format!("{}/app", workload.text("/kind").to_lowercase());
     if let Some(prelude) = &case.prelude {
-        ns.apply(&patched(&workload, prelude)).await?;
+        ns.apply(&with(workload.clone(), prelude.clone())).await?;
         eventually("the first change to stall", PATIENCE, async || {
             ensure!(ask(ns, &["explain", &target]).await?.0 == 3, "it is not stuck");
             Ok(())
@@ -136,10 +137,4 @@ async fn ask(ns: &Namespace<'_>, arguments: &[&str]) -> Result<(i32, Value)> {
         output.status.code().unwrap_or(-1),
         printed.with_context(|| String::from_utf8_lossy(&output.stderr).into_owned())?,
     ))
-}
-
-fn patched(object: &Value, patch: &Value) -> Value {
-    let mut object = object.clone();
-    json_patch::merge(&mut object, patch);
-    object
 }

@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
+use rollcall_fixtures::{Manifest, daemon_set, deployment};
 use serde_json::{Value, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
@@ -12,7 +13,6 @@ use super::isolation::NODE_NAME;
 use super::runtime::Node;
 use crate::api::{Api, Fields, Kind};
 use crate::cluster::Cluster;
-use crate::e2e::manifests::{deployment, workload};
 use crate::e2e::namespace::{Namespace, becomes, condition, is, is_serving};
 use crate::e2e::{report, summary};
 use crate::wait::{PATIENCE, eventually};
@@ -26,7 +26,7 @@ pub(super) async fn run_all(cluster: &Cluster, node: &Node<'_>) -> Result<ExitCo
         Ok(condition(&node, "Ready").unwrap_or_default())
     };
     becomes("the node", is_ready, "True KubeletReady").await?;
-    let (replicas, daemons) = (deployment("web", 2), workload(Kind::DaemonSet, "web"));
+    let (replicas, daemons) = (deployment("web").replicas(2), daemon_set("web"));
     let results = [
         report("the_static_pod_leads", the_static_pod_leads(api, node)).await,
         report("a_deployment_serves_each_revision", serves(cluster, replicas, 2)).await,
@@ -63,20 +63,15 @@ async fn removing_it_releases_the_lease(api: &Api, node: &Node<'_>) -> Result<()
 }
 
 /// Takes a workload through an update and an undo, and asks each of its pods what it runs.
-async fn serves(cluster: &Cluster, mut workload: Value, pods: usize) -> Result<()> {
+async fn serves(cluster: &Cluster, workload: Manifest, pods: usize) -> Result<()> {
     let kind = workload.text("/kind").to_lowercase();
     let (ns, target) = (Namespace::create(cluster, &kind).await?, format!("{kind}/web"));
     let [first, second] = WEB;
-    workload["spec"]["template"]["spec"] = json!({
-        // The server ignores SIGTERM.
-        "terminationGracePeriodSeconds": 1,
-        "containers": [{
-            "name": "main",
-            "image": first,
-            "imagePullPolicy": "Never",
-            "readinessProbe": {"httpGet": {"port": WEB_PORT}, "periodSeconds": 1},
-        }],
-    });
+    let probe = json!({"httpGet": {"port": WEB_PORT}, "periodSeconds": 1});
+    let container = json!({"image": first, "imagePullPolicy": "Never", "readinessProbe": probe});
+    // The server ignores SIGTERM.
+    let workload =
+        workload.container(container).pod_spec(json!({"terminationGracePeriodSeconds": 1}));
     let answers = async || {
         ns.rolled_out(&target).await?;
         let mut answers = Vec::new();

@@ -4,6 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use http::Method;
+use rollcall_fixtures as fixtures;
 use serde_json::{Value, json};
 
 use crate::compare::merge;
@@ -75,16 +76,17 @@ pub(super) fn named(name: &str, object: Value) -> Value {
 
 /// A pod or a template, with this merged into its one container.
 pub(super) fn pod(container: Value) -> Value {
-    let container = with(json!({"name": "main", "image": "app:1"}), container);
-    json!({"metadata": {"labels": {"app": "web"}}, "spec": {"containers": [container]}})
+    let mut pod = fixtures::template(json!({"app": "web"}), "app:1");
+    merge(&mut pod["spec"]["containers"][0], &container);
+    pod
 }
 
 pub(super) fn workload(spec: Value) -> Value {
-    json!({"spec": with(json!({"selector": {"matchLabels": {"app": "web"}}, "template": pod(json!({}))}), spec)})
+    json!({"spec": with(fixtures::deployment("web").json["spec"].take(), spec)})
 }
 
 pub(super) fn job(spec: Value) -> Value {
-    json!({"spec": with(json!({"template": with(pod(json!({})), json!({"spec": {"restartPolicy": "Never"}}))}), spec)})
+    json!({"spec": with(fixtures::job("web").json["spec"].take(), spec)})
 }
 
 pub(super) fn service(spec: Value) -> Value {

@@ -3,7 +3,7 @@
 use rollcall_objects::Kind;
 use rollcall_objects::status::StatusError;
 
-use super::live::{Live, annotated};
+use super::live::Live;
 use super::*;
 use crate::{Explanation, State, explain};
 
@@ -12,7 +12,7 @@ fn explained(snapshot: &Snapshot) -> Explanation {
     explain(snapshot, &names, true, &Options::default()).unwrap().remove(0)
 }
 
-fn after(current: &[Value], new: Value, seconds: u32) -> Explanation {
+fn after(current: &[Manifest], new: Manifest, seconds: u32) -> Explanation {
     explained(&Live::with(current).apply(&[new], seconds).snapshot(|_, _| {}))
 }
 
@@ -29,8 +29,8 @@ fn failing_pods_are_told_apart_and_the_way_back_is_offered() {
     let web = deployment("web", 4);
     for (new, reason) in [
         (released(&web), "ImagePull"),
-        (annotated(web.clone(), "rollcall/crash", json!("true")), "CrashLoop"),
-        (annotated(web.clone(), "rollcall/ready", json!("false")), "NotReady"),
+        (web.clone().pod_annotation("rollcall/crash", "true"), "CrashLoop"),
+        (web.clone().pod_annotation("rollcall/ready", "false"), "NotReady"),
     ] {
         let it = after(&[web.clone()], new, 100);
         assert_eq!(gist(&it), (State::Stuck, reason));
@@ -45,22 +45,22 @@ fn failing_pods_are_told_apart_and_the_way_back_is_offered() {
 #[test]
 fn what_time_brings_is_not_stuck() {
     let web = deployment("web", 2);
-    let slow = annotated(web.clone(), "rollcall/start-seconds", json!("300"));
+    let slow = web.clone().pod_annotation("rollcall/start-seconds", "300");
     assert_eq!(gist(&after(&[web.clone()], slow, 200)), (State::Progressing, "Starting"));
-    let maturing =
-        annotated(spec(web.clone(), json!({"minReadySeconds": 90})), "release", json!("2"));
+    let maturing = web.clone().min_ready(90).pod_annotation("release", "2");
     assert_eq!(gist(&after(&[web.clone()], maturing, 10)), (State::Progressing, "MinReadySeconds"));
     assert_eq!(
-        gist(&after(&[web.clone()], spec(web, json!({"paused": true})), 10)),
+        gist(&after(&[web.clone()], web.spec(json!({"paused": true})), 10)),
         (State::Complete, "")
     );
 }
 
 #[test]
 fn a_pause_and_a_lack_of_room_come_with_the_command_that_ends_them() {
-    let (web, release) =
-        (apart(deployment("web", 3), "web"), |it| annotated(it, "release", json!("2")));
-    let it = after(&[web.clone()], release(spec(web.clone(), json!({"paused": true}))), 10);
+    let (web, release) = (deployment("web", 3).anti_affinity(HOSTNAME, "web"), |web: Manifest| {
+        web.pod_annotation("release", "2")
+    });
+    let it = after(&[web.clone()], release(web.clone().spec(json!({"paused": true}))), 10);
     assert_eq!(
         (gist(&it), command(&it)),
         ((State::Stuck, "Paused"), "kubectl -n default rollout resume deployment/web")
@@ -87,7 +87,7 @@ fn a_refusing_webhook_is_named_for_every_kind() {
             if kind == Kind::POD { Err(StatusError::new(400, "", message)) } else { Ok(()) }
         })));
         let it = explained(
-            &live.apply(&[annotated(workload, "release", json!("2"))], 20).snapshot(|_, _| {}),
+            &live.apply(&[workload.pod_annotation("release", "2")], 20).snapshot(|_, _| {}),
         );
         assert_eq!(
             it.cause.unwrap(),
@@ -131,7 +131,7 @@ fn a_rollout_that_its_manager_has_left_is_stuck() {
 #[test]
 fn a_release_that_once_served_is_not_blamed_and_a_fresh_lapse_is_given_time() {
     let web = deployment("web", 1);
-    let live = Live::with(&[web.clone()]).apply(&[annotated(web, "release", json!("2"))], 9000);
+    let live = Live::with(&[web.clone()]).apply(&[web.pod_annotation("release", "2")], 9000);
     let unready_for = |seconds: i64| {
         let since = Time::from_unix_ms(live.0.now().unix_ms() - 1000 * seconds);
         explained(&live.snapshot(|kind, it| {
@@ -148,7 +148,7 @@ fn a_release_that_once_served_is_not_blamed_and_a_fresh_lapse_is_given_time() {
 #[test]
 fn a_startup_probe_sets_how_long_a_start_may_take() {
     let probe = json!({"startupProbe": {"tcpSocket": {"port": 80}, "periodSeconds": 10, "failureThreshold": 30}});
-    let web = container(annotated(deployment("web", 1), "rollcall/ready", json!("false")), probe);
+    let web = deployment("web", 1).pod_annotation("rollcall/ready", "false").container(probe);
     assert_eq!(
         gist(&after(&[quota(json!({}))], web.clone(), 300)),
         (State::Progressing, "Starting")
@@ -158,7 +158,7 @@ fn a_startup_probe_sets_how_long_a_start_may_take() {
 
 #[test]
 fn a_pod_without_a_node_may_wait_for_an_autoscaler_or_for_its_volume() {
-    let live = Live::with(&[apart(deployment("web", 4), "web")]);
+    let live = Live::with(&[deployment("web", 4).anti_affinity(HOSTNAME, "web")]);
     let mut snapshot = live.snapshot(|_, _| {});
     let uid = &snapshot.pods.values().find(|it| !it.pod.is_bound).unwrap().pod.meta.uid;
     let event = json!({"metadata": {"name": "e"}, "involvedObject": {"uid": uid}, "reason": "TriggeredScaleUp", "lastTimestamp": live.0.now()});
@@ -177,12 +177,14 @@ fn a_pod_without_a_node_may_wait_for_an_autoscaler_or_for_its_volume() {
 #[test]
 fn what_the_real_scheduler_says_after_its_objections_is_no_part_of_them() {
     let said = "0/3 nodes are available: 3 node(s) didn't match pod anti-affinity rules.";
-    let it = explained(&Live::with(&[apart(deployment("web", 4), "web")]).snapshot(|kind, it| {
-        if kind == Kind::POD && it["spec"]["nodeName"].is_null() {
-            it["status"]["conditions"][0]["message"] =
-                format!("{said} no new claims to deallocate, preemption: 0/3").into();
-        }
-    }));
+    let it = explained(
+        &Live::with(&[deployment("web", 4).anti_affinity(HOSTNAME, "web")]).snapshot(|kind, it| {
+            if kind == Kind::POD && it["spec"]["nodeName"].is_null() {
+                it["status"]["conditions"][0]["message"] =
+                    format!("{said} no new claims to deallocate, preemption: 0/3").into();
+            }
+        }),
+    );
     assert_eq!((it.evidence.as_deref(), it.fixes[0].is_proved), (Some(said), true));
 }
 

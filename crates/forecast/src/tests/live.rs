@@ -11,7 +11,7 @@ pub(super) struct Live(pub(super) World);
 
 impl Live {
     /// With three nodes. The image `app:2` cannot be pulled there.
-    pub(super) fn with(objects: &[Value]) -> Self {
+    pub(super) fn with(objects: &[Manifest]) -> Self {
         let surroundings =
             Surroundings { broken_images: vec!["app:2".into()], ..Surroundings::default() };
         let mut world = World::new(Blueprint {
@@ -24,7 +24,7 @@ impl Live {
         Self(world).apply(objects, 100)
     }
 
-    pub(super) fn apply(mut self, objects: &[Value], seconds: u32) -> Self {
+    pub(super) fn apply(mut self, objects: &[Manifest], seconds: u32) -> Self {
         self.0.load(&file(objects)).unwrap();
         let end = self.0.now().plus_seconds(seconds);
         while self.0.step(end) {}
@@ -46,24 +46,16 @@ impl Live {
         snapshot
     }
 
-    fn plan(&self, new: Value) -> Outcome {
-        try_plan(self.snapshot(|_, _| {}), &[new], &Options::default()).unwrap().workloads.remove(0)
+    fn plan(&self, new: Manifest) -> Outcome {
+        outcome(self.snapshot(|_, _| {}), new)
     }
-}
-
-pub(super) fn annotated(workload: Value, name: &str, value: Value) -> Value {
-    spec(workload, json!({"template": {"metadata": {"annotations": {name: value}}}}))
-}
-
-fn mended(workload: Value) -> Value {
-    container(workload, json!({"image": "app:3"}))
 }
 
 #[test]
 fn start_times_come_from_the_live_pods() {
-    let mut new = annotated(deployment("web", 2), "rollcall/start-seconds", json!("40"));
+    let mut new = deployment("web", 2).pod_annotation("rollcall/start-seconds", "40");
     let live = Live::with(&[new.clone()]);
-    new["spec"]["template"]["metadata"]["annotations"] = Value::Null;
+    new.json["spec"]["template"]["metadata"]["annotations"] = Value::Null;
     let it = live.plan(new);
     assert_eq!((it.timing.startup_from, it.timing.startup_seconds), (Basis::LivePods, 40.0));
 }
@@ -71,25 +63,25 @@ fn start_times_come_from_the_live_pods() {
 #[test]
 fn a_failing_release_goes_on_failing_until_another_comes() {
     let web = deployment("web", 4);
-    for bad in [released(&web), annotated(web.clone(), "rollcall/crash", json!("true"))] {
+    for bad in [released(&web), web.clone().pod_annotation("rollcall/crash", "true")] {
         let live = Live::with(&[web.clone()]).apply(&[bad.clone()], 100);
-        let it = live.plan(spec(bad.clone(), json!({"replicas": 8})));
+        let it = live.plan(bad.clone().replicas(8));
         assert!(matches!(it.reason, Some("ImagePull" | "CrashLoop")), "{it:#?}");
         assert!(it.stock_faults[0].starts_with("scaling in mid-rollout"));
     }
-    let it = Live::with(&[web.clone()]).apply(&[released(&web)], 100).plan(mended(web));
+    let it = Live::with(&[web.clone()]).apply(&[released(&web)], 100).plan(web.image("app:3"));
     assert_eq!((it.verdict, it.min_available), (Verdict::Completes, 3));
 }
 
 #[test]
 fn recreate_waits_for_ever_for_a_pod_on_a_dead_node() {
-    let web = spec(deployment("web", 3), json!({"strategy": {"type": "Recreate"}}));
+    let web = deployment("web", 3).recreate();
     let snapshot = Live::with(&[web.clone()]).snapshot(|kind, it| {
         if kind == Kind::NODE && it["metadata"]["name"] == "node-2" {
             it["status"]["conditions"][0]["status"] = json!("Unknown");
         }
     });
-    let it = try_plan(snapshot, &[mended(web)], &Options::default()).unwrap().workloads.remove(0);
+    let it = outcome(snapshot, web.image("app:3"));
     assert!(it.cause.unwrap().starts_with("the node node-2 is not ready"));
 }
 
@@ -101,17 +93,14 @@ fn a_quota_is_known_to_be_full_though_no_pod_can_be_seen() {
             Live::with(&[quota(json!({"pods": limit})), deployment("other", 1), web.clone()]);
         let mut snapshot = live.snapshot(|kind, it| drop((kind == Kind::POD).then(|| it.take())));
         snapshot.miss(Kind::POD);
-        let it = try_plan(snapshot, &[mended(web.clone())], &Options::default())
-            .unwrap()
-            .workloads
-            .remove(0);
+        let it = outcome(snapshot, web.clone().image("app:3"));
         assert_eq!((it.verdict, it.min_available), (verdict, 2));
     }
 }
 
 #[test]
 fn a_dump_gives_the_same_forecast_in_each_form_and_with_parts_left_out() {
-    let web = apart(deployment("web", 3), "web");
+    let web = deployment("web", 3).anti_affinity(HOSTNAME, "web");
     let live = Live::with(&[web.clone()]);
     let all = [Kind::DEPLOYMENT, Kind::POD, Kind::REPLICA_SET, Kind::NODE];
     for kinds in (1..=all.len()).map(|count| &all[..count]) {
@@ -126,10 +115,7 @@ fn a_dump_gives_the_same_forecast_in_each_form_and_with_parts_left_out() {
             let snapshot =
                 Snapshot::from_files(dump, &"default".into(), &Options::default(), live.0.now())
                     .unwrap();
-            let it = try_plan(snapshot, &[mended(web.clone())], &Options::default())
-                .unwrap()
-                .workloads
-                .remove(0);
+            let it = outcome(snapshot, web.clone().image("app:3"));
             assert_eq!(
                 (it.verdict, it.min_available, it.peak_pods),
                 (Verdict::Stalls, 3, 4),
@@ -141,7 +127,7 @@ fn a_dump_gives_the_same_forecast_in_each_form_and_with_parts_left_out() {
 
 #[test]
 fn a_dump_is_judged_as_of_its_own_time() {
-    let slow = annotated(deployment("web", 1), "rollcall/start-seconds", json!("500"));
+    let slow = deployment("web", 1).pod_annotation("rollcall/start-seconds", "500");
     let live = Live::with(&[slow.clone()]);
     let kinds = [Kind::DEPLOYMENT, Kind::POD, Kind::REPLICA_SET, Kind::NODE];
     let items = kinds.iter().flat_map(|kind| live.0.api().all(*kind));
@@ -157,20 +143,19 @@ fn a_change_that_may_cure_a_failure_is_taken_to() {
     let web = released(&deployment("web", 1));
     let live = Live::with(&[web.clone()]);
     let credentials = json!({"imagePullSecrets": [{"name": "registry"}]});
-    assert_eq!(live.plan(pod_spec(web.clone(), credentials)).verdict, Verdict::Completes);
+    assert_eq!(live.plan(web.clone().pod_spec(credentials)).verdict, Verdict::Completes);
 
-    let web = annotated(deployment("web", 1), "rollcall/ready", json!("false"));
+    let web = deployment("web", 1).pod_annotation("rollcall/ready", "false");
     let snapshot = Live::with(&[web]).snapshot(|kind, it| {
         if kind == Kind::POD {
             let waiting = json!({"waiting": {"reason": "CreateContainerConfigError"}});
             it["status"]["containerStatuses"][0]["state"] = waiting;
         }
     });
-    let same = annotated(deployment("web", 1), "rollcall/ready", json!("false"));
-    let settings =
-        json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "settings"}});
+    let same = deployment("web", 1).pod_annotation("rollcall/ready", "false");
+    let settings = object("v1", "ConfigMap", "settings");
     let verdict =
-        |new: &[Value]| try_plan(snapshot.clone(), new, &Options::default()).unwrap().verdict;
+        |new: &[Manifest]| try_plan(snapshot.clone(), new, &Options::default()).unwrap().verdict;
     assert_eq!(
         [verdict(&[same.clone()]), verdict(&[same, settings])],
         [Verdict::Stalls, Verdict::Completes]
@@ -179,7 +164,7 @@ fn a_change_that_may_cure_a_failure_is_taken_to() {
 
 #[test]
 fn a_field_that_a_chart_drops_is_a_change() {
-    let live = Live::with(&[container(deployment("web", 2), json!({"env": [{"name": "OLD"}]}))]);
+    let live = Live::with(&[deployment("web", 2).container(json!({"env": [{"name": "OLD"}]}))]);
     let main =
         json!({r#"k:{"name":"main"}"#: {".": {}, "f:env": {r#"k:{"name":"OLD"}"#: {".": {}}}}});
     let fields =

@@ -7,92 +7,67 @@ mod live;
 mod other_kinds;
 mod planning;
 
+use std::fmt::Display;
+
+use rollcall_fixtures::{self as fixtures, Manifest, object};
 use rollcall_objects::Time;
-use rollcall_world::Manifest;
+use rollcall_world::Manifest as File;
 use serde_json::{Value, json};
 
 use crate::{Change, Error, Forecast, Options, Outcome, Snapshot};
 
+const HOSTNAME: &str = "kubernetes.io/hostname";
 const NOW: Time = Time::from_unix_ms(1_767_225_600_000);
 
-fn with(mut object: Value, patch: Value) -> Value {
-    json_patch::merge(&mut object, &patch);
-    object
+/// Each pod of the workload asks for a CPU and a GiB.
+fn sized(workload: Manifest) -> Manifest {
+    workload.container(json!({"resources": {"requests": {"cpu": "1", "memory": "1Gi"}}}))
 }
 
-fn object(kind: &str, name: &str, spec: Value) -> Value {
-    let group =
-        if matches!(kind, "Deployment" | "DaemonSet" | "ReplicaSet") { "apps/v1" } else { "v1" };
-    json!({"apiVersion": group, "kind": kind, "metadata": {"name": name}, "spec": spec})
+fn deployment(name: &str, replicas: u32) -> Manifest {
+    sized(fixtures::deployment(name)).replicas(replicas)
 }
 
-fn deployment(name: &str, replicas: u32) -> Value {
-    let container = json!({"name": "main", "image": "app:1", "resources": {"requests": {"cpu": "1", "memory": "1Gi"}}});
-    let template =
-        json!({"metadata": {"labels": {"app": name}}, "spec": {"containers": [container]}});
-    object(
-        "Deployment",
-        name,
-        json!({"replicas": replicas, "selector": {"matchLabels": {"app": name}}, "template": template}),
-    )
+fn daemon_set() -> Manifest {
+    sized(fixtures::daemon_set("web"))
 }
 
-fn daemon_set() -> Value {
-    with(deployment("web", 0), json!({"kind": "DaemonSet", "spec": {"replicas": null}}))
+fn released(workload: &Manifest) -> Manifest {
+    workload.clone().image("app:2")
 }
 
-fn spec(workload: Value, spec: Value) -> Value {
-    with(workload, json!({"spec": spec}))
+fn node(name: &str, cpu: &str) -> Manifest {
+    object("v1", "Node", name).with(json!({"spec": {}, "status": {"allocatable": {"cpu": cpu}}}))
 }
 
-fn pod_spec(workload: Value, pod: Value) -> Value {
-    spec(workload, json!({"template": {"spec": pod}}))
+fn quota(hard: Value) -> Manifest {
+    fixtures::quota("team", hard)
 }
 
-fn container(mut workload: Value, patch: Value) -> Value {
-    json_patch::merge(&mut workload["spec"]["template"]["spec"]["containers"][0], &patch);
-    workload
-}
-
-fn released(workload: &Value) -> Value {
-    container(workload.clone(), json!({"image": "app:2"}))
-}
-
-fn apart(workload: Value, from: &str) -> Value {
-    let term = json!({"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": from}}});
-    pod_spec(
-        workload,
-        json!({"affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}}),
-    )
-}
-
-fn node(name: &str, cpu: &str) -> Value {
-    with(object("Node", name, json!({})), json!({"status": {"allocatable": {"cpu": cpu}}}))
-}
-
-fn quota(hard: Value) -> Value {
-    object("ResourceQuota", "team", json!({"hard": hard}))
-}
-
-fn file(objects: &[Value]) -> Vec<Manifest> {
+fn file(objects: &[impl Display]) -> Vec<File> {
     let text: Vec<_> = objects.iter().map(|it| format!("{it:#}")).collect();
-    vec![Manifest { name: "app.yaml".to_owned(), bytes: text.join("\n---\n").into() }]
+    vec![File { name: "app.yaml".to_owned(), bytes: text.join("\n---\n").into() }]
 }
 
-fn brought_up(objects: &[Value]) -> Snapshot {
+fn brought_up(objects: &[Manifest]) -> Snapshot {
     Snapshot::from_files(file(objects), &"default".into(), &Options::default(), NOW).unwrap()
 }
 
-fn try_plan(snapshot: Snapshot, new: &[Value], options: &Options) -> Result<Forecast, Error> {
+fn try_plan(snapshot: Snapshot, new: &[Manifest], options: &Options) -> Result<Forecast, Error> {
     crate::plan(snapshot, &Change::read(&file(new), "default".into(), false)?, options)
 }
 
-fn forecast(current: &[Value], new: &[Value]) -> Forecast {
+/// What becomes of one workload, with the default options.
+fn outcome(snapshot: Snapshot, new: Manifest) -> Outcome {
+    try_plan(snapshot, &[new], &Options::default()).unwrap().workloads.remove(0)
+}
+
+fn forecast(current: &[Manifest], new: &[Manifest]) -> Forecast {
     try_plan(brought_up(current), new, &Options::default()).unwrap()
 }
 
 /// What a new image does to the last of these objects.
-fn release(current: &[Value], options: &Options) -> Outcome {
+fn release(current: &[Manifest], options: &Options) -> Outcome {
     let new = released(current.last().unwrap());
     try_plan(brought_up(current), &[new], options).unwrap().workloads.remove(0)
 }

@@ -1,24 +1,24 @@
 //! StatefulSets, Jobs, CronJobs and disruption budgets.
 
-use super::live::{Live, annotated};
+use super::live::Live;
 use super::*;
 use crate::{Explanation, State, Verdict, explain};
 
-fn stateful_set(replicas: u32) -> Value {
-    with(deployment("db", replicas), json!({"kind": "StatefulSet"}))
+fn stateful_set(replicas: u32) -> Manifest {
+    sized(fixtures::stateful_set("db")).replicas(replicas)
 }
 
-fn job(fields: Value) -> Value {
-    let template =
-        pod_spec(deployment("task", 1), json!({"restartPolicy": "Never"}))["spec"]["template"]
-            .take();
-    spec(
-        with(
-            object("Job", "task", json!({"template": template})),
-            json!({"apiVersion": "batch/v1"}),
-        ),
-        fields,
-    )
+fn job(fields: Value) -> Manifest {
+    sized(fixtures::job("task")).spec(fields)
+}
+
+fn cron(schedule: &str, job: Manifest) -> Manifest {
+    fixtures::cron_job("task", schedule, &job).spec(json!({"concurrencyPolicy": "Forbid"}))
+}
+
+fn budget(name: &str, limit: &str) -> Manifest {
+    let spec = json!({limit: 1, "selector": {"matchLabels": {"app": "db"}}});
+    object("policy/v1", "PodDisruptionBudget", name).spec(spec)
 }
 
 fn explained(live: &Live, kind: &str) -> Explanation {
@@ -31,10 +31,7 @@ fn explained(live: &Live, kind: &str) -> Explanation {
 #[test]
 fn a_stateful_set_rolls_one_pod_at_a_time_down_to_its_partition() {
     for (partition, restarts) in [(0, 3), (2, 1)] {
-        let set = spec(
-            stateful_set(3),
-            json!({"updateStrategy": {"rollingUpdate": {"partition": partition}}}),
-        );
+        let set = stateful_set(3).strategy(json!({"rollingUpdate": {"partition": partition}}));
         let it = release(&[set], &Options::default());
         assert_eq!(
             (it.verdict, it.restarts, it.min_available, it.peak_pods),
@@ -59,15 +56,15 @@ fn a_job_is_complete_running_or_in_need_of_help() {
     for (job, expected) in [
         (job(json!({"completions": 2})), (State::Complete, None, "2 of 2 pods succeeded")),
         (
-            annotated(job(json!({})), "rollcall/run-seconds", json!("900")),
+            job(json!({})).pod_annotation("rollcall/run-seconds", "900"),
             (State::Progressing, Some("Running"), "0 of 1 pods succeeded"),
         ),
         (
-            annotated(job(json!({})), "rollcall/exit-code", json!("1")),
+            job(json!({})).pod_annotation("rollcall/exit-code", "1"),
             (State::Progressing, Some("Running"), "0 of 1 pods succeeded"),
         ),
         (
-            annotated(job(json!({"backoffLimit": 0})), "rollcall/exit-code", json!("1")),
+            job(json!({"backoffLimit": 0})).pod_annotation("rollcall/exit-code", "1"),
             (State::Stuck, Some("Failed"), "0 of 1 pods succeeded"),
         ),
         (released(&job(json!({}))), (State::Stuck, Some("ImagePull"), "0 of 1 pods succeeded")),
@@ -80,28 +77,17 @@ fn a_job_is_complete_running_or_in_need_of_help() {
 
 #[test]
 fn a_run_that_must_wait_and_a_budget_that_can_never_give_are_explained() {
-    let slow = annotated(job(json!({})), "rollcall/run-seconds", json!("900"));
-    let fields = json!({"schedule": "* * * * *", "concurrencyPolicy": "Forbid", "jobTemplate": {"spec": slow["spec"]}});
-    let cron = with(object("CronJob", "task", fields), json!({"apiVersion": "batch/v1"}));
-    let fields = json!({"minAvailable": 1, "selector": {"matchLabels": {"app": "db"}}});
-    let budget =
-        with(object("PodDisruptionBudget", "db", fields), json!({"apiVersion": "policy/v1"}));
-    let live = Live::with(&[cron, budget]).apply(&[stateful_set(1)], 100);
+    let slow = job(json!({})).pod_annotation("rollcall/run-seconds", "900");
+    let objects = [cron("* * * * *", slow), budget("db", "minAvailable")];
+    let live = Live::with(&objects).apply(&[stateful_set(1)], 100);
     assert_eq!(explained(&live, "CronJob").reason, Some("EarlierRun"));
     assert_eq!(explained(&live, "PodDisruptionBudget").state, State::Stuck);
 }
 
 #[test]
 fn a_cron_job_is_stuck_if_its_latest_job_is_or_if_no_run_can_come() {
-    let cron = |schedule: &str, job: Value| {
-        let fields = json!({"schedule": schedule, "concurrencyPolicy": "Forbid", "jobTemplate": {"spec": job["spec"]}});
-        with(object("CronJob", "task", fields), json!({"apiVersion": "batch/v1"}))
-    };
-    let failing = annotated(job(json!({"backoffLimit": 0})), "rollcall/exit-code", json!("1"));
-    let no_jobs = with(
-        object("ResourceQuota", "none", json!({"hard": {"count/jobs.batch": "0"}})),
-        json!({"apiVersion": "v1"}),
-    );
+    let failing = job(json!({"backoffLimit": 0})).pod_annotation("rollcall/exit-code", "1");
+    let no_jobs = fixtures::quota("none", json!({"count/jobs.batch": "0"}));
     for (objects, reason) in [
         (vec![cron("* * * * *", job(json!({})))], None),
         (vec![cron("* * * * *", failing)], Some("Failed")),
@@ -116,13 +102,7 @@ fn a_cron_job_is_stuck_if_its_latest_job_is_or_if_no_run_can_come() {
 
 #[test]
 fn a_pod_under_two_budgets_can_never_be_evicted() {
-    let fields = json!({"maxUnavailable": 1, "selector": {"matchLabels": {"app": "db"}}});
-    let budget = |name| {
-        with(
-            object("PodDisruptionBudget", name, fields.clone()),
-            json!({"apiVersion": "policy/v1"}),
-        )
-    };
+    let budget = |name| budget(name, "maxUnavailable");
     let live = Live::with(&[stateful_set(2), budget("one")]);
     assert_eq!(explained(&live, "PodDisruptionBudget").state, State::Complete);
     assert_eq!(

@@ -29,9 +29,9 @@ fn a_rolling_update_spends_its_budgets_and_takes_a_start_for_each_wave() {
 
 #[test]
 fn recreate_is_down_while_pods_end_and_start() {
-    let workload = spec(deployment("web", 3), json!({"strategy": {"type": "Recreate"}}));
+    let workload = deployment("web", 3).recreate();
     let probed = json!({"readinessProbe": {"tcpSocket": {"port": 80}, "initialDelaySeconds": 20}, "lifecycle": {"preStop": {"exec": {"command": ["sh", "-c", "sleep 15"]}}}});
-    let it = release(&[container(workload, probed)], &Options::default());
+    let it = release(&[workload.container(probed)], &Options::default());
     assert_eq!(figures(&it), (Verdict::Completes, 0, 3));
     assert_eq!(
         (it.downtime_seconds.round(), it.timing.startup_from, it.timing.shutdown_from),
@@ -41,20 +41,20 @@ fn recreate_is_down_while_pods_end_and_start() {
 
 #[test]
 fn a_change_outside_the_template_restarts_nothing() {
-    let new = spec(deployment("web", 3), json!({"revisionHistoryLimit": 2}));
+    let new = deployment("web", 3).spec(json!({"revisionHistoryLimit": 2}));
     let it = &forecast(&[deployment("web", 3)], &[new]).workloads[0];
     assert_eq!((figures(it), it.restarts, it.timeline.len()), ((Verdict::Completes, 3, 3), 0, 1));
 }
 
 #[test]
 fn a_field_that_the_manifest_drops_is_a_change() {
-    let current = container(deployment("web", 3), json!({"env": [{"name": "OLD"}]}));
+    let current = deployment("web", 3).container(json!({"env": [{"name": "OLD"}]}));
     assert_eq!(forecast(&[current], &[deployment("web", 3)]).workloads[0].restarts, 3);
 }
 
 #[test]
 fn anti_affinity_stalls_until_the_budget_or_a_node_makes_room() {
-    let it = release(&[apart(deployment("web", 3), "web")], &Options::default());
+    let it = release(&[deployment("web", 3).anti_affinity(HOSTNAME, "web")], &Options::default());
     assert_eq!(figures(&it), (Verdict::Stalls, 3, 4));
     let cause = "the new pod must not share a node with the 3 old ones, and maxUnavailable 25% of 3 rounds to 0";
     assert_eq!(it.cause.as_deref(), Some(cause));
@@ -85,12 +85,9 @@ fn a_quota_is_raised_by_no_more_than_is_needed_and_others_pods_count_in_it() {
 
 #[test]
 fn a_limit_range_gives_the_requests_that_a_quota_charges() {
-    let limits = object(
-        "LimitRange",
-        "limits",
-        json!({"limits": [{"type": "Container", "default": {"cpu": "2"}}]}),
-    );
-    let bare = container(deployment("web", 2), json!({"resources": null}));
+    let limits = object("v1", "LimitRange", "limits")
+        .spec(json!({"limits": [{"type": "Container", "default": {"cpu": "2"}}]}));
+    let bare = deployment("web", 2).container(json!({"resources": null}));
     let it = release(&[limits, quota(json!({"cpu": "5"})), bare], &Options::default());
     assert_eq!(
         it.cause.unwrap(),
@@ -107,7 +104,7 @@ fn other_workloads_take_room_and_keep_their_distance() {
     assert_eq!(cause(deployment("other", 2)), None);
     assert!(cause(deployment("other", 3)).unwrap().starts_with("no node has room for the 1 cpu"));
 
-    let shunning = [node("a", "9"), apart(deployment("other", 1), "web")];
+    let shunning = [node("a", "9"), deployment("other", 1).anti_affinity(HOSTNAME, "web")];
     let it = &forecast(&shunning, &[deployment("web", 1)]).workloads[0];
     assert!(it.cause.as_ref().unwrap().starts_with("anti-affinity with other workloads' pods"));
 }
@@ -115,7 +112,7 @@ fn other_workloads_take_room_and_keep_their_distance() {
 #[test]
 fn a_stall_that_depends_on_tie_breaks_says_in_how_many_runs() {
     // The small pod spoils the only node that the large one fits on, if it goes there.
-    let large = container(deployment("large", 1), json!({"resources": {"requests": {"cpu": "2"}}}));
+    let large = deployment("large", 1).container(json!({"resources": {"requests": {"cpu": "2"}}}));
     let forecast = forecast(&[node("a", "2"), node("b", "1")], &[deployment("a-small", 1), large]);
     assert_eq!(forecast.verdict, Verdict::Stalls);
     assert!((1..forecast.runs).contains(&forecast.workloads[1].stalled_runs), "{forecast:#?}");
@@ -136,12 +133,9 @@ fn a_broken_image_shows_what_a_bad_release_takes_down() {
 
 #[test]
 fn a_daemon_cannot_surge_onto_its_own_port() {
-    let set = spec(
-        daemon_set(),
-        json!({"updateStrategy": {"rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}}}),
-    );
+    let set = daemon_set().surge(1).unavailable(0);
     let it = release(
-        &[container(set, json!({"ports": [{"containerPort": 80, "hostPort": 80}]}))],
+        &[set.container(json!({"ports": [{"containerPort": 80, "hostPort": 80}]}))],
         &Options::default(),
     );
     assert!(it.cause.unwrap().starts_with("the node node-1 has no free host port 80"));
@@ -150,22 +144,15 @@ fn a_daemon_cannot_surge_onto_its_own_port() {
 
 #[test]
 fn it_says_where_stock_would_differ() {
-    let budget = json!({"strategy": {"rollingUpdate": {"maxSurge": 1, "maxUnavailable": 1}}});
-    let it = release(
-        &[quota(json!({"pods": "3"})), spec(deployment("web", 3), budget)],
-        &Options::default(),
-    );
+    let web = deployment("web", 3).surge(1).unavailable(1);
+    let it = release(&[quota(json!({"pods": "3"})), web], &Options::default());
     assert_eq!((it.verdict, it.stock_faults.len()), (Verdict::Completes, 1));
     assert!(release(&[deployment("web", 3)], &Options::default()).stock_faults.is_empty());
 }
 
 #[test]
 fn selectors_that_overlap_are_warned_of_whichever_selects_the_other() {
-    let narrow = json!({"app": "web", "track": "canary"});
-    let canary = spec(
-        deployment("canary", 1),
-        json!({"selector": {"matchLabels": narrow}, "template": {"metadata": {"labels": narrow}}}),
-    );
+    let canary = deployment("canary", 1).selector(json!({"app": "web", "track": "canary"}));
     for (current, new) in [(deployment("web", 1), canary.clone()), (canary, deployment("web", 1))] {
         let warnings = forecast(&[current], &[new]).warnings;
         assert!(
@@ -179,36 +166,34 @@ fn selectors_that_overlap_are_warned_of_whichever_selects_the_other() {
 
 #[test]
 fn bad_manifests_are_refused_with_their_cause_and_custom_resources_pass() {
-    let error = |new: Value| {
+    let error = |new: Manifest| {
         try_plan(brought_up(&[deployment("web", 1)]), &[new], &Options::default())
             .unwrap_err()
             .to_string()
     };
     let web = || deployment("web", 1);
     assert!(
-        error(with(web(), json!({"apiVersion": "extensions/v1beta1"})))
+        error(web().with(json!({"apiVersion": "extensions/v1beta1"})))
             .ends_with("did you mean Deployment in apps/v1?")
     );
-    assert!(error(spec(web(), json!({"replica": 2}))).contains("unknown field"));
+    assert!(error(web().spec(json!({"replica": 2}))).contains("unknown field"));
     assert!(
-        error(spec(web(), json!({"selector": {"matchLabels": {"more": "x"}}})))
+        error(web().spec(json!({"selector": {"matchLabels": {"more": "x"}}})))
             .contains("immutable")
     );
     assert!(error(deployment("web", 2_000_000_000)).contains("at most 50000"));
-    let custom =
-        json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": "w"}});
+    let custom = object("example.com/v1", "Widget", "w");
     assert!(forecast(&[web()], &[custom]).workloads.is_empty());
 }
 
 #[test]
 fn what_is_not_played_is_never_said_to_restart_nothing() {
-    let rollout = with(
-        deployment("canary", 1),
-        json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "Rollout"}),
-    );
+    let rollout = deployment("canary", 1)
+        .with(json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "Rollout"}));
     let hook = json!({"metadata": {"annotations": {"helm.sh/hook": "test"}}});
-    let test =
-        with(object("Pod", "test", json!({"containers": [{"name": "a", "image": "a"}]})), hook);
+    let test = object("v1", "Pod", "test")
+        .spec(json!({"containers": [{"name": "a", "image": "a"}]}))
+        .with(hook);
     let it = forecast(&[quota(json!({"cpu": "9"}))], &[rollout, test, deployment("web", 1)]);
     assert_eq!(
         (it.verdict, it.not_forecast),
@@ -219,7 +204,9 @@ fn what_is_not_played_is_never_said_to_restart_nothing() {
 #[test]
 fn each_node_pool_that_is_selected_has_its_own_roomy_nodes() {
     let on = |pool: &str, replicas| {
-        pod_spec(apart(deployment(pool, replicas), pool), json!({"nodeSelector": {"pool": pool}}))
+        deployment(pool, replicas)
+            .anti_affinity(HOSTNAME, pool)
+            .pod_spec(json!({"nodeSelector": {"pool": pool}}))
     };
     for (replicas, verdict) in [(2, Verdict::Completes), (3, Verdict::Stalls)] {
         let it = release(&[on("batch", 1), on("web", replicas)], &Options::default());
@@ -229,10 +216,9 @@ fn each_node_pool_that_is_selected_has_its_own_roomy_nodes() {
 
 #[test]
 fn a_node_is_offered_only_if_the_pod_fits_beside_its_daemons() {
-    let agent =
-        with(deployment("agent", 0), json!({"kind": "DaemonSet", "spec": {"replicas": null}}));
+    let agent = sized(fixtures::daemon_set("agent"));
     let large =
-        container(deployment("web", 1), json!({"resources": {"requests": {"cpu": "1500m"}}}));
+        deployment("web", 1).container(json!({"resources": {"requests": {"cpu": "1500m"}}}));
     let it = &forecast(&[node("a", "2"), agent], &[large]).workloads[0];
     assert_eq!((it.verdict, changes(&it.fixes)), (Verdict::Stalls, vec![]));
 }
@@ -241,7 +227,7 @@ fn a_node_is_offered_only_if_the_pod_fits_beside_its_daemons() {
 fn a_daemon_set_that_loses_every_node_breaks_the_minimum() {
     let options =
         Options { min_available: Some(IntOrPercent::Percent("50%".into())), ..Options::default() };
-    let typo = pod_spec(daemon_set(), json!({"nodeSelector": {"disk": "sdd"}}));
+    let typo = daemon_set().pod_spec(json!({"nodeSelector": {"disk": "sdd"}}));
     let it = try_plan(brought_up(&[daemon_set()]), &[typo], &options).unwrap();
     assert!(!it.is_acceptable && it.warnings[0].contains("no node suits"), "{it:#?}");
 }
@@ -250,8 +236,12 @@ fn a_daemon_set_that_loses_every_node_breaks_the_minimum() {
 fn a_question_that_was_hardly_meant_is_warned_of() {
     let options =
         Options { broken_images: vec!["app".into()], nodes: Some(9), ..Options::default() };
-    let current = [object("Namespace", "default", json!({})), node("a", "9"), deployment("web", 1)];
-    let elsewhere = with(deployment("web", 1), json!({"metadata": {"namespace": "typo"}}));
+    let current = [
+        object("v1", "Namespace", "default").spec(json!({})),
+        node("a", "9"),
+        deployment("web", 1),
+    ];
+    let elsewhere = deployment("web", 1).namespace("typo");
     let warnings = try_plan(brought_up(&current), &[elsewhere], &options).unwrap().warnings;
     let expected =
         ["no namespace typo", "default/web exists", "matches no image", "--nodes is ignored"];

@@ -12,26 +12,15 @@ pub(super) fn workload(kind: Kind, app: &str, rng: &mut Rng) -> Value {
     if let Some(spec) = opt_in::spec(kind, app, rng) {
         return json!({"metadata": {}, "spec": spec});
     }
-    let labels = json!({"app": app});
-    let mut spec = strategy(kind, rng);
-    spec["selector"] = match kind {
-        Kind::REPLICATION_CONTROLLER => labels.clone(),
-        _ => json!({"matchLabels": labels}),
-    };
-    spec["template"] = pod(labels.clone(), if rng.u8(..4) == 0 { image(rng) } else { "app:1" });
-    spec["minReadySeconds"] = min_ready_seconds(rng).into();
-    if kind != Kind::DAEMON_SET {
-        spec["replicas"] = rng.u32(1..=MOST_REPLICAS).into();
+    let workload =
+        rollcall_fixtures::workload(kind.name(), app).selecting(app).spec(strategy(kind, rng));
+    let image = if rng.u8(..4) == 0 { image(rng) } else { "app:1" };
+    let workload = workload.image(image).min_ready(min_ready_seconds(rng));
+    if kind == Kind::DAEMON_SET {
+        workload.json
+    } else {
+        workload.replicas(rng.u32(1..=MOST_REPLICAS)).json
     }
-    json!({"metadata": {"labels": labels}, "spec": spec})
-}
-
-pub(super) fn pod(labels: Value, image: &str) -> Value {
-    json!({"metadata": {"labels": labels}, "spec": containers(image)})
-}
-
-pub(super) fn containers(image: &str) -> Value {
-    json!({"containers": [{"name": "main", "image": image}]})
 }
 
 pub(super) fn image(rng: &mut Rng) -> &'static str {

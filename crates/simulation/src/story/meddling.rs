@@ -1,10 +1,11 @@
 //! Users who meddle with what the controllers own.
 
 use fastrand::Rng;
+use rollcall_fixtures::template;
 use rollcall_objects::{Kind, Request};
 use serde_json::{Value, json};
 
-use super::manifests::{self, MOST_REPLICAS};
+use super::manifests::MOST_REPLICAS;
 use super::{any, create, delete_somehow, one_of, orphan, patch, patch_status};
 use crate::check::{Object, Picture};
 
@@ -47,7 +48,7 @@ pub(super) fn next_move(truth: &Picture, workload: &Object, rng: &mut Rng) -> Op
 
 fn copy_pod(truth: &Picture, workload: &Object, rng: &mut Rng) -> Option<Request> {
     let original = any(truth, rng, |it| it.kind == Kind::POD)?;
-    let mut copy = manifests::pod(json!(original.metadata.labels), original.image());
+    let mut copy = template(json!(original.metadata.labels), original.image());
     copy["metadata"]["annotations"] = json!(original.metadata.annotations);
     copy["spec"]["nodeName"] = any(truth, rng, |it| it.kind == Kind::NODE)?.name().into();
     let name = match workload.kind {

@@ -45,21 +45,16 @@ fn delete(object: &Object, how: DeleteOptions) -> Request {
 }
 
 fn orphan(owner: &Object) -> Request {
-    delete(
-        owner,
-        DeleteOptions {
-            propagation_policy: Some(PropagationPolicy::Orphan),
-            ..DeleteOptions::default()
-        },
-    )
+    delete_with(owner, PropagationPolicy::Orphan)
 }
 
 /// Deletes it in any of the three ways.
 fn delete_somehow(object: &Object, rng: &mut Rng) -> Request {
-    let policy = one_of(
-        rng,
-        [PropagationPolicy::Background, PropagationPolicy::Foreground, PropagationPolicy::Orphan],
-    );
+    use PropagationPolicy::{Background, Foreground, Orphan};
+    delete_with(object, one_of(rng, [Background, Foreground, Orphan]))
+}
+
+fn delete_with(object: &Object, policy: PropagationPolicy) -> Request {
     delete(object, DeleteOptions { propagation_policy: Some(policy), ..DeleteOptions::default() })
 }
 

@@ -1,11 +1,12 @@
 //! Random StatefulSets, Jobs, CronJobs and disruption budgets, and random edits of them.
 
 use fastrand::Rng;
+use rollcall_fixtures::{containers, template};
 use rollcall_objects::{Kind, Request};
 use serde_json::{Value, json};
 
-use super::manifests::{self, MOST_REPLICAS, containers};
-use super::{FAILING_IMAGE, TASK_LABEL, create, one_of};
+use super::manifests::MOST_REPLICAS;
+use super::{FAILING_IMAGE, TASK_LABEL, create, manifests, one_of};
 use crate::check::Object;
 
 pub(super) fn cast(rng: &mut Rng) -> Vec<(Kind, &'static str, &'static str)> {
@@ -60,7 +61,7 @@ pub(super) fn spec(kind: Kind, app: &str, rng: &mut Rng) -> Option<Value> {
             let claim = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1"}}});
             json!({
                 "selector": selector,
-                "template": manifests::pod(json!({"app": app}), "app:1"),
+                "template": template(json!({"app": app}), "app:1"),
                 "replicas": rng.u32(1..=4),
                 "minReadySeconds": manifests::min_ready_seconds(rng),
                 "podManagementPolicy": one_of(rng, ["OrderedReady", "Parallel"]),
@@ -93,7 +94,7 @@ pub(super) fn spec(kind: Kind, app: &str, rng: &mut Rng) -> Option<Value> {
 }
 
 fn job(app: &str, rng: &mut Rng) -> Value {
-    let mut template = manifests::pod(
+    let mut template = template(
         json!({"app": app, TASK_LABEL: "yes"}),
         one_of(rng, ["app:1", "app:1", "app:1", FAILING_IMAGE]),
     );

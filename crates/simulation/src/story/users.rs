@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use rollcall_api::Api;
+use rollcall_fixtures::containers;
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Action, DeleteOptions, Kind, Request};
 use serde_json::json;
 
-use super::manifests::{MOST_REPLICAS, containers};
+use super::manifests::MOST_REPLICAS;
 use super::{
     BROKEN_IMAGE, any, create, delete, delete_somehow, manifests, meddling, one_of, opt_in, orphan,
     patch,

@@ -57,7 +57,7 @@ fn a_revision_that_is_relabelled_restarts_no_pod() {
 fn a_revision_that_was_kept_for_a_stranger_goes_after_it() {
     let mut cluster = Cluster::running(stateful_set("db").spec(json!({"revisionHistoryLimit": 0})));
     let labels = json!({"controller-revision-hash": cluster.names(REVISION)[0]});
-    cluster.create(pod("stranger", "db").with(json!({"metadata": {"labels": labels}})));
+    cluster.create(pod("stranger", "db").metadata(json!({"labels": labels})));
     cluster.set_image("db", "app:2");
     assert_eq!(cluster.list(REVISION).len(), 2);
     cluster.patch(Kind::POD, "stranger", json!({"metadata": {"ownerReferences": [

@@ -10,12 +10,8 @@ use serde_json::{Value, json};
 use crate::harness::*;
 
 fn every_minute(run_seconds: u32, spec: Value) -> Manifest {
-    let template =
-        job("").pod_annotation("rollcall/run-seconds", &run_seconds.to_string()).json["spec"]
-            .take();
-    object(Kind::CRON_JOB, "tick")
-        .spec(json!({"schedule": "* * * * *", "jobTemplate": {"spec": template}}))
-        .spec(spec)
+    let job = job("").pod_annotation("rollcall/run-seconds", &run_seconds.to_string());
+    rollcall_fixtures::cron_job("tick", "* * * * *", &job).namespace("default").spec(spec)
 }
 
 /// The minutes after midnight of the Jobs that there are.

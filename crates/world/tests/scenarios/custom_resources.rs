@@ -9,11 +9,7 @@ use crate::harness::*;
 const DEFINITION: &str = "widgets.example.com";
 
 fn with_widgets() -> (Cluster, Kind) {
-    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
-    let definition = object(Kind::CUSTOM_RESOURCE_DEFINITION, DEFINITION).spec(json!({
-        "group": "example.com", "scope": "Namespaced", "names": {"plural": "widgets", "kind": "Widget"},
-        "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
-    }));
+    let definition = definition("Widget", "widgets", json!({}));
     (Cluster::running(definition), Kind::new("example.com/v1", "Widget", "widgets", true))
 }
 
@@ -24,7 +20,7 @@ fn with_a_dependent() -> (Cluster, Kind) {
     let uid = cluster.get(kind, "one")["metadata"]["uid"].take();
     let owner =
         json!({"apiVersion": "example.com/v1", "kind": "Widget", "name": "one", "uid": uid});
-    cluster.create(deployment("web").with(json!({"metadata": {"ownerReferences": [owner]}})));
+    cluster.create(deployment("web").metadata(json!({"ownerReferences": [owner]})));
     (cluster, kind)
 }
 
@@ -40,9 +36,7 @@ fn a_custom_owner_takes_its_dependents_with_it() {
 fn a_definition_takes_its_objects_with_it_and_waits_for_their_finalizers() {
     let (mut cluster, kind) = with_widgets();
     cluster.create(object(kind, "free"));
-    cluster.create(
-        object(kind, "held").with(json!({"metadata": {"finalizers": ["example.com/hold"]}})),
-    );
+    cluster.create(object(kind, "held").metadata(json!({"finalizers": ["example.com/hold"]})));
     cluster.delete(Kind::CUSTOM_RESOURCE_DEFINITION, DEFINITION, PropagationPolicy::Background);
     assert_eq!(
         (cluster.names(kind), cluster.names(Kind::CUSTOM_RESOURCE_DEFINITION).len()),

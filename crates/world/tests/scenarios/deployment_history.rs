@@ -140,7 +140,7 @@ fn a_copy_of_the_current_set_is_emptied_and_then_removed() {
 
 #[test]
 fn a_set_that_is_edited_by_hand_gives_way_to_the_deployments_template() {
-    let other_image = json!({"containers": [{"name": "main", "image": "app:hacked"}]});
+    let other_image = containers("app:hacked");
     // `managedFields` show an edit to a later process too, but not one that only removes a field.
     for (spec, restarts) in [(other_image, true), (json!({"hostname": null}), false)] {
         let mut cluster = Cluster::with_nodes(1);

@@ -78,7 +78,7 @@ fn an_eviction_that_never_came_about_is_given_back_after_two_minutes() {
 fn nothing_is_allowed_while_an_owners_size_is_unknown() {
     let owner = json!({"apiVersion": "example.com/v1", "kind": "Herd", "name": "a", "uid": "a", "controller": true});
     let mut cluster =
-        Cluster::running(pod("one", "web").with(json!({"metadata": {"ownerReferences": [owner]}})));
+        Cluster::running(pod("one", "web").metadata(json!({"ownerReferences": [owner]})));
     cluster.create(budget(json!({"maxUnavailable": 1})));
     assert_eq!(
         (cluster.workload("budget").condition("DisruptionAllowed"), evict(&mut cluster, "one")),
@@ -98,19 +98,15 @@ fn a_finished_pod_blocks_nothing() {
 
 #[test]
 fn a_custom_owner_is_sized_by_its_scale() {
-    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
     let scale = json!({"specReplicasPath": ".spec.size", "statusReplicasPath": ".status.size"});
-    let version = json!({"name": "v1", "served": true, "storage": true, "schema": schema, "subresources": {"scale": scale}});
-    let names = json!({"kind": "Herd", "plural": "herds"});
-    let spec = json!({"group": "example.com", "scope": "Namespaced", "names": names, "versions": [version]});
     let mut cluster =
-        Cluster::running(object(Kind::CUSTOM_RESOURCE_DEFINITION, "herds.example.com").spec(spec));
+        Cluster::running(definition("Herd", "herds", json!({"subresources": {"scale": scale}})));
     let herd = Kind::new("example.com/v1", "Herd", "herds", true);
     cluster.create(object(herd, "a").spec(json!({"size": 2})));
     let uid = cluster.get(herd, "a")["metadata"]["uid"].take();
     let owner = json!({"apiVersion": "example.com/v1", "kind": "Herd", "name": "a", "uid": uid, "controller": true});
     for name in ["one", "two"] {
-        cluster.create(pod(name, "web").with(json!({"metadata": {"ownerReferences": [owner]}})));
+        cluster.create(pod(name, "web").metadata(json!({"ownerReferences": [owner]})));
     }
     cluster.create(budget(json!({"maxUnavailable": 1})));
     assert_eq!(counts(&cluster), [2, 1, 2, 1]);

@@ -9,9 +9,8 @@ fn owned(cluster: &Cluster, name: &str, owners: &[&str]) -> Manifest {
         let uid = cluster.get(Kind::SECRET, name)["metadata"]["uid"].take();
         json!({"apiVersion": "v1", "kind": "Secret", "name": name, "uid": uid, "blockOwnerDeletion": true})
     };
-    object(Kind::SECRET, name).with(
-        json!({"metadata": {"ownerReferences": owners.iter().map(reference).collect::<Value>()}}),
-    )
+    object(Kind::SECRET, name)
+        .metadata(json!({"ownerReferences": owners.iter().map(reference).collect::<Value>()}))
 }
 
 fn secrets(cluster: &Cluster) -> Vec<String> {
@@ -60,7 +59,7 @@ fn owners_of_each_other_do_not_wait_for_ever() {
 
 #[test]
 fn a_namespace_admits_nothing_and_goes_when_its_last_object_does() {
-    let in_lab = |manifest: Manifest| manifest.with(json!({"metadata": {"namespace": "lab"}}));
+    let in_lab = |manifest: Manifest| manifest.namespace("lab");
     let mut cluster = Cluster::running(object(Kind::NAMESPACE, "lab"));
     cluster.create(in_lab(deployment("web").pod_annotation(STOP_SECONDS, "10")));
     cluster.delete(Kind::NAMESPACE, "lab", PropagationPolicy::Background);

@@ -42,13 +42,12 @@ fn it_starts_passes_its_first_probe_and_stops_each_at_its_time() {
 
 #[test]
 fn a_broken_image_backs_off_until_it_is_mended() {
-    let image = |image| json!({"containers": [{"name": "main", "image": image}]});
-    let mut cluster = Cluster::running(pod("web", "web").spec(image(BROKEN_IMAGE)));
+    let mut cluster = Cluster::running(pod("web", "web").spec(containers(BROKEN_IMAGE)));
     assert_eq!(
         (state(&cluster), cluster.events("Failed").len()),
         ("Pending ImagePullBackOff".into(), 1)
     );
-    cluster.patch(Kind::POD, "web", json!({"spec": image("app:2")}));
+    cluster.patch(Kind::POD, "web", json!({"spec": containers("app:2")}));
     assert_eq!(state(&cluster), "Running ready");
 }
 
@@ -106,11 +105,7 @@ fn pods_on_other_nodes_are_not_touched() {
 #[test]
 fn a_new_image_shows_in_the_status() {
     let mut cluster = Cluster::running(pod("web", "web"));
-    cluster.patch(
-        Kind::POD,
-        "web",
-        json!({"spec": {"containers": [{"name": "main", "image": "app:2"}]}}),
-    );
+    cluster.patch(Kind::POD, "web", json!({"spec": containers("app:2")}));
     assert_eq!(cluster.get(Kind::POD, "web")["status"]["containerStatuses"][0]["image"], "app:2");
 }
 

@@ -116,7 +116,7 @@ fn list(items: &[Manifest]) -> String {
 
 fn dumped(manifest: Manifest) -> Manifest {
     let uid = manifest.json.name().to_owned();
-    manifest.with(json!({"metadata": {"uid": uid}}))
+    manifest.metadata(json!({"uid": uid}))
 }
 
 #[test]

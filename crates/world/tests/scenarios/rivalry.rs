@@ -25,7 +25,7 @@ fn make_pod_as(cluster: &mut Cluster, manager: &str, job: &str) {
     let uid = cluster.workload(job)["metadata"]["uid"].take();
     let owner = json!({"apiVersion": "batch/v1", "kind": "Job", "name": job, "uid": uid, "controller": true});
     cluster.world.set_hook(None);
-    let pod = pod(job, job).with(json!({"metadata": {"ownerReferences": [owner]}})).json;
+    let pod = pod(job, job).metadata(json!({"ownerReferences": [owner]})).json;
     let made = cluster.world.act(|api, now| {
         let options = Options { writer: Some(Writer { manager, now }), ..Options::default() };
         api.create(Kind::POD, "default", pod, options, now)

@@ -1,5 +1,6 @@
 //! The objects that stories are made of.
 
+use rollcall_fixtures::{claim_template, object, with};
 use serde_json::{Value, json};
 
 use crate::api::Kind;
@@ -95,20 +96,17 @@ impl Setting {
             }
             _ => json!({"selector": {"matchLabels": {"app": WORKLOAD}}, "template": template}),
         };
-        json!({
-            "apiVersion": self.kind.api_version(),
-            "kind": self.kind.to_string(),
-            "metadata": {"name": WORKLOAD, "labels": {"team": "blue"}},
-            "spec": spec,
-        })
+        let workload = object(self.kind.api_version(), &self.kind.to_string(), WORKLOAD);
+        let mut workload = workload.metadata(json!({"labels": {"team": "blue"}})).json;
+        // Not merged, which would drop the template's nulls.
+        workload["spec"] = spec;
+        workload
     }
 }
 
 /// A StatefulSet's `volumeClaimTemplates`.
 pub(crate) fn claim_templates() -> Value {
-    let spec =
-        json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
-    json!([{"metadata": {"name": "data", "labels": {"own": "label"}}, "spec": spec}])
+    json!([with(claim_template(), json!({"metadata": {"labels": {"own": "label"}}}))])
 }
 
 /// A disruption budget over the workload's pods, whose `field` is at `limit`.
@@ -168,7 +166,7 @@ impl Shape {
     }
 }
 
-/// Applies a JSON merge patch.
+/// Applies a JSON merge patch, except that an empty object leaves an absent field `null`.
 pub(crate) fn merge(target: &mut Value, patch: &Value) {
     let Some(patch) = patch.as_object() else {
         return target.clone_from(patch);

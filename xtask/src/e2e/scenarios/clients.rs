@@ -1,10 +1,10 @@
 //! What kubectl needs of an API server: protobuf bodies, OpenAPI and strategic merge.
 
 use anyhow::{Context, Result, ensure};
+use rollcall_fixtures::{deployment, list};
 use serde_json::json;
 
 use crate::api::Kind;
-use crate::e2e::manifests::deployment;
 use crate::e2e::namespace::{Namespace, is};
 
 pub(super) async fn kubectl_creates_explains_and_validates(ns: &Namespace<'_>) -> Result<()> {
@@ -15,10 +15,9 @@ pub(super) async fn kubectl_creates_explains_and_validates(ns: &Namespace<'_>) -
     let explained = ns.kubectl("explain deployment.spec.strategy").await?;
     ensure!(explained.contains("rollingUpdate"), "{explained}");
 
-    let mut typo = deployment("typo", 1);
-    typo["spec"]["replica"] = json!(2);
+    let typo = deployment("typo").replicas(1).spec(json!({"replica": 2}));
     // kubectl validates a list itself, by OpenAPI 2.
-    for manifest in [json!({"apiVersion": "v1", "kind": "List", "items": [typo]}), typo] {
+    for manifest in [list([typo.clone()]), typo.json] {
         let error = ns.apply(&manifest).await.err().context("a typo was accepted")?.to_string();
         ensure!(error.contains("unknown field") && error.contains("replica\""), "{error}");
     }
@@ -27,10 +26,8 @@ pub(super) async fn kubectl_creates_explains_and_validates(ns: &Namespace<'_>) -
 
 pub(super) async fn kubectl_merges_lists_by_key(ns: &Namespace<'_>) -> Result<()> {
     let with_variables = |names: &[&str]| {
-        let mut web = deployment("web", 1);
-        web["spec"]["template"]["spec"]["containers"][0]["env"] =
-            names.iter().map(|it| json!({"name": it})).collect();
-        web
+        let env: Vec<_> = names.iter().map(|name| json!({"name": name})).collect();
+        deployment("web").replicas(1).container(json!({"env": env}))
     };
     ns.apply(&with_variables(&["A", "B"])).await?;
     ns.kubectl("set env deployment/web BY_HAND=1").await?;

@@ -4,31 +4,24 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
 use futures_util::TryStreamExt;
+use rollcall_fixtures::daemon_set;
 use serde_json::{Value, json};
 
 use crate::api::{Fields, Kind};
 use crate::e2e::NODES;
-use crate::e2e::manifests::workload;
 use crate::e2e::namespace::{Namespace, becomes, image, is, is_serving, name};
 
 const AGENT: &str = "daemonset/agent";
 
-fn agent() -> Value {
-    workload(Kind::DaemonSet, "agent")
-}
-
 pub(super) async fn rolls_within_its_budget(ns: &Namespace<'_>) -> Result<()> {
-    roll(ns, &agent(), NODES - 1).await?;
+    roll(ns, &daemon_set("agent"), NODES - 1).await?;
     let shown =
         async || Ok(ns.kubectl(&format!("describe {AGENT}")).await?.contains("SuccessfulDelete"));
     becomes("kubectl describe to show SuccessfulDelete", shown, true).await
 }
 
 pub(super) async fn surges(ns: &Namespace<'_>) -> Result<()> {
-    let mut agent = agent();
-    let limits = json!({"maxSurge": 1, "maxUnavailable": 0});
-    agent["spec"]["updateStrategy"] = json!({"rollingUpdate": limits});
-    roll(ns, &agent, NODES).await
+    roll(ns, &daemon_set("agent").surge(1).unavailable(0), NODES).await
 }
 
 /// Rolls out a new image, with at least `floor` nodes served throughout.
@@ -51,10 +44,8 @@ async fn roll(ns: &Namespace<'_>, manifest: &Value, floor: usize) -> Result<()> 
 
 pub(super) async fn keeps_history_and_undoes(ns: &Namespace<'_>) -> Result<()> {
     for (image, cause) in [("app:1", "first"), ("app:2", "second"), ("app:3", "third")] {
-        let mut agent = agent();
-        agent["metadata"]["annotations"] = json!({"kubernetes.io/change-cause": cause});
-        agent["spec"]["template"]["spec"]["containers"][0]["image"] = json!(image);
-        ns.apply(&agent).await?;
+        ns.apply(&daemon_set("agent").annotation("kubernetes.io/change-cause", cause).image(image))
+            .await?;
         runs(ns, image).await?;
     }
     is("history", ns.history(AGENT).await?, ["1 first", "2 second", "3 third"])?;
@@ -67,7 +58,7 @@ pub(super) async fn keeps_history_and_undoes(ns: &Namespace<'_>) -> Result<()> {
 }
 
 pub(super) async fn restarts(ns: &Namespace<'_>) -> Result<()> {
-    ns.apply(&agent()).await?;
+    ns.apply(&daemon_set("agent")).await?;
     runs(ns, "app:1").await?;
     let before = ns.pod_names().await?;
     ns.kubectl(&format!("rollout restart {AGENT}")).await?;
@@ -76,8 +67,7 @@ pub(super) async fn restarts(ns: &Namespace<'_>) -> Result<()> {
 }
 
 pub(super) async fn writes_revisions_in_stocks_bytes(ns: &Namespace<'_>) -> Result<()> {
-    let mut agent = agent();
-    agent["spec"]["template"]["spec"]["containers"][0]["args"] = json!(["a < b && café > 日本"]);
+    let agent = daemon_set("agent").container(json!({"args": ["a < b && café > 日本"]}));
     ns.apply(&agent).await?;
     runs(ns, "app:1").await?;
 

@@ -2,18 +2,18 @@
 
 use anyhow::{Context, Result, ensure};
 use futures_util::TryStreamExt;
+use rollcall_fixtures::deployment;
 use serde_json::json;
 
 use crate::api::{Fields, Kind};
 use crate::cluster::BROKEN_IMAGE;
 use crate::e2e::budget;
-use crate::e2e::manifests::{deployment, rolling};
 use crate::e2e::namespace::{Namespace, becomes, condition, image, is, name};
 
 const WEB: &str = "deployment/web";
 
 pub(super) async fn applies_and_scales(ns: &Namespace<'_>) -> Result<()> {
-    ns.apply(&deployment("web", 3)).await?;
+    ns.apply(&deployment("web").replicas(3)).await?;
     ns.rolled_out(WEB).await?;
     is("pods", ns.images().await?, ["app:1"; 3])?;
     let web = ns.get(Kind::Deployment, "web").await?;
@@ -41,10 +41,8 @@ pub(super) async fn rolls_within_its_budget(ns: &Namespace<'_>) -> Result<()> {
 
 pub(super) async fn keeps_history_and_undoes(ns: &Namespace<'_>) -> Result<()> {
     for (image, cause) in [("app:1", "first"), ("app:2", "second"), ("app:3", "third")] {
-        let mut web = deployment("web", 2);
-        web["metadata"]["annotations"] = json!({"kubernetes.io/change-cause": cause});
-        web["spec"]["template"]["spec"]["containers"][0]["image"] = json!(image);
-        ns.apply(&web).await?;
+        let web = deployment("web").replicas(2).image(image);
+        ns.apply(&web.annotation("kubernetes.io/change-cause", cause)).await?;
         ns.rolled_out(WEB).await?;
     }
     is("history", ns.history(WEB).await?, ["1 first", "2 second", "3 third"])?;
@@ -61,7 +59,7 @@ pub(super) async fn keeps_history_and_undoes(ns: &Namespace<'_>) -> Result<()> {
 }
 
 pub(super) async fn pauses_and_resumes(ns: &Namespace<'_>) -> Result<()> {
-    ns.apply(&deployment("web", 2)).await?;
+    ns.apply(&deployment("web").replicas(2)).await?;
     ns.rolled_out(WEB).await?;
     ns.kubectl(&format!("rollout pause {WEB}")).await?;
     ns.kubectl(&format!("set image {WEB} main=app:2")).await?;
@@ -79,7 +77,7 @@ pub(super) async fn pauses_and_resumes(ns: &Namespace<'_>) -> Result<()> {
 }
 
 pub(super) async fn restarts(ns: &Namespace<'_>) -> Result<()> {
-    ns.apply(&deployment("web", 3)).await?;
+    ns.apply(&deployment("web").replicas(3)).await?;
     ns.rolled_out(WEB).await?;
     let before = ns.pod_names().await?;
     ns.kubectl(&format!("rollout restart {WEB}")).await?;
@@ -89,9 +87,7 @@ pub(super) async fn restarts(ns: &Namespace<'_>) -> Result<()> {
 }
 
 pub(super) async fn recreates(ns: &Namespace<'_>) -> Result<()> {
-    let mut web = deployment("web", 4);
-    web["spec"]["strategy"] = json!({"type": "Recreate"});
-    ns.apply(&web).await?;
+    ns.apply(&deployment("web").replicas(4).recreate()).await?;
     ns.rolled_out(WEB).await?;
     // A finalizer keeps one old pod until the scenario lets it go.
     let straggler = ns.pod_names().await?.pop_first().context("no pod")?;
@@ -121,7 +117,7 @@ pub(super) async fn recreates(ns: &Namespace<'_>) -> Result<()> {
 }
 
 pub(super) async fn scales_a_stuck_rollout_in_proportion(ns: &Namespace<'_>) -> Result<()> {
-    ns.apply(&rolling("web", 10, 3, 2)).await?;
+    ns.apply(&deployment("web").replicas(10).surge(3).unavailable(2)).await?;
     ns.rolled_out(WEB).await?;
     ns.kubectl(&format!("set image {WEB} main={BROKEN_IMAGE}")).await?;
     becomes("the rollout to stick", async || ns.sizes().await, [8, 5]).await?;
@@ -136,17 +132,15 @@ pub(super) async fn scales_a_stuck_rollout_in_proportion(ns: &Namespace<'_>) -> 
 }
 
 pub(super) async fn reports_a_missed_deadline(ns: &Namespace<'_>) -> Result<()> {
-    let mut web = deployment("web", 1);
-    web["spec"]["progressDeadlineSeconds"] = json!(2);
-    web["spec"]["template"]["spec"]["containers"][0]["image"] = json!(BROKEN_IMAGE);
-    ns.apply(&web).await?;
+    let web = deployment("web").replicas(1).image(BROKEN_IMAGE);
+    ns.apply(&web.spec(json!({"progressDeadlineSeconds": 2}))).await?;
     let error = ns.rolled_out(WEB).await.err().context("a broken image rolled out")?;
     ensure!(error.to_string().contains("exceeded its progress deadline"), error);
     Ok(())
 }
 
 pub(super) async fn describes_with_events(ns: &Namespace<'_>) -> Result<()> {
-    ns.apply(&deployment("web", 2)).await?;
+    ns.apply(&deployment("web").replicas(2)).await?;
     ns.rolled_out(WEB).await?;
     for (what, reason) in [(WEB, "ScalingReplicaSet"), ("replicasets", "SuccessfulCreate")] {
         let shown = async || Ok(ns.kubectl(&format!("describe {what}")).await?.contains(reason));

@@ -1,14 +1,14 @@
 //! StatefulSets, Jobs and disruption budgets under kubectl.
 
 use anyhow::{Context, Result, ensure};
+use rollcall_fixtures::{job, stateful_set};
 use serde_json::json;
 
 use crate::api::{Fields, Kind};
-use crate::e2e::manifests::{job, replicated};
 use crate::e2e::namespace::{Namespace, becomes, is};
 
 pub(super) async fn a_stateful_set_rolls_and_undoes(ns: &Namespace<'_>) -> Result<()> {
-    ns.apply(&replicated(Kind::StatefulSet, "db", 3)).await?;
+    ns.apply(&stateful_set("db").replicas(3)).await?;
     ns.rolled_out("statefulset/db").await?;
     for (command, image) in
         [("set image statefulset/db main=app:2", "app:2"), ("rollout undo statefulset/db", "app:1")]
@@ -21,7 +21,7 @@ pub(super) async fn a_stateful_set_rolls_and_undoes(ns: &Namespace<'_>) -> Resul
 }
 
 pub(super) async fn a_job_completes_and_expires(ns: &Namespace<'_>) -> Result<()> {
-    ns.apply(&job("task", 3)).await?;
+    ns.apply(&job("task").completions(3, 2)).await?;
     ns.kubectl("wait job/task --for=condition=Complete --timeout=120s").await?;
     is("successes", ns.get(Kind::Job, "task").await?.number("/status/succeeded"), 3)?;
     is("pods", ns.list(Kind::Pod).await?.len(), 3)?;
@@ -35,7 +35,7 @@ pub(super) async fn a_job_completes_and_expires(ns: &Namespace<'_>) -> Result<()
 }
 
 pub(super) async fn a_drain_waits_for_the_budget(ns: &Namespace<'_>) -> Result<()> {
-    ns.apply(&replicated(Kind::StatefulSet, "drained", 1)).await?;
+    ns.apply(&stateful_set("drained").replicas(1)).await?;
     ns.rolled_out("statefulset/drained").await?;
     ns.kubectl("create pdb guard --selector=app=drained --min-available=1").await?;
     let node = async || {

@@ -3,11 +3,10 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use serde_json::json;
+use rollcall_fixtures::{daemon_set, deployment, list, workload};
 
 use crate::api::{Fields, Kind};
 use crate::e2e::NODES;
-use crate::e2e::manifests::{deployment, replicated, workload};
 use crate::e2e::namespace::{Namespace, becomes, is, name};
 
 const WORKLOADS: &str = "deployment/web daemonset/agent replicationcontroller/legacy";
@@ -37,11 +36,11 @@ pub(super) async fn orphans_are_adopted_again(ns: &Namespace<'_>) -> Result<()> 
 
 async fn apply_all(ns: &Namespace<'_>) -> Result<()> {
     let items = [
-        deployment("web", 2),
-        workload(Kind::DaemonSet, "agent"),
-        replicated(Kind::ReplicationController, "legacy", 2),
+        deployment("web").replicas(2),
+        daemon_set("agent"),
+        workload(Kind::ReplicationController, "legacy").replicas(2),
     ];
-    ns.apply(&json!({"apiVersion": "v1", "kind": "List", "items": items})).await?;
+    ns.apply(&list(items)).await?;
     ns.rolled_out("deployment/web").await?;
     ns.rolled_out("daemonset/agent").await?;
     becomes("all pods", async || Ok(ns.pod_names().await?.len()), 2 + NODES + 2).await

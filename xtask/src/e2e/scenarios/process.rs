@@ -4,12 +4,12 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use rollcall_fixtures::{daemon_set, deployment, workload};
 use tokio::process::Command;
 
 use crate::api::Kind;
 use crate::cluster::BROKEN_IMAGE;
 use crate::control_plane::{User, output_of};
-use crate::e2e::manifests::{deployment, replicated, rolling, workload};
 use crate::e2e::namespace::{Namespace, becomes, changes, is};
 
 /// Longer than rollcall holds back any write.
@@ -45,9 +45,9 @@ pub(super) async fn the_static_pod_is_valid(ns: &Namespace<'_>) -> Result<()> {
 }
 
 pub(super) async fn restarting_changes_nothing(ns: &Namespace<'_>) -> Result<()> {
-    ns.apply(&rolling("stuck", 4, 1, 1)).await?;
-    ns.apply(&workload(Kind::DaemonSet, "agent")).await?;
-    ns.apply(&replicated(Kind::ReplicationController, "legacy", 2)).await?;
+    ns.apply(&deployment("stuck").replicas(4).surge(1).unavailable(1)).await?;
+    ns.apply(&daemon_set("agent")).await?;
+    ns.apply(&workload(Kind::ReplicationController, "legacy").replicas(2)).await?;
     ns.rolled_out("deployment/stuck").await?;
     ns.rolled_out("daemonset/agent").await?;
     ns.kubectl(&format!("set image deployment/stuck main={BROKEN_IMAGE}")).await?;
@@ -57,7 +57,7 @@ pub(super) async fn restarting_changes_nothing(ns: &Namespace<'_>) -> Result<()>
     let before = ns.versions().await?;
     ns.cluster.plane.start_rollcall(binary(ns)?, &[]).await?;
     // Shows that the new process has started work.
-    ns.apply(&deployment("canary", 1)).await?;
+    ns.apply(&deployment("canary").replicas(1)).await?;
     ns.rolled_out("deployment/canary").await?;
     tokio::time::sleep(REST).await;
     is("objects written", changes(&before, &ns.versions().await?), [""; 0])

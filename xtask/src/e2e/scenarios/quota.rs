@@ -3,9 +3,9 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use rollcall_fixtures::workload;
 
 use crate::api::Kind;
-use crate::e2e::manifests::replicated;
 use crate::e2e::namespace::{Namespace, becomes, condition, is};
 
 /// After this long, stock's doubling back-off would not try again for another 9 s.
@@ -23,7 +23,7 @@ pub(super) async fn refusal_is_reported_and_recovery_is_prompt(ns: &Namespace<'_
     // A quota binds only once its controller has written a status.
     ns.kubectl("wait quota/pods --for=jsonpath={.status.used.pods}=0").await?;
 
-    ns.apply(&replicated(Kind::ReplicationController, "legacy", 3)).await?;
+    ns.apply(&workload(Kind::ReplicationController, "legacy").replicas(3)).await?;
     becomes("ReplicaFailure", failure, Some("True FailedCreate".to_owned())).await?;
     tokio::time::sleep(REFUSAL).await;
     is("pods under the quota", pods().await?, 2)?;

@@ -4,10 +4,10 @@ use std::io::{Read, Write};
 use std::net::{Ipv4Addr, TcpStream};
 
 use anyhow::{Result, ensure};
+use rollcall_fixtures::{definition, deployment, object};
 use serde_json::json;
 
 use crate::api::Kind;
-use crate::e2e::manifests::deployment;
 use crate::e2e::namespace::{Namespace, becomes, condition};
 
 pub(super) async fn namespaces_are_furnished_and_emptied(ns: &Namespace<'_>) -> Result<()> {
@@ -31,7 +31,7 @@ pub(super) async fn namespaces_are_furnished_and_emptied(ns: &Namespace<'_>) -> 
 pub(super) async fn services_follow_their_pods(ns: &Namespace<'_>) -> Result<()> {
     let count =
         async |what: &str| Ok(ns.kubectl(&format!("get {what}")).await?.split_whitespace().count());
-    ns.apply(&deployment("web", 2)).await?;
+    ns.apply(&deployment("web").replicas(2)).await?;
     ns.kubectl("expose deployment/web --type=LoadBalancer --port=18080").await?;
     for replicas in [3, 1] {
         ns.kubectl(&format!("scale deployment/web --replicas={replicas}")).await?;
@@ -61,10 +61,8 @@ pub(super) async fn services_follow_their_pods(ns: &Namespace<'_>) -> Result<()>
 pub(super) async fn quota_counts_cpu(ns: &Namespace<'_>) -> Result<()> {
     ns.kubectl("create quota cpu --hard=requests.cpu=1").await?;
     ns.kubectl(r"wait quota/cpu --for=jsonpath={.status.used.requests\.cpu}=0").await?;
-    let mut web = deployment("web", 3);
-    web["spec"]["template"]["spec"]["containers"][0]["resources"] =
-        json!({"requests": {"cpu": "400m"}});
-    ns.apply(&web).await?;
+    let cpu = json!({"resources": {"requests": {"cpu": "400m"}}});
+    ns.apply(&deployment("web").replicas(3).container(cpu)).await?;
     let failure = async || Ok(condition(&ns.get(Kind::Deployment, "web").await?, "ReplicaFailure"));
     becomes("ReplicaFailure", failure, Some("True FailedCreate".to_owned())).await?;
     ns.kubectl("scale deployment/web --replicas=1").await?;
@@ -73,23 +71,13 @@ pub(super) async fn quota_counts_cpu(ns: &Namespace<'_>) -> Result<()> {
 }
 
 pub(super) async fn custom_resources_own_and_are_collected(ns: &Namespace<'_>) -> Result<()> {
-    let version = json!({"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": {"type": "object"}}});
-    ns.apply(&json!({
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": "shops.example.com"},
-        "spec": {"group": "example.com", "scope": "Namespaced", "names": {"kind": "Shop", "plural": "shops"}, "versions": [version]},
-    })).await?;
+    let closed = json!({"openAPIV3Schema": {"x-kubernetes-preserve-unknown-fields": null}});
+    ns.apply(&definition("Shop", "shops", json!({"schema": closed}))).await?;
     ns.kubectl("wait crd/shops.example.com --for=condition=Established").await?;
-    ns.apply(
-        &json!({"apiVersion": "example.com/v1", "kind": "Shop", "metadata": {"name": "shop"}}),
-    )
-    .await?;
+    ns.apply(&object("example.com/v1", "Shop", "shop")).await?;
     let uid = ns.kubectl("get shops/shop -o jsonpath={.metadata.uid}").await?;
-    let mut web = deployment("web", 1);
-    web["metadata"]["ownerReferences"] =
-        json!([{"apiVersion": "example.com/v1", "kind": "Shop", "name": "shop", "uid": uid}]);
-    ns.apply(&web).await?;
+    let owner = json!({"apiVersion": "example.com/v1", "kind": "Shop", "name": "shop", "uid": uid});
+    ns.apply(&deployment("web").replicas(1).metadata(json!({"ownerReferences": [owner]}))).await?;
     ns.rolled_out("deployment/web").await?;
     ensure!(ns.pod_names().await?.len() == 1, "the Deployment lost its pod while its owner lived");
     ns.kubectl("delete shops/shop").await?;

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use rollcall_api::{Options, Part, Patch, Writer};
 use rollcall_engine::Permission;
+use rollcall_fixtures::containers;
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Action, DeleteOptions, Key, Kind, PropagationPolicy, Request, Time};
 use rollcall_support::{Surroundings, annotations, simulated_node};
@@ -68,13 +69,13 @@ impl Cluster {
 
     pub(crate) fn add_node(&mut self, name: &str) {
         let index = self.list(Kind::NODE).len().try_into().unwrap();
-        self.create(Manifest {
-            kind: Kind::NODE,
-            json: simulated_node(name, index, self.world.now()),
-        });
+        self.create(Manifest { json: simulated_node(name, index, self.world.now()) });
     }
 
-    pub(crate) fn create(&mut self, Manifest { kind, json }: Manifest) {
+    pub(crate) fn create(&mut self, Manifest { json }: Manifest) {
+        let [api_version, name] = ["apiVersion", "kind"].map(|field| json[field].as_str().unwrap());
+        let custom = || Kind::new(api_version, name, &format!("{name}s").to_lowercase(), true);
+        let kind = Kind::built_in(api_version, name).unwrap_or_else(custom);
         let key = Key::new(json["metadata"]["namespace"].as_str().unwrap_or(""), json.name());
         self.send(Request { kind, key, action: Action::Create(json.to_string()) });
     }
@@ -102,8 +103,7 @@ impl Cluster {
     }
 
     pub(crate) fn set_image(&mut self, name: &str, image: &str) {
-        let containers = json!([{"name": "main", "image": image}]);
-        self.edit(name, json!({"template": {"spec": {"containers": containers}}}));
+        self.edit(name, json!({"template": {"spec": containers(image)}}));
     }
 
     pub(crate) fn annotate(&mut self, kind: Kind, name: &str, annotation: &str, value: &str) {
