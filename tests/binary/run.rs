@@ -1,12 +1,12 @@
 //! `rollcall run` as a process. Here is what it says to bad input.
 
-mod copy;
 mod credentials;
 mod dry_run;
 mod election;
 mod lease;
 mod listing;
 mod mock;
+mod process;
 mod role;
 mod stopping;
 mod throttling;

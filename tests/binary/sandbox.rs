@@ -12,7 +12,7 @@ use tempfile::TempDir;
 
 pub(crate) const BROKEN_IMAGE: &str = "app:absent";
 /// Only a failing test waits this long.
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 pub(crate) struct Sandbox {
     pub(crate) process: Child,
@@ -107,7 +107,7 @@ impl Sandbox {
             if test(&reply) {
                 return reply;
             }
-            assert!(start.elapsed() < PATIENCE, "{path} stays {reply:#}");
+            assert!(start.elapsed() < TIMEOUT, "{path} stays {reply:#}");
             tokio::time::sleep(Duration::from_millis(20)).await;
         }
     }

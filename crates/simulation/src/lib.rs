@@ -6,16 +6,16 @@
 //!                           └── requests that fail, vanish or land late <─────────┘
 //! ```
 //!
-//! - `story` is what happens to the cluster, and `weather` and `webhook` what goes wrong on the way.
+//! - `story` is what happens to the cluster, and `faults` and `webhook` what goes wrong on the way.
 //! - `run` is the clock, and `manager` the process under test.
 //! - `check` judges each write, and the end. It shares no code with the controllers.
 
 mod check;
+mod faults;
 mod journal;
 mod manager;
 mod run;
 mod story;
-mod weather;
 mod webhook;
 
 pub use check::{Rule, Violation};
@@ -23,7 +23,7 @@ pub use journal::{Journal, Tally};
 
 /// Which controllers a story is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Troupe {
+pub enum ControllerSet {
     /// Those that run by default.
     Default,
     /// Those that are turned on by name.
@@ -31,8 +31,12 @@ pub enum Troupe {
 }
 
 /// Plays one seed, and tells the journal what happens.
-pub fn simulate(troupe: Troupe, seed: u64, journal: &mut Journal) -> Result<(), Violation> {
-    run::Run::new(troupe, seed, journal)?.play()
+pub fn simulate(
+    controllers: ControllerSet,
+    seed: u64,
+    journal: &mut Journal,
+) -> Result<(), Violation> {
+    run::Simulation::new(controllers, seed, journal)?.play()
 }
 
 #[cfg(test)]
@@ -42,11 +46,11 @@ mod tests {
     #[test]
     fn the_quick_seeds_break_no_rule_and_meet_every_fault() {
         let mut journal = Journal::default();
-        for (troupe, seeds, flag) in
-            [(Troupe::Default, 0..120, ""), (Troupe::OptIn, 0..60, "--opt-in ")]
+        for (controllers, seeds, flag) in
+            [(ControllerSet::Default, 0..120, ""), (ControllerSet::OptIn, 0..60, "--opt-in ")]
         {
             for seed in seeds {
-                if let Err(violation) = simulate(troupe, seed, &mut journal) {
+                if let Err(violation) = simulate(controllers, seed, &mut journal) {
                     panic!("{violation}\nreplay it: cargo xtask simulate {flag}--seed {seed}");
                 }
             }
@@ -61,8 +65,9 @@ mod tests {
         for seed in 0..10 {
             let [first, second] = [(); 2].map(|()| {
                 let mut journal = Journal::with_lines();
-                let troupe = if seed < 7 { Troupe::Default } else { Troupe::OptIn };
-                simulate(troupe, seed, &mut journal).unwrap();
+                let controllers =
+                    if seed < 7 { ControllerSet::Default } else { ControllerSet::OptIn };
+                simulate(controllers, seed, &mut journal).unwrap();
                 journal.lines.unwrap()
             });
             assert!(first.len() > 10 && first == second, "seed {seed}");

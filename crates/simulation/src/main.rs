@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::{panic, thread};
 
 use clap::Parser;
-use rollcall_simulation::{Journal, Tally, Troupe, simulate};
+use rollcall_simulation::{ControllerSet, Journal, Tally, simulate};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -50,7 +50,8 @@ fn play_many(options: &Options) -> bool {
     let work = || {
         let mut journal = Journal::default();
         while failures.load(Relaxed) < options.most_failures
-            && let Some(index) = Some(next.fetch_add(1, Relaxed)).filter(|it| *it < options.seeds)
+            && let Some(index) =
+                Some(next.fetch_add(1, Relaxed)).filter(|index| *index < options.seeds)
         {
             let seed = options.from.wrapping_add(index);
             if let Err(violation) = play(options, seed, &mut journal) {
@@ -68,8 +69,9 @@ fn play_many(options: &Options) -> bool {
     thread::scope(|scope| {
         let threads = thread::available_parallelism().map_or(1, usize::from);
         let workers: Vec<_> = (0..threads).map(|_| scope.spawn(work)).collect();
-        for tally in
-            workers.into_iter().map(|it| it.join().unwrap_or_else(|it| panic::resume_unwind(it)))
+        for tally in workers
+            .into_iter()
+            .map(|worker| worker.join().unwrap_or_else(|payload| panic::resume_unwind(payload)))
         {
             tally.into_iter().for_each(|(what, count)| *total.entry(what).or_default() += count);
         }
@@ -81,7 +83,10 @@ fn play_many(options: &Options) -> bool {
 
 /// A panic is a failure of its seed like any other.
 fn play(options: &Options, seed: u64, journal: &mut Journal) -> Result<(), String> {
-    let troupe = if options.opt_in { Troupe::OptIn } else { Troupe::Default };
-    let outcome = panic::catch_unwind(panic::AssertUnwindSafe(|| simulate(troupe, seed, journal)));
-    outcome.map_or(Err("Panic: see above".to_owned()), |it| it.map_err(|it| it.to_string()))
+    let controllers = if options.opt_in { ControllerSet::OptIn } else { ControllerSet::Default };
+    let outcome =
+        panic::catch_unwind(panic::AssertUnwindSafe(|| simulate(controllers, seed, journal)));
+    outcome.map_or(Err("Panic: see above".to_owned()), |result| {
+        result.map_err(|violation| violation.to_string())
+    })
 }

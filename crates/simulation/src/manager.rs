@@ -9,12 +9,12 @@ use rollcall_engine::{Engine, Lane, Ticket, Update};
 use rollcall_objects::{Kind, Reply, Request, ResourceVersion, Time};
 use rollcall_workloads::WorkloadController;
 
-use crate::check::{Account, Knowledge, Object, Picture};
-use crate::{Journal, Troupe, Violation};
+use crate::check::{ClusterState, Object, VersionedState, WriteLog};
+use crate::{ControllerSet, Journal, Violation};
 
 /// One change, as a watch carries it.
 #[derive(Clone)]
-pub(crate) struct News {
+pub(crate) struct WatchEvent {
     pub(crate) object: Rc<Object>,
     pub(crate) json: Arc<str>,
     pub(crate) is_deletion: bool,
@@ -24,13 +24,13 @@ pub(crate) struct News {
 pub(crate) struct List {
     pub(crate) kind: Kind,
     pub(crate) version: ResourceVersion,
-    pub(crate) truth: Picture,
+    pub(crate) truth: ClusterState,
     /// Those that have yet to arrive.
     pub(crate) items: Vec<Arc<Stored>>,
 }
 
 /// A request that has left the engine.
-pub(crate) struct Sent {
+pub(crate) struct SentRequest {
     pub(crate) ticket: Ticket,
     pub(crate) request: Request,
     /// The kind whose controller sent it.
@@ -47,45 +47,46 @@ pub(crate) struct Watch {
     pub(crate) lag_ms: u64,
     /// Nothing is delivered before this.
     pub(crate) resumes: Time,
-    /// Whether a list is under way. Its news then waits, and starts from when the list is taken.
+    /// Whether a list is under way. Its events then wait, and start from when the list is taken.
     pub(crate) is_listing: bool,
-    pub(crate) queue: VecDeque<(Time, News)>,
+    pub(crate) queue: VecDeque<(Time, WatchEvent)>,
 }
 
-struct Outlet {
+/// One controller of the engine, known by its lane: two may run the same kind.
+struct Controller {
     lane: Lane,
     unanswered: usize,
-    account: Account,
+    write_log: WriteLog,
 }
 
 pub(crate) struct Manager {
     engine: Engine,
-    outlets: Vec<Outlet>,
+    controllers: Vec<Controller>,
     event_lane: Option<Lane>,
     pub(crate) watches: BTreeMap<Kind, Watch>,
-    pub(crate) told: Knowledge,
+    pub(crate) told: VersionedState,
 }
 
 impl Manager {
-    pub(crate) fn start(troupe: Troupe, seed: u64) -> Self {
-        let (mut engine, mut accounts) = (Engine::new(seed), Vec::new());
-        let is_cast = |it: &WorkloadController| {
-            WorkloadController::DEFAULT.contains(it) == (troupe == Troupe::Default)
+    pub(crate) fn start(set: ControllerSet, seed: u64) -> Self {
+        let (mut engine, mut write_logs) = (Engine::new(seed), Vec::new());
+        let is_chosen = |it: &WorkloadController| {
+            WorkloadController::DEFAULT.contains(it) == (set == ControllerSet::Default)
         };
-        for controller in WorkloadController::ALL.into_iter().filter(is_cast) {
+        for controller in WorkloadController::ALL.into_iter().filter(is_chosen) {
             controller.add_to(&mut engine);
             // The last lane is for events.
-            accounts.resize_with(engine.lanes().len() - 1, || Account::new(controller.kind()));
+            write_logs.resize_with(engine.lanes().len() - 1, || WriteLog::new(controller.kind()));
         }
         let mut lanes = engine.lanes();
         let event_lane = lanes.pop();
-        let outlets = lanes
+        let controllers = lanes
             .into_iter()
-            .zip(accounts)
-            .map(|(lane, account)| Outlet { lane, unanswered: 0, account })
+            .zip(write_logs)
+            .map(|(lane, write_log)| Controller { lane, unanswered: 0, write_log })
             .collect();
         let watches = engine.kinds().into_iter().map(|kind| (kind, Watch::default())).collect();
-        Self { engine, outlets, event_lane, watches, told: Knowledge::default() }
+        Self { engine, controllers, event_lane, watches, told: VersionedState::default() }
     }
 
     pub(crate) fn next_deadline(&self) -> Option<Time> {
@@ -97,12 +98,12 @@ impl Manager {
     /// Its watches wait at versions that the server no longer has, and so hear nothing.
     pub(crate) fn miss_restore(&mut self) {
         self.watches.values_mut().for_each(|watch| watch.is_listing = true);
-        self.outlets.iter_mut().for_each(|outlet| outlet.account.note_restore(true));
+        self.controllers.iter_mut().for_each(|controller| controller.write_log.note_restore(true));
     }
 
     pub(crate) fn notice_restore(&mut self) {
         self.told.forget_versions();
-        self.outlets.iter_mut().for_each(|outlet| outlet.account.note_restore(false));
+        self.controllers.iter_mut().for_each(|controller| controller.write_log.note_restore(false));
     }
 
     pub(crate) fn begin_list(&mut self, kind: Kind, beginning: Update<'_>, now: Time) {
@@ -126,12 +127,12 @@ impl Manager {
         self.watches.entry(list.kind).or_default().is_listing = false;
     }
 
-    /// Hands the engine the news that is due.
+    /// Hands the engine the watch events that are due.
     pub(crate) fn deliver(&mut self, now: Time, journal: &mut Journal) {
         for (&kind, watch) in
             self.watches.iter_mut().filter(|(_, it)| !it.is_listing && it.resumes <= now)
         {
-            while let Some((_, News { object, json, is_deletion })) =
+            while let Some((_, WatchEvent { object, json, is_deletion })) =
                 watch.queue.pop_front_if(|(due, _)| *due <= now)
             {
                 let update = if is_deletion {
@@ -150,21 +151,21 @@ impl Manager {
     /// Notes what a write has done, and says whether it still awaited a definite answer.
     pub(crate) fn landed(
         &mut self,
-        sent: &Sent,
+        sent: &SentRequest,
         version: ResourceVersion,
         object: Option<&Rc<Object>>,
         now: Time,
     ) -> bool {
-        self.outlet_of(sent).is_some_and(|Outlet { account, .. }| {
-            account.expire(now);
-            account.landed(&sent.request, version, object)
+        self.controller_of(sent).is_some_and(|Controller { write_log, .. }| {
+            write_log.expire(now);
+            write_log.landed(&sent.request, version, object)
         })
     }
 
-    pub(crate) fn answer(&mut self, sent: &Sent, reply: Reply, now: Time) {
-        if let Some(outlet) = self.outlet_of(sent) {
-            outlet.unanswered -= 1;
-            outlet.account.answered(&sent.request, reply.as_ref().err(), now);
+    pub(crate) fn answer(&mut self, sent: &SentRequest, reply: Reply, now: Time) {
+        if let Some(controller) = self.controller_of(sent) {
+            controller.unanswered -= 1;
+            controller.write_log.answered(&sent.request, reply.as_ref().err(), now);
         }
         self.engine.handle_reply(sent.ticket, reply, now);
     }
@@ -173,26 +174,26 @@ impl Manager {
     pub(crate) fn send(
         &mut self,
         width: Option<usize>,
-        truth: Option<&Picture>,
+        truth: Option<&ClusterState>,
         now: Time,
         journal: &mut Journal,
-    ) -> Result<Vec<Rc<Sent>>, Violation> {
+    ) -> Result<Vec<Rc<SentRequest>>, Violation> {
         self.engine.advance(now);
         let mut all = Vec::new();
-        for Outlet { lane, unanswered, account } in &mut self.outlets {
-            account.expire(now);
-            account.note_overtaken(&self.told);
+        for Controller { lane, unanswered, write_log } in &mut self.controllers {
+            write_log.expire(now);
+            write_log.note_overtaken(&self.told);
             while width.is_none_or(|width| *unanswered < width)
                 && let Some((ticket, request)) = self.engine.poll_request(*lane, now)
             {
-                let (Request { kind, key, action }, writer) = (&request, account.writer);
+                let (Request { kind, key, action }, writer) = (&request, write_log.writer);
                 journal.note(now, format_args!("{writer} sends {kind} {} {action:?}", key.name));
-                account.sent(&request, &self.told, truth, now, journal)?;
+                write_log.sent(&request, &self.told, truth, now, journal)?;
                 *unanswered += 1;
                 let holder =
-                    self.told.picture.named(*kind, &key.name).map(|it| it.metadata.uid.clone());
-                let predates_restore = account.predates_restore(&request);
-                all.push(Rc::new(Sent {
+                    self.told.state.named(*kind, &key.name).map(|it| it.metadata.uid.clone());
+                let predates_restore = write_log.predates_restore(&request);
+                all.push(Rc::new(SentRequest {
                     ticket,
                     request,
                     writer,
@@ -202,8 +203,8 @@ impl Manager {
                 }));
             }
         }
-        for (outlet, load) in self.outlets.iter_mut().zip(self.engine.loads()) {
-            outlet.account.note_backlog(load.depth > 0, &self.told, now);
+        for (controller, load) in self.controllers.iter_mut().zip(self.engine.loads()) {
+            controller.write_log.note_backlog(load.depth > 0, &self.told, now);
         }
         Ok(all)
     }
@@ -218,7 +219,7 @@ impl Manager {
         std::iter::from_fn(drop_one).count()
     }
 
-    fn outlet_of(&mut self, sent: &Sent) -> Option<&mut Outlet> {
-        self.outlets.iter_mut().find(|outlet| outlet.lane == sent.lane)
+    fn controller_of(&mut self, sent: &SentRequest) -> Option<&mut Controller> {
+        self.controllers.iter_mut().find(|controller| controller.lane == sent.lane)
     }
 }

@@ -5,8 +5,8 @@ use std::fs;
 use serde_json::json;
 use tempfile::TempDir;
 
-use super::copy::until;
 use super::mock::{ALONE, CREATE_POD, Mock, refusal, usual_answer};
+use super::process::until;
 
 const USER: &str = "{token: secret}";
 

@@ -2,7 +2,7 @@
 
 use rustix::process::Signal;
 
-use super::copy::{Copy, scale, unmanaged_sandbox};
+use super::process::{Rollcall, scale, unmanaged_sandbox};
 use crate::sandbox::{Sandbox, rollcall};
 
 fn dry_run(sandbox: &Sandbox) -> (Option<i32>, String) {
@@ -26,7 +26,7 @@ async fn it_prints_the_writes_without_making_them_and_none_once_they_are_made() 
     assert_eq!(sandbox.get("deployments/web").await, before);
     assert_eq!(sandbox.list("replicasets").await.len(), 0);
 
-    let mut copy = Copy::start(&sandbox.kubeconfig, &["--leader-elect=false"]);
+    let mut copy = Rollcall::start(&sandbox.kubeconfig, &["--leader-elect=false"]);
     scale(&sandbox, 2).await;
     copy.signal(Signal::TERM);
     assert_eq!(copy.exit_code().await, Some(0));

@@ -3,7 +3,7 @@
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use super::copy::{Copy, scale, unmanaged_sandbox};
+use super::process::{Rollcall, scale, unmanaged_sandbox};
 
 const LEASE: &str = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/rollcall";
 const LEADING: &str = "leader_election_master_status{name=\"rollcall\"}";
@@ -19,9 +19,9 @@ const SHORT_LEASE: [&str; 3] = [
 #[tokio::test]
 async fn a_standby_is_ready_and_takes_over_on_a_release() {
     let sandbox = unmanaged_sandbox().await;
-    let mut leader = Copy::start(&sandbox.kubeconfig, &LONG_LEASE);
+    let mut leader = Rollcall::start(&sandbox.kubeconfig, &LONG_LEASE);
     let identity = leader.says("leading, as ").await;
-    let standby = Copy::start(&sandbox.kubeconfig, &LONG_LEASE);
+    let standby = Rollcall::start(&sandbox.kubeconfig, &LONG_LEASE);
     standby.says(&format!("standing by while {identity:?}")).await;
     scale(&sandbox, 3).await;
     standby.shows("/readyz", "200 OK").await;
@@ -39,10 +39,10 @@ async fn a_standby_is_ready_and_takes_over_on_a_release() {
 #[tokio::test]
 async fn a_release_has_the_successor_wait_also_for_the_writes_of_a_leader_that_crashed() {
     let sandbox = unmanaged_sandbox().await;
-    let crashed = Copy::start(&sandbox.kubeconfig, &SHORT_LEASE);
+    let crashed = Rollcall::start(&sandbox.kubeconfig, &SHORT_LEASE);
     scale(&sandbox, 3).await;
     drop(crashed);
-    let mut idle = Copy::start(&sandbox.kubeconfig, &LONG_LEASE);
+    let mut idle = Rollcall::start(&sandbox.kubeconfig, &LONG_LEASE);
     idle.says("leading, as ").await;
     idle.shows("/readyz", "200 OK").await;
     idle.signal(Signal::TERM);
@@ -59,10 +59,10 @@ async fn a_release_has_the_successor_wait_also_for_the_writes_of_a_leader_that_c
 #[tokio::test]
 async fn a_leader_frozen_past_its_lease_takes_not_even_a_free_lease() {
     let sandbox = unmanaged_sandbox().await;
-    let mut leader = Copy::start(&sandbox.kubeconfig, &SHORT_LEASE);
+    let mut leader = Rollcall::start(&sandbox.kubeconfig, &SHORT_LEASE);
     scale(&sandbox, 3).await;
     leader.signal(Signal::STOP);
-    let mut successor = Copy::start(&sandbox.kubeconfig, &LONG_LEASE);
+    let mut successor = Rollcall::start(&sandbox.kubeconfig, &LONG_LEASE);
     scale(&sandbox, 4).await;
     successor.signal(Signal::TERM);
     assert_eq!(successor.exit_code().await, Some(0));
@@ -79,9 +79,9 @@ async fn a_leader_frozen_past_its_lease_takes_not_even_a_free_lease() {
 #[tokio::test]
 async fn without_its_server_a_leader_exits_and_a_standby_is_healthy_but_not_ready() {
     let sandbox = unmanaged_sandbox().await;
-    let mut leader = Copy::start(&sandbox.kubeconfig, &SHORT_LEASE);
+    let mut leader = Rollcall::start(&sandbox.kubeconfig, &SHORT_LEASE);
     leader.shows("/metrics", "workqueue_depth{name=\"deployment\"} 0").await;
-    let standby = Copy::start(&sandbox.kubeconfig, &LONG_LEASE);
+    let standby = Rollcall::start(&sandbox.kubeconfig, &LONG_LEASE);
     standby.shows("/readyz", "200 OK").await;
     standby.shows("/other", "404 Not Found").await;
 

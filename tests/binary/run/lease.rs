@@ -3,8 +3,8 @@
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use super::copy::until;
 use super::mock::{Answer, CREATE_POD, Call, Mock, READ_LEASE, refusal, usual_answer};
+use super::process::until;
 
 const RENEW: &str = "PATCH /apis/coordination.k8s.io/v1/namespaces/kube-system/leases/rollcall";
 const DEADLINE: &str = "--leader-elect-renew-deadline=8s";

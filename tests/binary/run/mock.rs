@@ -11,8 +11,8 @@ use rollcall_fixtures::workload;
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
-use super::copy::{Copy, until};
 use super::kubeconfig_of;
+use super::process::{Rollcall, until};
 
 /// Longer than rollcall's own first back-offs.
 pub(super) const RETRY_AFTER: Duration = Duration::from_secs(1);
@@ -76,8 +76,8 @@ impl Mock {
         std::fs::write(&self.kubeconfig, text.replace(old, new)).unwrap();
     }
 
-    pub(super) fn run(&self, flags: &[&str]) -> Copy {
-        Copy::start(self.kubeconfig.path(), &[&["--controllers=replicaset"], flags].concat())
+    pub(super) fn run(&self, flags: &[&str]) -> Rollcall {
+        Rollcall::start(self.kubeconfig.path(), &[&["--controllers=replicaset"], flags].concat())
     }
 
     /// Waits for the first arrivals of a request.

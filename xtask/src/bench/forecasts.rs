@@ -10,7 +10,7 @@ use tokio::process::Command;
 use super::report::verdict;
 use super::sandbox::{DEPLOYMENTS, NODES, REPLICAS, deploy};
 use super::{Bench, manifests, medians};
-use crate::cluster::{Cluster, Manager, Plan};
+use crate::cluster::{Cluster, ClusterSpec, Manager};
 
 pub(super) async fn run(bench: &Bench) -> Result<()> {
     let folder = tempfile::tempdir()?;
@@ -54,7 +54,7 @@ pub(super) async fn run(bench: &Bench) -> Result<()> {
 
 /// What the real kubectl prints of a full sandbox.
 async fn dump(bench: &Bench, json: &Path, yaml: &Path) -> Result<()> {
-    let plan = Plan { nodes: NODES, ..Plan::new(Manager::Sandbox) };
+    let plan = ClusterSpec { nodes: NODES, ..ClusterSpec::new(Manager::Sandbox) };
     let cluster = Cluster::launch(plan, &bench.binaries, Some(bench.rollcall.clone())).await?;
     cluster
         .run(deploy(&cluster.plane.api().await?, manifests::deployment, DEPLOYMENTS, REPLICAS))

@@ -1,6 +1,5 @@
 //! `cargo xtask bench`: rollcall beside the real programs, in one run. It needs Linux's `/proc`.
 
-mod arena;
 mod chart;
 mod forecasts;
 mod manifests;
@@ -9,6 +8,7 @@ mod report;
 mod rollouts;
 mod sandbox;
 mod start;
+mod testbed;
 pub(crate) mod usage;
 
 use std::num::NonZero;
@@ -17,16 +17,16 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 
-pub(crate) use self::arena::is_rolled_out;
-use self::arena::{Contender, Limit};
 use self::report::Report;
+pub(crate) use self::testbed::is_rolled_out;
+use self::testbed::{Contender, Limit};
 use crate::control_plane::{Binaries, RollcallSource};
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
     /// The jobs to run [default: all, which takes about an hour on 2 cores]
     #[arg(value_enum)]
-    jobs: Vec<Job>,
+    jobs: Vec<Benchmark>,
     /// How often to run each, but for roll-limited and growth; the median is reported
     #[arg(long, default_value = "3")]
     repeats: NonZero<usize>,
@@ -44,7 +44,7 @@ pub(crate) struct Options {
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Job {
+enum Benchmark {
     /// Start on 1,000 Deployments with 30,000 pods, in one namespace
     Start,
     /// The same, in 100 namespaces
@@ -89,18 +89,22 @@ pub(crate) async fn run(options: Options) -> Result<()> {
         stocks: workers.map(|it| Contender::Stock { workers: it.get() }).collect(),
     };
     let mut report = Report::default();
-    for job in if options.jobs.is_empty() { Job::value_variants() } else { &options.jobs } {
+    for job in if options.jobs.is_empty() { Benchmark::value_variants() } else { &options.jobs } {
         match job {
-            Job::Start => start::on_a_full_cluster(&bench, 1, &mut report).await?,
-            Job::StartSpread => start::on_a_full_cluster(&bench, 100, &mut report).await?,
-            Job::Roll => rollouts::deployments(&bench, Limit::Lifted, &mut report).await?,
-            Job::RollLimited => rollouts::deployments(&bench, Limit::Default, &mut report).await?,
-            Job::Daemons => rollouts::daemon_set(&bench, &mut report).await?,
-            Job::Prompt => prompt::run(&bench, &mut report).await?,
-            Job::Idle => start::on_an_empty_cluster(&bench, &mut report).await?,
-            Job::Sandbox => sandbox::run(&bench.binaries, &bench.rollcall, bench.repeats).await?,
-            Job::Plan => forecasts::run(&bench).await?,
-            Job::Growth => growth().await?,
+            Benchmark::Start => start::on_a_full_cluster(&bench, 1, &mut report).await?,
+            Benchmark::StartSpread => start::on_a_full_cluster(&bench, 100, &mut report).await?,
+            Benchmark::Roll => rollouts::deployments(&bench, Limit::Lifted, &mut report).await?,
+            Benchmark::RollLimited => {
+                rollouts::deployments(&bench, Limit::Default, &mut report).await?
+            }
+            Benchmark::Daemons => rollouts::daemon_set(&bench, &mut report).await?,
+            Benchmark::Prompt => prompt::run(&bench, &mut report).await?,
+            Benchmark::Idle => start::on_an_empty_cluster(&bench, &mut report).await?,
+            Benchmark::Sandbox => {
+                sandbox::run(&bench.binaries, &bench.rollcall, bench.repeats).await?
+            }
+            Benchmark::Plan => forecasts::run(&bench).await?,
+            Benchmark::Growth => growth().await?,
         }
         // After each job, so that a failure loses nothing.
         if let Some(path) = &options.chart {

@@ -10,12 +10,12 @@ use futures_util::future::try_join;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::arena::{Arena, Contender, Limit};
 use super::report::Target;
+use super::testbed::{Contender, Limit, Testbed};
 use super::{Bench, Report, manifests, median, rollouts};
 use crate::api::{Fields, Kind};
 use crate::e2e::namespace::name;
-use crate::wait::{PATIENCE, eventually};
+use crate::wait::{TIMEOUT, eventually};
 
 const NODES: u32 = 40;
 /// So many Deployments of 10 pods roll at once.
@@ -34,30 +34,30 @@ const OFTEN: [&str; 1] = ["often"];
 
 pub(super) async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
     eprintln!("making {NODES} nodes, and the pods to roll");
-    let arena = Arena::new(bench, NODES).await?;
+    let testbed = Testbed::new(bench, NODES).await?;
     let lone = [manifests::deployment("lone", 30).surge(1).unavailable(0)];
     let burst: Vec<_> =
         (0..BURST).map(|index| manifests::deployment(&format!("app-{index}"), 10)).collect();
-    create_timed(&arena).await?;
-    rollouts::bring_up(&arena, Kind::Deployment, &[&lone[..], &burst].concat()).await?;
-    let seldom = TimedPods::of(&arena, &SELDOM).await?;
-    let often = TimedPods::of(&arena, &OFTEN).await?;
+    create_timed(&testbed).await?;
+    rollouts::bring_up(&testbed, Kind::Deployment, &[&lone[..], &burst].concat()).await?;
+    let seldom = TimedPods::of(&testbed, &SELDOM).await?;
+    let often = TimedPods::of(&testbed, &OFTEN).await?;
 
     let mut release = 0;
     let job = async |contender: Contender| {
         release += 1;
-        rollouts::forget_idle_sets(&arena).await?;
-        let mut manager = arena.start(contender, Limit::Lifted)?;
+        rollouts::forget_idle_sets(&testbed).await?;
+        let mut manager = testbed.start(contender, Limit::Lifted)?;
         seldom.reset().await?;
         often.reset().await?;
         manager.once_quiet().await?;
         let idle = seldom.delay_ms(|samples| samples < IDLE_SAMPLES).await?;
         seldom.reset().await?;
-        let alone = rollouts::release(&arena, Kind::Deployment, &lone, release).await?;
+        let alone = rollouts::release(&testbed, Kind::Deployment, &lone, release).await?;
 
         let is_rolling = Cell::new(true);
         let roll = async {
-            rollouts::release(&arena, Kind::Deployment, &burst, release).await?;
+            rollouts::release(&testbed, Kind::Deployment, &burst, release).await?;
             is_rolling.set(false);
             Ok(())
         };
@@ -77,8 +77,8 @@ pub(super) async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
     Ok(())
 }
 
-async fn create_timed(arena: &Arena<'_>) -> Result<()> {
-    arena.add_namespace(TIMED_NAMESPACE).await?;
+async fn create_timed(testbed: &Testbed<'_>) -> Result<()> {
+    testbed.add_namespace(TIMED_NAMESPACE).await?;
     let deployments = [&SELDOM[..], &OFTEN].into_iter().flat_map(|names| {
         names.iter().map(|name| {
             let deployment = manifests::deployment(name, BURST_SAMPLES / names.len());
@@ -89,12 +89,12 @@ async fn create_timed(arena: &Arena<'_>) -> Result<()> {
                 .json
         })
     });
-    arena.create_all(Kind::Deployment, deployments).await
+    testbed.create_all(Kind::Deployment, deployments).await
 }
 
 /// The pods of some Deployments, in the order in which they turn ready.
 struct TimedPods<'a> {
-    arena: &'a Arena<'a>,
+    testbed: &'a Testbed<'a>,
     deployments: &'static [&'static str],
     pods: Vec<TimedPod>,
 }
@@ -107,8 +107,8 @@ struct TimedPod {
 }
 
 impl<'a> TimedPods<'a> {
-    async fn of(arena: &'a Arena<'a>, deployments: &'static [&'static str]) -> Result<Self> {
-        let all = arena.api.get(&Kind::Pod.collection(TIMED_NAMESPACE)).await?;
+    async fn of(testbed: &'a Testbed<'a>, deployments: &'static [&'static str]) -> Result<Self> {
+        let all = testbed.api.get(&Kind::Pod.collection(TIMED_NAMESPACE)).await?;
         let mut pods = Vec::new();
         for &deployment in deployments {
             let is_own = |pod: &&Value| pod.text("/metadata/labels/app") == deployment;
@@ -121,7 +121,7 @@ impl<'a> TimedPods<'a> {
         }
         ensure!(pods.len() == BURST_SAMPLES, "{deployments:?} have {} pods", pods.len());
         pods.sort_by_key(|pod| pod.rank);
-        Ok(Self { arena, deployments, pods })
+        Ok(Self { testbed, deployments, pods })
     }
 
     /// Makes them all unready, and waits until the statuses say so.
@@ -131,8 +131,8 @@ impl<'a> TimedPods<'a> {
         }
         for deployment in self.deployments {
             let path = Kind::Deployment.object(TIMED_NAMESPACE, deployment);
-            eventually(&format!("{deployment} to have no ready pod"), PATIENCE, async || {
-                let ready = self.arena.api.get(&path).await?.number("/status/readyReplicas");
+            eventually(&format!("{deployment} to have no ready pod"), TIMEOUT, async || {
+                let ready = self.testbed.api.get(&path).await?.number("/status/readyReplicas");
                 ensure!(ready == 0, "it has {ready}");
                 Ok(())
             })
@@ -144,7 +144,7 @@ impl<'a> TimedPods<'a> {
     /// Makes pods ready for as long as `go_on` likes the number of samples. Returns the median
     /// time from the reply to that write until a watch shows the pod in its Deployment's status.
     async fn delay_ms(&self, go_on: impl Fn(usize) -> bool) -> Result<f64> {
-        let mut events = pin!(self.arena.watch(Kind::Deployment).await?);
+        let mut events = pin!(self.testbed.watch(Kind::Deployment).await?);
         let mut statuses = Vec::new();
         let note = |event: Option<Value>| {
             let deployment = &event.context("the watch ended")?["object"];
@@ -165,7 +165,7 @@ impl<'a> TimedPods<'a> {
                 if let Some((.., time)) = own.find(|(_, ready, _)| *ready >= pod.rank) {
                     break *time;
                 }
-                let event = tokio::time::timeout(PATIENCE, events.try_next()).await;
+                let event = tokio::time::timeout(TIMEOUT, events.try_next()).await;
                 statuses.push(note(event.with_context(|| format!("{} never showed", pod.name))??)?);
             };
             delays.push([shown_at.saturating_duration_since(ready_at).as_secs_f64() * 1000.0]);
@@ -193,6 +193,6 @@ impl<'a> TimedPods<'a> {
         let ready = json!({"type": "Ready", "status": status, "lastTransitionTime": since});
         let patch = json!({"status": {"phase": "Running", "conditions": [ready]}});
         let path = Kind::Pod.object(TIMED_NAMESPACE, &format!("{}/status", pod.name));
-        self.arena.api.patch(&path, &patch).await.map(drop)
+        self.testbed.api.patch(&path, &patch).await.map(drop)
     }
 }

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use rollcall_fixtures::Manifest;
 use serde_json::json;
 
-use super::arena::{Arena, Contender, Limit};
+use super::testbed::{Contender, Limit, Testbed};
 use super::{Bench, Outcome, Report, manifests};
 use crate::api::{Fields, Kind};
 
@@ -54,42 +54,46 @@ async fn roll(
     limit: Limit,
 ) -> Result<Outcome<4>> {
     eprintln!("making {nodes} nodes, and the pods to roll");
-    let arena = Arena::new(bench, nodes).await?;
-    bring_up(&arena, kind, &workloads).await?;
+    let testbed = Testbed::new(bench, nodes).await?;
+    bring_up(&testbed, kind, &workloads).await?;
     let (repeats, mut number) = (if limit == Limit::Lifted { bench.repeats.get() } else { 1 }, 0);
     let job = async |contender| {
         // So that every run finds the same history.
-        forget_idle_sets(&arena).await?;
-        let mut manager = arena.start(contender, limit)?;
+        forget_idle_sets(&testbed).await?;
+        let mut manager = testbed.start(contender, limit)?;
         let before = manager.once_quiet().await?;
-        let (since, others_before) = (Timestamp::now(), arena.others_cpu()?);
+        let (since, others_before) = (Timestamp::now(), testbed.others_cpu()?);
         number += 1;
-        let wall = release(&arena, kind, &workloads, number).await?;
+        let wall = release(&testbed, kind, &workloads, number).await?;
         let (writes, mut by_resource) =
-            (arena.writes_since(since).await?, BTreeMap::<_, u32>::new());
+            (testbed.writes_since(since).await?, BTreeMap::<_, u32>::new());
         let cpu = manager.usage()?.cpu_seconds - before.cpu_seconds;
         writes.iter().for_each(|call| *by_resource.entry(&call.resource).or_default() += 1);
         eprintln!("  writes: {by_resource:?}");
-        Ok([wall.as_secs_f64(), cpu, writes.len() as f64, arena.others_cpu()? - others_before])
+        Ok([wall.as_secs_f64(), cpu, writes.len() as f64, testbed.others_cpu()? - others_before])
     };
     bench.contest(repeats, job).await
 }
 
 /// Has rollcall make the starting state.
-pub(super) async fn bring_up(arena: &Arena<'_>, kind: Kind, workloads: &[Manifest]) -> Result<()> {
-    arena.add_namespace(NAMESPACE).await?;
-    let mut manager = arena.start(Contender::Rollcall, Limit::Lifted)?;
+pub(super) async fn bring_up(
+    testbed: &Testbed<'_>,
+    kind: Kind,
+    workloads: &[Manifest],
+) -> Result<()> {
+    testbed.add_namespace(NAMESPACE).await?;
+    let mut manager = testbed.start(Contender::Rollcall, Limit::Lifted)?;
     manager.once_quiet().await?;
     let placed = workloads.iter().map(|workload| workload.clone().namespace(NAMESPACE).json);
-    arena
-        .until_rolled_out(kind, NAMESPACE, workloads.len(), arena.create_all(kind, placed))
+    testbed
+        .until_rolled_out(kind, NAMESPACE, workloads.len(), testbed.create_all(kind, placed))
         .await?;
     manager.once_quiet().await.map(drop)
 }
 
 /// Gives each workload a new template, and returns how long it takes until all have rolled out.
 pub(super) async fn release(
-    arena: &Arena<'_>,
+    testbed: &Testbed<'_>,
     kind: Kind,
     workloads: &[Manifest],
     number: u32,
@@ -98,16 +102,16 @@ pub(super) async fn release(
     let patch = json!({"spec": {"template": {"metadata": {"annotations": annotations}}}});
     let edit = async |workload: &Manifest| {
         let path = kind.object(NAMESPACE, workload.text("/metadata/name"));
-        arena.api.patch(&path, &patch).await.map(drop)
+        testbed.api.patch(&path, &patch).await.map(drop)
     };
     let edits = stream::iter(workloads).map(edit).buffer_unordered(8).try_collect();
-    arena.until_rolled_out(kind, NAMESPACE, workloads.len(), edits).await
+    testbed.until_rolled_out(kind, NAMESPACE, workloads.len(), edits).await
 }
 
-pub(super) async fn forget_idle_sets(arena: &Arena<'_>) -> Result<()> {
-    let sets = arena.api.get(&Kind::ReplicaSet.collection(NAMESPACE)).await?;
+pub(super) async fn forget_idle_sets(testbed: &Testbed<'_>) -> Result<()> {
+    let sets = testbed.api.get(&Kind::ReplicaSet.collection(NAMESPACE)).await?;
     for set in sets.items("/items").iter().filter(|set| set.number("/spec/replicas") == 0) {
-        arena
+        testbed
             .api
             .delete(&Kind::ReplicaSet.object(NAMESPACE, set.text("/metadata/name")), &json!({}))
             .await?;

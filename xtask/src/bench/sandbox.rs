@@ -12,7 +12,7 @@ use futures_util::TryStreamExt;
 use super::report::verdict;
 use super::{manifests, medians};
 use crate::api::{Api, Fields, Kind};
-use crate::cluster::{Cluster, Manager, Plan};
+use crate::cluster::{Cluster, ClusterSpec, Manager};
 use crate::control_plane::{Binaries, ServerOptions};
 
 /// Makes a Deployment with a name and a number of replicas.
@@ -61,7 +61,7 @@ pub(super) async fn run(
 async fn start(manager: Manager, binaries: &Binaries, rollcall: &Path) -> Result<[f64; 3]> {
     let began = Instant::now();
     let server = ServerOptions { is_memory_measured: true, ..ServerOptions::default() };
-    let plan = Plan { server, ..Plan::new(manager) };
+    let plan = ClusterSpec { server, ..ClusterSpec::new(manager) };
     let cluster = Cluster::launch(plan, binaries, Some(rollcall.to_owned())).await?;
     let serving = cluster.plane.serving_since - began;
     cluster.run(deploy(&cluster.plane.api().await?, manifests::small, 1, 3)).await?;
@@ -73,7 +73,7 @@ async fn start(manager: Manager, binaries: &Binaries, rollcall: &Path) -> Result
 
 async fn fill(binaries: &Binaries, rollcall: &Path, manifest: Builder) -> Result<[f64; 2]> {
     let began = Instant::now();
-    let plan = Plan { nodes: NODES, ..Plan::new(Manager::Sandbox) };
+    let plan = ClusterSpec { nodes: NODES, ..ClusterSpec::new(Manager::Sandbox) };
     let cluster = Cluster::launch(plan, binaries, Some(rollcall.to_owned())).await?;
     cluster.run(deploy(&cluster.plane.api().await?, manifest, DEPLOYMENTS, REPLICAS)).await?;
     Ok([

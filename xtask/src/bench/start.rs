@@ -4,7 +4,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::arena::{Arena, Contender, Limit};
+use super::testbed::{Contender, Limit, Testbed};
 use super::{Bench, Report, manifests};
 use crate::api::Kind;
 
@@ -20,24 +20,26 @@ pub(super) async fn on_a_full_cluster(
     namespaces: usize,
     report: &mut Report,
 ) -> Result<()> {
-    let arena = Arena::new(bench, DEPLOYMENTS.try_into()?).await?;
-    fill(&arena, namespaces).await?;
+    let testbed = Testbed::new(bench, DEPLOYMENTS.try_into()?).await?;
+    fill(&testbed, namespaces).await?;
     let (mut starts, mut most_needless) = (0, [0.0_f64; 2]);
     let mut stock_at_rest = None;
     let outcome = bench.contest(bench.repeats.get(), async |contender| {
         // In a namespace of its own, so that every write elsewhere is to a settled object.
         starts += 1;
         let namespace = format!("late-{starts}-comer");
-        arena.add_namespace(&namespace).await?;
+        testbed.add_namespace(&namespace).await?;
         let late = manifests::deployment("late", 3).namespace(&namespace).json;
-        arena.create_all(Kind::Deployment, [late].into_iter()).await?;
+        testbed.create_all(Kind::Deployment, [late].into_iter()).await?;
         let (since, mut manager) = (Timestamp::now(), None);
-        let start = async { arena.start(contender, Limit::Lifted).map(|it| manager = Some(it)) };
-        let available = arena.until_rolled_out(Kind::Deployment, &namespace, 1, start).await?;
+        let start = async {
+            testbed.start(contender, Limit::Lifted).map(|started| manager = Some(started))
+        };
+        let available = testbed.until_rolled_out(Kind::Deployment, &namespace, 1, start).await?;
         let Some(manager) = &mut manager else { anyhow::bail!("nothing was started") };
         let cpu = manager.once_quiet().await?.cpu_seconds;
-        let writes = arena.writes_since(since).await?;
-        let needless = writes.iter().filter(|it| it.namespace != namespace).count() as f64;
+        let writes = testbed.writes_since(since).await?;
+        let needless = writes.iter().filter(|write| write.namespace != namespace).count() as f64;
         let most = &mut most_needless[usize::from(matches!(contender, Contender::Rollcall))];
         *most = most.max(needless);
         let at_rest = manager.usage()?;
@@ -71,18 +73,18 @@ pub(super) async fn on_a_full_cluster(
 }
 
 pub(super) async fn on_an_empty_cluster(bench: &Bench, report: &mut Report) -> Result<()> {
-    let arena = Arena::new(bench, 0).await?;
+    let testbed = Testbed::new(bench, 0).await?;
     let outcome = bench.contest(bench.repeats.get(), async |contender| {
-        Ok([arena.start(contender, Limit::Lifted)?.once_quiet().await?.resident_mib])
+        Ok([testbed.start(contender, Limit::Lifted)?.once_quiet().await?.resident_mib])
     });
     report.add("idle", &outcome.await?, [("memory, MiB", Some(0.2))]);
     Ok(())
 }
 
-async fn fill(arena: &Arena<'_>, namespaces: usize) -> Result<()> {
+async fn fill(testbed: &Testbed<'_>, namespaces: usize) -> Result<()> {
     eprintln!("making {} pods, which takes minutes", DEPLOYMENTS * REPLICAS);
     for name in (0..namespaces).map(|index| format!("{TEAMS}{index}")) {
-        arena.add_namespace(&name).await?;
+        testbed.add_namespace(&name).await?;
     }
     let deployments = (0..DEPLOYMENTS).map(|index| {
         let deployment = manifests::deployment(&format!("app-{index}"), REPLICAS);
@@ -90,15 +92,15 @@ async fn fill(arena: &Arena<'_>, namespaces: usize) -> Result<()> {
         let deployment = deployment.pod_spec(json!({"nodeName": format!("node-{index}")}));
         deployment.namespace(&format!("{TEAMS}{}", index % namespaces)).json
     });
-    let mut manager = arena.start(Contender::Rollcall, Limit::Lifted)?;
-    arena
+    let mut manager = testbed.start(Contender::Rollcall, Limit::Lifted)?;
+    testbed
         .until_rolled_out(
             Kind::Deployment,
             TEAMS,
             DEPLOYMENTS,
-            arena.create_all(Kind::Deployment, deployments),
+            testbed.create_all(Kind::Deployment, deployments),
         )
         .await?;
-    arena.writes_since(Timestamp::now()).await?;
+    testbed.writes_since(Timestamp::now()).await?;
     manager.usage().map(drop)
 }

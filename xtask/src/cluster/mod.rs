@@ -44,7 +44,7 @@ pub(crate) enum Manager {
 
 /// What a cluster is made of.
 #[derive(Clone, Copy)]
-pub(crate) struct Plan {
+pub(crate) struct ClusterSpec {
     pub(crate) manager: Manager,
     pub(crate) nodes: usize,
     pub(crate) broken_images: &'static [&'static str],
@@ -53,7 +53,7 @@ pub(crate) struct Plan {
     pub(crate) server: ServerOptions,
 }
 
-impl Plan {
+impl ClusterSpec {
     pub(crate) fn new(manager: Manager) -> Self {
         Self {
             manager,
@@ -69,11 +69,11 @@ pub(crate) struct Cluster {
     pub(crate) plane: ControlPlane,
     /// The binary, if rollcall is the manager.
     pub(crate) rollcall: Option<PathBuf>,
-    plan: Plan,
+    plan: ClusterSpec,
 }
 
 impl Cluster {
-    pub(crate) async fn start(plan: Plan, source: &RollcallSource) -> Result<Self> {
+    pub(crate) async fn start(plan: ClusterSpec, source: &RollcallSource) -> Result<Self> {
         let binaries = Binaries::locate().await?;
         let rollcall = match plan.manager {
             Manager::Stock | Manager::None => None,
@@ -83,7 +83,7 @@ impl Cluster {
     }
 
     pub(crate) async fn launch(
-        plan: Plan,
+        plan: ClusterSpec,
         binaries: &Binaries,
         rollcall: Option<PathBuf>,
     ) -> Result<Self> {
@@ -91,7 +91,7 @@ impl Cluster {
         let flags = |first: String| -> Vec<_> {
             [first]
                 .into_iter()
-                .chain(plan.broken_images.iter().map(|it| format!("--broken-image={it}")))
+                .chain(plan.broken_images.iter().map(|image| format!("--broken-image={image}")))
                 .collect()
         };
         let plane = match plan.manager {
@@ -146,7 +146,7 @@ impl Cluster {
 /// `cargo xtask cluster`: keeps a cluster up until a signal ends it.
 pub(crate) async fn run(options: Options) -> Result<()> {
     let cluster = Cluster::start(
-        Plan { nodes: options.nodes, ..Plan::new(options.manager) },
+        ClusterSpec { nodes: options.nodes, ..ClusterSpec::new(options.manager) },
         &options.rollcall,
     )
     .await?;

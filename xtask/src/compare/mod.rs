@@ -15,9 +15,9 @@ mod canonical;
 pub(crate) mod diff;
 mod documented;
 mod faults;
+mod heartbeat;
 mod mirror;
 mod play;
-mod pulse;
 mod settle;
 mod stage;
 mod state;
@@ -105,8 +105,8 @@ pub(crate) async fn run(options: Options) -> Result<()> {
         tokio::select! {
             Err(error) = left.follow() => Err(error),
             Err(error) = right.follow() => Err(error),
-            Err(error) = pulse::beat(&left) => Err(error.context("stock")),
-            Err(error) = pulse::beat(&right) => Err(error.context("the subject")),
+            Err(error) = heartbeat::beat(&left) => Err(error.context("stock")),
+            Err(error) = heartbeat::beat(&right) => Err(error.context("the subject")),
             failed = play_all(&options, &left, &right) => Ok(failed),
         }
     };

@@ -10,7 +10,7 @@ use super::mirror::Mirror;
 use super::settle::{self, FINAL_SILENCE, SHORT_SILENCE};
 use super::stage::Stage;
 use super::state::{State, size_of, template_of};
-use super::story::{Setting, Step, Story};
+use super::story::{Step, Story, StorySettings};
 
 /// How often stock gets to show that it, too, can end where the subject did.
 const RETAKES: u32 = 3;
@@ -26,7 +26,7 @@ pub(super) enum Ending {
 
 pub(super) struct Outcome {
     pub(super) seed: u64,
-    pub(super) setting: Setting,
+    pub(super) settings: StorySettings,
     /// Each step, with the state in which it left the subject.
     pub(super) steps: Vec<(Step, State)>,
     pub(super) ending: Ending,
@@ -35,7 +35,7 @@ pub(super) struct Outcome {
 pub(super) async fn play(seed: u64, stock: &Mirror, subject: &Mirror) -> Outcome {
     let story = Story::new(seed);
     let mut outcome =
-        Outcome { seed, setting: story.setting, steps: Vec::new(), ending: Ending::Agreed };
+        Outcome { seed, settings: story.settings, steps: Vec::new(), ending: Ending::Agreed };
     let ending = outcome.play(story, stock, subject).await;
     outcome.ending = ending.unwrap_or_else(Ending::Broke);
     outcome
@@ -44,8 +44,8 @@ pub(super) async fn play(seed: u64, stock: &Mirror, subject: &Mirror) -> Outcome
 impl Outcome {
     async fn play(&mut self, mut story: Story, stock: &Mirror, subject: &Mirror) -> Result<Ending> {
         let namespace = format!("story-{}", self.seed);
-        let mut left = Stage::open(stock, &namespace, self.setting).await?;
-        let mut right = Stage::open(subject, &namespace, self.setting).await?;
+        let mut left = Stage::open(stock, &namespace, self.settings).await?;
+        let mut right = Stage::open(subject, &namespace, self.settings).await?;
 
         let mut before = State::default();
         let mut agree = true;
@@ -90,7 +90,7 @@ impl Outcome {
     /// Whether stock, given the same steps again, passes through all the subject's states.
     async fn stock_can_follow(&self, stock: &Mirror, take: u32) -> Result<bool> {
         let namespace = format!("story-{}-take-{take}", self.seed);
-        let mut stage = Stage::open(stock, &namespace, self.setting).await?;
+        let mut stage = Stage::open(stock, &namespace, self.settings).await?;
         let mut follows = true;
         for (step, expected) in &self.steps {
             stage.perform(step).await?;
@@ -106,8 +106,8 @@ impl Outcome {
 
 impl fmt::Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let linger = if self.setting.pods_linger { " whose pods linger" } else { "" };
-        writeln!(f, "seed {}: a {}{linger}", self.seed, self.setting.kind)?;
+        let linger = if self.settings.pods_linger { " whose pods linger" } else { "" };
+        writeln!(f, "seed {}: a {}{linger}", self.seed, self.settings.kind)?;
         for (number, (step, after)) in (1..).zip(&self.steps) {
             writeln!(f, "  {number:2}. {step}\n        -> {}", sketch(after))?;
         }

@@ -1,7 +1,7 @@
 //! Decides when the managers have finished with a step.
 //!
 //! Agreement is believed after a short silence, if the statuses account for the pods. A difference
-//! is believed only after a long one. Silence is measured by the pulse, not by the clock alone, so
+//! is believed only after a long one. Silence is measured by the heartbeat, not by the clock alone, so
 //! a slow machine costs time and not a false alarm.
 
 use std::collections::BTreeSet;
@@ -81,8 +81,9 @@ pub(super) fn has_caught_up(state: &State) -> bool {
     } else if state.is_about(Kind::DaemonSet) {
         daemons_are_counted(state)
     } else if state.is_about(Kind::Deployment) {
-        let counted = |set| is_counted(set, active().filter(|it| it.template == template_of(set)));
-        let sum = |field| state.replica_sets().map(|it| it.number(field)).sum::<i64>();
+        let counted =
+            |set| is_counted(set, active().filter(|pod| pod.template == template_of(set)));
+        let sum = |field| state.replica_sets().map(|set| set.number(field)).sum::<i64>();
         let fields = ["/status/replicas", "/status/readyReplicas", "/status/availableReplicas"];
         state.replica_sets().all(counted) && fields.iter().all(|it| workload.number(it) == sum(it))
     } else {

@@ -8,10 +8,10 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use super::canonical::{Canonicalizer, wake_up_patch};
+use super::heartbeat;
 use super::mirror::Mirror;
-use super::pulse;
 use super::state::{Health, State, node_of};
-use super::story::{Setting, Shape, Step, WORKLOAD, budget, merge};
+use super::story::{NodeShape, Step, StorySettings, WORKLOAD, budget, merge};
 use crate::api::{Fields, Kind, is_not_found};
 use crate::wait::eventually;
 
@@ -21,7 +21,7 @@ const WATCH_TIMEOUT: Duration = Duration::from_secs(60);
 pub(super) struct Stage<'a> {
     mirror: &'a Mirror,
     namespace: String,
-    setting: Setting,
+    settings: StorySettings,
     canonicalizer: Canonicalizer,
     /// The state as last read, and the time of the last change that it includes.
     state: State,
@@ -34,12 +34,16 @@ pub(super) struct Stage<'a> {
 }
 
 impl<'a> Stage<'a> {
-    pub(super) async fn open(mirror: &'a Mirror, name: &str, setting: Setting) -> Result<Self> {
+    pub(super) async fn open(
+        mirror: &'a Mirror,
+        name: &str,
+        settings: StorySettings,
+    ) -> Result<Self> {
         mirror.create_namespace(name).await?;
         Ok(Self {
             mirror,
             namespace: name.to_owned(),
-            setting,
+            settings,
             canonicalizer: Canonicalizer::new(name),
             state: State::default(),
             read_up_to: None,
@@ -50,7 +54,7 @@ impl<'a> Stage<'a> {
     }
 
     pub(super) async fn close(self) -> Result<()> {
-        self.mirror.clear_namespace(&self.namespace, self.setting.kind).await
+        self.mirror.clear_namespace(&self.namespace, self.settings.kind).await
     }
 
     pub(super) fn state(&self) -> &State {
@@ -60,7 +64,7 @@ impl<'a> Stage<'a> {
     /// For how long after `start` the manager is known to have had nothing more to write.
     pub(super) fn silence_since(&self, start: Instant) -> Duration {
         let changed = self.mirror.last_change(&self.namespace).unwrap_or(start).max(start);
-        let caught_up = self.mirror.caught_up_to(pulse::carrier(self.setting.kind));
+        let caught_up = self.mirror.caught_up_to(heartbeat::carrier(self.settings.kind));
         caught_up.map_or(Duration::ZERO, |time| time.saturating_duration_since(changed))
     }
 
@@ -106,7 +110,7 @@ impl<'a> Stage<'a> {
     /// a run that a new schedule makes overdue, and the resizing of a workload under a budget.
     /// A label that states leave out has it look, once it knows of the change.
     async fn wake_stock(&mut self, step: &Step) -> Result<()> {
-        let sleeper = match (step, self.setting.kind) {
+        let sleeper = match (step, self.settings.kind) {
             (Step::ReshapeNode { .. } | Step::RemoveNode { .. }, _) => Kind::DaemonSet,
             (Step::Edit { .. } | Step::AwaitRun { .. }, Kind::CronJob) => Kind::CronJob,
             (Step::Edit { .. }, Kind::StatefulSet) => Kind::PodDisruptionBudget,
@@ -114,7 +118,10 @@ impl<'a> Stage<'a> {
         };
         let changed = Instant::now();
         eventually("stock to hear of a change", WATCH_TIMEOUT, async || {
-            ensure!(self.mirror.caught_up_to(Kind::DaemonSet) > Some(changed), "it has no pulse");
+            ensure!(
+                self.mirror.caught_up_to(Kind::DaemonSet) > Some(changed),
+                "it has no heartbeat"
+            );
             Ok(())
         })
         .await?;
@@ -125,7 +132,7 @@ impl<'a> Stage<'a> {
     async fn leave_the_second_of_the_last_creation(&self) -> Result<()> {
         let objects = self.mirror.objects(&self.namespace);
         let aged = objects.iter().filter(|((kind, _), _)| match kind {
-            Kind::Pod => self.setting.kind == Kind::DaemonSet,
+            Kind::Pod => self.settings.kind == Kind::DaemonSet,
             kind => *kind == Kind::ReplicaSet,
         });
         let times = aged.map(|(_, object)| object.text("/metadata/creationTimestamp"));
@@ -141,17 +148,17 @@ impl<'a> Stage<'a> {
                 for shape in nodes {
                     self.add_node(*shape).await?;
                 }
-                let mut workload = self.setting.workload(&self.namespace);
+                let mut workload = self.settings.workload(&self.namespace);
                 merge(&mut workload, patch);
-                self.create(self.setting.kind, &workload).await?;
+                self.create(self.settings.kind, &workload).await?;
                 self.accompany(patch).await
             }
             Step::Edit { template, patch } => {
                 let mut patch = patch.clone();
                 if let Some(template) = template {
-                    patch["spec"]["template"] = template.manifest(self.setting, &self.namespace);
+                    patch["spec"]["template"] = template.manifest(self.settings, &self.namespace);
                 }
-                self.patch(self.setting.kind, WORKLOAD, &patch).await
+                self.patch(self.settings.kind, WORKLOAD, &patch).await
             }
             Step::AwaitRun { schedule, due } => {
                 let patch = json!({"spec": {"schedule": schedule}});
@@ -202,11 +209,11 @@ impl<'a> Stage<'a> {
 
     /// A StatefulSet gets a disruption budget, and a CronJob a past in which it has missed runs.
     async fn accompany(&mut self, patch: &Value) -> Result<()> {
-        if self.setting.kind == Kind::CronJob {
+        if self.settings.kind == Kind::CronJob {
             let status = json!({"status": patch["status"]});
             self.patch(Kind::CronJob, &format!("{WORKLOAD}/status"), &status).await?;
         }
-        if self.setting.kind == Kind::StatefulSet {
+        if self.settings.kind == Kind::StatefulSet {
             let limits = [
                 ("minAvailable", json!(2)),
                 ("maxUnavailable", json!("34%")),
@@ -223,7 +230,7 @@ impl<'a> Stage<'a> {
     /// victims then has no tie left to break by UID. Daemon pods stay alike instead.
     async fn report(&mut self, pod: &Value, health: Health) -> Result<()> {
         self.serial += 1;
-        let (node, restarts) = match self.setting.kind {
+        let (node, restarts) = match self.settings.kind {
             Kind::DaemonSet => (node_of(pod).to_owned(), 0),
             // Crowding ranks a Deployment's pods, by a count that races with its other sets.
             Kind::Deployment => ("worker".to_owned(), self.serial),
@@ -249,7 +256,7 @@ impl<'a> Stage<'a> {
         self.patch(Kind::Pod, &subresource, &status).await
     }
 
-    async fn add_node(&mut self, shape: Shape) -> Result<()> {
+    async fn add_node(&mut self, shape: NodeShape) -> Result<()> {
         self.serial += 1;
         let name = format!("{}-node-{:03}", self.namespace, self.serial);
         let mut node = json!({"metadata": {"name": name}});
@@ -305,9 +312,9 @@ impl<'a> Stage<'a> {
                 .mirror
                 .objects(&self.namespace)
                 .remove(&key)
-                .filter(|it| Some(uid(it)) == doomed);
-            let lingers = |it: Rc<Value>| it.number("/metadata/deletionGracePeriodSeconds") > 0;
-            let shown = left.is_none_or(|it| grace_seconds.is_none() && lingers(it));
+                .filter(|pod| Some(uid(pod)) == doomed);
+            let lingers = |pod: Rc<Value>| pod.number("/metadata/deletionGracePeriodSeconds") > 0;
+            let shown = left.is_none_or(|pod| grace_seconds.is_none() && lingers(pod));
             ensure!(shown, "{kind} {name} is still there");
             Ok(())
         })

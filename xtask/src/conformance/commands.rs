@@ -27,7 +27,7 @@ pub(super) async fn play(api: &Api) -> Result<Infallible> {
             let script = (event["type"] == "ADDED").then(|| script(pod, &mut files)).flatten();
             let path =
                 Kind::Pod.object(pod.text("/metadata/namespace"), pod.text("/metadata/name"));
-            ready(seen.map(|seen| version = seen).map(|()| script.map(|it| (path, it))))
+            ready(seen.map(|seen| version = seen).map(|()| script.map(|script| (path, script))))
         });
         let annotate = async |found: Option<(String, Value)>| {
             let Some((path, script)) = found else { return Ok(()) };

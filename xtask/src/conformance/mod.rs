@@ -13,9 +13,9 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::Value;
 use tokio::process::Command;
 
-use self::verdict::State;
+use self::verdict::TestState;
 use crate::api::Fields;
-use crate::cluster::{Cluster, Manager, Plan};
+use crate::cluster::{Cluster, ClusterSpec, Manager};
 use crate::control_plane::{RollcallSource, User};
 
 const GROUPS: &str = "Deployment|ReplicaSet|ReplicationController|Daemon set|ControllerRevision|\
@@ -47,10 +47,10 @@ pub(crate) struct Options {
 
 pub(crate) async fn run(options: Options) -> Result<ExitCode> {
     ensure!(options.e2e_test.is_file(), "--e2e-test: no file {}", options.e2e_test.display());
-    let plan = Plan {
+    let plan = ClusterSpec {
         broken_images: &MISSING_IMAGES,
         more_of_stock: &["root-ca-cert-publisher"],
-        ..Plan::new(options.manager)
+        ..ClusterSpec::new(options.manager)
     };
     let cluster = Cluster::start(plan, &options.rollcall).await?;
     let api = cluster.plane.api().await?;
@@ -73,8 +73,8 @@ pub(crate) async fn run(options: Options) -> Result<ExitCode> {
         );
     }
     let tests: Vec<_> =
-        specs.iter().map(|spec| (name(spec), State::read(spec.text("/State")))).collect();
-    let [passed, failed, skipped] = [State::Passed, State::Failed, State::Skipped]
+        specs.iter().map(|spec| (name(spec), TestState::read(spec.text("/State")))).collect();
+    let [passed, failed, skipped] = [TestState::Passed, TestState::Failed, TestState::Skipped]
         .map(|wanted| tests.iter().filter(|(_, state)| *state == wanted).count());
     let expected = verdict::expected_failures(options.manager);
     let surprises = verdict::surprises(&tests, &expected, !options.focus.is_empty());
@@ -100,7 +100,7 @@ async fn run_all(options: &Options, cluster: &Cluster) -> Result<Vec<Value>> {
     for (is_serial, at_once) in [(false, AT_ONCE), (true, 1)] {
         let chosen = (1..).zip(&found).filter(|(_, it)| name(it).contains("[Serial]") == is_serial);
         let runs = stream::iter(chosen).map(async |(number, spec)| {
-            let words = name(spec).replace(|it: char| !it.is_alphanumeric(), ".");
+            let words = name(spec).replace(|letter: char| !letter.is_alphanumeric(), ".");
             let arguments = [&format!("--ginkgo.focus= {words}$"), "--ginkgo.timeout=7m"];
             let reports = ginkgo(number, &arguments, options, cluster).await?;
             ensure!(!reports.is_empty(), "this test was listed, but did not run: {}", name(spec));

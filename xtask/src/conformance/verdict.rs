@@ -13,13 +13,13 @@ const OLD_REVISION_BYTES: [&str; 3] = [
 const VOLUME_BINDING: &str = "PVC should be recreated when pod is pending due to missing PVC";
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum State {
+pub(super) enum TestState {
     Passed,
     Failed,
     Skipped,
 }
 
-impl State {
+impl TestState {
     /// Ginkgo has many words for a failure, such as `panicked` and `timedout`.
     pub(super) fn read(word: &str) -> Self {
         match word {
@@ -38,7 +38,7 @@ pub(super) fn expected_failures(manager: Manager) -> Vec<&'static str> {
 
 /// All that is wrong with a run. One that is `is_focused` need not hold every expected failure.
 pub(super) fn surprises(
-    tests: &[(String, State)],
+    tests: &[(String, TestState)],
     expected_failures: &[&str],
     is_focused: bool,
 ) -> Vec<String> {
@@ -46,12 +46,12 @@ pub(super) fn surprises(
     for (name, state) in tests {
         let must_fail = expected_failures.iter().any(|words| name.contains(words));
         match (state, must_fail) {
-            (State::Failed, false) => surprises.push(format!("unexpected failure: {name}")),
-            (State::Passed, true) => surprises.push(format!("unexpected pass: {name}")),
+            (TestState::Failed, false) => surprises.push(format!("unexpected failure: {name}")),
+            (TestState::Passed, true) => surprises.push(format!("unexpected pass: {name}")),
             _ => {}
         }
     }
-    let ran = || tests.iter().filter(|(_, state)| *state != State::Skipped);
+    let ran = || tests.iter().filter(|(_, state)| *state != TestState::Skipped);
     if ran().next().is_none() {
         surprises.push("no test ran".to_owned());
     } else if !is_focused {
@@ -69,7 +69,7 @@ mod tests {
     const NONE: [&str; 0] = [];
 
     fn judge(tests: &[(&str, &str)], is_focused: bool) -> Vec<String> {
-        let read = |(name, state): &(&str, &str)| (name.to_string(), State::read(state));
+        let read = |(name, state): &(&str, &str)| (name.to_string(), TestState::read(state));
         surprises(&tests.iter().map(read).collect::<Vec<_>>(), &["is known"], is_focused)
     }
 
@@ -109,7 +109,7 @@ mod tests {
 
     #[test]
     fn the_volume_test_may_fail_only_on_the_sandbox() {
-        let tests = [(format!("StatefulSet {VOLUME_BINDING} [Serial]"), State::Failed)];
+        let tests = [(format!("StatefulSet {VOLUME_BINDING} [Serial]"), TestState::Failed)];
         let count = |manager| surprises(&tests, &expected_failures(manager), true).len();
         assert_eq!([Manager::Sandbox, Manager::Rollcall].map(count), [0, 1]);
     }

@@ -1,6 +1,6 @@
 //! `rollcall run` on a control plane, with the rights that `deploy/rbac.yaml` gives and no others.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, ensure};
@@ -48,38 +48,30 @@ impl ControlPlane {
 
     /// Applies `deploy/rbac.yaml`, and waits until it is in force.
     pub(crate) async fn grant_role(&self) -> Result<()> {
-        // kube-system may not be there yet.
-        eventually("deploy/rbac.yaml to apply", START_TIMEOUT, async || {
-            let mut kubectl = self.kubectl();
-            kubectl.args([
-                "apply",
-                "--filename",
-                concat!(env!("CARGO_MANIFEST_DIR"), "/../deploy/rbac.yaml"),
-                "--filename",
-                concat!(env!("CARGO_MANIFEST_DIR"), "/../deploy/flow-control.yaml"),
-            ]);
-            output_of(kubectl).await
-        })
-        .await?;
+        self.apply_roles(&[deployed("rbac.yaml"), deployed("flow-control.yaml")]).await?;
         let lease = json!({"verb": "create", "group": "coordination.k8s.io", "resource": "leases", "namespace": "kube-system"});
         self.until_allowed(User::Rollcall, lease).await?;
         self.until_allowed(User::Rollcall, json!({"verb": "list", "resource": "pods"})).await
     }
 
-    /// Likewise for `deploy/rbac-opt-in.yaml`.
+    /// Applies these files, and retries while `kube-system` is not there yet.
+    pub(crate) async fn apply_roles(&self, files: &[PathBuf]) -> Result<()> {
+        let apply = async || {
+            let mut kubectl = self.kubectl();
+            kubectl.arg("apply");
+            for file in files {
+                kubectl.arg("--filename").arg(file);
+            }
+            output_of(kubectl).await.map(drop)
+        };
+        eventually("the roles to apply", START_TIMEOUT, apply).await
+    }
+
+    /// Applies `deploy/rbac-opt-in.yaml`, and waits until it is in force.
     pub(crate) async fn grant_opt_in_role(&self) -> Result<()> {
-        let mut kubectl = self.kubectl();
-        kubectl.args([
-            "apply",
-            "--filename",
-            concat!(env!("CARGO_MANIFEST_DIR"), "/../deploy/rbac-opt-in.yaml"),
-        ]);
-        output_of(kubectl).await?;
-        self.until_allowed(
-            User::Rollcall,
-            json!({"verb": "list", "group": "batch", "resource": "jobs"}),
-        )
-        .await
+        self.apply_roles(&[deployed("rbac-opt-in.yaml")]).await?;
+        let jobs = json!({"verb": "list", "group": "batch", "resource": "jobs"});
+        self.until_allowed(User::Rollcall, jobs).await
     }
 
     /// Waits until the authorizer, which has a cache, lets a user do this.
@@ -100,4 +92,8 @@ impl ControlPlane {
         command.args(RATE_LIMIT).args(LONG_LEASE).args(flags);
         self.spawn(NAME, command)
     }
+}
+
+fn deployed(file: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../deploy").join(file)
 }

@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
-use super::copy::{Copy, command, edited_kubeconfig};
+use super::managers::{Rollcall, command, edited_kubeconfig};
 use super::workloads::canary;
 use crate::control_plane::{LONG_LEASE, User, output_of};
 use crate::e2e::namespace::{Namespace, becomes};
@@ -25,16 +25,16 @@ const CLIENT: &str = "-addext extendedKeyUsage=clientAuth";
 const V1: &str = "";
 
 /// The name, the key, the issuer and more options of each certificate.
-type Recipe = (&'static str, &'static str, Option<&'static str>, &'static str);
+type CertificateSpec = (&'static str, &'static str, Option<&'static str>, &'static str);
 
-const AUTHORITIES: [Recipe; 5] = [
+const AUTHORITIES: [CertificateSpec; 5] = [
     ("ca", P256, None, AUTHORITY),
     ("ca-p521", P521, None, AUTHORITY),
     ("ca-v1", RSA_1024, None, V1),
     ("impostor/ca", P256, None, AUTHORITY),
     ("other", P256, None, AUTHORITY),
 ];
-const CLIENTS: [Recipe; 6] = [
+const CLIENTS: [CertificateSpec; 6] = [
     ("plain", P256, Some("ca"), CLIENT),
     ("v1", RSA_PKCS1, Some("ca"), V1),
     ("p521", P521, Some("ca"), CLIENT),
@@ -43,7 +43,7 @@ const CLIENTS: [Recipe; 6] = [
     ("small", RSA_1024, Some("ca"), CLIENT),
 ];
 /// The server shows each to a client that asks for `<name>.test`.
-const SERVERS: [Recipe; 9] = [
+const SERVERS: [CertificateSpec; 9] = [
     ("usual", P256, Some("ca"), ""),
     ("sha512", ED25519, Some("ca"), "-sha512"),
     ("large", P521, Some("ca-p521"), ""),
@@ -109,7 +109,7 @@ async fn a_rotated_certificate_is_used(ns: &Namespace<'_>, folder: &Folder) -> R
     let may_list = async || Ok(ns.kubectl("auth can-i list nodes --as=first").await.is_ok());
     becomes("the first user's rights", may_list, true).await?;
     let kubeconfig = folder.kubeconfig(ns, "rotating", "usual", "ca")?;
-    let copy = Copy::start(ns, "leader", &kubeconfig, &LONG_LEASE).await?;
+    let copy = Rollcall::start(ns, "leader", &kubeconfig, &LONG_LEASE).await?;
     canary(ns, "before").await?;
 
     folder.issue(("rotating", P256, Some("ca"), CLIENT), "rollcall", "").await?;
@@ -144,7 +144,7 @@ impl Folder {
 
     async fn issue(
         &self,
-        (name, key, issuer, more): Recipe,
+        (name, key, issuer, more): CertificateSpec,
         subject: &str,
         names: &str,
     ) -> Result<()> {

@@ -7,13 +7,13 @@ use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::copy::{Copy, edited_kubeconfig};
+use super::managers::{Rollcall, edited_kubeconfig};
 use super::proxy::Proxy;
-use super::workloads::{Family, canary};
+use super::workloads::{WorkloadGroup, canary};
 use crate::api::{Api, Kind};
 use crate::control_plane::{LONG_LEASE, User};
 use crate::e2e::namespace::{Namespace, becomes, changes, is};
-use crate::wait::{PATIENCE, eventually};
+use crate::wait::{TIMEOUT, eventually};
 
 /// After this, a ping has gone unanswered.
 const LONGEST_SILENCE: Duration = Duration::from_secs(30);
@@ -25,23 +25,22 @@ pub(super) async fn a_silent_watch_is_replaced(ns: &Namespace<'_>) -> Result<()>
     let kubeconfig = edited_kubeconfig(ns, "proxied", |it| {
         it["clusters"][0]["cluster"]["server"] = json!(format!("https://{}", proxy.address));
     })?;
-    let mut copy = Copy::start(ns, "leader", &kubeconfig, &LEASE).await?;
+    let mut copy = Rollcall::start(ns, "leader", &kubeconfig, &LEASE).await?;
     // This leaves idle connections in its pool.
-    let family = Family::create(ns, "web").await?;
-    family.complete().await?;
+    let group = WorkloadGroup::create(ns, "web").await?;
+    group.complete().await?;
 
     proxy.silence_open_connections();
     let silenced = Timestamp::now();
-    family.set_image("app:2").await?;
+    group.set_image("app:2").await?;
     let sets = async || {
         let count = ns.list(Kind::ReplicaSet).await?.len();
         is("ReplicaSets", count, 3)
     };
-    let noticed = eventually("the edit to be seen", LONGEST_SILENCE + PATIENCE, sets).await;
+    let noticed = eventually("the edit to be seen", LONGEST_SILENCE + TIMEOUT, sets).await;
     copy.process.check_running().and(noticed)?;
     // Each connection has its own pings.
-    eventually("the rollouts", LONGEST_SILENCE + PATIENCE, async || family.complete().await)
-        .await?;
+    eventually("the rollouts", LONGEST_SILENCE + TIMEOUT, async || group.complete().await).await?;
     println!(
         "        the rollouts were done {:.0?} after the watches fell silent",
         Timestamp::now().duration_since(silenced).unsigned_abs()
@@ -53,9 +52,9 @@ pub(super) async fn a_silent_watch_is_replaced(ns: &Namespace<'_>) -> Result<()>
 }
 
 pub(super) async fn the_api_server_restarts(ns: &Namespace<'_>) -> Result<()> {
-    let (leader, standby) = (Copy::leader(ns).await?, Copy::standby(ns).await?);
-    let family = Family::create(ns, "web").await?;
-    family.complete().await?;
+    let (leader, standby) = (Rollcall::leader(ns).await?, Rollcall::standby(ns).await?);
+    let group = WorkloadGroup::create(ns, "web").await?;
+    group.complete().await?;
     let pods = ns.pod_names().await?;
 
     ns.cluster.plane.kill_api_server();
@@ -65,24 +64,25 @@ pub(super) async fn the_api_server_restarts(ns: &Namespace<'_>) -> Result<()> {
     ns.cluster.plane.until_serving().await?;
     becomes("/healthz and /readyz", codes, [200, 200]).await?;
 
-    family.patch_all(json!({"spec": {"minReadySeconds": 1}})).await?;
-    family.complete().await?;
+    group.patch_all(json!({"spec": {"minReadySeconds": 1}})).await?;
+    group.complete().await?;
     is("pods changed", changes(&pods, &ns.pod_names().await?), [""; 0])?;
     leader.until_leading().await?;
     // The standby's caches have come through too.
     leader.stop().await?;
-    family.set_image("app:2").await?;
-    family.complete().await?;
+    group.set_image("app:2").await?;
+    group.complete().await?;
     standby.stop().await
 }
 
 pub(super) async fn a_rotated_token_is_used(ns: &Namespace<'_>) -> Result<()> {
     let file = ns.cluster.plane.kubeconfig(User::Rollcall).with_file_name("token");
-    let as_user = |name, user| edited_kubeconfig(ns, name, |it| it["users"][0]["user"] = user);
+    let as_user =
+        |name, user| edited_kubeconfig(ns, name, |config| config["users"][0]["user"] = user);
     let old = token_bound_to(ns, "old").await?;
     fs::write(&file, &old)?;
     let kubeconfig = as_user("rotating", json!({"tokenFile": file}))?;
-    let copy = Copy::start(ns, "leader", &kubeconfig, &LONG_LEASE).await?;
+    let copy = Rollcall::start(ns, "leader", &kubeconfig, &LONG_LEASE).await?;
     canary(ns, "before").await?;
 
     fs::write(&file, token_bound_to(ns, "new").await?)?;

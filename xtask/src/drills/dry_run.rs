@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use serde_json::json;
 use tokio::process::Command;
 
-use super::copy;
-use super::workloads::Family;
+use super::managers;
+use super::workloads::WorkloadGroup;
 use crate::api::Kind;
 use crate::cluster::BROKEN_IMAGE;
 use crate::control_plane::User;
@@ -20,7 +20,7 @@ const READ: &str = "deployments,daemonsets,replicasets,controllerrevisions,\
 const REST: Duration = Duration::from_secs(3);
 
 pub(super) async fn tells_what_taking_over_would_write(ns: &Namespace<'_>) -> Result<()> {
-    let mut stock = copy::stock(ns, &[])?;
+    let mut stock = managers::stock(ns, &[])?;
     ns.kubectl(&format!("create clusterrole reader --verb=list --resource={READ}")).await?;
     ns.kubectl("create clusterrolebinding reader --clusterrole=reader --user=nobody").await?;
     ns.cluster
@@ -28,7 +28,8 @@ pub(super) async fn tells_what_taking_over_would_write(ns: &Namespace<'_>) -> Re
         .until_allowed(User::Nobody, json!({"verb": "list", "resource": "pods"}))
         .await?;
 
-    let (done, stuck) = (Family::create(ns, "done").await?, Family::create(ns, "stuck").await?);
+    let (done, stuck) =
+        (WorkloadGroup::create(ns, "done").await?, WorkloadGroup::create(ns, "stuck").await?);
     done.complete().await?;
     stuck.complete().await?;
     done.set_image("app:2").await?;
@@ -42,7 +43,7 @@ pub(super) async fn tells_what_taking_over_would_write(ns: &Namespace<'_>) -> Re
     let objects = async || {
         let mut versions = ns.versions().await?;
         // The kubelets go on reporting the broken image.
-        versions.retain(|it| it.contains(done.prefix));
+        versions.retain(|version| version.contains(done.prefix));
         anyhow::Ok(versions)
     };
     let before = objects().await?;
@@ -68,7 +69,7 @@ pub(super) async fn tells_what_taking_over_would_write(ns: &Namespace<'_>) -> Re
 
 /// The exit code, and the writes that it printed.
 async fn dry_run(ns: &Namespace<'_>) -> Result<(Option<i32>, String)> {
-    let command = copy::command(ns, &ns.cluster.plane.kubeconfig(User::Nobody))?;
+    let command = managers::command(ns, &ns.cluster.plane.kubeconfig(User::Nobody))?;
     let output = Command::from(command).arg("--dry-run").kill_on_drop(true).output().await?;
     ensure!(output.status.code() != Some(1), "{}", String::from_utf8_lossy(&output.stderr));
     Ok((output.status.code(), String::from_utf8(output.stdout)?))

@@ -5,29 +5,29 @@ use std::collections::BTreeSet;
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use super::copy::{self, Copy};
-use super::rival;
-use super::workloads::{Family, KINDS};
+use super::managers::Rollcall;
+use super::workloads::{KINDS, WorkloadGroup, identity};
+use super::{managers, rival};
 use crate::api::{Fields, Kind};
 use crate::control_plane::Process;
 use crate::e2e::namespace::{Namespace, REVISION, becomes, changes, image, is, name};
 
-enum InCharge {
+enum ActiveManager {
     Stock(Process),
-    Rollcall(Copy),
+    Rollcall(Rollcall),
 }
 
 pub(super) async fn from_stock_and_back(ns: &Namespace<'_>) -> Result<()> {
-    there_and_back(ns, InCharge::Stock(copy::stock(ns, &[])?)).await
+    there_and_back(ns, ActiveManager::Stock(managers::stock(ns, &[])?)).await
 }
 
 pub(super) async fn to_stock_and_back(ns: &Namespace<'_>) -> Result<()> {
-    there_and_back(ns, InCharge::Rollcall(Copy::leader(ns).await?)).await
+    there_and_back(ns, ActiveManager::Rollcall(Rollcall::leader(ns).await?)).await
 }
 
-async fn there_and_back(ns: &Namespace<'_>, mut in_charge: InCharge) -> Result<()> {
+async fn there_and_back(ns: &Namespace<'_>, mut in_charge: ActiveManager) -> Result<()> {
     let (resting, rolling) =
-        (Family::create(ns, "resting").await?, Family::create(ns, "rolling").await?);
+        (WorkloadGroup::create(ns, "resting").await?, WorkloadGroup::create(ns, "rolling").await?);
     resting.complete().await?;
     resting.set_image("app:with-history").await?;
     resting.complete().await?;
@@ -64,22 +64,22 @@ async fn there_and_back(ns: &Namespace<'_>, mut in_charge: InCharge) -> Result<(
         );
         // Three each of the Deployment and the DaemonSet, and one each of the others.
         is("pods of the new image", final_pods.len(), 8)?;
-        if let InCharge::Rollcall(copy) = &in_charge {
+        if let ActiveManager::Rollcall(copy) = &in_charge {
             rival::is_not_reported(ns, copy).await?;
         }
     }
     Ok(())
 }
 
-async fn hand_over(ns: &Namespace<'_>, from: InCharge) -> Result<InCharge> {
+async fn hand_over(ns: &Namespace<'_>, from: ActiveManager) -> Result<ActiveManager> {
     Ok(match from {
-        InCharge::Stock(mut stock) => {
+        ActiveManager::Stock(mut stock) => {
             stock.terminate().await?;
-            InCharge::Rollcall(Copy::leader(ns).await?)
+            ActiveManager::Rollcall(Rollcall::leader(ns).await?)
         }
-        InCharge::Rollcall(copy) => {
+        ActiveManager::Rollcall(copy) => {
             copy.stop().await?;
-            InCharge::Stock(copy::stock(ns, &[])?)
+            ActiveManager::Stock(managers::stock(ns, &[])?)
         }
     })
 }
@@ -95,8 +95,4 @@ async fn revisions(ns: &Namespace<'_>) -> Result<BTreeSet<String>> {
         .iter()
         .map(|it| format!("{} {} {}", identity(it), it.text(REVISION), it["revision"]))
         .collect())
-}
-
-fn identity(object: &Value) -> String {
-    format!("{} {}", name(object), object.text("/metadata/uid"))
 }

@@ -5,7 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use rustix::process::Signal;
 use serde_json::json;
 
-use super::copy::Copy;
+use super::managers::Rollcall;
 use super::workloads::{canary, complete, gated, let_pods_be_ready};
 use crate::api::Kind;
 use crate::control_plane::{Call, User};
@@ -21,7 +21,7 @@ const SHORT_LEASE: [&str; 3] = [
 const WELL_BEFORE_EXPIRY: SignedDuration = SignedDuration::from_secs(30);
 
 pub(super) async fn a_standby_follows_a_release(ns: &Namespace<'_>) -> Result<()> {
-    let (leader, standby) = (Copy::leader(ns).await?, Copy::standby(ns).await?);
+    let (leader, standby) = (Rollcall::leader(ns).await?, Rollcall::standby(ns).await?);
     canary(ns, "first").await?;
     is("writes of the standby", writes(ns, User::Twin, Timestamp::UNIX_EPOCH)?.len(), 0)?;
     is("its leadership", standby.metric("leader_election_master_status").await?, 0.0)?;
@@ -73,18 +73,18 @@ pub(super) async fn a_frozen_leader_writes_nothing(ns: &Namespace<'_>) -> Result
     leader.process.signal(Signal::CONT)?;
     is("the exit code", leader.process.exit().await?.code(), Some(1))?;
     // By the time that another copy is ready, this one's last request has long arrived.
-    let _successor = Copy::standby(ns).await?;
+    let _successor = Rollcall::standby(ns).await?;
     let late = writes(ns, User::Rollcall, thawed)?;
     ensure!(late.is_empty(), "it wrote {late:?}");
     ensure!(leader.has_said("lost the lease")?, "it said {:?}", leader.messages()?);
     complete(ns, Kind::Deployment, "canary-first").await
 }
 
-async fn short_lived_leader_and_standby(ns: &Namespace<'_>) -> Result<(Copy, Copy)> {
+async fn short_lived_leader_and_standby(ns: &Namespace<'_>) -> Result<(Rollcall, Rollcall)> {
     let kubeconfig = ns.cluster.plane.kubeconfig(User::Rollcall);
-    let leader = Copy::start(ns, "leader", &kubeconfig, &SHORT_LEASE).await?;
+    let leader = Rollcall::start(ns, "leader", &kubeconfig, &SHORT_LEASE).await?;
     leader.until_leading().await?;
-    Ok((leader, Copy::standby(ns).await?))
+    Ok((leader, Rollcall::standby(ns).await?))
 }
 
 async fn scale(ns: &Namespace<'_>, name: &str, replicas: u32) -> Result<()> {

@@ -4,10 +4,10 @@
 
 mod certificates;
 mod connections;
-mod copy;
 mod dry_run;
 mod hand_over;
 mod leaders;
+mod managers;
 mod newer_server;
 mod operations;
 mod opt_in;
@@ -24,7 +24,7 @@ use anyhow::Result;
 use futures_util::future::LocalBoxFuture;
 use futures_util::{FutureExt, StreamExt, stream};
 
-use crate::cluster::{Cluster, Manager, Plan};
+use crate::cluster::{Cluster, ClusterSpec, Manager};
 use crate::control_plane::ServerOptions;
 use crate::control_plane::{Binaries, RollcallSource};
 use crate::e2e::namespace::Namespace;
@@ -113,7 +113,7 @@ async fn on_a_new_cluster(
     drill: impl AsyncFnOnce(&Namespace<'_>) -> Result<()>,
 ) -> Result<()> {
     let server = ServerOptions { is_audited: true, flags, ..ServerOptions::default() };
-    let plan = Plan { server, ..Plan::new(Manager::None) };
+    let plan = ClusterSpec { server, ..ClusterSpec::new(Manager::None) };
     let cluster = Cluster::launch(plan, binaries, Some(rollcall.to_owned())).await?;
     cluster.run(async { drill(&Namespace::create(&cluster, "drill").await?).await }).await
 }

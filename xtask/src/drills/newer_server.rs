@@ -4,10 +4,10 @@ use anyhow::Result;
 use rollcall_fixtures::{claim_template, cron_job, definition, job, object, pod, stateful_set};
 use serde_json::json;
 
-use super::copy::Copy;
-use super::workloads::{Family, complete, gated};
+use super::managers::Rollcall;
+use super::workloads::{WorkloadGroup, complete, gated, make_overdue};
 use crate::api::{Fields, Kind};
-use crate::control_plane::{LONG_LEASE, OPT_IN_CONTROLLERS, User};
+use crate::control_plane::OPT_IN_CONTROLLERS;
 use crate::e2e::namespace::{Namespace, becomes, name};
 
 pub(super) const FLAGS: &[&str] = &[
@@ -19,24 +19,22 @@ pub(super) async fn every_kind_works_under_the_shipped_roles(ns: &Namespace<'_>)
     let plane = &ns.cluster.plane;
     plane.grant_opt_in_role().await?;
     let controllers = format!("--controllers=*,{}", OPT_IN_CONTROLLERS.join(","));
-    let flags = [&LONG_LEASE[..], &[&controllers]].concat();
-    let copy = Copy::start(ns, "leader", &plane.kubeconfig(User::Rollcall), &flags).await?;
+    let copy = Rollcall::with_flags(ns, &[&controllers]).await?;
 
     terminating_pods_are_counted(ns).await?;
     a_stateful_set_spends_max_unavailable_and_hands_its_claims_over(ns).await?;
     a_budget_reads_a_custom_scale(ns).await?;
     ns.apply(&cron_job("yearly", "@yearly", &job("").completions(1, 2))).await?;
-    let overdue = json!({"status": {"lastScheduleTime": "2020-01-01T00:00:00Z"}});
-    ns.patch(Kind::CronJob, "yearly/status", overdue).await?;
+    make_overdue(ns, "yearly").await?;
     ns.kubectl("wait cronjob/yearly --for=jsonpath={.status.lastSuccessfulTime} --timeout=90s")
         .await?;
     copy.stop().await
 }
 
 async fn terminating_pods_are_counted(ns: &Namespace<'_>) -> Result<()> {
-    let family = Family::create(ns, "web").await?;
-    family.complete().await?;
-    let web = family.name(Kind::Deployment);
+    let group = WorkloadGroup::create(ns, "web").await?;
+    group.complete().await?;
+    let web = group.name(Kind::Deployment);
     ns.kubectl(&format!("annotate pods --selector=app={web} rollcall/stop-seconds=9999")).await?;
     for (how, count) in [("--wait=false", 3), ("--force --grace-period=0", 0)] {
         ns.kubectl(&format!("delete pods --selector=app={web} {how}")).await?;
@@ -56,7 +54,8 @@ async fn a_stateful_set_spends_max_unavailable_and_hands_its_claims_over(
     ns.kubectl("set image statefulset/db main=app:2").await?;
     let counts = async || {
         let set = ns.get(Kind::StatefulSet, "db").await?;
-        Ok(["updatedReplicas", "readyReplicas"].map(|it| set.number(&format!("/status/{it}"))))
+        Ok(["updatedReplicas", "readyReplicas"]
+            .map(|count| set.number(&format!("/status/{count}"))))
     };
     becomes("updated and ready pods", counts, [2, 2]).await?;
 
@@ -90,8 +89,7 @@ async fn a_budget_reads_a_custom_scale(ns: &Namespace<'_>) -> Result<()> {
     }]);
     ns.apply(&pod("goose", "goose").metadata(json!({"ownerReferences": owners}))).await?;
     ns.kubectl("create pdb geese --selector=app=goose --max-unavailable=1").await?;
-    let expected = async || {
-        Ok(ns.get(Kind::PodDisruptionBudget, "geese").await?.number("/status/expectedPods"))
-    };
+    let expected =
+        async || ns.number(Kind::PodDisruptionBudget, "geese", "/status/expectedPods").await;
     becomes("the budget's expected pods", expected, 5).await
 }

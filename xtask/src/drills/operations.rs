@@ -6,14 +6,12 @@ use anyhow::{Result, ensure};
 use rollcall_fixtures::workload;
 use serde_json::json;
 
-use super::copy;
-use super::copy::Copy;
-use super::workloads::{Family, canary};
+use super::managers;
+use super::managers::Rollcall;
+use super::workloads::{WorkloadGroup, canary};
 use crate::api::{Fields, Kind};
 use crate::bench::usage::Usage;
-use crate::control_plane::{
-    LONG_LEASE, OPT_IN_CONTROLLERS, User, WORKLOAD_CONTROLLERS, free_ports,
-};
+use crate::control_plane::{OPT_IN_CONTROLLERS, WORKLOAD_CONTROLLERS, free_ports};
 use crate::e2e::namespace::{Namespace, becomes, is};
 
 const LEASES: &str = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases";
@@ -36,14 +34,13 @@ pub(super) async fn metrics_are_named_as_stocks_and_its_lease_is_untouched(
         "--controllers={}",
         [&WORKLOAD_CONTROLLERS[..], &OPT_IN_CONTROLLERS].concat().join(",")
     );
-    let _stock = copy::stock(ns, &[&flags[..], &[&all]].concat())?;
-    Family::create(ns, "web").await?.complete().await?;
+    let _stock = managers::stock(ns, &[&flags[..], &[&all]].concat())?;
+    WorkloadGroup::create(ns, "web").await?.complete().await?;
     let stocks_lease = async || ns.api.get(&format!("{LEASES}/kube-controller-manager")).await;
     let before = stocks_lease().await?;
 
     ns.cluster.plane.grant_opt_in_role().await?;
-    let kubeconfig = ns.cluster.plane.kubeconfig(User::Rollcall);
-    let copy = Copy::start(ns, "leader", &kubeconfig, &[&LONG_LEASE[..], &[&all]].concat()).await?;
+    let copy = Rollcall::with_flags(ns, &[&all]).await?;
     becomes("the queues' metrics", async || copy.metric("workqueue_depth").await, 0.0).await?;
     let ours = series(&copy.page("/metrics").await?.1);
     let scrape =
@@ -89,7 +86,7 @@ fn series(page: &str) -> BTreeSet<String> {
 }
 
 pub(super) async fn two_billion_replicas_cost_nothing(ns: &Namespace<'_>) -> Result<()> {
-    let copy = Copy::leader(ns).await?;
+    let copy = Rollcall::leader(ns).await?;
     let limited = Namespace::create(ns.cluster, "limited").await?;
     let other = Namespace::create(ns.cluster, "other").await?;
     limited.kubectl("create quota pods --hard=pods=10").await?;

@@ -6,10 +6,12 @@ use anyhow::{Result, ensure};
 use rollcall_fixtures::{job, stateful_set};
 use serde_json::json;
 
-use super::copy::Copy;
-use super::workloads::{AWKWARD_TEXT, complete, gated};
+use super::managers::Rollcall;
+use super::workloads::{
+    AWKWARD_TEXT, RUN_SECONDS, complete, end_pod, gated, identity, make_overdue,
+};
 use crate::api::{Fields, Kind};
-use crate::control_plane::{LONG_LEASE, OPT_IN_CONTROLLERS, Process, User};
+use crate::control_plane::{OPT_IN_CONTROLLERS, Process};
 use crate::e2e::namespace::{Namespace, becomes, image, is, name};
 
 /// Stock starts the work, and then they take turns.
@@ -24,8 +26,7 @@ pub(super) async fn hand_over_there_and_back(ns: &Namespace<'_>) -> Result<()> {
     first.terminate().await?;
 
     let controllers = format!("--controllers={}", OPT_IN_CONTROLLERS.join(","));
-    let flags = [&LONG_LEASE[..], &[&controllers]].concat();
-    let copy = Copy::start(ns, "leader", &plane.kubeconfig(User::Rollcall), &flags).await?;
+    let copy = Rollcall::with_flags(ns, &[&controllers]).await?;
     end_round(ns, &before, 2).await?;
     let before = begin_round(ns, "app:3").await?;
     ensure!(!copy.has_said("also running")?, "stock's earlier work was taken for a rival's");
@@ -44,16 +45,11 @@ async fn create(ns: &Namespace<'_>) -> Result<()> {
         ns.apply(&set.container(json!({"args": [AWKWARD_TEXT]}))).await?;
         complete(ns, Kind::StatefulSet, name).await?;
     }
-    ns.apply(&job("task").completions(4, 2).pod_annotation("rollcall/run-seconds", "9999")).await?;
+    ns.apply(&job("task").completions(4, 2).pod_annotation(RUN_SECONDS, "9999")).await?;
     ns.kubectl("create pdb guard --selector=app=resting --max-unavailable=1").await?;
     // Its run of this year is overdue.
     ns.kubectl("create cronjob yearly --image=app:1 --schedule=@yearly").await?;
-    ns.patch(
-        Kind::CronJob,
-        "yearly/status",
-        json!({"status": {"lastScheduleTime": "2020-01-01T00:00:00Z"}}),
-    )
-    .await?;
+    make_overdue(ns, "yearly").await?;
     ns.kubectl("wait cronjob/yearly --for=jsonpath={.status.lastSuccessfulTime} --timeout=60s")
         .await
         .map(drop)
@@ -64,12 +60,8 @@ async fn begin_round(ns: &Namespace<'_>, new_image: &str) -> Result<BTreeSet<Str
     ns.kubectl(&format!("set image statefulset/rolling main={new_image}")).await?;
     let top = async || Ok(image(&ns.get(Kind::Pod, "rolling-2").await?).to_owned());
     becomes("the image of the last pod", top, new_image).await?;
-    becomes(
-        "active pods",
-        async || Ok(ns.get(Kind::Job, "task").await?.number("/status/active")),
-        2,
-    )
-    .await?;
+    becomes("active pods", async || ns.number(Kind::Job, "task", "/status/active").await, 2)
+        .await?;
     lasting(ns).await
 }
 
@@ -77,24 +69,16 @@ async fn end_round(ns: &Namespace<'_>, before: &BTreeSet<String>, successes: i64
     complete(ns, Kind::StatefulSet, "rolling").await?;
     is("what was there", &lasting(ns).await?, before)?;
     for pod in ns.live_pods().await?.iter().filter(|pod| name(pod).starts_with("task")) {
-        ns.patch(
-            Kind::Pod,
-            name(pod),
-            json!({"metadata": {"annotations": {"rollcall/run-seconds": "0"}}}),
-        )
-        .await?;
+        end_pod(ns, pod).await?;
     }
     becomes(
         "successes",
-        async || Ok(ns.get(Kind::Job, "task").await?.number("/status/succeeded")),
+        async || ns.number(Kind::Job, "task", "/status/succeeded").await,
         successes,
     )
     .await?;
-    is(
-        "the budget",
-        ns.get(Kind::PodDisruptionBudget, "guard").await?.number("/status/disruptionsAllowed"),
-        1,
-    )
+    let budget = ns.get(Kind::PodDisruptionBudget, "guard").await?;
+    is("the budget", budget.number("/status/disruptionsAllowed"), 1)
 }
 
 /// Every revision and Job, and every pod but the two that the rollout is yet to replace.
@@ -106,7 +90,5 @@ async fn lasting(ns: &Namespace<'_>) -> Result<BTreeSet<String>> {
     ]
     .concat();
     let kept = all.iter().filter(|it| !["rolling-0", "rolling-1"].contains(&name(it)));
-    Ok(kept
-        .map(|it| format!("{} {} {}", name(it), it.text("/metadata/uid"), it["revision"]))
-        .collect())
+    Ok(kept.map(|object| format!("{} {}", identity(object), object["revision"])).collect())
 }

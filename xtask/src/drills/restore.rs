@@ -6,7 +6,7 @@ use rollcall_fixtures::deployment;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use super::copy::Copy;
+use super::managers::Rollcall;
 use crate::api::{Fields, Kind};
 use crate::control_plane::User;
 use crate::e2e::namespace::{Namespace, becomes, is};
@@ -18,7 +18,7 @@ const LOST_REVISIONS: u64 = 300;
 /// overtaken it, so that its watches would work again and hide what they missed.
 pub(super) async fn no_copy_acts_on_a_lost_timeline(ns: &Namespace<'_>) -> Result<()> {
     let plane = &ns.cluster.plane;
-    let (leader, mut standby) = (Copy::leader(ns).await?, Copy::standby(ns).await?);
+    let (leader, mut standby) = (Rollcall::leader(ns).await?, Rollcall::standby(ns).await?);
     let kept = create(ns, "kept").await?;
     pods_become(ns, &["kept"]).await?;
     plane.back_up_etcd().await?;
@@ -47,11 +47,8 @@ pub(super) async fn no_copy_acts_on_a_lost_timeline(ns: &Namespace<'_>) -> Resul
 
 /// Makes a Deployment of one pod, and gives its revision.
 async fn create(ns: &Namespace<'_>, name: &str) -> Result<u64> {
-    revision(
-        &ns.api
-            .create(&Kind::Deployment.collection(&ns.name), &deployment(name).replicas(1))
-            .await?,
-    )
+    let manifest = deployment(name).replicas(1);
+    revision(&ns.api.create(&Kind::Deployment.collection(&ns.name), &manifest).await?)
 }
 
 /// Pods need not run: stock's scheduler is left with the caches of the lost timeline.

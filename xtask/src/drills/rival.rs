@@ -8,13 +8,13 @@ use anyhow::{Result, ensure};
 use rollcall_fixtures::{job, list};
 use serde_json::json;
 
-use super::copy;
-use super::copy::Copy;
-use super::workloads::{Family, KINDS, canary, complete, is_observed};
+use super::managers;
+use super::managers::Rollcall;
+use super::workloads::{KINDS, WorkloadGroup, canary, complete, is_observed};
 use crate::api::{Fields, Kind};
-use crate::control_plane::{LONG_LEASE, Process, User};
+use crate::control_plane::Process;
 use crate::e2e::namespace::{Namespace, becomes, is, name};
-use crate::wait::{PATIENCE, eventually};
+use crate::wait::{TIMEOUT, eventually};
 
 const WARNING: &str = "kube-controller-manager is also running this";
 const CONTESTED: &str = "rollcall_contested_objects";
@@ -22,17 +22,17 @@ const CONTESTED: &str = "rollcall_contested_objects";
 const YIELD: Duration = Duration::from_secs(60);
 
 pub(super) async fn stock_is_reported_and_left_alone(ns: &Namespace<'_>) -> Result<()> {
-    let (mut stock, copy) = (copy::stock(ns, &[])?, Copy::leader(ns).await?);
-    let family = Family::create(ns, "shared").await?;
+    let (mut stock, copy) = (managers::stock(ns, &[])?, Rollcall::leader(ns).await?);
+    let group = WorkloadGroup::create(ns, "shared").await?;
     // Stock shows only when it is the first to write a status, so the edits go on until it has been.
     let (mut edits, mut last_edit) = (0, Instant::now());
-    eventually("an event on each kind", PATIENCE * 3, async || {
+    eventually("an event on each kind", TIMEOUT * 3, async || {
         (edits, last_edit) = (edits + 1, Instant::now());
-        family.patch_all(json!({"spec": {"minReadySeconds": edits % 2}})).await?;
-        family.complete().await?;
+        group.patch_all(json!({"spec": {"minReadySeconds": edits % 2}})).await?;
+        group.complete().await?;
         let reported = reported(ns).await?;
         ensure!(
-            KINDS.iter().all(|kind| reported.contains(&family.name(*kind))),
+            KINDS.iter().all(|kind| reported.contains(&group.name(*kind))),
             "only {reported:?}"
         );
         Ok(())
@@ -48,18 +48,18 @@ pub(super) async fn stock_is_reported_and_left_alone(ns: &Namespace<'_>) -> Resu
     }
 
     stock.terminate().await?;
-    family.set_image("app:2").await?;
+    group.set_image("app:2").await?;
     // No kind is left for a workload that would show that rollcall has seen the edits.
     tokio::time::sleep(Duration::from_secs(2)).await;
     for kind in KINDS {
-        let was_run = is_observed(&ns.get(kind, &family.name(kind)).await?);
+        let was_run = is_observed(&ns.get(kind, &group.name(kind)).await?);
         ensure!(!was_run || last_edit.elapsed() > YIELD, "rollcall did not leave the {kind} alone");
     }
-    eventually("rollcall to take them back", YIELD + PATIENCE, async || {
+    eventually("rollcall to take them back", YIELD + TIMEOUT, async || {
         is(CONTESTED, copy.metric(CONTESTED).await?, 0.0)
     })
     .await?;
-    family.complete().await
+    group.complete().await
 }
 
 pub(super) async fn stock_under_another_name_has_its_jobs_run_once(
@@ -77,13 +77,12 @@ pub(super) async fn stock_under_another_name_has_its_jobs_run_once(
         ns.kubectl(&format!("wait job/{name} --for=condition=Complete --timeout=120s")).await
     };
     run("by-stock-alone").await?;
-    let flags = [&LONG_LEASE[..], &["--controllers=job"]].concat();
-    let copy = Copy::start(ns, "leader", &plane.kubeconfig(User::Rollcall), &flags).await?;
+    let copy = Rollcall::with_flags(ns, &["--controllers=job"]).await?;
     copy.until_leading().await?;
 
     // Stock shows only when it makes a pod, and rollcall may be the quicker.
     let mut names = (0..).map(|number| format!("shared-{number}"));
-    eventually("stock to be seen", PATIENCE * 2, async || {
+    eventually("stock to be seen", TIMEOUT * 2, async || {
         run(&names.next().unwrap_or_default()).await?;
         is("the warning", copy.has_said(WARNING)?, true)
     })
@@ -99,39 +98,39 @@ pub(super) async fn stock_under_another_name_has_its_jobs_run_once(
 }
 
 pub(super) async fn users_and_the_garbage_collector_are_none(ns: &Namespace<'_>) -> Result<()> {
-    let mut stock = copy::stock(ns, &[])?;
-    let family = Family::create(ns, "ours").await?;
-    family.complete().await?;
+    let mut stock = managers::stock(ns, &[])?;
+    let group = WorkloadGroup::create(ns, "ours").await?;
+    group.complete().await?;
     stock.terminate().await?;
-    let set = family.name(Kind::ReplicaSet);
+    let set = group.name(Kind::ReplicaSet);
     let mut saved = ns.get(Kind::ReplicaSet, &set).await?;
-    let copy = Copy::leader(ns).await?;
+    let copy = Rollcall::leader(ns).await?;
 
-    family.set_image("app:2").await?;
-    family.complete().await?;
+    group.set_image("app:2").await?;
+    group.complete().await?;
     // The saved copy brings back the record of stock's last status write.
     saved["metadata"]["resourceVersion"].take();
     ns.submit("replace", &saved).await?;
     for kind in KINDS {
-        let object = format!("{kind}/{}", family.name(kind));
+        let object = format!("{kind}/{}", group.name(kind));
         ns.kubectl(&format!("annotate {object} by=user")).await?;
         let patch = json!({"status": {"observedGeneration": 0}});
         ns.kubectl(&format!("patch {object} --subresource=status --type=merge --patch={patch}"))
             .await?;
     }
-    family.complete().await?;
+    group.complete().await?;
 
     // The garbage collector writes under stock's name, to owners and dependents alike.
-    let everything = KINDS.map(|kind| format!("{kind}/{}", family.name(kind))).join(" ");
+    let everything = KINDS.map(|kind| format!("{kind}/{}", group.name(kind))).join(" ");
     ns.kubectl(&format!("delete {everything} --cascade=orphan")).await?;
-    Family::create(ns, family.prefix).await?;
-    complete(ns, Kind::Deployment, &family.name(Kind::Deployment)).await?;
+    WorkloadGroup::create(ns, group.prefix).await?;
+    complete(ns, Kind::Deployment, &group.name(Kind::Deployment)).await?;
     ns.kubectl(&format!("delete {everything} --cascade=foreground")).await?;
     canary(ns, "last").await?;
     is_not_reported(ns, &copy).await
 }
 
-pub(super) async fn is_not_reported(ns: &Namespace<'_>, copy: &Copy) -> Result<()> {
+pub(super) async fn is_not_reported(ns: &Namespace<'_>, copy: &Rollcall) -> Result<()> {
     is("the warning in the log", copy.messages()?.iter().find(|it| it.contains(WARNING)), None)?;
     is("objects with a CompetingManager event", reported(ns).await?, BTreeSet::new())?;
     becomes(CONTESTED, async || copy.metric(CONTESTED).await, 0.0).await

@@ -8,23 +8,22 @@ use jiff::Timestamp;
 use rollcall_fixtures::{Manifest, claim_template, cron_job, job, workload};
 use serde_json::{Value, json};
 
-use super::copy::Copy;
-use super::workloads::{AWKWARD_TEXT, Family, KINDS, canary, complete, gated, let_pods_be_ready};
-use super::{copy, rival};
-use crate::api::{Fields, Kind};
-use crate::control_plane::{LONG_LEASE, OPT_IN_CONTROLLERS, User, output_of};
-use crate::e2e::namespace::{
-    Namespace, REVISION, becomes, changes, image, is, is_terminating, name,
+use super::managers::Rollcall;
+use super::workloads::{
+    AWKWARD_TEXT, KINDS, RUN_SECONDS, WorkloadGroup, canary, complete, end_pod, gated, identity,
+    let_pods_be_ready, make_overdue,
 };
+use super::{managers, rival};
+use crate::api::{Fields, Kind};
+use crate::control_plane::{LONG_LEASE, OPT_IN_CONTROLLERS, User};
+use crate::e2e::namespace::{Namespace, REVISION, becomes, changes, image, is, is_terminating};
 use crate::released::Release;
-use crate::wait::{PATIENCE, eventually};
 
 pub(super) const NAME: &str = "upgrade::from_the_last_release";
 const RESTING_SET: &str = "resting-statefulset";
 const ROLLING_SET: &str = "rolling-statefulset";
 /// The workloads whose first pods a rollout replaces. Any other pod must stay.
 const REPLACED: [&str; 3] = ["rolling-deployment", "rolling-daemonset", ROLLING_SET];
-const RUN_SECONDS: &str = "rollcall/run-seconds";
 
 pub(super) async fn from_the_last_release(ns: &Namespace<'_>, release: &Release) -> Result<()> {
     let plane = &ns.cluster.plane;
@@ -32,7 +31,7 @@ pub(super) async fn from_the_last_release(ns: &Namespace<'_>, release: &Release)
     let flags = [&LONG_LEASE[..], &[&controllers]].concat();
     grant_released_roles(ns, release).await?;
     let command = plane.rollcall(&release.binary, &plane.kubeconfig(User::Rollcall));
-    let released = Copy::spawn(ns, "released", command, &flags).await?;
+    let released = Rollcall::spawn(ns, "released", command, &flags).await?;
 
     let (resting, rolling) = create_services(ns).await?;
     create_batch_work(ns).await?;
@@ -44,10 +43,10 @@ pub(super) async fn from_the_last_release(ns: &Namespace<'_>, release: &Release)
     // The release still leads, now under the new roles.
     plane.grant_role().await?;
     plane.grant_opt_in_role().await?;
-    let mut command = copy::command(ns, &plane.kubeconfig(User::Twin))?;
+    let mut command = managers::command(ns, &plane.kubeconfig(User::Twin))?;
     // The release read schedules in UTC, whatever the process's zone.
     command.env("TZ", "UTC");
-    let upgraded = Copy::spawn(ns, "upgraded", command, &flags).await?;
+    let upgraded = Rollcall::spawn(ns, "upgraded", command, &flags).await?;
     canary(ns, "released").await?;
     let mut early = plane.calls(User::Twin, Timestamp::UNIX_EPOCH)?;
     early.retain(|call| call.is_write());
@@ -82,24 +81,18 @@ pub(super) async fn from_the_last_release(ns: &Namespace<'_>, release: &Release)
 
 async fn grant_released_roles(ns: &Namespace<'_>, release: &Release) -> Result<()> {
     let plane = &ns.cluster.plane;
-    // kube-system may not be there yet.
-    eventually("the release's roles to apply", PATIENCE, async || {
-        let mut kubectl = plane.kubectl();
-        kubectl.arg("apply");
-        for file in ["rbac.yaml", "flow-control.yaml", "rbac-opt-in.yaml"] {
-            kubectl.arg("--filename").arg(release.manifest(file));
-        }
-        output_of(kubectl).await
-    })
-    .await?;
+    let files = ["rbac.yaml", "flow-control.yaml", "rbac-opt-in.yaml"];
+    plane.apply_roles(&files.map(|file| release.manifest(file))).await?;
     let last_granted = json!({"verb": "watch", "group": "batch", "resource": "cronjobs"});
     plane.until_allowed(User::Rollcall, last_granted).await
 }
 
 /// Two of each kind that keeps pods running, all complete. The resting ones have a history.
-async fn create_services<'a>(ns: &'a Namespace<'a>) -> Result<(Family<'a>, Family<'a>)> {
-    let resting = Family::create(ns, "resting").await?;
-    let rolling = Family::create(ns, "rolling").await?;
+async fn create_services<'a>(
+    ns: &'a Namespace<'a>,
+) -> Result<(WorkloadGroup<'a>, WorkloadGroup<'a>)> {
+    let resting = WorkloadGroup::create(ns, "resting").await?;
+    let rolling = WorkloadGroup::create(ns, "rolling").await?;
     for name in [RESTING_SET, ROLLING_SET] {
         ns.apply(&stateful_set(name)).await?;
         complete(ns, Kind::StatefulSet, name).await?;
@@ -134,8 +127,7 @@ async fn create_batch_work(ns: &Namespace<'_>) -> Result<()> {
     for name in ["over", "under-way"] {
         let cron_job = cron_job(name, "@yearly", &endless(name, 1));
         ns.api.create(&Kind::CronJob.collection(&ns.name), &cron_job).await?;
-        let overdue = json!({"status": {"lastScheduleTime": "2020-01-01T00:00:00Z"}});
-        ns.patch(Kind::CronJob, &format!("{name}/status"), overdue).await?;
+        make_overdue(ns, name).await?;
     }
     end_pods(ns, "over", 1).await?;
     until_run_succeeded(ns, "over").await?;
@@ -164,8 +156,7 @@ async fn end_pods(ns: &Namespace<'_>, workload: &str, count: usize) -> Result<()
     let made = async || Ok(pods_of(ns, workload).await?.len());
     becomes(&format!("pods of {workload}"), made, count).await?;
     for pod in pods_of(ns, workload).await? {
-        let patch = json!({"metadata": {"annotations": {RUN_SECONDS: "0"}}});
-        ns.patch(Kind::Pod, name(&pod), patch).await?;
+        end_pod(ns, &pod).await?;
     }
     Ok(())
 }
@@ -176,7 +167,7 @@ async fn until_run_succeeded(ns: &Namespace<'_>, cron_job: &str) -> Result<()> {
 }
 
 /// Leaves each rolling workload with both old and new pods.
-async fn begin_rollouts(ns: &Namespace<'_>, rolling: Family<'_>) -> Result<()> {
+async fn begin_rollouts(ns: &Namespace<'_>, rolling: WorkloadGroup<'_>) -> Result<()> {
     rolling.set_image("app:2").await?;
     ns.kubectl(&format!("set image statefulset/{ROLLING_SET} main=app:2")).await?;
     for kind in KINDS.into_iter().chain([Kind::StatefulSet]) {
@@ -227,8 +218,4 @@ async fn pods_of(ns: &Namespace<'_>, workload: &str) -> Result<Vec<Value>> {
 
 fn app(pod: &Value) -> &str {
     pod.text("/metadata/labels/app")
-}
-
-fn identity(object: &Value) -> String {
-    format!("{} ({})", name(object), object.text("/metadata/uid"))
 }

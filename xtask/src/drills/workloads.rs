@@ -6,32 +6,33 @@ use serde_json::{Value, json};
 
 use crate::api::{Fields, Kind, is_not_found};
 use crate::e2e::namespace::{Namespace, name};
-use crate::wait::{PATIENCE, eventually};
+use crate::wait::{TIMEOUT, eventually};
 
 pub(super) const KINDS: [Kind; 4] =
     [Kind::Deployment, Kind::DaemonSet, Kind::ReplicaSet, Kind::ReplicationController];
 /// Go escapes some of these in JSON, and others not.
 pub(super) const AWKWARD_TEXT: &str = "a < b && c > d: crème brûlée, 日本 \u{2028}";
+pub(super) const RUN_SECONDS: &str = "rollcall/run-seconds";
 const READY: &str = "rollcall/ready";
 
 /// The workloads whose names begin with one word.
 #[derive(Clone, Copy)]
-pub(super) struct Family<'a> {
+pub(super) struct WorkloadGroup<'a> {
     ns: &'a Namespace<'a>,
     pub(super) prefix: &'static str,
 }
 
-impl<'a> Family<'a> {
+impl<'a> WorkloadGroup<'a> {
     pub(super) async fn create(ns: &'a Namespace<'a>, prefix: &'static str) -> Result<Self> {
-        let family = Self { ns, prefix };
+        let group = Self { ns, prefix };
         let manifests = KINDS.map(|kind| {
             let manifest =
-                gated(workload(kind, &family.name(kind))).pod_annotation("note", AWKWARD_TEXT);
+                gated(workload(kind, &group.name(kind))).pod_annotation("note", AWKWARD_TEXT);
             let manifest = manifest.container(json!({"args": [AWKWARD_TEXT]}));
             if kind == Kind::DaemonSet { manifest } else { manifest.replicas(3) }
         });
         ns.apply(&list(manifests)).await?;
-        Ok(family)
+        Ok(group)
     }
 
     pub(super) fn name(self, kind: Kind) -> String {
@@ -97,10 +98,10 @@ pub(super) async fn complete(ns: &Namespace<'_>, kind: Kind, name: &str) -> Resu
         }
         _ => ("/spec/replicas", &["replicas", "availableReplicas"]),
     };
-    eventually(&format!("{name} to complete"), PATIENCE, async || {
+    eventually(&format!("{name} to complete"), TIMEOUT, async || {
         let_pods_be_ready(ns, name).await?;
         let object = ns.get(kind, name).await?;
-        let is_whole = counts.iter().all(|it| object["status"][it] == object.number(wanted));
+        let is_whole = counts.iter().all(|count| object["status"][count] == object.number(wanted));
         ensure!(is_observed(&object) && is_whole, "its status is {}", object["status"]);
         Ok(())
     })
@@ -116,4 +117,19 @@ pub(super) async fn canary(ns: &Namespace<'_>, suffix: &str) -> Result<()> {
     let name = format!("canary-{suffix}");
     ns.api.create(&Kind::Deployment.collection(&ns.name), &deployment(&name).replicas(2)).await?;
     complete(ns, Kind::Deployment, &name).await
+}
+
+/// Dates a yearly CronJob's last run back, so that this year's is overdue.
+pub(super) async fn make_overdue(ns: &Namespace<'_>, cron_job: &str) -> Result<()> {
+    let status = json!({"status": {"lastScheduleTime": "2020-01-01T00:00:00Z"}});
+    ns.patch(Kind::CronJob, &format!("{cron_job}/status"), status).await
+}
+
+/// Lets a running pod of a Job succeed.
+pub(super) async fn end_pod(ns: &Namespace<'_>, pod: &Value) -> Result<()> {
+    ns.patch(Kind::Pod, name(pod), json!({"metadata": {"annotations": {RUN_SECONDS: "0"}}})).await
+}
+
+pub(super) fn identity(object: &Value) -> String {
+    format!("{} ({})", name(object), object.text("/metadata/uid"))
 }

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use futures_util::{StreamExt, stream};
 
-use crate::cluster::{Cluster, Manager, Plan};
+use crate::cluster::{Cluster, ClusterSpec, Manager};
 use crate::control_plane::RollcallSource;
 use namespace::Namespace;
 use scenarios::{Needs, Scenario};
@@ -60,7 +60,8 @@ async fn play_all(
     manager: Manager,
     rollcall: &RollcallSource,
 ) -> Result<usize> {
-    let cluster = Cluster::start(Plan { nodes: NODES, ..Plan::new(manager) }, rollcall).await?;
+    let cluster =
+        Cluster::start(ClusterSpec { nodes: NODES, ..ClusterSpec::new(manager) }, rollcall).await?;
     let (alone, together): (Vec<&Scenario>, _) = chosen
         .iter()
         .partition(|it| matches!(it.needs, Needs::RollcallAlone | Needs::SandboxAlone));

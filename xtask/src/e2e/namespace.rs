@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use crate::api::{Api, Fields, Kind};
 use crate::cluster::Cluster;
 use crate::control_plane::output_of;
-use crate::wait::{PATIENCE, eventually};
+use crate::wait::{TIMEOUT, eventually};
 
 pub(crate) const REVISION: &str = "/metadata/annotations/deployment.kubernetes.io~1revision";
 
@@ -55,7 +55,7 @@ impl<'a> Namespace<'a> {
 
     /// Waits with `kubectl rollout status`.
     pub(crate) async fn rolled_out(&self, workload: &str) -> Result<()> {
-        let timeout = PATIENCE.as_secs();
+        let timeout = TIMEOUT.as_secs();
         self.kubectl(&format!("rollout status {workload} --timeout={timeout}s")).await?;
         Ok(())
     }
@@ -63,12 +63,17 @@ impl<'a> Namespace<'a> {
     /// The revisions that `kubectl rollout history` lists, each with its change cause.
     pub(crate) async fn history(&self, workload: &str) -> Result<Vec<String>> {
         let table = self.kubectl(&format!("rollout history {workload}")).await?;
-        let rows = table.lines().filter(|row| row.starts_with(|it: char| it.is_ascii_digit()));
+        let rows =
+            table.lines().filter(|row| row.starts_with(|letter: char| letter.is_ascii_digit()));
         Ok(rows.map(|row| row.split_whitespace().collect::<Vec<_>>().join(" ")).collect())
     }
 
     pub(crate) async fn get(&self, kind: Kind, name: &str) -> Result<Value> {
         self.api.get(&kind.object(&self.name, name)).await
+    }
+
+    pub(crate) async fn number(&self, kind: Kind, name: &str, pointer: &str) -> Result<i64> {
+        Ok(self.get(kind, name).await?.number(pointer))
     }
 
     pub(crate) async fn list(&self, kind: Kind) -> Result<Vec<Value>> {
@@ -187,7 +192,7 @@ where
     A: PartialEq<E> + Debug,
     E: Debug,
 {
-    eventually(what, PATIENCE, async || {
+    eventually(what, TIMEOUT, async || {
         let actual = look().await?;
         ensure!(actual == expected, "expected {expected:?}, found {actual:?}");
         Ok(())

@@ -2,7 +2,7 @@
 
 mod cases;
 mod fixes;
-mod witness;
+mod observed;
 
 use std::io::Write;
 use std::ops::Range;
@@ -18,13 +18,13 @@ use tempfile::NamedTempFile;
 use tokio::process::Command;
 
 use self::cases::Case;
-use self::witness::Witness;
+use self::observed::ObservedRollout;
 use crate::api::{Fields, Kind};
-use crate::cluster::{Cluster, Manager, Plan};
+use crate::cluster::{Cluster, ClusterSpec, Manager};
 use crate::control_plane::{Binaries, RollcallSource, User};
 use crate::e2e::namespace::Namespace;
 use crate::e2e::{report, summary};
-use crate::wait::{PATIENCE, eventually};
+use crate::wait::{TIMEOUT, eventually};
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
@@ -40,7 +40,7 @@ pub(crate) struct Options {
 pub(crate) async fn run(options: Options) -> Result<ExitCode> {
     let filter = options.filter.as_deref().unwrap_or_default();
     let (binaries, rollcall) = (Binaries::locate().await?, options.rollcall.binary().await?);
-    let plan = Plan { nodes: 0, ..Plan::new(Manager::Stock) };
+    let plan = ClusterSpec { nodes: 0, ..ClusterSpec::new(Manager::Stock) };
     let cluster = Cluster::launch(plan, &binaries, Some(rollcall)).await?;
     let cases = stream::iter(cases::all().into_iter().filter(|case| case.name.contains(filter)));
     let results = cases.map(|case| report(case.name, play(&cluster, case)));
@@ -65,7 +65,7 @@ async fn play(cluster: &Cluster, case: Case) -> Result<()> {
     );
     ensure!(code == if case.stalls.is_some() { 3 } else { 0 }, "plan exited with {code}");
 
-    let real = Witness::watch(ns, &new, ns.apply(&new)).await?;
+    let real = ObservedRollout::watch(ns, &new, ns.apply(&new)).await?;
     let [fewest, most] = ["/minAvailable", "/peakPods"].map(|it| forecast.number(it));
     let is_peak_right = real.peak_pods == most || case.races && real.peak_pods < most;
     ensure!(
@@ -112,12 +112,12 @@ async fn set_up(ns: &Namespace<'_>, case: &Case) -> Result<(Value, String)> {
         }
     }
     let workload = with(case.workload.json.clone(), confine.clone());
-    let first = Witness::watch(ns, &workload, ns.apply(&workload)).await?;
+    let first = ObservedRollout::watch(ns, &workload, ns.apply(&workload)).await?;
     ensure!(first.completes, "it does not come up: {first:?}");
     let target = format!("{}/app", workload.text("/kind").to_lowercase());
     if let Some(prelude) = &case.prelude {
         ns.apply(&with(workload.clone(), prelude.clone())).await?;
-        eventually("the first change to stall", PATIENCE, async || {
+        eventually("the first change to stall", TIMEOUT, async || {
             ensure!(ask(ns, &["explain", &target]).await?.0 == 3, "it is not stuck");
             Ok(())
         })

@@ -15,7 +15,7 @@ use crate::api::{Api, Fields, Kind};
 use crate::cluster::Cluster;
 use crate::e2e::namespace::{Namespace, becomes, condition, is, is_serving};
 use crate::e2e::{report, summary};
-use crate::wait::{PATIENCE, eventually};
+use crate::wait::{TIMEOUT, eventually};
 
 const LEASE: &str = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/rollcall";
 
@@ -40,7 +40,7 @@ pub(super) async fn run_all(cluster: &Cluster, node: &Node<'_>) -> Result<ExitCo
 async fn the_static_pod_leads(api: &Api, node: &Node<'_>) -> Result<()> {
     node.install_rollcall().await?;
     // The API server takes the mirror pod only if its priority is that of its class.
-    eventually("the static pod to be ready", PATIENCE, async || {
+    eventually("the static pod to be ready", TIMEOUT, async || {
         let pod = mirror_pod(api).await?;
         ensure!(is_serving(&pod), "its status is {}", pod["status"]);
         Ok(())

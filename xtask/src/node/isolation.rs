@@ -24,9 +24,9 @@ pub(super) const NODE_NAME: &str = "node-1";
 pub(super) const NODE_ADDRESS: &str = "10.200.0.1";
 
 /// A process that ends when its standard input closes, as it does even if xtask is killed.
-struct Tethered(Child);
+struct ChildGuard(Child);
 
-impl Tethered {
+impl ChildGuard {
     fn spawn(command: &mut Command) -> Result<Self> {
         // Ctrl-C reaches only xtask, which then ends it in good order.
         let child = command.stdin(Stdio::piped()).process_group(0).spawn();
@@ -34,7 +34,7 @@ impl Tethered {
     }
 }
 
-impl Drop for Tethered {
+impl Drop for ChildGuard {
     fn drop(&mut self) {
         // Waiting closes its standard input.
         if let Err(error) = self.0.wait() {
@@ -56,7 +56,7 @@ pub(super) async fn run_inside(tools: &Tools) -> Result<ExitCode> {
     command.arg(tools.programs().join("xtask")).args(["node", "--inside"]).arg(&tools.folder);
     command.current_dir(&scratch).env_clear().env("PATH", env::join_paths(tools.search_path())?);
     command.env("TMPDIR", scratch.path()).env("HOME", "/run");
-    let mut inside = Tethered::spawn(&mut command)?;
+    let mut inside = ChildGuard::spawn(&mut command)?;
     let status = loop {
         match inside.0.try_wait()? {
             Some(status) => break status,
@@ -69,9 +69,9 @@ pub(super) async fn run_inside(tools: &Tools) -> Result<ExitCode> {
 }
 
 /// A process that only holds the namespace open. Its ids can be mapped only from outside.
-fn new_user_namespace() -> Result<Tethered> {
+fn new_user_namespace() -> Result<ChildGuard> {
     let mut unshare = Command::new("unshare");
-    let mut holder = Tethered::spawn(unshare.args(["--user", "cat"]).stdout(Stdio::piped()))?;
+    let mut holder = ChildGuard::spawn(unshare.args(["--user", "cat"]).stdout(Stdio::piped()))?;
     let (Some(input), Some(output)) = (&mut holder.0.stdin, &mut holder.0.stdout) else {
         bail!("unshare has no pipes");
     };

@@ -17,7 +17,7 @@ use anyhow::{Context, Result, ensure};
 
 use self::runtime::Node;
 use self::tools::Tools;
-use crate::cluster::{Cluster, Manager, Plan};
+use crate::cluster::{Cluster, ClusterSpec, Manager};
 use crate::control_plane::{Binaries, RollcallSource, output_of};
 
 #[derive(clap::Args)]
@@ -45,7 +45,7 @@ pub(crate) async fn run(options: Options) -> Result<ExitCode> {
 
 async fn run_inside(tools: Tools) -> Result<ExitCode> {
     isolation::furnish().await?;
-    let plan = Plan { nodes: 0, ..Plan::new(Manager::None) };
+    let plan = ClusterSpec { nodes: 0, ..ClusterSpec::new(Manager::None) };
     let cluster = Cluster::launch(plan, &Binaries::locate().await?, None).await?;
     let work = async {
         let node = Node::start(&tools, &cluster.plane).await?;

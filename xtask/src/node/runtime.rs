@@ -12,7 +12,7 @@ use super::isolation::NODE_ADDRESS;
 use super::tools::Tools;
 use super::{execute, images};
 use crate::control_plane::{ControlPlane, Process, User, output_of};
-use crate::wait::{PATIENCE, eventually};
+use crate::wait::{TIMEOUT, eventually};
 
 const STATIC_PODS: &str = "/etc/kubernetes/manifests";
 const STATIC_POD: &str = "/etc/kubernetes/manifests/rollcall.yaml";
@@ -30,7 +30,7 @@ pub(super) struct Node<'a> {
 impl<'a> Node<'a> {
     pub(super) async fn start(tools: &'a Tools, plane: &'a ControlPlane) -> Result<Self> {
         let containerd = Process::spawn("containerd", containerd(tools)?, plane.logs())?;
-        eventually("containerd to serve", PATIENCE, async || execute("ctr", ["version"]).await)
+        eventually("containerd to serve", TIMEOUT, async || execute("ctr", ["version"]).await)
             .await?;
         images::import_all(tools).await?;
         let kubelet = Process::spawn("kubelet", kubelet(plane)?, plane.logs())?;

@@ -26,7 +26,7 @@ pub(super) fn cases() -> Vec<Case> {
 #[rustfmt::skip]
 fn sharing() -> Vec<Case> {
     let whole = |container: Value, spec: Value| deployment(with(workload(json!({"template": pod(container)}))["spec"].take(), spec));
-    let variables = |names: &[&str]| json!({"env": names.iter().map(|it| json!({"name": it, "value": "1"})).collect::<Value>()});
+    let variables = |names: &[&str]| json!({"env": names.iter().map(|name| json!({"name": name, "value": "1"})).collect::<Value>()});
     let rich = json!({"args": ["a"], "ports": [{"containerPort": 80}], "resources": {}, "readinessProbe": {"httpGet": {"port": 80}}});
     let first = whole(with(rich, variables(&["A", "B"])), json!({"replicas": 2, "strategy": {"rollingUpdate": {"maxSurge": 1}}}));
     let second = whole(variables(&["C", "A"]), json!({"replicas": 3}));

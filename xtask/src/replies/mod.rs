@@ -3,8 +3,8 @@
 
 mod apply;
 mod case;
+mod comparable;
 mod custom;
-mod gist;
 mod objects;
 mod protobuf;
 mod validation;
@@ -51,7 +51,7 @@ async fn ask(api: &Api, case: &Case) -> Result<Value> {
     let request = http::Request::builder().method(&case.method).uri(&case.path);
     let request = request.header("content-type", case.content_type).header("accept", case.accept);
     let reply = api.exchange(request.body(case.body.clone().into_bytes())?).await?;
-    gist::of(&reply, case.path.contains("fieldManager"))
+    comparable::of(&reply, case.path.contains("fieldManager"))
 }
 
 /// Prints the differences, and says whether there are any.

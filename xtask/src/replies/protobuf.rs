@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use rollcall_objects::codec::decode_protobuf;
 use rollcall_objects::schema::Schema;
 
-use super::{gist, report};
+use super::{comparable, report};
 use crate::api::{Api, Fields};
 
 /// Returns how many objects were read, and how many of them differ.
@@ -26,7 +26,7 @@ pub(super) async fn check_all(api: &Api) -> Result<(usize, usize)> {
         for list in [&mut expected, &mut found] {
             let unknown = message.conform(list)?;
             list["unknown"] = unknown.into();
-            gist::blur(list);
+            comparable::blur(list);
         }
         decoded += expected.items("/items").len();
         misread += usize::from(report(&path, &expected, &found));

@@ -63,7 +63,9 @@ impl Descriptors {
             File::decode(&*bytes).ok()
         });
         let messages = files.flat_map(|File { package, messages }| {
-            messages.into_iter().map(move |it| (format!(".{package}.{}", it.name), it.fields))
+            messages
+                .into_iter()
+                .map(move |message| (format!(".{package}.{}", message.name), message.fields))
         });
         Self(messages.collect())
     }
@@ -80,7 +82,8 @@ impl Descriptors {
             let is_pointer = field.options.as_ref().and_then(|it| it.nullable).unwrap_or(true);
             return Some(Place { numbers: vec![field.number], is_pointer });
         }
-        let mut inlined = fields.iter().filter(|field| !all.iter().any(|it| is_named(field, it)));
+        let mut inlined =
+            fields.iter().filter(|field| !all.iter().any(|other| is_named(field, other)));
         inlined.find_map(|field| {
             let mut place = self.place_in(&field.type_name, property, all)?;
             place.numbers.insert(0, field.number);

@@ -7,7 +7,7 @@ use super::history::History;
 use super::revisions::Revisions;
 use super::tasks::Tasks;
 use super::work::Work;
-use super::{Object, Picture, Verdict};
+use super::{ClusterState, Object, Verdict};
 use crate::Journal;
 
 #[derive(Clone, Default)]
@@ -20,17 +20,17 @@ pub(crate) struct Audit {
 }
 
 /// A request of the controllers that the server has carried out.
-pub(crate) struct Landing<'a> {
+pub(crate) struct AppliedWrite<'a> {
     /// The kind whose controller sent it.
     pub(crate) writer: Kind,
     pub(crate) action: &'a Action,
     pub(crate) old: Option<&'a Object>,
     pub(crate) new: Option<&'a Object>,
     /// The cluster after it, and its version.
-    pub(crate) truth: &'a Picture,
+    pub(crate) truth: &'a ClusterState,
     pub(crate) version: ResourceVersion,
     /// What its sender has been told, if that is alive.
-    pub(crate) told: Option<&'a Picture>,
+    pub(crate) told: Option<&'a ClusterState>,
     /// Whether its sender is alive, and still waits to learn what came of it.
     pub(crate) is_expected: bool,
     /// Whether it was decided on what a restore has undone.
@@ -42,7 +42,7 @@ impl Audit {
     /// Judges a change by anyone, given the truth before it.
     pub(crate) fn observe(
         &mut self,
-        truth: &Picture,
+        truth: &ClusterState,
         new: &Object,
         is_deletion: bool,
         journal: &mut Journal,
@@ -70,21 +70,21 @@ impl Audit {
         }
     }
 
-    pub(crate) fn judge(&mut self, landing: &Landing<'_>, journal: &mut Journal) -> Verdict {
-        self.claims.note(landing);
-        if landing.action.verb() == "get" {
+    pub(crate) fn judge(&mut self, write: &AppliedWrite<'_>, journal: &mut Journal) -> Verdict {
+        self.claims.note(write);
+        if write.action.verb() == "get" {
             return Ok(());
         }
         journal.count("writes");
-        self.history.note(landing);
-        if landing.predates_restore {
+        self.history.note(write);
+        if write.predates_restore {
             return Ok(());
         }
         let sorts = [
-            self.tasks.judge(landing)?,
-            self.work.judge(landing, &self.history)?,
-            self.revisions.judge(landing, &self.history)?,
-            self.history.judge(landing)?,
+            self.tasks.judge(write)?,
+            self.work.judge(write, &self.history)?,
+            self.revisions.judge(write, &self.history)?,
+            self.history.judge(write)?,
         ];
         sorts.into_iter().flatten().for_each(|sort| journal.count(sort));
         Ok(())

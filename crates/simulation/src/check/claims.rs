@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rollcall_objects::{Action, Kind, ResourceVersion};
 
-use super::{Landing, Object, Rule, Verdict};
+use super::{AppliedWrite, Object, Rule, Verdict};
 use crate::Journal;
 
 /// What has been true so far. Objects are known by their UIDs.
@@ -31,19 +31,17 @@ impl Claims {
         self.orphaning.remove(object.uid());
     }
 
-    pub(super) fn note(&mut self, landing: &Landing<'_>) {
-        let Some(new) = landing.new else { return };
-        if *landing.action == Action::Get {
-            self.reads
-                .extend((!new.is_deleting()).then(|| (new.uid().to_owned(), landing.version)));
+    pub(super) fn note(&mut self, write: &AppliedWrite<'_>) {
+        let Some(new) = write.new else { return };
+        if *write.action == Action::Get {
+            self.reads.extend((!new.is_deleting()).then(|| (new.uid().to_owned(), write.version)));
         } else if let Some(owner) = new.controller()
             && new.kind == Kind::PERSISTENT_VOLUME_CLAIM
-            && landing.truth.with_uid(&owner.uid).is_none_or(Object::is_deleting)
+            && write.truth.with_uid(&owner.uid).is_none_or(Object::is_deleting)
         {
-            let seen = landing.old.map(|old| old.metadata.resource_version).unwrap_or_default();
+            let seen = write.old.map(|old| old.metadata.resource_version).unwrap_or_default();
             let was_read = self.reads.get(&owner.uid).is_some_and(|read| *read >= seen);
-            self.excused
-                .extend((was_read || landing.predates_restore).then(|| new.uid().to_owned()));
+            self.excused.extend((was_read || write.predates_restore).then(|| new.uid().to_owned()));
         }
     }
 

@@ -3,26 +3,26 @@
 use rollcall_objects::Kind;
 
 use super::object::amount;
-use super::{Object, Picture, Rule, Step, Verdict, count};
+use super::{ClusterState, Object, Rule, Step, Verdict, count};
 
 pub(super) fn wanted_nodes<'a>(
-    picture: &'a Picture,
+    state: &'a ClusterState,
     set: &'a Object,
 ) -> impl Iterator<Item = &'a str> {
-    picture.all(Kind::NODE).filter(|node| set.may_stay_and_come(node).1).map(Object::name)
+    state.all(Kind::NODE).filter(|node| set.may_stay_and_come(node).1).map(Object::name)
 }
 
 pub(super) fn pods_on<'a>(
-    picture: &'a Picture,
+    state: &'a ClusterState,
     set: &'a Object,
     node: &'a str,
 ) -> impl Iterator<Item = &'a Object> {
-    picture.of(set, Kind::POD).filter(move |pod| pod.node() == Some(node) && !pod.is_finished())
+    state.of(set, Kind::POD).filter(move |pod| pod.node() == Some(node) && !pod.is_finished())
 }
 
 /// How many nodes may have two pods, and how many none that is available.
-fn limits(picture: &Picture, set: &Object) -> (i64, i64) {
-    let (nodes, limits) = (count(wanted_nodes(picture, set)), &set.spec.strategy.rolling_update);
+fn limits(state: &ClusterState, set: &Object) -> (i64, i64) {
+    let (nodes, limits) = (count(wanted_nodes(state, set)), &set.spec.strategy.rolling_update);
     match (&*set.spec.strategy.r#type, amount(&limits.max_surge, nodes, true)) {
         ("OnDelete", _) => (0, 0),
         (_, 0) => (0, amount(&limits.max_unavailable, nodes, true).max(1)),
@@ -50,8 +50,9 @@ pub(super) fn judge_creation(&Step { before, after, owner, object, now }: &Step<
         [old] if surge > 0 && !is_alike(old) => {
             let is_protected = |node: &&str| {
                 let pods: Vec<_> =
-                    pods_on(after, owner, node).filter(|it| it.is_active()).collect();
-                pods.len() > 1 && pods.iter().any(|it| !is_alike(it) && it.is_available(owner, now))
+                    pods_on(after, owner, node).filter(|pod| pod.is_active()).collect();
+                pods.len() > 1
+                    && pods.iter().any(|pod| !is_alike(pod) && pod.is_available(owner, now))
             };
             let doubled = count(wanted_nodes(after, owner).filter(is_protected));
             Rule::Surge.require(
@@ -67,10 +68,9 @@ pub(super) fn judge_deletion(&Step { before, after, owner, now, .. }: &Step<'_>)
     let (name, (_, most)) = (owner.name(), limits(before, owner));
     let judge = |sort, serves: &dyn Fn(&Object) -> bool| {
         // A node that no longer qualifies is in neither count.
-        let [was, is] = [before, after].map(|picture| {
+        let [was, is] = [before, after].map(|state| {
             count(
-                wanted_nodes(picture, owner)
-                    .filter(|node| !pods_on(picture, owner, node).any(serves)),
+                wanted_nodes(state, owner).filter(|node| !pods_on(state, owner, node).any(serves)),
             )
         });
         Rule::Availability.require(

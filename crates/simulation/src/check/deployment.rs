@@ -4,7 +4,7 @@ use rollcall_objects::{Kind, Time};
 
 use super::object::amount;
 use super::replica_set::active_pods;
-use super::{Object, Picture, Rule, Step, Verdict, count};
+use super::{ClusterState, Object, Rule, Step, Verdict, count};
 
 pub(super) fn recreates(deployment: &Object) -> bool {
     deployment.spec.strategy.r#type == "Recreate"
@@ -22,7 +22,8 @@ fn bounds(deployment: &Object) -> (i64, i64) {
 }
 
 pub(super) fn judge_growth(&Step { before, after, owner, object, .. }: &Step<'_>) -> Verdict {
-    let asked = |it: &Picture| it.of(owner, Kind::REPLICA_SET).map(Object::replicas).sum::<i64>();
+    let asked =
+        |it: &ClusterState| it.of(owner, Kind::REPLICA_SET).map(Object::replicas).sum::<i64>();
     let (name, total, (most, _)) = (owner.name(), asked(after), bounds(owner));
     if total == asked(before) {
         return Ok(());
@@ -57,10 +58,10 @@ pub(super) fn judge_pruning(&Step { object, .. }: &Step<'_>) -> Verdict {
 }
 
 /// The ready and the available pods that are left once each set has its size.
-fn survivors(picture: &Picture, deployment: &Object, now: Time) -> [i64; 2] {
-    picture.of(deployment, Kind::REPLICA_SET).fold([0, 0], |[ready, available], set| {
+fn survivors(state: &ClusterState, deployment: &Object, now: Time) -> [i64; 2] {
+    state.of(deployment, Kind::REPLICA_SET).fold([0, 0], |[ready, available], set| {
         let kept = |test: &dyn Fn(&&Object) -> bool| {
-            count(active_pods(picture, set).filter(test)).min(set.replicas())
+            count(active_pods(state, set).filter(test)).min(set.replicas())
         };
         [ready + kept(&|pod| pod.is_ready()), available + kept(&|pod| pod.is_available(set, now))]
     })

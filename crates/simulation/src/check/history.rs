@@ -7,7 +7,7 @@ use rollcall_objects::{Action, Kind, ResourceVersion};
 use super::daemon_set::pods_on;
 use super::deployment::recreates;
 use super::replica_set::active_pods;
-use super::{Judged, Landing, Object, Picture, Rule, Verdict, count};
+use super::{AppliedWrite, ClusterState, Judged, Object, Rule, Verdict, count};
 
 /// What has been true so far. Objects are known by their UIDs.
 #[derive(Clone, Default)]
@@ -67,15 +67,13 @@ impl History {
         self.strays.contains(uid)
     }
 
-    pub(super) fn note(&mut self, landing: &Landing<'_>) {
-        let is_late = !landing.is_expected || landing.predates_restore;
-        self.has_late_writes |= is_late && landing.action.subresource().is_none();
-        let Some(pod) = landing.new.filter(|it| it.kind == Kind::POD) else { return };
-        let is_stray = match landing.old {
-            Some(old) => {
-                landing.predates_restore || is_late && old.controller() != pod.controller()
-            }
-            None if landing.writer == Kind::STATEFUL_SET => is_late,
+    pub(super) fn note(&mut self, write: &AppliedWrite<'_>) {
+        let is_late = !write.is_expected || write.predates_restore;
+        self.has_late_writes |= is_late && write.action.subresource().is_none();
+        let Some(pod) = write.new.filter(|it| it.kind == Kind::POD) else { return };
+        let is_stray = match write.old {
+            Some(old) => write.predates_restore || is_late && old.controller() != pod.controller(),
+            None if write.writer == Kind::STATEFUL_SET => is_late,
             None => !self.names.insert(pod.name().to_owned()) || is_late,
         };
         self.strays.extend(is_stray.then(|| pod.uid().to_owned()));
@@ -83,7 +81,7 @@ impl History {
 
     pub(super) fn judge(
         &self,
-        &Landing { writer, action, old, new, truth, .. }: &Landing<'_>,
+        &AppliedWrite { writer, action, old, new, truth, .. }: &AppliedWrite<'_>,
     ) -> Judged {
         match (action, old, new) {
             // The ownership of claims and Jobs has rules of its own.
@@ -99,7 +97,7 @@ impl History {
     }
 
     /// Judges a pod that has just been created.
-    fn judge_pod(&self, truth: &Picture, pod: &Object) -> Verdict {
+    fn judge_pod(&self, truth: &ClusterState, pod: &Object) -> Verdict {
         let Some(owner) = truth.controller_of(pod) else { return Ok(()) };
         let is_plain = |pod: &&Object| {
             !self.moved.contains(&pod.metadata.uid) && !self.strays.contains(&pod.metadata.uid)

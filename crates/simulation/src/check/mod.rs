@@ -1,32 +1,32 @@
 //! The rules. Nothing here uses the engine, the controllers or their views.
 //!
-//! Budgets are judged when a write is first sent, in a [`Picture`]. What needs no such allowance
+//! Budgets are judged when a write is first sent, in a [`ClusterState`]. What needs no such allowance
 //! for lag is judged when it lands, against the truth, in `audit`.
 
-mod account;
 mod audit;
 mod claims;
 mod daemon_set;
 mod deployment;
 mod history;
 mod object;
-mod picture;
 mod replica_set;
 mod rest;
 mod revisions;
+mod state;
 mod stateful_set;
 mod tasks;
 mod work;
+mod write_log;
 
 use std::fmt;
 
-pub(crate) use account::Account;
-pub(crate) use audit::{Audit, Landing};
+pub(crate) use audit::{AppliedWrite, Audit};
 pub(crate) use object::Object;
-use picture::Effect;
-pub(crate) use picture::{Knowledge, Picture};
 pub(crate) use rest::{is_current_daemon, judge_rest, judge_status};
 use rollcall_objects::{Kind, Time};
+use state::Effect;
+pub(crate) use state::{ClusterState, VersionedState};
+pub(crate) use write_log::WriteLog;
 
 /// What must hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -110,10 +110,10 @@ impl From<rollcall_objects::status::StatusError> for Violation {
     }
 }
 
-/// One write, between the picture that it was decided in and the one that it makes.
+/// One write, between the state that it was decided in and the one that it makes.
 struct Step<'a> {
-    before: &'a Picture,
-    after: &'a Picture,
+    before: &'a ClusterState,
+    after: &'a ClusterState,
     /// The controller of the object that is written.
     owner: &'a Object,
     object: &'a Object,
@@ -121,7 +121,7 @@ struct Step<'a> {
 }
 
 /// Judges a write of the controller of this kind, and says what sort of write it is.
-fn judge(writer: Kind, effect: &Effect, before: &Picture, now: Time) -> Judged {
+fn judge(writer: Kind, effect: &Effect, before: &ClusterState, now: Time) -> Judged {
     let object = match effect {
         // Under a name that is taken, it makes nothing.
         Effect::Create(new) => Some(&**new).filter(|it| before.named(it.kind, it.name()).is_none()),

@@ -177,7 +177,7 @@ impl Object {
     pub(crate) fn selects(&self, other: &Self) -> bool {
         let wanted = self.spec.selector.get("matchLabels").unwrap_or(&self.spec.selector);
         let mut wanted = wanted.as_object().into_iter().flatten();
-        wanted.all(|(name, value)| other.label(name).is_some_and(|it| value == it))
+        wanted.all(|(name, value)| other.label(name).is_some_and(|found| value == found))
     }
 
     /// A pod's image, or a template's.

@@ -2,13 +2,13 @@
 
 use rollcall_objects::Kind;
 
-use super::{Object, Picture, Rule, Step, Verdict, count};
+use super::{ClusterState, Object, Rule, Step, Verdict, count};
 
 pub(super) fn active_pods<'a>(
-    picture: &'a Picture,
+    state: &'a ClusterState,
     set: &'a Object,
 ) -> impl Iterator<Item = &'a Object> {
-    picture.of(set, Kind::POD).filter(|pod| pod.is_active())
+    state.of(set, Kind::POD).filter(|pod| pod.is_active())
 }
 
 pub(super) fn judge_creation(&Step { after, owner, .. }: &Step<'_>) -> Verdict {

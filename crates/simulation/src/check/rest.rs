@@ -7,10 +7,14 @@ use rollcall_objects::{Kind, Time};
 use super::daemon_set::{pods_on, wanted_nodes};
 use super::replica_set::active_pods;
 use super::stateful_set::members;
-use super::{Object, Picture, Rule, Verdict, count};
+use super::{ClusterState, Object, Rule, Verdict, count};
 
 /// Judges every object that passes the test.
-pub(crate) fn judge_rest(truth: &Picture, now: Time, test: impl Fn(&Object) -> bool) -> Verdict {
+pub(crate) fn judge_rest(
+    truth: &ClusterState,
+    now: Time,
+    test: impl Fn(&Object) -> bool,
+) -> Verdict {
     for workload in truth.iter().filter(|it| test(it)) {
         let require = |holds, what: &str| {
             Rule::Convergence
@@ -63,7 +67,7 @@ pub(crate) fn judge_rest(truth: &Picture, now: Time, test: impl Fn(&Object) -> b
 }
 
 /// A set that cannot have all its pods still says truly how many it has.
-pub(crate) fn judge_status(truth: &Picture, set: &Object) -> Verdict {
+pub(crate) fn judge_status(truth: &ClusterState, set: &Object) -> Verdict {
     let is_counted =
         matches!(set.kind, Kind::REPLICA_SET | Kind::REPLICATION_CONTROLLER | Kind::STATEFUL_SET);
     let ready = count(truth.of(set, Kind::POD).filter(|pod| pod.is_ready()));
@@ -83,7 +87,7 @@ pub(crate) fn is_current_daemon(set: &Object, pod: &Object) -> bool {
 type Require<'a> = &'a dyn Fn(bool, &str) -> Verdict;
 type Pods<'a> = Result<Vec<&'a Object>, super::Violation>;
 
-fn deployment<'a>(truth: &'a Picture, it: &'a Object, require: Require<'_>) -> Pods<'a> {
+fn deployment<'a>(truth: &'a ClusterState, it: &'a Object, require: Require<'_>) -> Pods<'a> {
     let (active, idle): (Vec<_>, Vec<_>) =
         truth.of(it, Kind::REPLICA_SET).partition(|set| set.replicas() > 0);
     let is_current = |set: &&Object| set.image() == it.image() && set.replicas() == it.replicas();
@@ -100,7 +104,7 @@ fn deployment<'a>(truth: &'a Picture, it: &'a Object, require: Require<'_>) -> P
     Ok(pods)
 }
 
-fn daemon_set<'a>(truth: &'a Picture, set: &'a Object, require: Require<'_>) -> Pods<'a> {
+fn daemon_set<'a>(truth: &'a ClusterState, set: &'a Object, require: Require<'_>) -> Pods<'a> {
     for node in truth.all(Kind::NODE) {
         let ((may_stay, may_come), pods) =
             (set.may_stay_and_come(node), count(pods_on(truth, set, node.name())));
@@ -116,7 +120,7 @@ fn daemon_set<'a>(truth: &'a Picture, set: &'a Object, require: Require<'_>) -> 
     Ok(pods)
 }
 
-fn stateful_set<'a>(truth: &'a Picture, set: &'a Object, require: Require<'_>) -> Pods<'a> {
+fn stateful_set<'a>(truth: &'a ClusterState, set: &'a Object, require: Require<'_>) -> Pods<'a> {
     let mut pods: Vec<_> = members(truth, set).collect();
     pods.sort_by_key(|pod| pod.ordinal());
     require(
@@ -140,7 +144,7 @@ fn stateful_set<'a>(truth: &'a Picture, set: &'a Object, require: Require<'_>) -
     Ok(pods)
 }
 
-fn task_or_budget(truth: &Picture, it: &Object, require: Require<'_>) -> Verdict {
+fn task_or_budget(truth: &ClusterState, it: &Object, require: Require<'_>) -> Verdict {
     match it.kind {
         Kind::POD => {
             let is_marked = it.is_active() && it.holding(&["DisruptionTarget"]).is_some();
@@ -157,9 +161,9 @@ fn task_or_budget(truth: &Picture, it: &Object, require: Require<'_>) -> Verdict
             let owners: BTreeSet<_> =
                 pods.iter().filter_map(|pod| Some(&pod.controller()?.uid)).collect();
             // One owner without a size, and nothing may be disrupted.
-            let sizes = owners
-                .into_iter()
-                .map(|uid| truth.with_uid(uid).filter(|it| it.kind != Kind::JOB)?.spec.replicas);
+            let sizes = owners.into_iter().map(|uid| {
+                truth.with_uid(uid).filter(|owner| owner.kind != Kind::JOB)?.spec.replicas
+            });
             let size = sizes.sum::<Option<i64>>().unwrap_or(0);
             let wanted =
                 (size - super::object::amount(&it.spec.max_unavailable, size, true)).max(0);

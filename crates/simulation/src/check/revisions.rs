@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rollcall_objects::{Action, Kind};
 
 use super::history::History;
-use super::{Judged, Landing, Object, Rule};
+use super::{AppliedWrite, Judged, Object, Rule};
 
 /// What has been true so far. Objects are known by their UIDs.
 #[derive(Clone, Default)]
@@ -32,13 +32,13 @@ impl Revisions {
         }
     }
 
-    pub(super) fn judge(&self, landing: &Landing<'_>, history: &History) -> Judged {
-        let (Action::Delete(_), Some(old)) = (landing.action, landing.old) else { return Ok(None) };
-        let Some(owner) = landing.truth.controller_of(old) else { return Ok(None) };
+    pub(super) fn judge(&self, write: &AppliedWrite<'_>, history: &History) -> Judged {
+        let (Action::Delete(_), Some(old)) = (write.action, write.old) else { return Ok(None) };
+        let Some(owner) = write.truth.controller_of(old) else { return Ok(None) };
         let name = old.name();
         let has_twin =
-            || landing.truth.of(owner, old.kind).any(|other| other.revision() == old.revision());
-        if old.kind == Kind::CONTROLLER_REVISION && landing.is_expected && !has_twin() {
+            || write.truth.of(owner, old.kind).any(|other| other.revision() == old.revision());
+        if old.kind == Kind::CONTROLLER_REVISION && write.is_expected && !has_twin() {
             // An orphan that the owner selects is about to be its own.
             let uses = |pod: &&Object| {
                 pod.revision() == old.revision()
@@ -46,9 +46,9 @@ impl Revisions {
                     && owner.selects(pod)
                     && (owner.controls(pod) || pod.controller().is_none())
                     && !history.is_excused(pod)
-                    && landing.told.is_some_and(|told| told.with_uid(pod.uid()).is_some())
+                    && write.told.is_some_and(|told| told.with_uid(pod.uid()).is_some())
             };
-            let user = landing.truth.all(Kind::POD).find(uses);
+            let user = write.truth.all(Kind::POD).find(uses);
             if let Some(user) = user.or((owner.status.current_revision == name).then_some(owner)) {
                 return Err(Rule::RevisionInUse
                     .broken(format!("{name} is pruned while {} uses it", user.name())));

@@ -5,13 +5,13 @@ use std::ops::Range;
 use rollcall_objects::Kind;
 
 use super::object::amount;
-use super::{Object, Picture, Rule, Step, Verdict, count};
+use super::{ClusterState, Object, Rule, Step, Verdict, count};
 
 pub(super) fn members<'a>(
-    picture: &'a Picture,
+    state: &'a ClusterState,
     set: &'a Object,
 ) -> impl Iterator<Item = &'a Object> {
-    picture.of(set, Kind::POD).filter(|pod| set.names(pod))
+    state.of(set, Kind::POD).filter(|pod| set.names(pod))
 }
 
 /// How many of these ordinals have no available pod.

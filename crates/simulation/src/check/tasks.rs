@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rollcall_objects::{Action, Kind};
 
 use super::replica_set::active_pods;
-use super::{Judged, Landing, Object, Picture, Rule, Step, Verdict, count};
+use super::{AppliedWrite, ClusterState, Judged, Object, Rule, Step, Verdict, count};
 
 const ENDINGS: [&str; 2] = ["Complete", "Failed"];
 const VERDICTS: [&str; 2] = ["SuccessCriteriaMet", "FailureTarget"];
@@ -34,7 +34,7 @@ pub(super) fn judge_pod_creation(&Step { after, owner, object, .. }: &Step<'_>) 
             && pod.is_tracked()
             && (owner.spec.mode != "Indexed"
                 || pod.index().is_some_and(|index| Some(index) < owner.spec.completions))
-            && !failed.is_some_and(|it| it.contains(&pod.metadata.uid))
+            && !failed.is_some_and(|uids| uids.contains(&pod.metadata.uid))
     };
     let succeeded =
         owner.status.succeeded.max(count(after.of(owner, Kind::POD).filter(has_succeeded)).min(1));
@@ -100,7 +100,7 @@ fn must_list(job: &Object, pod: &Object) -> bool {
 
 impl Tasks {
     /// Judges a change by anyone, given the truth before it.
-    pub(super) fn observe(&mut self, truth: &Picture, new: &Object) -> Verdict {
+    pub(super) fn observe(&mut self, truth: &ClusterState, new: &Object) -> Verdict {
         if new.status.phase == "Succeeded" {
             self.succeeded.insert(new.uid().to_owned());
         }
@@ -114,7 +114,7 @@ impl Tasks {
 
     pub(super) fn judge(
         &mut self,
-        &Landing { action, old, new, truth, is_expected, now, .. }: &Landing<'_>,
+        &AppliedWrite { action, old, new, truth, is_expected, now, .. }: &AppliedWrite<'_>,
     ) -> Judged {
         match (action, old, new) {
             (Action::Create(_), _, Some(job)) if job.kind == Kind::JOB && is_expected => {
@@ -145,7 +145,7 @@ impl Tasks {
                     ["succeeded", "failed"].iter().any(|list| {
                         self.listed
                             .get(&(job.metadata.uid.clone(), list))
-                            .is_some_and(|it| it.contains(&pod.metadata.uid))
+                            .is_some_and(|uids| uids.contains(&pod.metadata.uid))
                     })
                 };
                 let is_counted = job.is_none_or(|job| !must_list(job, pod) || is_listed(job));
@@ -157,7 +157,7 @@ impl Tasks {
         }
     }
 
-    fn judge_status(&mut self, truth: &Picture, job: &Object) -> Verdict {
+    fn judge_status(&mut self, truth: &ClusterState, job: &Object) -> Verdict {
         let (name, status) = (job.name(), &job.status);
         for (list, counted) in [("succeeded", status.succeeded), ("failed", status.failed)] {
             let pending = status.uncounted_terminated_pods.get(list).map_or(&[][..], Vec::as_slice);
@@ -174,9 +174,9 @@ impl Tasks {
             Rule::Counting
                 .require(is_true, format_args!("{name} counts a success that was none"))?;
         }
-        let is_news =
+        let is_newer =
             truth.with_uid(&job.metadata.uid).is_some_and(|old| old.holding(&ENDINGS).is_none());
-        let is_earned = match job.holding(&ENDINGS).filter(|_| is_news) {
+        let is_earned = match job.holding(&ENDINGS).filter(|_| is_newer) {
             Some(it) if it.r#type == "Complete" => {
                 status.succeeded >= job.spec.completions.unwrap_or(1)
             }

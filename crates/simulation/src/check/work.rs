@@ -6,7 +6,7 @@ use rollcall_objects::{Action, Kind};
 
 use super::history::History;
 use super::tasks::has_verdict;
-use super::{Judged, Landing, Object, Picture, Rule, Verdict, count};
+use super::{AppliedWrite, ClusterState, Judged, Object, Rule, Verdict, count};
 
 /// What has been true so far. Objects are known by their UIDs.
 #[derive(Clone, Default)]
@@ -26,7 +26,7 @@ impl Work {
     /// Judges a change by anyone, given the truth before it.
     pub(super) fn observe(
         &mut self,
-        truth: &Picture,
+        truth: &ClusterState,
         old: Option<&Object>,
         pod: &Object,
         history: &History,
@@ -59,16 +59,16 @@ impl Work {
         )
     }
 
-    pub(super) fn judge(&self, landing: &Landing<'_>, history: &History) -> Judged {
-        let pod = landing
+    pub(super) fn judge(&self, write: &AppliedWrite<'_>, history: &History) -> Judged {
+        let pod = write
             .old
-            .or(landing.new)
+            .or(write.new)
             .filter(|it| it.kind == Kind::POD && !history.is_stray(it.uid()));
         let job =
-            pod.and_then(|pod| landing.truth.controller_of(pod)).filter(|it| it.kind == Kind::JOB);
-        match (landing.action, pod.zip(job)) {
+            pod.and_then(|pod| write.truth.controller_of(pod)).filter(|it| it.kind == Kind::JOB);
+        match (write.action, pod.zip(job)) {
             (Action::Create(_), Some((pod, job))) => {
-                self.judge_creation(landing.truth, job, pod, history)
+                self.judge_creation(write.truth, job, pod, history)
             }
             (Action::Delete(_), Some((pod, job))) if pod.is_surplus() && !has_verdict(job) => {
                 let is_lost = pod.status.phase == "Succeeded" && !pod.is_deleting();
@@ -84,7 +84,7 @@ impl Work {
 
     fn judge_creation(
         &self,
-        truth: &Picture,
+        truth: &ClusterState,
         job: &Object,
         pod: &Object,
         history: &History,

@@ -2,35 +2,35 @@
 
 use std::time::Duration;
 
-use super::{Event, Run};
+use super::{Event, Simulation};
 use crate::check::{Rule, Verdict, judge_rest};
+use crate::faults::FaultProfile;
 use crate::story::Users;
-use crate::weather::Weather;
-use crate::webhook::Target;
+use crate::webhook::RefusedWrite;
 
 /// Longer than any rollout of a story, with every back-off and held event.
 const REST_TIMEOUT: Duration = Duration::from_secs(3600);
 /// How often progress is looked for in that time. Refused writes are retried all along.
 const LOOKS: u32 = 12;
 
-impl Run<'_> {
+impl Simulation<'_> {
     pub(super) fn come_to_rest(mut self) -> Verdict {
         self.journal.note(self.world.now(), format_args!("the faults stop"));
-        (self.weather, self.kubelets.are_well) = (Weather::default(), true);
+        (self.faults, self.kubelets.are_well) = (FaultProfile::default(), true);
         self.manager.iter_mut().flat_map(|it| it.watches.values_mut()).for_each(|it| it.lag_ms = 0);
-        self.events.retain(|_, event| !matches!(event, Event::Sequel(_)));
+        self.events.retain(|_, event| !matches!(event, Event::FollowUp(_)));
         let escaped = match self.webhook.as_ref().map(|webhook| &webhook.target) {
-            Some(Target::Image(image)) if self.rng.u8(..4) > 0 => Some(&**image),
+            Some(RefusedWrite::Image(image)) if self.rng.u8(..4) > 0 => Some(&**image),
             _ => None,
         };
-        let edits = self.users.closing(&self.truth.picture, escaped);
+        let edits = self.users.closing(&self.truth.state, escaped);
         edits.iter().try_for_each(|edit| self.act("user", edit))?;
         self.outlast_webhook()?;
         self.run_for(REST_TIMEOUT)?;
         while self.sweep()? {
             self.run_for(REST_TIMEOUT)?;
         }
-        judge_rest(&self.truth.picture, self.world.now(), |_| true)?;
+        judge_rest(&self.truth.state, self.world.now(), |_| true)?;
 
         let writes = self.writes;
         self.run_for(REST_TIMEOUT)?;
@@ -47,7 +47,7 @@ impl Run<'_> {
             }
             self.sweep()?;
             self.run_for(REST_TIMEOUT / LOOKS)?;
-            let (truth, now) = (&self.truth.picture, self.world.now());
+            let (truth, now) = (&self.truth.state, self.world.now());
             match self.webhook.as_ref().map_or(Ok(()), |webhook| webhook.judge_progress(truth, now))
             {
                 Ok(()) => {
@@ -66,7 +66,7 @@ impl Run<'_> {
 
     /// Says whether there was anything to sweep.
     fn sweep(&mut self) -> Result<bool, crate::Violation> {
-        let deletions = Users::sweep(&self.truth.picture);
+        let deletions = Users::sweep(&self.truth.state);
         deletions.iter().try_for_each(|deletion| self.act("user", deletion))?;
         Ok(!deletions.is_empty())
     }

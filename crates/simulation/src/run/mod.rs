@@ -15,14 +15,14 @@ use rollcall_objects::{Kind, Request, ResourceVersion, Time};
 use rollcall_support::{SupportController, Surroundings};
 use rollcall_world::{Blueprint, World};
 
-use self::network::Errand;
+use self::network::ProcessEvent;
 use self::restore::Backup;
-use crate::check::{Audit, Knowledge, Object, Rule, Verdict};
-use crate::manager::{Manager, News};
+use crate::check::{Audit, Object, Rule, Verdict, VersionedState};
+use crate::faults::{FaultProfile, up_to};
+use crate::manager::{Manager, WatchEvent};
 use crate::story::{Kubelets, Users};
-use crate::weather::{Weather, up_to};
 use crate::webhook::Webhook;
-use crate::{Journal, Troupe, Violation};
+use crate::{ControllerSet, Journal, Violation};
 
 const KINDS: [Kind; 8] = [
     Kind::CONTROLLER_REVISION,
@@ -56,24 +56,24 @@ const MOST_REQUESTS: usize = 20_000;
 enum Event {
     Move,
     /// The second half of a user's move.
-    Sequel(Request),
+    FollowUp(Request),
     /// The next step of the pod with this UID.
-    Tend(String),
+    KubeletStep(String),
     Start,
     /// Of the process with this number; it is lost with that process, unless it is a request.
-    Of(u64, Errand),
+    Of(u64, ProcessEvent),
 }
 
-pub(crate) struct Run<'j> {
+pub(crate) struct Simulation<'j> {
     journal: &'j mut Journal,
-    troupe: Troupe,
+    controllers: ControllerSet,
     kinds: &'static [Kind],
     rng: Rng,
-    weather: Weather,
+    faults: FaultProfile,
     users: Users,
     kubelets: Kubelets,
     world: World,
-    truth: Knowledge,
+    truth: VersionedState,
     /// The version up to which `truth` has followed the API.
     followed: ResourceVersion,
     /// The version at which the garbage collector and the quota controller last came to rest.
@@ -88,20 +88,21 @@ pub(crate) struct Run<'j> {
     crashes: u64,
     events: BTreeMap<(Time, u64), Event>,
     scheduled: u64,
-    tended: BTreeSet<String>,
+    pods_with_steps: BTreeSet<String>,
     /// Requests and events so far.
     writes: usize,
 }
 
-impl<'j> Run<'j> {
+impl<'j> Simulation<'j> {
     pub(crate) fn new(
-        troupe: Troupe,
+        controllers: ControllerSet,
         seed: u64,
         journal: &'j mut Journal,
     ) -> Result<Self, Violation> {
         let mut rng = Rng::with_seed(seed);
-        let (weather, users) = (Weather::pick(&mut rng), Users::pick(troupe, &mut rng));
-        let kinds: &[_] = if troupe == Troupe::Default { &KINDS } else { &OPT_IN_KINDS };
+        let (faults, users) = (FaultProfile::pick(&mut rng), Users::pick(controllers, &mut rng));
+        let kinds: &[_] =
+            if controllers == ControllerSet::Default { &KINDS } else { &OPT_IN_KINDS };
         let quota = users.has_quota.then_some(SupportController::ResourceQuota);
         let world = World::new(Blueprint {
             seed,
@@ -110,14 +111,15 @@ impl<'j> Run<'j> {
             surroundings: Surroundings { kinds: kinds.into(), ..Surroundings::default() },
             ..Blueprint::default()
         })?;
-        journal.note(world.now(), format_args!("{weather:?}"));
-        let (kubelets, truth, followed, supported, audit, events, tended) = Default::default();
+        journal.note(world.now(), format_args!("{faults:?}"));
+        let (kubelets, truth, followed, supported, audit, events, pods_with_steps) =
+            Default::default();
         Ok(Self {
             journal,
-            troupe,
+            controllers,
             kinds,
             rng,
-            weather,
+            faults,
             users,
             kubelets,
             world,
@@ -132,7 +134,7 @@ impl<'j> Run<'j> {
             crashes: 0,
             events,
             scheduled: 0,
-            tended,
+            pods_with_steps,
             writes: 0,
         })
     }
@@ -187,28 +189,28 @@ impl<'j> Run<'j> {
         let Some(manager) = &mut self.manager else { return Ok(()) };
         manager.deliver(now, self.journal);
         let is_current = manager.watches.values().all(|it| it.queue.is_empty() && !it.is_listing);
-        let truth = Some(&self.truth.picture).filter(|_| !self.weather.has_lag() && is_current);
-        let requests = manager.send(self.weather.lane_width, truth, now, self.journal)?;
+        let truth = Some(&self.truth.state).filter(|_| !self.faults.has_lag() && is_current);
+        let requests = manager.send(self.faults.lane_width, truth, now, self.journal)?;
         self.writes += requests.len() + manager.drop_events(now);
         requests.into_iter().for_each(|sent| self.dispatch(sent));
         Ok(())
     }
 
     fn handle(&mut self, event: Event, now: Time) -> Verdict {
-        let (truth, rng) = (&self.truth.picture, &mut self.rng);
+        let (truth, rng) = (&self.truth.state, &mut self.rng);
         let (actor, request) = match event {
             Event::Move => return self.make_move(now),
-            Event::Sequel(request) => ("user", Some(request)),
-            Event::Tend(uid) => {
-                self.tended.remove(&uid);
-                let step = |pod| self.kubelets.step(pod, truth, &self.weather, rng, now);
+            Event::FollowUp(request) => ("user", Some(request)),
+            Event::KubeletStep(uid) => {
+                self.pods_with_steps.remove(&uid);
+                let step = |pod| self.kubelets.step(pod, truth, &self.faults, rng, now);
                 ("node", truth.with_uid(&uid).and_then(step))
             }
             Event::Start => {
                 self.start(now);
                 return Ok(());
             }
-            Event::Of(process, errand) => return self.run_errand(process, errand, now),
+            Event::Of(process, event) => return self.handle_process_event(process, event, now),
         };
         request.map_or(Ok(()), |request| self.act(actor, &request))
     }
@@ -229,7 +231,7 @@ impl<'j> Run<'j> {
             let (kind, json, is_deletion) =
                 (change.kind, Arc::clone(&change.object.json), change.is_deletion);
             let object = Rc::new(Object::read(kind, &json)?);
-            self.audit.observe(&self.truth.picture, &object, is_deletion, self.journal)?;
+            self.audit.observe(&self.truth.state, &object, is_deletion, self.journal)?;
             self.truth.learn(
                 kind,
                 object.name(),
@@ -238,24 +240,25 @@ impl<'j> Run<'j> {
             );
             if let Some(watch) = self.manager.as_mut().and_then(|it| it.watches.get_mut(&kind)) {
                 let due = now + up_to(&mut self.rng, watch.lag_ms);
-                watch.queue.push_back((due, News { object, json, is_deletion }));
+                watch.queue.push_back((due, WatchEvent { object, json, is_deletion }));
             }
         }
-        self.tend_idle_pods();
+        self.schedule_kubelet_steps();
         Ok(())
     }
 
-    fn tend_idle_pods(&mut self) {
-        let truth = &self.truth.picture;
-        let idle = truth.all(Kind::POD).filter(|pod| !self.tended.contains(&pod.metadata.uid));
+    fn schedule_kubelet_steps(&mut self) {
+        let truth = &self.truth.state;
+        let idle =
+            truth.all(Kind::POD).filter(|pod| !self.pods_with_steps.contains(&pod.metadata.uid));
         let steps: Vec<_> = idle
             .filter_map(|pod| {
                 Some((Kubelets::delay(pod, truth, &mut self.rng)?, pod.metadata.uid.clone()))
             })
             .collect();
         for (delay, uid) in steps {
-            self.tended.insert(uid.clone());
-            self.schedule(delay, Event::Tend(uid));
+            self.pods_with_steps.insert(uid.clone());
+            self.schedule(delay, Event::KubeletStep(uid));
         }
     }
 

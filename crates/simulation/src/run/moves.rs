@@ -2,42 +2,41 @@
 
 use rollcall_objects::{Request, Time};
 
-use super::{Event, Run};
+use super::{Event, Simulation};
 use crate::check::{Rule, Verdict};
 use crate::story::Kubelets;
 use crate::webhook::Webhook;
 
-impl Run<'_> {
+impl Simulation<'_> {
     /// A user or a node does something, and a fault may come just before.
     pub(super) fn make_move(&mut self, now: Time) -> Verdict {
-        if self.weather.has_outages && self.rng.u8(..4) == 0 {
+        if self.faults.has_outages && self.rng.u8(..4) == 0 {
             self.outage(now);
         }
-        if self.weather.has_restores && self.rng.u8(..3) == 0 {
+        if self.faults.has_restores && self.rng.u8(..3) == 0 {
             self.back_up_or_restore()?;
         }
-        if self.weather.has_webhook
-            && self.rng.u8(..if self.webhook.is_some() { 8 } else { 2 }) == 0
+        if self.faults.has_webhook && self.rng.u8(..if self.webhook.is_some() { 8 } else { 2 }) == 0
         {
             let was_on = self.webhook.is_some();
-            self.webhook = Webhook::pick(&self.truth.picture, &mut self.rng).filter(|_| !was_on);
+            self.webhook = Webhook::pick(&self.truth.state, &mut self.rng).filter(|_| !was_on);
             self.journal.note(now, format_args!("  admission: {:?}", self.webhook));
         }
-        let (truth, rng) = (&self.truth.picture, &mut self.rng);
+        let (truth, rng) = (&self.truth.state, &mut self.rng);
         if rng.u8(..7) == 0 {
-            let mishap = Kubelets::mishap(truth, self.troupe, rng, now);
+            let mishap = Kubelets::mishap(truth, self.controllers, rng, now);
             return mishap.map_or(Ok(()), |request| self.act("node", &request));
         }
         let Some(request) = self.users.next_move(truth, rng) else { return Ok(()) };
-        if let Some((delay, sequel)) = self.users.sequel(&request, truth, rng) {
-            self.schedule(delay, Event::Sequel(sequel));
+        if let Some((delay, follow_up)) = self.users.follow_up(&request, truth, rng) {
+            self.schedule(delay, Event::FollowUp(follow_up));
         }
         self.act("user", &request)
     }
 
     /// A user or a node writes. It may lose a race, but must make sense.
     pub(super) fn act(&mut self, actor: &str, request: &Request) -> Verdict {
-        if let Some(object) = self.truth.picture.named(request.kind, &request.key.name) {
+        if let Some(object) = self.truth.state.named(request.kind, &request.key.name) {
             self.audit.note_user_write(&request.action, object);
         }
         let reply = self.world.request(request);

@@ -8,29 +8,36 @@ use rollcall_engine::Update;
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Action, Kind, Reply, Request, ResourceVersion, Time};
 
-use super::{Event, Run};
-use crate::check::{Knowledge, Landing, Object, Verdict};
-use crate::manager::{List, Manager, Sent};
-use crate::weather::{minutes, up_to};
+use super::{Event, Simulation};
+use crate::check::{AppliedWrite, Object, Verdict, VersionedState};
+use crate::faults::{minutes, up_to};
+use crate::manager::{List, Manager, SentRequest};
 
-pub(super) enum Errand {
+pub(super) enum ProcessEvent {
     /// A request reaches the server. Its answer goes back, if its sender is still to get one.
-    Land(Rc<Sent>, bool),
+    Land(Rc<SentRequest>, bool),
     /// With what the answer shows of its object, as of which version.
-    Answer(Rc<Sent>, Reply, Option<(ResourceVersion, Option<Rc<Object>>)>),
+    Answer(Rc<SentRequest>, Reply, Option<(ResourceVersion, Option<Rc<Object>>)>),
     /// The process finds out that versions have gone back.
     NoticeRestore,
     TakeList(Kind),
     ListPage(List),
 }
 
-impl Run<'_> {
-    pub(super) fn run_errand(&mut self, process: u64, errand: Errand, now: Time) -> Verdict {
+impl Simulation<'_> {
+    pub(super) fn handle_process_event(
+        &mut self,
+        process: u64,
+        event: ProcessEvent,
+        now: Time,
+    ) -> Verdict {
         let manager = self.manager.as_mut().filter(|_| process == self.crashes);
-        match (errand, manager) {
-            (Errand::Land(sent, is_answered), _) => return self.land(process, sent, is_answered),
+        match (event, manager) {
+            (ProcessEvent::Land(sent, is_answered), _) => {
+                return self.land(process, sent, is_answered);
+            }
             (_, None) => {}
-            (Errand::Answer(sent, reply, shown), Some(manager)) => {
+            (ProcessEvent::Answer(sent, reply, shown), Some(manager)) => {
                 let Request { kind, key, .. } = &sent.request;
                 let outcome = reply.as_ref().err().map_or("ok", |it| &it.message);
                 self.journal.note(now, format_args!("  answer for {kind} {}: {outcome}", key.name));
@@ -43,24 +50,20 @@ impl Run<'_> {
                 }
                 manager.answer(&sent, reply, now);
             }
-            (Errand::NoticeRestore, Some(manager)) => {
+            (ProcessEvent::NoticeRestore, Some(manager)) => {
                 self.journal.note(now, format_args!("  the restore is noticed"));
                 manager.notice_restore();
                 self.list_all(now);
             }
-            (Errand::TakeList(kind), Some(manager)) => {
+            (ProcessEvent::TakeList(kind), Some(manager)) => {
                 manager.watches.entry(kind).or_default().queue.clear();
                 let api = self.world.api();
                 let (items, truth) =
-                    (api.all(kind).map(Arc::clone).collect(), self.truth.picture.clone());
-                self.await_page(Errand::ListPage(List {
-                    kind,
-                    version: api.version(),
-                    truth,
-                    items,
-                }));
+                    (api.all(kind).map(Arc::clone).collect(), self.truth.state.clone());
+                let list = List { kind, version: api.version(), truth, items };
+                self.await_page(ProcessEvent::ListPage(list));
             }
-            (Errand::ListPage(mut list), Some(manager)) => {
+            (ProcessEvent::ListPage(mut list), Some(manager)) => {
                 let length = self.rng.usize(1..=8).min(list.items.len());
                 let page: Vec<_> = list.items.drain(..length).collect();
                 manager.list_page(&page, &list, now);
@@ -69,31 +72,34 @@ impl Run<'_> {
                         .note(now, format_args!("  listed {} @{}", list.kind, list.version));
                     manager.end_list(&list, now);
                 } else {
-                    self.await_page(Errand::ListPage(list));
+                    self.await_page(ProcessEvent::ListPage(list));
                 }
             }
         }
         Ok(())
     }
 
-    pub(super) fn dispatch(&mut self, sent: Rc<Sent>) {
-        let fate = self.weather.fate(&sent.request.action, &mut self.rng);
-        fate.fault.into_iter().for_each(|fault| self.fault(fault));
-        if let Some(delay) = fate.lands_after {
-            self.schedule(
-                delay,
-                Event::Of(self.crashes, Errand::Land(Rc::clone(&sent), fate.failure.is_none())),
-            );
+    pub(super) fn dispatch(&mut self, sent: Rc<SentRequest>) {
+        let delivery = self.faults.delivery(&sent.request.action, &mut self.rng);
+        delivery.fault.into_iter().for_each(|fault| self.fault(fault));
+        if let Some(delay) = delivery.lands_after {
+            let event = ProcessEvent::Land(Rc::clone(&sent), delivery.failure.is_none());
+            self.schedule(delay, Event::Of(self.crashes, event));
         }
-        if let Some((delay, failure)) = fate.failure {
-            self.schedule(delay, Event::Of(self.crashes, Errand::Answer(sent, Err(failure), None)));
+        if let Some((delay, failure)) = delivery.failure {
+            let event = ProcessEvent::Answer(sent, Err(failure), None);
+            self.schedule(delay, Event::Of(self.crashes, event));
         }
     }
 
-    fn land(&mut self, process: u64, sent: Rc<Sent>, is_answered: bool) -> Verdict {
+    fn land(&mut self, process: u64, sent: Rc<SentRequest>, is_answered: bool) -> Verdict {
         let Request { kind, key, action } = &sent.request;
-        let find = |truth: &Knowledge| {
-            truth.picture.iter().find(|it| it.kind == *kind && key.name == it.name()).cloned()
+        let find = |truth: &VersionedState| {
+            truth
+                .state
+                .iter()
+                .find(|object| object.kind == *kind && key.name == object.name())
+                .cloned()
         };
         let old = find(&self.truth);
         let refusal = self.refusal(&sent, old.as_deref());
@@ -116,36 +122,34 @@ impl Run<'_> {
                 && manager
                     .as_mut()
                     .is_some_and(|it| it.landed(&sent, version, new.as_ref(), self.world.now()));
-            let landing = Landing {
+            let write = AppliedWrite {
                 writer: sent.writer,
                 action,
                 old: old.as_deref(),
                 new: new.as_deref(),
-                truth: &self.truth.picture,
+                truth: &self.truth.state,
                 version,
-                told: manager.as_ref().map(|manager| &manager.told.picture),
+                told: manager.as_ref().map(|manager| &manager.told.state),
                 is_expected,
                 predates_restore: sent.predates_restore,
                 now: self.world.now(),
             };
-            self.audit.judge(&landing, self.journal)?;
+            self.audit.judge(&write, self.journal)?;
         }
-        if manager.is_some() && is_write && self.rng.u8(..100) < self.weather.crashes {
+        if manager.is_some() && is_write && self.rng.u8(..100) < self.faults.crashes {
             self.fault("fault: crash");
             let downtime = up_to(&mut self.rng, 20_000);
             self.crash(downtime);
         } else if is_answered {
             let is_shown = reply.as_ref().err().is_none_or(|it| it.is_not_found());
-            let delay = up_to(&mut self.rng, self.weather.latency_ms);
-            self.schedule(
-                delay,
-                Event::Of(process, Errand::Answer(sent, reply, is_shown.then_some((version, new)))),
-            );
+            let delay = up_to(&mut self.rng, self.faults.latency_ms);
+            let event = ProcessEvent::Answer(sent, reply, is_shown.then_some((version, new)));
+            self.schedule(delay, Event::Of(process, event));
         }
         Ok(())
     }
 
-    fn refusal(&mut self, sent: &Sent, stored: Option<&Object>) -> Option<StatusError> {
+    fn refusal(&mut self, sent: &SentRequest, stored: Option<&Object>) -> Option<StatusError> {
         // After a restore an object can get the same version twice, which no client can guard against.
         if sent.predates_restore
             && stored.is_some_and(|it| it.metadata.resource_version > self.restored)
@@ -159,18 +163,18 @@ impl Run<'_> {
     }
 
     pub(super) fn start(&mut self, now: Time) {
-        let mut manager = Manager::start(self.troupe, self.rng.u64(..));
+        let mut manager = Manager::start(self.controllers, self.rng.u64(..));
         manager
             .watches
             .values_mut()
-            .for_each(|it| it.lag_ms = self.weather.watch_lag_ms(&mut self.rng));
+            .for_each(|it| it.lag_ms = self.faults.watch_lag_ms(&mut self.rng));
         self.manager = Some(manager);
         self.list_all(now);
     }
 
     fn list(&mut self, kind: Kind, beginning: Update<'_>, now: Time) {
         self.manager.iter_mut().for_each(|manager| manager.begin_list(kind, beginning, now));
-        self.await_page(Errand::TakeList(kind));
+        self.await_page(ProcessEvent::TakeList(kind));
     }
 
     fn list_all(&mut self, now: Time) {
@@ -178,9 +182,9 @@ impl Run<'_> {
         kinds.into_iter().for_each(|kind| self.list(kind, Update::ListBegan, now));
     }
 
-    fn await_page(&mut self, errand: Errand) {
-        let delay = up_to(&mut self.rng, 10 * self.weather.latency_ms);
-        self.schedule(delay, Event::Of(self.crashes, errand));
+    fn await_page(&mut self, event: ProcessEvent) {
+        let delay = up_to(&mut self.rng, 10 * self.faults.latency_ms);
+        self.schedule(delay, Event::Of(self.crashes, event));
     }
 
     pub(super) fn crash(&mut self, downtime: Duration) {
@@ -192,7 +196,7 @@ impl Run<'_> {
 
     pub(super) fn outage(&mut self, now: Time) {
         // Of a kind that the story has.
-        let kinds: Vec<_> = self.truth.picture.iter().map(|object| object.kind).collect();
+        let kinds: Vec<_> = self.truth.state.iter().map(|object| object.kind).collect();
         let (Some(kind), pause) = (self.rng.choice(kinds), minutes(&mut self.rng)) else { return };
         let watch = self.manager.as_mut().and_then(|it| it.watches.get_mut(&kind));
         match (self.rng.u8(..5), watch.filter(|watch| !watch.is_listing)) {
@@ -208,8 +212,9 @@ impl Run<'_> {
             // Another copy takes over, and what this one had sent arrives when it thaws.
             _ => {
                 self.fault("fault: freeze");
-                let is_request =
-                    |_: &_, event: &mut Event| matches!(event, Event::Of(_, Errand::Land(..)));
+                let is_request = |_: &_, event: &mut Event| {
+                    matches!(event, Event::Of(_, ProcessEvent::Land(..)))
+                };
                 let frozen: Vec<_> = self.events.extract_if(.., is_request).collect();
                 frozen.into_iter().for_each(|(_, event)| self.schedule(pause, event));
                 self.crash(Duration::ZERO);

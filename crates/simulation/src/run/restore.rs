@@ -5,9 +5,9 @@ use std::time::Duration;
 use rollcall_objects::ResourceVersion;
 use rollcall_objects::status::StatusError;
 
-use super::{Errand, Event, Run};
-use crate::check::{Audit, Knowledge, Verdict};
-use crate::weather::up_to;
+use super::{Event, ProcessEvent, Simulation};
+use crate::check::{Audit, Verdict, VersionedState};
+use crate::faults::up_to;
 
 /// The longest that a process goes on before it finds out.
 const UNNOTICED_MS: u64 = 10_000;
@@ -15,11 +15,11 @@ const UNNOTICED_MS: u64 = 10_000;
 /// The checkers go back with the store: what a restore undoes, the controllers may do again.
 pub(super) struct Backup {
     version: ResourceVersion,
-    truth: Knowledge,
+    truth: VersionedState,
     audit: Audit,
 }
 
-impl Run<'_> {
+impl Simulation<'_> {
     pub(super) fn back_up_or_restore(&mut self) -> Verdict {
         let Some(Backup { version, truth, audit }) = self.backup.take() else {
             self.follow()?;
@@ -32,28 +32,32 @@ impl Run<'_> {
         self.world.restore(version)?;
         (self.truth, self.audit, self.followed, self.restored) = (truth, audit, version, version);
         self.supported = ResourceVersion::default();
-        self.tend_idle_pods();
+        self.schedule_kubelet_steps();
         self.break_connections();
         if self.rng.u8(..3) == 0 {
             self.crash(Duration::ZERO);
         } else if let Some(manager) = &mut self.manager {
             manager.miss_restore();
             let delay = up_to(&mut self.rng, UNNOTICED_MS);
-            self.schedule(delay, Event::Of(self.crashes, Errand::NoticeRestore));
+            self.schedule(delay, Event::Of(self.crashes, ProcessEvent::NoticeRestore));
         }
         Ok(())
     }
 
     /// The servers stop for a restore, so nothing that was on its way arrives.
     fn break_connections(&mut self) {
-        let errands: Vec<_> =
+        let events: Vec<_> =
             self.events.extract_if(.., |_, event| matches!(event, Event::Of(..))).collect();
-        for (_, event) in errands {
-            if let Event::Of(process, Errand::Land(sent, true) | Errand::Answer(sent, ..)) = event {
+        for (_, event) in events {
+            if let Event::Of(
+                process,
+                ProcessEvent::Land(sent, true) | ProcessEvent::Answer(sent, ..),
+            ) = event
+            {
                 let reply = Err(StatusError::unanswered("the connection broke"));
                 self.schedule(
                     Duration::ZERO,
-                    Event::Of(process, Errand::Answer(sent, reply, None)),
+                    Event::Of(process, ProcessEvent::Answer(sent, reply, None)),
                 );
             }
         }

@@ -8,9 +8,9 @@ use rollcall_objects::{Action, DeleteOptions, Kind, Request, Time};
 use serde_json::json;
 
 use super::{BROKEN_IMAGE, FAILING_IMAGE, TASK_LABEL, any, delete, patch_status, request};
-use crate::Troupe;
-use crate::check::{Object, Picture};
-use crate::weather::{Weather, up_to};
+use crate::ControllerSet;
+use crate::check::{ClusterState, Object};
+use crate::faults::{FaultProfile, up_to};
 
 #[derive(Default)]
 pub(crate) struct Kubelets {
@@ -20,7 +20,7 @@ pub(crate) struct Kubelets {
 
 impl Kubelets {
     /// How long the next step of a pod takes, if it has one.
-    pub(crate) fn delay(pod: &Object, truth: &Picture, rng: &mut Rng) -> Option<Duration> {
+    pub(crate) fn delay(pod: &Object, truth: &ClusterState, rng: &mut Rng) -> Option<Duration> {
         let has_node = pod.node().is_none_or(|node| truth.named(Kind::NODE, node).is_some());
         let has_step = match pod.spec.node_name {
             _ if pod.is_deleting() && pod.is_tracked() => !pod.is_finished(),
@@ -36,8 +36,8 @@ impl Kubelets {
     pub(crate) fn step(
         &mut self,
         pod: &Object,
-        truth: &Picture,
-        weather: &Weather,
+        truth: &ClusterState,
+        faults: &FaultProfile,
         rng: &mut Rng,
         now: Time,
     ) -> Option<Request> {
@@ -53,7 +53,7 @@ impl Kubelets {
         let Some(node) = &pod.spec.node_name else {
             let node = pod
                 .node()
-                .or_else(|| any(truth, rng, |it| it.kind == Kind::NODE).map(Object::name));
+                .or_else(|| any(truth, rng, |node| node.kind == Kind::NODE).map(Object::name));
             let binding = json!({"metadata": {"name": pod.name()}, "target": {"name": node?}});
             return Some(request(Kind::POD, pod.name(), Action::Bind(binding.to_string())));
         };
@@ -69,7 +69,7 @@ impl Kubelets {
         let skew = self
             .skews_ms
             .entry(node.clone())
-            .or_insert_with(|| rng.i64(-weather.skew_ms..=weather.skew_ms));
+            .or_insert_with(|| rng.i64(-faults.skew_ms..=faults.skew_ms));
         let since = Time::from_unix_ms(now.unix_ms() + *skew);
         let ready = json!([{"type": "Ready", "status": "True", "lastTransitionTime": since}]);
         Some(patch_status(pod, json!({"phase": "Running", "conditions": ready})))
@@ -77,15 +77,15 @@ impl Kubelets {
 
     /// A pod that serves fails, stops being ready for a while, or is marked for an eviction that never comes.
     pub(crate) fn mishap(
-        truth: &Picture,
-        troupe: Troupe,
+        truth: &ClusterState,
+        controllers: ControllerSet,
         rng: &mut Rng,
         now: Time,
     ) -> Option<Request> {
         let pod = any(truth, rng, |it| it.kind == Kind::POD && it.is_ready())?;
         Some(match rng.u8(..4) {
             0 => unready(pod, "Failed"),
-            1 if troupe == Troupe::OptIn => {
+            1 if controllers == ControllerSet::OptIn => {
                 let mark = json!({"type": "DisruptionTarget", "status": "True", "lastTransitionTime": now});
                 patch_status(pod, json!({"conditions": [pod.holding(&["Ready"]), mark]}))
             }

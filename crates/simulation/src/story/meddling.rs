@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::manifests::MOST_REPLICAS;
 use super::{any, create, delete_somehow, one_of, orphan, patch, patch_status};
-use crate::check::{Object, Picture};
+use crate::check::{ClusterState, Object};
 
 const DEPENDENTS: [Kind; 5] = [
     Kind::POD,
@@ -17,7 +17,7 @@ const DEPENDENTS: [Kind; 5] = [
     Kind::JOB,
 ];
 
-pub(super) fn next_move(truth: &Picture, workload: &Object, rng: &mut Rng) -> Option<Request> {
+pub(super) fn next_move(truth: &ClusterState, workload: &Object, rng: &mut Rng) -> Option<Request> {
     // The users' own workloads have names of one letter.
     let target = any(truth, rng, |it| DEPENDENTS.contains(&it.kind) && it.name().len() > 1)?;
     let metadata = |metadata: Value| patch(target, json!({"metadata": metadata}));
@@ -46,7 +46,7 @@ pub(super) fn next_move(truth: &Picture, workload: &Object, rng: &mut Rng) -> Op
     })
 }
 
-fn copy_pod(truth: &Picture, workload: &Object, rng: &mut Rng) -> Option<Request> {
+fn copy_pod(truth: &ClusterState, workload: &Object, rng: &mut Rng) -> Option<Request> {
     let original = any(truth, rng, |it| it.kind == Kind::POD)?;
     let mut copy = template(json!(original.metadata.labels), original.image());
     copy["metadata"]["annotations"] = json!(original.metadata.annotations);
@@ -61,7 +61,7 @@ fn copy_pod(truth: &Picture, workload: &Object, rng: &mut Rng) -> Option<Request
 }
 
 /// Only with counts that can be taken again. A Job's successes are on record nowhere else.
-fn overwrite_status(truth: &Picture, rng: &mut Rng) -> Option<Request> {
+fn overwrite_status(truth: &ClusterState, rng: &mut Rng) -> Option<Request> {
     let pods = rng.u32(..=MOST_REPLICAS);
     let status = |object: &Object| match object.kind {
         Kind::JOB if object.holding(&["Complete", "Failed"]).is_some() => None,

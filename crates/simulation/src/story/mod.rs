@@ -14,7 +14,7 @@ use rollcall_objects::{Action, DeleteOptions, Key, Kind, PropagationPolicy, Requ
 use serde_json::Value;
 pub(crate) use users::Users;
 
-use crate::check::{Object, Picture};
+use crate::check::{ClusterState, Object};
 
 /// Its pods never turn ready.
 const BROKEN_IMAGE: &str = "app:broken";
@@ -59,7 +59,7 @@ fn delete_with(object: &Object, policy: PropagationPolicy) -> Request {
 }
 
 fn any<'a>(
-    truth: &'a Picture,
+    truth: &'a ClusterState,
     rng: &mut Rng,
     test: impl Fn(&Object) -> bool,
 ) -> Option<&'a Object> {

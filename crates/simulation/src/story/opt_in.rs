@@ -9,18 +9,18 @@ use super::manifests::MOST_REPLICAS;
 use super::{FAILING_IMAGE, TASK_LABEL, create, manifests, one_of};
 use crate::check::Object;
 
-pub(super) fn cast(rng: &mut Rng) -> Vec<(Kind, &'static str, &'static str)> {
+pub(super) fn workloads(rng: &mut Rng) -> Vec<(Kind, &'static str, &'static str)> {
     let kind = |rng: &mut Rng| {
         one_of(rng, [Kind::STATEFUL_SET, Kind::STATEFUL_SET, Kind::JOB, Kind::JOB, Kind::CRON_JOB])
     };
-    let mut cast = vec![(kind(rng), "a", "a")];
+    let mut workloads = vec![(kind(rng), "a", "a")];
     if rng.u8(..4) == 0 {
-        cast.push((kind(rng), "b", one_of(rng, ["a", "a", "b"])));
+        workloads.push((kind(rng), "b", one_of(rng, ["a", "a", "b"])));
     }
-    if cast.iter().any(|(kind, ..)| *kind == Kind::STATEFUL_SET) && rng.u8(..3) == 0 {
-        cast.push((Kind::POD_DISRUPTION_BUDGET, "c", "a"));
+    if workloads.iter().any(|(kind, ..)| *kind == Kind::STATEFUL_SET) && rng.u8(..3) == 0 {
+        workloads.push((Kind::POD_DISRUPTION_BUDGET, "c", "a"));
     }
-    cast
+    workloads
 }
 
 /// Whether it is worth orphaning often, for its successor to take over.

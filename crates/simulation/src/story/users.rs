@@ -14,16 +14,16 @@ use super::{
     BROKEN_IMAGE, any, create, delete, delete_somehow, manifests, meddling, one_of, opt_in, orphan,
     patch,
 };
-use crate::Troupe;
-use crate::check::{Object, Picture, is_current_daemon};
-use crate::weather::up_to;
+use crate::ControllerSet;
+use crate::check::{ClusterState, Object, is_current_daemon};
+use crate::faults::up_to;
 
 const NODES: [&str; 5] = ["n1", "n2", "n3", "n4", "n5"];
 const ROLLBACK_TO: &str = "deprecated.deployment.rollback.to";
 
 pub(crate) struct Users {
     /// The kind and name of each workload, and the `app` that it selects.
-    cast: Vec<(Kind, &'static str, &'static str)>,
+    workloads: Vec<(Kind, &'static str, &'static str)>,
     pub(crate) has_quota: bool,
     /// Whether they also meddle with what the controllers own.
     meddle: bool,
@@ -32,28 +32,31 @@ pub(crate) struct Users {
 }
 
 impl Users {
-    pub(crate) fn pick(troupe: Troupe, rng: &mut Rng) -> Self {
-        let cast =
-            if troupe == Troupe::OptIn { opt_in::cast(rng) } else { Self::default_cast(rng) };
-        let creations = cast
+    pub(crate) fn pick(controllers: ControllerSet, rng: &mut Rng) -> Self {
+        let workloads = if controllers == ControllerSet::OptIn {
+            opt_in::workloads(rng)
+        } else {
+            Self::default_workloads(rng)
+        };
+        let creations = workloads
             .iter()
             .map(|&(kind, name, app)| create(kind, name, manifests::workload(kind, app, rng)))
             .collect();
-        Self { cast, has_quota: rng.u8(..5) == 0, meddle: rng.bool(), creations }
+        Self { workloads, has_quota: rng.u8(..5) == 0, meddle: rng.bool(), creations }
     }
 
-    fn default_cast(rng: &mut Rng) -> Vec<(Kind, &'static str, &'static str)> {
+    fn default_workloads(rng: &mut Rng) -> Vec<(Kind, &'static str, &'static str)> {
         const OFTEN: [Kind; 2] = [Kind::DEPLOYMENT, Kind::DAEMON_SET];
         let kind = |rng: &mut Rng| match rng.u8(..5) {
             0 => one_of(rng, [Kind::REPLICA_SET, Kind::REPLICATION_CONTROLLER]),
             1 => Kind::DEPLOYMENT,
             _ => one_of(rng, OFTEN),
         };
-        let mut cast = vec![(kind(rng), "a", "a")];
+        let mut workloads = vec![(kind(rng), "a", "a")];
         if rng.u8(..4) == 0 {
-            cast.push((kind(rng), "b", one_of(rng, ["a", "a", "b"])));
+            workloads.push((kind(rng), "b", one_of(rng, ["a", "a", "b"])));
         }
-        cast
+        workloads
     }
 
     pub(crate) fn opening(&self, rng: &mut Rng) -> Vec<Request> {
@@ -70,8 +73,8 @@ impl Users {
         sets.map(|set| Ok(opt_in::inherited_revision(&set.key.name, set.value()?))).collect()
     }
 
-    pub(crate) fn next_move(&self, truth: &Picture, rng: &mut Rng) -> Option<Request> {
-        let &(kind, name, app) = rng.choice(&self.cast)?;
+    pub(crate) fn next_move(&self, truth: &ClusterState, rng: &mut Rng) -> Option<Request> {
+        let &(kind, name, app) = rng.choice(&self.workloads)?;
         let Some(workload) = truth.named(kind, name) else {
             return Some(create(kind, name, manifests::workload(kind, app, rng)));
         };
@@ -92,16 +95,16 @@ impl Users {
     }
 
     /// What a user often does soon after a move: makes again, resumes, or reverts a broken image.
-    pub(crate) fn sequel(
+    pub(crate) fn follow_up(
         &self,
         first: &Request,
-        truth: &Picture,
+        truth: &ClusterState,
         rng: &mut Rng,
     ) -> Option<(Duration, Request)> {
         let creation =
             self.creations.iter().find(|it| (it.kind, &it.key) == (first.kind, &first.key))?;
         let workload = truth.named(first.kind, &first.key.name).filter(|_| rng.bool())?;
-        let (most_ms, sequel) = match &first.action {
+        let (most_ms, follow_up) = match &first.action {
             Action::Delete(_) => (20_000, creation.clone()),
             Action::Patch(json) if json.contains(r#""suspend":true"#) => {
                 (5000, patch(workload, json!({"spec": {"suspend": false}})))
@@ -112,11 +115,11 @@ impl Users {
             }
             _ => return None,
         };
-        Some((up_to(rng, most_ms / 10) * 10, sequel))
+        Some((up_to(rng, most_ms / 10) * 10, follow_up))
     }
 
     /// The edits that let every workload succeed, and that take it off the `escaped` image.
-    pub(crate) fn closing(&self, truth: &Picture, escaped: Option<&str>) -> Vec<Request> {
+    pub(crate) fn closing(&self, truth: &ClusterState, escaped: Option<&str>) -> Vec<Request> {
         let mend = |workload: &Object| {
             let mut change = json!({"metadata": {"annotations": {ROLLBACK_TO: null}}, "spec": opt_in::closing(workload)});
             let is_escaping = Some(workload.image()) == escaped && workload.kind != Kind::JOB;
@@ -130,12 +133,13 @@ impl Users {
             patch(workload, change)
         };
         let quotas = truth.all(Kind::RESOURCE_QUOTA).map(|it| delete(it, DeleteOptions::default()));
-        let workloads = self.cast.iter().filter_map(|(kind, name, _)| truth.named(*kind, name));
+        let workloads =
+            self.workloads.iter().filter_map(|(kind, name, _)| truth.named(*kind, name));
         workloads.map(mend).chain(quotas).collect()
     }
 
     /// Clears away what no controller is meant to mend.
-    pub(crate) fn sweep(truth: &Picture) -> Vec<Request> {
+    pub(crate) fn sweep(truth: &ClusterState) -> Vec<Request> {
         let pods = Self::unwanted_pods(truth).map(|pod| delete(pod, DeleteOptions::default()));
         let take_back = |object: &Object| match object.kind {
             Kind::POD if object.is_tracked() => {
@@ -152,7 +156,7 @@ impl Users {
 
     /// The broken pods that nobody replaces, those that hold a name which a StatefulSet
     /// needs, and those whose foreign owner a budget would ask for its size for ever.
-    fn unwanted_pods(truth: &Picture) -> impl Iterator<Item = &Object> {
+    fn unwanted_pods(truth: &ClusterState) -> impl Iterator<Item = &Object> {
         let is_kept = move |pod: &&Object| {
             truth.controller_of(pod).is_some_and(|owner| {
                 owner.image() != BROKEN_IMAGE
@@ -202,7 +206,7 @@ fn edit(workload: &Object, rng: &mut Rng) -> Request {
     patch(workload, json!({"spec": spec}))
 }
 
-fn node_move(truth: &Picture, rng: &mut Rng) -> Option<Request> {
+fn node_move(truth: &ClusterState, rng: &mut Rng) -> Option<Request> {
     let name = one_of(rng, NODES);
     let Some(there) = truth.named(Kind::NODE, name) else { return Some(node(name)) };
     Some(match rng.u8(..4) {
@@ -221,7 +225,7 @@ fn node_move(truth: &Picture, rng: &mut Rng) -> Option<Request> {
     })
 }
 
-fn quota_move(truth: &Picture, rng: &mut Rng) -> Option<Request> {
+fn quota_move(truth: &ClusterState, rng: &mut Rng) -> Option<Request> {
     let hard = json!({
         "pods": rng.u8(..8).to_string(),
         "count/replicasets.apps": rng.u8(1..5).to_string(),

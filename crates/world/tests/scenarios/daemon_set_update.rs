@@ -88,7 +88,7 @@ fn a_surge_passes_over_unready_old_pods_and_waits_for_min_ready_seconds() {
     cluster.set_ready(true, |_| true);
     cluster.run_for(100);
 
-    cluster.patch(Kind::DAEMON_SET, "agent", agent().image("app:3").min_ready(15).json);
+    cluster.update(agent().image("app:3").min_ready(15));
     assert_eq!(cluster.churn(), (3, 0));
     let is_new = |pod: &Value| pod.image() == "app:3";
     cluster.set_ready(true, |pod| is_new(pod) && pod.node() < "node-2");
@@ -109,7 +109,7 @@ fn a_surge_passes_over_unready_old_pods_and_waits_for_min_ready_seconds() {
 #[test]
 fn a_new_strategy_alone_replaces_nothing() {
     let mut cluster = unready_on_five_nodes(agent());
-    cluster.patch(Kind::DAEMON_SET, "agent", agent().rolling(0, 3).json);
+    cluster.update(agent().rolling(0, 3));
     assert_eq!(cluster.churn(), (0, 0));
 }
 
@@ -138,18 +138,11 @@ fn percentages_round_up_and_the_budget_is_never_empty() {
 #[test]
 fn a_budget_of_nothing_lets_one_pod_go() {
     let mut cluster = Cluster::with_nodes(2);
-    cluster.world.set_hook(Some(Box::new(|kind, object| {
-        if kind == Kind::DAEMON_SET {
-            object["spec"]["updateStrategy"]["rollingUpdate"]["maxUnavailable"] = json!(0);
-        }
-        Ok(())
-    })));
+    cluster.mutate(Kind::DAEMON_SET, |object| {
+        object["spec"]["updateStrategy"]["rollingUpdate"]["maxUnavailable"] = json!(0)
+    });
     cluster.create(daemon_set("agent"));
-    cluster.patch(
-        Kind::DAEMON_SET,
-        "agent",
-        daemon_set("agent").image(BROKEN_IMAGE).rolling(0, 1).json,
-    );
+    cluster.update(daemon_set("agent").image(BROKEN_IMAGE).rolling(0, 1));
     assert_eq!(cluster.images(), ["app:1", BROKEN_IMAGE]);
 }
 

@@ -76,7 +76,7 @@ fn the_deprecated_annotation_restores_a_template_and_its_annotations() {
     let mut cluster = Cluster::running(deployment("web").annotation(CAUSE, "first"));
     let second =
         deployment("web").image("app:2").pod_annotation("new", "yes").annotation(CAUSE, "second");
-    cluster.patch(Kind::DEPLOYMENT, "web", second.json);
+    cluster.update(second);
     cluster.set_image("web", "app:3");
 
     cluster.annotate(Kind::DEPLOYMENT, "web", ROLLBACK_TO, "0");
@@ -164,13 +164,10 @@ fn a_set_that_is_edited_by_hand_gives_way_to_the_deployments_template() {
 #[test]
 fn a_webhook_that_alters_a_set_anew_with_each_write_gets_one_set() {
     let (mut cluster, mut writes) = (Cluster::with_nodes(1), 0..);
-    cluster.world.set_hook(Some(Box::new(move |kind, object| {
-        if kind == Kind::REPLICA_SET {
-            object["spec"]["template"]["metadata"]["annotations"]["at"] =
-                json!(format!("{:?}", writes.next()));
-        }
-        Ok(())
-    })));
+    cluster.mutate(Kind::REPLICA_SET, move |object| {
+        object["spec"]["template"]["metadata"]["annotations"]["at"] =
+            json!(format!("{:?}", writes.next()))
+    });
     cluster.create(deployment("web"));
     cluster.scale("web", 3);
     assert_eq!(cluster.replicas_by_revision(), [3]);

@@ -20,7 +20,7 @@ fn it_follows_a_patch_a_replacement_and_an_overwritten_status() {
         ["True MinimumReplicasAvailable", "True NewReplicaSetAvailable"]
     );
 
-    cluster.patch(Kind::DEPLOYMENT, "web", deployment("web").replicas(1).image("app:2").json);
+    cluster.update(deployment("web").replicas(1).image("app:2"));
     assert_eq!(cluster.status("web", COUNTS), [1, 1, 1, 1, 0]);
 
     // A client that replaces the whole object drops the revision annotation.

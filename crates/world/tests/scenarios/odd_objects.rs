@@ -77,12 +77,7 @@ fn a_pod_or_a_set_that_cannot_be_read_is_not_made_again() {
         let mut cluster = Cluster::with_nodes(1);
         cluster.create(workload);
         cluster.forget_requests();
-        cluster.world.set_hook(Some(Box::new(move |of, object| {
-            if of == kind {
-                json_patch::merge(object, &patch);
-            }
-            Ok(())
-        })));
+        cluster.mutate(kind, move |object| json_patch::merge(object, &patch));
         cluster.annotate(kind, &cluster.names(kind)[0], "touched", "yes");
         cluster.run_for(60);
         assert_eq!(cluster.creations(kind).count(), 0, "{kind}");

@@ -1,5 +1,6 @@
 //! Where pods go, and why they go nowhere. Three nodes have 32 cores each, and a zone each.
 
+use rollcall_fixtures::with;
 use rollcall_objects::PropagationPolicy;
 
 use crate::harness::*;
@@ -10,9 +11,7 @@ const HOSTNAME: &str = "kubernetes.io/hostname";
 const ZONE: &str = "topology.kubernetes.io/zone";
 
 fn container(more: Value) -> Value {
-    let mut container = json!({"name": "main", "image": "app:1"});
-    json_patch::merge(&mut container, &more);
-    json!({"containers": [container]})
+    json!({"containers": [with(json!({"name": "main", "image": "app:1"}), more)]})
 }
 
 fn near(app: &str, topology_key: &str) -> Value {

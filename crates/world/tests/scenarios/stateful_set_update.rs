@@ -9,12 +9,7 @@ const REVISION: Kind = Kind::CONTROLLER_REVISION;
 
 /// A server that stores this patch of the set, as one with newer features does.
 fn keep(cluster: &mut Cluster, patch: Value) {
-    cluster.world.set_hook(Some(Box::new(move |kind, object| {
-        if kind == Kind::STATEFUL_SET {
-            json_patch::merge(object, &patch);
-        }
-        Ok(())
-    })));
+    cluster.mutate(Kind::STATEFUL_SET, move |object| json_patch::merge(object, &patch));
 }
 
 /// Stores the set's revision again under another name, with its template edited, and has the pods

@@ -16,11 +16,7 @@ const POD_MAKERS: [Kind; 4] =
 fn stuck_at_5_and_2() -> Cluster {
     let web = deployment("web").replicas(6).rolling(1, 1).pod_annotation(STOP_SECONDS, "2");
     let mut cluster = Cluster::running(web);
-    cluster.patch(
-        Kind::DEPLOYMENT,
-        "web",
-        deployment("web").image("app:2").pod_annotation(READY, "false").json,
-    );
+    cluster.update(deployment("web").image("app:2").pod_annotation(READY, "false"));
     cluster.run_for(5);
     assert_eq!(cluster.replicas_by_revision(), [5, 2]);
     cluster
@@ -94,12 +90,7 @@ fn each_daemon_pod_is_counted_at_its_own_time() {
 fn pods_that_fail_at_once_are_replaced_ever_more_slowly_until_one_works() {
     for kind in POD_MAKERS {
         let mut cluster = Cluster::with_nodes(1);
-        cluster.world.set_hook(Some(Box::new(|kind, object| {
-            if kind == Kind::POD {
-                object["metadata"]["annotations"][FAIL] = json!("true");
-            }
-            Ok(())
-        })));
+        cluster.mutate(Kind::POD, |object| object["metadata"]["annotations"][FAIL] = json!("true"));
         cluster.at_once(|cluster| cluster.create(workload(kind, "web")));
         cluster.run_for(14);
         // At 0, 0, 1, 3 and 7 s.
@@ -114,12 +105,9 @@ fn pods_that_fail_at_once_are_replaced_ever_more_slowly_until_one_works() {
 #[test]
 fn a_webhook_that_alters_each_set_gets_one_set() {
     let mut cluster = Cluster::with_nodes(1);
-    cluster.world.set_hook(Some(Box::new(|kind, object| {
-        if kind == Kind::REPLICA_SET {
-            object["spec"]["template"]["metadata"]["annotations"]["injected"] = json!("yes");
-        }
-        Ok(())
-    })));
+    cluster.mutate(Kind::REPLICA_SET, |object| {
+        object["spec"]["template"]["metadata"]["annotations"]["injected"] = json!("yes")
+    });
     cluster.create(deployment("web").replicas(2));
     cluster.assert_rolled_out("web", "app:1");
     assert_eq!(cluster.creations(Kind::REPLICA_SET).count(), 1);
@@ -130,12 +118,7 @@ fn a_webhook_that_alters_each_set_gets_one_set() {
 fn a_webhook_that_relabels_each_pod_gets_few_pods() {
     for kind in POD_MAKERS {
         let mut cluster = Cluster::with_nodes(1);
-        cluster.world.set_hook(Some(Box::new(|kind, object| {
-            if kind == Kind::POD {
-                object["metadata"]["labels"]["app"] = json!("other");
-            }
-            Ok(())
-        })));
+        cluster.mutate(Kind::POD, |object| object["metadata"]["labels"]["app"] = json!("other"));
         cluster.at_once(|cluster| cluster.create(workload(kind, "web")));
         cluster.run_for(14);
         assert_eq!(cluster.churn().0, 5, "{kind}");
@@ -160,12 +143,7 @@ fn a_webhook_that_relabels_each_set_or_revision_gets_few_of_them() {
         [(deployment("web"), Kind::REPLICA_SET), (daemon_set("web"), Kind::CONTROLLER_REVISION)]
     {
         let mut cluster = Cluster::with_nodes(1);
-        cluster.world.set_hook(Some(Box::new(move |kind, object| {
-            if kind == owned {
-                object["metadata"]["labels"]["app"] = json!("other");
-            }
-            Ok(())
-        })));
+        cluster.mutate(owned, move |object| object["metadata"]["labels"]["app"] = json!("other"));
         cluster.create(owner);
         cluster.run_for(600);
         assert_eq!(cluster.list(owned).len(), 8, "{owned}");
@@ -190,7 +168,7 @@ fn only_the_replacement_of_a_failing_pod_waits() {
     cluster.run_for(40);
     assert!(!cluster.events("BackOff").is_empty());
     cluster.forget_requests();
-    cluster.patch(Kind::REPLICA_SET, "web", replica_set("web").replicas(10).json);
+    cluster.update(replica_set("web").replicas(10));
     assert_eq!(cluster.churn().0, 9);
 }
 
@@ -217,7 +195,7 @@ fn whatever_is_collected_as_soon_as_it_is_made_comes_ever_more_slowly() {
 fn a_status_that_is_older_than_its_pods_costs_no_ready_pod() {
     let web = deployment("web").replicas(2).rolling(1, 0);
     let mut cluster = Cluster::running(web.clone());
-    cluster.patch(Kind::DEPLOYMENT, "web", web.pod_annotation(READY, "false").json);
+    cluster.update(web.pod_annotation(READY, "false"));
     cluster.always(at_least_serving(2));
     let (_, new) = cluster.sets().remove(1);
     cluster.patch_status(

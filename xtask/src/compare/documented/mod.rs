@@ -43,7 +43,7 @@ impl Fork<'_> {
     /// The name of a documented difference, if such differences explain all that differs.
     pub(super) fn documented_as(&self) -> Option<&'static str> {
         let applying: Vec<_> = ALL.into_iter().flatten().filter(|it| (it.applies)(self)).collect();
-        let explain = |difference| applying.iter().find(|it| (it.scope)(difference));
+        let explain = |difference| applying.iter().find(|known| (known.scope)(difference));
         let found = differences(self.stock, self.subject);
         let explanations: Vec<_> = found.iter().map(explain).collect::<Option<_>>()?;
         explanations.first().map(|documented| documented.name)

@@ -79,7 +79,8 @@ impl Fork<'_> {
         let (stock, subject) = (old(self.stock), old(self.subject));
         let limit = self.stock.workload().number("/spec/revisionHistoryLimit");
         let in_use = |template: &String| self.subject.pods().any(|pod| pod.template == template);
-        let is_full = |kept: &BTreeSet<_>| i64::try_from(kept.len()).is_ok_and(|it| it >= limit);
+        let is_full =
+            |kept: &BTreeSet<_>| i64::try_from(kept.len()).is_ok_and(|count| count >= limit);
         let has_current =
             |state: &State| state.of_kind(kind).any(|(key, _)| template_named(key) == current);
         (has_current(self.subject) || !has_current(self.before) && kind == Kind::ReplicaSet)

@@ -95,7 +95,7 @@ impl<'a> Set<'a> {
     /// The lowest ordinal that has no available pod.
     fn first_down(&self) -> Option<i64> {
         let is_up =
-            |ordinal: &i64| self.pods.get(ordinal).is_some_and(|it| self.is_available(&it.0));
+            |ordinal: &i64| self.pods.get(ordinal).is_some_and(|pod| self.is_available(&pod.0));
         self.ordinals().find(|ordinal| !is_up(ordinal))
     }
 

@@ -13,7 +13,7 @@ pub(super) type Log = Vec<(Instant, String)>;
 
 /// What a request is about.
 #[derive(Debug, PartialEq)]
-pub(super) struct Target {
+pub(super) struct RequestTarget {
     /// Empty for a request that spans all namespaces.
     namespace: String,
     pub(super) resource: String,
@@ -22,7 +22,7 @@ pub(super) struct Target {
     is_list: bool,
 }
 
-impl Target {
+impl RequestTarget {
     pub(super) fn of(uri: &Uri) -> Self {
         let segments: Vec<_> = uri.path().split('/').skip(1).collect();
         let (namespace, rest) = match segments.as_slice() {
@@ -32,7 +32,7 @@ impl Target {
             },
             _ => ("", &[][..]),
         };
-        let has = |parameter| uri.query().unwrap_or("").split('&').any(|it| it == parameter);
+        let has = |parameter| uri.query().unwrap_or("").split('&').any(|part| part == parameter);
         let is_watch = has("watch=true") || has("watch=1");
         Self {
             namespace: namespace.to_owned(),
@@ -60,7 +60,7 @@ impl Round {
             && !self.listed_again.contains(resource)
     }
 
-    fn log(&mut self, target: &Target, line: String) {
+    fn log(&mut self, target: &RequestTarget, line: String) {
         if self.requests.contains_key(&target.namespace) && target.resource != "events" {
             self.logs.entry(target.namespace.clone()).or_default().push((Instant::now(), line));
         }
@@ -88,7 +88,7 @@ impl Injector {
     /// The requests of this round in `namespace`, and its lists and watches.
     pub(super) fn log(&self, namespace: &str) -> Log {
         self.ask(|round| {
-            let logs = [namespace, ""].into_iter().filter_map(|it| round.logs.get(it));
+            let logs = [namespace, ""].into_iter().filter_map(|name| round.logs.get(name));
             Some(logs.flatten().cloned().collect())
         })
     }
@@ -98,7 +98,11 @@ impl Injector {
         lock(&self.counts).clone()
     }
 
-    pub(super) fn fault_for(&self, target: &Target, request: &Request<Vec<u8>>) -> Option<Fault> {
+    pub(super) fn fault_for(
+        &self,
+        target: &RequestTarget,
+        request: &Request<Vec<u8>>,
+    ) -> Option<Fault> {
         let (method, body) = (request.method(), String::from_utf8_lossy(request.body()));
         let is_refused =
             method == Method::POST && target.resource == "pods" && body.contains(REFUSED_IMAGE);
@@ -118,7 +122,7 @@ impl Injector {
         Some(fault)
     }
 
-    pub(super) fn note_served(&self, target: &Target, request: &str, status: StatusCode) {
+    pub(super) fn note_served(&self, target: &RequestTarget, request: &str, status: StatusCode) {
         if let Some(round) = &mut *lock(&self.round) {
             if target.is_list && round.has_expired(&target.resource) {
                 round.listed_again.insert(target.resource.clone());
@@ -128,7 +132,7 @@ impl Injector {
     }
 
     /// Whether this is a watch from a version that the server is to have forgotten.
-    pub(super) fn has_expired(&self, target: &Target) -> bool {
+    pub(super) fn has_expired(&self, target: &RequestTarget) -> bool {
         let resumes = target.is_watch && !target.is_list;
         let has_expired = resumes && self.ask(|round| Some(round.has_expired(&target.resource)));
         if has_expired {

@@ -19,7 +19,7 @@ use crate::compare::state::node_of;
 const TICK: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy, PartialEq)]
-enum Task {
+enum PodAction {
     Bind,
     Start,
     Succeed,
@@ -50,7 +50,7 @@ struct Kubelet {
 /// What is next for a pod.
 struct Next {
     pod: Rc<Value>,
-    task: Task,
+    task: PodAction,
     due: Instant,
     is_tried: bool,
 }
@@ -62,9 +62,9 @@ impl Kubelet {
         for (_, pod) in objects.iter().filter(|((kind, _), _)| *kind == Kind::Pod) {
             let Some(task) = next_task(pod, objects) else { continue };
             let longest = match task {
-                Task::Bind | Task::Remove => Duration::ZERO,
-                Task::Start | Task::Kill => Duration::from_millis(600),
-                Task::Succeed => Duration::from_secs(3),
+                PodAction::Bind | PodAction::Remove => Duration::ZERO,
+                PodAction::Start | PodAction::Kill => Duration::from_millis(600),
+                PodAction::Succeed => Duration::from_secs(3),
             };
             let (due, is_tried) = match earlier.remove(pod.uid()).filter(|it| it.task == task) {
                 Some(same) => (same.due, same.is_tried && Rc::ptr_eq(&same.pod, pod)),
@@ -86,37 +86,41 @@ impl Kubelet {
     }
 }
 
-fn next_task(pod: &Value, objects: &Objects) -> Option<Task> {
+fn next_task(pod: &Value, objects: &Objects) -> Option<PodAction> {
     if pod.is_terminating() {
         let lingers = pod.number("/metadata/deletionGracePeriodSeconds") > 0;
-        return if pod.has_ended() { lingers.then_some(Task::Remove) } else { Some(Task::Kill) };
+        return if pod.has_ended() {
+            lingers.then_some(PodAction::Remove)
+        } else {
+            Some(PodAction::Kill)
+        };
     }
     let mut claims = pod.items("/spec/volumes").iter().map(|volume| {
         let name = volume.text("/persistentVolumeClaim/claimName").to_owned();
         objects.get(&(Kind::PersistentVolumeClaim, name))
     });
     match pod.phase() {
-        "Pending" if pod.text("/spec/nodeName").is_empty() => {
-            claims.all(|claim| claim.is_some_and(|it| !it.is_terminating())).then_some(Task::Bind)
-        }
-        "Pending" => Some(Task::Start),
-        "Running" if pod.text("/spec/restartPolicy") == "Never" => Some(Task::Succeed),
+        "Pending" if pod.text("/spec/nodeName").is_empty() => claims
+            .all(|claim| claim.is_some_and(|claim| !claim.is_terminating()))
+            .then_some(PodAction::Bind),
+        "Pending" => Some(PodAction::Start),
+        "Running" if pod.text("/spec/restartPolicy") == "Never" => Some(PodAction::Succeed),
         _ => None,
     }
 }
 
-async fn perform(api: &Api, pod: &Value, task: Task) -> Result<()> {
+async fn perform(api: &Api, pod: &Value, task: PodAction) -> Result<()> {
     let result = match task {
-        Task::Bind => {
+        PodAction::Bind => {
             let node = Some(node_of(pod)).filter(|node| !node.is_empty()).unwrap_or("worker");
             let metadata = json!({"name": pod.name(), "uid": pod.uid()});
             let binding = json!({"metadata": metadata, "target": {"name": node}});
             api.create(&format!("{}/binding", pod.path(Kind::Pod)), &binding).await
         }
-        Task::Start => report(api, pod, "Running").await,
-        Task::Succeed => report(api, pod, "Succeeded").await,
-        Task::Kill => report(api, pod, "Failed").await,
-        Task::Remove => {
+        PodAction::Start => report(api, pod, "Running").await,
+        PodAction::Succeed => report(api, pod, "Succeeded").await,
+        PodAction::Kill => report(api, pod, "Failed").await,
+        PodAction::Remove => {
             let options = json!({"gracePeriodSeconds": 0, "preconditions": {"uid": pod.uid()}});
             api.delete(&pod.path(Kind::Pod), &options).await
         }

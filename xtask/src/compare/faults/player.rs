@@ -17,7 +17,7 @@ use super::script::{MAX_SIZE, Script, Step};
 use crate::api::Kind;
 use crate::compare::canonical::wake_up_patch;
 use crate::compare::mirror::Mirror;
-use crate::compare::story::{Setting, Shape, WORKLOAD, budget, merge};
+use crate::compare::story::{NodeShape, StorySettings, WORKLOAD, budget, merge};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 /// For how long a converged state must last.
@@ -47,7 +47,7 @@ impl<'a> Player<'a> {
         namespace: String,
     ) -> Result<Self> {
         mirror.create_namespace(&namespace).await?;
-        let manifest = Setting { kind: script.kind, pods_linger: true }.workload(&namespace);
+        let manifest = StorySettings { kind: script.kind, pods_linger: true }.workload(&namespace);
         let mut player = Self { mirror, script, namespace, manifest, disrupted: HashSet::new() };
         merge(&mut player.manifest["spec"], &script.spec);
         match script.kind {
@@ -191,7 +191,7 @@ impl<'a> Player<'a> {
     /// A DaemonSet's nodes by name, of which `size` suit it.
     fn nodes(&self, size: i64) -> Vec<(String, Value)> {
         let node = |number| {
-            let shape = if number < size { Shape::Plain } else { Shape::OtherPool };
+            let shape = if number < size { NodeShape::Plain } else { NodeShape::OtherPool };
             (format!("{}-node-{number}", &self.namespace), shape.manifest(&self.namespace))
         };
         (0..MAX_SIZE).map(node).collect()

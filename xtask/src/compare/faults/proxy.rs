@@ -22,7 +22,7 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
-use super::injector::{Injector, Target};
+use super::injector::{Injector, RequestTarget};
 use super::schedule::Fault;
 use crate::api::{Api, Chunks};
 
@@ -79,7 +79,7 @@ impl Upstream {
             }
         }
         let request = request.body(Vec::from(body.collect().await?.to_bytes()))?;
-        let target = Target::of(request.uri());
+        let target = RequestTarget::of(request.uri());
         if self.injector.has_expired(&target) {
             let expired = status(410, "Expired", "too old resource version");
             return json_reply(200, &json!({"type": "ERROR", "object": expired}));
@@ -113,7 +113,7 @@ impl Upstream {
         }
     }
 
-    async fn forward(self, target: Target, request: Request<Vec<u8>>) -> Result<Reply> {
+    async fn forward(self, target: RequestTarget, request: Request<Vec<u8>>) -> Result<Reply> {
         let line = format!("{} {}", request.method(), request.uri());
         let mut reply = if target.is_watch {
             let reply = self.server.stream(request).await?;

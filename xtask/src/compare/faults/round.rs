@@ -54,8 +54,8 @@ pub(super) async fn play(seeds: &[u64], stock: &Side, subject: &Side) -> Result<
     let unharmed = vec![Cell::new(false); scripts.len()];
     let stories: Vec<_> = scripts.iter().zip(&unharmed).collect();
     let (by_stock, by_subject) = tokio::try_join!(
-        Take { side: stock, number: 0, is_subject: false }.play(&stories),
-        Take { side: subject, number: 0, is_subject: true }.play(&stories),
+        Attempt { side: stock, number: 0, is_subject: false }.play(&stories),
+        Attempt { side: subject, number: 0, is_subject: true }.play(&stories),
     )?;
     let mut outcomes: Vec<_> = (scripts.into_iter().zip(by_subject).zip(by_stock))
         .map(|((script, subject), stock)| Outcome {
@@ -70,7 +70,7 @@ pub(super) async fn play(seeds: &[u64], stock: &Side, subject: &Side) -> Result<
     for number in 1..=RETAKES {
         let disputed: Vec<_> = outcomes.iter_mut().filter(|it| it.has_failed()).collect();
         let stories: Vec<_> = disputed.iter().map(|outcome| (&outcome.script, &never)).collect();
-        let harms = Take { side: stock, number, is_subject: false }.play(&stories).await?;
+        let harms = Attempt { side: stock, number, is_subject: false }.play(&stories).await?;
         for (outcome, harms) in disputed.into_iter().zip(harms) {
             outcome.stock_on_retakes.extend(harms);
         }
@@ -79,13 +79,13 @@ pub(super) async fn play(seeds: &[u64], stock: &Side, subject: &Side) -> Result<
 }
 
 /// One playing of a round on one side.
-struct Take<'a> {
+struct Attempt<'a> {
     side: &'a Side,
     number: u32,
     is_subject: bool,
 }
 
-impl Take<'_> {
+impl Attempt<'_> {
     /// Each script comes with a flag that is set once the subject has played it without harm.
     async fn play(self, stories: &[(&Script, &Cell<bool>)]) -> Result<Vec<Harms>> {
         let Some((first, _)) = stories.first() else { return Ok(Vec::new()) };

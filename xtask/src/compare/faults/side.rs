@@ -11,7 +11,7 @@ use serde_json::json;
 use super::proxy::Proxy;
 use crate::api::{Api, Kind};
 use crate::compare::mirror::{Mirror, of_kind};
-use crate::compare::story::{Setting, WORKLOAD};
+use crate::compare::story::{StorySettings, WORKLOAD};
 use crate::control_plane::{
     Binaries, ControlPlane, LONG_LEASE, OPT_IN_CONTROLLERS, Process, User, WORKLOAD_CONTROLLERS,
 };
@@ -95,7 +95,7 @@ impl Side {
             .await
         };
         self.mirror.create_namespace(namespace).await?;
-        let set = Setting { kind, pods_linger: false }.workload(namespace);
+        let set = StorySettings { kind, pods_linger: false }.workload(namespace);
         api.create(&kind.collection(namespace), &set).await?;
         until_pods("the manager to start", 1).await?;
         api.delete(&kind.object(namespace, WORKLOAD), &json!({})).await?;

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::{Move, Shape, Step, Story, annotate, edit, limit_history, toggle_min_ready};
+use super::{Move, NodeShape, Step, Story, annotate, edit, limit_history, toggle_min_ready};
 use crate::api::{Fields, Kind};
 use crate::compare::state::State;
 
@@ -24,10 +24,10 @@ pub(super) const MOVES: &[(usize, Move)] = &[
     (1, toggle_min_ready),
 ];
 
-pub(super) fn first_nodes(story: &mut Story) -> Vec<Shape> {
-    let mut nodes = vec![Shape::Plain; story.rng.usize(2..MAX_NODES)];
+pub(super) fn first_nodes(story: &mut Story) -> Vec<NodeShape> {
+    let mut nodes = vec![NodeShape::Plain; story.rng.usize(2..MAX_NODES)];
     if story.one_in(2) {
-        nodes.extend(story.pick(&Shape::ALL));
+        nodes.extend(story.pick(&NodeShape::ALL));
     }
     nodes
 }
@@ -64,15 +64,15 @@ fn change_strategy(story: &mut Story, state: &State) -> Option<Step> {
 }
 
 fn add_node(story: &mut Story, state: &State) -> Option<Step> {
-    let shape = story.pick(&Shape::ALL)?;
+    let shape = story.pick(&NodeShape::ALL)?;
     (nodes(state).len() < MAX_NODES).then_some(Step::AddNode { shape })
 }
 
 fn reshape_node(story: &mut Story, state: &State) -> Option<Step> {
     let node = story.pick(&nodes(state))?;
-    let shape = story.pick(&Shape::ALL)?;
+    let shape = story.pick(&NodeShape::ALL)?;
     let outdated = outdated_nodes(state, state.current_template()).contains(node);
-    let stays_alike = !outdated || !is_rolling(state) || shape == Shape::OtherPool;
+    let stays_alike = !outdated || !is_rolling(state) || shape == NodeShape::OtherPool;
     stays_alike.then(|| Step::ReshapeNode { node: node.to_owned(), shape })
 }
 

@@ -10,7 +10,7 @@ pub(crate) const WORKLOAD: &str = "app";
 
 /// What stays the same throughout a story.
 #[derive(Clone, Copy)]
-pub(crate) struct Setting {
+pub(crate) struct StorySettings {
     pub(crate) kind: Kind,
     /// Whether a deleted pod stays until the story reaps it.
     pub(crate) pods_linger: bool,
@@ -21,9 +21,9 @@ pub(crate) enum Template {
     Plain,
     /// Holds the characters that JSON encoders disagree on.
     OddText,
-    /// Tolerates the taints of [`Shape`], and uses the host's network.
+    /// Tolerates the taints of [`NodeShape`], and uses the host's network.
     Tolerant,
-    /// Keeps off [`Shape::Edge`] nodes by affinity.
+    /// Keeps off [`NodeShape::Edge`] nodes by affinity.
     Choosy,
 }
 
@@ -41,12 +41,12 @@ impl Template {
     }
 
     /// Every optional part is there, if only as `null`, so that this also serves as a merge patch.
-    pub(crate) fn manifest(self, setting: Setting, namespace: &str) -> Value {
+    pub(crate) fn manifest(self, settings: StorySettings, namespace: &str) -> Value {
         let mut template = json!({
             "metadata": {"labels": {"app": WORKLOAD, "tier": "web"}, "annotations": null},
             "spec": {
                 "containers": [{"name": "main", "image": format!("app:{}", self.name())}],
-                "terminationGracePeriodSeconds": if setting.pods_linger { 600 } else { 0 },
+                "terminationGracePeriodSeconds": if settings.pods_linger { 600 } else { 0 },
                 "nodeSelector": {"story": namespace, "pool": "main"},
                 "affinity": null,
                 "hostNetwork": null,
@@ -80,7 +80,7 @@ impl Template {
     }
 }
 
-impl Setting {
+impl StorySettings {
     pub(crate) fn workload(self, namespace: &str) -> Value {
         let mut template = Template::Plain.manifest(self, namespace);
         if matches!(self.kind, Kind::Job | Kind::CronJob) {
@@ -119,7 +119,7 @@ pub(crate) fn budget(field: &str, limit: &Value) -> Value {
 
 /// The labels and taints of a node.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Shape {
+pub(crate) enum NodeShape {
     Plain,
     /// Has a taint that every daemon pod tolerates.
     Cordoned,
@@ -130,7 +130,7 @@ pub(crate) enum Shape {
     NoExecute,
 }
 
-impl Shape {
+impl NodeShape {
     pub(super) const ALL: [Self; 6] = [
         Self::Plain,
         Self::Cordoned,

@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use super::state::State;
 use crate::api::{Fields, Kind};
 pub(crate) use manifests::merge;
-pub(super) use manifests::{Setting, Shape, Template, WORKLOAD, budget, claim_templates};
+pub(super) use manifests::{NodeShape, StorySettings, Template, WORKLOAD, budget, claim_templates};
 pub(super) use step::Step;
 
 /// Longer than any story, and shorter than the default progress deadline.
@@ -28,7 +28,7 @@ const MAX_REPLICAS: i64 = 7;
 type Move = fn(&mut Story, &State) -> Option<Step>;
 
 pub(super) struct Story {
-    pub(super) setting: Setting,
+    pub(super) settings: StorySettings,
     rng: Rng,
     moves_left: u32,
     /// Further rounds of making every current pod available, as on a healthy cluster.
@@ -50,7 +50,7 @@ impl Story {
             _ => Kind::Deployment,
         };
         Self {
-            setting: Setting {
+            settings: StorySettings {
                 kind,
                 pods_linger: rng.u32(..4) == 0 && !matches!(kind, Kind::Job | Kind::CronJob),
             },
@@ -70,7 +70,7 @@ impl Story {
             return Some(step);
         }
         self.moves_left = self.moves_left.checked_sub(1)?;
-        let (own_moves, pod_moves) = match self.setting.kind {
+        let (own_moves, pod_moves) = match self.settings.kind {
             Kind::Deployment => (deployment::MOVES, pods::MOVES),
             Kind::DaemonSet => (daemon_set::MOVES, pods::MOVES),
             Kind::StatefulSet => (opt_in::STATEFUL_SET_MOVES, pods::KUBELET_MOVES),
@@ -90,7 +90,7 @@ impl Story {
     }
 
     fn opening(&mut self) -> Step {
-        if self.setting.kind == Kind::CronJob
+        if self.settings.kind == Kind::CronJob
             && let Some(patch) = cron_job::opening(self)
         {
             return Step::Create { nodes: Vec::new(), patch };
@@ -99,7 +99,7 @@ impl Story {
             return Step::Create { nodes: Vec::new(), patch: json!({"spec": spec}) };
         }
         let mut nodes = Vec::new();
-        let mut patch = match self.setting.kind {
+        let mut patch = match self.settings.kind {
             Kind::Deployment => deployment::strategy(self),
             Kind::DaemonSet => {
                 nodes = daemon_set::first_nodes(self);
@@ -107,7 +107,7 @@ impl Story {
             }
             _ => json!({}),
         };
-        if self.setting.kind != Kind::DaemonSet {
+        if self.settings.kind != Kind::DaemonSet {
             patch["spec"]["replicas"] = json!(self.rng.i64(1..=MAX_REPLICAS));
         }
         if self.one_in(5) {

@@ -27,7 +27,7 @@ pub(super) const JOB_MOVES: &[(usize, Move)] = &[
 
 /// The patch of a new workload's spec; none for the other kinds.
 pub(super) fn opening(story: &mut Story) -> Option<Value> {
-    Some(match story.setting.kind {
+    Some(match story.settings.kind {
         Kind::StatefulSet => json!({
             "replicas": story.rng.u32(1..=4),
             "serviceName": "peers",

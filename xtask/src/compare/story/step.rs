@@ -6,14 +6,14 @@ use std::fmt;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::manifests::{Shape, Template};
+use super::manifests::{NodeShape, Template};
 use crate::compare::state::Health;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Step {
     /// Makes the story's nodes, then its workload with `patch` merged in.
     Create {
-        nodes: Vec<Shape>,
+        nodes: Vec<NodeShape>,
         patch: Value,
     },
     /// Changes the workload in one write.
@@ -47,11 +47,11 @@ pub(crate) enum Step {
         pod: String,
     },
     AddNode {
-        shape: Shape,
+        shape: NodeShape,
     },
     ReshapeNode {
         node: String,
-        shape: Shape,
+        shape: NodeShape,
     },
     RemoveNode {
         node: String,

@@ -99,7 +99,7 @@ pub(super) async fn recreates(ns: &Namespace<'_>) -> Result<()> {
 
     ns.kubectl(&format!("set image {WEB} main=app:2")).await?;
     let gone =
-        async || Ok(ns.list(Kind::Pod).await?.iter().filter(|it| image(it) == "app:1").count());
+        async || Ok(ns.list(Kind::Pod).await?.iter().filter(|pod| image(pod) == "app:1").count());
     becomes("all but one old pod to go", gone, 1).await?;
     ns.kubectl(&finalize("null")).await?;
     ns.rolled_out(WEB).await?;
@@ -125,7 +125,8 @@ pub(super) async fn scales_a_stuck_rollout_in_proportion(ns: &Namespace<'_>) -> 
     ns.kubectl(&format!("scale {WEB} --replicas=30")).await?;
     let counts = async || {
         let web = ns.get(Kind::Deployment, "web").await?;
-        Ok(["replicas", "updatedReplicas", "availableReplicas"].map(|it| web["status"][it].clone()))
+        Ok(["replicas", "updatedReplicas", "availableReplicas"]
+            .map(|count| web["status"][count].clone()))
     };
     becomes("all, updated and available pods", counts, [33, 13, 20]).await?;
     is("sets", ns.sizes().await?, [20, 13])

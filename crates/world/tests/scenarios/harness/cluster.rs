@@ -84,6 +84,11 @@ impl Cluster {
         self.act(kind, name, Action::Patch(patch.to_string()));
     }
 
+    /// Merges a manifest into the workload of its name.
+    pub(crate) fn update(&mut self, manifest: Manifest) {
+        self.patch(self.kind_of(manifest.name()), manifest.name(), manifest.json.clone());
+    }
+
     pub(crate) fn patch_status(&mut self, kind: Kind, name: &str, status: Value) {
         self.act(kind, name, Action::PatchStatus(json!({"status": status}).to_string()));
     }
@@ -168,6 +173,20 @@ impl Cluster {
     pub(crate) fn refuse(&mut self, code: u16, chosen: impl Fn(&Request) -> bool + Send + 'static) {
         let refusal = Fault::Refuse(StatusError::new(code, "", "denied by a webhook"));
         self.world.set_faults(move |request| chosen(request).then(|| refusal.clone()));
+    }
+
+    /// From now on a webhook edits each object of this kind that is written, and no others.
+    pub(crate) fn mutate(
+        &mut self,
+        chosen: Kind,
+        mut edit: impl FnMut(&mut Value) + Send + 'static,
+    ) {
+        self.world.set_hook(Some(Box::new(move |kind, object| {
+            if kind == chosen {
+                edit(object);
+            }
+            Ok(())
+        })));
     }
 
     /// Has what is made from now on keep `managedFields`, which the in-memory API spares itself

@@ -19,7 +19,7 @@ struct Generations {
 }
 
 /// A pod's first owner by kind and name, and how much of it the manager had observed.
-struct Life {
+struct PodOrigin {
     owner: (String, String),
     observed_at_birth: usize,
     observed_at_deletion: Option<usize>,
@@ -44,7 +44,7 @@ pub(super) struct Timeline<'a> {
     /// Every owner that an object has had, both by UID.
     ownerships: HashSet<(String, String)>,
     generations: HashMap<(String, String), Generations>,
-    lives: HashMap<String, Life>,
+    lives: HashMap<String, PodOrigin>,
 }
 
 impl<'a> Timeline<'a> {
@@ -143,10 +143,11 @@ impl<'a> Timeline<'a> {
             self.successes.push(pod.clone());
         }
         let is_deletion = self.is_deletion(change);
-        let observed = |owner: &_| self.generations.get(owner).map_or(0, |it| it.observed);
+        let observed =
+            |owner: &_| self.generations.get(owner).map_or(0, |generations| generations.observed);
         let life = self.lives.entry(pod.uid().to_owned()).or_insert_with(|| {
             let owner = owner_key(pod);
-            Life { observed_at_birth: observed(&owner), owner, observed_at_deletion: None }
+            PodOrigin { observed_at_birth: observed(&owner), owner, observed_at_deletion: None }
         });
         if is_deletion && !self.disrupted.contains(pod.uid()) {
             life.observed_at_deletion = Some(observed(&life.owner));
@@ -158,8 +159,8 @@ impl<'a> Timeline<'a> {
             self.generations.entry((kind.to_string(), object.name().to_owned())).or_default();
         let place = |all: &[Rc<Value>], generation| {
             let mut all = all.iter();
-            all.position(|it| {
-                it.uid() == object.uid() && it.number("/metadata/generation") == generation
+            all.position(|stored| {
+                stored.uid() == object.uid() && stored.number("/metadata/generation") == generation
             })
         };
         if place(&known.all, object.number("/metadata/generation")).is_none() {

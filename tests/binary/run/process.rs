@@ -14,14 +14,14 @@ use tempfile::NamedTempFile;
 use crate::sandbox::{Sandbox, rollcall};
 
 /// Only a failing test waits this long.
-const PATIENCE: Duration = Duration::from_secs(90);
+const TIMEOUT: Duration = Duration::from_secs(90);
 
-pub(super) struct Copy {
+pub(super) struct Rollcall {
     process: Child,
     log: NamedTempFile,
 }
 
-impl Copy {
+impl Rollcall {
     pub(super) fn start(kubeconfig: &Path, flags: &[&str]) -> Self {
         let (log, mut command) = (NamedTempFile::new().unwrap(), rollcall());
         command.args(["run", "--logging-format=json"]);
@@ -63,7 +63,7 @@ impl Copy {
     }
 }
 
-impl Drop for Copy {
+impl Drop for Rollcall {
     fn drop(&mut self) {
         self.process.kill().unwrap();
         self.process.wait().unwrap();
@@ -78,7 +78,7 @@ pub(super) async fn until<T>(what: &str, mut look: impl FnMut() -> Option<T>) ->
         if let Some(found) = look() {
             return found;
         }
-        assert!(start.elapsed() < PATIENCE, "waited in vain for {what:?}");
+        assert!(start.elapsed() < TIMEOUT, "waited in vain for {what:?}");
         tokio::time::sleep(Duration::from_millis(20)).await;
     }
 }

@@ -12,7 +12,7 @@ use serde_json::json;
 use super::mirror::Mirror;
 use super::stage::Stage;
 use super::state::Health;
-use super::story::{Setting, Shape, Step};
+use super::story::{NodeShape, Step, StorySettings};
 use crate::api::{Fields, Kind};
 use crate::wait::eventually;
 
@@ -28,15 +28,16 @@ pub(super) async fn beat(mirror: &Mirror) -> Result<()> {
     Ok(())
 }
 
-/// The kind whose pulse vouches for stories about `kind`.
+/// The kind whose heartbeat vouches for stories about `kind`.
 pub(super) fn carrier(kind: Kind) -> Kind {
     if kind == Kind::DaemonSet { kind } else { Kind::Deployment }
 }
 
 async fn beat_through(mirror: &Mirror, kind: Kind, ready_count: &str) -> Result<()> {
-    let namespace = format!("pulse-{kind}").to_lowercase();
-    let mut stage = Stage::open(mirror, &namespace, Setting { kind, pods_linger: false }).await?;
-    stage.perform(&Step::Create { nodes: vec![Shape::Plain], patch: json!({}) }).await?;
+    let namespace = format!("heartbeat-{kind}").to_lowercase();
+    let mut stage =
+        Stage::open(mirror, &namespace, StorySettings { kind, pods_linger: false }).await?;
+    stage.perform(&Step::Create { nodes: vec![NodeShape::Plain], patch: json!({}) }).await?;
     let what = format!("the {kind} controller to answer");
 
     for health in [Health::Available, Health::Unready].into_iter().cycle() {

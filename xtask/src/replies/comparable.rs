@@ -42,10 +42,10 @@ pub(super) fn of(reply: &Response<Vec<u8>>, with_managers: bool) -> Result<Value
         body = json!({"status": body["status"]});
     }
     // Their order goes by times that are kept in whole seconds.
-    let manager = |it: &Value| {
-        let name =
-            ["/manager", "/operation", "/subresource", "/apiVersion"].map(|field| it.text(field));
-        (name.join(" "), it["fieldsV1"].clone())
+    let manager = |entry: &Value| {
+        let name = ["/manager", "/operation", "/subresource", "/apiVersion"]
+            .map(|field| entry.text(field));
+        (name.join(" "), entry["fieldsV1"].clone())
     };
     let managers: Value = body
         .items("/metadata/managedFields")
@@ -86,7 +86,8 @@ pub(super) fn blur(value: &mut Value) {
                     .iter_mut()
                     .filter_map(Value::as_object_mut)
                     .filter(|it| it.contains_key("metadata"));
-                objects.for_each(|it| it.retain(|name, _| name != "apiVersion" && name != "kind"));
+                objects
+                    .for_each(|item| item.retain(|name, _| name != "apiVersion" && name != "kind"));
             }
             fields.retain(|name, value| name != "managedFields" && !value.is_null());
             for (name, value) in fields {

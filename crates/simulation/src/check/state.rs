@@ -8,9 +8,9 @@ use rollcall_objects::{Action, Kind, Request, ResourceVersion, Time};
 use super::Object;
 
 #[derive(Clone, Default)]
-pub(crate) struct Picture(Vec<Rc<Object>>);
+pub(crate) struct ClusterState(Vec<Rc<Object>>);
 
-/// What a request would do to a picture.
+/// What a request would do to a state.
 #[derive(Clone)]
 pub(crate) enum Effect {
     Create(Rc<Object>),
@@ -20,18 +20,18 @@ pub(crate) enum Effect {
     Other,
 }
 
-/// A picture that is pieced together from news that comes in any order.
+/// A state that is pieced together from events and replies that come in any order.
 #[derive(Clone, Default)]
-pub(crate) struct Knowledge {
+pub(crate) struct VersionedState {
     /// The UIDs that a 404 has shown to be gone.
     buried: BTreeSet<String>,
-    pub(crate) picture: Picture,
+    pub(crate) state: ClusterState,
     /// For each name, the version up to which it is known.
     versions: BTreeMap<Kind, BTreeMap<String, ResourceVersion>>,
     listed: BTreeMap<Kind, ResourceVersion>,
 }
 
-impl Picture {
+impl ClusterState {
     pub(crate) fn iter(&self) -> impl Iterator<Item = &Rc<Object>> {
         self.0.iter()
     }
@@ -99,7 +99,7 @@ impl Picture {
 }
 
 impl Effect {
-    pub(crate) fn of(request: &Request, picture: &Picture) -> Result<Self, serde_json::Error> {
+    pub(crate) fn of(request: &Request, state: &ClusterState) -> Result<Self, serde_json::Error> {
         let Request { kind, key, action } = request;
         Ok(match action {
             Action::Create(json) => Self::Create(Object::read(*kind, json)?.into()),
@@ -108,7 +108,7 @@ impl Effect {
             }
             Action::Patch(json) if *kind == Kind::REPLICA_SET => {
                 let patch = Object::read(*kind, json)?;
-                let target = picture.named(*kind, &key.name).zip(patch.spec.replicas);
+                let target = state.named(*kind, &key.name).zip(patch.spec.replicas);
                 target.map_or(Self::Other, |(set, size)| {
                     Self::Resize(set.metadata.uid.clone(), patch.metadata.resource_version, size)
                 })
@@ -118,7 +118,7 @@ impl Effect {
     }
 }
 
-impl Knowledge {
+impl VersionedState {
     /// As of `version`, this is the object of that name, or there is none.
     pub(crate) fn learn(
         &mut self,
@@ -127,22 +127,22 @@ impl Knowledge {
         version: ResourceVersion,
         object: Option<&Rc<Object>>,
     ) {
-        if self.is_news(kind, name, version) {
+        if self.is_newer(kind, name, version) {
             self.versions.entry(kind).or_default().insert(name.to_owned(), version);
-            self.picture.put(kind, name, object.filter(|it| !self.is_buried(it)));
+            self.state.put(kind, name, object.filter(|it| !self.is_buried(it)));
         }
     }
 
-    /// After a restore, whatever comes next is news.
+    /// After a restore, whatever comes next counts as newer.
     pub(crate) fn forget_versions(&mut self) {
-        *self = Self { picture: std::mem::take(&mut self.picture), ..Self::default() };
+        *self = Self { state: std::mem::take(&mut self.state), ..Self::default() };
     }
 
     /// A 404 has no version, so it speaks only of the object that had the name as the request left.
     pub(crate) fn bury(&mut self, kind: Kind, name: &str, uid: Option<&str>) {
         self.buried.extend(uid.map(str::to_owned));
-        if self.picture.named(kind, name).is_some_and(|it| self.is_buried(it)) {
-            self.picture.put(kind, name, None);
+        if self.state.named(kind, name).is_some_and(|it| self.is_buried(it)) {
+            self.state.put(kind, name, None);
         }
     }
 
@@ -150,17 +150,17 @@ impl Knowledge {
         self.buried.contains(&object.metadata.uid)
     }
 
-    pub(crate) fn is_news(&self, kind: Kind, name: &str, version: ResourceVersion) -> bool {
+    pub(crate) fn is_newer(&self, kind: Kind, name: &str, version: ResourceVersion) -> bool {
         Some(&version)
             > self.versions.get(&kind).and_then(|it| it.get(name)).max(self.listed.get(&kind))
     }
 
     /// As of `version`, these are all the objects of a kind.
-    pub(crate) fn learn_list(&mut self, kind: Kind, version: ResourceVersion, list: &Picture) {
+    pub(crate) fn learn_list(&mut self, kind: Kind, version: ResourceVersion, list: &ClusterState) {
         for object in list.iter().filter(|it| it.kind == kind) {
             self.learn(kind, object.name(), version, Some(object));
         }
-        let held: Vec<_> = self.picture.all(kind).map(|it| it.name().to_owned()).collect();
+        let held: Vec<_> = self.state.all(kind).map(|it| it.name().to_owned()).collect();
         held.iter().for_each(|name| self.learn(kind, name, version, None));
         self.listed.insert(kind, version);
     }

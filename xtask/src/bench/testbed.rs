@@ -20,7 +20,7 @@ use crate::control_plane::{
 };
 
 const LIFTED: [&str; 2] = ["--kube-api-qps=10000", "--kube-api-burst=10000"];
-const PATIENCE: Duration = Duration::from_secs(1200);
+const ROLLOUT_TIMEOUT: Duration = Duration::from_secs(1200);
 /// A process is quiet when it uses less than [`QUIET_SECONDS`] of CPU in this long.
 const QUIET_WINDOW: Duration = Duration::from_secs(2);
 const QUIET_SECONDS: f64 = 0.05;
@@ -39,29 +39,29 @@ pub(super) enum Limit {
     Default,
 }
 
-pub(super) struct Arena<'b> {
+pub(super) struct Testbed<'b> {
     bench: &'b Bench,
     plane: ControlPlane,
     pub(super) api: Api,
 }
 
 /// A manager that runs until this is dropped.
-pub(super) struct Running(Process);
+pub(super) struct RunningManager(Process);
 
-impl<'b> Arena<'b> {
+impl<'b> Testbed<'b> {
     /// With simulated nodes, whose kubelets and scheduler are a process of their own.
     pub(super) async fn new(bench: &'b Bench, nodes: u32) -> Result<Self> {
         let server = ServerOptions { is_audited: true, ..ServerOptions::default() };
         let plane = ControlPlane::start_with(&bench.binaries, server).await?;
-        let arena = Self { bench, api: plane.api().await?, plane };
+        let testbed = Self { bench, api: plane.api().await?, plane };
         let node = |index| simulated_node(&format!("node-{index}"), index, wall_clock());
-        arena.create_all(Kind::Node, (0..nodes).map(node)).await?;
+        testbed.create_all(Kind::Node, (0..nodes).map(node)).await?;
         let flags = ["--controllers=kubelet,scheduler".to_owned()];
-        arena.plane.start_standalone(&bench.rollcall, &flags)?;
-        Ok(arena)
+        testbed.plane.start_standalone(&bench.rollcall, &flags)?;
+        Ok(testbed)
     }
 
-    pub(super) fn start(&self, contender: Contender, limit: Limit) -> Result<Running> {
+    pub(super) fn start(&self, contender: Contender, limit: Limit) -> Result<RunningManager> {
         let mut command = match contender {
             Contender::Rollcall => {
                 self.plane.rollcall(&self.bench.rollcall, &self.plane.kubeconfig(User::Measured))
@@ -79,7 +79,7 @@ impl<'b> Arena<'b> {
             }
         };
         command.arg("--leader-elect=false").args(LIFTED.iter().filter(|_| limit == Limit::Lifted));
-        Ok(Running(Process::spawn("measured", command, self.plane.logs())?))
+        Ok(RunningManager(Process::spawn("measured", command, self.plane.logs())?))
     }
 
     pub(super) async fn create_all(
@@ -128,7 +128,7 @@ impl<'b> Arena<'b> {
             }
             Ok(began.elapsed())
         };
-        let both = tokio::time::timeout(PATIENCE, async { tokio::try_join!(work, wait) });
+        let both = tokio::time::timeout(ROLLOUT_TIMEOUT, async { tokio::try_join!(work, wait) });
         self.plane.supervise(async { Ok(both.await.context("the rollout never ended")??.1) }).await
     }
 
@@ -163,7 +163,7 @@ pub(crate) fn is_rolled_out(kind: Kind, workload: &Value) -> bool {
         && counts.iter().all(|count| workload["status"][count] == workload.number(wanted))
 }
 
-impl Running {
+impl RunningManager {
     pub(super) fn usage(&mut self) -> Result<Usage> {
         self.0.check_running().with_context(|| self.0.log().unwrap_or_default())?;
         Usage::of(self.0.id())

@@ -12,21 +12,21 @@ use serde_json::Value;
 use crate::api::{Fields, Kind};
 use crate::bench::is_rolled_out;
 use crate::e2e::namespace::Namespace;
-use crate::wait::PATIENCE;
+use crate::wait::TIMEOUT;
 
 /// The scheduler backs off for at most 10 s, and no pod here takes longer than 6 s.
 const STALLED_AFTER: Duration = Duration::from_secs(15);
-const GLANCE: Duration = Duration::from_millis(500);
+const POLL_PERIOD: Duration = Duration::from_millis(500);
 
 #[derive(Debug)]
-pub(super) struct Witness {
+pub(super) struct ObservedRollout {
     pub(super) completes: bool,
     pub(super) min_available: i64,
     /// Without those that are terminating.
     pub(super) peak_pods: i64,
 }
 
-impl Witness {
+impl ObservedRollout {
     /// Makes a change, and watches until the workload is whole or its pods have stopped changing.
     pub(super) async fn watch(
         ns: &Namespace<'_>,
@@ -39,7 +39,7 @@ impl Witness {
         let min_available = pods.available(workload);
         let mut seen = Self { completes: false, min_available, peak_pods: pods.count() };
         change.await?;
-        let (mut changed, mut glances) = (Instant::now(), tokio::time::interval(GLANCE));
+        let (mut changed, mut polls) = (Instant::now(), tokio::time::interval(POLL_PERIOD));
         // Of any pod: on a busy machine, the other cases' events can queue ahead of this one's.
         let mut heard = changed;
         loop {
@@ -54,7 +54,7 @@ impl Witness {
                         changed = Instant::now();
                     }
                 }
-                _ = glances.tick() => {
+                _ = polls.tick() => {
                     let stored = ns.get(kind, "app").await?;
                     let has_begun = kind == Kind::Deployment || stored.number("/status/desiredNumberScheduled") > 0;
                     seen.completes = has_begun && is_rolled_out(kind, &stored);
@@ -63,7 +63,7 @@ impl Witness {
                     if has_ended && Pods::list(ns).await?.0 == pods {
                         return Ok(seen);
                     }
-                    ensure!(heard.elapsed() < PATIENCE, "the watch of the pods has fallen silent");
+                    ensure!(heard.elapsed() < TIMEOUT, "the watch of the pods has fallen silent");
                 }
             }
         }

@@ -6,26 +6,26 @@ use std::time::Duration;
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Action, Kind, Request, ResourceVersion, Time};
 
-use super::{Effect, Knowledge, Object, Picture, Rule, Verdict, judge};
+use super::{ClusterState, Effect, Object, Rule, Verdict, VersionedState, judge};
 use crate::Journal;
 
 /// An API server gives up on a request after this long, so no client need allow for it any longer.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
 
-pub(crate) struct Account {
+pub(crate) struct WriteLog {
     /// The kind that the controller runs.
     pub(crate) writer: Kind,
     /// Its writes that have no definite answer yet.
-    open: Vec<Open>,
+    open: Vec<PendingWrite>,
     /// What those writes did, as of which version, though it may not have heard.
     landed: Vec<(Request, ResourceVersion, Option<Rc<Object>>)>,
     /// What it knew at each moment since writes began to wait for a place in its lane.
-    earlier: Vec<(Time, Picture)>,
+    earlier: Vec<(Time, ClusterState)>,
     /// Whether the store was restored, and the process has yet to find out.
     is_misled: bool,
 }
 
-struct Open {
+struct PendingWrite {
     request: Request,
     effect: Effect,
     is_unanswered: bool,
@@ -45,13 +45,13 @@ struct Open {
     not_before: Time,
 }
 
-impl Open {
+impl PendingWrite {
     fn is_in_transit(&self) -> bool {
         self.is_unanswered || self.adrift_until.is_some() && !self.is_spent && !self.is_abandoned
     }
 }
 
-impl Account {
+impl WriteLog {
     pub(crate) fn new(writer: Kind) -> Self {
         Self { writer, open: Vec::new(), landed: Vec::new(), earlier: Vec::new(), is_misled: false }
     }
@@ -71,7 +71,7 @@ impl Account {
 
     /// Forgets the writes that the server must have given up on. If one lands now, it is a stray.
     pub(crate) fn expire(&mut self, now: Time) {
-        let is_over = |open: &mut Open| {
+        let is_over = |open: &mut PendingWrite| {
             !open.is_unanswered && open.adrift_until.is_some_and(|until| until <= now)
         };
         for open in self.open.extract_if(.., is_over) {
@@ -79,9 +79,9 @@ impl Account {
         }
     }
 
-    pub(crate) fn note_overtaken(&mut self, told: &Knowledge) {
+    pub(crate) fn note_overtaken(&mut self, told: &VersionedState) {
         for open in &mut self.open {
-            open.is_spent |= told.picture.version_of(&open.request) != open.seen;
+            open.is_spent |= told.state.version_of(&open.request) != open.seen;
         }
     }
 
@@ -89,14 +89,15 @@ impl Account {
     pub(crate) fn sent(
         &mut self,
         request: &Request,
-        told: &Knowledge,
-        truth: Option<&Picture>,
+        told: &VersionedState,
+        truth: Option<&ClusterState>,
         now: Time,
         journal: &mut Journal,
     ) -> Verdict {
         if request.action.verb() == "get" {
-            let is_read =
-                |it: &&mut Open| (it.request.kind, &it.request.key) == (request.kind, &request.key);
+            let is_read = |it: &&mut PendingWrite| {
+                (it.request.kind, &it.request.key) == (request.kind, &request.key)
+            };
             for open in self.open.iter_mut().filter(is_read) {
                 open.is_given_up |= !open.is_in_transit();
                 open.is_abandoned |= request.kind == Kind::POD
@@ -106,13 +107,13 @@ impl Account {
             return Ok(());
         }
         let name = &request.key.name;
-        let controller = told.picture.named(request.kind, name).and_then(Object::controller);
+        let controller = told.state.named(request.kind, name).and_then(Object::controller);
         let set = name
             .strip_prefix("data-")
-            .and_then(|it| told.picture.named(Kind::STATEFUL_SET, it.split('-').next()?));
+            .and_then(|it| told.state.named(Kind::STATEFUL_SET, it.split('-').next()?));
         let owner = controller.map(|it| it.uid.clone()).or(set.map(|it| it.metadata.uid.clone()));
         // An object's next owner may want the same, and has not been asked to wait.
-        let is_resend = |it: &&mut Open| {
+        let is_resend = |it: &&mut PendingWrite| {
             it.request == *request && !it.is_given_up && (now >= it.not_before || it.owner == owner)
         };
         if let Some(open) = self.open.iter_mut().find(is_resend) {
@@ -120,13 +121,13 @@ impl Account {
             return Rule::RetryAfter
                 .require(now >= open.not_before, format_args!("{name} is tried again early"));
         }
-        let effect = Effect::of(request, &told.picture)?;
+        let effect = Effect::of(request, &told.state)?;
         if !matches!(effect, Effect::Other) && !self.is_misled {
             let known = self.known(told);
             let was_right = || {
-                self.earlier
-                    .iter()
-                    .find_map(|(then, it)| judge(self.writer, &effect, it, *then).ok().flatten())
+                self.earlier.iter().find_map(|(then, state)| {
+                    judge(self.writer, &effect, state, *then).ok().flatten()
+                })
             };
             let sort = judge(self.writer, &effect, &known, now)
                 .or_else(|violation| was_right().map(Some).ok_or(violation))?;
@@ -135,15 +136,15 @@ impl Account {
                 judge(self.writer, &effect, &self.with_writes_in_transit(truth.clone()), now)?;
                 journal.count("judged: against the truth");
             }
-            self.earlier.iter_mut().for_each(|(_, picture)| picture.apply(&effect));
+            self.earlier.iter_mut().for_each(|(_, state)| state.apply(&effect));
         }
         self.open.retain(|open| open.request != *request);
-        self.open.push(Open {
+        self.open.push(PendingWrite {
             request: request.clone(),
             effect,
             is_unanswered: true,
             adrift_until: None,
-            seen: told.picture.version_of(request),
+            seen: told.state.version_of(request),
             is_spent: false,
             owner,
             is_given_up: false,
@@ -170,10 +171,10 @@ impl Account {
     }
 
     pub(crate) fn answered(&mut self, request: &Request, failure: Option<&StatusError>, now: Time) {
-        let indefinite = failure.filter(|it| it.code.is_none_or(|code| code >= 429));
+        let indefinite = failure.filter(|error| error.code.is_none_or(|code| code >= 429));
         self.open.retain(|open| open.request != *request || indefinite.is_some());
         for open in self.open.iter_mut().filter(|open| open.request == *request) {
-            if indefinite.is_some_and(|it| it.code.is_none_or(|code| code > 500)) {
+            if indefinite.is_some_and(|error| error.code.is_none_or(|code| code > 500)) {
                 open.adrift_until = Some(now + REQUEST_TIMEOUT);
             }
             open.is_unanswered = false;
@@ -182,7 +183,7 @@ impl Account {
     }
 
     /// A write that waits for its turn was decided on what is known now, or was known before.
-    pub(crate) fn note_backlog(&mut self, has_backlog: bool, told: &Knowledge, now: Time) {
+    pub(crate) fn note_backlog(&mut self, has_backlog: bool, told: &VersionedState, now: Time) {
         if has_backlog {
             let known = self.known(told);
             self.earlier.push((now, known));
@@ -191,33 +192,34 @@ impl Account {
         }
     }
 
-    fn known(&mut self, told: &Knowledge) -> Picture {
-        self.landed.retain(|(it, version, _)| told.is_news(it.kind, &it.key.name, *version));
-        let mut picture = told.picture.clone();
+    fn known(&mut self, told: &VersionedState) -> ClusterState {
+        self.landed.retain(|(it, version, _)| told.is_newer(it.kind, &it.key.name, *version));
+        let mut state = told.state.clone();
         let is_abandoned = |request: &Request| {
             self.open.iter().any(|open| open.request == *request && open.is_abandoned)
         };
         for (request, _, object) in
             self.landed.iter().filter(|(request, ..)| !is_abandoned(request))
         {
-            picture.put(
+            state.put(
                 request.kind,
                 &request.key.name,
                 object.as_ref().filter(|it| !told.is_buried(it)),
             );
         }
-        self.with_writes_in_transit(picture)
+        self.with_writes_in_transit(state)
     }
 
-    fn with_writes_in_transit(&self, mut picture: Picture) -> Picture {
-        for Open { request, effect, .. } in self.open.iter().filter(|it| it.is_in_transit()) {
-            let version = picture.version_of(request);
+    fn with_writes_in_transit(&self, mut state: ClusterState) -> ClusterState {
+        for PendingWrite { request, effect, .. } in self.open.iter().filter(|it| it.is_in_transit())
+        {
+            let version = state.version_of(request);
             // The server will refuse the deletion of a version that is past.
             let is_void = matches!(&request.action, Action::Delete(how) if how.preconditions.resource_version.is_some_and(|it| Some(it) < version));
             if !is_void {
-                picture.apply(effect);
+                state.apply(effect);
             }
         }
-        picture
+        state
     }
 }

@@ -10,7 +10,7 @@ use rollcall_objects::status::StatusError;
 const MINUTES_MS: u64 = 180_000;
 
 #[derive(Debug, Default)]
-pub(crate) struct Weather {
+pub(crate) struct FaultProfile {
     /// The longest usual delay of a request, and of its reply. Without any, no watch lags either.
     pub(crate) latency_ms: u64,
     /// How many requests of a controller may be unanswered, if there is a limit.
@@ -30,7 +30,7 @@ pub(crate) struct Weather {
 }
 
 /// What becomes of one request.
-pub(crate) struct Fate {
+pub(crate) struct Delivery {
     pub(crate) fault: Option<&'static str>,
     /// When the server acts on it, if ever.
     pub(crate) lands_after: Option<Duration>,
@@ -48,7 +48,7 @@ pub(crate) fn minutes(rng: &mut Rng) -> Duration {
     Duration::from_millis(rng.u64(..=MINUTES_MS))
 }
 
-impl Weather {
+impl FaultProfile {
     pub(crate) fn pick(rng: &mut Rng) -> Self {
         let has_lag = rng.u8(..5) > 0;
         let mut rate = |most| if rng.bool() { rng.u8(1..=most) } else { 0 };
@@ -80,9 +80,9 @@ impl Weather {
         }
     }
 
-    pub(crate) fn fate(&self, action: &Action, rng: &mut Rng) -> Fate {
+    pub(crate) fn delivery(&self, action: &Action, rng: &mut Rng) -> Delivery {
         let (there, back) = (up_to(rng, self.latency_ms), up_to(rng, self.latency_ms));
-        let fate = |fault, lands_after, waited, failure| Fate {
+        let fail = |fault, lands_after, waited, failure| Delivery {
             fault: Some(fault),
             lands_after,
             failure: Some((there + waited, failure)),
@@ -90,18 +90,18 @@ impl Weather {
         if rng.u8(..100) < self.refusals {
             let internal = StatusError::new(500, "InternalError", "the server failed");
             return match rng.u8(..4) {
-                0 if action.verb() != "get" => fate(
+                0 if action.verb() != "get" => fail(
                     "fault: conflict",
                     None,
                     back,
                     StatusError::new(409, "Conflict", "modified"),
                 ),
-                1 => fate("fault: 500, applied", Some(there), back, internal),
-                2 => fate("fault: 500, not applied", None, back, internal),
+                1 => fail("fault: 500, applied", Some(there), back, internal),
+                2 => fail("fault: 500, not applied", None, back, internal),
                 _ => {
                     let busy = StatusError::new(429, "TooManyRequests", "the server is busy");
                     let retry_after = Some(Duration::from_secs(rng.u64(1..=8)));
-                    fate("fault: 429", None, back, StatusError { retry_after, ..busy })
+                    fail("fault: 429", None, back, StatusError { retry_after, ..busy })
                 }
             };
         }
@@ -113,11 +113,11 @@ impl Weather {
             let waited = up_to(rng, 70_000);
             let late = there + waited + up_to(rng, MINUTES_MS) + Duration::from_millis(1);
             return match rng.u8(..3) {
-                0 => fate("fault: timeout, applied", Some(there), waited, failure),
-                1 => fate("fault: timeout, applied late", Some(late), waited, failure),
-                _ => fate("fault: timeout, not applied", None, waited, failure),
+                0 => fail("fault: timeout, applied", Some(there), waited, failure),
+                1 => fail("fault: timeout, applied late", Some(late), waited, failure),
+                _ => fail("fault: timeout, not applied", None, waited, failure),
             };
         }
-        Fate { fault: None, lands_after: Some(there), failure: None }
+        Delivery { fault: None, lands_after: Some(there), failure: None }
     }
 }

@@ -11,23 +11,27 @@ use tokio::net::TcpStream;
 use crate::api::Fields;
 use crate::control_plane::{LONG_LEASE, Process, User, WORKLOAD_CONTROLLERS};
 use crate::e2e::namespace::{Namespace, becomes, is};
-use crate::wait::{PATIENCE, eventually};
+use crate::wait::{TIMEOUT, eventually};
 
 /// A running `rollcall run`, which logs in JSON.
-pub(super) struct Copy {
+pub(super) struct Rollcall {
     pub(super) process: Process,
     /// Of its pages.
     address: String,
 }
 
-impl Copy {
+impl Rollcall {
     /// Starts one with a long lease, and waits until it leads.
     pub(super) async fn leader(ns: &Namespace<'_>) -> Result<Self> {
-        let copy =
-            Self::start(ns, "leader", &ns.cluster.plane.kubeconfig(User::Rollcall), &LONG_LEASE)
-                .await?;
+        let copy = Self::with_flags(ns, &[]).await?;
         copy.until_leading().await?;
         Ok(copy)
+    }
+
+    /// Starts one with a long lease and these flags, and does not wait until it leads.
+    pub(super) async fn with_flags(ns: &Namespace<'_>, flags: &[&str]) -> Result<Self> {
+        let kubeconfig = ns.cluster.plane.kubeconfig(User::Rollcall);
+        Self::start(ns, "leader", &kubeconfig, &[&LONG_LEASE, flags].concat()).await
     }
 
     /// Starts a second one, as [`User::Twin`].
@@ -55,9 +59,10 @@ impl Copy {
         command.arg("--logging-format=json").args(flags);
         let process = Process::spawn(name, command, ns.cluster.plane.logs())?;
         let mut copy = Self { process, address: String::new() };
-        eventually("rollcall to be ready", PATIENCE, async || {
+        eventually("rollcall to be ready", TIMEOUT, async || {
             let messages = copy.messages()?;
-            let address = messages.iter().rev().find_map(|it| it.split_once("are at http://"));
+            let address =
+                messages.iter().rev().find_map(|message| message.split_once("are at http://"));
             copy.address = address.with_context(|| format!("it says {messages:?}"))?.1.to_owned();
             is("/readyz", copy.page("/readyz").await?.0, 200)
         })
