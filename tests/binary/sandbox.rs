@@ -12,7 +12,7 @@ use tempfile::TempDir;
 
 pub(crate) const BROKEN_IMAGE: &str = "app:absent";
 /// Only a failing test waits this long.
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 pub(crate) struct Sandbox {
     pub(crate) process: Child,
@@ -76,6 +76,10 @@ impl Sandbox {
         )
     }
 
+    pub(crate) async fn patch(&self, path: &str, patch: Value) -> Value {
+        self.send("PATCH", path, &patch).await
+    }
+
     pub(crate) async fn send(&self, method: &str, path: &str, body: &Value) -> Value {
         let content_type = if method == "PATCH" {
             "application/strategic-merge-patch+json"
@@ -103,7 +107,7 @@ impl Sandbox {
             if test(&reply) {
                 return reply;
             }
-            assert!(start.elapsed() < PATIENCE, "{path} stays {reply:#}");
+            assert!(start.elapsed() < TIMEOUT, "{path} stays {reply:#}");
             tokio::time::sleep(Duration::from_millis(20)).await;
         }
     }
@@ -138,14 +142,9 @@ fn url(path: &str) -> String {
     }
 }
 
-pub(crate) fn with(mut object: Value, patch: Value) -> Value {
-    json_patch::merge(&mut object, &patch);
-    object
-}
-
 /// A pod, or a template.
 pub(crate) fn pod(image: &str) -> Value {
-    json!({"metadata": {"labels": {"app": "web"}}, "spec": {"containers": [{"name": "main", "image": image}]}})
+    rollcall_fixtures::template(json!({"app": "web"}), image)
 }
 
 pub(crate) fn name(object: &Value) -> &str {

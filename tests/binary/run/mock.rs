@@ -1,18 +1,18 @@
 //! An API server that holds one ReplicaSet without pods, and misbehaves as a test tells it.
 
 use std::collections::BTreeMap;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{io, thread};
 
+use rollcall_fixtures::workload;
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
-use super::copy::{Copy, until};
 use super::kubeconfig_of;
-use crate::sandbox::pod;
+use super::process::{Rollcall, until};
 
 /// Longer than rollcall's own first back-offs.
 pub(super) const RETRY_AFTER: Duration = Duration::from_secs(1);
@@ -76,8 +76,8 @@ impl Mock {
         std::fs::write(&self.kubeconfig, text.replace(old, new)).unwrap();
     }
 
-    pub(super) fn run(&self, flags: &[&str]) -> Copy {
-        Copy::start(self.kubeconfig.path(), &[&["--controllers=replicaset"], flags].concat())
+    pub(super) fn run(&self, flags: &[&str]) -> Rollcall {
+        Rollcall::start(self.kubeconfig.path(), &[&["--controllers=replicaset"], flags].concat())
     }
 
     /// Waits for the first arrivals of a request.
@@ -150,10 +150,8 @@ pub(super) fn refusal(code: u16) -> Answer {
 }
 
 pub(super) fn replica_set(name: &str) -> Value {
-    json!({
-        "metadata": {"namespace": "default", "name": name, "uid": name, "resourceVersion": "5"},
-        "spec": {"replicas": 1, "selector": {"matchLabels": {"app": "web"}}, "template": pod("app:1")},
-    })
+    let set = workload("ReplicaSet", name).selector(json!({"app": "web"})).replicas(1);
+    set.namespace("default").metadata(json!({"uid": name, "resourceVersion": "5"})).json
 }
 
 /// The least that lets rollcall start. It throttles what it does not know.

@@ -12,11 +12,11 @@ use futures_util::TryStreamExt;
 use super::report::verdict;
 use super::{manifests, medians};
 use crate::api::{Api, Fields, Kind};
-use crate::cluster::{Cluster, Manager, Plan};
+use crate::cluster::{Cluster, ClusterSpec, Manager};
 use crate::control_plane::{Binaries, ServerOptions};
 
 /// Makes a Deployment with a name and a number of replicas.
-type Manifest = fn(&str, usize) -> serde_json::Value;
+type Builder = fn(&str, usize) -> rollcall_fixtures::Manifest;
 
 const REST: Duration = Duration::from_secs(2);
 pub(super) const NODES: usize = 1000;
@@ -45,7 +45,7 @@ pub(super) async fn run(
         println!("| {figure} | {real:.0} | {own:.0} | 1/{:.0} | {target} |", real / own);
     }
     for (size, manifest) in
-        [("small", manifests::small as Manifest), ("production-size", manifests::deployment)]
+        [("small", manifests::small as Builder), ("production-size", manifests::deployment)]
     {
         let [seconds, peak] =
             medians(repeats, async || fill(binaries, rollcall, manifest).await).await?;
@@ -61,7 +61,7 @@ pub(super) async fn run(
 async fn start(manager: Manager, binaries: &Binaries, rollcall: &Path) -> Result<[f64; 3]> {
     let began = Instant::now();
     let server = ServerOptions { is_memory_measured: true, ..ServerOptions::default() };
-    let plan = Plan { server, ..Plan::new(manager) };
+    let plan = ClusterSpec { server, ..ClusterSpec::new(manager) };
     let cluster = Cluster::launch(plan, binaries, Some(rollcall.to_owned())).await?;
     let serving = cluster.plane.serving_since - began;
     cluster.run(deploy(&cluster.plane.api().await?, manifests::small, 1, 3)).await?;
@@ -71,9 +71,9 @@ async fn start(manager: Manager, binaries: &Binaries, rollcall: &Path) -> Result
     Ok([serving.as_secs_f64() * 1000.0, available.as_secs_f64() * 1000.0, memory])
 }
 
-async fn fill(binaries: &Binaries, rollcall: &Path, manifest: Manifest) -> Result<[f64; 2]> {
+async fn fill(binaries: &Binaries, rollcall: &Path, manifest: Builder) -> Result<[f64; 2]> {
     let began = Instant::now();
-    let plan = Plan { nodes: NODES, ..Plan::new(Manager::Sandbox) };
+    let plan = ClusterSpec { nodes: NODES, ..ClusterSpec::new(Manager::Sandbox) };
     let cluster = Cluster::launch(plan, binaries, Some(rollcall.to_owned())).await?;
     cluster.run(deploy(&cluster.plane.api().await?, manifest, DEPLOYMENTS, REPLICAS)).await?;
     Ok([
@@ -85,7 +85,7 @@ async fn fill(binaries: &Binaries, rollcall: &Path, manifest: Manifest) -> Resul
 /// Creates Deployments, and waits until all their pods are available.
 pub(super) async fn deploy(
     api: &Api,
-    manifest: Manifest,
+    manifest: Builder,
     count: usize,
     replicas: usize,
 ) -> Result<()> {

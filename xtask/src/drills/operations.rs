@@ -3,16 +3,15 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
+use rollcall_fixtures::workload;
 use serde_json::json;
 
-use super::copy::{self, Copy};
-use super::workloads::{Family, canary};
+use super::managers;
+use super::managers::Rollcall;
+use super::workloads::{WorkloadGroup, canary};
 use crate::api::{Fields, Kind};
 use crate::bench::usage::Usage;
-use crate::control_plane::{
-    LONG_LEASE, OPT_IN_CONTROLLERS, User, WORKLOAD_CONTROLLERS, free_ports,
-};
-use crate::e2e::manifests::replicated;
+use crate::control_plane::{OPT_IN_CONTROLLERS, WORKLOAD_CONTROLLERS, free_ports};
 use crate::e2e::namespace::{Namespace, becomes, is};
 
 const LEASES: &str = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases";
@@ -35,14 +34,13 @@ pub(super) async fn metrics_are_named_as_stocks_and_its_lease_is_untouched(
         "--controllers={}",
         [&WORKLOAD_CONTROLLERS[..], &OPT_IN_CONTROLLERS].concat().join(",")
     );
-    let _stock = copy::stock(ns, &[&flags[..], &[&all]].concat())?;
-    Family::create(ns, "web").await?.complete().await?;
+    let _stock = managers::stock(ns, &[&flags[..], &[&all]].concat())?;
+    WorkloadGroup::create(ns, "web").await?.complete().await?;
     let stocks_lease = async || ns.api.get(&format!("{LEASES}/kube-controller-manager")).await;
     let before = stocks_lease().await?;
 
     ns.cluster.plane.grant_opt_in_role().await?;
-    let kubeconfig = ns.cluster.plane.kubeconfig(User::Rollcall);
-    let copy = Copy::start(ns, "leader", &kubeconfig, &[&LONG_LEASE[..], &[&all]].concat()).await?;
+    let copy = Rollcall::with_flags(ns, &[&all]).await?;
     becomes("the queues' metrics", async || copy.metric("workqueue_depth").await, 0.0).await?;
     let ours = series(&copy.page("/metrics").await?.1);
     let scrape =
@@ -88,7 +86,7 @@ fn series(page: &str) -> BTreeSet<String> {
 }
 
 pub(super) async fn two_billion_replicas_cost_nothing(ns: &Namespace<'_>) -> Result<()> {
-    let copy = Copy::leader(ns).await?;
+    let copy = Rollcall::leader(ns).await?;
     let limited = Namespace::create(ns.cluster, "limited").await?;
     let other = Namespace::create(ns.cluster, "other").await?;
     limited.kubectl("create quota pods --hard=pods=10").await?;
@@ -98,10 +96,10 @@ pub(super) async fn two_billion_replicas_cost_nothing(ns: &Namespace<'_>) -> Res
 
     for (namespace, suffix, pods) in [(&limited, "limited", 10), (ns, "unlimited", 500)] {
         for kind in [Kind::Deployment, Kind::ReplicaSet, Kind::ReplicationController] {
-            let mut huge = replicated(kind, &format!("huge-{kind}").to_lowercase(), 2_000_000_000);
+            let huge =
+                workload(kind, &format!("huge-{kind}").to_lowercase()).replicas(2_000_000_000);
             // The scheduler and the kubelets are not under test.
-            huge["spec"]["template"]["spec"]["schedulerName"] = json!("none");
-            namespace.apply(&huge).await?;
+            namespace.apply(&huge.pod_spec(json!({"schedulerName": "none"}))).await?;
         }
         becomes("its pods", async || Ok(namespace.pod_names().await?.len() >= pods), true).await?;
         canary(&other, suffix).await?;

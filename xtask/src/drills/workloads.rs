@@ -1,41 +1,38 @@
 //! One workload of each kind, whose pods are ready only when a drill lets them be.
 
 use anyhow::{Result, ensure};
+use rollcall_fixtures::{Manifest, deployment, list, workload};
 use serde_json::{Value, json};
 
 use crate::api::{Fields, Kind, is_not_found};
-use crate::e2e::manifests::{deployment, replicated, workload};
 use crate::e2e::namespace::{Namespace, name};
-use crate::wait::{PATIENCE, eventually};
+use crate::wait::{TIMEOUT, eventually};
 
 pub(super) const KINDS: [Kind; 4] =
     [Kind::Deployment, Kind::DaemonSet, Kind::ReplicaSet, Kind::ReplicationController];
 /// Go escapes some of these in JSON, and others not.
 pub(super) const AWKWARD_TEXT: &str = "a < b && c > d: crème brûlée, 日本 \u{2028}";
+pub(super) const RUN_SECONDS: &str = "rollcall/run-seconds";
 const READY: &str = "rollcall/ready";
 
 /// The workloads whose names begin with one word.
 #[derive(Clone, Copy)]
-pub(super) struct Family<'a> {
+pub(super) struct WorkloadGroup<'a> {
     ns: &'a Namespace<'a>,
     pub(super) prefix: &'static str,
 }
 
-impl<'a> Family<'a> {
+impl<'a> WorkloadGroup<'a> {
     pub(super) async fn create(ns: &'a Namespace<'a>, prefix: &'static str) -> Result<Self> {
-        let family = Self { ns, prefix };
+        let group = Self { ns, prefix };
         let manifests = KINDS.map(|kind| {
-            let mut manifest = gated(match kind {
-                Kind::DaemonSet => workload(kind, &family.name(kind)),
-                _ => replicated(kind, &family.name(kind), 3),
-            });
-            let template = &mut manifest["spec"]["template"];
-            template["metadata"]["annotations"]["note"] = json!(AWKWARD_TEXT);
-            template["spec"]["containers"][0]["args"] = json!([AWKWARD_TEXT]);
-            manifest
+            let manifest =
+                gated(workload(kind, &group.name(kind))).pod_annotation("note", AWKWARD_TEXT);
+            let manifest = manifest.container(json!({"args": [AWKWARD_TEXT]}));
+            if kind == Kind::DaemonSet { manifest } else { manifest.replicas(3) }
         });
-        ns.apply(&json!({"apiVersion": "v1", "kind": "List", "items": manifests})).await?;
-        Ok(family)
+        ns.apply(&list(manifests)).await?;
+        Ok(group)
     }
 
     pub(super) fn name(self, kind: Kind) -> String {
@@ -71,9 +68,8 @@ impl<'a> Family<'a> {
 }
 
 /// Makes a workload's pods wait for [`let_pods_be_ready`].
-pub(super) fn gated(mut manifest: Value) -> Value {
-    manifest["spec"]["template"]["metadata"]["annotations"] = json!({READY: "false"});
-    manifest
+pub(super) fn gated(workload: Manifest) -> Manifest {
+    workload.pod_annotation(READY, "false")
 }
 
 /// Lets the pods that a workload has now become ready.
@@ -102,10 +98,10 @@ pub(super) async fn complete(ns: &Namespace<'_>, kind: Kind, name: &str) -> Resu
         }
         _ => ("/spec/replicas", &["replicas", "availableReplicas"]),
     };
-    eventually(&format!("{name} to complete"), PATIENCE, async || {
+    eventually(&format!("{name} to complete"), TIMEOUT, async || {
         let_pods_be_ready(ns, name).await?;
         let object = ns.get(kind, name).await?;
-        let is_whole = counts.iter().all(|it| object["status"][it] == object.number(wanted));
+        let is_whole = counts.iter().all(|count| object["status"][count] == object.number(wanted));
         ensure!(is_observed(&object) && is_whole, "its status is {}", object["status"]);
         Ok(())
     })
@@ -119,6 +115,21 @@ pub(super) fn is_observed(workload: &Value) -> bool {
 /// Shows that a manager is at work, by a new Deployment that completes.
 pub(super) async fn canary(ns: &Namespace<'_>, suffix: &str) -> Result<()> {
     let name = format!("canary-{suffix}");
-    ns.api.create(&Kind::Deployment.collection(&ns.name), &deployment(&name, 2)).await?;
+    ns.api.create(&Kind::Deployment.collection(&ns.name), &deployment(&name).replicas(2)).await?;
     complete(ns, Kind::Deployment, &name).await
+}
+
+/// Dates a yearly CronJob's last run back, so that this year's is overdue.
+pub(super) async fn make_overdue(ns: &Namespace<'_>, cron_job: &str) -> Result<()> {
+    let status = json!({"status": {"lastScheduleTime": "2020-01-01T00:00:00Z"}});
+    ns.patch(Kind::CronJob, &format!("{cron_job}/status"), status).await
+}
+
+/// Lets a running pod of a Job succeed.
+pub(super) async fn end_pod(ns: &Namespace<'_>, pod: &Value) -> Result<()> {
+    ns.patch(Kind::Pod, name(pod), json!({"metadata": {"annotations": {RUN_SECONDS: "0"}}})).await
+}
+
+pub(super) fn identity(object: &Value) -> String {
+    format!("{} ({})", name(object), object.text("/metadata/uid"))
 }

@@ -2,7 +2,7 @@
 
 mod cases;
 mod fixes;
-mod witness;
+mod observed;
 
 use std::io::Write;
 use std::ops::Range;
@@ -11,19 +11,20 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use futures_util::{StreamExt, stream};
 use rollcall_client::wall_clock;
+use rollcall_fixtures::with;
 use rollcall_support::simulated_node;
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 use tokio::process::Command;
 
 use self::cases::Case;
-use self::witness::Witness;
+use self::observed::ObservedRollout;
 use crate::api::{Fields, Kind};
-use crate::cluster::{Cluster, Manager, Plan};
+use crate::cluster::{Cluster, ClusterSpec, Manager};
 use crate::control_plane::{Binaries, RollcallSource, User};
 use crate::e2e::namespace::Namespace;
 use crate::e2e::{report, summary};
-use crate::wait::{PATIENCE, eventually};
+use crate::wait::{TIMEOUT, eventually};
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
@@ -39,7 +40,7 @@ pub(crate) struct Options {
 pub(crate) async fn run(options: Options) -> Result<ExitCode> {
     let filter = options.filter.as_deref().unwrap_or_default();
     let (binaries, rollcall) = (Binaries::locate().await?, options.rollcall.binary().await?);
-    let plan = Plan { nodes: 0, ..Plan::new(Manager::Stock) };
+    let plan = ClusterSpec { nodes: 0, ..ClusterSpec::new(Manager::Stock) };
     let cluster = Cluster::launch(plan, &binaries, Some(rollcall)).await?;
     let cases = stream::iter(cases::all().into_iter().filter(|case| case.name.contains(filter)));
     let results = cases.map(|case| report(case.name, play(&cluster, case)));
@@ -52,7 +53,7 @@ pub(crate) async fn run(options: Options) -> Result<ExitCode> {
 async fn play(cluster: &Cluster, case: Case) -> Result<()> {
     let ns = &Namespace::create(cluster, case.name).await?;
     let (workload, target) = set_up(ns, &case).await?;
-    let new = patched(&workload, &case.change);
+    let new = with(workload.clone(), case.change.clone());
     let mut file = NamedTempFile::new()?;
     write!(file, "{new}")?;
     let path = file.path().to_string_lossy();
@@ -64,7 +65,7 @@ async fn play(cluster: &Cluster, case: Case) -> Result<()> {
     );
     ensure!(code == if case.stalls.is_some() { 3 } else { 0 }, "plan exited with {code}");
 
-    let real = Witness::watch(ns, &new, ns.apply(&new)).await?;
+    let real = ObservedRollout::watch(ns, &new, ns.apply(&new)).await?;
     let [fewest, most] = ["/minAvailable", "/peakPods"].map(|it| forecast.number(it));
     let is_peak_right = real.peak_pods == most || case.races && real.peak_pods < most;
     ensure!(
@@ -104,19 +105,19 @@ async fn set_up(ns: &Namespace<'_>, case: &Case) -> Result<(Value, String)> {
     for other in &case.others {
         match other.text("/kind") {
             "Deployment" => {
-                ns.apply(&patched(other, &confine)).await?;
+                ns.apply(&with(other.json.clone(), confine.clone())).await?;
                 ns.rolled_out(&format!("deployment/{}", other.text("/metadata/name"))).await?;
             }
             _ => ns.apply(other).await?,
         }
     }
-    let workload = patched(&case.workload, &confine);
-    let first = Witness::watch(ns, &workload, ns.apply(&workload)).await?;
+    let workload = with(case.workload.json.clone(), confine.clone());
+    let first = ObservedRollout::watch(ns, &workload, ns.apply(&workload)).await?;
     ensure!(first.completes, "it does not come up: {first:?}");
     let target = format!("{}/app", workload.text("/kind").to_lowercase());
     if let Some(prelude) = &case.prelude {
-        ns.apply(&patched(&workload, prelude)).await?;
-        eventually("the first change to stall", PATIENCE, async || {
+        ns.apply(&with(workload.clone(), prelude.clone())).await?;
+        eventually("the first change to stall", TIMEOUT, async || {
             ensure!(ask(ns, &["explain", &target]).await?.0 == 3, "it is not stuck");
             Ok(())
         })
@@ -136,10 +137,4 @@ async fn ask(ns: &Namespace<'_>, arguments: &[&str]) -> Result<(i32, Value)> {
         output.status.code().unwrap_or(-1),
         printed.with_context(|| String::from_utf8_lossy(&output.stderr).into_owned())?,
     ))
-}
-
-fn patched(object: &Value, patch: &Value) -> Value {
-    let mut object = object.clone();
-    json_patch::merge(&mut object, patch);
-    object
 }

@@ -14,7 +14,7 @@ use rollcall_objects::{Action, DeleteOptions, Key, Kind, PropagationPolicy, Requ
 use serde_json::Value;
 pub(crate) use users::Users;
 
-use crate::check::{Object, Picture};
+use crate::check::{ClusterState, Object};
 
 /// Its pods never turn ready.
 const BROKEN_IMAGE: &str = "app:broken";
@@ -45,26 +45,21 @@ fn delete(object: &Object, how: DeleteOptions) -> Request {
 }
 
 fn orphan(owner: &Object) -> Request {
-    delete(
-        owner,
-        DeleteOptions {
-            propagation_policy: Some(PropagationPolicy::Orphan),
-            ..DeleteOptions::default()
-        },
-    )
+    delete_with(owner, PropagationPolicy::Orphan)
 }
 
 /// Deletes it in any of the three ways.
 fn delete_somehow(object: &Object, rng: &mut Rng) -> Request {
-    let policy = one_of(
-        rng,
-        [PropagationPolicy::Background, PropagationPolicy::Foreground, PropagationPolicy::Orphan],
-    );
+    use PropagationPolicy::{Background, Foreground, Orphan};
+    delete_with(object, one_of(rng, [Background, Foreground, Orphan]))
+}
+
+fn delete_with(object: &Object, policy: PropagationPolicy) -> Request {
     delete(object, DeleteOptions { propagation_policy: Some(policy), ..DeleteOptions::default() })
 }
 
 fn any<'a>(
-    truth: &'a Picture,
+    truth: &'a ClusterState,
     rng: &mut Rng,
     test: impl Fn(&Object) -> bool,
 ) -> Option<&'a Object> {

@@ -1,25 +1,26 @@
 //! Random StatefulSets, Jobs, CronJobs and disruption budgets, and random edits of them.
 
 use fastrand::Rng;
+use rollcall_fixtures::{containers, template};
 use rollcall_objects::{Kind, Request};
 use serde_json::{Value, json};
 
-use super::manifests::{self, MOST_REPLICAS, containers};
-use super::{FAILING_IMAGE, TASK_LABEL, create, one_of};
+use super::manifests::MOST_REPLICAS;
+use super::{FAILING_IMAGE, TASK_LABEL, create, manifests, one_of};
 use crate::check::Object;
 
-pub(super) fn cast(rng: &mut Rng) -> Vec<(Kind, &'static str, &'static str)> {
+pub(super) fn workloads(rng: &mut Rng) -> Vec<(Kind, &'static str, &'static str)> {
     let kind = |rng: &mut Rng| {
         one_of(rng, [Kind::STATEFUL_SET, Kind::STATEFUL_SET, Kind::JOB, Kind::JOB, Kind::CRON_JOB])
     };
-    let mut cast = vec![(kind(rng), "a", "a")];
+    let mut workloads = vec![(kind(rng), "a", "a")];
     if rng.u8(..4) == 0 {
-        cast.push((kind(rng), "b", one_of(rng, ["a", "a", "b"])));
+        workloads.push((kind(rng), "b", one_of(rng, ["a", "a", "b"])));
     }
-    if cast.iter().any(|(kind, ..)| *kind == Kind::STATEFUL_SET) && rng.u8(..3) == 0 {
-        cast.push((Kind::POD_DISRUPTION_BUDGET, "c", "a"));
+    if workloads.iter().any(|(kind, ..)| *kind == Kind::STATEFUL_SET) && rng.u8(..3) == 0 {
+        workloads.push((Kind::POD_DISRUPTION_BUDGET, "c", "a"));
     }
-    cast
+    workloads
 }
 
 /// Whether it is worth orphaning often, for its successor to take over.
@@ -60,7 +61,7 @@ pub(super) fn spec(kind: Kind, app: &str, rng: &mut Rng) -> Option<Value> {
             let claim = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1"}}});
             json!({
                 "selector": selector,
-                "template": manifests::pod(json!({"app": app}), "app:1"),
+                "template": template(json!({"app": app}), "app:1"),
                 "replicas": rng.u32(1..=4),
                 "minReadySeconds": manifests::min_ready_seconds(rng),
                 "podManagementPolicy": one_of(rng, ["OrderedReady", "Parallel"]),
@@ -93,7 +94,7 @@ pub(super) fn spec(kind: Kind, app: &str, rng: &mut Rng) -> Option<Value> {
 }
 
 fn job(app: &str, rng: &mut Rng) -> Value {
-    let mut template = manifests::pod(
+    let mut template = template(
         json!({"app": app, TASK_LABEL: "yes"}),
         one_of(rng, ["app:1", "app:1", "app:1", FAILING_IMAGE]),
     );

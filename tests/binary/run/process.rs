@@ -6,21 +6,22 @@ use std::path::Path;
 use std::process::Child;
 use std::time::{Duration, Instant};
 
+use rollcall_fixtures::deployment;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
-use crate::sandbox::{Sandbox, pod, rollcall};
+use crate::sandbox::{Sandbox, rollcall};
 
 /// Only a failing test waits this long.
-const PATIENCE: Duration = Duration::from_secs(90);
+const TIMEOUT: Duration = Duration::from_secs(90);
 
-pub(super) struct Copy {
+pub(super) struct Rollcall {
     process: Child,
     log: NamedTempFile,
 }
 
-impl Copy {
+impl Rollcall {
     pub(super) fn start(kubeconfig: &Path, flags: &[&str]) -> Self {
         let (log, mut command) = (NamedTempFile::new().unwrap(), rollcall());
         command.args(["run", "--logging-format=json"]);
@@ -62,7 +63,7 @@ impl Copy {
     }
 }
 
-impl Drop for Copy {
+impl Drop for Rollcall {
     fn drop(&mut self) {
         self.process.kill().unwrap();
         self.process.wait().unwrap();
@@ -77,7 +78,7 @@ pub(super) async fn until<T>(what: &str, mut look: impl FnMut() -> Option<T>) ->
         if let Some(found) = look() {
             return found;
         }
-        assert!(start.elapsed() < PATIENCE, "waited in vain for {what:?}");
+        assert!(start.elapsed() < TIMEOUT, "waited in vain for {what:?}");
         tokio::time::sleep(Duration::from_millis(20)).await;
     }
 }
@@ -85,13 +86,12 @@ pub(super) async fn until<T>(what: &str, mut look: impl FnMut() -> Option<T>) ->
 /// It holds the Deployment `web`, with nothing to run it.
 pub(super) async fn unmanaged_sandbox() -> Sandbox {
     let sandbox = Sandbox::start(&["--controllers=*,-deployment,-replicaset"]).await;
-    let spec = json!({"replicas": 2, "selector": {"matchLabels": {"app": "web"}}, "template": pod("app:1")});
-    sandbox.send("POST", "deployments", &json!({"metadata": {"name": "web"}, "spec": spec})).await;
+    sandbox.send("POST", "deployments", &deployment("web").replicas(2)).await;
     sandbox
 }
 
 /// Scales `web`, and waits until that is done.
 pub(super) async fn scale(sandbox: &Sandbox, replicas: u32) {
-    sandbox.send("PATCH", "deployments/web", &json!({"spec": {"replicas": replicas}})).await;
+    sandbox.patch("deployments/web", json!({"spec": {"replicas": replicas}})).await;
     sandbox.until("deployments/web", |it| it["status"]["availableReplicas"] == replicas).await;
 }
