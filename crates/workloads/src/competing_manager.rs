@@ -81,12 +81,16 @@ impl<Spec, Status> Gate<Workload<Spec, Status>> for CompetingManager {
             self.dropped_records.remove(key);
             return;
         };
-        let (old, new) = (old.stock_wrote_status, new.stock_wrote_status);
+        let is_eviction = new.stock_wrote_status.is_some_and(|write| write.is_eviction);
+        let [old, new] = [old, new].map(|it| it.stock_wrote_status.map(|write| write.time));
         let known = old.max(self.dropped_records.remove(key));
         if let Some(known) = known.filter(|_| new < known) {
             self.dropped_records.insert(key.clone(), known);
         }
-        if new > known && new.is_some_and(|time| now < time.plus_seconds(RECENT_SECONDS)) {
+        if new > known
+            && !is_eviction
+            && new.is_some_and(|time| now < time.plus_seconds(RECENT_SECONDS))
+        {
             self.stand_back(key, now);
         }
     }

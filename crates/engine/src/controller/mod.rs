@@ -11,7 +11,7 @@ use std::fmt::Display;
 
 use rollcall_objects::apps::Scale;
 use rollcall_objects::status::StatusError;
-use rollcall_objects::{Kind, OwnerReference, Source, Time, View};
+use rollcall_objects::{Key, Kind, OwnerReference, Source, Time, View};
 
 use crate::cache::Cluster;
 use crate::decision::{Decision, Purpose};
@@ -90,6 +90,12 @@ impl Context<'_> {
     /// Why the subject's last attempt to create an object of this kind failed, if it did.
     pub fn creation_refusal(&self, kind: Kind) -> Option<&StatusError> {
         self.write_state.failures.find(|purpose| *purpose == Purpose::Create(kind))
+    }
+
+    /// Whether the server has refused the last patch of an object, which the subject still wants.
+    pub fn is_patch_refused(&self, kind: Kind, key: &Key) -> bool {
+        let error = self.write_state.failures.find(|it| *it == Purpose::Change(kind, key.clone()));
+        error.is_some_and(|error| !error.may_land_late() && !error.is_throttling())
     }
 
     /// Why a deletion of this kind failed, if one did that the subject still wants.

@@ -55,7 +55,8 @@ struct PendingWrite {
 
 impl PendingWrite {
     fn is_repeated_by(&self, write: &Write) -> bool {
-        write.purpose() == self.purpose && (!self.is_exclusive || write.key == self.key)
+        write.purpose() == self.purpose
+            && (!self.is_exclusive && !write.is_exclusive || write.key == self.key)
     }
 
     fn competes_with(&self, write: &Write) -> bool {

@@ -196,3 +196,16 @@ fn a_quota_that_cannot_be_seen_is_not_taken_to_have_room() {
     snapshot.miss(Kind::RESOURCE_QUOTA);
     assert_eq!(gist(&explained(&snapshot)), (State::Stuck, "Quota"));
 }
+
+#[test]
+fn a_replica_set_that_a_webhook_altered_is_current() {
+    let live = live::Live::with(&[deployment("web", 2)]);
+    let snapshot = live.snapshot(|kind, object| {
+        if kind == Kind::REPLICA_SET {
+            object["spec"]["template"]["metadata"]["annotations"]["injected"] = json!("yes");
+        }
+    });
+    let names: Vec<_> = snapshot.names(false).cloned().collect();
+    let it = crate::explain(&snapshot, &names, true, &Options::default()).unwrap().remove(0);
+    assert_eq!((it.state, &*it.standing), (State::Complete, "2 of 2 pods available"));
+}

@@ -250,3 +250,18 @@ fn a_question_that_was_hardly_meant_is_warned_of() {
         "{warnings:#?}"
     );
 }
+
+#[test]
+fn what_a_taint_is_named_changes_no_cause_and_no_fix() {
+    let outcome_with = |value: &str| {
+        let taints = json!({"taints": [{"key": "team", "value": value, "effect": "NoSchedule"}]});
+        let nodes = [node("a", "2"), node("b", "2").spec(taints)];
+        let it = release(&[&nodes[..], &[deployment("web", 2)]].concat(), &Options::default());
+        (it.cause, it.fixes)
+    };
+    let plain = outcome_with("payments");
+    assert_eq!(changes(&plain.1), ["set maxUnavailable to 1", "add 1 node like a"]);
+    for value in ["claims", "volumes", "anti-affinity"] {
+        assert_eq!(outcome_with(value), plain, "{value}");
+    }
+}

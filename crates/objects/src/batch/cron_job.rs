@@ -11,7 +11,7 @@ pub type CronJob = Workload<CronJobSpec, CronJobStatus>;
 
 impl WorkloadSpec for CronJobSpec {
     fn note_writers(&mut self, writers: &ManagedFields) {
-        self.schedule_written = writers.schedule_written();
+        (self.schedule_written, self.is_schedule_written_alone) = writers.schedule_written();
     }
 }
 
@@ -26,6 +26,9 @@ pub struct CronJobSpec {
     /// The last write by whoever set those two, if the server recorded it.
     #[serde(skip)]
     pub schedule_written: Option<Time>,
+    /// Whether that writer sets nothing else. Otherwise the time may be that of any later edit.
+    #[serde(skip)]
+    pub is_schedule_written_alone: bool,
     /// How late a run may begin.
     pub starting_deadline_seconds: Option<i64>,
     /// What to do if a run is due while another goes on.

@@ -33,6 +33,15 @@ impl std::fmt::Display for FieldManager {
     }
 }
 
+/// A write of a status.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct StatusWrite {
+    /// When it was.
+    pub time: Time,
+    /// Whether the API server recorded an eviction in a budget. In k3s it has stock's name.
+    pub is_eviction: bool,
+}
+
 /// The entries of `managedFields`, with the few fields whose writer matters to a controller.
 #[derive(Default, Deserialize)]
 pub struct ManagedFields(Vec<Entry>);
@@ -49,6 +58,8 @@ struct Entry {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Fields {
+    #[serde(rename = "f:metadata")]
+    metadata: Option<IgnoredAny>,
     #[serde(rename = "f:spec")]
     spec: SpecFields,
     #[serde(rename = "f:status")]
@@ -57,6 +68,10 @@ struct Fields {
 
 #[derive(Default, Deserialize)]
 struct SpecFields {
+    #[serde(rename = "f:jobTemplate")]
+    job_template: Option<IgnoredAny>,
+    #[serde(rename = "f:suspend")]
+    suspend: Option<IgnoredAny>,
     #[serde(rename = "f:template")]
     template: Option<IgnoredAny>,
     #[serde(rename = "f:schedule")]
@@ -72,22 +87,25 @@ struct StatusFields {
 }
 
 impl ManagedFields {
-    /// When kube-controller-manager last wrote the status.
+    /// The last write of the status under kube-controller-manager's name.
     ///
-    /// Its garbage collector has the same name, but writes no status. In k3s the API server has it
-    /// too, and writes the evictions into a budget's.
-    pub(crate) fn stock_wrote_status(&self) -> Option<Time> {
-        self.latest(|entry| {
-            entry.manager.is_stock()
-                && entry.subresource == "status"
-                && entry.fields_v1.status.disrupted_pods.is_none()
-        })
+    /// Its garbage collector has the same name, but writes no status.
+    pub(crate) fn stock_wrote_status(&self) -> Option<StatusWrite> {
+        let stocks = self.0.iter().filter(|it| it.manager.is_stock() && it.subresource == "status");
+        let (time, entry) = stocks.filter_map(|it| Some((it.time?, it))).max_by_key(|it| it.0)?;
+        Some(StatusWrite { time, is_eviction: entry.fields_v1.status.disrupted_pods.is_some() })
     }
 
-    /// A time no earlier than the last edit of a CronJob's schedule or time zone.
-    pub(crate) fn schedule_written(&self) -> Option<Time> {
-        self.latest(|entry| {
-            entry.fields_v1.spec.schedule.or(entry.fields_v1.spec.time_zone).is_some()
+    /// A time no earlier than the last edit of a CronJob's schedule or time zone, and whether it
+    /// is that edit's own, since its writer has no other field.
+    pub(crate) fn schedule_written(&self) -> (Option<Time>, bool) {
+        let entries = self
+            .0
+            .iter()
+            .filter(|it| it.fields_v1.spec.schedule.or(it.fields_v1.spec.time_zone).is_some());
+        entries.max_by_key(|entry| entry.time).map_or((None, false), |entry| {
+            let Fields { metadata, spec, .. } = &entry.fields_v1;
+            (entry.time, metadata.or(spec.job_template).or(spec.suspend).is_none())
         })
     }
 
@@ -96,9 +114,5 @@ impl ManagedFields {
     pub(crate) fn has_foreign_template(&self) -> bool {
         let mut writers = self.0.iter().filter(|entry| entry.fields_v1.spec.template.is_some());
         writers.any(|entry| !entry.manager.is_rollcall())
-    }
-
-    fn latest(&self, counts: impl Fn(&Entry) -> bool) -> Option<Time> {
-        self.0.iter().filter(|entry| counts(entry)).filter_map(|entry| entry.time).max()
     }
 }

@@ -7,7 +7,7 @@ mod selector_syntax;
 
 pub use condition::{Condition, ConditionStatus, Conditions};
 pub use labels::{LabelSelector, Labels, Operator, Requirement};
-pub use managed_fields::{FieldManager, ManagedFields};
+pub use managed_fields::{FieldManager, ManagedFields, StatusWrite};
 pub use selector_syntax::InvalidSelector;
 
 use std::collections::BTreeMap;

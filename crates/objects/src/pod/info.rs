@@ -95,7 +95,8 @@ impl View for PodInfo {
             Some(earlier) => Arc::clone(&earlier.spec),
             None => Arc::new(PodSchedulingSpec::new(&*PodSpec::of(object)?, &meta.labels)),
         };
-        let conditions = node.is_none().then(|| wire.status.conditions.clone()).unwrap_or_default();
+        let conditions =
+            if node.is_none() { wire.status.conditions.clone() } else { Conditions::default() };
         Ok(Self { meta, node, spec, is_finished: wire.status.phase.is_finished(), conditions })
     }
 

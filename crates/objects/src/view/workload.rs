@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::codec::Decoder;
-use crate::{Annotations, Interner, ManagedFields, ObjectMeta, Time, View, WireMeta};
+use crate::{Annotations, Interner, ManagedFields, ObjectMeta, StatusWrite, View, WireMeta};
 
 /// An object with a spec and a status: the shape of every workload.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -22,7 +22,7 @@ pub struct Workload<Spec, Status> {
     /// What was last reported.
     pub status: Status,
     /// When kube-controller-manager last wrote the status.
-    pub stock_wrote_status: Option<Time>,
+    pub stock_wrote_status: Option<StatusWrite>,
 }
 
 /// The spec of a workload.

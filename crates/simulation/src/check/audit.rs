@@ -65,6 +65,7 @@ impl Audit {
             }
             Action::Patch(json) if json.contains("labels") || json.contains("ownerReferences") => {
                 self.history.note_meddling(object);
+                self.tasks.note_meddling(object);
             }
             _ => {}
         }

@@ -59,8 +59,10 @@ impl Claims {
                     *smallest = new.replicas().min(*smallest);
                 }
                 self.deleting.extend(new.deletes_claims("whenDeleted").then(uid));
-                self.orphaning
-                    .extend(new.metadata.finalizers.iter().any(|it| it == "orphan").then(uid));
+                self.orphaning.extend(
+                    (!is_deletion && new.metadata.finalizers.iter().any(|it| it == "orphan"))
+                        .then(uid),
+                );
             }
             Kind::POD => self
                 .sets

@@ -16,6 +16,8 @@ pub(super) struct Tasks {
     /// The pods that each Job's status has ever listed, as `succeeded` or as `failed`.
     listed: BTreeMap<(String, &'static str), BTreeSet<String>>,
     succeeded: BTreeSet<String>,
+    /// The Jobs that a user has taken an adopted, finished pod from. Nothing shows that they counted it.
+    may_recount: BTreeSet<String>,
     /// The runs that a live controller knows that it has started.
     runs: BTreeSet<(String, String)>,
 }
@@ -107,6 +109,15 @@ impl Tasks {
         if new.kind == Kind::JOB { self.judge_status(truth, new) } else { Ok(()) }
     }
 
+    /// A user is about to change the labels or the owners of this object.
+    pub(super) fn note_meddling(&mut self, pod: &Object) {
+        let is_adopted = |job: &str| {
+            pod.metadata.labels.get("batch.kubernetes.io/controller-uid").is_none_or(|it| it != job)
+        };
+        let job = pod.controller().filter(|job| pod.is_finished() && is_adopted(&job.uid));
+        self.may_recount.extend(job.map(|job| job.uid.clone()));
+    }
+
     /// Only its Job is proof of a run, until the CronJob's status has it.
     pub(super) fn note_user_deletion(&mut self, job: &Object) {
         self.runs.retain(|(_, name)| name != job.name());
@@ -164,7 +175,9 @@ impl Tasks {
             let ever = self.listed.entry((job.metadata.uid.clone(), list)).or_default();
             ever.extend(pending.iter().cloned());
             let is_by_index = list == "succeeded" && job.spec.mode == "Indexed";
-            let is_exact = is_by_index || counted + count(pending.iter()) == count(ever.iter());
+            let is_exact = is_by_index
+                || self.may_recount.contains(job.uid())
+                || counted + count(pending.iter()) == count(ever.iter());
             Rule::Counting.require(
                 is_exact,
                 format_args!("{name} counts {counted} of {} as {list}", ever.len()),

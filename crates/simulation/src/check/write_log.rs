@@ -11,6 +11,8 @@ use crate::Journal;
 
 /// An API server gives up on a request after this long, so no client need allow for it any longer.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
+/// A live read that is throttled is tried for 10 s.
+const READ_TIMEOUT: Duration = Duration::from_secs(12);
 
 pub(crate) struct WriteLog {
     /// The kind that the controller runs.
@@ -21,6 +23,8 @@ pub(crate) struct WriteLog {
     landed: Vec<(Request, ResourceVersion, Option<Rc<Object>>)>,
     /// What it knew at each moment since writes began to wait for a place in its lane.
     earlier: Vec<(Time, ClusterState)>,
+    /// What it knew when it began each recent live read, on which a write may have waited.
+    before_reads: Vec<(Time, ClusterState)>,
     /// Whether the store was restored, and the process has yet to find out.
     is_misled: bool,
 }
@@ -47,13 +51,15 @@ struct PendingWrite {
 
 impl PendingWrite {
     fn is_in_transit(&self) -> bool {
-        self.is_unanswered || self.adrift_until.is_some() && !self.is_spent && !self.is_abandoned
+        let is_adrift = self.adrift_until.is_some() && !self.is_spent && !self.is_abandoned;
+        !self.predates_restore && (self.is_unanswered || is_adrift)
     }
 }
 
 impl WriteLog {
     pub(crate) fn new(writer: Kind) -> Self {
-        Self { writer, open: Vec::new(), landed: Vec::new(), earlier: Vec::new(), is_misled: false }
+        let (open, landed, earlier, before_reads) = Default::default();
+        Self { writer, open, landed, earlier, before_reads, is_misled: false }
     }
 
     /// The store is restored, or the process finds that out. No write so far is on its way any more.
@@ -94,7 +100,16 @@ impl WriteLog {
         now: Time,
         journal: &mut Journal,
     ) -> Verdict {
+        self.before_reads.retain(|(then, _)| now.since(*then) < READ_TIMEOUT);
         if request.action.verb() == "get" {
+            if self
+                .open
+                .iter()
+                .all(|open| (open.request.kind, &open.request.key) != (request.kind, &request.key))
+            {
+                let known = self.known(told);
+                self.before_reads.push((now, known));
+            }
             let is_read = |it: &&mut PendingWrite| {
                 (it.request.kind, &it.request.key) == (request.kind, &request.key)
             };
@@ -125,18 +140,23 @@ impl WriteLog {
         if !matches!(effect, Effect::Other) && !self.is_misled {
             let known = self.known(told);
             let was_right = || {
-                self.earlier.iter().find_map(|(then, state)| {
+                self.earlier.iter().chain(&self.before_reads).find_map(|(then, state)| {
                     judge(self.writer, &effect, state, *then).ok().flatten()
                 })
             };
             let sort = judge(self.writer, &effect, &known, now)
                 .or_else(|violation| was_right().map(Some).ok_or(violation))?;
             sort.into_iter().for_each(|sort| journal.count(sort));
-            if let Some(truth) = truth.filter(|_| self.earlier.is_empty()) {
+            if let Some(truth) =
+                truth.filter(|_| self.earlier.is_empty() && self.before_reads.is_empty())
+            {
                 judge(self.writer, &effect, &self.with_writes_in_transit(truth.clone()), now)?;
                 journal.count("judged: against the truth");
             }
-            self.earlier.iter_mut().for_each(|(_, state)| state.apply(&effect));
+            self.earlier
+                .iter_mut()
+                .chain(&mut self.before_reads)
+                .for_each(|(_, state)| state.apply(&effect));
         }
         self.open.retain(|open| open.request != *request);
         self.open.push(PendingWrite {

@@ -162,7 +162,8 @@ impl Users {
                 owner.image() != BROKEN_IMAGE
                     && (owner.kind != Kind::DAEMON_SET || is_current_daemon(owner, pod))
                     && (owner.kind != Kind::STATEFUL_SET
-                        || owner.spec.strategy.r#type == "OnDelete")
+                        || owner.spec.strategy.r#type == "OnDelete"
+                        || pod.ordinal() >= owner.replicas())
             })
         };
         let broken =

@@ -105,9 +105,10 @@ fn keep_time(
     let (spec, now) = (&cron.spec, context.now);
     let last_run = book.status.last_schedule_time;
     // A schedule owes no run from before it was set. After a restart, a last run that is not on the
-    // schedule shows that it is new.
+    // schedule shows that it is new, and the server's record may show since when.
     let rescheduled = rescheduled.or_else(|| {
-        spec.schedule_written.filter(|_| last_run.is_some_and(|time| !schedule.includes(time)))
+        let is_new = last_run.is_some_and(|time| !schedule.includes(time));
+        spec.schedule_written.filter(|_| is_new && spec.is_schedule_written_alone)
     });
     let last = last_run.unwrap_or(cron.meta.created).max(rescheduled.unwrap_or_default());
     let too_late = spec

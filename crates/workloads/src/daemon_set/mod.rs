@@ -68,7 +68,8 @@ impl Controller for DaemonSets {
         setup.watch(PODS, pod_changed);
         setup.watch(NODES, node_changed);
         setup.watch(CONTROLLER_REVISIONS, revision_changed);
-        setup.watch(RUNTIME_CLASSES, runtime_class_changed);
+        // A DaemonSet that names no class must not wait for their list.
+        setup.listen(RUNTIME_CLASSES, runtime_class_changed);
         setup.write(Kind::RUNTIME_CLASS, &[]);
         setup.set_owners(Kind::DAEMON_SET, Kind::CONTROLLER_REVISION);
         setup.write(Kind::DAEMON_SET, &[Verb::PatchStatus]);
@@ -108,15 +109,17 @@ fn decide(
     let limits = RollingLimits::of_daemon_set(&spec.update_strategy, fleet.census().desired)?;
     let OwnerChanges { adoptions: mut writes, releases } =
         memory.pod_claims.writes(owner, cluster, PODS, |_| true);
+    // The class may only be too new for its watch, and would have us choose other nodes.
+    let unseen_class = class_key.as_ref().filter(|_| class.is_none());
+    let after_reading_class = |write: Write| match unseen_class {
+        Some(key) => write.after_reading(Kind::RUNTIME_CLASS, key.clone()),
+        None => write,
+    };
     // Until it is settled which pods are ours, we might double one.
     let mut limit = None;
     if writes.is_empty() {
         writes = pod_writes(set, owner, &hash, rollout::moves(fleet, limits), context);
-        // The class may only be too new for its watch, and would have us choose other nodes.
-        if let Some(key) = class_key.filter(|_| class.is_none()) {
-            let after_read = |write: Write| write.after_reading(Kind::RUNTIME_CLASS, key.clone());
-            writes = writes.into_iter().map(after_read).collect();
-        }
+        writes = writes.into_iter().map(after_reading_class).collect();
         // While pods are going, an older revision may be about to fall out of use.
         limit = spec.revision_history_limit.filter(|_| writes.is_empty());
     }
@@ -134,7 +137,7 @@ fn decide(
     let writing = (!writes.is_empty()).then_some(Waiting::Writing);
     Ok(Decision {
         status: Write::status(owner.kind, &set.meta, &set.status, &status)
-            .map(|write| write.routine_if(is_routine)),
+            .map(|write| after_reading_class(write.routine_if(is_routine))),
         waiting: refusal(context, Kind::POD)
             .filter(|_| writing.is_some())
             .or(writing)

@@ -35,7 +35,11 @@ pub(super) fn adjust(
     // One that was being dismissed, and ran on without its finalizer, would never be counted.
     let untracked = kept.into_iter().filter(|pod| !pod.is_tracked()).map(task_pod::track);
     // Those that are furthest on their way out go first.
-    let dismissals = surplus.into_iter().rev().take(LARGEST_DELETION_BATCH).map(task_pod::dismiss);
+    let dismissals = surplus
+        .into_iter()
+        .rev()
+        .take(LARGEST_DELETION_BATCH)
+        .map(|pod| task_pod::dismiss(pod, context));
     let mut decision = create(job, owner, tally, record, wanted, context);
     if let Some(key) = record.predecessors_pod(job, context) {
         let after_read = |write: Write| write.after_reading(Kind::POD, key.clone());

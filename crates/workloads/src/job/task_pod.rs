@@ -1,6 +1,6 @@
 //! How a Job's pod differs from its template, and how its finalizer comes and goes.
 
-use rollcall_engine::Write;
+use rollcall_engine::{Context, Write};
 use rollcall_objects::batch::{Job, JobPod, PodFailureAction};
 use rollcall_objects::{Kind, Text};
 use serde_json::{Value, json};
@@ -55,12 +55,15 @@ pub(super) fn create_indexed(
 
 /// The next step in removing a pod that is one too many. First a mark takes its finalizer's place,
 /// so that its deletion is no failure, and so that it is still counted if it succeeds before that.
-pub(super) fn dismiss(pod: &JobPod) -> Write {
+pub(super) fn dismiss(pod: &JobPod, context: &Context<'_>) -> Write {
     if !pod.is_tracked() {
         return pods::delete(&pod.meta);
     }
     let mut patch = tracking(pod, false);
-    patch["metadata"]["annotations"][JobPod::SURPLUS] = json!("true");
+    // Admission may forbid new annotations, and the pod must go all the same.
+    if !context.is_patch_refused(Kind::POD, &pod.meta.key) {
+        patch["metadata"]["annotations"][JobPod::SURPLUS] = json!("true");
+    }
     Write::patch(Kind::POD, &pod.meta, patch)
 }
 

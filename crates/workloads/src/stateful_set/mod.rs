@@ -18,7 +18,7 @@ use rollcall_objects::apps::{
 };
 use rollcall_objects::pod::{PODS, Pod, PodTemplate};
 use rollcall_objects::storage::CLAIM_METADATA;
-use rollcall_objects::{Kind, ObjectMeta, Source};
+use rollcall_objects::{Kind, ObjectMeta, Source, Text};
 use serde_json::json;
 
 use self::members::{Members, ordinal_of, split_name};
@@ -41,7 +41,9 @@ pub(crate) struct Memory {
     revision_claims: Claims,
     /// By ordinal, for those that have any.
     relapses: BTreeMap<u32, Relapses>,
-    /// The template that `relapses` is about.
+    /// The revision that the template last had, in case that is deleted.
+    revision: Option<Text>,
+    /// The template that those two are about.
     template: Option<PodTemplate>,
 }
 
@@ -94,6 +96,7 @@ fn decide(
     }
     if memory.template.replace(spec.template.clone()).is_some_and(|old| old != spec.template) {
         memory.relapses.clear();
+        memory.revision = None;
     }
     let owner = Owner { kind: Kind::STATEFUL_SET, meta: &set.meta, selector: &spec.selector };
     let history =
@@ -105,7 +108,7 @@ fn decide(
         return Ok(Decision { status, ..Decision::default() });
     }
     let Some(members) = members else {
-        let mut record = revisions::record(set, &history, context)?;
+        let mut record = revisions::record(set, memory.revision.as_ref(), &history, context)?;
         let refused = refusal(context, Kind::CONTROLLER_REVISION);
         record.waiting.get_or_insert(refused.unwrap_or(Waiting::Writing));
         return Ok(record);
@@ -130,6 +133,7 @@ fn decide(
         decision.waiting = refused.or(Some(Waiting::Writing));
     }
     let status = members.status();
+    memory.revision = Some(status.update_revision.clone());
     let news =
         |it: &StatefulSetStatus| (it.observed_generation, it.ready_replicas, it.available_replicas);
     let is_used =

@@ -13,9 +13,10 @@ use crate::invalid::Invalid;
 use crate::revisions::HASH_LABEL;
 use crate::waiting::Decision;
 
-/// The decision for a template that no revision stands for.
+/// The decision for a template that no revision stands for, though the `remembered` one did.
 pub(super) fn record(
     set: &StatefulSet,
+    remembered: Option<&Text>,
     history: &History<'_>,
     context: &Context<'_>,
 ) -> Result<Decision, Invalid> {
@@ -33,5 +34,9 @@ pub(super) fn record(
         in_use.contains(name) && revisions.get(&set.meta.key.sibling(*name)).is_none()
     };
     let names = history.revisions.usual_names()?;
-    history.record(reported.into_iter().chain(&names).find(is_lost), &set.annotations, context.now)
+    history.record(
+        reported.into_iter().chain(remembered).chain(&names).find(is_lost),
+        &set.annotations,
+        context.now,
+    )
 }

@@ -151,3 +151,23 @@ fn a_new_schedule_owes_no_run_from_before_it_even_after_a_restart() {
     cluster.run_for(2 * 3600);
     assert_eq!(runs(&cluster), [10, 240]);
 }
+
+#[test]
+fn an_unrelated_edit_while_the_controller_is_away_costs_no_run() {
+    let mut cluster = Cluster::with_nodes(1);
+    cluster.track_writers();
+    cluster.create(every_minute(5, json!({"schedule": "10 0 * * *"})));
+    cluster.run_for(3600);
+    cluster.patch_as("helm", Kind::CRON_JOB, "tick", json!({"spec": {"schedule": "0 2 * * *"}}));
+    cluster.world.skip_to(cluster.world.now().plus_seconds(3610));
+    cluster.at_once(|cluster| {
+        cluster.patch_as(
+            "helm",
+            Kind::CRON_JOB,
+            "tick",
+            json!({"metadata": {"labels": {"chart": "2"}}}),
+        );
+        cluster.world.restart_controllers();
+    });
+    assert_eq!(runs(&cluster), [10, 120]);
+}

@@ -1,8 +1,12 @@
 //! The engine on its own, for what a world cannot stage: requests that hang, and a clock set back.
 
-use rollcall_engine::{Engine, Ticket, Update};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rollcall_engine::{Context, Controller, Decision, Engine, Setup, Ticket, Update, Write};
+use rollcall_objects::codec::Decoder;
 use rollcall_objects::status::StatusError;
-use rollcall_objects::{Request, Time};
+use rollcall_objects::{Key, ObjectMeta, Request, Source, Time, View};
+use rollcall_support::{SupportController, Surroundings, change_kinds};
 use rollcall_workloads::WorkloadController;
 
 use crate::harness::*;
@@ -12,9 +16,14 @@ fn emptying(names: &[&str]) -> (Engine, Time) {
     let mut cluster = Cluster::with_nodes(1);
     names.iter().for_each(|name| cluster.create(replica_set(name).replicas(20)));
     cluster.at_once(|it| names.iter().for_each(|name| it.scale(name, 0)));
+    listed(&cluster, |engine| WorkloadController::ReplicaSet.add_to(engine))
+}
+
+/// An engine with these controllers, which has listed the cluster.
+fn listed(cluster: &Cluster, add: impl FnOnce(&mut Engine)) -> (Engine, Time) {
     let (mut engine, api, now) = (Engine::new(0), cluster.world.api(), cluster.world.now());
-    WorkloadController::ReplicaSet.add_to(&mut engine);
-    for kind in engine.kinds() {
+    add(&mut engine);
+    for kind in engine.take_changed_kinds() {
         let items = api.all(kind).map(|object| Update::Listed((&object.json).into()));
         let list =
             [Update::ListBegan].into_iter().chain(items).chain([Update::ListEnded(api.version())]);
@@ -75,6 +84,116 @@ fn only_a_cache_that_cannot_be_trusted_pauses_a_controller() {
         engine.handle_update(kind, update, now);
         assert_eq!(!poll(&mut engine, now).is_empty(), goes_on, "{kind}");
     }
+}
+
+#[test]
+fn no_daemon_set_waits_for_runtime_classes_unless_it_names_one() {
+    let mut cluster = Cluster::with_nodes(1);
+    cluster.at_once(|cluster| {
+        cluster.create(daemon_set("agent"));
+        let (mut engine, now) =
+            listed(cluster, |engine| WorkloadController::DaemonSet.add_to(engine));
+        engine.handle_update(Kind::RUNTIME_CLASS, Update::ListBegan, now);
+        engine.advance(now);
+        assert!(engine.poll_request(engine.lanes()[0], now).is_some());
+    });
+}
+
+/// Annotates each Deployment with its name, and counts how often a Deployment is parsed.
+struct Stamper<const ID: char>;
+
+static PARSES: AtomicUsize = AtomicUsize::new(0);
+
+#[derive(PartialEq)]
+struct Stamped<const ID: char>(ObjectMeta);
+
+struct Counted(ObjectMeta);
+
+impl<'de> serde::Deserialize<'de> for Counted {
+    fn deserialize<D: serde::Deserializer<'de>>(object: D) -> Result<Self, D::Error> {
+        PARSES.fetch_add(1, Ordering::Relaxed);
+        Ok(Self(serde_json::from_value(Value::deserialize(object)?["metadata"].take()).unwrap()))
+    }
+}
+
+impl<const ID: char> View for Stamped<ID> {
+    fn meta(&self) -> &ObjectMeta {
+        &self.0
+    }
+
+    fn meta_mut(&mut self) -> &mut ObjectMeta {
+        &mut self.0
+    }
+
+    fn decode(object: &Decoder<'_>, _: Option<&Self>) -> Result<Self, serde_json::Error> {
+        Ok(Self(object.parse::<Counted>()?.0.clone()))
+    }
+}
+
+impl<const ID: char> Controller for Stamper<ID> {
+    type Subject = Stamped<ID>;
+    type Memory = ();
+    type Wait = char;
+
+    fn name(&self) -> &'static str {
+        "stamper"
+    }
+
+    fn subjects(&self) -> Source<Stamped<ID>> {
+        Source::new(Kind::DEPLOYMENT)
+    }
+
+    fn outdates_decision(&self, old: &Stamped<ID>, new: &Stamped<ID>) -> bool {
+        ID == 'a' && old.0.labels != new.0.labels
+    }
+
+    fn set_up(&self, _: &mut Setup<'_, Self>) {}
+
+    fn decide(&mut self, it: &Stamped<ID>, (): &mut (), _: &Context<'_>) -> Decision<char> {
+        let stamp = Write::patch(Kind::DEPLOYMENT, &it.0, json!({}));
+        Decision {
+            waiting: Some(ID),
+            ..Decision::write(it.0.labels.get("held").is_none().then_some(stamp))
+        }
+    }
+}
+
+#[test]
+fn two_controllers_of_one_kind_share_each_parse_and_nothing_else() {
+    let mut cluster = Cluster::running(deployment("web"));
+    let (mut engine, now) = listed(&cluster, |engine| {
+        engine.add(Stamper::<'a'>);
+        engine.add(Stamper::<'b'>);
+    });
+    assert_eq!(PARSES.load(Ordering::Relaxed), 1);
+    engine.advance(now);
+    let key = Key::new("default", "web");
+    assert_eq!(engine.waiting::<Stamper<'a'>>(Kind::DEPLOYMENT, &key), Some(&'a'));
+    assert_eq!(engine.waiting::<Stamper<'b'>>(Kind::DEPLOYMENT, &key), Some(&'b'));
+
+    cluster.patch(Kind::DEPLOYMENT, "web", json!({"metadata": {"labels": {"held": "yes"}}}));
+    let held = cluster.workload("web").to_string();
+    engine.handle_update(Kind::DEPLOYMENT, Update::Changed((&held).into()), now);
+    let sent = [0, 1].map(|lane| engine.poll_request(engine.lanes()[lane], now).is_some());
+    assert_eq!(sent, [false, true]);
+}
+
+#[test]
+fn a_new_kind_is_the_only_one_to_be_listed() {
+    let (cluster, surroundings) = (Cluster::with_nodes(1), Surroundings::default());
+    let add_all = |engine: &mut Engine| {
+        SupportController::ALL.iter().for_each(|it| it.add_to(engine, &surroundings))
+    };
+    let (mut engine, _) = listed(&cluster, add_all);
+    let (widgets, lanes) =
+        (Kind::new("example.com/v1", "Widget", "widgets", true), engine.lanes().len());
+    let (before, after) = (&surroundings.kinds, [&surroundings.kinds[..], &[widgets]].concat());
+    for (old, new, more_lanes) in [(&before[..], &after[..], 1), (&after, before, 0)] {
+        change_kinds(&mut engine, old, new);
+        assert_eq!(engine.take_changed_kinds(), [widgets].into());
+        assert_eq!(engine.lanes().len(), lanes + more_lanes);
+    }
+    assert!(engine.is_synced());
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Each piece of a Job's work runs once, and is judged by when it ended.
 
-use rollcall_objects::PropagationPolicy;
+use rollcall_objects::{Action, PropagationPolicy};
 
 use crate::harness::*;
 
@@ -105,4 +105,17 @@ fn a_suspended_job_has_no_start_time() {
         cluster.edit("task", json!({"suspend": is_suspended}));
         assert_eq!(cluster.workload("task")["status"]["startTime"].is_null(), is_suspended);
     }
+}
+
+#[test]
+fn a_job_is_suspended_where_admission_forbids_new_annotations() {
+    let mut cluster =
+        Cluster::running(lasting("task", 999, json!({"completions": 3, "parallelism": 3})));
+    cluster.refuse(
+        403,
+        |it| matches!(&it.action, Action::Patch(json) if json.contains("annotations")),
+    );
+    cluster.edit("task", json!({"suspend": true}));
+    cluster.run_for(5);
+    assert_eq!((cluster.pods().len(), cluster.status("task", ["failed"])), (0, [0]));
 }

@@ -91,3 +91,19 @@ fn work_that_stock_cannot_do_either_takes_no_kind_back() {
     cluster.run_for(600);
     assert!(!runs_jobs(&mut cluster, "new"));
 }
+
+#[test]
+fn an_eviction_by_an_api_server_that_has_stocks_name_is_not_stock() {
+    let mut cluster = beside_stock();
+    cluster.create(deployment("web").replicas(3));
+    let spec = json!({"selector": {"matchLabels": {"app": "web"}}, "maxUnavailable": 1});
+    cluster.create(object(Kind::POD_DISRUPTION_BUDGET, "budget").spec(spec));
+    let (pod, now) = (cluster.pod_names().remove(0), cluster.world.now());
+    let status = json!({"disruptionsAllowed": 0, "disruptedPods": {&pod: now}, "conditions": []});
+    cluster.patch_as("k3s", Kind::POD_DISRUPTION_BUDGET, "budget", json!({"status": status}));
+    cluster.set_ready(false, |_| true);
+    cluster.delete(Kind::POD, &pod, rollcall_objects::PropagationPolicy::Background);
+    cluster.run_for(5);
+    cluster.scale("web", 4);
+    assert_eq!(cluster.status("budget", ["expectedPods"]), [4]);
+}

@@ -151,3 +151,27 @@ fn labelling_a_namespace_can_satisfy_an_affinity() {
     cluster.patch(Kind::NAMESPACE, "default", json!({"metadata": {"labels": {"team": "a"}}}));
     assert_eq!(cluster.serving(), 2);
 }
+
+#[test]
+fn pod_level_resources_count_in_place_of_the_containers() {
+    for (side, cpu, placed) in [("requests", "100", 0), ("limits", "100", 0), ("requests", "20", 3)]
+    {
+        let spec = json!({"resources": {side: {"cpu": cpu}}});
+        let cluster = Cluster::running(replica_set("web").replicas(4).pod_spec(spec));
+        assert_eq!(cluster.serving(), placed, "{side} {cpu}");
+    }
+}
+
+#[test]
+fn one_pod_must_match_every_required_affinity_term() {
+    let mut cluster = Cluster::with_nodes(1);
+    cluster.create(pod("db", "db"));
+    cluster.create(pod("fast", "cache").metadata(json!({"labels": {"disk": "ssd"}})));
+    let fast = json!({"topologyKey": HOSTNAME, "labelSelector": {"matchLabels": {"disk": "ssd"}}});
+    let affinity = json!({"podAffinity": {REQUIRED: [near("db", HOSTNAME), fast]}});
+    cluster.create(pod("web", "web").spec(json!({"affinity": affinity})));
+    assert_eq!(cluster.serving(), 2);
+    cluster.patch(Kind::POD, "db", json!({"metadata": {"labels": {"disk": "ssd"}}}));
+    cluster.run_for(1);
+    assert_eq!(cluster.serving(), 3);
+}

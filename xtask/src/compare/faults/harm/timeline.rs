@@ -143,6 +143,13 @@ impl<'a> Timeline<'a> {
             self.successes.push(pod.clone());
         }
         let is_deletion = self.is_deletion(change);
+        // Its adoption crossed its owner's deletion, so no later Job can know of its work.
+        if is_deletion
+            && self.orphaners.contains(pod.owner("uid"))
+            && !self.taken_back.contains(pod.uid())
+        {
+            self.successes.retain(|success| success.uid() != pod.uid());
+        }
         let observed =
             |owner: &_| self.generations.get(owner).map_or(0, |generations| generations.observed);
         let life = self.lives.entry(pod.uid().to_owned()).or_insert_with(|| {
