@@ -1,16 +1,17 @@
-//! Reading and editing objects as JSON, which is what an API server does.
+//! Helpers to read and edit objects as JSON.
 
+use rollcall_objects::Quantity;
 use serde_json::{Map, Value};
 
 /// Reads JSON as Kubernetes writes it, where an absent field means zero or empty.
 pub trait Fields {
-    /// The text, or none.
+    /// The string, or an empty one.
     fn text(&self) -> &str;
     /// The integer, or 0.
     fn int(&self) -> i64;
-    /// The items, or none.
+    /// The items of a list. Any other value has none.
     fn items(&self) -> &[Value];
-    /// The fields or entries, or none.
+    /// The fields of an object. Any other value has none.
     fn entries(&self) -> impl Iterator<Item = (&String, &Value)>;
 }
 
@@ -65,4 +66,13 @@ impl Edit for Value {
     fn each(&mut self, name: &str) -> impl Iterator<Item = &mut Value> {
         self.get_mut(name).and_then(Value::as_array_mut).into_iter().flatten()
     }
+}
+
+/// The containers of a pod's spec, and then its init containers.
+pub(crate) fn all_containers(spec: &Value) -> impl Iterator<Item = &Value> {
+    spec["containers"].items().iter().chain(spec["initContainers"].items())
+}
+
+pub(crate) fn quantity(value: &Value) -> Option<Quantity> {
+    value.text().parse().ok()
 }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use rollcall_api::Page;
+use rollcall_api::ListPage;
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Kind, Time};
 use serde_json::{Value, json};
@@ -80,7 +80,7 @@ impl Format {
     pub(crate) fn list(
         self,
         served: &Served,
-        page: &Page,
+        page: &ListPage,
         now: Time,
     ) -> Result<String, StatusError> {
         let mut metadata = json!({"resourceVersion": page.version});

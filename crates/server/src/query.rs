@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::str::FromStr;
 
-use rollcall_api::{Filter, Options};
+use rollcall_api::{Options, SelectionPredicate};
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Kind, ResourceVersion};
 
@@ -36,8 +36,17 @@ impl Query {
         Ok(self.number("resourceVersion")?.filter(|number| *number > 0).map(ResourceVersion))
     }
 
-    pub(crate) fn filter(&self, kind: Kind, namespace: &str) -> Result<Filter, StatusError> {
-        Filter::new(kind, namespace, self.text("labelSelector"), self.text("fieldSelector"))
+    pub(crate) fn filter(
+        &self,
+        kind: Kind,
+        namespace: &str,
+    ) -> Result<SelectionPredicate, StatusError> {
+        SelectionPredicate::new(
+            kind,
+            namespace,
+            self.text("labelSelector"),
+            self.text("fieldSelector"),
+        )
     }
 
     pub(crate) fn options(&self) -> Result<Options<'static>, StatusError> {

@@ -1,7 +1,7 @@
 //! Turns a request about a resource into a call of the API.
 
 use http::Method;
-use rollcall_api::{Answer, Fields, Options, Part, Writer};
+use rollcall_api::{ApiResponse, Fields, Options, Part, Writer};
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{DeleteOptions, Key, Kind};
 use serde::Deserialize;
@@ -139,7 +139,7 @@ impl Call<'_> {
         let page = live.read(|api| match self.query.text("continue") {
             // A version from the future is refused, even as a lower bound.
             "" => api.list(&filter, limit, version.filter(|it| is_exact || *it > api.version())),
-            token => api.list_on(&filter, limit, token),
+            token => api.list_continue(&filter, limit, token),
         });
         Ok(reply::new(
             200,
@@ -236,7 +236,7 @@ impl Call<'_> {
         Ok(Options { writer: Some(writer), ..self.query.options()? })
     }
 
-    fn reply(&self, code: u16, answer: &Answer) -> Result<Reply, StatusError> {
+    fn reply(&self, code: u16, answer: &ApiResponse) -> Result<Reply, StatusError> {
         let mut reply = reply::json(
             code,
             self.format.one(&self.served, &answer.json, self.connection.live.now())?,

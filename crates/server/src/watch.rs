@@ -8,7 +8,7 @@ use std::time::Duration;
 use futures_util::stream;
 use http_body_util::{BodyExt, StreamBody};
 use hyper::body::{Bytes, Frame};
-use rollcall_api::{Api, EventType, Filter};
+use rollcall_api::{Api, EventType, SelectionPredicate};
 use rollcall_objects::ResourceVersion;
 use rollcall_objects::status::StatusError;
 use serde_json::json;
@@ -33,7 +33,7 @@ const MOST_AT_ONCE: usize = 500;
 struct Watcher {
     connection: Connection,
     served: Served,
-    filter: Filter,
+    filter: SelectionPredicate,
     format: Format,
     wants_bookmarks: bool,
     /// The events up to `reached` that are not yet sent.

@@ -1,61 +1,112 @@
-//! Objects to text and back.
+//! Objects to JSON text and back.
 //!
-//! Most of a pod is its containers, and most of a workload its template. That bulk is passed
-//! through as text by the writes that cannot change it, which are most writes.
+//! Most writes change only a status, while most of a pod or a workload is its spec. Such a write
+//! leaves the spec as a [`RawValue`], which is copied to the new text without being parsed.
 
-use std::ops::Range;
+use std::fmt;
 use std::sync::Arc;
 
 use rollcall_objects::Kind;
 use rollcall_objects::status::StatusError;
-use serde_json::Value;
+use serde::de::{DeserializeSeed, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
 
-use crate::Stored;
+use super::Stored;
+use crate::errors::Result;
+
+/// The names that lead from an object to one of its fields.
+type Path = &'static [&'static str];
+
+/// A field that was left as text. The parsed object has null in its place.
+pub(crate) struct Unparsed {
+    path: Path,
+    json: Box<RawValue>,
+}
 
 impl Stored {
-    /// The object, decoded.
-    pub fn value(&self) -> Result<Value, StatusError> {
+    /// The object, parsed.
+    pub fn value(&self) -> Result<Value> {
         serde_json::from_str(&self.json).map_err(StatusError::internal)
     }
 
-    /// The object with null for its bulk, which storing it puts back.
-    pub(crate) fn outline(&self) -> Result<Value, StatusError> {
-        if self.bulk.is_empty() {
-            return self.value();
-        }
-        let outline = [&self.json[..self.bulk.start], "null", &self.json[self.bulk.end..]];
-        serde_json::from_str(&outline.concat()).map_err(StatusError::internal)
+    /// The object, parsed except for one field.
+    pub(crate) fn value_except(&self, path: Path) -> Result<(Value, Option<Unparsed>)> {
+        let mut raw = None;
+        let value = Except { path, raw: &mut raw }
+            .deserialize(&mut serde_json::Deserializer::from_str(&self.json));
+        Ok((value.map_err(StatusError::internal)?, raw.map(|json| Unparsed { path, json })))
     }
 }
 
-/// Gives the text, and where its bulk is.
-pub(super) fn encode(
-    kind: Kind,
-    object: &mut Value,
-    stored: Option<&Stored>,
-) -> (Arc<str>, Range<usize>) {
-    let (pointer, gap) = match kind {
-        Kind::POD => ("/spec/containers", r#""containers":null"#),
-        _ => ("/spec/template", r#""template":null"#),
-    };
-    let has_bulk = matches!(kind.group(), "" | "apps" | "batch");
-    let Some(bulk) = object.pointer_mut(pointer).filter(|_| has_bulk).map(Value::take) else {
-        return (escape_like_go(kind, text(object)).into(), 0..0);
-    };
-    let (outline, fresh) = (text(object), text(&bulk));
-    let filling = stored.filter(|_| bulk.is_null()).map_or(&*fresh, |it| &it.json[it.bulk.clone()]);
-    object.pointer_mut(pointer).map(|slot| std::mem::replace(slot, bulk));
-    // Quotes within strings are escaped, and in these groups no other field of that name is null.
-    let Some(end) = outline.find(gap).map(|start| start + gap.len()) else {
-        return (text(object).into(), 0..0);
-    };
-    let start = end - "null".len();
-    ([&outline[..start], filling, &outline[end..]].concat().into(), start..start + filling.len())
+pub(super) fn encode(kind: Kind, value: &Value, unparsed: Option<&Unparsed>) -> Result<Arc<str>> {
+    let raw = unparsed.map(|it| (it.path, &*it.json));
+    let json = serde_json::to_string(&WithRaw { value, raw }).map_err(StatusError::internal)?;
+    Ok(escape_like_go(kind, json).into())
 }
 
-fn text(value: &Value) -> String {
-    // Only a map with keys that are not strings can fail, and a `Value` has none.
-    serde_json::to_string(value).unwrap_or_default()
+/// Parses a value, but moves the field at `path` to `raw`.
+struct Except<'a> {
+    path: Path,
+    raw: &'a mut Option<Box<RawValue>>,
+}
+
+impl<'de> DeserializeSeed<'de> for Except<'_> {
+    type Value = Value;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
+        if !self.path.is_empty() {
+            return deserializer.deserialize_map(self);
+        }
+        *self.raw = Some(Deserialize::deserialize(deserializer)?);
+        Ok(Value::Null)
+    }
+}
+
+impl<'de> Visitor<'de> for Except<'_> {
+    type Value = Value;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Value, A::Error> {
+        let mut fields = Map::new();
+        while let Some(name) = entries.next_key::<String>()? {
+            let value = match below(self.path, &name) {
+                Some(path) => entries.next_value_seed(Except { path, raw: self.raw })?,
+                None => entries.next_value()?,
+            };
+            fields.insert(name, value);
+        }
+        Ok(fields.into())
+    }
+}
+
+/// Prints a value, with raw text in place of the field at a path.
+struct WithRaw<'a> {
+    value: &'a Value,
+    raw: Option<(Path, &'a RawValue)>,
+}
+
+impl Serialize for WithRaw<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match (self.raw, self.value) {
+            (Some(([], json)), _) => json.serialize(serializer),
+            (Some((path, json)), Value::Object(fields)) => {
+                serializer.collect_map(fields.iter().map(|(name, value)| {
+                    (name, Self { value, raw: below(path, name).zip(Some(json)) })
+                }))
+            }
+            (_, value) => value.serialize(serializer),
+        }
+    }
+}
+
+/// The rest of a path that starts with this name.
+fn below(path: Path, name: &str) -> Option<Path> {
+    path.split_first().filter(|(first, _)| **first == name).map(|(_, rest)| rest)
 }
 
 /// Clients compare a revision's data byte for byte with what Go would write.

@@ -1,9 +1,10 @@
 //! Encoded objects, the record of their changes, and how they are selected.
 
 mod encoding;
-mod filter;
+mod predicate;
 mod store;
 
-pub use filter::{EventType, Filter};
+pub(crate) use encoding::Unparsed;
+pub use predicate::{EventType, SelectionPredicate};
 pub(crate) use store::Store;
 pub use store::{Change, Stored};

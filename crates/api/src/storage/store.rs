@@ -1,20 +1,20 @@
-//! Objects as encoded bytes, and the recent changes to each kind.
+//! Objects as JSON text, and the recent changes to each kind.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::ops::Range;
 use std::sync::Arc;
 
 use rollcall_objects::status::StatusError;
-use rollcall_objects::{Interner, Key, Kind, Labels, ResourceVersion, Text};
+use rollcall_objects::{Identity, Interner, Key, Kind, Labels, ResourceVersion, Text};
 use serde_json::Value;
 
-use super::{encoding, filter};
+use super::{Unparsed, encoding, predicate};
 use crate::Fields;
+use crate::errors::Result;
 use crate::json::Edit;
 
 /// A watch that is further behind than either of these must list again.
-const MOST_CHANGES: usize = 20_000;
-const MOST_HISTORY_BYTES: usize = 24 << 20;
+const MAX_CHANGES: usize = 20_000;
+const MAX_HISTORY_BYTES: usize = 24 << 20;
 
 /// One state of one object.
 #[derive(Debug)]
@@ -25,11 +25,19 @@ pub struct Stored {
     pub version: ResourceVersion,
     /// The object.
     pub json: Arc<str>,
-    /// Where in it the containers or the template are, or an empty range.
-    pub(super) bulk: Range<usize>,
+    uid: Text,
+    /// Whether it has a `deletionTimestamp`.
+    pub(crate) is_terminating: bool,
     pub(crate) labels: Labels,
     /// The values that field selectors can ask for.
     pub(super) fields: Box<[Text]>,
+}
+
+impl Stored {
+    /// Its key, UID and version, without parsing anything.
+    pub fn identity(&self) -> Identity {
+        Identity { key: self.key.clone(), uid: self.uid.clone(), version: self.version }
+    }
 }
 
 /// One change to one object.
@@ -46,49 +54,62 @@ pub struct Change {
 
 #[derive(Default)]
 pub(crate) struct Store {
-    shelves: BTreeMap<Kind, Shelf>,
-    /// The shelf of each version of a custom kind.
-    homes: BTreeMap<Kind, Kind>,
+    resources: BTreeMap<Kind, ResourceStore>,
+    /// For each version of a custom kind, the kind under which its objects are stored.
+    storage_kinds: BTreeMap<Kind, Kind>,
     version: ResourceVersion,
     untaken: Vec<Change>,
     pool: Interner,
 }
 
+/// The objects of one kind, and their recent changes.
 #[derive(Default)]
-struct Shelf {
+struct ResourceStore {
     objects: BTreeMap<Key, Arc<Stored>>,
     history: VecDeque<Change>,
     history_bytes: usize,
     /// The latest change that is no longer in the history.
-    forgotten: ResourceVersion,
+    compacted: ResourceVersion,
 }
 
 impl Store {
-    /// From now on, keeps one kind's objects among another's.
-    pub(crate) fn house(&mut self, kind: Kind, home: Kind) {
-        self.homes.insert(kind, home);
+    /// Makes the versions of a custom kind share their objects.
+    pub(crate) fn set_storage_kind(&mut self, kind: Kind, storage_kind: Kind) {
+        self.storage_kinds.insert(kind, storage_kind);
     }
 
-    fn home(&self, kind: Kind) -> Kind {
-        self.homes.get(&kind).copied().unwrap_or(kind)
+    fn storage_kind(&self, kind: Kind) -> Kind {
+        self.storage_kinds.get(&kind).copied().unwrap_or(kind)
     }
 
     pub(crate) fn get(&self, kind: Kind, key: &Key) -> Option<&Arc<Stored>> {
-        self.shelves.get(&self.home(kind))?.objects.get(key)
+        self.resources.get(&self.storage_kind(kind))?.objects.get(key)
     }
 
-    pub(crate) fn find(&self, kind: Kind, key: &Key) -> Result<&Arc<Stored>, StatusError> {
+    pub(crate) fn find(&self, kind: Kind, key: &Key) -> Result<&Arc<Stored>> {
         self.get(kind, key).ok_or_else(|| StatusError::not_found(kind, &key.name))
     }
 
     /// The objects from this key on.
     pub(crate) fn from(&self, kind: Kind, start: Key) -> impl Iterator<Item = &Arc<Stored>> {
-        let range = self.shelves.get(&self.home(kind)).map(|shelf| shelf.objects.range(start..));
+        let range = self
+            .resources
+            .get(&self.storage_kind(kind))
+            .map(|resource| resource.objects.range(start..));
         range.into_iter().flatten().map(|(_, object)| object)
     }
 
+    pub(crate) fn in_namespace(
+        &self,
+        kind: Kind,
+        namespace: &Text,
+    ) -> impl Iterator<Item = &Arc<Stored>> {
+        let start = Key { namespace: namespace.clone(), name: Text::default() };
+        self.from(kind, start).take_while(move |it| it.key.namespace == *namespace)
+    }
+
     pub(crate) fn count(&self, kind: Kind) -> usize {
-        self.shelves.get(&self.home(kind)).map_or(0, |shelf| shelf.objects.len())
+        self.resources.get(&self.storage_kind(kind)).map_or(0, |resource| resource.objects.len())
     }
 
     pub(crate) fn version(&self) -> ResourceVersion {
@@ -96,7 +117,7 @@ impl Store {
     }
 
     /// Refuses a version from the future.
-    pub(crate) fn require_version(&self, version: ResourceVersion) -> Result<(), StatusError> {
+    pub(crate) fn require_version(&self, version: ResourceVersion) -> Result<()> {
         if version <= self.version {
             return Ok(());
         }
@@ -109,9 +130,9 @@ impl Store {
         &self,
         kind: Kind,
         version: ResourceVersion,
-    ) -> Result<impl Iterator<Item = &Change>, StatusError> {
-        let shelf = self.shelves.get(&self.home(kind));
-        if let Some(oldest) = shelf.map(|it| it.forgotten).filter(|oldest| *oldest > version) {
+    ) -> Result<impl Iterator<Item = &Change>> {
+        let resource = self.resources.get(&self.storage_kind(kind));
+        if let Some(oldest) = resource.map(|it| it.compacted).filter(|oldest| *oldest > version) {
             return Err(StatusError::new(
                 410,
                 "Expired",
@@ -119,7 +140,7 @@ impl Store {
             ));
         }
         self.require_version(version)?;
-        Ok(shelf.into_iter().flat_map(move |Shelf { history, .. }| {
+        Ok(resource.into_iter().flat_map(move |ResourceStore { history, .. }| {
             history.range(history.partition_point(|change| change.object.version <= version)..)
         }))
     }
@@ -130,51 +151,59 @@ impl Store {
         kind: Kind,
         key: &Key,
         object: &mut Value,
+        unparsed: Option<&Unparsed>,
         is_deletion: bool,
-    ) -> Arc<str> {
-        let kind = self.home(kind);
+    ) -> Result<Arc<str>> {
+        let kind = self.storage_kind(kind);
         self.version.0 += 1;
         object["metadata"].set("resourceVersion", self.version.to_string());
-        let mut labels =
-            object["metadata"]["labels"].entries().map(|(key, it)| (&**key, it.text())).collect();
-        self.pool.share_labels(&mut labels);
-        let mut fields = filter::selectable_values(kind, object);
-        fields.iter_mut().for_each(|value| self.pool.share_text(value));
-        let (json, bulk) = encoding::encode(kind, object, self.get(kind, key).map(|it| &**it));
-        let object = Arc::new(Stored {
+        let (metadata, previous) = (&object["metadata"], self.get(kind, key).map(|it| &**it));
+        let uid = metadata["uid"].text();
+        let mut stored = Stored {
             key: key.clone(),
             version: self.version,
-            json,
-            bulk,
-            labels,
-            fields,
-        });
+            json: encoding::encode(kind, object, unparsed)?,
+            uid: previous
+                .filter(|it| it.uid == uid)
+                .map_or_else(|| uid.into(), |it| it.uid.clone()),
+            is_terminating: metadata["deletionTimestamp"].is_string(),
+            labels: metadata["labels"].entries().map(|(key, it)| (&**key, it.text())).collect(),
+            fields: predicate::selectable_values(
+                kind,
+                object,
+                previous.filter(|_| unparsed.is_some() && object["spec"].is_null()),
+            ),
+        };
+        self.pool.share_labels(&mut stored.labels);
+        stored.fields.iter_mut().for_each(|value| self.pool.share_text(value));
+        let object = Arc::new(stored);
 
-        let shelf = self.shelves.entry(kind).or_default();
+        let resource = self.resources.entry(kind).or_default();
         let previous = if is_deletion {
-            shelf.objects.remove(key)
+            resource.objects.remove(key)
         } else {
-            shelf.objects.insert(key.clone(), Arc::clone(&object))
+            resource.objects.insert(key.clone(), Arc::clone(&object))
         };
         let json = Arc::clone(&object.json);
         let change = Change { kind, object, is_deletion, previous };
-        shelf.remember(change.clone());
+        resource.record(change.clone());
         self.untaken.push(change);
-        json
+        Ok(json)
     }
 
     /// Undoes every change after `version`, and forgets the history, as a restore of etcd does.
-    pub(crate) fn roll_back(&mut self, version: ResourceVersion) -> Result<(), StatusError> {
-        self.shelves.keys().try_for_each(|kind| self.changes_since(*kind, version).map(drop))?;
-        for shelf in self.shelves.values_mut() {
-            let lost = shelf.history.drain(..).rev().take_while(|it| it.object.version > version);
+    pub(crate) fn roll_back(&mut self, version: ResourceVersion) -> Result<()> {
+        self.resources.keys().try_for_each(|kind| self.changes_since(*kind, version).map(drop))?;
+        for resource in self.resources.values_mut() {
+            let lost =
+                resource.history.drain(..).rev().take_while(|it| it.object.version > version);
             for Change { object, previous, .. } in lost {
                 match previous {
-                    Some(previous) => shelf.objects.insert(object.key.clone(), previous),
-                    None => shelf.objects.remove(&object.key),
+                    Some(previous) => resource.objects.insert(object.key.clone(), previous),
+                    None => resource.objects.remove(&object.key),
                 };
             }
-            (shelf.history_bytes, shelf.forgotten) = (0, version);
+            (resource.history_bytes, resource.compacted) = (0, version);
         }
         self.version = version;
         self.untaken.clear();
@@ -186,15 +215,15 @@ impl Store {
     }
 }
 
-impl Shelf {
-    fn remember(&mut self, change: Change) {
+impl ResourceStore {
+    fn record(&mut self, change: Change) {
         self.history_bytes += change.object.json.len();
         self.history.push_back(change);
-        while (self.history.len() > MOST_CHANGES || self.history_bytes > MOST_HISTORY_BYTES)
+        while (self.history.len() > MAX_CHANGES || self.history_bytes > MAX_HISTORY_BYTES)
             && let Some(oldest) = self.history.pop_front()
         {
             self.history_bytes -= oldest.object.json.len();
-            self.forgotten = oldest.object.version;
+            self.compacted = oldest.object.version;
         }
     }
 }

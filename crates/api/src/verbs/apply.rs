@@ -1,16 +1,17 @@
-//! Server-side apply: a manager says all that it wants of an object, which need not exist.
+//! Server-side apply, which creates the object if it does not exist.
 
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Key, Kind};
 use serde_json::{Value, json};
 
-use super::body;
 use super::create::prepare;
-use super::subresources::{SCALE, scale_of, sized};
-use crate::form::Form;
+use super::decode;
+use super::subresources::{scale_of, with_replicas};
+use crate::errors::Result;
 use crate::json::Edit;
-use crate::ownership::Tracker;
-use crate::{Answer, Api, Fields, Options, Part, Stored};
+use crate::managed_fields::FieldTracker;
+use crate::schema::ResourceSchema;
+use crate::{Api, ApiResponse, Fields, Options, Part};
 
 impl Api {
     /// Applies a configuration. With `force`, it takes the fields that other managers own.
@@ -22,50 +23,42 @@ impl Api {
         mut wanted: Value,
         force: bool,
         options: Options,
-    ) -> Result<Answer, StatusError> {
-        let (form, writer) = (self.form(kind)?, options.writer.ok_or_else(lacks_manager)?);
-        check_configuration(&wanted, kind, part, &form)?;
-        body::check_name(&wanted, key)?;
+    ) -> Result<ApiResponse> {
+        let (schema, writer) = (self.schema(kind)?, options.writer.ok_or_else(missing_manager)?);
+        check_configuration(&wanted, part, &schema)?;
+        decode::check_name(&wanted, key)?;
         if part == Part::Scale {
             wanted = wanted["spec"]["replicas"]
                 .as_i64()
-                .map_or(json!({}), |replicas| sized(replicas, &form));
+                .map_or(json!({}), |replicas| with_replicas(replicas, &schema));
         }
-        let tracker = Tracker { kind, form: &form, part, writer };
+        let tracker = FieldTracker { schema: &schema, part, writer };
         if part == Part::Main && self.get(kind, key).is_none() {
             let (mut object, managers) = tracker.apply(&json!({"metadata": {}}), &wanted, force)?;
-            let warnings = prepare(kind, &form, &key.namespace, &mut object, options)?;
+            let warnings = prepare(&schema, &key.namespace, &mut object, options)?;
             object["metadata"].remove("resourceVersion");
             object["metadata"].set("managedFields", managers);
-            return self.add(kind, &form, object, warnings, options, writer.now);
+            return self.add(&schema, object, warnings, options, writer.now);
         }
-        let update = self.open(kind, key, part, options, Stored::value)?;
+        let update = self.open(kind, key, part, options, false)?;
         let (mut object, managers) = tracker.apply(&update.old, &wanted, force)?;
         if part == Part::Scale {
-            object = scale_of(&object, &form);
+            object = scale_of(&object, &schema);
         }
         let warnings = update.decode_patched(&mut object)?;
         self.update(update, object, warnings, Some(managers))
     }
 }
 
-fn lacks_manager() -> StatusError {
+fn missing_manager() -> StatusError {
     let message = r#"PatchOptions.meta.k8s.io "" is invalid: fieldManager: Required value: is required for apply patch"#;
-    StatusError::new(422, "Invalid", message).because(
-        "FieldValueRequired",
-        "fieldManager",
-        "Required value",
-    )
+    let error = StatusError::new(422, "Invalid", message);
+    error.because("FieldValueRequired", "fieldManager", "Required value")
 }
 
-fn check_configuration(
-    wanted: &Value,
-    kind: Kind,
-    part: Part,
-    form: &Form,
-) -> Result<(), StatusError> {
-    let (api_version, name) =
-        if part == Part::Scale { SCALE } else { (kind.api_version(), kind.name()) };
+fn check_configuration(wanted: &Value, part: Part, schema: &ResourceSchema) -> Result<()> {
+    let kind = schema.for_body(part).kind();
+    let (api_version, name) = (kind.api_version(), kind.name());
     if wanted["apiVersion"] != api_version || wanted["kind"] != name {
         return Err(StatusError::bad_request(format!(
             "an apply patch must say that it is a {name} of {api_version}"
@@ -74,19 +67,14 @@ fn check_configuration(
     if !wanted["metadata"]["managedFields"].items().is_empty() {
         return Err(StatusError::bad_request("metadata.managedFields must be nil"));
     }
-    if body::depth(wanted) > body::DEEPEST {
-        return Err(StatusError::bad_request(format!(
-            "an object may nest at most {} levels",
-            body::DEEPEST
-        )));
-    }
-    let fault = match form.conform(&mut wanted.clone()) {
+    decode::check_depth(wanted)?;
+    let error = match schema.conform(&mut wanted.clone()) {
         _ if part == Part::Scale => None,
         Ok(unknown) => unknown.first().map(|path| format!("{path}: field not declared in schema")),
         Err(mismatch) => Some(mismatch.to_string()),
     };
     // As on a real server, whatever fieldValidation says.
-    fault.map_or(Ok(()), |fault| {
-        Err(StatusError::internal(format!("failed to create typed patch object: .{fault}")))
+    error.map_or(Ok(()), |error| {
+        Err(StatusError::internal(format!("failed to create typed patch object: .{error}")))
     })
 }

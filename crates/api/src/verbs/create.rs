@@ -5,15 +5,15 @@ use rollcall_objects::status::StatusError;
 use rollcall_objects::{Key, Kind, Time};
 use serde_json::{Value, json};
 
-use super::body;
-use crate::form::Form;
+use super::decode;
+use crate::errors::Result;
 use crate::json::Edit;
-use crate::ownership::Tracker;
-use crate::rules::{inert_part, lifecycle, validation};
-use crate::{Answer, Api, Fields, Options, Part};
+use crate::managed_fields::FieldTracker;
+use crate::schema::ResourceSchema;
+use crate::{Api, ApiResponse, Fields, Options, Part, admission, strategy, validation};
 
 /// There is no clock to expire events by, so past this many the oldest half goes.
-const MOST_EVENTS: usize = 40_000;
+const MAX_EVENTS: usize = 40_000;
 
 impl Api {
     /// Creates an object. A kind without namespaces ignores `namespace`.
@@ -24,105 +24,103 @@ impl Api {
         mut object: Value,
         options: Options,
         now: Time,
-    ) -> Result<Answer, StatusError> {
-        let form = self.form(kind)?;
-        let warnings = prepare(kind, &form, namespace, &mut object, options)?;
+    ) -> Result<ApiResponse> {
+        let schema = self.schema(kind)?;
+        let warnings = prepare(&schema, namespace, &mut object, options)?;
         let tracker =
-            options.writer.map(|writer| Tracker { kind, form: &form, part: Part::Main, writer });
+            options.writer.map(|writer| FieldTracker { schema: &schema, part: Part::Main, writer });
         let managers = tracker.map(|it| it.after_creation(&object)).transpose()?;
         object["metadata"].set("managedFields", managers);
-        self.add(kind, &form, object, warnings, options, now)
+        self.add(&schema, object, warnings, options, now)
     }
 
-    /// Creates an object that is prepared.
+    /// Creates an object that has been through [`prepare`].
     pub(super) fn add(
         &mut self,
-        kind: Kind,
-        form: &Form,
+        schema: &ResourceSchema,
         mut object: Value,
         warnings: Vec<String>,
         options: Options,
         now: Time,
-    ) -> Result<Answer, StatusError> {
+    ) -> Result<ApiResponse> {
+        let kind = schema.kind();
         if object["metadata"]["resourceVersion"].is_string() && !options.dry_run {
             return Err(StatusError::internal(
                 "resourceVersion should not be set on objects to be created",
             ));
         }
-        let key = self.identify(kind, &mut object, now);
-        object["metadata"].set("generation", form.has_generation(kind).then_some(1));
+        let key = self.fill_system_fields(kind, &mut object, now);
+        object["metadata"].set("generation", strategy::has_generation(schema).then_some(1));
         self.check_definition(kind)?;
-        self.check_namespace(kind, &key)?;
+        admission::check_namespace(&self.store, kind, &key)?;
         if self.store.count(kind) >= self.capacity {
             let cause =
                 format!("rollcall's sandbox holds at most {} {}", self.capacity, kind.plural());
             return Err(StatusError::forbidden(kind, &key.name, cause));
         }
         if kind == Kind::POD {
-            self.limit(&key, &mut object["spec"])?;
+            admission::apply_limit_ranges(&self.store, &key, &mut object["spec"])?;
         }
-        lifecycle::begin(kind, form, &mut object)?;
-        self.admit(kind, &mut object)?;
-        self.check(kind, form, &key, &mut object, None)?;
-        // As on a real server, quota has its say before the name is checked.
-        let charges = self.charges_for(kind, &key, &object)?;
+        strategy::prepare_for_create(schema, &mut object)?;
+        admission::mutate(&self.store, kind, &mut object)?;
+        self.validate(schema, &key, &mut object, None)?;
+        // As on a real server, quota is checked before the name is.
+        let charges = admission::charge_quotas(&self.store, kind, &key, &object)?;
         if self.store.get(kind, &key).is_some() {
             return Err(StatusError::already_exists(kind, &key.name));
         }
         for (quota, mut charged) in charges {
-            self.commit(Kind::RESOURCE_QUOTA, &quota, &mut charged, options);
+            self.commit(Kind::RESOURCE_QUOTA, &quota, &mut charged, options)?;
         }
-        if kind == Kind::EVENT && self.store.count(kind) >= MOST_EVENTS {
+        if kind == Kind::EVENT && self.store.count(kind) >= MAX_EVENTS {
             self.forget_old_events()?;
         }
-        Ok(Answer { json: self.commit(kind, &key, &mut object, options), warnings })
+        Ok(ApiResponse { json: self.commit(kind, &key, &mut object, options)?, warnings })
     }
 
-    /// Stores an object as another cluster had it, with its UID, age and status, in place of any
-    /// of its name. It is validated, but no quota is charged.
+    /// Stores an object as another cluster had it, with its UID, age and status, replacing any
+    /// of the same name. It is validated, but no quota is charged.
     pub fn restore(
         &mut self,
         kind: Kind,
         namespace: &str,
         mut object: Value,
-    ) -> Result<Answer, StatusError> {
-        let form = self.form(kind)?;
+    ) -> Result<ApiResponse> {
+        let schema = self.schema(kind)?;
         // Its managers are another cluster's, and their record is half of a pod's size.
         object.get_mut("metadata").map(|metadata| metadata.remove("managedFields"));
-        let warnings = prepare(kind, &form, namespace, &mut object, Options::default())?;
-        let metadata = &object["metadata"];
-        let key = Key::new(metadata["namespace"].text(), metadata["name"].text());
-        validation::check(kind, &form, &object, None)?;
+        let warnings = prepare(&schema, namespace, &mut object, Options::default())?;
+        let key = key_of(&object["metadata"]);
+        validation::check(&schema, &object, None)?;
         if kind == Kind::SERVICE {
-            self.allocations.check_free(&key, &object)?;
+            self.allocator.check_free(&key, &object)?;
         }
         if let Some(displaced) = self.store.get(kind, &key) {
-            self.store.put(kind, &key, &mut displaced.value()?, true);
+            self.store.put(kind, &key, &mut displaced.value()?, None, true)?;
         }
-        Ok(Answer { json: self.commit(kind, &key, &mut object, Options::default()), warnings })
+        let json = self.commit(kind, &key, &mut object, Options::default())?;
+        Ok(ApiResponse { json, warnings })
     }
 
-    /// The steps that a creation and an update share, once the object has its final form.
-    pub(super) fn check(
+    /// The steps that a creation and an update share, from a Service's addresses to the hook.
+    pub(super) fn validate(
         &mut self,
-        kind: Kind,
-        form: &Form,
+        schema: &ResourceSchema,
         key: &Key,
         object: &mut Value,
         old: Option<&Value>,
-    ) -> Result<(), StatusError> {
+    ) -> Result<()> {
+        let kind = schema.kind();
         if kind == Kind::SERVICE {
-            self.allocations.assign(key, object, old, &mut self.rng)?;
+            self.allocator.assign(key, object, old, &mut self.rng)?;
         }
-        validation::check(kind, form, object, old)?;
-        self.hook.as_mut().map_or(Ok(()), |hook| Ok(hook(kind, object)?))
+        validation::check(schema, object, old)?;
+        self.hook.as_mut().map_or(Ok(()), |hook| hook(kind, object))
     }
 
-    /// Sets the metadata that only the server does.
-    fn identify(&mut self, kind: Kind, object: &mut Value, now: Time) -> Key {
+    /// Generates the name and sets the metadata that only the server may set.
+    fn fill_system_fields(&mut self, kind: Kind, object: &mut Value, now: Time) -> Key {
         let metadata = &mut object["metadata"];
-        let key_of =
-            |metadata: &Value| Key::new(metadata["namespace"].text(), metadata["name"].text());
         if metadata.get("name").is_none()
             && let Some(prefix) = metadata["generateName"].as_str()
         {
@@ -153,26 +151,31 @@ impl Api {
         key_of(metadata)
     }
 
-    fn forget_old_events(&mut self) -> Result<(), StatusError> {
+    fn forget_old_events(&mut self) -> Result<()> {
         let mut events: Vec<_> = self.all(Kind::EVENT).cloned().collect();
         events.sort_by_key(|event| event.version);
-        for event in events.iter().take(MOST_EVENTS / 2) {
-            self.store.put(Kind::EVENT, &event.key, &mut event.value()?, true);
+        for event in events.iter().take(MAX_EVENTS / 2) {
+            self.store.put(Kind::EVENT, &event.key, &mut event.value()?, None, true)?;
         }
         Ok(())
     }
 }
 
+fn key_of(metadata: &Value) -> Key {
+    Key::new(metadata["namespace"].text(), metadata["name"].text())
+}
+
+/// Decodes a new object and fills in its defaults. Returns the warnings.
 pub(super) fn prepare(
-    kind: Kind,
-    form: &Form,
+    schema: &ResourceSchema,
     namespace: &str,
     object: &mut Value,
     options: Options,
-) -> Result<Vec<String>, StatusError> {
-    let mut warnings = body::decode(object, (kind.api_version(), kind.name()), form, options)?;
-    body::place(object, kind, namespace)?;
-    form.fill_defaults(object)?;
-    warnings.extend(inert_part(kind, object));
+) -> Result<Vec<String>> {
+    let kind = schema.kind();
+    let mut warnings = decode::object(object, schema, options)?;
+    decode::set_namespace(object, kind, namespace)?;
+    schema.fill_defaults(object)?;
+    warnings.extend(admission::never_called_warning(kind, object));
     Ok(warnings)
 }

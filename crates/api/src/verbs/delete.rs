@@ -7,10 +7,11 @@ use rollcall_objects::{DeleteOptions, Key, Kind, PropagationPolicy, Time};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{check_preconditions, is_free_to_go, next_generation, success};
-use crate::custom::definition::CLEANUP;
+use super::commit::{check_preconditions, is_ready_for_removal, next_generation, success};
+use super::crd_finalizer::CLEANUP;
+use crate::errors::Result;
 use crate::json::Edit;
-use crate::{Answer, Api, Fields, Options};
+use crate::{Api, ApiResponse, Fields, Options};
 
 const IMMORTAL_NAMESPACES: [&str; 3] = ["default", "kube-public", "kube-system"];
 /// The deletion of any other kind is answered with a `Status`.
@@ -32,30 +33,29 @@ impl Api {
         &mut self,
         kind: Kind,
         key: &Key,
-        how: &DeleteOptions,
+        delete_options: &DeleteOptions,
         options: Options,
         now: Time,
-    ) -> Result<Answer, StatusError> {
+    ) -> Result<ApiResponse> {
         if kind == Kind::NAMESPACE && IMMORTAL_NAMESPACES.contains(&&*key.name) {
-            return Err(StatusError::forbidden(
-                kind,
-                &key.name,
-                "this namespace may not be deleted",
-            ));
+            let cause = "this namespace may not be deleted";
+            return Err(StatusError::forbidden(kind, &key.name, cause));
         }
         let stored = self.store.find(kind, key)?;
         let mut object = stored.value()?;
-        check_preconditions(kind, &json!(how.preconditions), &object)?;
+        check_preconditions(kind, &json!(delete_options.preconditions), &object)?;
         let before = object["metadata"].clone();
-        if let Some(propagation) = propagation(kind, how, &before)? {
+        if let Some(propagation) = propagation(kind, delete_options, &before)? {
             set_collector_finalizer(&mut object["metadata"], propagation);
         }
         let metadata = &mut object["metadata"];
         match Option::<Time>::deserialize(&before["deletionTimestamp"])
             .map_err(StatusError::internal)?
         {
-            Some(deadline) => shorten_grace(metadata, deadline, how.grace_period_seconds, now),
-            None => begin(kind, &mut object, how, now),
+            Some(deadline) => {
+                shorten_grace(metadata, deadline, delete_options.grace_period_seconds, now)
+            }
+            None => begin_deletion(kind, &mut object, delete_options, now),
         }
         if object["metadata"] == before {
             return Ok(Arc::clone(&stored.json).into());
@@ -66,12 +66,12 @@ impl Api {
             let others = object["metadata"]["finalizers"].items().iter().cloned();
             object["metadata"]["finalizers"] = others.chain([CLEANUP.into()]).collect();
         }
-        let is_gone = is_free_to_go(kind, &object);
+        let is_gone = is_ready_for_removal(kind, &object);
         // Only a pod's last state shows that it was being deleted.
         if is_gone && kind != Kind::POD {
             object["metadata"] = before.clone();
         }
-        let last_state = self.settle(kind, key, &mut object, is_gone, options);
+        let last_state = self.persist(kind, key, &mut object, None, is_gone, options)?;
         if must_empty && !options.dry_run {
             self.empty_definition(&key.name, now)?;
         }
@@ -83,8 +83,8 @@ impl Api {
     }
 }
 
-fn begin(kind: Kind, object: &mut Value, how: &DeleteOptions, now: Time) {
-    let grace = grace_seconds(kind, object, how);
+fn begin_deletion(kind: Kind, object: &mut Value, delete_options: &DeleteOptions, now: Time) {
+    let grace = grace_seconds(kind, object, delete_options);
     next_generation(object);
     object["metadata"].set("deletionTimestamp", json!(now.plus_seconds(grace)));
     if kind == Kind::NAMESPACE {
@@ -107,12 +107,12 @@ fn shorten_grace(metadata: &mut Value, deadline: Time, asked: Option<u32>, now: 
 /// None if the object's finalizers are to stay as they are.
 fn propagation(
     kind: Kind,
-    how: &DeleteOptions,
+    delete_options: &DeleteOptions,
     metadata: &Value,
-) -> Result<Option<PropagationPolicy>, StatusError> {
+) -> Result<Option<PropagationPolicy>> {
     let is_chosen = metadata["deletionTimestamp"].is_string()
-        || metadata["finalizers"].items().iter().any(is_collectors);
-    match (how.propagation_policy, how.orphan_dependents) {
+        || metadata["finalizers"].items().iter().any(is_gc_finalizer);
+    match (delete_options.propagation_policy, delete_options.orphan_dependents) {
         (Some(_), Some(_)) => Err(StatusError::new(
             422,
             "Invalid",
@@ -129,23 +129,23 @@ fn propagation(
 }
 
 fn set_collector_finalizer(metadata: &mut Value, propagation: PropagationPolicy) {
-    let others = metadata["finalizers"].items().iter().filter(|it| !is_collectors(it)).cloned();
+    let others = metadata["finalizers"].items().iter().filter(|it| !is_gc_finalizer(it)).cloned();
     let finalizers: Vec<_> = others.chain(propagation.finalizer().map(Value::from)).collect();
     metadata.set("finalizers", Some(finalizers).filter(|it| !it.is_empty()));
 }
 
-fn is_collectors(finalizer: &Value) -> bool {
+fn is_gc_finalizer(finalizer: &Value) -> bool {
     [PropagationPolicy::Orphan, PropagationPolicy::Foreground]
         .iter()
         .any(|it| it.finalizer() == finalizer.as_str())
 }
 
 /// Only a pod that a kubelet may be running needs time to stop.
-fn grace_seconds(kind: Kind, object: &Value, how: &DeleteOptions) -> u32 {
+fn grace_seconds(kind: Kind, object: &Value, delete_options: &DeleteOptions) -> u32 {
     let is_finished = matches!(object["status"]["phase"].text(), "Succeeded" | "Failed");
     if kind != Kind::POD || object["spec"]["nodeName"].is_null() || is_finished {
         return 0;
     }
     let own = object["spec"]["terminationGracePeriodSeconds"].int().max(0);
-    how.grace_period_seconds.unwrap_or(own.try_into().unwrap_or(u32::MAX))
+    delete_options.grace_period_seconds.unwrap_or(own.try_into().unwrap_or(u32::MAX))
 }

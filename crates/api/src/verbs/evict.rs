@@ -5,9 +5,9 @@ use rollcall_objects::{DeleteOptions, Key, Kind, LabelSelector, Time};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{check_preconditions, success};
-use crate::json::Edit;
-use crate::{Answer, Api, Fields, Options};
+use super::commit::{check_preconditions, set_condition, success};
+use crate::errors::Result;
+use crate::{Api, ApiResponse, Fields, Options};
 
 const BUDGET: Kind = Kind::POD_DISRUPTION_BUDGET;
 
@@ -16,19 +16,18 @@ impl Api {
     pub fn evict(
         &mut self,
         key: &Key,
-        how: &DeleteOptions,
+        delete_options: &DeleteOptions,
         options: Options,
         now: Time,
-    ) -> Result<Answer, StatusError> {
+    ) -> Result<ApiResponse> {
         let stored = self.store.find(Kind::POD, key)?;
         let mut pod = stored.value()?;
-        check_preconditions(Kind::POD, &json!(how.preconditions), &pod)?;
+        check_preconditions(Kind::POD, &json!(delete_options.preconditions), &pod)?;
         let is_running =
             !matches!(pod["status"]["phase"].text(), "Pending" | "Succeeded" | "Failed")
                 && pod["metadata"]["deletionTimestamp"].is_null();
         let mut budgets = Vec::new();
-        for budget in self.all(BUDGET).filter(|it| is_running && it.key.namespace == key.namespace)
-        {
+        for budget in self.store.in_namespace(BUDGET, &key.namespace).filter(|_| is_running) {
             let object = budget.value()?;
             let selector = Option::<LabelSelector>::deserialize(&object["spec"]["selector"])
                 .map_err(StatusError::internal)?;
@@ -43,29 +42,27 @@ impl Api {
             return Err(StatusError::internal(message));
         }
         if let Some((budget_key, mut budget)) =
-            budgets.pop().filter(|(_, budget)| !is_free(&pod, budget))
+            budgets.pop().filter(|(_, budget)| !skips_budget(&pod, budget))
         {
             charge(&mut budget, &key.name, now)?;
-            self.commit(BUDGET, &budget_key, &mut budget, options);
+            self.commit(BUDGET, &budget_key, &mut budget, options)?;
         }
 
         let target = json!({
             "type": "DisruptionTarget", "status": "True", "lastTransitionTime": now,
             "reason": "EvictionByEvictionAPI", "message": "Eviction API: evicting",
         });
-        let others =
-            pod["status"]["conditions"].items().iter().filter(|it| it["type"] != target["type"]);
-        let conditions: Value = others.chain([&target]).cloned().collect();
-        pod["status"].set("conditions", conditions);
-        self.commit(Kind::POD, key, &mut pod, options);
-        let how = DeleteOptions { preconditions: Default::default(), ..how.clone() };
-        self.delete(Kind::POD, key, &how, options, now)?;
+        set_condition(&mut pod, &target);
+        self.commit(Kind::POD, key, &mut pod, options)?;
+        let delete_options =
+            DeleteOptions { preconditions: Default::default(), ..delete_options.clone() };
+        self.delete(Kind::POD, key, &delete_options, options, now)?;
         Ok(success(json!({})).into())
     }
 }
 
-/// A pod that is not ready costs nothing, unless the others are too few as well.
-fn is_free(pod: &Value, budget: &Value) -> bool {
+/// A pod that is not ready is evicted without using the budget, if enough others are healthy.
+fn skips_budget(pod: &Value, budget: &Value) -> bool {
     let is_ready = pod["status"]["conditions"]
         .items()
         .iter()
@@ -77,26 +74,20 @@ fn is_free(pod: &Value, budget: &Value) -> bool {
             || healthy >= wanted && wanted > 0)
 }
 
-fn charge(budget: &mut Value, pod: &str, now: Time) -> Result<(), StatusError> {
+fn charge(budget: &mut Value, pod: &str, now: Time) -> Result<()> {
     let (metadata, status) = (&budget["metadata"], &budget["status"]);
     let (name, allowed) = (metadata["name"].text(), status["disruptionsAllowed"].int());
-    let objection = if status["observedGeneration"].int() < metadata["generation"].int() {
+    let reason = if status["observedGeneration"].int() < metadata["generation"].int() {
         Some("is still being processed by the server.".to_owned())
     } else {
         let [healthy, wanted] = ["currentHealthy", "desiredHealthy"].map(|it| status[it].int());
         (allowed <= 0).then(|| format!("needs {wanted} healthy pods and has {healthy} currently"))
     };
-    if let Some(objection) = objection {
-        let refusal = StatusError::new(
-            429,
-            "TooManyRequests",
-            "Cannot evict pod as it would violate the pod's disruption budget.",
-        );
-        return Err(refusal.because(
-            "DisruptionBudget",
-            "",
-            format!("The disruption budget {name} {objection}"),
-        ));
+    if let Some(reason) = reason {
+        let message = "Cannot evict pod as it would violate the pod's disruption budget.";
+        let error = StatusError::new(429, "TooManyRequests", message);
+        let detail = format!("The disruption budget {name} {reason}");
+        return Err(error.because("DisruptionBudget", "", detail));
     }
     budget["status"]["disruptionsAllowed"] = json!(allowed - 1);
     budget["status"]["disruptedPods"][pod] = json!(now);

@@ -1,4 +1,4 @@
-//! Lists, in pages that all show one instant.
+//! Lists. All pages of one list show the same resource version.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -8,13 +8,14 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Key, ResourceVersion, Text};
 
-use crate::{Api, Filter, Stored};
+use crate::errors::Result;
+use crate::{Api, SelectionPredicate, Stored};
 
 /// One page of a list.
-pub struct Page {
+pub struct ListPage {
     /// The objects, in the order of their keys.
     pub items: Vec<Arc<Stored>>,
-    /// The instant that the list shows.
+    /// The resource version that the list shows.
     pub version: ResourceVersion,
     /// The token that asks for the next page, if there is one.
     pub next: Option<String>,
@@ -24,22 +25,27 @@ pub struct Page {
 
 impl Api {
     /// Refuses a read that asks for a version from the future, even as a lower bound.
-    pub fn require_version(&self, version: Option<ResourceVersion>) -> Result<(), StatusError> {
+    pub fn require_version(&self, version: Option<ResourceVersion>) -> Result<()> {
         self.store.require_version(version.unwrap_or_default())
     }
 
     /// At most `limit` objects, as they are now or were at a version.
     pub fn list(
         &self,
-        filter: &Filter,
+        filter: &SelectionPredicate,
         limit: usize,
         at: Option<ResourceVersion>,
-    ) -> Result<Page, StatusError> {
+    ) -> Result<ListPage> {
         self.page(filter, limit, at.unwrap_or(self.version()), &Key::new(&filter.namespace, ""))
     }
 
     /// The page after the one that gave this token.
-    pub fn list_on(&self, filter: &Filter, limit: usize, token: &str) -> Result<Page, StatusError> {
+    pub fn list_continue(
+        &self,
+        filter: &SelectionPredicate,
+        limit: usize,
+        token: &str,
+    ) -> Result<ListPage> {
         let position =
             BASE64.decode(token).ok().and_then(|json| serde_json::from_slice(&json).ok());
         let (version, namespace, name): (ResourceVersion, Text, Text) =
@@ -49,12 +55,12 @@ impl Api {
 
     fn page(
         &self,
-        filter: &Filter,
+        filter: &SelectionPredicate,
         limit: usize,
         version: ResourceVersion,
         start: &Key,
-    ) -> Result<Page, StatusError> {
-        // What each object that has changed since was at that version.
+    ) -> Result<ListPage> {
+        // The state at `version` of each object that has changed since.
         let mut past = BTreeMap::new();
         for change in self.store.changes_since(filter.kind, version)? {
             past.entry(&change.object.key).or_insert(change.previous.as_ref());
@@ -72,7 +78,7 @@ impl Api {
             BASE64.encode(serde_json::json!([version, it.key.namespace, it.key.name]).to_string())
         });
         let remaining = (next.is_some() && !filter.has_selector()).then(|| items.len() - limit);
-        Ok(Page {
+        Ok(ListPage {
             items: items.into_iter().take(limit).cloned().collect(),
             version,
             next,

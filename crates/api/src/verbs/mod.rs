@@ -1,8 +1,10 @@
-//! What a client can ask, for any kind.
+//! The API's state, and the requests that it handles: one file for each verb.
 
 mod apply;
-mod body;
+mod commit;
+mod crd_finalizer;
 mod create;
+mod decode;
 mod delete;
 mod evict;
 mod list;
@@ -12,82 +14,129 @@ mod update;
 
 use std::sync::Arc;
 
+use fastrand::Rng;
 use rollcall_objects::status::StatusError;
-use rollcall_objects::{Key, Kind};
-use serde_json::{Value, json};
+use rollcall_objects::{Action, Key, Kind, Reply, Request, ResourceVersion, Time};
+use serde_json::Value;
 
-use crate::{Api, Fields, Options};
+use crate::crd::Registry;
+use crate::errors::Result;
+use crate::schema::ResourceSchema;
+use crate::service_allocator::ServiceAllocator;
+use crate::storage::Store;
+use crate::{Change, CustomKind, Hook, Options, Part, Stored, Writer};
 
-pub use list::Page;
+pub use list::ListPage;
 pub use patch::Patch;
 
+/// An API server's state and rules.
+pub struct Api {
+    store: Store,
+    allocator: ServiceAllocator,
+    registry: Registry,
+    hook: Option<Hook>,
+    rng: Rng,
+    capacity: usize,
+}
+
 impl Api {
-    /// Stores an object, or removes it if its deletion no longer waits for anything.
-    pub(crate) fn commit(
-        &mut self,
+    /// An API with no objects, not even a namespace. The seed picks UIDs and generated names.
+    /// It refuses to create more than `capacity` objects of one kind.
+    pub fn new(seed: u64, capacity: usize) -> Self {
+        let (store, allocator, registry) = Default::default();
+        Self { store, allocator, registry, hook: None, rng: Rng::with_seed(seed), capacity }
+    }
+
+    /// Sets or removes the hook, which sees creations and updates but no subresource.
+    pub fn set_hook(&mut self, hook: Option<Hook>) {
+        self.hook = hook;
+    }
+
+    /// Answers an engine's request.
+    pub fn execute(&mut self, Request { kind, key, action }: &Request, now: Time) -> Reply {
+        let kind = self.registry.storage_version(*kind);
+        // Controllers create many objects that nobody applies, so those get no `managedFields`.
+        let writer = (action.verb() != "create").then_some(Writer { manager: "rollcall", now });
+        let options = Options { writer, ..Options::default() };
+        let parse = |json| serde_json::from_str::<Value>(json).map_err(StatusError::bad_request);
+        let response = match action {
+            Action::Get => self.read(kind, key, Part::Main),
+            Action::GetScale { api_version, kind } => self.read_scale(api_version, kind, key),
+            Action::Create(json) => self.create(kind, &key.namespace, parse(json)?, options, now),
+            Action::Patch(json) => {
+                self.patch(kind, key, Part::Main, &Patch::Merge(parse(json)?), options)
+            }
+            Action::PatchStatus(json) => {
+                self.patch(kind, key, Part::Status, &Patch::Merge(parse(json)?), options)
+            }
+            Action::Bind(json) => self.bind(key, &parse(json)?, options, now),
+            Action::Finalize(json) => {
+                self.replace(kind, key, Part::Finalize, parse(json)?, options)
+            }
+            Action::Delete(delete_options) => self.delete(kind, key, delete_options, options, now),
+        };
+        Ok(response?.json.to_string())
+    }
+
+    /// One object.
+    pub fn get(&self, kind: Kind, key: &Key) -> Option<&Arc<Stored>> {
+        self.store.get(kind, key)
+    }
+
+    /// Every object of a kind, in the order of their keys.
+    pub fn all(&self, kind: Kind) -> impl Iterator<Item = &Arc<Stored>> {
+        self.store.from(kind, Key::default())
+    }
+
+    /// The version of the latest change.
+    pub fn version(&self) -> ResourceVersion {
+        self.store.version()
+    }
+
+    /// The changes to a kind after a version, in order, or an error if the history is too short.
+    pub fn changes_since(
+        &self,
         kind: Kind,
-        key: &Key,
-        object: &mut Value,
-        options: Options,
-    ) -> Arc<str> {
-        self.settle(kind, key, object, is_free_to_go(kind, object), options)
+        version: ResourceVersion,
+    ) -> Result<impl Iterator<Item = &Change>> {
+        self.store.changes_since(kind, version)
     }
 
-    fn settle(
-        &mut self,
-        kind: Kind,
-        key: &Key,
-        object: &mut Value,
-        is_deletion: bool,
-        options: Options,
-    ) -> Arc<str> {
-        if options.dry_run {
-            return object.to_string().into();
+    /// Puts every object back as it was at a version that the history still reaches. Versions go
+    /// on from there, as after a restore of etcd, and no watch is told.
+    pub fn roll_back(&mut self, version: ResourceVersion) -> Result<()> {
+        // These two have state outside the store.
+        for kind in [Kind::SERVICE, Kind::CUSTOM_RESOURCE_DEFINITION] {
+            if self.changes_since(kind, version)?.next().is_some() {
+                return Err(StatusError::unsupported(format!(
+                    "a restore across a change to a {kind}"
+                )));
+            }
         }
-        if kind == Kind::SERVICE {
-            self.allocations.record(key, Some(&*object).filter(|_| !is_deletion));
-        }
-        let json = self.store.put(kind, key, object, is_deletion);
-        if kind == Kind::CUSTOM_RESOURCE_DEFINITION {
-            self.register(&key.name, Some(&*object).filter(|_| !is_deletion));
-        } else if is_deletion {
-            self.release_definition(kind);
-        }
-        json
+        self.store.roll_back(version)
     }
-}
 
-fn is_free_to_go(kind: Kind, object: &Value) -> bool {
-    let metadata = &object["metadata"];
-    metadata["deletionTimestamp"].is_string()
-        && metadata["deletionGracePeriodSeconds"].int() == 0
-        && metadata["finalizers"].items().is_empty()
-        && (kind != Kind::NAMESPACE || object["spec"]["finalizers"].items().is_empty())
-}
-
-/// Refuses a request whose `uid` or `resourceVersion` is not the stored object's.
-fn check_preconditions(kind: Kind, expected: &Value, stored: &Value) -> Result<(), StatusError> {
-    let stored = &stored["metadata"];
-    let differs =
-        |field: &str| !expected[field].text().is_empty() && expected[field] != stored[field];
-    let cause = if differs("resourceVersion") {
-        "the object has been modified; please apply your changes to the latest version and try again".to_owned()
-    } else if differs("uid") {
-        let (wanted, found) = (expected["uid"].text(), stored["uid"].text());
-        format!("Precondition failed: UID in precondition: {wanted}, UID in object meta: {found}")
-    } else {
-        return Ok(());
-    };
-    Err(StatusError::conflict(kind, stored["name"].text(), cause))
-}
-
-fn next_generation(object: &mut Value) {
-    if let Some(generation) = object["metadata"].get_mut("generation") {
-        *generation = generation.int().saturating_add(1).into();
+    /// The changes to all kinds since the last call, in order.
+    pub fn take_changes(&mut self) -> Vec<Change> {
+        self.store.take_changes()
     }
-}
 
-fn success(details: Value) -> Arc<str> {
-    let status = json!({"apiVersion": "v1", "kind": "Status", "metadata": {}, "status": "Success", "details": details});
-    status.to_string().into()
+    /// Every version of every custom kind.
+    pub fn custom_kinds(&self) -> impl Iterator<Item = &Arc<CustomKind>> {
+        self.registry.versions()
+    }
+
+    /// For each CustomResourceDefinition, the kind under which its objects' changes are reported.
+    pub fn custom_homes(&self) -> impl Iterator<Item = Kind> {
+        self.registry.storage_kinds()
+    }
+
+    fn schema(&self, kind: Kind) -> Result<ResourceSchema> {
+        let custom = || self.registry.get(kind).cloned().map(ResourceSchema::Custom);
+        let built_in = kind.message().map(|message| ResourceSchema::BuiltIn(kind, message));
+        built_in.or_else(custom).ok_or_else(|| {
+            let message = format!("the server has no {}", kind.qualified_plural());
+            StatusError::new(404, "NotFound", message)
+        })
+    }
 }

@@ -5,12 +5,12 @@ use rollcall_objects::status::StatusError;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::body;
-use crate::form::Form;
+use super::decode;
+use crate::errors::{self, MAX_OBJECT_BYTES, Result};
+use crate::schema::ResourceSchema;
 
-/// As on a real server. A few copies can double an object again and again.
-const MOST_OPERATIONS: usize = 10_000;
-const MOST_COPIED_BYTES: usize = 3 << 20;
+/// As on a real server.
+const MAX_OPERATIONS: usize = 10_000;
 
 /// A change to an object, as a client describes it.
 #[derive(Clone, Debug)]
@@ -24,14 +24,14 @@ pub enum Patch {
 }
 
 impl Patch {
-    pub(super) fn apply(&self, object: &mut Value, form: &Form) -> Result<(), StatusError> {
+    pub(super) fn apply(&self, object: &mut Value, schema: &ResourceSchema) -> Result<()> {
         match self {
             Self::Merge(patch) if patch.is_object() => json_patch::merge(object, patch),
             Self::Merge(_) => {
                 return Err(StatusError::bad_request("a merge patch must be an object"));
             }
             Self::Strategic(patch) => {
-                let Form::BuiltIn(message) = form else {
+                let ResourceSchema::BuiltIn(_, message) = schema else {
                     let message =
                         "a custom resource takes no strategic merge patch; use a merge patch";
                     return Err(StatusError::new(415, "UnsupportedMediaType", message));
@@ -44,14 +44,14 @@ impl Patch {
     }
 }
 
-fn apply_operations(object: &mut Value, patch: &Value) -> Result<(), StatusError> {
+fn apply_operations(object: &mut Value, patch: &Value) -> Result<()> {
     use json_patch::PatchOperation::{Add, Copy, Move, Replace};
-    let too_large =
-        |what| StatusError::new(413, "RequestEntityTooLarge", format!("a JSON patch may {what}"));
+    let too_large = |what| errors::too_large(format!("a JSON patch may {what}"));
     let operations = json_patch::Patch::deserialize(patch).map_err(StatusError::bad_request)?;
-    if operations.len() > MOST_OPERATIONS {
-        return Err(too_large(format!("have at most {MOST_OPERATIONS} operations")));
+    if operations.len() > MAX_OPERATIONS {
+        return Err(too_large(format!("have at most {MAX_OPERATIONS} operations")));
     }
+    // Each copy can double the object, so the bytes copied are limited too.
     let mut copied = 0;
     for operation in operations.iter() {
         let placed = match operation {
@@ -63,18 +63,16 @@ fn apply_operations(object: &mut Value, patch: &Value) -> Result<(), StatusError
             }
             _ => None,
         };
-        if copied > MOST_COPIED_BYTES {
-            return Err(too_large(format!("copy at most {MOST_COPIED_BYTES} bytes")));
+        if copied > MAX_OBJECT_BYTES {
+            return Err(too_large(format!("copy at most {MAX_OBJECT_BYTES} bytes")));
         }
-        if operation.path().count() + placed.map_or(0, body::depth) > body::DEEPEST {
-            return Err(too_large(format!("nest at most {} levels", body::DEEPEST)));
+        if operation.path().count() + placed.map_or(0, decode::depth) > decode::MAX_DEPTH {
+            return Err(too_large(format!("nest at most {} levels", decode::MAX_DEPTH)));
         }
         json_patch::patch_unsafe(object, std::slice::from_ref(operation)).map_err(|cause| {
-            StatusError::new(
-                422,
-                "Invalid",
-                format!("the JSON patch cannot be applied: {}: {}", cause.path, cause.kind),
-            )
+            let message =
+                format!("the JSON patch cannot be applied: {}: {}", cause.path, cause.kind);
+            StatusError::new(422, "Invalid", message)
         })?;
     }
     Ok(())

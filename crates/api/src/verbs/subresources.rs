@@ -7,39 +7,35 @@ use rollcall_objects::{Key, Kind, LabelSelector, Labels, Time};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{body, check_preconditions, success};
-use crate::form::Form;
+use super::commit::{check_preconditions, set_condition, success};
+use crate::errors::Result;
 use crate::json::Edit;
-use crate::{Answer, Api, Fields, Options, Part};
-
-pub(super) const SCALE: body::Label = ("autoscaling/v1", "Scale");
+use crate::schema::ResourceSchema;
+use crate::{Api, ApiResponse, Fields, Options, Part};
 
 impl Api {
     /// Reads an object, or its scale.
-    pub fn read(&self, kind: Kind, key: &Key, part: Part) -> Result<Answer, StatusError> {
+    pub fn read(&self, kind: Kind, key: &Key, part: Part) -> Result<ApiResponse> {
         let stored = self.store.find(kind, key)?;
-        Ok(Answer::from(match part {
-            Part::Scale => scale_of(&stored.value()?, &self.form(kind)?).to_string().into(),
+        Ok(ApiResponse::from(match part {
+            Part::Scale => scale_of(&stored.value()?, &self.schema(kind)?).to_string().into(),
             _ => Arc::clone(&stored.json),
         }))
     }
 
     /// Reads the scale of a custom resource that is known by its kind's name alone.
-    pub(crate) fn read_scale(
+    pub(super) fn read_scale(
         &self,
         api_version: &str,
         name: &str,
         key: &Key,
-    ) -> Result<Answer, StatusError> {
+    ) -> Result<ApiResponse> {
         let mut scalable = self.custom_kinds().filter(|it| it.scale.is_object()).map(|it| it.kind);
         let kind = scalable.find(|kind| kind.api_version() == api_version && kind.name() == name);
         let message =
             || format!("{name} of {api_version} does not implement the scale subresource");
-        self.read(
-            kind.ok_or_else(|| StatusError::new(404, "NotFound", message()))?,
-            key,
-            Part::Scale,
-        )
+        let kind = kind.ok_or_else(|| StatusError::new(404, "NotFound", message()))?;
+        self.read(kind, key, Part::Scale)
     }
 
     /// Assigns a pod to the node that a Binding names.
@@ -49,14 +45,15 @@ impl Api {
         binding: &Value,
         options: Options,
         now: Time,
-    ) -> Result<Answer, StatusError> {
+    ) -> Result<ApiResponse> {
         let node = binding["target"]["name"].text();
         if node.is_empty() {
             return Err(StatusError::bad_request("target.name: Required value"));
         }
-        let mut pod = self.store.find(Kind::POD, key)?.outline()?;
+        let (mut pod, containers) =
+            self.store.find(Kind::POD, key)?.value_except(&["spec", "containers"])?;
         check_preconditions(Kind::POD, &binding["metadata"], &pod)?;
-        let objection = match &pod["spec"]["nodeName"] {
+        let reason = match &pod["spec"]["nodeName"] {
             _ if pod["metadata"]["deletionTimestamp"].is_string() => {
                 "is being deleted, cannot be assigned to a host".into()
             }
@@ -66,47 +63,41 @@ impl Api {
             Value::Null => String::new(),
             other => format!("is already assigned to node {other}"),
         };
-        if !objection.is_empty() {
-            return Err(StatusError::conflict(
-                Kind::POD,
-                &key.name,
-                format!("pod {} {objection}", key.name),
-            ));
+        if !reason.is_empty() {
+            let cause = format!("pod {} {reason}", key.name);
+            return Err(StatusError::conflict(Kind::POD, &key.name, cause));
         }
         pod["spec"].set("nodeName", node);
         let scheduled = json!({"type": "PodScheduled", "status": "True", "lastProbeTime": null, "lastTransitionTime": now});
-        let others =
-            pod["status"]["conditions"].items().iter().filter(|it| it["type"] != "PodScheduled");
-        let conditions: Value = others.cloned().chain([scheduled]).collect();
-        pod["status"].set("conditions", conditions);
-        self.commit(Kind::POD, key, &mut pod, options);
+        set_condition(&mut pod, &scheduled);
+        self.persist(Kind::POD, key, &mut pod, containers.as_ref(), false, options)?;
         Ok(success(json!({})).into())
     }
 }
 
-/// An object that has nothing but this size.
-pub(super) fn sized(replicas: i64, form: &Form) -> Value {
-    let path = form.custom().map_or(".spec.replicas", |it| it.scale["specReplicasPath"].text());
+/// An object in which only the count of replicas is set.
+pub(super) fn with_replicas(replicas: i64, schema: &ResourceSchema) -> Value {
+    let path = schema.custom().map_or(".spec.replicas", |it| it.scale["specReplicasPath"].text());
     path.rsplit('.')
         .filter(|name| !name.is_empty())
         .fold(replicas.into(), |inner, name| json!({name: inner}))
 }
 
-pub(super) fn scale_of(object: &Value, form: &Form) -> Value {
+pub(super) fn scale_of(object: &Value, schema: &ResourceSchema) -> Value {
     let at = |custom: &str, built_in| {
-        let path = form.custom().map_or(built_in, |it| it.scale[custom].text());
+        let path = schema.custom().map_or(built_in, |definition| definition.scale[custom].text());
         path.split('.').skip(1).fold(object, |value, name| &value[name])
     };
     let selector = match at("labelSelectorPath", ".spec.selector") {
-        text if form.custom().is_some() => text.text().to_owned(),
+        text if schema.custom().is_some() => text.text().to_owned(),
         selector => {
             let plain = Labels::deserialize(selector).map(LabelSelector::from);
             plain.or_else(|_| LabelSelector::deserialize(selector)).unwrap_or_default().to_string()
         }
     };
     let mut scale = json!({
-        "apiVersion": SCALE.0,
-        "kind": SCALE.1,
+        "apiVersion": "autoscaling/v1",
+        "kind": "Scale",
         "metadata": {},
         "spec": {},
         "status": {"replicas": at("statusReplicasPath", ".status.replicas").int()},

@@ -2,21 +2,23 @@
 
 use std::sync::Arc;
 
-use rollcall_objects::schema::Schema;
-use rollcall_objects::status::{StatusCause, StatusError};
 use rollcall_objects::{Key, Kind};
 use serde_json::Value;
 
-use super::subresources::{SCALE, scale_of, sized};
-use super::{body, check_preconditions, next_generation};
-use crate::form::Form;
+use super::commit::{check_preconditions, is_ready_for_removal, next_generation};
+use super::decode;
+use super::subresources::{scale_of, with_replicas};
+use crate::errors::{MAX_OBJECT_BYTES, Result, invalid_value, too_large};
 use crate::json::Edit;
-use crate::ownership::Tracker;
-use crate::rules::{lifecycle, validation};
-use crate::{Answer, Api, Fields, Options, Part, Patch, Stored, ownership};
+use crate::managed_fields::FieldTracker;
+use crate::schema::ResourceSchema;
+use crate::storage::Unparsed;
+use crate::{
+    Api, ApiResponse, Fields, Options, Part, Patch, Stored, managed_fields, strategy, validation,
+};
 
 /// The metadata that only the server sets.
-const SERVERS_OWN: [&str; 6] = [
+const SYSTEM_FIELDS: [&str; 6] = [
     "uid",
     "resourceVersion",
     "generation",
@@ -24,21 +26,20 @@ const SERVERS_OWN: [&str; 6] = [
     "deletionTimestamp",
     "deletionGracePeriodSeconds",
 ];
-/// What a request can carry, so that whatever is stored can be sent back.
-const MOST_PATCHED_BYTES: usize = 3 << 20;
 
-/// One write to a part of a stored object.
+/// One write to a stored object or its subresource.
 pub(super) struct Update<'a> {
-    pub(super) kind: Kind,
-    pub(super) form: Form,
-    pub(super) part: Part,
+    schema: ResourceSchema,
+    part: Part,
     pub(super) old: Value,
+    /// The spec, if `old` lacks it.
+    unparsed: Option<Unparsed>,
     stored: Arc<Stored>,
     options: Options<'a>,
 }
 
 impl Api {
-    /// Replaces a part of an object.
+    /// Replaces an object or its subresource.
     pub fn replace(
         &mut self,
         kind: Kind,
@@ -46,25 +47,20 @@ impl Api {
         part: Part,
         mut object: Value,
         options: Options,
-    ) -> Result<Answer, StatusError> {
-        let update = self.open(kind, key, part, options, Stored::value)?;
+    ) -> Result<ApiResponse> {
+        let update = self.open(kind, key, part, options, false)?;
         let warnings = update.decode(&mut object)?;
-        if update.form.custom().is_some()
+        if update.schema.custom().is_some()
             && part != Part::Scale
             && object["metadata"]["resourceVersion"].is_null()
         {
-            let message = "Invalid value: 0: must be specified for an update".to_owned();
-            let cause = StatusCause {
-                reason: "FieldValueInvalid".into(),
-                message,
-                field: "metadata.resourceVersion".to_owned(),
-            };
-            return Err(StatusError::invalid(kind, &key.name, vec![cause]));
+            let detail = "0: must be specified for an update";
+            return Err(invalid_value(kind, &key.name, "metadata.resourceVersion", detail));
         }
         self.update(update, object, warnings, None)
     }
 
-    /// Patches a part of an object.
+    /// Patches an object or its subresource.
     pub fn patch(
         &mut self,
         kind: Kind,
@@ -72,153 +68,158 @@ impl Api {
         part: Part,
         patch: &Patch,
         options: Options,
-    ) -> Result<Answer, StatusError> {
+    ) -> Result<ApiResponse> {
         let reads_spec = part != Part::Status || options.dry_run || matches!(patch, Patch::Json(_));
-        let update = self.open(
-            kind,
-            key,
-            part,
-            options,
-            if reads_spec { Stored::value } else { Stored::outline },
-        )?;
+        let update = self.open(kind, key, part, options, !reads_spec && has_pod_spec(kind))?;
         let mut object = match part {
-            Part::Scale => scale_of(&update.old, &update.form),
-            // The spec is most of an object, and this write can neither read nor change it.
+            Part::Scale => scale_of(&update.old, &update.schema),
+            // This write can neither read nor change the spec.
             _ if !reads_spec => {
                 let others = update.old.entries().filter(|(name, _)| *name != "spec");
                 others.map(|(name, it)| (name, it.clone())).collect()
             }
             _ => update.old.clone(),
         };
-        patch.apply(&mut object, &update.body_form())?;
+        patch.apply(&mut object, &update.schema.for_body(part))?;
         let warnings = update.decode_patched(&mut object)?;
         self.update(update, object, warnings, None)
     }
 
+    /// Loads the object that a write is about to change.
     pub(super) fn open<'a>(
         &self,
         kind: Kind,
         key: &Key,
         part: Part,
         options: Options<'a>,
-        load: fn(&Stored) -> Result<Value, StatusError>,
-    ) -> Result<Update<'a>, StatusError> {
-        let (stored, form) = (Arc::clone(self.store.find(kind, key)?), self.form(kind)?);
-        let mut old = load(&stored)?;
-        form.refresh(&mut old)?;
-        Ok(Update { kind, form, part, old, stored, options })
+        skips_spec: bool,
+    ) -> Result<Update<'a>> {
+        let (stored, schema) = (Arc::clone(self.store.find(kind, key)?), self.schema(kind)?);
+        let (mut old, unparsed) =
+            if skips_spec { stored.value_except(&["spec"])? } else { (stored.value()?, None) };
+        schema.convert(&mut old)?;
+        Ok(Update { schema, part, old, unparsed, stored, options })
     }
 
-    /// `applied` is the `managedFields` that an apply has worked out.
+    /// Validates and stores the new state. `applied` is the `managedFields` of a server-side apply.
     pub(super) fn update(
         &mut self,
-        mut update: Update<'_>,
-        mut new: Value,
+        update: Update<'_>,
+        body: Value,
         warnings: Vec<String>,
         applied: Option<Value>,
-    ) -> Result<Answer, StatusError> {
-        let (kind, key) = (update.kind, &update.stored.key.clone());
-        body::check_name(&new, key)?;
-        body::place(&mut new, kind, &key.namespace)?;
-        check_preconditions(kind, &new["metadata"], &update.old)?;
-        if update.part == Part::Scale {
-            let size = sized(new["spec"]["replicas"].int(), &update.form);
-            new = update.old.clone();
-            json_patch::merge(&mut new, &size);
-        }
-        for field in SERVERS_OWN {
-            new["metadata"].set(field, update.old["metadata"][field].clone());
-        }
-        if update.part != Part::Status || update.form.custom().is_some() {
-            update.form.fill_defaults(&mut new)?;
-        }
-        let managers = applied.unwrap_or_else(|| update.managers_after(&new));
-        new["metadata"].set("managedFields", managers);
-
-        let Update { form, part, old, stored, options, .. } = &mut update;
+    ) -> Result<ApiResponse> {
+        let new = update.complete(body, applied)?;
+        let Update { schema, part, old: mut object, unparsed, stored, options } = update;
+        let kind = schema.kind();
         let is_changed = match part {
-            Part::Status if form.custom().is_some() => {
-                let mut changed = old.clone();
-                changed.set("status", new.remove("status"));
-                changed["metadata"].set("managedFields", new["metadata"].remove("managedFields"));
-                validation::check(kind, form, &changed, Some(old))?;
-                std::mem::replace(old, changed) != *old
+            Part::Main | Part::Scale => self.update_main(&schema, &stored.key, &mut object, new)?,
+            Part::Status if schema.custom().is_some() => {
+                update_custom_status(&schema, &mut object, new)?
             }
-            Part::Status => take_status(kind, old, new)?,
-            Part::Finalize => {
-                let finalizers = new["spec"].remove("finalizers");
-                let is_changed = old["spec"]["finalizers"] != finalizers;
-                old["spec"].set("finalizers", finalizers);
-                is_changed
-            }
-            Part::Main | Part::Scale => {
-                lifecycle::carry_over(kind, form, old, &mut new);
-                self.check(kind, form, key, &mut new, Some(old))?;
-                if lifecycle::is_new_generation(kind, form, old, &new) {
-                    next_generation(&mut new);
-                }
-                ownership::keep_times_if_idle(old, &mut new);
-                std::mem::replace(old, new) != *old
-            }
+            Part::Status => update_status(kind, &mut object, new)?,
+            Part::Finalize => update_finalizers(&mut object, new),
         };
         // A write that changes nothing gets no new version.
-        let mut json = if is_changed {
-            self.commit(kind, key, old, *options)
-        } else {
-            Arc::clone(&stored.json)
-        };
-        if *part == Part::Scale {
-            json = scale_of(old, form).to_string().into();
+        let mut json = Arc::clone(&stored.json);
+        if is_changed {
+            let (spec, is_deletion) = (unparsed.as_ref(), is_ready_for_removal(kind, &object));
+            json = self.persist(kind, &stored.key, &mut object, spec, is_deletion, options)?;
         }
-        Ok(Answer { json, warnings })
+        if part == Part::Scale {
+            json = scale_of(&object, &schema).to_string().into();
+        }
+        Ok(ApiResponse { json, warnings })
+    }
+
+    /// Like each `update_*`, this copies what it may from `new`, and says whether `stored` changed.
+    fn update_main(
+        &mut self,
+        schema: &ResourceSchema,
+        key: &Key,
+        stored: &mut Value,
+        mut new: Value,
+    ) -> Result<bool> {
+        strategy::prepare_for_update(schema, stored, &mut new);
+        self.validate(schema, key, &mut new, Some(stored))?;
+        if strategy::is_new_generation(schema, stored, &new) {
+            next_generation(&mut new);
+        }
+        managed_fields::keep_times_if_unchanged(stored, &mut new);
+        Ok(std::mem::replace(stored, new) != *stored)
     }
 }
 
 impl Update<'_> {
-    pub(super) fn decode_patched(&self, object: &mut Value) -> Result<Vec<String>, StatusError> {
-        if body::size(object) > MOST_PATCHED_BYTES {
-            let message = "the patched object would be larger than 3 MiB";
-            return Err(StatusError::new(413, "RequestEntityTooLarge", message));
+    /// Makes a decoded body into a whole object, with the server's metadata and the defaults.
+    fn complete(&self, mut new: Value, applied: Option<Value>) -> Result<Value> {
+        decode::check_name(&new, &self.stored.key)?;
+        decode::set_namespace(&mut new, self.schema.kind(), &self.stored.key.namespace)?;
+        check_preconditions(self.schema.kind(), &new["metadata"], &self.old)?;
+        if self.part == Part::Scale {
+            let replicas = with_replicas(new["spec"]["replicas"].int(), &self.schema);
+            new = self.old.clone();
+            json_patch::merge(&mut new, &replicas);
+        }
+        for field in SYSTEM_FIELDS {
+            new["metadata"].set(field, self.old["metadata"][field].clone());
+        }
+        if self.part != Part::Status || self.schema.custom().is_some() {
+            self.schema.fill_defaults(&mut new)?;
+        }
+        let managers = applied.unwrap_or_else(|| self.managers_after(&new));
+        new["metadata"].set("managedFields", managers);
+        Ok(new)
+    }
+
+    pub(super) fn decode_patched(&self, object: &mut Value) -> Result<Vec<String>> {
+        if decode::size(object) > MAX_OBJECT_BYTES {
+            return Err(too_large("the patched object would be larger than 3 MiB"));
         }
         self.decode(object).map_err(|cause| {
-            let message = format!("Invalid value: {cause}");
-            let cause = StatusCause {
-                reason: "FieldValueInvalid".into(),
-                message,
-                field: "patch".to_owned(),
-            };
-            StatusError::invalid(self.kind, &self.stored.key.name, vec![cause])
+            invalid_value(self.schema.kind(), &self.stored.key.name, "patch", cause)
         })
     }
 
-    fn decode(&self, object: &mut Value) -> Result<Vec<String>, StatusError> {
-        let own = (self.kind.api_version(), self.kind.name());
-        body::decode(
-            object,
-            if self.part == Part::Scale { SCALE } else { own },
-            &self.body_form(),
-            self.options,
-        )
-    }
-
-    fn body_form(&self) -> Form {
-        let scale = (self.part == Part::Scale).then(|| Schema::get().message_of(SCALE.0, SCALE.1));
-        scale.flatten().map_or_else(|| self.form.clone(), Form::BuiltIn)
+    fn decode(&self, object: &mut Value) -> Result<Vec<String>> {
+        decode::object(object, &self.schema.for_body(self.part), self.options)
     }
 
     fn managers_after(&self, new: &Value) -> Value {
-        let Self { kind, form, part, old, .. } = self;
-        match self.options.writer {
-            Some(writer) => {
-                Tracker { kind: *kind, form, part: *part, writer }.after_update(old, new)
-            }
-            None => old["metadata"]["managedFields"].clone(),
-        }
+        let Some(writer) = self.options.writer else {
+            return self.old["metadata"]["managedFields"].clone();
+        };
+        FieldTracker { schema: &self.schema, part: self.part, writer }.after_update(&self.old, new)
     }
 }
 
-/// Gives `stored` the status and the metadata of `new`, and says whether that changes it.
-fn take_status(kind: Kind, stored: &mut Value, mut new: Value) -> Result<bool, StatusError> {
+/// Pods and workloads. Their spec is large, and storing them does not read it.
+fn has_pod_spec(kind: Kind) -> bool {
+    matches!(kind, Kind::POD | Kind::REPLICATION_CONTROLLER)
+        || matches!(kind.group(), "apps" | "batch")
+}
+
+fn update_finalizers(namespace: &mut Value, mut new: Value) -> bool {
+    let finalizers = new["spec"].remove("finalizers");
+    let is_changed = namespace["spec"]["finalizers"] != finalizers;
+    namespace["spec"].set("finalizers", finalizers);
+    is_changed
+}
+
+fn update_custom_status(
+    schema: &ResourceSchema,
+    stored: &mut Value,
+    mut new: Value,
+) -> Result<bool> {
+    let mut changed = stored.clone();
+    changed.set("status", new.remove("status"));
+    changed["metadata"].set("managedFields", new["metadata"].remove("managedFields"));
+    validation::check(schema, &changed, Some(stored))?;
+    Ok(std::mem::replace(stored, changed) != *stored)
+}
+
+/// The status subresource of a built-in kind may change metadata too.
+fn update_status(kind: Kind, stored: &mut Value, mut new: Value) -> Result<bool> {
     let fixed: &[&str] = match kind {
         Kind::DEPLOYMENT => &["labels"],
         Kind::POD => &["ownerReferences"],

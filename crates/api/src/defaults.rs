@@ -1,0 +1,198 @@
+//! The defaults that the generated schema lacks, by Go type, like Kubernetes' `SetDefaults_*`.
+
+use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD;
+use rollcall_objects::pod::fill_pod_defaults;
+use rollcall_objects::schema::{Message, Shape};
+use serde_json::{Value, json};
+
+use crate::Fields;
+use crate::crd::definition;
+use crate::json::Edit;
+
+const RBAC: &str = "rbac.authorization.k8s.io";
+
+/// Fills in the defaults of an object that conforms to `message`, and of all within it.
+pub(crate) fn apply(object: &mut Value, message: &Message) {
+    fill_pod_defaults(object, message);
+    apply_own(object, message.name.trim_start_matches("io.k8s.api."));
+    for (name, value) in object.as_object_mut().into_iter().flatten() {
+        let Some(field) = message.field(name).filter(|_| name != "metadata" && name != "status")
+        else {
+            continue;
+        };
+        match (&field.shape, field.shape.message(), value) {
+            (Shape::Message(_), Some(inner), value) => apply(value, inner),
+            (_, Some(inner), Value::Array(items)) => {
+                items.iter_mut().for_each(|item| apply(item, inner))
+            }
+            _ => {}
+        }
+    }
+}
+
+fn apply_own(it: &mut Value, name: &str) {
+    match name {
+        "core.v1.Pod" => pod(&mut it["spec"]),
+        "core.v1.PersistentVolumeClaim" => it["status"].fill("phase", "Pending"),
+        "core.v1.PersistentVolumeSpec" => {
+            it.fill("volumeMode", "Filesystem");
+            it.fill("persistentVolumeReclaimPolicy", "Retain");
+        }
+        "core.v1.ServiceSpec" => service(it),
+        "core.v1.EndpointPort"
+        | "discovery.v1.EndpointPort"
+        | "networking.v1.NetworkPolicyPort" => it.fill("protocol", "TCP"),
+        "core.v1.Secret" => secret(it),
+        "core.v1.ReplicationController" => {
+            let labels = it["spec"]["template"]["metadata"]["labels"].clone();
+            it["spec"].fill("selector", labels.clone());
+            it["metadata"].fill("labels", labels);
+            if it["spec"]["minReadySeconds"] == 0 {
+                it["spec"].remove("minReadySeconds");
+            }
+        }
+        "rbac.v1.RoleRef" if it["apiGroup"] == "" => it.set("apiGroup", RBAC),
+        "rbac.v1.Subject" if it["kind"] != "ServiceAccount" => it.fill("apiGroup", RBAC),
+        "networking.v1.NetworkPolicySpec" => {
+            let types = if it["egress"].is_array() {
+                json!(["Ingress", "Egress"])
+            } else {
+                json!(["Ingress"])
+            };
+            it.fill("policyTypes", types);
+        }
+        "storage.v1.StorageClass" => {
+            it.fill("reclaimPolicy", "Delete");
+            it.fill("volumeBindingMode", "Immediate");
+        }
+        "scheduling.v1.PriorityClass" => it.fill("preemptionPolicy", "PreemptLowerPriority"),
+        "autoscaling.v1.HorizontalPodAutoscalerSpec"
+        | "autoscaling.v2.HorizontalPodAutoscalerSpec" => it.fill("minReplicas", 1),
+        _ if name.ends_with(".CustomResourceDefinitionSpec") => definition::fill_defaults(it),
+        _ => workload(it, name),
+    }
+}
+
+fn workload(spec: &mut Value, name: &str) {
+    let defaults = match name {
+        "apps.v1.ReplicaSetSpec" => json!({"replicas": 1}),
+        "apps.v1.DeploymentSpec" => {
+            rolling(&mut spec["strategy"], json!({"maxSurge": "25%", "maxUnavailable": "25%"}));
+            json!({"replicas": 1, "revisionHistoryLimit": 10, "progressDeadlineSeconds": 600})
+        }
+        "apps.v1.DaemonSetSpec" => {
+            rolling(&mut spec["updateStrategy"], json!({"maxSurge": 0, "maxUnavailable": 1}));
+            json!({"revisionHistoryLimit": 10})
+        }
+        "apps.v1.StatefulSetSpec" => {
+            let strategy = &mut spec["updateStrategy"];
+            // An explicit `type` without `rollingUpdate` gets no default partition.
+            if strategy.get("type").is_none() || strategy.get("rollingUpdate").is_some() {
+                rolling(strategy, json!({"partition": 0}));
+            }
+            for claim in spec.each("volumeClaimTemplates") {
+                claim.set("apiVersion", "v1");
+                claim.set("kind", "PersistentVolumeClaim");
+            }
+            json!({
+                "replicas": 1, "revisionHistoryLimit": 10, "podManagementPolicy": "OrderedReady",
+                "persistentVolumeClaimRetentionPolicy": {},
+            })
+        }
+        "apps.v1.StatefulSetPersistentVolumeClaimRetentionPolicy" => {
+            json!({"whenDeleted": "Retain", "whenScaled": "Retain"})
+        }
+        "batch.v1.Job" => return job(spec),
+        "batch.v1.PodFailurePolicyOnPodConditionsPattern" if spec["status"] == "" => {
+            return spec.set("status", "True");
+        }
+        "batch.v1.CronJobSpec" => json!({
+            "concurrencyPolicy": "Allow", "suspend": false,
+            "successfulJobsHistoryLimit": 3, "failedJobsHistoryLimit": 1,
+        }),
+        _ => return,
+    };
+    fill_all(spec, &defaults);
+}
+
+fn job(job: &mut Value) {
+    let labels = job["spec"]["template"]["metadata"]["labels"].clone();
+    job["metadata"].fill("labels", labels);
+    let spec = &mut job["spec"];
+    let has = |field| spec.get(field).is_some();
+    let defaults = json!({
+        "completions": (!has("parallelism")).then_some(1),
+        "parallelism": 1,
+        "backoffLimit": if has("backoffLimitPerIndex") { i32::MAX } else { 6 },
+        "podReplacementPolicy": if has("podFailurePolicy") { "Failed" } else { "TerminatingOrFailed" },
+        "completionMode": "NonIndexed",
+        "suspend": false,
+        "manualSelector": false,
+    });
+    fill_all(spec, &defaults);
+}
+
+fn rolling(strategy: &mut Value, limits: Value) {
+    strategy.fill("type", "RollingUpdate");
+    if strategy["type"] == "RollingUpdate" {
+        strategy.fill("rollingUpdate", json!({}));
+        fill_all(&mut strategy["rollingUpdate"], &limits);
+    }
+}
+
+/// The defaults that apply to a pod but not to a pod template.
+fn pod(spec: &mut Value) {
+    spec.fill("enableServiceLinks", true);
+    let is_on_host_network = spec.get("hostNetwork").is_some();
+    for list in ["containers", "initContainers"] {
+        for container in spec.each(list) {
+            if let Some(limits) = container["resources"].get("limits").cloned() {
+                container["resources"].fill("requests", json!({}));
+                fill_all(&mut container["resources"]["requests"], &limits);
+            }
+            for port in container.each("ports").filter(|_| is_on_host_network) {
+                port.fill("hostPort", port["containerPort"].clone());
+            }
+        }
+    }
+}
+
+fn service(spec: &mut Value) {
+    spec.fill("type", "ClusterIP");
+    spec.fill("sessionAffinity", "None");
+    if spec["sessionAffinity"] == "ClientIP" {
+        spec.fill("sessionAffinityConfig", json!({"clientIP": {"timeoutSeconds": 10_800}}));
+    } else {
+        spec.remove("sessionAffinityConfig");
+    }
+    for port in
+        spec.each("ports").filter(|port| port["targetPort"] == 0 || port["targetPort"] == "")
+    {
+        port.set("targetPort", port["port"].clone());
+    }
+    let has_external_ips = spec.get("externalIPs").is_some();
+    let service_type = spec["type"].text().to_owned();
+    if matches!(&*service_type, "NodePort" | "LoadBalancer")
+        || has_external_ips && service_type == "ClusterIP"
+    {
+        spec.fill("externalTrafficPolicy", "Cluster");
+    }
+    if service_type != "ExternalName" {
+        spec.fill("internalTrafficPolicy", "Cluster");
+    }
+    if service_type == "LoadBalancer" {
+        spec.fill("allocateLoadBalancerNodePorts", true);
+    }
+}
+
+fn secret(secret: &mut Value) {
+    secret.fill("type", "Opaque");
+    for (key, text) in secret.remove("stringData").entries() {
+        secret["data"][key] = BASE64_STANDARD.encode(text.text()).into();
+    }
+}
+
+fn fill_all(object: &mut Value, defaults: &Value) {
+    defaults.entries().for_each(|(name, value)| object.fill(name, value.clone()));
+}

@@ -1,0 +1,25 @@
+//! Errors that several steps of a write return.
+
+use std::fmt::Display;
+
+use rollcall_objects::Kind;
+use rollcall_objects::status::{StatusCause, StatusError};
+
+/// A real server's limit on a request. No object may outgrow it, or it could not be sent back.
+pub(crate) const MAX_OBJECT_BYTES: usize = 3 << 20;
+
+pub(crate) type Result<T, E = StatusError> = std::result::Result<T, E>;
+
+pub(crate) fn too_large(message: impl Display) -> StatusError {
+    StatusError::new(413, "RequestEntityTooLarge", message)
+}
+
+pub(crate) fn invalid_value(
+    kind: Kind,
+    name: &str,
+    field: &str,
+    detail: impl Display,
+) -> StatusError {
+    let (reason, message) = ("FieldValueInvalid".into(), format!("Invalid value: {detail}"));
+    StatusError::invalid(kind, name, vec![StatusCause { reason, message, field: field.into() }])
+}

@@ -1,0 +1,81 @@
+//! A kind's schema: generated for a built-in kind, or read from a CustomResourceDefinition.
+
+use std::sync::Arc;
+
+use rollcall_objects::Kind;
+use rollcall_objects::schema::{Message, Mismatch, Schema};
+use rollcall_objects::status::StatusError;
+use serde_json::{Value, json};
+
+use crate::crd::structural;
+use crate::errors::Result;
+use crate::json::Edit;
+use crate::{CustomKind, Part, defaults};
+
+#[derive(Clone)]
+pub(crate) enum ResourceSchema {
+    BuiltIn(Kind, &'static Message),
+    Custom(Arc<CustomKind>),
+}
+
+impl ResourceSchema {
+    pub(crate) fn kind(&self) -> Kind {
+        match self {
+            Self::BuiltIn(kind, _) => *kind,
+            Self::Custom(custom) => custom.kind,
+        }
+    }
+
+    /// The schema of a request's body, which differs only for the `scale` subresource.
+    pub(crate) fn for_body(&self, part: Part) -> Self {
+        let scale = || {
+            let kind = Kind::new("autoscaling/v1", "Scale", "scales", true);
+            Some(Self::BuiltIn(kind, Schema::get().message_of(kind.api_version(), kind.name())?))
+        };
+        (part == Part::Scale).then(scale).flatten().unwrap_or_else(|| self.clone())
+    }
+
+    pub(crate) fn custom(&self) -> Option<&CustomKind> {
+        match self {
+            Self::BuiltIn(..) => None,
+            Self::Custom(custom) => Some(custom),
+        }
+    }
+
+    /// Checks types, drops unknown fields, and returns their paths.
+    pub(crate) fn conform(&self, object: &mut Value) -> Result<Vec<String>, Mismatch> {
+        match self {
+            Self::BuiltIn(_, message) => message.conform(object),
+            Self::Custom(custom) => structural::conform(object, &custom.schema),
+        }
+    }
+
+    pub(crate) fn fill_defaults(&self, object: &mut Value) -> Result<()> {
+        match self {
+            Self::BuiltIn(_, message) => defaults::apply(object, message),
+            Self::Custom(custom) => structural::fill_defaults(object, &custom.schema)?,
+        }
+        Ok(())
+    }
+
+    /// Converts a stored custom object to this version, with the defaults added since it was stored.
+    pub(crate) fn convert(&self, stored: &mut Value) -> Result<()> {
+        let Self::Custom(custom) = self else { return Ok(()) };
+        stored.set("apiVersion", custom.kind.api_version());
+        self.fill_defaults(stored)
+    }
+
+    /// An object in which no field is set.
+    pub(crate) fn blank(&self) -> Result<Value> {
+        let mut blank = json!({"metadata": {}});
+        self.conform(&mut blank).map_err(StatusError::internal)?;
+        Ok(blank)
+    }
+
+    /// Whether its status is written only through a subresource.
+    pub(crate) fn has_status(&self) -> bool {
+        let name = || format!("{}/status", self.kind().plural());
+        let built_in = || Schema::get().resource(self.kind().api_version(), &name()).is_some();
+        self.custom().map_or_else(built_in, |custom| custom.has_status)
+    }
+}

@@ -1,0 +1,218 @@
+//! A field of an object, with its path. Its methods record errors, like Kubernetes' `field.ErrorList`.
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::fmt;
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+
+use rollcall_objects::status::StatusCause;
+use rollcall_objects::{Quantity, names};
+use serde_json::Value;
+
+use crate::Fields;
+
+/// Bounds the size of the error for an object with many invalid fields.
+const MAX_CAUSES: usize = 100;
+
+#[derive(Clone, Copy)]
+pub(super) struct FieldPath<'a> {
+    pub(super) value: &'a Value,
+    parent: Option<(&'a FieldPath<'a>, Step<'a>)>,
+    causes: &'a RefCell<Vec<StatusCause>>,
+}
+
+#[derive(Clone, Copy)]
+enum Step<'a> {
+    Field(&'a str),
+    Key(&'a str),
+    Index(usize),
+}
+
+impl<'a> FieldPath<'a> {
+    /// Runs a check from the root of a value, and returns what it reported.
+    pub(super) fn errors_of(value: &Value, check: impl FnOnce(&FieldPath<'_>)) -> Vec<StatusCause> {
+        let causes = RefCell::default();
+        check(&FieldPath { value, parent: None, causes: &causes });
+        causes.into_inner()
+    }
+
+    pub(super) fn get(&'a self, field: &'a str) -> Self {
+        self.child(&self.value[field], Step::Field(field))
+    }
+
+    /// The field, if it is there.
+    pub(super) fn find(&'a self, field: &'a str) -> Option<Self> {
+        Some(self.get(field)).filter(Self::is_set)
+    }
+
+    pub(super) fn items(&'a self) -> impl Iterator<Item = Self> {
+        self.value
+            .items()
+            .iter()
+            .enumerate()
+            .map(|(index, item)| self.child(item, Step::Index(index)))
+    }
+
+    pub(super) fn key(&'a self, key: &'a str) -> Self {
+        self.child(&self.value[key], Step::Key(key))
+    }
+
+    pub(super) fn entries(&'a self) -> impl Iterator<Item = (&'a str, Self)> {
+        self.value.entries().map(|(key, value)| (&**key, self.child(value, Step::Key(key))))
+    }
+
+    /// The same path with another value, for one that has no path of its own, such as a map key.
+    pub(super) fn with_value(&self, value: &'a Value) -> Self {
+        Self { value, ..*self }
+    }
+
+    pub(super) fn text(&self) -> &'a str {
+        self.value.text()
+    }
+
+    pub(super) fn is_set(&self) -> bool {
+        !self.value.is_null() && self.value != ""
+    }
+
+    pub(super) fn invalid(&self, detail: impl Display) {
+        self.invalid_as("FieldValueInvalid", detail);
+    }
+
+    pub(super) fn invalid_as(&self, reason: &'static str, detail: impl Display) {
+        self.report(reason, format_args!("Invalid value: {}: {detail}", self.shown()));
+    }
+
+    pub(super) fn invalid_if(&self, is_invalid: bool, detail: impl Display) {
+        if is_invalid {
+            self.invalid(detail);
+        }
+    }
+
+    pub(super) fn forbid_if(&self, is_forbidden: bool, detail: &str) {
+        if is_forbidden {
+            self.report("FieldValueForbidden", format_args!("Forbidden: {detail}"));
+        }
+    }
+
+    pub(super) fn missing(&self, detail: &str) {
+        let colon = if detail.is_empty() { "" } else { ": " };
+        self.report("FieldValueRequired", format_args!("Required value{colon}{detail}"));
+    }
+
+    pub(super) fn not_found(&self) {
+        self.report("FieldValueNotFound", format_args!("Not found: {}", self.shown()));
+    }
+
+    pub(super) fn duplicate(&self) {
+        self.report("FieldValueDuplicate", format_args!("Duplicate value: {}", self.shown()));
+    }
+
+    pub(super) fn at_most_bytes(&self, size: usize, max: usize) {
+        if size > max {
+            self.report(
+                "FieldValueTooLong",
+                format_args!("Too long: may not be more than {max} bytes"),
+            );
+        }
+    }
+
+    pub(super) fn require(&self) -> &Self {
+        if !self.is_set() {
+            self.missing("");
+        }
+        self
+    }
+
+    pub(super) fn one_of(&self, values: &[&str]) {
+        if !values.contains(&self.text()) {
+            self.unsupported(values.iter().map(|value| format!("{value:?}")));
+        }
+    }
+
+    pub(super) fn unsupported(&self, values: impl Iterator<Item = impl ToString>) {
+        let list = values.map(|value| value.to_string()).collect::<Vec<_>>().join(", ");
+        let message = format!("Unsupported value: {}: supported values: {list}", self.shown());
+        self.report("FieldValueNotSupported", message);
+    }
+
+    /// For a number or a quantity.
+    pub(super) fn not_negative(&self) {
+        let is_negative =
+            self.value.int() < 0 || self.text().parse().is_ok_and(Quantity::is_negative);
+        self.invalid_if(is_negative, "must be greater than or equal to 0");
+    }
+
+    pub(super) fn within(&self, range: RangeInclusive<i64>) {
+        let is_outside = self.value.is_number() && !range.contains(&self.value.int());
+        self.invalid_if(
+            is_outside,
+            format_args!("must be between {} and {}, inclusive", range.start(), range.end()),
+        );
+    }
+
+    /// A port's number or name.
+    pub(super) fn port(&self) {
+        self.within(1..=65_535);
+        let name = self.text();
+        let is_name = name.len() <= 15
+            && names::is_dns_label(name)
+            && !name.contains("--")
+            && name.contains(char::is_alphabetic);
+        let rule = "must be at most 15 lower case letters, digits and single hyphens, with at least one letter";
+        self.invalid_if(self.value.is_string() && !is_name, rule);
+    }
+
+    pub(super) fn dns_label(&self) -> &Self {
+        let rule = "a lowercase RFC 1123 label must consist of at most 63 lower case alphanumeric characters or '-', and must start and end with an alphanumeric character";
+        self.invalid_if(self.is_set() && !names::is_dns_label(self.text()), rule);
+        self
+    }
+
+    pub(super) fn dns_subdomain(&self) {
+        let rule = "a lowercase RFC 1123 subdomain must consist of at most 253 lower case alphanumeric characters, '-' or '.', and must start and end with an alphanumeric character";
+        self.invalid_if(self.is_set() && !names::is_dns_subdomain(self.text()), rule);
+    }
+
+    pub(super) fn unique(&self, seen: &mut HashSet<String>) {
+        if self.is_set() && !seen.insert(self.text().to_owned()) {
+            self.duplicate();
+        }
+    }
+
+    /// On an update, the value must be as it was.
+    pub(super) fn immutable(&self, old: Option<&Value>) {
+        self.invalid_if(old.is_some_and(|old| old != self.value), "field is immutable");
+    }
+
+    fn child(&'a self, value: &'a Value, step: Step<'a>) -> Self {
+        Self { value, parent: Some((self, step)), causes: self.causes }
+    }
+
+    fn shown(&self) -> String {
+        format!("{:.300}", self.value.to_string())
+    }
+
+    fn report(&self, reason: &'static str, message: impl Display) {
+        let mut causes = self.causes.borrow_mut();
+        if causes.len() < MAX_CAUSES {
+            causes.push(StatusCause {
+                reason: reason.into(),
+                message: message.to_string(),
+                field: self.to_string(),
+            });
+        }
+    }
+}
+
+impl Display for FieldPath<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.parent {
+            None => Ok(()),
+            Some((Self { parent: None, .. }, Step::Field(name))) => write!(f, "{name}"),
+            Some((parent, Step::Field(name))) => write!(f, "{parent}.{name}"),
+            Some((parent, Step::Key(key))) => write!(f, "{parent}[{key}]"),
+            Some((parent, Step::Index(index))) => write!(f, "{parent}[{index}]"),
+        }
+    }
+}

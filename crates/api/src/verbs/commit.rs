@@ -1,0 +1,94 @@
+//! The last step of every write, and the checks and responses that several verbs share.
+
+use std::sync::Arc;
+
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{Key, Kind};
+use serde_json::{Value, json};
+
+use crate::errors::Result;
+use crate::json::Edit;
+use crate::storage::Unparsed;
+use crate::{Api, Fields, Options};
+
+impl Api {
+    /// Stores an object, or removes it if its deletion no longer waits for anything.
+    pub(super) fn commit(
+        &mut self,
+        kind: Kind,
+        key: &Key,
+        object: &mut Value,
+        options: Options,
+    ) -> Result<Arc<str>> {
+        self.persist(kind, key, object, None, is_ready_for_removal(kind, object), options)
+    }
+
+    /// Writes to the store, and updates the state that is kept beside it.
+    pub(super) fn persist(
+        &mut self,
+        kind: Kind,
+        key: &Key,
+        object: &mut Value,
+        unparsed: Option<&Unparsed>,
+        is_deletion: bool,
+        options: Options,
+    ) -> Result<Arc<str>> {
+        if options.dry_run {
+            return Ok(object.to_string().into());
+        }
+        let json = self.store.put(kind, key, object, unparsed, is_deletion)?;
+        let remaining = Some(&*object).filter(|_| !is_deletion);
+        match kind {
+            Kind::SERVICE => self.allocator.record(key, remaining),
+            Kind::CUSTOM_RESOURCE_DEFINITION => {
+                self.registry.update(&key.name, remaining, &mut self.store)
+            }
+            _ if is_deletion => self.release_definition(kind)?,
+            _ => {}
+        }
+        Ok(json)
+    }
+}
+
+pub(super) fn is_ready_for_removal(kind: Kind, object: &Value) -> bool {
+    let metadata = &object["metadata"];
+    metadata["deletionTimestamp"].is_string()
+        && metadata["deletionGracePeriodSeconds"].int() == 0
+        && metadata["finalizers"].items().is_empty()
+        && (kind != Kind::NAMESPACE || object["spec"]["finalizers"].items().is_empty())
+}
+
+/// Refuses a request whose `uid` or `resourceVersion` is not the stored object's.
+pub(super) fn check_preconditions(kind: Kind, expected: &Value, stored: &Value) -> Result<()> {
+    let stored = &stored["metadata"];
+    let differs =
+        |field: &str| !expected[field].text().is_empty() && expected[field] != stored[field];
+    let cause = if differs("resourceVersion") {
+        "the object has been modified; please apply your changes to the latest version and try again".to_owned()
+    } else if differs("uid") {
+        let (wanted, found) = (expected["uid"].text(), stored["uid"].text());
+        format!("Precondition failed: UID in precondition: {wanted}, UID in object meta: {found}")
+    } else {
+        return Ok(());
+    };
+    Err(StatusError::conflict(kind, stored["name"].text(), cause))
+}
+
+pub(super) fn next_generation(object: &mut Value) {
+    if let Some(generation) = object["metadata"].get_mut("generation") {
+        *generation = generation.int().saturating_add(1).into();
+    }
+}
+
+pub(super) fn success(details: Value) -> Arc<str> {
+    let status = json!({"apiVersion": "v1", "kind": "Status", "metadata": {}, "status": "Success", "details": details});
+    status.to_string().into()
+}
+
+/// Replaces the condition of the same type, and puts the new one last.
+pub(super) fn set_condition(object: &mut Value, condition: &Value) {
+    let others =
+        object["status"]["conditions"].items().iter().filter(|it| it["type"] != condition["type"]);
+    let conditions: Value = others.chain([condition]).cloned().collect();
+    object["status"].set("conditions", conditions);
+}

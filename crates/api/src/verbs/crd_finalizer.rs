@@ -1,0 +1,45 @@
+//! A CustomResourceDefinition that is deleted stays until its objects are gone.
+
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{DeleteOptions, Key, Kind, Time};
+
+use crate::errors::Result;
+use crate::{Api, Fields, Options, Stored};
+
+pub(super) const CLEANUP: &str = "customresourcecleanup.apiextensions.k8s.io";
+const KIND: Kind = Kind::CUSTOM_RESOURCE_DEFINITION;
+
+impl Api {
+    /// Refuses a new object while its definition is being deleted.
+    pub(super) fn check_definition(&self, kind: Kind) -> Result<()> {
+        let message = "create not allowed while custom resource definition is terminating";
+        self.terminating_definition(kind)
+            .map_or(Ok(()), |_| Err(StatusError::new(405, "MethodNotAllowed", message)))
+    }
+
+    /// Deletes the objects of a definition whose deletion has begun.
+    pub(super) fn empty_definition(&mut self, name: &str, now: Time) -> Result<()> {
+        let Some(kind) = self.registry.storage_kind(name) else { return Ok(()) };
+        for key in self.all(kind).map(|it| it.key.clone()).collect::<Vec<_>>() {
+            self.delete(kind, &key, &DeleteOptions::default(), Options::default(), now)?;
+        }
+        self.release_definition(kind)
+    }
+
+    /// Removes the finalizer from a terminating definition that has no objects left.
+    pub(super) fn release_definition(&mut self, kind: Kind) -> Result<()> {
+        let stored = self.terminating_definition(kind).filter(|_| self.store.count(kind) == 0);
+        let Some(stored) = stored else { return Ok(()) };
+        let (key, mut definition) = (stored.key.clone(), stored.value()?);
+        let others =
+            definition["metadata"]["finalizers"].items().iter().filter(|it| *it != CLEANUP);
+        definition["metadata"]["finalizers"] = others.cloned().collect();
+        self.commit(KIND, &key, &mut definition, Options::default()).map(drop)
+    }
+
+    fn terminating_definition(&self, kind: Kind) -> Option<&Stored> {
+        let key = self.registry.has(kind).then(|| Key::global(kind.qualified_plural()))?;
+        let stored = self.get(KIND, &key)?;
+        stored.is_terminating.then_some(stored)
+    }
+}

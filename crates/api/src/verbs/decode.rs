@@ -1,0 +1,92 @@
+//! Checks the body of a request against its schema, and against the kind and name in the URL.
+
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{Key, Kind};
+use serde_json::{Value, json};
+
+use crate::errors::Result;
+use crate::json::Edit;
+use crate::schema::ResourceSchema;
+use crate::{Fields, Options};
+
+/// Below serde_json's limit of 128, so that an object can be parsed even within a list or an event.
+pub(super) const MAX_DEPTH: usize = 100;
+
+/// Checks the body's types and drops its unknown fields, with a warning for each.
+pub(super) fn object(
+    body: &mut Value,
+    schema: &ResourceSchema,
+    options: Options,
+) -> Result<Vec<String>> {
+    let (api_version, kind) = (schema.kind().api_version(), schema.kind().name());
+    let refuse = |field: &str, cause: String, detail: &str| {
+        let version = api_version.rsplit('/').next().unwrap_or_default();
+        let message =
+            format!("{kind} in version {version:?} cannot be handled as a {kind}: {cause}");
+        StatusError::bad_request(message).because("FieldValueInvalid", field, detail)
+    };
+    // Pods are many, and their schema already bounds their depth.
+    if schema.kind() != Kind::POD {
+        check_depth(body)?;
+    }
+    let unknown = schema.conform(body).map_err(|it| refuse(&it.path, it.to_string(), &it.cause))?;
+    for (field, expected) in [("apiVersion", api_version), ("kind", kind)] {
+        body.fill(field, expected);
+        if body[field] != expected {
+            let cause =
+                format!("its {field} is {}, and the request is for {expected:?}", body[field]);
+            return Err(refuse(field, cause.clone(), &cause));
+        }
+    }
+    body.fill("metadata", json!({}));
+    let warnings: Vec<_> = unknown.iter().map(|path| format!("unknown field {path:?}")).collect();
+    let Some(first) = unknown.first().filter(|_| options.strict) else { return Ok(warnings) };
+    Err(refuse(first, format!("strict decoding error: {}", warnings.join(", ")), "unknown field"))
+}
+
+pub(super) fn check_name(body: &Value, key: &Key) -> Result<()> {
+    let (name, wanted) = (body["metadata"]["name"].text(), &key.name);
+    if *wanted == name {
+        return Ok(());
+    }
+    Err(StatusError::bad_request(format!(
+        "the name of the object ({name}) does not match the name on the URL ({wanted})"
+    )))
+}
+
+/// Gives the body the request's namespace, unless it names another.
+pub(super) fn set_namespace(body: &mut Value, kind: Kind, namespace: &str) -> Result<()> {
+    let metadata = &mut body["metadata"];
+    let named = metadata.get("namespace").map_or("", Fields::text);
+    if kind.is_namespaced() && !named.is_empty() && named != namespace {
+        let message =
+            "the namespace of the provided object does not match the namespace sent on the request";
+        return Err(StatusError::bad_request(message));
+    }
+    metadata.set("namespace", kind.is_namespaced().then_some(namespace));
+    Ok(())
+}
+
+pub(super) fn check_depth(body: &Value) -> Result<()> {
+    match depth(body) > MAX_DEPTH {
+        true => {
+            Err(StatusError::bad_request(format!("an object may nest at most {MAX_DEPTH} levels")))
+        }
+        false => Ok(()),
+    }
+}
+
+pub(super) fn depth(value: &Value) -> usize {
+    let children = value.items().iter().chain(value.entries().map(|(_, child)| child));
+    children.map(|child| depth(child) + 1).max().unwrap_or(0)
+}
+
+/// A lower bound on the length of its JSON.
+pub(super) fn size(value: &Value) -> usize {
+    match value {
+        Value::String(text) => text.len() + 2,
+        Value::Array(items) => items.iter().map(|item| size(item) + 1).sum(),
+        Value::Object(fields) => fields.iter().map(|(name, it)| name.len() + 4 + size(it)).sum(),
+        _ => 1,
+    }
+}
