@@ -10,26 +10,27 @@ use rollcall_objects::manifest::read_yaml;
 use rollcall_objects::status::StatusError;
 use serde_json::Value;
 
-pub(crate) const APPLY: &str = "application/apply-patch+yaml";
-const MOST_BYTES: usize = 3 << 20;
+use crate::response::Result;
 
-pub(crate) struct Body {
+pub(crate) const APPLY: &str = "application/apply-patch+yaml";
+const MAX_BYTES: usize = 3 << 20;
+
+pub(crate) struct RequestBody {
     media_type: String,
     bytes: Bytes,
 }
 
-impl Body {
-    pub(crate) async fn read(headers: &HeaderMap, body: Incoming) -> Result<Self, StatusError> {
+impl RequestBody {
+    pub(crate) async fn read(headers: &HeaderMap, body: Incoming) -> Result<Self> {
         let content_type =
             headers.get(CONTENT_TYPE).and_then(|it| it.to_str().ok()).unwrap_or_default();
         let media_type = content_type.split(';').next().unwrap_or_default().trim().to_lowercase();
-        match Limited::new(body, MOST_BYTES).collect().await {
+        match Limited::new(body, MAX_BYTES).collect().await {
             Ok(collected) => Ok(Self { media_type, bytes: collected.to_bytes() }),
-            Err(cause) if cause.is::<LengthLimitError>() => Err(StatusError::new(
-                413,
-                "RequestEntityTooLarge",
-                format!("Request entity too large: limit is {MOST_BYTES}"),
-            )),
+            Err(cause) if cause.is::<LengthLimitError>() => {
+                let message = format!("Request entity too large: limit is {MAX_BYTES}");
+                Err(StatusError::new(413, "RequestEntityTooLarge", message))
+            }
             Err(cause) => Err(StatusError::bad_request(cause)),
         }
     }
@@ -42,7 +43,7 @@ impl Body {
         self.media_type == APPLY
     }
 
-    pub(crate) fn object(&self) -> Result<Value, StatusError> {
+    pub(crate) fn object(&self) -> Result<Value> {
         match &*self.media_type {
             "" | "application/json" => self.json(),
             "application/vnd.kubernetes.protobuf" => {
@@ -62,7 +63,7 @@ impl Body {
         }
     }
 
-    pub(crate) fn patch(&self) -> Result<Patch, StatusError> {
+    pub(crate) fn patch(&self) -> Result<Patch> {
         match &*self.media_type {
             "application/json-patch+json" => self.json().map(Patch::Json),
             "application/merge-patch+json" => self.json().map(Patch::Merge),
@@ -71,7 +72,7 @@ impl Body {
         }
     }
 
-    fn json(&self) -> Result<Value, StatusError> {
+    fn json(&self) -> Result<Value> {
         serde_json::from_slice(&self.bytes)
             .map_err(|cause| StatusError::bad_request(format!("invalid JSON: {cause}")))
     }

@@ -8,10 +8,11 @@ use rcgen::{
 };
 use ring::digest::{SHA256, digest};
 use ring::rand::SystemRandom;
+use tokio_rustls::rustls;
+use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::rustls::pki_types::PrivatePkcs8KeyDer;
-use tokio_rustls::rustls::{self, ServerConfig};
 
-/// What a server shows its clients, and what it asks of them.
+/// The server's TLS certificate, and the token of its one user.
 pub struct Credentials {
     /// The PEM certificate that clients must trust.
     pub authority: String,
@@ -20,7 +21,7 @@ pub struct Credentials {
     pub(crate) tls: Arc<ServerConfig>,
 }
 
-/// Why there are no credentials.
+/// Why credentials could not be generated.
 #[derive(Debug, thiserror::Error)]
 pub enum CredentialsError {
     /// The operating system gives no randomness.
@@ -72,7 +73,7 @@ impl Credentials {
     }
 
     /// Compares digests, so that the time taken says nothing of the token.
-    pub(crate) fn admit(&self, authorization: &str) -> bool {
+    pub(crate) fn authenticate(&self, authorization: &str) -> bool {
         let (scheme, token) = authorization.split_once(' ').unwrap_or_default();
         let [given, own] = [token, &self.token].map(|it| digest(&SHA256, it.as_bytes()));
         scheme.eq_ignore_ascii_case("bearer") && given.as_ref() == own.as_ref()

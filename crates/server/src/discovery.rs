@@ -7,7 +7,7 @@ use rollcall_api::CustomKind;
 use rollcall_objects::schema::Schema;
 use serde_json::{Value, json};
 
-use crate::served::CUSTOM_VERBS;
+use crate::api_resource::CUSTOM_VERBS;
 
 pub(crate) fn version() -> Value {
     let release = Schema::get().release;
@@ -22,7 +22,7 @@ pub(crate) fn version() -> Value {
     })
 }
 
-pub(crate) fn answer(path: &[&str], custom: &[Arc<CustomKind>]) -> Option<Value> {
+pub(crate) fn handle(path: &[&str], custom: &[Arc<CustomKind>]) -> Option<Value> {
     match path {
         [] => Some(
             json!({"paths": ["/api", "/apis", "/healthz", "/livez", "/openapi/v2", "/openapi/v3", "/readyz", "/version"]}),
@@ -56,7 +56,7 @@ fn groups(custom: &[Arc<CustomKind>]) -> Vec<Value> {
     let describe = |group: &[(&str, &str)]| {
         let versions: Vec<_> = group
             .iter()
-            .map(|(name, it)| json!({"groupVersion": format!("{name}/{it}"), "version": it}))
+            .map(|(name, version)| json!({"groupVersion": format!("{name}/{version}"), "version": version}))
             .collect();
         json!({"apiVersion": "v1", "kind": "APIGroup", "name": group[0].0, "preferredVersion": versions[0], "versions": versions})
     };
@@ -65,21 +65,21 @@ fn groups(custom: &[Arc<CustomKind>]) -> Vec<Value> {
 
 fn describe(custom: &CustomKind) -> impl Iterator<Item = Value> {
     let (kind, names) = (custom.kind, &custom.names);
-    let whole = json!({
+    let main = json!({
         "name": kind.plural(), "singularName": names["singular"], "kind": kind.name(), "namespaced": kind.is_namespaced(),
         "verbs": CUSTOM_VERBS, "shortNames": names["shortNames"], "categories": names["categories"],
     });
-    let part = |name: &str, of: &str| {
+    let subresource = |name: &str, of: &str| {
         let name = format!("{}/{name}", kind.plural());
         json!({"name": name, "singularName": "", "kind": of, "namespaced": kind.is_namespaced(), "verbs": ["get", "patch", "update"]})
     };
-    let mut scale = part("scale", "Scale");
+    let mut scale = subresource("scale", "Scale");
     (scale["group"], scale["version"]) = (json!("autoscaling"), json!("v1"));
-    let parts = [
-        custom.has_status.then(|| part("status", kind.name())),
+    let subresources = [
+        custom.has_status.then(|| subresource("status", kind.name())),
         custom.scale.is_object().then_some(scale),
     ];
-    [whole].into_iter().chain(parts.into_iter().flatten())
+    [main].into_iter().chain(subresources.into_iter().flatten())
 }
 
 fn resources(api_version: &str, custom: &[Arc<CustomKind>]) -> Option<Value> {

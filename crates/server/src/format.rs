@@ -1,88 +1,109 @@
-//! The forms in which a client can ask for objects. All are JSON.
+//! The formats in which a client can ask for objects. All are JSON.
 
 use std::borrow::Cow;
 
 use rollcall_api::ListPage;
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Kind, Time};
+use serde::Serialize;
+use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
+use crate::api_resource::ApiResource;
 use crate::query::Query;
-use crate::served::Served;
+use crate::response::{self, HttpResponse, Result};
 use crate::table;
 
-pub(crate) const META: &str = "meta.k8s.io/v1";
+const META: &str = "meta.k8s.io/v1";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Format {
-    Whole,
+    Object,
     Metadata,
-    Table(Attachment),
+    Table(IncludeObject),
 }
 
 /// What each row of a table carries besides its cells.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Attachment {
+pub(crate) enum IncludeObject {
     None,
     Metadata,
     Object,
 }
 
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct List<'a> {
+    api_version: &'a str,
+    kind: String,
+    metadata: Value,
+    items: Vec<Cow<'a, RawValue>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Table {
+    api_version: &'static str,
+    kind: &'static str,
+    metadata: Value,
+    column_definitions: Value,
+    rows: Vec<Box<RawValue>>,
+}
+
 impl Format {
-    /// The first form in an `Accept` header that we have.
-    pub(crate) fn negotiate(accept: &str, query: &Query) -> Result<Self, StatusError> {
-        let attachment = match query.text("includeObject") {
-            "None" => Attachment::None,
-            "Object" => Attachment::Object,
-            _ => Attachment::Metadata,
+    /// The first supported format in an `Accept` header.
+    pub(crate) fn negotiate(accept: &str, query: &Query) -> Result<Self> {
+        let include = match query.text("includeObject") {
+            "None" => IncludeObject::None,
+            "Object" => IncludeObject::Object,
+            _ => IncludeObject::Metadata,
         };
         let format = accept.split(',').find_map(|range| {
             let mut parts = range.split(';').map(str::trim);
-            parts
-                .next()
-                .filter(|it| matches!(*it, "" | "*/*" | "application/*" | "application/json"))?;
+            parts.next().filter(|media_type| {
+                matches!(*media_type, "" | "*/*" | "application/*" | "application/json")
+            })?;
             match parts.clone().find_map(|part| part.strip_prefix("as=")) {
-                None => Some(Self::Whole),
+                None => Some(Self::Object),
                 Some(_) if !parts.any(|part| part == "v=v1") => None,
-                Some("Table") => Some(Self::Table(attachment)),
+                Some("Table") => Some(Self::Table(include)),
                 Some(other) => other.starts_with("PartialObjectMetadata").then_some(Self::Metadata),
             }
         });
-        format.ok_or_else(|| {
-            StatusError::new(
-                406,
-                "NotAcceptable",
-                "rollcall's sandbox answers only in application/json",
-            )
-        })
+        let message = "rollcall's sandbox answers only in application/json";
+        format.ok_or_else(|| StatusError::new(406, "NotAcceptable", message))
     }
 
     pub(crate) fn one<'a>(
         self,
-        served: &Served,
+        resource: &ApiResource,
         json: &'a str,
         now: Time,
-    ) -> Result<Cow<'a, str>, StatusError> {
-        let decode = || decode(served, json);
-        Ok(match self {
-            Self::Whole if served.custom.is_some() => decode()?.to_string().into(),
-            Self::Whole => json.into(),
-            Self::Metadata => metadata_of(decode()?).to_string().into(),
-            Self::Table(attachment) => {
+    ) -> Result<Cow<'a, RawValue>> {
+        let decode = || decode(resource, json);
+        let converted = match self {
+            Self::Object if resource.custom.is_none() => {
+                return serde_json::from_str(json)
+                    .map(Cow::Borrowed)
+                    .map_err(StatusError::internal);
+            }
+            Self::Object => encode(&decode()?),
+            Self::Metadata => encode(&metadata_of(decode()?)),
+            Self::Table(include) => {
                 let object = decode()?;
                 let metadata = json!({"resourceVersion": object["metadata"]["resourceVersion"]});
-                table::render(served, &metadata, &table::row(served, object, attachment, now))
-                    .into()
+                encode(&Table::new(resource, metadata, vec![row(resource, object, include, now)?]))
             }
-        })
+        };
+        converted.map(Cow::Owned)
     }
 
     pub(crate) fn list(
         self,
-        served: &Served,
+        resource: &ApiResource,
         page: &ListPage,
         now: Time,
-    ) -> Result<String, StatusError> {
+    ) -> Result<HttpResponse> {
         let mut metadata = json!({"resourceVersion": page.version});
         if let Some(token) = &page.next {
             metadata["continue"] = json!(token);
@@ -90,42 +111,70 @@ impl Format {
         if let Some(count) = page.remaining {
             metadata["remainingItemCount"] = json!(count);
         }
-        let items = page.items.iter().map(|item| match self {
-            Self::Table(attachment) => {
-                Ok(table::row(served, decode(served, &item.json)?, attachment, now).into())
-            }
-            _ => self.one(served, &item.json, now),
-        });
-        let items = items.collect::<Result<Vec<_>, StatusError>>()?.join(",");
-        if let Self::Table(_) = self {
-            return Ok(table::render(served, &metadata, &items));
-        }
-        let (api_version, name) = self.label(served.kind);
-        Ok(format!(
-            r#"{{"apiVersion":"{api_version}","kind":"{name}List","metadata":{metadata},"items":[{items}]}}"#
+        let objects = page.items.iter().map(|item| &*item.json);
+        let body = if let Self::Table(include) = self {
+            let rows = objects.map(|json| row(resource, decode(resource, json)?, include, now));
+            serde_json::to_vec(&Table::new(resource, metadata, rows.collect::<Result<_, _>>()?))
+        } else {
+            let items =
+                objects.map(|json| self.one(resource, json, now)).collect::<Result<_, _>>()?;
+            let (api_version, kind) = self.type_meta(resource.kind);
+            serde_json::to_vec(&List { api_version, kind: format!("{kind}List"), metadata, items })
+        };
+        Ok(response::new(
+            200,
+            response::JSON,
+            response::full_body(body.map_err(StatusError::internal)?),
         ))
     }
 
-    /// The API version and kind of one object in this form.
-    pub(crate) fn label(self, kind: Kind) -> (&'static str, &'static str) {
+    /// The API version and kind of one object in this format.
+    pub(crate) fn type_meta(self, kind: Kind) -> (&'static str, &'static str) {
         match self {
-            Self::Whole => (kind.api_version(), kind.name()),
+            Self::Object => (kind.api_version(), kind.name()),
             Self::Metadata => (META, "PartialObjectMetadata"),
             Self::Table(_) => (META, "Table"),
         }
     }
 }
 
+impl Table {
+    fn new(resource: &ApiResource, metadata: Value, rows: Vec<Box<RawValue>>) -> Self {
+        let column_definitions = table::column_definitions(resource);
+        Self { api_version: META, kind: "Table", metadata, column_definitions, rows }
+    }
+}
+
+/// Each row is encoded at once, so that a long table does not hold every object as a `Value`.
+fn row(
+    resource: &ApiResource,
+    object: Value,
+    include: IncludeObject,
+    now: Time,
+) -> Result<Box<RawValue>> {
+    let mut row = json!({"cells": table::cells(resource, &object, now)});
+    row["object"] = match include {
+        IncludeObject::None => Value::Null,
+        IncludeObject::Metadata => metadata_of(object),
+        IncludeObject::Object => object,
+    };
+    encode(&row)
+}
+
+fn encode(value: &impl Serialize) -> Result<Box<RawValue>> {
+    to_raw_value(value).map_err(StatusError::internal)
+}
+
 /// A custom object is shown in the version that was asked for, whichever wrote it.
-fn decode(served: &Served, json: &str) -> Result<Value, StatusError> {
+fn decode(resource: &ApiResource, json: &str) -> Result<Value> {
     let mut object: Value = json.parse().map_err(StatusError::internal)?;
-    if served.custom.is_some() && object["kind"] == served.kind.name() {
-        object["apiVersion"] = served.kind.api_version().into();
+    if resource.custom.is_some() && object["kind"] == resource.kind.name() {
+        object["apiVersion"] = resource.kind.api_version().into();
     }
     Ok(object)
 }
 
-pub(crate) fn metadata_of(mut object: Value) -> Value {
+fn metadata_of(mut object: Value) -> Value {
     let mut partial = json!({"apiVersion": META, "kind": "PartialObjectMetadata"});
     partial["metadata"] = object["metadata"].take();
     partial

@@ -1,31 +1,33 @@
-//! A world in real time, behind HTTPS on loopback.
+//! Serves the in-memory cluster over HTTPS on loopback, in real time.
 //!
 //! ```text
-//!  connection ─> router ─> discovery, openapi
-//!                   └────> resources, watch, simulated ─┐
-//!                                                       ├─> live: the world, under one lock
-//!                           the controllers' turns ─────┘
+//!  https ─> router ─> discovery, openapi
+//!              └────> handlers, watch, simulated ─┐
+//!                                                 ├─> live: the world, under one lock
+//!                     the controllers ────────────┘
 //! ```
 
-mod balancer;
+mod accept;
+mod api_resource;
 mod body;
-mod connection;
 mod credentials;
 mod discovery;
 mod format;
+mod handlers;
+mod https;
 mod live;
+mod load_balancer;
 mod openapi;
 mod pages;
 mod query;
-mod reply;
-mod resources;
+mod request;
+mod response;
 mod router;
-mod served;
 mod simulated;
 mod table;
 mod watch;
 
-pub use balancer::LoopbackListeners;
-pub use connection::serve;
 pub use credentials::{Credentials, CredentialsError};
+pub use https::serve;
+pub use load_balancer::LoopbackListeners;
 pub use pages::{Page, serve_pages};

@@ -1,4 +1,4 @@
-//! The world in real time. Its controllers and its clients take turns.
+//! The world in real time. The controllers and the clients share one lock on it.
 
 use std::convert::Infallible;
 use std::time::{Duration, Instant};
@@ -11,20 +11,20 @@ use tokio::sync::{Mutex, Notify, watch};
 use crate::LoopbackListeners;
 
 /// The longest that the controllers keep a client waiting.
-const TURN: Duration = Duration::from_millis(4);
+const TIME_SLICE: Duration = Duration::from_millis(4);
 /// Deadlines are on the wall clock, which may be set while we sleep.
-const LONGEST_SLEEP: Duration = Duration::from_secs(10);
+const MAX_SLEEP: Duration = Duration::from_secs(10);
 
-pub(crate) struct Live {
+pub(crate) struct LiveWorld {
     world: Mutex<World>,
     clock: fn() -> Time,
     /// Tells the controllers that a client has written.
     written: Notify,
-    /// Tells watchers that there is news.
+    /// Tells watchers the latest resource version.
     version: watch::Sender<ResourceVersion>,
 }
 
-impl Live {
+impl LiveWorld {
     pub(crate) fn new(world: World, clock: fn() -> Time) -> Self {
         Self {
             world: Mutex::new(world),
@@ -53,11 +53,11 @@ impl Live {
         self.version.subscribe()
     }
 
-    /// Gives the controllers their turns.
+    /// Runs the controllers, releasing the lock for clients after each slice of time.
     pub(crate) async fn run(&self) -> Infallible {
         let mut listeners = LoopbackListeners::default();
         loop {
-            let rest = self.take_turn(&mut *self.world.lock().await, &mut listeners);
+            let rest = self.run_slice(&mut *self.world.lock().await, &mut listeners);
             if rest.is_zero() {
                 tokio::task::yield_now().await;
                 continue;
@@ -70,10 +70,10 @@ impl Live {
     }
 
     /// Returns how long the controllers have nothing to do.
-    fn take_turn(&self, world: &mut World, listeners: &mut LoopbackListeners) -> Duration {
+    fn run_slice(&self, world: &mut World, listeners: &mut LoopbackListeners) -> Duration {
         let (began, mut is_busy) = (Instant::now(), true);
         world.skip_to(self.now());
-        while is_busy && began.elapsed() < TURN {
+        while is_busy && began.elapsed() < TIME_SLICE {
             is_busy = world.step(world.now());
         }
         world.exchange_routes(listeners);
@@ -81,6 +81,6 @@ impl Live {
         let version = world.api().version();
         self.version.send_if_modified(|known| std::mem::replace(known, version) != version);
         let deadline = if is_busy { Some(world.now()) } else { world.next_deadline() };
-        deadline.map_or(LONGEST_SLEEP, |time| time.since(world.now()).min(LONGEST_SLEEP))
+        deadline.map_or(MAX_SLEEP, |time| time.since(world.now()).min(MAX_SLEEP))
     }
 }

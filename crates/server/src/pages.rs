@@ -3,14 +3,13 @@
 use std::convert::Infallible;
 
 use hyper::server::conn::http1;
-use hyper::service::service_fn;
-use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::rt::TokioTimer;
 use tokio::net::TcpListener;
 
-use crate::connection::accept_all;
-use crate::reply;
+use crate::accept::serve_plain;
+use crate::response;
 
-/// A whole reply.
+/// An HTTP response.
 pub struct Page {
     /// Its HTTP status.
     pub code: u16,
@@ -32,23 +31,12 @@ pub async fn serve_pages(
     listener: TcpListener,
     page: impl Fn(&str) -> Page + Clone + Send + 'static,
 ) -> Infallible {
-    accept_all(listener, move |stream| {
-        let page = page.clone();
-        let service = service_fn(move |request| {
-            let Page { code, content_type, body } = page(request.uri().path());
-            std::future::ready(Ok::<_, Infallible>(reply::new(
-                code,
-                content_type,
-                reply::whole(body),
-            )))
-        });
-        // The timer closes connections that send no request.
-        async move {
-            Ok(http1::Builder::new()
-                .timer(TokioTimer::new())
-                .serve_connection(TokioIo::new(stream), service)
-                .await?)
-        }
-    })
-    .await
+    let mut http = http1::Builder::new();
+    // The timer closes connections that send no request.
+    http.timer(TokioTimer::new());
+    let respond = move |path: &str| {
+        let Page { code, content_type, body } = page(path);
+        response::new(code, content_type, response::full_body(body))
+    };
+    serve_plain(listener, http, respond).await
 }

@@ -7,6 +7,8 @@ use rollcall_api::{Options, SelectionPredicate};
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Kind, ResourceVersion};
 
+use crate::response::Result;
+
 pub(crate) struct Query(HashMap<String, String>);
 
 impl Query {
@@ -23,7 +25,7 @@ impl Query {
         self.0.get(name).is_some_and(|value| value != "0" && !value.eq_ignore_ascii_case("false"))
     }
 
-    pub(crate) fn number<N: FromStr>(&self, name: &str) -> Result<Option<N>, StatusError> {
+    pub(crate) fn number<N: FromStr>(&self, name: &str) -> Result<Option<N>> {
         let text = Some(self.text(name)).filter(|text| !text.is_empty());
         let invalid = |text| {
             StatusError::bad_request(format!("{name}={text:?} is not a whole number of 0 or more"))
@@ -32,15 +34,11 @@ impl Query {
     }
 
     /// None if any version will do.
-    pub(crate) fn version(&self) -> Result<Option<ResourceVersion>, StatusError> {
+    pub(crate) fn version(&self) -> Result<Option<ResourceVersion>> {
         Ok(self.number("resourceVersion")?.filter(|number| *number > 0).map(ResourceVersion))
     }
 
-    pub(crate) fn filter(
-        &self,
-        kind: Kind,
-        namespace: &str,
-    ) -> Result<SelectionPredicate, StatusError> {
+    pub(crate) fn filter(&self, kind: Kind, namespace: &str) -> Result<SelectionPredicate> {
         SelectionPredicate::new(
             kind,
             namespace,
@@ -49,16 +47,13 @@ impl Query {
         )
     }
 
-    pub(crate) fn options(&self) -> Result<Options<'static>, StatusError> {
+    pub(crate) fn options(&self) -> Result<Options<'static>> {
         let dry_run = self.choice("dryRun", &["All"])? == "All";
-        Ok(Options {
-            dry_run,
-            strict: self.choice("fieldValidation", &["Ignore", "Strict", "Warn"])? == "Strict",
-            writer: None,
-        })
+        let strict = self.choice("fieldValidation", &["Ignore", "Strict", "Warn"])? == "Strict";
+        Ok(Options { dry_run, strict, writer: None })
     }
 
-    fn choice(&self, name: &str, choices: &[&str]) -> Result<&str, StatusError> {
+    fn choice(&self, name: &str, choices: &[&str]) -> Result<&str> {
         match self.text(name) {
             value if value.is_empty() || choices.contains(&value) => Ok(value),
             value => Err(StatusError::new(

@@ -1,4 +1,4 @@
-//! Checks who is asking, and finds what a path names.
+//! Authenticates a request, and finds the handler for its path.
 
 use http::header::{ACCEPT, AUTHORIZATION, AsHeaderName, USER_AGENT};
 use http::request::Parts;
@@ -8,35 +8,30 @@ use percent_encoding::percent_decode_str;
 use rollcall_objects::Key;
 use rollcall_objects::status::StatusError;
 
-use crate::body::Body;
-use crate::connection::Connection;
+use crate::api_resource::{ApiResource, custom_kinds};
+use crate::body::RequestBody;
 use crate::format::Format;
 use crate::query::Query;
-use crate::reply::Reply;
-use crate::resources::Call;
-use crate::served::{Served, custom_kinds};
-use crate::{discovery, openapi, reply};
+use crate::request::{Connection, ResourceRequest};
+use crate::response::{self, HttpResponse, Result};
+use crate::{discovery, openapi};
 
-pub(crate) async fn answer(request: Request<Incoming>, connection: &Connection) -> Reply {
+pub(crate) async fn handle(request: Request<Incoming>, connection: &Connection) -> HttpResponse {
     let (head, body) = request.into_parts();
-    let reply =
-        route(&head, body, connection).await.unwrap_or_else(|refusal| reply::refusal(&refusal));
-    tracing::debug!("{} {} {}", head.method, head.uri, reply.status());
-    reply
+    let response =
+        route(&head, body, connection).await.unwrap_or_else(|error| response::error(&error));
+    tracing::debug!("{} {} {}", head.method, head.uri, response.status());
+    response
 }
 
-async fn route(
-    head: &Parts,
-    body: Incoming,
-    connection: &Connection,
-) -> Result<Reply, StatusError> {
+async fn route(head: &Parts, body: Incoming, connection: &Connection) -> Result<HttpResponse> {
     let segments = head.uri.path().split('/').filter(|segment| !segment.is_empty());
     let segments: Vec<_> = segments.map(|it| percent_decode_str(it).decode_utf8_lossy()).collect();
     let segments: Vec<&str> = segments.iter().map(|segment| &**segment).collect();
     match &*segments {
-        ["healthz" | "livez" | "readyz"] => return Ok(reply::text(200, "ok")),
-        ["version"] => return Ok(reply::json(200, discovery::version())),
-        _ if !connection.credentials.admit(header(head, AUTHORIZATION)) => {
+        ["healthz" | "livez" | "readyz"] => return Ok(response::text(200, "ok")),
+        ["version"] => return Ok(response::json(200, discovery::version())),
+        _ if !connection.credentials.authenticate(header(head, AUTHORIZATION)) => {
             return Err(StatusError::new(401, "Unauthorized", "Unauthorized"));
         }
         _ if head.headers.contains_key("impersonate-user") => {
@@ -52,44 +47,43 @@ async fn route(
             (format!("{group}/{version}"), path)
         }
         _ if head.method != Method::GET => return Err(no_such_path()),
-        ["openapi", path @ ..] => {
-            let custom = connection.live.read(custom_kinds).await;
-            return openapi::answer(path, header(head, ACCEPT), &custom).ok_or_else(no_such_path);
-        }
         path => {
             let custom = connection.live.read(custom_kinds).await;
-            return discovery::answer(path, &custom)
-                .map(|it| reply::json(200, it))
-                .ok_or_else(no_such_path);
+            let document = match path {
+                ["openapi", path @ ..] => openapi::handle(path, header(head, ACCEPT), &custom),
+                _ => discovery::handle(path, &custom).map(|it| response::json(200, it)),
+            };
+            return document.ok_or_else(no_such_path);
         }
     };
     let (plural, key, subresource) = split(path).ok_or_else(no_such_path)?;
-    let served = match Served::built_in(&api_version, plural) {
-        None => connection.live.read(|api| Served::custom(api, &api_version, plural)).await,
+    let resource = match ApiResource::built_in(&api_version, plural) {
+        None => connection.live.read(|api| ApiResource::custom(api, &api_version, plural)).await,
         built_in => built_in,
     };
-    let is_meant = |it: &Served| {
-        let is_placed = match it.kind.is_namespaced() {
+    let is_requested = |resource: &ApiResource| {
+        let is_in_scope = match resource.kind.is_namespaced() {
             true => key.name.is_empty() || !key.namespace.is_empty(),
             false => key.namespace.is_empty(),
         };
-        is_placed && subresource.is_none_or(|name| it.has_subresource(name))
+        is_in_scope && subresource.is_none_or(|name| resource.has_subresource(name))
     };
-    let served = served.filter(is_meant).ok_or_else(no_such_path)?;
+    let resource = resource.filter(is_requested).ok_or_else(no_such_path)?;
     let query = Query::parse(head.uri.query().unwrap_or_default());
-    // What a pod answers is its own affair.
+    // These have only one format, whatever `Accept` says.
     let format = match subresource {
-        Some("log" | "proxy" | "scale") => Format::Whole,
+        Some("log" | "proxy" | "scale") => Format::Object,
         _ => Format::negotiate(header(head, ACCEPT), &query)?,
     };
-    let body = Body::read(&head.headers, body).await?;
-    let agent = header(head, USER_AGENT).split('/').next().unwrap_or_default();
-    Call { connection, kind: served.kind, served, agent, key, query, format, body }
-        .answer(&head.method, subresource)
-        .await
+    let body = RequestBody::read(&head.headers, body).await?;
+    let user_agent = header(head, USER_AGENT).split('/').next().unwrap_or_default();
+    let kind = resource.kind;
+    let request =
+        ResourceRequest { connection, resource, user_agent, kind, key, query, format, body };
+    request.handle(&head.method, subresource).await
 }
 
-/// The resource, the object or with an empty name its collection, and the subresource.
+/// The resource's plural, the key and the subresource. A collection's key has an empty name.
 fn split<'a>(path: &[&'a str]) -> Option<(&'a str, Key, Option<&'a str>)> {
     let (namespace, path) = match path {
         ["namespaces", namespace, path @ ..] if !matches!(path, [] | ["status" | "finalize"]) => {

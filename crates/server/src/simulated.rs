@@ -1,4 +1,4 @@
-//! What a simulated pod says for itself: its name over HTTP, and one line of log.
+//! The `proxy` and `log` subresources. A simulated pod answers with its name, and logs one line.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -9,19 +9,18 @@ use rollcall_objects::{Key, Kind};
 use serde_json::Value;
 
 use crate::query::Query;
-use crate::reply;
-use crate::reply::Reply;
+use crate::response::{self, HttpResponse, Result};
 
-pub(crate) fn pod_reply(pod: &str, node: &str) -> Reply {
-    let mut reply = reply::text(200, pod.to_owned());
+pub(crate) fn pod_response(pod: &str, node: &str) -> HttpResponse {
+    let mut response = response::text(200, pod.to_owned());
     if let Ok(node) = HeaderValue::from_str(node) {
-        reply.headers_mut().insert("x-node", node);
+        response.headers_mut().insert("x-node", node);
     }
-    reply
+    response
 }
 
 /// The name in `target` may be `name:port` or `scheme:name:port`.
-pub(crate) fn proxy(api: &Api, kind: Kind, target: &Key) -> Result<Reply, StatusError> {
+pub(crate) fn proxy(api: &Api, kind: Kind, target: &Key) -> Result<HttpResponse> {
     let (name, port) = match target.name.split(':').collect::<Vec<_>>()[..] {
         [_, name, port] | [name, port] => (name, port),
         _ => (&*target.name, ""),
@@ -41,20 +40,21 @@ pub(crate) fn proxy(api: &Api, kind: Kind, target: &Key) -> Result<Reply, Status
             "error trying to reach service: no container of pod {name:?} is running"
         )));
     }
-    Ok(pod_reply(name, pod["spec"]["nodeName"].text()))
+    Ok(pod_response(name, pod["spec"]["nodeName"].text()))
 }
 
-fn pick_pod(api: &Api, service: &Value, port: &str) -> Result<String, StatusError> {
+fn pick_pod(api: &Api, service: &Value, port: &str) -> Result<String> {
     static REQUESTS: AtomicUsize = AtomicUsize::new(0);
     let key = Key::new(service["metadata"]["namespace"].text(), service["metadata"]["name"].text());
-    let is_meant = |it: &&Value| it["name"].text() == port || port.parse() == Ok(it["port"].int());
-    let port_name = service["spec"]["ports"].items().iter().find(is_meant).map(|it| &it["name"]);
+    let is_requested =
+        |it: &&Value| it["name"].text() == port || port.parse() == Ok(it["port"].int());
+    let port_name =
+        service["spec"]["ports"].items().iter().find(is_requested).map(|it| &it["name"]);
     let endpoints =
         api.get(Kind::ENDPOINTS, &key).map(|it| it.value()).transpose()?.unwrap_or_default();
-    let subsets = endpoints["subsets"]
-        .items()
-        .iter()
-        .filter(|it| it["ports"].items().iter().any(|it| Some(&it["name"]) == port_name));
+    let subsets = endpoints["subsets"].items().iter().filter(|subset| {
+        subset["ports"].items().iter().any(|port| Some(&port["name"]) == port_name)
+    });
     let pods: Vec<_> = subsets
         .flat_map(|it| it["addresses"].items())
         .filter_map(|it| it["targetRef"]["name"].as_str())
@@ -66,10 +66,14 @@ fn pick_pod(api: &Api, service: &Value, port: &str) -> Result<String, StatusErro
     })
 }
 
-pub(crate) fn log(api: &Api, key: &Key, query: &Query) -> Result<Reply, StatusError> {
+pub(crate) fn log(api: &Api, key: &Key, query: &Query) -> Result<HttpResponse> {
     let (pod, name) = (load(api, Kind::POD, key)?, &key.name);
     let names = |list: &str| {
-        pod["spec"][list].items().iter().map(|it| it["name"].text()).collect::<Vec<_>>()
+        pod["spec"][list]
+            .items()
+            .iter()
+            .map(|container| container["name"].text())
+            .collect::<Vec<_>>()
     };
     let container = match (query.text("container"), &*names("containers")) {
         ("", [only]) => *only,
@@ -92,7 +96,7 @@ pub(crate) fn log(api: &Api, key: &Key, query: &Query) -> Result<Reply, StatusEr
         .into_iter()
         .flat_map(|it| pod["status"][it].items());
     let Some(status) = statuses.find(|it| it["name"] == container) else {
-        return Ok(reply::text(204, ""));
+        return Ok(response::text(204, ""));
     };
     if let Some(reason) =
         status["state"]["waiting"]["reason"].as_str().filter(|_| status["restartCount"] == 0)
@@ -108,23 +112,21 @@ pub(crate) fn log(api: &Api, key: &Key, query: &Query) -> Result<Reply, StatusEr
         )));
     }
     if query.number("tailLines")? == Some(0) {
-        return Ok(reply::text(200, ""));
+        return Ok(response::text(200, ""));
     }
     let time = if query.flag("timestamps") {
         format!("{} ", pod["status"]["startTime"].text())
     } else {
         String::new()
     };
-    Ok(reply::text(
-        200,
-        format!(
-            "{time}rollcall simulates container {container} of pod {name}; the image {} is not run\n",
-            status["image"]
-        ),
-    ))
+    let line = format!(
+        "{time}rollcall simulates container {container} of pod {name}; the image {} is not run\n",
+        status["image"]
+    );
+    Ok(response::text(200, line))
 }
 
-fn load(api: &Api, kind: Kind, key: &Key) -> Result<Value, StatusError> {
+fn load(api: &Api, kind: Kind, key: &Key) -> Result<Value> {
     api.get(kind, key).ok_or_else(|| StatusError::not_found(kind, &key.name))?.value()
 }
 

@@ -1,4 +1,4 @@
-//! Watches. Each is only a position in the history, so a slow one costs nothing.
+//! Watches. Each resumes from a resource version in the store's history, so a slow one queues nothing.
 
 use std::collections::VecDeque;
 use std::convert::Infallible;
@@ -11,28 +11,27 @@ use hyper::body::{Bytes, Frame};
 use rollcall_api::{Api, EventType, SelectionPredicate};
 use rollcall_objects::ResourceVersion;
 use rollcall_objects::status::StatusError;
+use serde::Serialize;
 use serde_json::json;
 use tokio::sync::mpsc;
 use tokio::sync::mpsc::error::SendTimeoutError;
 use tokio::time::{Instant, interval_at, timeout};
 
-use crate::connection::Connection;
+use crate::api_resource::ApiResource;
 use crate::format::Format;
-use crate::reply;
-use crate::reply::Reply;
-use crate::resources::Call;
-use crate::served::Served;
+use crate::request::{Connection, ResourceRequest};
+use crate::response::{self, HttpResponse, Result};
 
 /// A client that takes nothing for this long, with its socket full, is dropped.
-const READ_PATIENCE: Duration = Duration::from_secs(10);
+const READ_TIMEOUT: Duration = Duration::from_secs(10);
 const BOOKMARK_INTERVAL: Duration = Duration::from_secs(30);
 const DEFAULT_SECONDS: u32 = 3600;
 const CHUNK_BYTES: usize = 64 << 10;
-const MOST_AT_ONCE: usize = 500;
+const MAX_BACKLOG: usize = 500;
 
 struct Watcher {
     connection: Connection,
-    served: Served,
+    resource: ApiResource,
     filter: SelectionPredicate,
     format: Format,
     wants_bookmarks: bool,
@@ -44,21 +43,29 @@ struct Watcher {
     client: mpsc::Sender<Bytes>,
 }
 
+/// One line of the response.
+#[derive(Serialize)]
+struct WatchEvent<T, O> {
+    r#type: T,
+    object: O,
+}
+
 /// Why a watch is over.
 enum End {
-    Refused(StatusError),
+    Failed(StatusError),
     ClientGone,
 }
 
-pub(crate) async fn open(call: &Call<'_>) -> Result<Reply, StatusError> {
-    let (query, filter) = (&call.query, call.query.filter(call.kind, &call.key.namespace)?);
+pub(crate) async fn open(request: &ResourceRequest<'_>) -> Result<HttpResponse> {
+    let (query, filter) =
+        (&request.query, request.query.filter(request.kind, &request.key.namespace)?);
     let seconds =
         query.number("timeoutSeconds")?.filter(|seconds| *seconds > 0).unwrap_or(DEFAULT_SECONDS);
     let (from, marks_initial_events) = (query.version()?, query.flag("sendInitialEvents"));
-    let sends_state =
+    let sends_initial_events =
         marks_initial_events || from.is_none() && query.text("sendInitialEvents").is_empty();
-    let start = call.connection.live.read(|api| match from {
-        _ if sends_state => {
+    let start = request.connection.live.read(|api| match from {
+        _ if sends_initial_events => {
             api.require_version(from)?;
             api.list(&filter, usize::MAX, None).map(|page| (page.items, page.version))
         }
@@ -68,10 +75,10 @@ pub(crate) async fn open(call: &Call<'_>) -> Result<Reply, StatusError> {
 
     let (client, mut chunks) = mpsc::channel(1);
     let watcher = Watcher {
-        connection: call.connection.clone(),
-        served: call.served.clone(),
+        connection: request.connection.clone(),
+        resource: request.resource.clone(),
         filter,
-        format: call.format,
+        format: request.format,
         wants_bookmarks: query.flag("allowWatchBookmarks"),
         backlog: state
             .into_iter()
@@ -83,38 +90,36 @@ pub(crate) async fn open(call: &Call<'_>) -> Result<Reply, StatusError> {
     };
     tokio::spawn(watcher.run(marks_initial_events, Duration::from_secs(seconds.into())));
     let frames = stream::poll_fn(move |context| {
-        chunks.poll_recv(context).map(|it| it.map(|it| Ok::<_, Infallible>(Frame::data(it))))
+        let frame = |chunk| Ok::<_, Infallible>(Frame::data(chunk));
+        chunks.poll_recv(context).map(|next| next.map(frame))
     });
-    Ok(reply::new(200, reply::JSON, StreamBody::new(frames).boxed_unsync()))
+    Ok(response::new(200, response::JSON, StreamBody::new(frames).boxed_unsync()))
 }
 
 impl Watcher {
     async fn run(mut self, marks_initial_events: bool, lifetime: Duration) {
-        if let Ok(Err(End::Refused(refusal))) =
+        if let Ok(Err(End::Failed(error))) =
             timeout(lifetime, self.follow(marks_initial_events)).await
-            && self
-                .send(format!("{}\n", json!({"type": "ERROR", "object": refusal.status()})))
-                .await
-                .is_err()
+            && self.send_event("ERROR", error.status()).await.is_err()
         {
-            tracing::debug!("a watcher left before it heard: {refusal}");
+            tracing::debug!("a watcher left before it got the error: {error}");
         }
     }
 
     async fn follow(&mut self, marks_initial_events: bool) -> Result<Infallible, End> {
         let live = Arc::clone(&self.connection.live);
-        let mut news = live.subscribe();
+        let mut versions = live.subscribe();
         let mut bookmarks = interval_at(Instant::now() + BOOKMARK_INTERVAL, BOOKMARK_INTERVAL);
         self.flush().await?;
         if marks_initial_events {
             self.bookmark(json!({"k8s.io/initial-events-end": "true"})).await?;
         }
         loop {
-            let has_caught_up = live.read(|api| self.fetch(api)).await.map_err(End::Refused)?;
+            let has_caught_up = live.read(|api| self.fetch(api)).await.map_err(End::Failed)?;
             self.flush().await?;
             if has_caught_up {
                 tokio::select! {
-                    Ok(()) = news.changed() => {}
+                    Ok(()) = versions.changed() => {}
                     _ = bookmarks.tick(), if self.wants_bookmarks && !self.is_ahead => {
                         self.bookmark(json!({})).await?;
                     }
@@ -124,15 +129,15 @@ impl Watcher {
         }
     }
 
-    /// Takes the next events into the backlog, and says whether they are all that there are.
-    fn fetch(&mut self, api: &Api) -> Result<bool, StatusError> {
+    /// Takes the next events into the backlog, and says whether the watch has caught up.
+    fn fetch(&mut self, api: &Api) -> Result<bool> {
         // A real server keeps such a watch open, and sends only what comes after its version.
         self.is_ahead = self.reached > api.version();
         if self.is_ahead {
             return Ok(true);
         }
         for change in api.changes_since(self.filter.kind, self.reached)? {
-            if self.backlog.len() == MOST_AT_ONCE {
+            if self.backlog.len() == MAX_BACKLOG {
                 return Ok(false);
             }
             self.backlog.extend(self.filter.event_for(change)?);
@@ -144,18 +149,12 @@ impl Watcher {
 
     async fn flush(&mut self) -> Result<(), End> {
         while !self.backlog.is_empty() {
-            let (mut chunk, now) = (String::new(), self.connection.live.now());
+            let (mut chunk, now) = (Vec::new(), self.connection.live.now());
             while chunk.len() < CHUNK_BYTES
                 && let Some((event, object)) = self.backlog.pop_front()
             {
-                let object = self.format.one(&self.served, &object, now).map_err(End::Refused)?;
-                chunk.extend([
-                    r#"{"type":"#,
-                    &json!(event).to_string(),
-                    r#","object":"#,
-                    &object,
-                    "}\n",
-                ]);
+                let object = self.format.one(&self.resource, &object, now).map_err(End::Failed)?;
+                write_event(&mut chunk, event, object)?;
             }
             self.send(chunk).await?;
         }
@@ -163,18 +162,34 @@ impl Watcher {
     }
 
     async fn bookmark(&self, annotations: serde_json::Value) -> Result<(), End> {
-        let (api_version, kind) = self.format.label(self.filter.kind);
+        let (api_version, kind) = self.format.type_meta(self.filter.kind);
         let metadata = json!({"resourceVersion": self.reached, "annotations": annotations});
         let object = json!({"apiVersion": api_version, "kind": kind, "metadata": metadata});
-        self.send(format!("{}\n", json!({"type": "BOOKMARK", "object": object}))).await
+        self.send_event("BOOKMARK", object).await
     }
 
-    async fn send(&self, chunk: String) -> Result<(), End> {
-        self.client.send_timeout(chunk.into(), READ_PATIENCE).await.map_err(|error| {
+    async fn send_event(&self, r#type: &str, object: impl Serialize) -> Result<(), End> {
+        let mut chunk = Vec::new();
+        write_event(&mut chunk, r#type, object)?;
+        self.send(chunk).await
+    }
+
+    async fn send(&self, chunk: Vec<u8>) -> Result<(), End> {
+        self.client.send_timeout(chunk.into(), READ_TIMEOUT).await.map_err(|error| {
             if let SendTimeoutError::Timeout(_) = error {
-                self.connection.hang_up.notify_one();
+                self.connection.close.notify_one();
             }
             End::ClientGone
         })
     }
+}
+
+fn write_event(
+    chunk: &mut Vec<u8>,
+    r#type: impl Serialize,
+    object: impl Serialize,
+) -> Result<(), End> {
+    let written = serde_json::to_writer(&mut *chunk, &WatchEvent { r#type, object });
+    chunk.push(b'\n');
+    written.map_err(|cause| End::Failed(StatusError::internal(cause)))
 }

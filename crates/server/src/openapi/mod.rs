@@ -11,10 +11,10 @@ use rollcall_objects::schema::{Resource, Schema};
 use serde_json::{Map, Value, json};
 
 use self::schemas::Dialect;
+use crate::api_resource::CUSTOM_VERBS;
 use crate::body::APPLY;
 use crate::discovery;
-use crate::reply::{self, Reply};
-use crate::served::CUSTOM_VERBS;
+use crate::response::{self, HttpResponse};
 
 const PATCH_TYPES: [&str; 4] = [
     APPLY,
@@ -23,18 +23,26 @@ const PATCH_TYPES: [&str; 4] = [
     "application/strategic-merge-patch+json",
 ];
 
-pub(crate) fn answer(path: &[&str], accept: &str, custom: &[Arc<CustomKind>]) -> Option<Reply> {
+pub(crate) fn handle(
+    path: &[&str],
+    accept: &str,
+    custom: &[Arc<CustomKind>],
+) -> Option<HttpResponse> {
     let document = match path {
         ["v2"] if accept.contains("protobuf") => {
             let media_type = "application/com.github.proto-openapi.spec.v2.v1.0+protobuf";
-            return Some(reply::new(200, media_type, reply::whole(protobuf::encode(&version_2()))));
+            return Some(response::new(
+                200,
+                media_type,
+                response::full_body(protobuf::encode(&version_2())),
+            ));
         }
         ["v2"] => version_2(),
         ["v3"] => index(custom),
         ["v3", "api" | "apis", api_version @ ..] => version_3(&api_version.join("/"), custom)?,
         _ => return None,
     };
-    Some(reply::json(200, document))
+    Some(response::json(200, document))
 }
 
 fn index(custom: &[Arc<CustomKind>]) -> Value {
@@ -52,7 +60,7 @@ fn version_2() -> Value {
     json!({
         "swagger": "2.0",
         "info": {"title": "Kubernetes", "version": schema.release},
-        "paths": paths(schema.resources.iter().filter_map(whole), Dialect::V2),
+        "paths": paths(schema.resources.iter().filter_map(kind_and_verbs), Dialect::V2),
         "definitions": schemas::reachable(schema.messages.iter(), Dialect::V2),
     })
 }
@@ -60,14 +68,17 @@ fn version_2() -> Value {
 fn version_3(api_version: &str, custom: &[Arc<CustomKind>]) -> Option<Value> {
     let schema = Schema::get();
     let custom = custom.iter().filter(|it| it.kind.api_version() == api_version);
-    let built_in =
-        schema.resources.iter().filter(|it| it.api_version == api_version).filter_map(whole);
+    let built_in = schema
+        .resources
+        .iter()
+        .filter(|it| it.api_version == api_version)
+        .filter_map(kind_and_verbs);
     let resources = built_in.chain(custom.clone().map(|it| (it.kind, &CUSTOM_VERBS[..])));
     resources.clone().next()?;
     let own = schema
         .messages
         .iter()
-        .filter(|it| it.kinds.iter().any(|(version, _)| *version == api_version));
+        .filter(|message| message.kinds.iter().any(|(version, _)| *version == api_version));
     let mut all = schemas::reachable(own, Dialect::V3);
     all.extend(custom.map(|it| schemas::of_custom(it)));
     Some(json!({
@@ -79,7 +90,7 @@ fn version_3(api_version: &str, custom: &[Arc<CustomKind>]) -> Option<Value> {
 }
 
 /// A kind and its verbs, unless it is a subresource.
-fn whole(resource: &'static Resource) -> Option<(Kind, &'static [&'static str])> {
+fn kind_and_verbs(resource: &'static Resource) -> Option<(Kind, &'static [&'static str])> {
     (!resource.name.contains('/')).then(|| (resource.as_kind(), &*resource.verbs))
 }
 
@@ -104,7 +115,7 @@ fn paths(
             Dialect::V2 => operation["consumes"] = json!(types),
             Dialect::V3 => {
                 operation["requestBody"]["content"] =
-                    types.iter().map(|it| (*it, json!({}))).collect()
+                    types.iter().map(|media_type| (*media_type, json!({}))).collect()
             }
         }
         let (method, name) = match verbs {

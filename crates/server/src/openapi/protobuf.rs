@@ -39,7 +39,7 @@ fn operation(operation: &Value) -> Message {
 }
 
 fn schema(it: &Value) -> Message {
-    let inner = |keyword| it.get(keyword).map(|it| schema(it).within(1));
+    let inner = |keyword| it.get(keyword).map(|child| schema(child).within(1));
     Message::default()
         .text(1, &it["$ref"])
         .text(2, &it["format"])

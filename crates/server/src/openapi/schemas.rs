@@ -113,7 +113,7 @@ fn of_shape(shape: &Shape, dialect: Dialect) -> Value {
     }
 }
 
-/// Adds the keywords that say something.
+/// Adds the keywords that are not empty.
 fn annotate<const N: usize>(schema: &mut Value, keywords: [(&str, Value); N]) {
     for (keyword, value) in keywords {
         if !value.is_null() && value != "" && value != json!([]) {

@@ -38,7 +38,7 @@ pub(super) fn selector(value: &Value) -> String {
     or(&selector.unwrap_or_default().to_string(), NONE)
 }
 
-pub(super) fn holds(object: &Value, condition: &str) -> bool {
+pub(super) fn has_condition(object: &Value, condition: &str) -> bool {
     object["status"]["conditions"]
         .items()
         .iter()

@@ -4,7 +4,7 @@ use rollcall_api::Fields;
 use rollcall_objects::{Kind, Time};
 use serde_json::Value;
 
-use super::cells::{NONE, abridged, age, each, holds, joined, or, selector};
+use super::cells::{NONE, abridged, age, each, has_condition, joined, or, selector};
 use super::pod;
 
 #[derive(Clone, Copy)]
@@ -23,7 +23,7 @@ enum Content {
     Count(&'static str),
     /// How many items or entries these have.
     Size(&'static [&'static str]),
-    Made(fn(&Value) -> String),
+    Computed(fn(&Value) -> String),
     Timed(fn(&Value, Time) -> String),
 }
 
@@ -41,7 +41,7 @@ impl Column {
                 .map(|it| at(it).items().len() + at(it).entries().count())
                 .sum::<usize>()
                 .into(),
-            Content::Made(make) => make(object).into(),
+            Content::Computed(make) => make(object).into(),
             Content::Timed(make) => make(object, now).into(),
         }
     }
@@ -68,8 +68,8 @@ const fn size(name: &'static str, pointers: &'static [&'static str]) -> Column {
     Column::new(name, Content::Size(pointers))
 }
 
-const fn made(name: &'static str, make: fn(&Value) -> String) -> Column {
-    Column::new(name, Content::Made(make))
+const fn computed(name: &'static str, make: fn(&Value) -> String) -> Column {
+    Column::new(name, Content::Computed(make))
 }
 
 const fn timed(name: &'static str, make: fn(&Value, Time) -> String) -> Column {
@@ -81,10 +81,10 @@ const NAME: Column = text("Name", "/metadata/name", "");
 const AGE: Column = timed("Age", |it, now| {
     age(&it["metadata"]["creationTimestamp"], now).unwrap_or(UNKNOWN.into())
 });
-const CONTAINERS: Column = made("Containers", |it| joined(each(containers(it), "name"))).wide();
-const IMAGES: Column = made("Images", |it| joined(each(containers(it), "image"))).wide();
-const SELECTOR: Column = made("Selector", |it| selector(&it["spec"]["selector"])).wide();
-const READY: Column = made("Ready", |it| {
+const CONTAINERS: Column = computed("Containers", |it| joined(each(containers(it), "name"))).wide();
+const IMAGES: Column = computed("Images", |it| joined(each(containers(it), "image"))).wide();
+const SELECTOR: Column = computed("Selector", |it| selector(&it["spec"]["selector"])).wide();
+const READY: Column = computed("Ready", |it| {
     format!("{}/{}", it["status"]["readyReplicas"].int(), it["spec"]["replicas"].int())
 });
 
@@ -92,11 +92,11 @@ const READY: Column = made("Ready", |it| {
 pub(super) fn of(kind: Kind) -> &'static [Column] {
     match kind.name() {
         "Pod" => const { &[
-            NAME, made("Ready", pod::ready), made("Status", pod::status), timed("Restarts", pod::restarts), AGE,
+            NAME, computed("Ready", pod::ready), computed("Status", pod::status), timed("Restarts", pod::restarts), AGE,
             text("IP", "/status/podIP", NONE).wide(),
             text("Node", "/spec/nodeName", NONE).wide(),
             text("Nominated Node", "/status/nominatedNodeName", NONE).wide(),
-            made("Readiness Gates", pod::readiness_gates).wide(),
+            computed("Readiness Gates", pod::readiness_gates).wide(),
         ] },
         "Deployment" => const { &[
             NAME, READY, count("Up-to-date", "/status/updatedReplicas"), count("Available", "/status/availableReplicas"),
@@ -113,44 +113,44 @@ pub(super) fn of(kind: Kind) -> &'static [Column] {
             count("Ready", "/status/numberReady"),
             count("Up-to-date", "/status/updatedNumberScheduled"),
             count("Available", "/status/numberAvailable"),
-            made("Node Selector", |it| selector(&it["spec"]["template"]["spec"]["nodeSelector"])),
+            computed("Node Selector", |it| selector(&it["spec"]["template"]["spec"]["nodeSelector"])),
             AGE, CONTAINERS, IMAGES, SELECTOR,
         ] },
         "StatefulSet" => const { &[NAME, READY, AGE, CONTAINERS, IMAGES] },
-        "ControllerRevision" => const { &[NAME, made("Controller", controller), count("Revision", "/revision"), AGE] },
+        "ControllerRevision" => const { &[NAME, computed("Controller", controller), count("Revision", "/revision"), AGE] },
         "Job" => const { &[
-            NAME, made("Status", job_status), made("Completions", completions), timed("Duration", duration),
+            NAME, computed("Status", job_status), computed("Completions", completions), timed("Duration", duration),
             AGE, CONTAINERS, IMAGES, SELECTOR,
         ] },
         "CronJob" => const { &[
             NAME, text("Schedule", "/spec/schedule", ""), text("Timezone", "/spec/timeZone", NONE),
-            made("Suspend", |it| if it["spec"]["suspend"] == true { "True" } else { "False" }.into()),
+            computed("Suspend", |it| if it["spec"]["suspend"] == true { "True" } else { "False" }.into()),
             size("Active", &["/status/active"]),
             timed("Last Schedule", |it, now| age(&it["status"]["lastScheduleTime"], now).unwrap_or(NONE.into())),
             AGE, CONTAINERS, IMAGES, SELECTOR,
         ] },
         "Service" => const { &[
             NAME, text("Type", "/spec/type", ""), text("Cluster-IP", "/spec/clusterIP", NONE),
-            made("External-IP", external_addresses), made("Port(s)", service_ports), AGE, SELECTOR,
+            computed("External-IP", external_addresses), computed("Port(s)", service_ports), AGE, SELECTOR,
         ] },
-        "Endpoints" => const { &[NAME, made("Endpoints", endpoints), AGE] },
+        "Endpoints" => const { &[NAME, computed("Endpoints", endpoints), AGE] },
         "EndpointSlice" => const { &[
             NAME, text("AddressType", "/addressType", ""),
-            made("Ports", |it| abridged(it["ports"].items().iter().map(|it| it["port"].to_string()).collect(), "<unset>")),
-            made("Endpoints", slice_addresses), AGE,
+            computed("Ports", |slice| abridged(slice["ports"].items().iter().map(|port| port["port"].to_string()).collect(), "<unset>")),
+            computed("Endpoints", slice_addresses), AGE,
         ] },
         "Ingress" => const { &[
             NAME, text("Class", "/spec/ingressClassName", NONE),
-            made("Hosts", |it| or(&joined(each(&it["spec"]["rules"], "host").filter(|it| !it.is_empty())), "*")),
-            made("Address", |it| joined(each(&it["status"]["loadBalancer"]["ingress"], "ip"))),
-            made("Ports", |it| if it["spec"]["tls"].is_array() { "80, 443" } else { "80" }.into()), AGE,
+            computed("Hosts", |ingress| or(&joined(each(&ingress["spec"]["rules"], "host").filter(|host| !host.is_empty())), "*")),
+            computed("Address", |it| joined(each(&it["status"]["loadBalancer"]["ingress"], "ip"))),
+            computed("Ports", |it| if it["spec"]["tls"].is_array() { "80, 443" } else { "80" }.into()), AGE,
         ] },
-        "NetworkPolicy" => const { &[NAME, made("Pod-Selector", |it| selector(&it["spec"]["podSelector"])), AGE] },
+        "NetworkPolicy" => const { &[NAME, computed("Pod-Selector", |it| selector(&it["spec"]["podSelector"])), AGE] },
         "Node" => const { &[
-            NAME, made("Status", node_status), made("Roles", roles), AGE,
+            NAME, computed("Status", node_status), computed("Roles", roles), AGE,
             text("Version", "/status/nodeInfo/kubeletVersion", ""),
-            made("Internal-IP", |it| address(it, "InternalIP")).wide(),
-            made("External-IP", |it| address(it, "ExternalIP")).wide(),
+            computed("Internal-IP", |it| address(it, "InternalIP")).wide(),
+            computed("External-IP", |it| address(it, "ExternalIP")).wide(),
             text("OS-Image", "/status/nodeInfo/osImage", UNKNOWN).wide(),
             text("Kernel-Version", "/status/nodeInfo/kernelVersion", UNKNOWN).wide(),
             text("Container-Runtime", "/status/nodeInfo/containerRuntimeVersion", UNKNOWN).wide(),
@@ -159,12 +159,12 @@ pub(super) fn of(kind: Kind) -> &'static [Column] {
         "ConfigMap" => const { &[NAME, size("Data", &["/data", "/binaryData"]), AGE] },
         "Secret" => const { &[NAME, text("Type", "/type", ""), size("Data", &["/data"]), AGE] },
         "ServiceAccount" => const { &[NAME, size("Secrets", &["/secrets"]), AGE] },
-        "ResourceQuota" => const { &[NAME, made("Request", |it| usage(it, false)), made("Limit", |it| usage(it, true)), AGE] },
+        "ResourceQuota" => const { &[NAME, computed("Request", |it| usage(it, false)), computed("Limit", |it| usage(it, true)), AGE] },
         "RoleBinding" | "ClusterRoleBinding" => const { &[
-            NAME, made("Role", |it| format!("{}/{}", it["roleRef"]["kind"].text(), it["roleRef"]["name"].text())), AGE,
-            made("Users", |it| subjects(it, "User")).wide(),
-            made("Groups", |it| subjects(it, "Group")).wide(),
-            made("ServiceAccounts", |it| subjects(it, "ServiceAccount")).wide(),
+            NAME, computed("Role", |it| format!("{}/{}", it["roleRef"]["kind"].text(), it["roleRef"]["name"].text())), AGE,
+            computed("Users", |it| subjects(it, "User")).wide(),
+            computed("Groups", |it| subjects(it, "Group")).wide(),
+            computed("ServiceAccounts", |it| subjects(it, "ServiceAccount")).wide(),
         ] },
         "Lease" => const { &[NAME, text("Holder", "/spec/holderIdentity", ""), AGE] },
         "PodDisruptionBudget" => const { &[
@@ -173,7 +173,7 @@ pub(super) fn of(kind: Kind) -> &'static [Column] {
         ] },
         "PersistentVolumeClaim" => const { &[
             NAME, text("Status", "/status/phase", ""), text("Volume", "/spec/volumeName", ""),
-            text("Capacity", "/status/capacity/storage", ""), made("Access Modes", access_modes),
+            text("Capacity", "/status/capacity/storage", ""), computed("Access Modes", access_modes),
             text("StorageClass", "/spec/storageClassName", ""),
             text("VolumeAttributesClass", "/spec/volumeAttributesClassName", "<unset>"),
             AGE, text("VolumeMode", "/spec/volumeMode", "<unset>").wide(),
@@ -189,7 +189,7 @@ pub(super) fn of(kind: Kind) -> &'static [Column] {
         "Event" if kind == Kind::EVENT => const { &[
             timed("Last Seen", |it, now| seen(it, "lastTimestamp", now)),
             text("Type", "/type", ""), text("Reason", "/reason", ""),
-            made("Object", |it| format!("{}/{}", it["involvedObject"]["kind"].text().to_lowercase(), it["involvedObject"]["name"].text())),
+            computed("Object", |it| format!("{}/{}", it["involvedObject"]["kind"].text().to_lowercase(), it["involvedObject"]["name"].text())),
             text("Subobject", "/involvedObject/fieldPath", "").wide(),
             text("Source", "/source/component", "").wide(),
             text("Message", "/message", ""),
@@ -221,7 +221,7 @@ fn controller(object: &Value) -> String {
 
 fn job_status(job: &Value) -> String {
     let conditions = ["Complete", "Failed", "Suspended", "FailureTarget", "SuccessCriteriaMet"];
-    conditions.into_iter().find(|it| holds(job, it)).unwrap_or("Running").to_owned()
+    conditions.into_iter().find(|it| has_condition(job, it)).unwrap_or("Running").to_owned()
 }
 
 fn completions(job: &Value) -> String {
@@ -252,9 +252,9 @@ fn external_addresses(service: &Value) -> String {
 }
 
 fn service_ports(service: &Value) -> String {
-    let ports = service["spec"]["ports"].items().iter().map(|it| {
-        let node_port = it.get("nodePort").map(|port| format!(":{port}")).unwrap_or_default();
-        format!("{}{node_port}/{}", it["port"], it["protocol"].text())
+    let ports = service["spec"]["ports"].items().iter().map(|port| {
+        let node_port = port.get("nodePort").map(|port| format!(":{port}")).unwrap_or_default();
+        format!("{}{node_port}/{}", port["port"], port["protocol"].text())
     });
     or(&joined(ports), NONE)
 }
@@ -278,7 +278,7 @@ fn slice_addresses(slice: &Value) -> String {
 
 fn node_status(node: &Value) -> String {
     let is_known = each(&node["status"]["conditions"], "type").any(|it| it == "Ready");
-    let state = if holds(node, "Ready") {
+    let state = if has_condition(node, "Ready") {
         "Ready"
     } else if is_known {
         "NotReady"
@@ -323,7 +323,7 @@ fn access_modes(claim: &Value) -> String {
     joined(
         short
             .into_iter()
-            .filter(|(mode, _)| modes.iter().any(|it| it == mode))
+            .filter(|(mode, _)| modes.iter().any(|given| given == mode))
             .map(|(_, short)| short),
     )
 }

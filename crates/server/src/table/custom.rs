@@ -21,9 +21,7 @@ pub(super) fn cells(custom: &CustomKind, object: &Value, now: Time) -> Value {
         |column: Value| match (column["type"].text(), find(object, column["jsonPath"].text())) {
             (_, None | Some(Value::Null)) => Value::Null,
             ("date", Some(time)) => age(time, now).unwrap_or_else(|| "<invalid>".to_owned()).into(),
-            ("string", Some(value)) => {
-                value.as_str().map_or_else(|| value.to_string(), str::to_owned).into()
-            }
+            ("string", Some(value)) => as_text(value).into(),
             ("boolean", Some(value)) => value.as_bool().into(),
             (_, Some(value)) => value.as_number().cloned().into(),
         };
@@ -50,9 +48,8 @@ fn find<'a>(value: &'a Value, path: &str) -> Option<&'a Value> {
         let test = selector.strip_prefix('@').and_then(|it| it.split_once("=="));
         return match (test, selector.parse::<usize>()) {
             (Some((field, wanted)), _) => {
-                let spell = |it: &Value| it.as_str().map_or_else(|| it.to_string(), str::to_owned);
                 let passes = |item: &&Value| {
-                    find(item, field.trim()).is_some_and(|it| spell(it) == unquoted(wanted))
+                    find(item, field.trim()).is_some_and(|found| as_text(found) == unquoted(wanted))
                 };
                 value.items().iter().filter(passes).find_map(|item| find(item, rest))
             }
@@ -66,6 +63,10 @@ fn find<'a>(value: &'a Value, path: &str) -> Option<&'a Value> {
     let (name, rest) =
         rest.split_at(ends.find(|at| !rest[..*at].ends_with('\\')).unwrap_or(rest.len()));
     find(value.get(name.replace('\\', ""))?, rest)
+}
+
+fn as_text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
 fn unquoted(text: &str) -> &str {

@@ -1,4 +1,4 @@
-//! Tables with stock's columns, which is what `kubectl get` prints.
+//! The tables that `kubectl get` prints, with the same columns as a real server's.
 
 mod cells;
 mod columns;
@@ -8,32 +8,19 @@ mod pod;
 use rollcall_objects::Time;
 use serde_json::{Value, json};
 
-use crate::format::{Attachment, META, metadata_of};
-use crate::served::Served;
+use crate::api_resource::ApiResource;
 
-/// A table around rows that are already JSON, with commas between them.
-pub(crate) fn render(served: &Served, metadata: &Value, rows: &str) -> String {
+pub(crate) fn column_definitions(resource: &ApiResource) -> Value {
     let define = |column: &columns::Column| {
         let format = if column.name == "Name" { "name" } else { "" };
         json!({"name": column.name, "type": column.r#type, "format": format, "description": "", "priority": u8::from(column.is_wide)})
     };
-    let built_in = || columns::of(served.kind).iter().map(define).collect();
-    let definitions: Value = served.custom.as_deref().map_or_else(built_in, custom::definitions);
-    format!(
-        r#"{{"apiVersion":"{META}","kind":"Table","metadata":{metadata},"columnDefinitions":{definitions},"rows":[{rows}]}}"#
-    )
+    let built_in = || columns::of(resource.kind).iter().map(define).collect();
+    resource.custom.as_deref().map_or_else(built_in, custom::definitions)
 }
 
-pub(crate) fn row(served: &Served, object: Value, attachment: Attachment, now: Time) -> String {
+pub(crate) fn cells(resource: &ApiResource, object: &Value, now: Time) -> Value {
     let built_in =
-        || columns::of(served.kind).iter().map(|column| column.cell(&object, now)).collect();
-    let cells: Value =
-        served.custom.as_ref().map_or_else(built_in, |it| custom::cells(it, &object, now));
-    let mut row = json!({"cells": cells});
-    row["object"] = match attachment {
-        Attachment::None => Value::Null,
-        Attachment::Metadata => metadata_of(object),
-        Attachment::Object => object,
-    };
-    row.to_string()
+        || columns::of(resource.kind).iter().map(|column| column.cell(object, now)).collect();
+    resource.custom.as_ref().map_or_else(built_in, |it| custom::cells(it, object, now))
 }

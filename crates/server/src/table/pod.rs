@@ -4,7 +4,8 @@ use rollcall_api::Fields;
 use rollcall_objects::Time;
 use serde_json::Value;
 
-use super::cells::{self, NONE, holds};
+use super::cells;
+use super::cells::{NONE, has_condition};
 
 pub(super) fn ready(pod: &Value) -> String {
     let sidecars =
@@ -16,7 +17,7 @@ pub(super) fn ready(pod: &Value) -> String {
 
 pub(super) fn status(pod: &Value) -> String {
     let status = &pod["status"];
-    let trouble = |container: &Value| {
+    let reason = |container: &Value| {
         let state = &container["state"];
         let exit = state["terminated"]
             .is_object()
@@ -30,18 +31,18 @@ pub(super) fn status(pod: &Value) -> String {
     let inits = status["initContainerStatuses"].items();
     let is_done = |it: &Value| it["state"]["terminated"]["exitCode"] == 0 || it["started"] == true;
     let unfinished_init =
-        inits.iter().position(|it| !is_done(it)).filter(|_| !holds(pod, "Initialized"));
+        inits.iter().position(|it| !is_done(it)).filter(|_| !has_condition(pod, "Initialized"));
     if pod["metadata"]["deletionTimestamp"].is_string()
         && !matches!(status["phase"].text(), "Succeeded" | "Failed")
     {
         "Terminating".to_owned()
     } else if let Some(index) = unfinished_init {
-        let trouble = trouble(&inits[index]).filter(|reason| reason != "PodInitializing");
-        format!("Init:{}", trouble.unwrap_or_else(|| format!("{index}/{}", inits.len())))
+        let reason = reason(&inits[index]).filter(|reason| reason != "PodInitializing");
+        format!("Init:{}", reason.unwrap_or_else(|| format!("{index}/{}", inits.len())))
     } else if pod["spec"]["schedulingGates"].is_array() {
         "SchedulingGated".to_owned()
     } else {
-        let of_container = status["containerStatuses"].items().iter().find_map(trouble);
+        let of_container = status["containerStatuses"].items().iter().find_map(reason);
         of_container.unwrap_or_else(|| cells::or(status["reason"].text(), status["phase"].text()))
     }
 }
@@ -59,7 +60,7 @@ pub(super) fn restarts(pod: &Value, now: Time) -> String {
 
 pub(super) fn readiness_gates(pod: &Value) -> String {
     let gates = &pod["spec"]["readinessGates"];
-    let open = cells::each(gates, "conditionType").filter(|it| holds(pod, it)).count();
+    let open = cells::each(gates, "conditionType").filter(|it| has_condition(pod, it)).count();
     if gates.is_array() { format!("{open}/{}", gates.items().len()) } else { NONE.to_owned() }
 }
 

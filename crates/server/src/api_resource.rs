@@ -1,4 +1,4 @@
-//! A kind that clients can ask for, be it built in or custom.
+//! A kind that clients can ask for, built in or custom.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ pub(crate) const CUSTOM_VERBS: [&str; 8] =
     ["delete", "deletecollection", "get", "list", "patch", "create", "update", "watch"];
 
 #[derive(Clone)]
-pub(crate) struct Served {
+pub(crate) struct ApiResource {
     pub(crate) kind: Kind,
     pub(crate) verbs: &'static [&'static str],
     pub(crate) custom: Option<Arc<CustomKind>>,
@@ -23,7 +23,7 @@ pub(crate) fn custom_kinds(api: &Api) -> Vec<Arc<CustomKind>> {
     all
 }
 
-impl Served {
+impl ApiResource {
     pub(crate) fn built_in(api_version: &str, plural: &str) -> Option<Self> {
         let resource =
             Schema::get().resource(api_version, plural).filter(|_| !plural.contains('/'))?;

@@ -1,4 +1,4 @@
-//! The sockets of simulated load balancers. Each answers HTTP for a pod, and dials nothing.
+//! The sockets of simulated load balancers. Each answers HTTP in a pod's place.
 
 use std::collections::{BTreeMap, HashMap};
 use std::convert::Infallible;
@@ -8,24 +8,22 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use hyper::server::conn::http1;
-use hyper::service::service_fn;
-use hyper_util::rt::TokioIo;
 use rollcall_objects::Key;
 use rollcall_support::{Listeners, Route};
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
-use crate::connection::accept_all;
-use crate::reply::{self, Reply};
+use crate::accept::serve_plain;
+use crate::response::{self, HttpResponse};
 use crate::simulated;
 
 /// Listens on 127.0.0.1: on a Service's own port if that is free, and otherwise on any.
 #[derive(Default)]
-pub struct LoopbackListeners(HashMap<Key, Balancer>);
+pub struct LoopbackListeners(HashMap<Key, LoadBalancer>);
 
 #[derive(Default)]
-struct Balancer {
+struct LoadBalancer {
     route: watch::Sender<Route>,
     /// By the Service's port.
     sockets: BTreeMap<u16, Socket>,
@@ -38,7 +36,7 @@ struct Socket {
 
 impl Listeners for LoopbackListeners {
     fn serve(&mut self, service: &Key, route: &Route) -> Result<Vec<u16>, String> {
-        let Balancer { route: current, sockets } = self.0.entry(service.clone()).or_default();
+        let LoadBalancer { route: current, sockets } = self.0.entry(service.clone()).or_default();
         current.send_replace(route.clone());
         sockets.retain(|port, _| route.ports.contains(port));
         let listen = |&wanted: &u16| {
@@ -64,19 +62,10 @@ impl Socket {
         )?;
         listener.set_nonblocking(true)?;
         let (port, requests) = (listener.local_addr()?.port(), Arc::new(AtomicUsize::new(0)));
-        let task = tokio::spawn(accept_all(TcpListener::from_std(listener)?, move |stream| {
-            let (route, requests) = (route.clone(), Arc::clone(&requests));
-            let service = service_fn(move |_| {
-                std::future::ready(Ok::<_, Infallible>(answer(
-                    &route.borrow(),
-                    requests.fetch_add(1, Ordering::Relaxed),
-                )))
-            });
-            async move {
-                Ok(http1::Builder::new().serve_connection(TokioIo::new(stream), service).await?)
-            }
-        }));
-        Ok(Self { port, task })
+        let respond =
+            move |_: &str| handle(&route.borrow(), requests.fetch_add(1, Ordering::Relaxed));
+        let server = serve_plain(TcpListener::from_std(listener)?, http1::Builder::new(), respond);
+        Ok(Self { port, task: tokio::spawn(server) })
     }
 }
 
@@ -86,14 +75,14 @@ impl Drop for Socket {
     }
 }
 
-/// Goes round the targets, and within each round its pods.
-fn answer(route: &Route, turn: usize) -> Reply {
+/// Round robin over the targets, and over the pods of each target.
+fn handle(route: &Route, turn: usize) -> HttpResponse {
     let backend = turn.checked_rem(route.targets.len()).and_then(|index| {
         let pods = &route.targets[index];
         pods.get((turn / route.targets.len()).checked_rem(pods.len())?)
     });
     match backend {
-        Some(backend) => simulated::pod_reply(&backend.pod, &backend.node),
-        None => reply::text(503, "no endpoints available\n"),
+        Some(backend) => simulated::pod_response(&backend.pod, &backend.node),
+        None => response::text(503, "no endpoints available\n"),
     }
 }

@@ -1,0 +1,250 @@
+//! One handler for each verb, which turns a request into a call of the API.
+
+use http::Method;
+use rollcall_api::{ApiResponse, Fields, Options, Part, Writer};
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{DeleteOptions, Key, Kind};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::request::ResourceRequest;
+use crate::response::{self, HttpResponse, Result};
+use crate::{simulated, watch};
+
+/// For these kinds, replacing an object that is not there creates it.
+const CREATED_BY_PUT: [&str; 9] = [
+    "ClusterRole",
+    "ClusterRoleBinding",
+    "Endpoints",
+    "Event",
+    "Lease",
+    "LimitRange",
+    "Role",
+    "RoleBinding",
+    "Service",
+];
+
+impl ResourceRequest<'_> {
+    pub(crate) async fn handle(
+        &self,
+        method: &Method,
+        subresource: Option<&str>,
+    ) -> Result<HttpResponse> {
+        let (live, kind, key) = (&self.connection.live, self.kind, &self.key);
+        match (subresource, method) {
+            (None, _) if key.name.is_empty() => self.on_collection(method).await,
+            (None, &Method::DELETE) => self.delete().await,
+            (None, _) => self.on_object(method, Part::Main).await,
+            (Some("status"), _) => self.on_object(method, Part::Status).await,
+            (Some("scale"), _) => self.on_object(method, Part::Scale).await,
+            (Some("finalize"), &Method::PUT) => self.replace(Part::Finalize).await,
+            (Some("binding"), &Method::POST) => self.bind(key).await,
+            (Some("eviction"), &Method::POST) => self.evict().await,
+            (Some("log"), &Method::GET) => {
+                live.read(|api| simulated::log(api, key, &self.query)).await
+            }
+            (Some("proxy"), _) if kind != Kind::NODE => {
+                live.read(|api| simulated::proxy(api, kind, key)).await
+            }
+            (Some(name @ ("exec" | "attach" | "portforward")), _) => {
+                Err(StatusError::unsupported(format!("{name}: no container runs in it")))
+            }
+            (Some(name), _) => {
+                Err(StatusError::unsupported(format!("{method} on {}/{name}", kind.plural())))
+            }
+        }
+    }
+
+    async fn on_object(&self, method: &Method, part: Part) -> Result<HttpResponse> {
+        let (live, kind, key) = (&self.connection.live, self.kind, &self.key);
+        match *method {
+            Method::GET => self.respond(200, live.read(|api| api.read(kind, key, part)).await?),
+            Method::PUT => self.replace(part).await,
+            Method::PATCH if self.body.is_apply() => self.apply(part).await,
+            Method::PATCH => {
+                let (patch, options) = (self.body.patch()?, self.options()?);
+                let patched = live.write(|api, _| api.patch(kind, key, part, &patch, options));
+                self.respond(200, patched.await?)
+            }
+            _ => Err(not_allowed()),
+        }
+    }
+
+    async fn on_collection(&self, method: &Method) -> Result<HttpResponse> {
+        let can = |verb| self.resource.verbs.contains(&verb);
+        let is_in_scope = !self.kind.is_namespaced() || !self.key.namespace.is_empty();
+        match *method {
+            Method::GET if can("watch") && self.query.flag("watch") => watch::open(self).await,
+            Method::GET if can("list") => self.list().await,
+            Method::POST if can("watch") && is_in_scope => {
+                let (object, options) = (self.body.object()?, self.options()?);
+                let create = self.connection.live.write(|api, now| {
+                    api.create(self.kind, &self.key.namespace, object, options, now)
+                });
+                self.respond(201, create.await?)
+            }
+            Method::POST if self.kind.plural() == "bindings" => {
+                self.bind(&self.key.sibling(self.body.object()?["metadata"]["name"].text())).await
+            }
+            Method::POST if can("create") && is_in_scope => review(self.kind, self.body.object()?),
+            Method::DELETE if can("deletecollection") && is_in_scope => self.delete_all().await,
+            _ => Err(not_allowed()),
+        }
+    }
+
+    async fn list(&self) -> Result<HttpResponse> {
+        let (live, filter) =
+            (&self.connection.live, self.query.filter(self.kind, &self.key.namespace)?);
+        let limit = self.query.number("limit")?.filter(|limit| *limit > 0).unwrap_or(usize::MAX);
+        let (version, is_exact) =
+            (self.query.version()?, self.query.text("resourceVersionMatch") == "Exact");
+        let page = live.read(|api| match self.query.text("continue") {
+            // A version from the future is refused, even as a lower bound.
+            "" => api.list(
+                &filter,
+                limit,
+                version.filter(|version| is_exact || *version > api.version()),
+            ),
+            token => api.list_continue(&filter, limit, token),
+        });
+        self.format.list(&self.resource, &page.await?, live.now())
+    }
+
+    async fn replace(&self, part: Part) -> Result<HttpResponse> {
+        let (kind, key) = (self.kind, &self.key);
+        let (object, options) = (self.body.object()?, self.options()?);
+        let is_creatable = part == Part::Main
+            && self.resource.custom.is_none()
+            && CREATED_BY_PUT.contains(&kind.name())
+            && object["metadata"]["name"] == *key.name;
+        let put = self.connection.live.write(|api, now| match api.get(kind, key) {
+            None if is_creatable => (201, api.create(kind, &key.namespace, object, options, now)),
+            _ => (200, api.replace(kind, key, part, object, options)),
+        });
+        let (code, result) = put.await;
+        self.respond(code, result?)
+    }
+
+    async fn apply(&self, part: Part) -> Result<HttpResponse> {
+        let (wanted, mut options, force) =
+            (self.body.object()?, self.options()?, self.query.flag("force"));
+        options.writer.take_if(|_| self.query.text("fieldManager").is_empty());
+        let (kind, key) = (self.kind, &self.key);
+        let applied = self.connection.live.write(|api, _| {
+            let code = if api.get(kind, key).is_some() { 200 } else { 201 };
+            (code, api.apply(kind, key, part, wanted, force, options))
+        });
+        let (code, result) = applied.await;
+        self.respond(code, result?)
+    }
+
+    async fn evict(&self) -> Result<HttpResponse> {
+        let asked = self.body.object()?.get("deleteOptions").filter(|it| it.is_object()).cloned();
+        let (delete_options, options) = self.read_deletion(asked.unwrap_or(json!({})))?;
+        let result = self
+            .connection
+            .live
+            .write(|api, now| api.evict(&self.key, &delete_options, options, now))
+            .await?;
+        Ok(response::json(201, result.json))
+    }
+
+    async fn bind(&self, pod: &Key) -> Result<HttpResponse> {
+        let (binding, options) = (self.body.object()?, self.options()?);
+        let result =
+            self.connection.live.write(|api, now| api.bind(pod, &binding, options, now)).await?;
+        Ok(response::json(201, result.json))
+    }
+
+    async fn delete(&self) -> Result<HttpResponse> {
+        let (delete_options, options) = self.deletion()?;
+        let (live, kind, key) = (&self.connection.live, self.kind, &self.key);
+        let deleted = live.write(|api, now| api.delete(kind, key, &delete_options, options, now));
+        Ok(response::json(200, deleted.await?.json))
+    }
+
+    async fn delete_all(&self) -> Result<HttpResponse> {
+        let (live, filter) =
+            (&self.connection.live, self.query.filter(self.kind, &self.key.namespace)?);
+        let (delete_options, options) = self.deletion()?;
+        let deleted = live.write(|api, now| {
+            let page = api.list(&filter, usize::MAX, None)?;
+            for item in &page.items {
+                api.delete(self.kind, &item.key, &delete_options, options, now)?;
+            }
+            Ok::<_, StatusError>(page)
+        });
+        self.format.list(&self.resource, &deleted.await?, live.now())
+    }
+
+    /// The options of a deletion are in its body, or else in its query.
+    fn deletion(&self) -> Result<(DeleteOptions, Options<'_>)> {
+        let given = |name| Some(self.query.text(name)).filter(|text| !text.is_empty());
+        self.read_deletion(match self.body.is_empty() {
+            true => json!({
+                "gracePeriodSeconds": self.query.number::<i64>("gracePeriodSeconds")?,
+                "propagationPolicy": given("propagationPolicy"),
+                "orphanDependents": given("orphanDependents").map(|_| self.query.flag("orphanDependents")),
+            }),
+            false => self.body.object()?,
+        })
+    }
+
+    fn read_deletion(&self, mut delete_options: Value) -> Result<(DeleteOptions, Options<'_>)> {
+        let mut options = self.options()?;
+        options.dry_run |= !delete_options["dryRun"].items().is_empty();
+        if let Some(grace) =
+            delete_options.get_mut("gracePeriodSeconds").filter(|it| it.is_i64() && it.int() != 0)
+        {
+            *grace = grace.int().clamp(1, u32::MAX.into()).into();
+        }
+        let invalid =
+            |cause| StatusError::new(422, "Invalid", format!("DeleteOptions is invalid: {cause}"));
+        Ok((DeleteOptions::deserialize(delete_options).map_err(invalid)?, options))
+    }
+
+    fn options(&self) -> Result<Options<'_>> {
+        let manager = [self.query.text("fieldManager"), self.user_agent]
+            .into_iter()
+            .find(|it| !it.is_empty());
+        let writer =
+            Writer { manager: manager.unwrap_or("unknown"), now: self.connection.live.now() };
+        Ok(Options { writer: Some(writer), ..self.query.options()? })
+    }
+
+    fn respond(&self, code: u16, result: ApiResponse) -> Result<HttpResponse> {
+        let object = self.format.one(&self.resource, &result.json, self.connection.live.now())?;
+        let mut response = response::json(code, object);
+        if self.query.text("fieldValidation") != "Ignore" {
+            response::warn(&mut response, &result.warnings);
+        }
+        Ok(response)
+    }
+}
+
+/// Answers the `*Review` kinds, which are never stored. The one user may do anything.
+fn review(kind: Kind, review: Value) -> Result<HttpResponse> {
+    let status = match kind.name() {
+        "SelfSubjectAccessReview" => json!({"allowed": true, "reason": "RBAC is not enforced"}),
+        "SelfSubjectReview" => {
+            json!({"userInfo": {"username": "rollcall", "groups": ["system:masters", "system:authenticated"]}})
+        }
+        "SelfSubjectRulesReview" => json!({
+            "resourceRules": [{"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"]}],
+            "nonResourceRules": [{"verbs": ["*"], "nonResourceURLs": ["*"]}],
+            "incomplete": false,
+        }),
+        name => {
+            return Err(StatusError::unsupported(format!(
+                "{name}: it has one user, and does not enforce RBAC"
+            )));
+        }
+    };
+    let result = json!({"apiVersion": kind.api_version(), "kind": kind.name(), "spec": review["spec"], "status": status});
+    Ok(response::json(201, result))
+}
+
+fn not_allowed() -> StatusError {
+    let message = "the server does not allow this method on the requested resource";
+    StatusError::new(405, "MethodNotAllowed", message)
+}

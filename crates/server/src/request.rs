@@ -1,0 +1,35 @@
+//! A request about a resource, once the router has parsed it.
+
+use std::sync::Arc;
+
+use rollcall_objects::{Key, Kind};
+use tokio::sync::Notify;
+
+use crate::Credentials;
+use crate::api_resource::ApiResource;
+use crate::body::RequestBody;
+use crate::format::Format;
+use crate::live::LiveWorld;
+use crate::query::Query;
+
+/// What the requests on one connection share.
+#[derive(Clone)]
+pub(crate) struct Connection {
+    pub(crate) live: Arc<LiveWorld>,
+    pub(crate) credentials: Arc<Credentials>,
+    /// Closes the connection, whatever is still unsent.
+    pub(crate) close: Arc<Notify>,
+}
+
+pub(crate) struct ResourceRequest<'a> {
+    pub(crate) connection: &'a Connection,
+    pub(crate) resource: ApiResource,
+    /// The product in `User-Agent`, which is the default field manager.
+    pub(crate) user_agent: &'a str,
+    pub(crate) kind: Kind,
+    /// For a collection, the name is empty.
+    pub(crate) key: Key,
+    pub(crate) query: Query,
+    pub(crate) format: Format,
+    pub(crate) body: RequestBody,
+}
