@@ -2,8 +2,9 @@
 
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
-use rollcall_objects::pod::fill_pod_defaults;
+use rollcall_objects::pod::{PodResources, fill_pod_defaults};
 use rollcall_objects::schema::{Message, Shape};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::Fields;
@@ -156,6 +157,31 @@ fn pod(spec: &mut Value) {
             }
         }
     }
+    pod_level_requests(spec);
+}
+
+/// A pod with limits of its own requests what its containers do, or else those limits.
+pub(crate) fn pod_level_requests(spec: &mut Value) {
+    let limits = spec["resources"]["limits"].as_object().filter(|it| !it.is_empty());
+    let Some(mut requests) = limits.cloned() else { return };
+    let [containers, init] = ["containers", "initContainers"].map(|list| spec[list].items());
+    let containers = json!({"containers": containers, "initContainers": init});
+    // Only an invalid container, such as one with port 70000, is unreadable. Validation reports it.
+    if let Ok(total) = PodResources::deserialize(containers) {
+        for name in ["cpu", "memory"] {
+            requests.extend(
+                total.requests.get(name).map(|amount| (name.into(), amount.to_string().into())),
+            );
+        }
+    }
+    for (name, amount) in requests.into_iter().filter(|(name, _)| is_pod_level_resource(name)) {
+        spec["resources"].fill("requests", json!({}));
+        spec["resources"]["requests"].fill(&name, amount);
+    }
+}
+
+pub(crate) fn is_pod_level_resource(name: &str) -> bool {
+    matches!(name, "cpu" | "memory") || name.starts_with("hugepages-")
 }
 
 fn service(spec: &mut Value) {

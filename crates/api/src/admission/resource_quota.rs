@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::Fields;
+use crate::defaults::is_pod_level_resource;
 use crate::errors::Result;
 use crate::json::all_containers;
 use crate::storage::Store;
@@ -71,8 +72,13 @@ fn requests(quota: &ResourceQuota, kind: Kind, object: &Value) -> Result<Vec<Quo
     Err(format!("failed quota: {}: must specify {}", quota.meta.key.name, unspecified.join("; ")))
 }
 
-/// Under a quota of CPU or memory, every container must set that request or limit.
+/// Under a quota of CPU or memory, every container must set that request or limit, unless the pod
+/// has resources of its own.
 fn containers_without(name: &str, spec: &Value) -> Option<String> {
+    let mut own = ["requests", "limits"].iter().flat_map(|side| spec["resources"][side].entries());
+    if own.any(|(name, _)| is_pod_level_resource(name)) {
+        return None;
+    }
     let (side, resource) = name.split_once('.').unwrap_or(("requests", name));
     let unset = all_containers(spec).filter(|it| {
         matches!(resource, "cpu" | "memory") && it["resources"][side][resource].is_null()

@@ -10,7 +10,7 @@ use crate::errors::Result;
 use crate::json::Edit;
 use crate::managed_fields::FieldTracker;
 use crate::schema::ResourceSchema;
-use crate::{Api, ApiResponse, Fields, Options, Part, admission, strategy, validation};
+use crate::{Api, ApiResponse, Fields, Options, Part, admission, defaults, strategy, validation};
 
 /// There is no clock to expire events by, so past this many the oldest half goes.
 const MAX_EVENTS: usize = 40_000;
@@ -60,6 +60,8 @@ impl Api {
         }
         if kind == Kind::POD {
             admission::apply_limit_ranges(&self.store, &key, &mut object["spec"])?;
+            // A LimitRange may add requests, and the next update must not find new defaults.
+            defaults::pod_level_requests(&mut object["spec"]);
         }
         strategy::prepare_for_create(schema, &mut object)?;
         admission::mutate(&self.store, kind, &mut object)?;
