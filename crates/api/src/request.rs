@@ -24,7 +24,7 @@ pub struct Options<'a> {
     pub dry_run: bool,
     /// Refuse unknown fields, where otherwise they are dropped with a warning.
     pub strict: bool,
-    /// Who will own the fields that it changes. Without a manager, `managedFields` stay as they are.
+    /// Who will own the fields that it changes. Without one, `managedFields` stay as they are.
     pub writer: Option<Writer<'a>>,
 }
 

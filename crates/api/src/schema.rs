@@ -58,7 +58,7 @@ impl ResourceSchema {
         Ok(())
     }
 
-    /// Converts a stored custom object to this version, with the defaults added since it was stored.
+    /// Converts a stored custom object to this version, with any defaults added since.
     pub(crate) fn convert(&self, stored: &mut Value) -> Result<()> {
         let Self::Custom(custom) = self else { return Ok(()) };
         stored.set("apiVersion", custom.kind.api_version());

@@ -69,7 +69,7 @@ fn is_health_checked(spec: &Value) -> bool {
     spec["type"] == "LoadBalancer" && spec["externalTrafficPolicy"] == "Local"
 }
 
-/// Copies the omitted fields that the new type needs. Drops the others, unless the client changed them.
+/// Copies omitted fields that the new type needs. Drops the rest, unless the client changed them.
 fn carry_over_fields(spec: &mut Value, old: &Value) {
     let ip_fields =
         ["clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy", "internalTrafficPolicy"];

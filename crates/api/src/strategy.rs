@@ -1,4 +1,4 @@
-//! The fields that the server sets as an object is created and updated: Kubernetes' REST strategies.
+//! The fields that the server sets on create and update, like Kubernetes' REST strategies.
 
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Kind, Quantity};

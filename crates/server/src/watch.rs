@@ -1,4 +1,4 @@
-//! Watches. Each resumes from a resource version in the store's history, so a slow one queues nothing.
+//! Watches. Each resumes from a version in the store's history, so a slow one queues nothing.
 
 use std::collections::VecDeque;
 use std::convert::Infallible;

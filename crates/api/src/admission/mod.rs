@@ -15,7 +15,7 @@ use crate::storage::Store;
 pub(crate) use limit_ranger::apply_limit_ranges;
 pub(crate) use resource_quota::charge_quotas;
 
-/// May change or refuse each valid object before it is stored, as a webhook or a newer server might.
+/// May change or refuse each valid object before it is stored, as a webhook might.
 pub type Hook = Box<dyn FnMut(Kind, &mut Value) -> Result<()> + Send>;
 
 /// NamespaceLifecycle: nothing can be created in a namespace that is absent or terminating.

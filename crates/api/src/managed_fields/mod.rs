@@ -1,7 +1,7 @@
 //! `managedFields`, which records the manager of each field, and server-side apply.
 //!
-//! An update takes the fields that it changes. An apply owns what it names, removes what it no longer
-//! names unless another owns that too, and conflicts where it would change another's field.
+//! An update takes the fields that it changes. An apply owns what it names, removes what it no
+//! longer names unless another owns that too, and conflicts where it would change another's field.
 
 mod field_set;
 mod layout;

@@ -1,4 +1,4 @@
-//! A field of an object, with its path. Its methods record errors, like Kubernetes' `field.ErrorList`.
+//! A field of an object, with its path. Its methods record errors, like `field.ErrorList`.
 
 use std::cell::RefCell;
 use std::collections::HashSet;
