@@ -1,13 +1,13 @@
 //! The `rollcall` command.
 
-mod access;
+mod config_flags;
 mod controllers;
 mod explain;
 mod manifests;
 mod plan;
 mod process;
 mod run;
-mod survey;
+mod snapshot;
 mod terminal;
 mod up;
 

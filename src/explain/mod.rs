@@ -8,15 +8,15 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use rollcall_client::Server;
+use rollcall_client::ApiClient;
 use rollcall_forecast::{Explanation, ObjectRef, Options, State};
 use rollcall_objects::{Key, Kind, Text};
 use rollcall_workloads::WorkloadController;
 use serde::Serialize;
 
-use crate::access::Access;
+use crate::config_flags::ConfigFlags;
 use crate::plan::{NEEDS_ATTENTION, duration};
-use crate::survey::{Survey, WORKLOADS};
+use crate::snapshot::{SnapshotReader, WORKLOADS};
 use crate::{process, terminal};
 
 #[derive(clap::Args)]
@@ -46,7 +46,7 @@ pub(crate) struct Args {
     output: Format,
 
     #[command(flatten)]
-    access: Access,
+    config_flags: ConfigFlags,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -57,7 +57,7 @@ enum Format {
 
 /// What was asked about.
 struct Question {
-    server: Server,
+    server: ApiClient,
     namespaces: BTreeSet<Text>,
     kind: Option<Kind>,
     name: Option<Text>,
@@ -77,13 +77,14 @@ struct Answer {
 pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     let (kind, name) = subject(&args.workload)?;
     let state = process::block_on(async {
-        let server = args.access.connect().await?;
+        let server = args.config_flags.connect().await?;
         let namespace = match &args.namespace {
             _ if args.all_namespaces => Text::default(),
             Some(namespace) => namespace.as_str().into(),
             None => server.namespace().clone(),
         };
-        let options = Options { kubectl_flags: args.access.kubectl_flags(), ..Options::default() };
+        let options =
+            Options { kubectl_flags: args.config_flags.kubectl_flags(), ..Options::default() };
         let question = Question { server, namespaces: [namespace].into(), kind, name, options };
         if args.watch {
             let patience = args.timeout.filter(|it| !it.is_zero()).unwrap_or(Duration::MAX);
@@ -104,7 +105,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
 impl Question {
     /// Whole workloads are left out, unless they were named or are among those to `keep`.
     async fn ask(&self, keep: &BTreeSet<(&str, Key)>) -> Result<Answer> {
-        let mut survey = Survey::new(&self.server, &self.namespaces);
+        let mut reader = SnapshotReader::new(&self.server, &self.namespaces);
         // A budget is no workload, so it is explained only when asked for.
         let others: &[_] = match self.kind {
             None | Some(Kind::CRON_JOB) => &[Kind::CRON_JOB, Kind::JOB],
@@ -112,15 +113,15 @@ impl Question {
             Some(Kind::POD_DISRUPTION_BUDGET) => &[Kind::POD_DISRUPTION_BUDGET],
             Some(_) => &[],
         };
-        survey.read([&WORKLOADS, others, &[Kind::POD, Kind::EVENT, Kind::NODE]].concat()).await?;
-        survey.read_particulars().await?;
+        reader.read([&WORKLOADS, others, &[Kind::POD, Kind::EVENT, Kind::NODE]].concat()).await?;
+        reader.read_particulars().await?;
         let sets = self.kind.is_none_or(|it| it == Kind::DEPLOYMENT).then_some(Kind::REPLICA_SET);
         if let Some(kind) = self
             .kind
             .into_iter()
             .chain([Kind::POD])
             .chain(sets)
-            .find(|it| survey.denied.contains(it))
+            .find(|it| reader.denied.contains(it))
         {
             bail!(
                 "permission refused: these credentials may not list {} {}",
@@ -133,15 +134,15 @@ impl Question {
                 && self.name.as_ref().is_none_or(|it| *it == name.key.name)
         };
         let names: Vec<_> =
-            survey.snapshot.names(self.name.is_some()).filter(is_asked).cloned().collect();
+            reader.snapshot.names(self.name.is_some()).filter(is_asked).cloned().collect();
         if let (Some(kind), Some(name), []) = (self.kind, &self.name, &*names) {
             bail!("there is no {kind} {name:?} {}", self.place());
         }
-        let mut all = rollcall_forecast::explain(&survey.snapshot, &names, false, &self.options)?;
+        let mut all = rollcall_forecast::explain(&reader.snapshot, &names, false, &self.options)?;
         if all.iter().any(|it| it.lacks_room) {
-            survey.read_room().await?;
-            survey.read_node_news().await?;
-            all = rollcall_forecast::explain(&survey.snapshot, &names, true, &self.options)?;
+            reader.read_room().await?;
+            reader.read_node_news().await?;
+            all = rollcall_forecast::explain(&reader.snapshot, &names, true, &self.options)?;
         }
         let (workloads, healthy): (Vec<_>, Vec<_>) = all.into_iter().partition(|it| {
             self.name.is_some()
@@ -155,7 +156,7 @@ impl Question {
             .filter(|it| workloads.iter().all(|shown| !shown.warnings.contains(it)));
         Ok(Answer {
             state: workloads.iter().map(|it| it.state).max().unwrap_or(State::Complete),
-            warnings: survey.snapshot.warnings().iter().chain(overlaps).cloned().collect(),
+            warnings: reader.snapshot.warnings().iter().chain(overlaps).cloned().collect(),
             healthy: healthy.len(),
             workloads,
         })

@@ -15,8 +15,8 @@ use rollcall_client::wall_clock;
 use rollcall_forecast::{Change, Forecast, Options, Snapshot};
 use rollcall_objects::{IntOrPercent, Kind, Text};
 
-use crate::access::Access;
-use crate::survey::{Survey, WORKLOADS};
+use crate::config_flags::ConfigFlags;
+use crate::snapshot::{SnapshotReader, WORKLOADS};
 use crate::{manifests, process, terminal};
 
 pub(crate) const NEEDS_ATTENTION: u8 = 3;
@@ -61,7 +61,7 @@ pub(crate) struct Args {
     min_available: Option<IntOrPercent>,
 
     #[command(flatten)]
-    access: Access,
+    config_flags: ConfigFlags,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -90,26 +90,26 @@ fn forecast(args: &Args) -> Result<Forecast> {
         broken_images: args.broken_images.clone(),
         nodes: args.nodes,
         min_available: args.min_available.clone(),
-        kubectl_flags: args.access.kubectl_flags(),
+        kubectl_flags: args.config_flags.kubectl_flags(),
     };
     let (files, named) = (manifests::read(&args.files)?, args.namespace.as_deref().map(Text::from));
     let read = |namespace| Change::read(&files, namespace, named.is_some());
     let (change, snapshot) = if args.from.is_empty() {
         process::block_on(async {
-            let server = args.access.connect().await?;
+            let server = args.config_flags.connect().await?;
             let change = read(named.clone().unwrap_or_else(|| server.namespace().clone()))?;
             let namespaces = change.namespaces();
-            let mut survey = Survey::new(&server, &namespaces);
-            survey.read(WORKLOADS.into_iter().chain([Kind::NODE])).await?;
-            if let Some(kind) = survey.denied.iter().find(|kind| change.has_workload(**kind)) {
+            let mut reader = SnapshotReader::new(&server, &namespaces);
+            reader.read(WORKLOADS.into_iter().chain([Kind::NODE])).await?;
+            if let Some(kind) = reader.denied.iter().find(|kind| change.has_workload(**kind)) {
                 bail!(
                     "permission refused: these credentials may not list {}, which the manifests change",
                     kind.qualified_plural()
                 );
             }
-            survey.read_particulars().await?;
-            survey.read_room().await?;
-            Ok((change, survey.snapshot))
+            reader.read_particulars().await?;
+            reader.read_room().await?;
+            Ok((change, reader.snapshot))
         })?
     } else {
         let namespace = named.clone().unwrap_or("default".into());

@@ -8,7 +8,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use rollcall_client::{Scope, Server, wall_clock};
+use rollcall_client::{ApiClient, ListScope, wall_clock};
 use rollcall_engine::{Engine, Update};
 use rollcall_objects::codec::Encoded;
 use rollcall_objects::status::StatusError;
@@ -21,12 +21,12 @@ const HORIZON_SECONDS: u32 = 2;
 const WOULD_WRITE: u8 = 3;
 
 #[derive(Default)]
-struct Copy {
+struct ClusterCopy {
     objects: BTreeMap<(Kind, Key), String>,
     version: ResourceVersion,
 }
 
-pub(super) async fn run(mut engine: Engine, server: &Server) -> Result<ExitCode> {
+pub(super) async fn run(mut engine: Engine, server: &ApiClient) -> Result<ExitCode> {
     server
         .check_permissions(
             &engine.permissions().iter().copied().filter(|it| it.verb == "list").collect(),
@@ -36,10 +36,10 @@ pub(super) async fn run(mut engine: Engine, server: &Server) -> Result<ExitCode>
         tracing::warn!("these credentials would not do for taking over: {missing}");
     }
     super::warn_of_optional_permissions(&engine, server).await;
-    let (mut copy, mut now) = (Copy::default(), wall_clock());
+    let (mut copy, mut now) = (ClusterCopy::default(), wall_clock());
     for kind in engine.kinds() {
         engine.handle_update(kind, Update::ListBegan, now);
-        let listed = server.list(kind, Scope::default(), |item| {
+        let listed = server.list(kind, ListScope::default(), |item| {
             engine.handle_update(kind, Update::Listed(item.into()), now);
             let Identity { key, .. } = Encoded::json(item)
                 .identity()
@@ -89,7 +89,7 @@ pub(super) async fn run(mut engine: Engine, server: &Server) -> Result<ExitCode>
     Ok(if writes == 0 { ExitCode::SUCCESS } else { ExitCode::from(WOULD_WRITE) })
 }
 
-impl Copy {
+impl ClusterCopy {
     /// One line, which for a patch has the fields that it would change.
     fn describe(&self, Request { kind, key, action }: &Request) -> Result<String> {
         let mut line = format!("{} {kind} {}", action.verb(), key.to_string().escape_debug());

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use clap::ArgAction;
 use clap::builder::BoolishValueParser;
-use rollcall_client::Election;
+use rollcall_client::LeaderElection;
 use rollcall_objects::Key;
 
 use crate::process::random_seed;
@@ -43,9 +43,9 @@ pub(super) struct ElectionArgs {
 }
 
 impl ElectionArgs {
-    pub(super) fn election(&self) -> Result<Option<Election>> {
+    pub(super) fn election(&self) -> Result<Option<LeaderElection>> {
         let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
-        let election = Election {
+        let election = LeaderElection {
             lease: Key::new(
                 &*self.leader_elect_resource_namespace,
                 &*self.leader_elect_resource_name,

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::net::{Ipv4Addr, SocketAddr};
 
 use anyhow::{Context, Result};
-use rollcall_client::{Mandate, Server};
+use rollcall_client::{ApiClient, Leadership};
 use rollcall_server::{Page, serve_pages};
 use tokio::net::TcpListener;
 
@@ -26,15 +26,15 @@ pub(super) async fn listen(address: Option<SocketAddr>) -> Result<TcpListener> {
 
 pub(super) async fn serve(
     listener: TcpListener,
-    server: Server,
-    mandate: Mandate,
+    server: ApiClient,
+    leadership: Leadership,
     lease: String,
 ) -> Infallible {
     serve_pages(listener, move |path| match path {
         "/healthz" => Page::text(200, "ok"),
         "/readyz" if server.metrics().is_following() => Page::text(200, "ok"),
         "/readyz" => Page::text(503, "not every kind is listed and watched"),
-        "/metrics" => match server.metrics().encode(&lease, mandate.is_in_force()) {
+        "/metrics" => match server.metrics().encode(&lease, leadership.is_in_force()) {
             Ok(body) => Page {
                 code: 200,
                 content_type: "application/openmetrics-text; version=1.0.0; charset=utf-8",

@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::value_parser;
-use rollcall_client::{Election, Legacy, Mandate, RateLimit, Server, drive};
+use rollcall_client::{ApiClient, Handover, LeaderElection, Leadership, RateLimit, drive};
 use rollcall_engine::Engine;
 use rollcall_objects::Kind;
 use rollcall_server::LoopbackListeners;
@@ -24,7 +24,7 @@ use tokio::net::TcpListener;
 use tracing::Level;
 
 use self::election::ElectionArgs;
-use crate::access::Access;
+use crate::config_flags::ConfigFlags;
 use crate::controllers::Selection;
 use crate::process;
 use crate::process::{LogFormat, StopSignals};
@@ -32,7 +32,7 @@ use crate::process::{LogFormat, StopSignals};
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(flatten)]
-    access: Access,
+    config_flags: ConfigFlags,
 
     /// Controllers to run: deployment, replicaset, replicationcontroller, daemonset. '*' is these
     /// four, and '-name' leaves one out. Only by name: statefulset, job, ttl-after-finished, cronjob,
@@ -112,16 +112,16 @@ fn start(args: &Args) -> Result<ExitCode> {
     selection.workloads.iter().for_each(|controller| controller.add_with(&settings, &mut engine));
     // Until signals are listened for, they end the process, which has nothing to finish yet.
     process::block_on(async {
-        let server = args.access.connect().await?;
+        let server = args.config_flags.connect().await?;
         if args.dry_run {
             ensure!(selection.support.is_empty(), "--dry-run covers only the workload controllers");
             return dry_run::run(engine, &server).await;
         }
         let reads_every_kind = selection.support.iter().any(|it| it.reads_every_kind());
         let kinds = if reads_every_kind { server.discover_kinds(&[]).await? } else { [].into() };
-        let surroundings =
-            support::surroundings(&server, kinds.clone(), args.broken_images.clone());
-        selection.support.iter().for_each(|it| it.add_to(&mut engine, &surroundings));
+        let support_config =
+            support::support_config(&server, kinds.clone(), args.broken_images.clone());
+        selection.support.iter().for_each(|it| it.add_to(&mut engine, &support_config));
         server.check_permissions(engine.permissions()).await?;
         warn_of_optional_permissions(&engine, &server).await;
         if let Some(election) = &election {
@@ -135,7 +135,7 @@ fn start(args: &Args) -> Result<ExitCode> {
     })
 }
 
-async fn warn_of_optional_permissions(engine: &Engine, server: &Server) {
+async fn warn_of_optional_permissions(engine: &Engine, server: &ApiClient) {
     if let Err(missing) = server.check_permissions(&engine.optional_permissions()).await {
         tracing::warn!(
             "no pod can be made under OwnerReferencesPermissionEnforcement, or no budget can size a custom resource: {missing}"
@@ -164,19 +164,19 @@ fn select(args: &Args) -> Result<Selection> {
 
 async fn serve(
     engine: Engine,
-    server: &Server,
-    election: Option<&Election>,
+    server: &ApiClient,
+    election: Option<&LeaderElection>,
     listener: TcpListener,
     mut kinds: Arc<[Kind]>,
     args: &Args,
 ) -> Result<()> {
     let mut signals = StopSignals::listen()?;
-    let mandate =
-        if election.is_some() { Mandate::by_election() } else { Mandate::unconditional() };
+    let leadership =
+        if election.is_some() { Leadership::by_election() } else { Leadership::unconditional() };
     let limit = RateLimit { per_second: args.kube_api_qps, burst: args.kube_api_burst };
     let mut listeners = LoopbackListeners::default();
     let (follows_kinds, discovered) = (!kinds.is_empty(), RefCell::new(kinds.clone()));
-    let mut controllers = pin!(drive(engine, server, limit, &mandate, |engine| {
+    let mut controllers = pin!(drive(engine, server, limit, &leadership, |engine| {
         exchange_routes(engine, &mut listeners);
         let latest = discovered.borrow();
         if !Arc::ptr_eq(&latest, &kinds) {
@@ -185,7 +185,7 @@ async fn serve(
     }));
     let campaign = async {
         let Some(election) = election else { return std::future::pending().await };
-        election.campaign(server, &mandate).await
+        election.campaign(server, &leadership).await
     };
     let lease_name = args.election.leader_elect_resource_name.clone();
     tokio::select! {
@@ -194,19 +194,21 @@ async fn serve(
         _ = signals.next() => tracing::info!("stopping on a signal"),
         _ = &mut controllers => return Ok(()),
         never = support::discover_kinds(server, &discovered), if follows_kinds => match never {},
-        never = health::serve(listener, server.clone(), mandate.clone(), lease_name) => match never {},
+        never = health::serve(listener, server.clone(), leadership.clone(), lease_name) => match never {},
     }
 
-    mandate.stop();
-    let marks = match controllers.await {
-        Legacy::Marks(marks) => Some(marks),
-        Legacy::Unknown => None,
+    leadership.stop();
+    let versions = match controllers.await {
+        Handover::Settled(versions) => Some(versions),
+        Handover::Unknown => None,
         // Keeping the lease gives those writes time to land before another copy acts.
-        Legacy::WritesAdrift => bail!("some writes got no answer, so the lease is left to expire"),
+        Handover::WritesAdrift => {
+            bail!("some writes got no answer, so the lease is left to expire")
+        }
     };
     let Some(election) = election else { return Ok(()) };
     election
-        .release(server, marks.as_ref())
+        .release(server, versions.as_ref())
         .await
         .context("cannot release the lease, which will expire")
 }

@@ -6,30 +6,30 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use rollcall_client::{Server, wall_clock};
+use rollcall_client::{ApiClient, wall_clock};
 use rollcall_objects::{Action, Key, Kind, Request};
-use rollcall_support::{SIMULATED_LABEL, Surroundings, simulated_node};
+use rollcall_support::{SIMULATED_LABEL, SupportConfig, simulated_node};
 use serde_json::{Value, json};
 
 const DISCOVERY_INTERVAL: Duration = Duration::from_secs(1);
 
-pub(super) fn surroundings(
-    server: &Server,
+pub(super) fn support_config(
+    server: &ApiClient,
     kinds: Arc<[Kind]>,
     broken_images: Vec<String>,
-) -> Surroundings {
+) -> SupportConfig {
     let root_certificate = server.root_certificate().clone();
-    Surroundings {
+    SupportConfig {
         kinds,
         root_certificate,
         broken_images,
         watch_lag: Duration::from_millis(500),
-        ..Surroundings::default()
+        ..SupportConfig::default()
     }
 }
 
 /// Keeps `kinds` up to date with the server's, for ever.
-pub(super) async fn discover_kinds(server: &Server, kinds: &RefCell<Arc<[Kind]>>) -> Infallible {
+pub(super) async fn discover_kinds(server: &ApiClient, kinds: &RefCell<Arc<[Kind]>>) -> Infallible {
     loop {
         tokio::time::sleep(DISCOVERY_INTERVAL).await;
         let known = Arc::clone(&kinds.borrow());
@@ -42,7 +42,7 @@ pub(super) async fn discover_kinds(server: &Server, kinds: &RefCell<Arc<[Kind]>>
 }
 
 /// Makes the simulated nodes that are not there from an earlier run.
-pub(super) async fn register_nodes(server: &Server, count: u32) -> Result<()> {
+pub(super) async fn register_nodes(server: &ApiClient, count: u32) -> Result<()> {
     for index in 0..count {
         let name = format!("rollcall-node-{}", index + 1);
         let send =

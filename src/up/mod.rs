@@ -14,8 +14,8 @@ use clap::value_parser;
 use rollcall_client::wall_clock;
 use rollcall_objects::Kind;
 use rollcall_server::Credentials;
-use rollcall_support::Surroundings;
-use rollcall_world::{Blueprint, World};
+use rollcall_support::SupportConfig;
+use rollcall_world::{World, WorldConfig};
 use tokio::net::TcpListener;
 use tracing::Level;
 
@@ -110,19 +110,19 @@ fn build(args: &Args, credentials: &Credentials) -> Result<World> {
     let Selection { workloads, support } =
         Selection::parse(&args.controllers, &Selection::everything(), &implied)?;
     let files = manifests::read(&args.files)?;
-    let surroundings = Surroundings {
+    let support_config = SupportConfig {
         root_certificate: credentials.authority.as_str().into(),
         broken_images: args.broken_images.clone(),
-        ..Surroundings::default()
+        ..SupportConfig::default()
     };
     let (seed, beginning) = (process::random_seed(), wall_clock());
-    let mut world = World::new(Blueprint {
+    let mut world = World::new(WorldConfig {
         seed,
         beginning,
         workloads,
         support,
-        surroundings,
-        ..Blueprint::default()
+        support_config,
+        ..WorldConfig::default()
     })?;
     for warning in world.load(&files)? {
         process::tell(format_args!("warning: {warning}"));

@@ -22,9 +22,9 @@ mod strategy;
 mod validation;
 mod verbs;
 
-pub use self::admission::Hook;
+pub use self::admission::AdmissionHook;
 pub use self::crd::CustomKind;
 pub use self::json::Fields;
-pub use self::request::{ApiResponse, Options, Part, Writer};
-pub use self::storage::{Change, EventType, SelectionPredicate, Stored};
+pub use self::request::{ApiResponse, FieldManager, Subresource, WriteOptions};
+pub use self::storage::{EventType, SelectionPredicate, Stored, WatchCacheEvent};
 pub use self::verbs::{Api, ListPage, Patch};

@@ -6,9 +6,9 @@ use rollcall_objects::Time;
 
 /// The subresource that a request names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Part {
+pub enum Subresource {
     /// The main resource. A write to it cannot change a status that has a subresource.
-    Main,
+    None,
     /// Its `status` subresource.
     Status,
     /// Its `scale` subresource.
@@ -19,20 +19,20 @@ pub enum Part {
 
 /// How to carry out a write.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Options<'a> {
+pub struct WriteOptions<'a> {
     /// Do everything but store it.
     pub dry_run: bool,
     /// Refuse unknown fields, where otherwise they are dropped with a warning.
     pub strict: bool,
     /// Who will own the fields that it changes. Without one, `managedFields` stay as they are.
-    pub writer: Option<Writer<'a>>,
+    pub field_manager: Option<FieldManager<'a>>,
 }
 
 /// The field manager of a write, as `managedFields` records it.
 #[derive(Clone, Copy, Debug)]
-pub struct Writer<'a> {
+pub struct FieldManager<'a> {
     /// Its name, such as `kubectl`.
-    pub manager: &'a str,
+    pub name: &'a str,
     /// The time of the write.
     pub now: Time,
 }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::crd::structural;
 use crate::errors::Result;
 use crate::json::Edit;
-use crate::{CustomKind, Part, defaults};
+use crate::{CustomKind, Subresource, defaults};
 
 #[derive(Clone)]
 pub(crate) enum ResourceSchema {
@@ -27,12 +27,12 @@ impl ResourceSchema {
     }
 
     /// The schema of a request's body, which differs only for the `scale` subresource.
-    pub(crate) fn for_body(&self, part: Part) -> Self {
+    pub(crate) fn for_body(&self, subresource: Subresource) -> Self {
         let scale = || {
             let kind = Kind::new("autoscaling/v1", "Scale", "scales", true);
             Some(Self::BuiltIn(kind, Schema::get().message_of(kind.api_version(), kind.name())?))
         };
-        (part == Part::Scale).then(scale).flatten().unwrap_or_else(|| self.clone())
+        (subresource == Subresource::Scale).then(scale).flatten().unwrap_or_else(|| self.clone())
     }
 
     pub(crate) fn custom(&self) -> Option<&CustomKind> {

@@ -2,7 +2,7 @@
 
 #![cfg(test)]
 
-use rollcall_api::{Api, Options, Part, Patch};
+use rollcall_api::{Api, Patch, Subresource, WriteOptions};
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Key, Kind, Time};
 use serde_json::{Value, json};
@@ -19,7 +19,7 @@ fn create_pod(api: &mut Api, own: Value, of_container: Value) -> Result<Value, S
     let container = json!({"name": "main", "image": "web:1", "resources": of_container});
     let spec = json!({"resources": own, "containers": [container]});
     let pod = json!({"metadata": {"name": "web"}, "spec": spec});
-    let created = api.create(Kind::POD, "shop", pod, Options::default(), Time::default())?;
+    let created = api.create(Kind::POD, "shop", pod, WriteOptions::default(), Time::default())?;
     Ok(created.json.parse().unwrap())
 }
 
@@ -47,7 +47,13 @@ fn requests_default_to_those_of_the_containers_and_then_to_the_limits() {
         assert_eq!(pod["spec"]["resources"]["requests"], json!({"cpu": "100m", "memory": memory}));
 
         let label = Patch::Merge(json!({"metadata": {"labels": {"app": "web"}}}));
-        api.patch(Kind::POD, &Key::new("shop", "web"), Part::Main, &label, Options::default())
-            .unwrap();
+        api.patch(
+            Kind::POD,
+            &Key::new("shop", "web"),
+            Subresource::None,
+            &label,
+            WriteOptions::default(),
+        )
+        .unwrap();
     }
 }

@@ -9,23 +9,23 @@ use kube::config::Cluster;
 
 use crate::error::with_causes;
 use crate::kubeconfig::{self, Settings};
-use crate::reloading::Source;
+use crate::reloading::DataSource;
 use crate::tls::certificates_only;
 use crate::transport::{Endpoint, Transport};
-use crate::{Error, Server};
+use crate::{ApiClient, Error};
 
 /// Which cluster to talk to.
 #[derive(Clone, Debug, Default)]
-pub struct Target {
+pub struct ClientConfig {
     /// The only kubeconfig to read.
     pub kubeconfig: Option<PathBuf>,
     /// The context to use in place of the current one.
     pub context: Option<String>,
 }
 
-impl Target {
+impl ClientConfig {
     /// A client for the cluster, which has not yet been used.
-    pub(crate) async fn server(&self) -> Result<Server, Error> {
+    pub(crate) async fn server(&self) -> Result<ApiClient, Error> {
         let candidates = self.candidates()?;
         // Like kubectl, pass over the files of a list that do not exist.
         let paths: Vec<_> = candidates.iter().filter(|path| path.exists()).cloned().collect();
@@ -61,18 +61,18 @@ fn in_cluster() -> Result<Settings, String> {
     Ok(Settings { cluster, user: config.auth_info, namespace: config.default_namespace })
 }
 
-async fn build(Settings { cluster, user, namespace }: Settings) -> Result<Server, String> {
-    let authority = Source::of(
+async fn build(Settings { cluster, user, namespace }: Settings) -> Result<ApiClient, String> {
+    let authority = DataSource::of(
         "certificate-authority",
         cluster.certificate_authority_data.as_deref(),
         cluster.certificate_authority.as_deref(),
     )?;
-    let bundle = authority.as_ref().map(Source::read).transpose()?;
+    let bundle = authority.as_ref().map(DataSource::read).transpose()?;
     let root_certificate = certificates_only(&bundle.unwrap_or_default()).into();
     let endpoint = Endpoint::new(&cluster, &user, authority)?;
     // A plugin that fails is the kubeconfig's fault, and one that prompts must not be hurried.
     endpoint.authenticator.credential().await?;
-    Ok(Server {
+    Ok(ApiClient {
         url: endpoint.url.to_string(),
         transport: Arc::new(Transport::new(Arc::new(endpoint))),
         namespace: namespace.as_str().into(),

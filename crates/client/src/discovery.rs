@@ -8,8 +8,8 @@ use http::Method;
 use rollcall_objects::Kind;
 use serde::Deserialize;
 
-use crate::failure::broken;
-use crate::{Error, Server};
+use crate::status::broken;
+use crate::{ApiClient, Error};
 
 #[derive(Deserialize)]
 struct Groups {
@@ -38,7 +38,7 @@ struct Resource {
     verbs: Vec<String>,
 }
 
-impl Server {
+impl ApiClient {
     /// Every kind that can be watched and deleted, in its group's preferred version.
     /// A group that does not answer, such as a dead metrics server, keeps its `known` kinds.
     pub async fn discover_kinds(&self, known: &[Kind]) -> Result<Arc<[Kind]>, Error> {

@@ -10,8 +10,8 @@ use rollcall_objects::{Request, Time};
 use tokio::time::{Instant, interval, sleep_until, timeout_at};
 
 use crate::informers::Informers;
-use crate::limiter::Limiter;
-use crate::{Mandate, Marks, RateLimit, Server};
+use crate::rate_limiter::RateLimiter;
+use crate::{ApiClient, Leadership, RateLimit, ResourceVersions};
 
 const MOST_IN_FLIGHT_PER_LANE: usize = 16;
 /// Deadlines are on the wall clock, which may be set while we sleep.
@@ -20,20 +20,20 @@ const TICK: Duration = Duration::from_secs(1);
 const FROZEN_AFTER: Duration = Duration::from_secs(3);
 /// How long a new leader waits for its watches to show its predecessor's writes.
 const CATCH_UP_TIMEOUT: Duration = Duration::from_secs(2);
-/// How long the requests in flight may take after [`Mandate::stop`].
+/// How long the requests in flight may take after [`Leadership::stop`].
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(5);
 
-struct Outlet {
-    server: Server,
-    limiter: Limiter,
+struct LaneClient {
+    server: ApiClient,
+    limiter: RateLimiter,
     in_flight: usize,
 }
 
 /// What a driver leaves behind when it stops.
 #[derive(Debug)]
-pub enum Legacy {
+pub enum Handover {
     /// All its writes are settled, and these are their marks.
-    Marks(Marks),
+    Settled(ResourceVersions),
     /// A successor must list afresh.
     Unknown,
     /// A write may yet land, so no successor should begin for a while.
@@ -44,24 +44,24 @@ pub enum Legacy {
 ///
 /// It outlasts any outage of the server. `visit` gets the engine after each round of decisions,
 /// and at least once a second.
-/// After [`Mandate::stop`] it ends, once its requests are answered or 5 s have passed.
+/// After [`Leadership::stop`] it ends, once its requests are answered or 5 s have passed.
 pub async fn drive(
     mut engine: Engine,
-    server: &Server,
+    server: &ApiClient,
     limit: RateLimit,
-    mandate: &Mandate,
+    leadership: &Leadership,
     visit: impl FnMut(&mut Engine),
-) -> Legacy {
-    let mut informers = Informers::start(&mut engine, server, mandate);
+) -> Handover {
+    let mut informers = Informers::start(&mut engine, server, leadership);
     // Lists that begin under the mandate show every write of earlier leaders.
-    if !mandate.has_led() {
-        match stand_by(&mut engine, &mut informers, mandate).await {
-            None => return Legacy::Unknown,
+    if !leadership.has_led() {
+        match stand_by(&mut engine, &mut informers, leadership).await {
+            None => return Handover::Unknown,
             Some(false) => informers.list_afresh(&mut engine),
             Some(true) => {}
         }
     }
-    lead(&mut engine, &mut informers, server, limit, mandate, visit).await
+    lead(&mut engine, &mut informers, server, limit, leadership, visit).await
 }
 
 /// Keeps the caches warm until the mandate begins, and says whether they can be relied on then.
@@ -69,10 +69,10 @@ pub async fn drive(
 async fn stand_by(
     engine: &mut Engine,
     informers: &mut Informers,
-    mandate: &Mandate,
+    leadership: &Leadership,
 ) -> Option<bool> {
-    let mut state = mandate.subscribe();
-    while !mandate.has_led() {
+    let mut state = leadership.subscribe();
+    while !leadership.has_led() {
         if state.borrow_and_update().is_stopping {
             return None;
         }
@@ -81,12 +81,15 @@ async fn stand_by(
             Ok(()) = state.changed() => {}
         }
     }
-    let marks = state.borrow().inherited.clone().filter(|_| engine.is_synced());
-    let Some(marks) = marks else { return Some(false) };
+    let versions = state.borrow().inherited.clone().filter(|_| engine.is_synced());
+    let Some(versions) = versions else { return Some(false) };
     // The watches may be dead without our knowing yet, and the marks cannot tell.
-    informers.timeline().doubt();
+    informers.restore_detector().doubt();
     for kind in engine.kinds() {
-        engine.expect_up_to(kind, marks.get(&kind.qualified_plural()).copied().unwrap_or_default());
+        engine.expect_up_to(
+            kind,
+            versions.get(&kind.qualified_plural()).copied().unwrap_or_default(),
+        );
     }
     let catch_up = async {
         while !engine.has_caught_up() {
@@ -99,24 +102,24 @@ async fn stand_by(
 async fn lead(
     engine: &mut Engine,
     informers: &mut Informers,
-    server: &Server,
+    server: &ApiClient,
     limit: RateLimit,
-    mandate: &Mandate,
+    leadership: &Leadership,
     mut visit: impl FnMut(&mut Engine),
-) -> Legacy {
-    let new_outlet = || Outlet {
+) -> Handover {
+    let new_client = || LaneClient {
         server: server.with_own_connections(),
-        limiter: Limiter::new(limit, Instant::now()),
+        limiter: RateLimiter::new(limit, Instant::now()),
         in_flight: 0,
     };
-    let mut outlets = BTreeMap::new();
+    let mut clients = BTreeMap::new();
     let (mut replies, mut state, mut ticks) =
-        (FuturesUnordered::new(), mandate.subscribe(), interval(TICK));
+        (FuturesUnordered::new(), leadership.subscribe(), interval(TICK));
     let mut last_turn = Instant::now();
     while !state.borrow_and_update().is_stopping {
         let (now, instant) = (wall_clock(), Instant::now());
         if instant - std::mem::replace(&mut last_turn, instant) > FROZEN_AFTER {
-            informers.timeline().doubt();
+            informers.restore_detector().doubt();
         }
         let is_in_doubt = informers.are_in_doubt();
         if !is_in_doubt {
@@ -125,13 +128,14 @@ async fn lead(
         visit(engine);
         informers.follow_kinds(engine);
         let lanes = engine.lanes();
-        outlets.retain(|lane, outlet: &mut Outlet| outlet.in_flight > 0 || lanes.contains(lane));
+        clients
+            .retain(|lane, client: &mut LaneClient| client.in_flight > 0 || lanes.contains(lane));
         for lane in lanes {
-            let outlet = outlets.entry(lane).or_insert_with(new_outlet);
-            while outlet.in_flight < MOST_IN_FLIGHT_PER_LANE
-                && outlet.limiter.blocked_until(instant).is_none()
+            let client = clients.entry(lane).or_insert_with(new_client);
+            while client.in_flight < MOST_IN_FLIGHT_PER_LANE
+                && client.limiter.blocked_until(instant).is_none()
                 && !is_in_doubt
-                && mandate.is_in_force()
+                && leadership.is_in_force()
                 && let Some((ticket, request)) = engine.poll_request(lane, now)
             {
                 let Request { kind, key, action } = &request;
@@ -140,21 +144,21 @@ async fn lead(
                     action.verb(),
                     action.subresource().unwrap_or("")
                 );
-                outlet.limiter.take(instant);
-                outlet.in_flight += 1;
-                let server = outlet.server.clone();
+                client.limiter.take(instant);
+                client.in_flight += 1;
+                let server = client.server.clone();
                 replies.push(async move {
-                    (lane, ticket, mandate.guard(server.execute(request)).await)
+                    (lane, ticket, leadership.guard(server.execute(request)).await)
                 });
             }
         }
         let deadline = engine.next_deadline().filter(|_| !is_in_doubt);
         let until_deadline = deadline.map_or(TICK, |deadline| deadline.since(now).min(TICK));
         let unblockings =
-            outlets.values().filter_map(|outlet| outlet.limiter.blocked_until(instant));
+            clients.values().filter_map(|client| client.limiter.blocked_until(instant));
         tokio::select! {
             Some((lane, ticket, reply)) = replies.next() => {
-                outlets.entry(lane).and_modify(|outlet| outlet.in_flight -= 1);
+                clients.entry(lane).and_modify(|client| client.in_flight -= 1);
                 engine.handle_reply(ticket, reply, wall_clock());
             }
             () = informers.deliver(engine) => {}
@@ -166,23 +170,23 @@ async fn lead(
 
     let deadline = Instant::now() + DRAIN_TIMEOUT;
     while let Ok(Some((lane, ticket, reply))) = timeout_at(deadline, replies.next()).await {
-        outlets.entry(lane).and_modify(|outlet| outlet.in_flight -= 1);
+        clients.entry(lane).and_modify(|client| client.in_flight -= 1);
         engine.handle_reply(ticket, reply, wall_clock());
     }
     // A late event misleads no successor.
     let is_unanswered =
-        |(lane, outlet): (&Lane, &Outlet)| outlet.in_flight > 0 && *lane != Lane::EVENTS;
-    if outlets.iter().any(is_unanswered) { Legacy::WritesAdrift } else { legacy(engine) }
+        |(lane, client): (&Lane, &LaneClient)| client.in_flight > 0 && *lane != Lane::EVENTS;
+    if clients.iter().any(is_unanswered) { Handover::WritesAdrift } else { handover(engine) }
 }
 
-fn legacy(engine: &Engine) -> Legacy {
-    let marks = engine.written_up_to().map(|(kind, version)| (kind.qualified_plural(), version));
+fn handover(engine: &Engine) -> Handover {
+    let versions = engine.written_up_to().map(|(kind, version)| (kind.qualified_plural(), version));
     if engine.has_writes_adrift() {
-        Legacy::WritesAdrift
+        Handover::WritesAdrift
     } else if engine.has_writes_in_doubt() || !engine.is_synced() {
-        Legacy::Unknown
+        Handover::Unknown
     } else {
-        Legacy::Marks(marks.collect())
+        Handover::Settled(versions.collect())
     }
 }
 

@@ -9,22 +9,22 @@ use rollcall_engine::{Engine, Update};
 use rollcall_objects::Kind;
 use tokio::sync::{mpsc, watch};
 
-use crate::mandate::State;
+use crate::leadership::State;
 use crate::reflector::{Delta, Reflector};
-use crate::timeline::Timeline;
-use crate::{Mandate, Server, wall_clock};
+use crate::restore::RestoreDetector;
+use crate::{ApiClient, Leadership, wall_clock};
 
 /// When the engine falls this far behind, the watches wait.
 const BACKLOG: usize = 64;
 
 pub(crate) struct Informers {
-    server: Server,
+    server: ApiClient,
     reflectors: Reflectors,
     batch: Vec<(Kind, Delta)>,
-    mandate: watch::Receiver<State>,
+    leadership: watch::Receiver<State>,
     restores_seen: u32,
     /// Where no marks tell of earlier writes, what we list stands for them in the marks that we leave.
-    marks_lists: bool,
+    records_lists: bool,
 }
 
 /// The reflectors of one timeline.
@@ -35,27 +35,27 @@ struct Reflectors {
     settling: BoxFuture<'static, ()>,
     sender: mpsc::Sender<(Kind, Delta)>,
     deltas: mpsc::Receiver<(Kind, Delta)>,
-    timeline: Timeline,
+    restore_detector: RestoreDetector,
 }
 
 impl Informers {
-    pub(crate) fn start(engine: &mut Engine, server: &Server, mandate: &Mandate) -> Self {
-        let mandate = mandate.subscribe();
-        let restores_seen = mandate.borrow().restores;
+    pub(crate) fn start(engine: &mut Engine, server: &ApiClient, leadership: &Leadership) -> Self {
+        let leadership = leadership.subscribe();
+        let restores_seen = leadership.borrow().restores;
         Self {
             server: server.clone(),
             reflectors: Reflectors::start(engine, server),
             batch: Vec::new(),
-            mandate,
+            leadership,
             restores_seen,
-            marks_lists: false,
+            records_lists: false,
         }
     }
 
     /// Distrusts every cache, and all that is on its way to one.
     pub(crate) fn list_afresh(&mut self, engine: &mut Engine) {
         self.reflectors = Reflectors::start(engine, &self.server);
-        (self.restores_seen, self.marks_lists) = (self.mandate.borrow().restores, true);
+        (self.restores_seen, self.records_lists) = (self.leadership.borrow().restores, true);
     }
 
     /// Follows the kinds that the engine has gained or lost.
@@ -70,23 +70,25 @@ impl Informers {
         }
     }
 
-    pub(crate) fn timeline(&self) -> &Timeline {
-        &self.reflectors.timeline
+    pub(crate) fn restore_detector(&self) -> &RestoreDetector {
+        &self.reflectors.restore_detector
     }
 
     /// Whether the caches may be from before a restore of etcd.
     pub(crate) fn are_in_doubt(&self) -> bool {
-        self.timeline().is_in_doubt() || self.mandate.borrow().restores != self.restores_seen
+        self.restore_detector().is_in_doubt()
+            || self.leadership.borrow().restores != self.restores_seen
     }
 
     /// Waits for changes and hands them to the engine, or for the end of a doubt.
     pub(crate) async fn deliver(&mut self, engine: &mut Engine) {
-        let (Reflectors { running, settling, deltas, timeline, .. }, seen) =
+        let (Reflectors { running, settling, deltas, restore_detector, .. }, seen) =
             (&mut self.reflectors, self.restores_seen);
-        let restore = async { self.mandate.wait_for(|state| state.restores != seen).await.is_ok() };
+        let restore =
+            async { self.leadership.wait_for(|state| state.restores != seen).await.is_ok() };
         let loss = tokio::select! {
             1.. = deltas.recv_many(&mut self.batch, BACKLOG) => None,
-            () = timeline.settled(), if timeline.is_in_doubt() => None,
+            () = restore_detector.settled(), if restore_detector.is_in_doubt() => None,
             Some(_) = running.next() => None,
             () = settling => Some("the server cannot replay what was last seen"),
             true = restore => Some("the lease has gone back in time"),
@@ -99,7 +101,7 @@ impl Informers {
         for (kind, delta) in self.batch.drain(..) {
             engine.handle_update(kind, delta.update(), wall_clock());
             match delta {
-                Delta::ListEnded { newest, .. } if self.marks_lists => {
+                Delta::ListEnded { newest, .. } if self.records_lists => {
                     engine.expect_up_to(kind, newest);
                 }
                 Delta::ListBegins { confirm, .. } => confirm.send(()).unwrap_or_else(|()| {
@@ -109,26 +111,28 @@ impl Informers {
             }
         }
         if !was_synced && engine.is_synced() {
-            self.marks_lists = false;
+            self.records_lists = false;
             tracing::info!("caches are filled");
         }
     }
 }
 
 impl Reflectors {
-    fn start(engine: &mut Engine, server: &Server) -> Self {
-        let ((sender, deltas), timeline) = (mpsc::channel(BACKLOG), Timeline::default());
-        let settling = Box::pin(timeline.clone().settle_doubts(server.clone()));
+    fn start(engine: &mut Engine, server: &ApiClient) -> Self {
+        let ((sender, deltas), restore_detector) =
+            (mpsc::channel(BACKLOG), RestoreDetector::default());
+        let settling = Box::pin(restore_detector.clone().settle_doubts(server.clone()));
         let (running, handles) = Default::default();
-        let mut reflectors = Self { running, handles, settling, sender, deltas, timeline };
+        let mut reflectors = Self { running, handles, settling, sender, deltas, restore_detector };
         engine.take_changed_kinds();
         engine.kinds().into_iter().for_each(|kind| reflectors.add(kind, engine, server));
         reflectors
     }
 
-    fn add(&mut self, kind: Kind, engine: &mut Engine, server: &Server) {
+    fn add(&mut self, kind: Kind, engine: &mut Engine, server: &ApiClient) {
         engine.handle_update(kind, Update::ListBegan, wall_clock());
-        let reflector = Reflector::new(server, kind, self.timeline.clone(), self.sender.clone());
+        let reflector =
+            Reflector::new(server, kind, self.restore_detector.clone(), self.sender.clone());
         let (running, handle) = abortable(reflector.run());
         self.running.push(Box::pin(running));
         self.handles.insert(kind, handle);

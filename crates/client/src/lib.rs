@@ -11,36 +11,36 @@
 //! # Ok(()) }
 //! ```
 
+mod api_client;
 mod auth;
 mod config;
+mod decoding;
 mod discovery;
 mod driver;
 mod election;
 mod error;
-mod failure;
 mod informers;
 mod kubeconfig;
-mod limiter;
+mod leadership;
 mod list;
-mod mandate;
 mod metrics;
 mod preflight;
-mod reading;
+mod rate_limiter;
 mod reflector;
 mod reloading;
+mod restore;
 mod retry;
 mod scale;
-mod server;
-mod timeline;
+mod status;
 mod tls;
 mod transport;
 
-pub use config::Target;
-pub use driver::{Legacy, drive, wall_clock};
-pub use election::Election;
+pub use api_client::ApiClient;
+pub use config::ClientConfig;
+pub use driver::{Handover, drive, wall_clock};
+pub use election::LeaderElection;
 pub use error::Error;
-pub use limiter::RateLimit;
-pub use list::Scope;
-pub use mandate::{Mandate, Marks};
+pub use leadership::{Leadership, ResourceVersions};
+pub use list::ListScope;
 pub use metrics::Metrics;
-pub use server::Server;
+pub use rate_limiter::RateLimit;

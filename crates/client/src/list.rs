@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Kind, ResourceVersion};
 
-use crate::Server;
-use crate::failure::{broken, is_expired, is_from_the_future, within};
-use crate::reading::{Received, read_page};
+use crate::ApiClient;
+use crate::api_client::{JSON, REQUEST_TIMEOUT, collection_path, escape};
+use crate::decoding::{RawObject, read_page};
 use crate::retry::Retries;
-use crate::server::{JSON, REQUEST_TIMEOUT, collection_path, escape};
+use crate::status::{broken, is_expired, is_from_the_future, within};
 
 /// As in client-go. A page of JSON is held whole, and one of protobuf is not.
 const JSON_PAGE: u32 = 500;
@@ -17,7 +17,7 @@ const PROTOBUF_PAGE: u32 = 2000;
 
 /// Which objects of a kind. By default, all of them.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Scope<'a> {
+pub struct ListScope<'a> {
     /// Only those in this namespace.
     pub namespace: &'a str,
     /// Only those that this field selector matches.
@@ -27,14 +27,14 @@ pub struct Scope<'a> {
 /// A list under way. It names no `resourceVersion`, so the server cannot answer from a stale cache.
 pub(crate) struct Pager<'a> {
     kind: Kind,
-    scope: Scope<'a>,
+    scope: ListScope<'a>,
     format: &'static str,
     is_paged: bool,
     continue_token: String,
 }
 
 impl<'a> Pager<'a> {
-    pub(crate) fn new(kind: Kind, scope: Scope<'a>, format: &'static str) -> Self {
+    pub(crate) fn new(kind: Kind, scope: ListScope<'a>, format: &'static str) -> Self {
         Self { kind, scope, format, is_paged: true, continue_token: String::new() }
     }
 
@@ -50,8 +50,8 @@ impl<'a> Pager<'a> {
     /// Gives the objects of the next page to `take`, and after the last page the list's version.
     pub(crate) async fn next_page<F>(
         &mut self,
-        server: &Server,
-        take: impl FnMut(Received) -> F,
+        server: &ApiClient,
+        take: impl FnMut(RawObject) -> F,
     ) -> Result<Option<ResourceVersion>, StatusError>
     where
         F: Future<Output = Result<(), StatusError>>,
@@ -89,20 +89,20 @@ impl<'a> Pager<'a> {
     }
 }
 
-impl Server {
+impl ApiClient {
     /// Gives each object of a kind once, as JSON, and returns the version that the list shows.
     /// A page that fails is tried again for up to a minute.
     pub async fn list(
         &self,
         kind: Kind,
-        scope: Scope<'_>,
+        scope: ListScope<'_>,
         mut take: impl FnMut(&str) -> Result<(), StatusError>,
     ) -> Result<ResourceVersion, StatusError> {
         let (mut pager, mut retries) = (Pager::new(kind, scope, JSON), Retries::default());
         // A list that begins again brings the same objects again.
         let mut taken = HashSet::new();
-        let mut take_once = |item: Received| {
-            let Received::Json(json) = &item else {
+        let mut take_once = |item: RawObject| {
+            let RawObject::Json(json) = &item else {
                 return Err(StatusError::unanswered("protobuf came in place of JSON"));
             };
             let key = item.encoded().identity().map_err(broken)?.key;

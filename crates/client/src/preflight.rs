@@ -12,9 +12,9 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
-use crate::failure::{broken, is_transient, within};
 use crate::retry::Retries;
-use crate::{Error, Server, Target};
+use crate::status::{broken, is_transient, within};
+use crate::{ApiClient, ClientConfig, Error};
 
 /// About what kubectl allows a request for discovery.
 const REPLY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -24,9 +24,9 @@ const FIRST_CONTACT_TIMEOUT: Duration = Duration::from_secs(1);
 const CHECK_TIMEOUT: Duration = Duration::from_secs(10);
 const ACCESS_REVIEWS: &str = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
 
-impl Server {
+impl ApiClient {
     /// Finds the cluster's configuration, and checks that its API server answers.
-    pub async fn connect(target: &Target) -> Result<Self, Error> {
+    pub async fn connect(target: &ClientConfig) -> Result<Self, Error> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Release {

@@ -10,12 +10,12 @@ use rollcall_objects::{Identity, Kind, ResourceVersion};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep};
 
-use crate::failure::{broken, is_expired, is_from_the_future, within};
+use crate::api_client::REQUEST_TIMEOUT;
+use crate::decoding::{RawObject, WatchEvent, Watcher, best_format};
 use crate::list::Pager;
-use crate::reading::{Event, Events, Received, best_format};
-use crate::server::REQUEST_TIMEOUT;
-use crate::timeline::Timeline;
-use crate::{Scope, Server};
+use crate::restore::RestoreDetector;
+use crate::status::{broken, is_expired, is_from_the_future, within};
+use crate::{ApiClient, ListScope};
 
 /// As in client-go. They differ, so that the watches of all kinds never end together.
 const WATCH_SECONDS: Range<u64> = 300..600;
@@ -35,14 +35,14 @@ pub(crate) enum Delta {
         confirm: oneshot::Sender<()>,
     },
     /// With its identity, unless that cannot be read.
-    Listed(Received, Option<Identity>),
+    Listed(RawObject, Option<Identity>),
     /// With the version of the list, and the highest of its objects.
     ListEnded {
         version: ResourceVersion,
         newest: ResourceVersion,
     },
-    Changed(Received, Identity),
-    Deleted(Received, Identity),
+    Changed(RawObject, Identity),
+    Deleted(RawObject, Identity),
     Bookmark(ResourceVersion),
 }
 
@@ -63,9 +63,9 @@ impl Delta {
 }
 
 pub(crate) struct Reflector {
-    server: Server,
+    server: ApiClient,
     kind: Kind,
-    timeline: Timeline,
+    restore_detector: RestoreDetector,
     engine: mpsc::Sender<(Kind, Delta)>,
     /// How far the list and the watch have come.
     reached: ResourceVersion,
@@ -81,16 +81,16 @@ pub(crate) struct Reflector {
 
 impl Reflector {
     pub(crate) fn new(
-        server: &Server,
+        server: &ApiClient,
         kind: Kind,
-        timeline: Timeline,
+        restore_detector: RestoreDetector,
         engine: mpsc::Sender<(Kind, Delta)>,
     ) -> Self {
-        server.metrics().feeds.inc();
+        server.metrics().reflectors.inc();
         let mut reflector = Self {
             server: server.with_own_connections(),
             kind,
-            timeline,
+            restore_detector,
             engine,
             reached: ResourceVersion::default(),
             failures: 0,
@@ -113,7 +113,7 @@ impl Reflector {
 
     async fn list(&mut self, is_relist: bool) -> Result<(), StatusError> {
         let (kind, engine) = (self.kind, self.engine.clone());
-        let mut pager = Pager::new(kind, Scope::default(), best_format(kind));
+        let mut pager = Pager::new(kind, ListScope::default(), best_format(kind));
         let mut newest = Identity::default();
         let version = loop {
             // What came before a first page may since have been deleted.
@@ -145,7 +145,7 @@ impl Reflector {
         };
         (self.reached, self.failures, self.has_lost_touch) = (version, 0, false);
         self.tell(Delta::ListEnded { version, newest: newest.version }).await?;
-        self.timeline.witness(kind, newest);
+        self.restore_detector.remember(kind, newest);
         Ok(())
     }
 
@@ -157,21 +157,21 @@ impl Reflector {
             if is_expired(&failure) || is_from_the_future(&failure) {
                 tracing::debug!("listing {} again: {failure}", self.kind.plural());
                 if is_from_the_future(&failure) {
-                    self.timeline.doubt();
+                    self.restore_detector.doubt();
                 }
-                self.confirm_timeline().await;
+                self.rule_out_restore().await;
                 self.relists = self.relists.saturating_add(1);
                 sleep(BACKOFF.after(self.relists)).await;
                 return is_expired(&failure);
             }
             if !failure.is_throttling() {
                 self.has_lost_touch = true;
-                self.timeline.doubt_unless_watched();
+                self.restore_detector.doubt_unless_watched();
             }
             self.back_off(&failure).await;
             let list_may_help = !failure.was_not_sent() && !failure.is_throttling();
             if list_may_help && self.failures >= FAILURES_PER_RELIST {
-                self.confirm_timeline().await;
+                self.rule_out_restore().await;
                 return true;
             }
         }
@@ -179,11 +179,11 @@ impl Reflector {
 
     async fn watch(&mut self) -> Result<(), StatusError> {
         let (sent, lifetime) = (Instant::now(), Duration::from_secs(fastrand::u64(WATCH_SECONDS)));
-        let opening = Events::open(&self.server, self.kind, self.reached, lifetime.as_secs());
+        let opening = Watcher::open(&self.server, self.kind, self.reached, lifetime.as_secs());
         let events = within(REQUEST_TIMEOUT, opening).await?;
         let opened = Instant::now();
-        self.confirm_timeline().await;
-        let (open, start) = (self.timeline.open_watch(), self.reached);
+        self.rule_out_restore().await;
+        let (open, start) = (self.restore_detector.open_watch(), self.reached);
         self.set_up(true);
         if std::mem::take(&mut self.is_reported) {
             tracing::info!("following {} again", self.kind.plural());
@@ -205,16 +205,16 @@ impl Reflector {
         Ok(())
     }
 
-    async fn forward(&mut self, mut events: Events) -> Result<(), StatusError> {
+    async fn forward(&mut self, mut events: Watcher) -> Result<(), StatusError> {
         while let Some((event, identity)) = events.next().await? {
             let version = identity.version;
-            if !matches!(event, Event::Bookmark) {
-                self.timeline.witness(self.kind, identity.clone());
+            if !matches!(event, WatchEvent::Bookmark) {
+                self.restore_detector.remember(self.kind, identity.clone());
             }
             self.tell(match event {
-                Event::Changed(object) => Delta::Changed(object, identity),
-                Event::Deleted(object) => Delta::Deleted(object, identity),
-                Event::Bookmark => Delta::Bookmark(version),
+                WatchEvent::Changed(object) => Delta::Changed(object, identity),
+                WatchEvent::Deleted(object) => Delta::Deleted(object, identity),
+                WatchEvent::Bookmark => Delta::Bookmark(version),
             })
             .await?;
             self.reached = version;
@@ -223,11 +223,11 @@ impl Reflector {
     }
 
     /// Ends once the server that has just answered is known to go on from our caches.
-    async fn confirm_timeline(&mut self) {
+    async fn rule_out_restore(&mut self) {
         if std::mem::take(&mut self.has_lost_touch) {
-            self.timeline.doubt_unless_watched();
+            self.restore_detector.doubt_unless_watched();
         }
-        self.timeline.settled().await;
+        self.restore_detector.settled().await;
     }
 
     async fn back_off(&mut self, failure: &StatusError) {
@@ -240,7 +240,7 @@ impl Reflector {
 
     fn set_up(&mut self, is_up: bool) {
         let metrics = self.server.metrics();
-        metrics.broken_feeds.inc_by(i64::from(self.is_up) - i64::from(is_up));
+        metrics.broken_reflectors.inc_by(i64::from(self.is_up) - i64::from(is_up));
         metrics.set_following(self.kind, is_up);
         self.is_up = is_up;
     }
@@ -252,7 +252,7 @@ impl Reflector {
 
 impl Drop for Reflector {
     fn drop(&mut self) {
-        self.server.metrics().broken_feeds.dec_by((!self.is_up).into());
-        self.server.metrics().feeds.dec();
+        self.server.metrics().broken_reflectors.dec_by((!self.is_up).into());
+        self.server.metrics().reflectors.dec();
     }
 }

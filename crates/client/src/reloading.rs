@@ -9,12 +9,12 @@ use base64::prelude::BASE64_STANDARD;
 
 /// Where a kubeconfig keeps some bytes.
 #[derive(Debug)]
-pub(crate) enum Source {
+pub(crate) enum DataSource {
     Inline(Vec<u8>),
     File(PathBuf),
 }
 
-impl Source {
+impl DataSource {
     /// From the fields `<field>-data` and `<field>`, of which the first wins.
     pub(crate) fn of(
         field: &str,
@@ -44,7 +44,7 @@ type Parse<T, const N: usize> = fn(&[Vec<u8>; N]) -> Result<T, String>;
 /// revoked as soon as the new one is in place.
 #[derive(Debug)]
 pub(crate) struct Reloading<T, const N: usize> {
-    sources: [Source; N],
+    sources: [DataSource; N],
     parse: Parse<T, N>,
     last: Mutex<([Vec<u8>; N], T)>,
 }
@@ -52,7 +52,7 @@ pub(crate) struct Reloading<T, const N: usize> {
 impl<T: Clone, const N: usize> Reloading<T, N> {
     /// The `fallback` serves until the sources can be used. Without one, they must be usable now.
     pub(crate) fn new(
-        sources: [Source; N],
+        sources: [DataSource; N],
         parse: Parse<T, N>,
         fallback: Option<T>,
     ) -> Result<Self, String> {
@@ -77,8 +77,8 @@ impl<T: Clone, const N: usize> Reloading<T, N> {
 }
 
 /// Says whether anything changed. A failure changes nothing.
-fn read_into(contents: &mut [Vec<u8>], sources: &[Source]) -> Result<bool, String> {
-    let read: Vec<_> = sources.iter().map(Source::read).collect::<Result<_, _>>()?;
+fn read_into(contents: &mut [Vec<u8>], sources: &[DataSource]) -> Result<bool, String> {
+    let read: Vec<_> = sources.iter().map(DataSource::read).collect::<Result<_, _>>()?;
     let changed = contents.iter_mut().zip(read).filter(|(old, new)| old[..] != new[..]);
     Ok(changed.map(|(old, new)| *old = new.into_owned()).count() > 0)
 }

@@ -8,9 +8,9 @@ use rollcall_objects::Reply;
 use rollcall_objects::status::StatusError;
 use tokio::time::{Instant, sleep};
 
-use crate::Server;
+use crate::ApiClient;
 use crate::auth::Authenticator;
-use crate::failure::is_transient;
+use crate::status::is_transient;
 
 const BACKOFF: Backoff = Backoff { first: Duration::from_millis(100), cap: Duration::from_secs(2) };
 /// How long one request may keep failing.
@@ -28,7 +28,7 @@ impl Retries {
     /// Waits until the request may be sent again, or gives the failure back if it should not be.
     pub(crate) async fn pause(
         &mut self,
-        server: &Server,
+        server: &ApiClient,
         failure: StatusError,
     ) -> Result<(), StatusError> {
         // A plugin gets one chance to give a better credential.
@@ -48,7 +48,7 @@ impl Retries {
     }
 }
 
-impl Server {
+impl ApiClient {
     /// Only for a request that changes nothing.
     pub(crate) async fn fetch_with_retries(
         &self,

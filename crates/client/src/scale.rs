@@ -5,8 +5,8 @@ use rollcall_objects::status::StatusError;
 use rollcall_objects::{Key, Reply};
 use serde::Deserialize;
 
-use crate::Server;
-use crate::server::{broken, escape};
+use crate::ApiClient;
+use crate::api_client::{broken, escape};
 
 #[derive(Deserialize)]
 struct Resources {
@@ -20,7 +20,7 @@ struct Resource {
     namespaced: bool,
 }
 
-impl Server {
+impl ApiClient {
     /// Discovery is asked each time: the server answers it from memory, and definitions change.
     pub(crate) async fn read_scale(&self, api_version: &str, kind: &str, key: &Key) -> Reply {
         let no_scale = || {

@@ -1,7 +1,7 @@
 //! One handler for each verb, which turns a request into a call of the API.
 
 use http::Method;
-use rollcall_api::{ApiResponse, Fields, Options, Part, Writer};
+use rollcall_api::{ApiResponse, FieldManager, Fields, Subresource, WriteOptions};
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{DeleteOptions, Key, Kind};
 use serde::Deserialize;
@@ -34,10 +34,10 @@ impl ResourceRequest<'_> {
         match (subresource, method) {
             (None, _) if key.name.is_empty() => self.on_collection(method).await,
             (None, &Method::DELETE) => self.delete().await,
-            (None, _) => self.on_object(method, Part::Main).await,
-            (Some("status"), _) => self.on_object(method, Part::Status).await,
-            (Some("scale"), _) => self.on_object(method, Part::Scale).await,
-            (Some("finalize"), &Method::PUT) => self.replace(Part::Finalize).await,
+            (None, _) => self.on_object(method, Subresource::None).await,
+            (Some("status"), _) => self.on_object(method, Subresource::Status).await,
+            (Some("scale"), _) => self.on_object(method, Subresource::Scale).await,
+            (Some("finalize"), &Method::PUT) => self.replace(Subresource::Finalize).await,
             (Some("binding"), &Method::POST) => self.bind(key).await,
             (Some("eviction"), &Method::POST) => self.evict().await,
             (Some("log"), &Method::GET) => {
@@ -55,15 +55,18 @@ impl ResourceRequest<'_> {
         }
     }
 
-    async fn on_object(&self, method: &Method, part: Part) -> Result<HttpResponse> {
+    async fn on_object(&self, method: &Method, subresource: Subresource) -> Result<HttpResponse> {
         let (live, kind, key) = (&self.connection.live, self.kind, &self.key);
         match *method {
-            Method::GET => self.respond(200, live.read(|api| api.read(kind, key, part)).await?),
-            Method::PUT => self.replace(part).await,
-            Method::PATCH if self.body.is_apply() => self.apply(part).await,
+            Method::GET => {
+                self.respond(200, live.read(|api| api.read(kind, key, subresource)).await?)
+            }
+            Method::PUT => self.replace(subresource).await,
+            Method::PATCH if self.body.is_apply() => self.apply(subresource).await,
             Method::PATCH => {
                 let (patch, options) = (self.body.patch()?, self.options()?);
-                let patched = live.write(|api, _| api.patch(kind, key, part, &patch, options));
+                let patched =
+                    live.write(|api, _| api.patch(kind, key, subresource, &patch, options));
                 self.respond(200, patched.await?)
             }
             _ => Err(not_allowed()),
@@ -110,29 +113,29 @@ impl ResourceRequest<'_> {
         self.format.list(&self.resource, &page.await?, live.now())
     }
 
-    async fn replace(&self, part: Part) -> Result<HttpResponse> {
+    async fn replace(&self, subresource: Subresource) -> Result<HttpResponse> {
         let (kind, key) = (self.kind, &self.key);
         let (object, options) = (self.body.object()?, self.options()?);
-        let is_creatable = part == Part::Main
+        let is_creatable = subresource == Subresource::None
             && self.resource.custom.is_none()
             && CREATED_BY_PUT.contains(&kind.name())
             && object["metadata"]["name"] == *key.name;
         let put = self.connection.live.write(|api, now| match api.get(kind, key) {
             None if is_creatable => (201, api.create(kind, &key.namespace, object, options, now)),
-            _ => (200, api.replace(kind, key, part, object, options)),
+            _ => (200, api.replace(kind, key, subresource, object, options)),
         });
         let (code, result) = put.await;
         self.respond(code, result?)
     }
 
-    async fn apply(&self, part: Part) -> Result<HttpResponse> {
+    async fn apply(&self, subresource: Subresource) -> Result<HttpResponse> {
         let (wanted, mut options, force) =
             (self.body.object()?, self.options()?, self.query.flag("force"));
-        options.writer.take_if(|_| self.query.text("fieldManager").is_empty());
+        options.field_manager.take_if(|_| self.query.text("fieldManager").is_empty());
         let (kind, key) = (self.kind, &self.key);
         let applied = self.connection.live.write(|api, _| {
             let code = if api.get(kind, key).is_some() { 200 } else { 201 };
-            (code, api.apply(kind, key, part, wanted, force, options))
+            (code, api.apply(kind, key, subresource, wanted, force, options))
         });
         let (code, result) = applied.await;
         self.respond(code, result?)
@@ -178,7 +181,7 @@ impl ResourceRequest<'_> {
     }
 
     /// The options of a deletion are in its body, or else in its query.
-    fn deletion(&self) -> Result<(DeleteOptions, Options<'_>)> {
+    fn deletion(&self) -> Result<(DeleteOptions, WriteOptions<'_>)> {
         let given = |name| Some(self.query.text(name)).filter(|text| !text.is_empty());
         self.read_deletion(match self.body.is_empty() {
             true => json!({
@@ -190,7 +193,10 @@ impl ResourceRequest<'_> {
         })
     }
 
-    fn read_deletion(&self, mut delete_options: Value) -> Result<(DeleteOptions, Options<'_>)> {
+    fn read_deletion(
+        &self,
+        mut delete_options: Value,
+    ) -> Result<(DeleteOptions, WriteOptions<'_>)> {
         let mut options = self.options()?;
         options.dry_run |= !delete_options["dryRun"].items().is_empty();
         if let Some(grace) =
@@ -203,13 +209,13 @@ impl ResourceRequest<'_> {
         Ok((DeleteOptions::deserialize(delete_options).map_err(invalid)?, options))
     }
 
-    fn options(&self) -> Result<Options<'_>> {
+    fn options(&self) -> Result<WriteOptions<'_>> {
         let manager = [self.query.text("fieldManager"), self.user_agent]
             .into_iter()
             .find(|it| !it.is_empty());
-        let writer =
-            Writer { manager: manager.unwrap_or("unknown"), now: self.connection.live.now() };
-        Ok(Options { writer: Some(writer), ..self.query.options()? })
+        let manager =
+            FieldManager { name: manager.unwrap_or("unknown"), now: self.connection.live.now() };
+        Ok(WriteOptions { field_manager: Some(manager), ..self.query.options()? })
     }
 
     fn respond(&self, code: u16, result: ApiResponse) -> Result<HttpResponse> {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::str::FromStr;
 
-use rollcall_api::{Options, SelectionPredicate};
+use rollcall_api::{SelectionPredicate, WriteOptions};
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Kind, ResourceVersion};
 
@@ -47,10 +47,10 @@ impl Query {
         )
     }
 
-    pub(crate) fn options(&self) -> Result<Options<'static>> {
+    pub(crate) fn options(&self) -> Result<WriteOptions<'static>> {
         let dry_run = self.choice("dryRun", &["All"])? == "All";
         let strict = self.choice("fieldValidation", &["Ignore", "Strict", "Warn"])? == "Strict";
-        Ok(Options { dry_run, strict, writer: None })
+        Ok(WriteOptions { dry_run, strict, field_manager: None })
     }
 
     fn choice(&self, name: &str, choices: &[&str]) -> Result<&str> {

@@ -6,15 +6,15 @@
 //! - `volumes` binds claims. Nothing is ever stored in one.
 //! - `services` keeps endpoints, and says what load balancers should answer.
 
+mod controllers;
 mod housekeeping;
 mod kubelet;
-mod pace;
-mod roster;
 mod scheduler;
 mod services;
+mod throttle;
 mod views;
 mod volumes;
 
+pub use controllers::{SupportConfig, SupportController, change_kinds};
 pub use kubelet::{SIMULATED_LABEL, annotations, simulated_node};
-pub use roster::{SupportController, Surroundings, change_kinds};
 pub use services::{Backend, Listeners, Route, exchange_routes};

@@ -5,6 +5,7 @@
 
 mod common;
 mod competing_manager;
+mod controllers;
 mod cron_job;
 mod daemon_set;
 mod deployment;
@@ -14,10 +15,9 @@ mod job;
 pub mod limits;
 mod replica_set;
 pub mod revisions;
-mod roster;
 mod stateful_set;
 mod waiting;
 
+pub use controllers::{Settings, WorkloadController};
 pub use invalid::Invalid;
-pub use roster::{Settings, WorkloadController};
 pub use waiting::Waiting;

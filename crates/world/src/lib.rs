@@ -8,12 +8,12 @@
 //!
 //! The engine and the controllers are those that ship. A seed and the same calls give the same run.
 
-mod blueprint;
+mod config;
 mod load;
 mod manifest;
 mod process;
 mod world;
 
-pub use blueprint::Blueprint;
+pub use config::WorldConfig;
 pub use process::Fault;
-pub use world::{Exchange, World};
+pub use world::{RecordedRequest, World};

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use rollcall_api::{Api, Fields, Options, Part, Patch};
+use rollcall_api::{Api, Fields, Patch, Subresource, WriteOptions};
 use rollcall_objects::manifest::{LoadError, Manifest};
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Key, Kind, Time};
@@ -89,7 +89,7 @@ fn add_nodes(
     for ((name, labels), index) in names_and_labels.into_iter().zip(node_count(api)..) {
         let mut node = simulated_node(&name, index, now);
         json_patch::merge(&mut node["metadata"]["labels"], &labels);
-        api.create(Kind::NODE, "", node, Options::default(), now)?;
+        api.create(Kind::NODE, "", node, WriteOptions::default(), now)?;
     }
     Ok(())
 }
@@ -117,7 +117,7 @@ fn store(
             Kind::NAMESPACE,
             "",
             json!({"metadata": {"name": namespace}}),
-            Options::default(),
+            WriteOptions::default(),
             now,
         );
         created.map_err(|mut refusal| {
@@ -136,7 +136,7 @@ fn store(
         json_patch::merge(&mut node, &object);
         object = node;
     }
-    let strict = Options { strict: true, ..Options::default() };
+    let strict = WriteOptions { strict: true, ..WriteOptions::default() };
     let answer = if is_from_dump(&object) {
         api.restore(kind, &key.namespace, object)
     } else {
@@ -146,9 +146,9 @@ fn store(
             .map(|it| it.remove("resourceVersion"));
         match api.get(kind, &key) {
             Some(_) if kind.message().is_none() => {
-                api.patch(kind, &key, Part::Main, &Patch::Merge(object), strict)
+                api.patch(kind, &key, Subresource::None, &Patch::Merge(object), strict)
             }
-            Some(_) => api.patch(kind, &key, Part::Main, &Patch::Strategic(object), strict),
+            Some(_) => api.patch(kind, &key, Subresource::None, &Patch::Strategic(object), strict),
             None => api.create(kind, &key.namespace, object, strict, now),
         }
     };

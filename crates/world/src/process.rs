@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::time::Duration;
 
-use rollcall_api::{Api, Change};
+use rollcall_api::{Api, WatchCacheEvent};
 use rollcall_engine::{Engine, Lane, Ticket, Update};
 use rollcall_objects::codec::Encoded;
 use rollcall_objects::status::StatusError;
@@ -23,7 +23,7 @@ pub(crate) struct Process {
     /// Kinds whose watch delivers nothing for now.
     pub(crate) stalled: BTreeSet<Kind>,
     kinds: BTreeSet<Kind>,
-    undelivered: VecDeque<Change>,
+    undelivered: VecDeque<WatchCacheEvent>,
     /// In the order of their next turn.
     lanes: VecDeque<Lane>,
 }
@@ -46,22 +46,24 @@ impl Process {
     /// Replaces whatever the watch of a kind has not delivered with a fresh list.
     pub(crate) fn list(&mut self, kind: Kind, api: &Api, now: Time) {
         self.undelivered.retain(|change| change.kind != kind);
-        let items = api.all(kind).map(|object| Update::Listed(Encoded::json(&object.json)));
-        for update in
-            [Update::ListBegan].into_iter().chain(items).chain([Update::ListEnded(api.version())])
-        {
+        self.engine.handle_update(kind, Update::ListBegan, now);
+        for object in api.all(kind) {
+            let identity = object.identity();
+            let update = Update::Listed(Encoded::json(&object.json).known_as(&identity));
             self.engine.handle_update(kind, update, now);
         }
+        self.engine.handle_update(kind, Update::ListEnded(api.version()), now);
     }
 
-    pub(crate) fn offer(&mut self, changes: &[Change]) {
+    pub(crate) fn offer(&mut self, changes: &[WatchCacheEvent]) {
         self.undelivered.extend(changes.iter().filter(|it| self.kinds.contains(&it.kind)).cloned());
     }
 
     /// Catches up, decides, and gives the next request.
     pub(crate) fn poll(&mut self, is_in_order: bool, now: Time) -> Option<(Ticket, Request)> {
-        self.undelivered.retain(|Change { kind, object, is_deletion, .. }| {
-            let json = Encoded::json(&object.json);
+        self.undelivered.retain(|WatchCacheEvent { kind, object, is_deletion, .. }| {
+            let identity = object.identity();
+            let json = Encoded::json(&object.json).known_as(&identity);
             let is_stalled = self.stalled.contains(kind);
             if !is_stalled {
                 let update =

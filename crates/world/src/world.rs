@@ -2,21 +2,21 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use rollcall_api::{Api, Hook};
+use rollcall_api::{AdmissionHook, Api};
 use rollcall_engine::Engine;
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Key, Kind, Reply, Request, ResourceVersion, Time};
 use rollcall_support::{Listeners, change_kinds};
 use rollcall_workloads::{Waiting, WorkloadController};
 
-use crate::Blueprint;
+use crate::WorldConfig;
 use crate::process::{Fault, Process};
 
-type Saboteur = Box<dyn FnMut(&Request) -> Option<Fault> + Send>;
+type FaultInjector = Box<dyn FnMut(&Request) -> Option<Fault> + Send>;
 
 /// A request of the workload controllers, and the reply that they got.
 #[derive(Clone, Debug)]
-pub struct Exchange {
+pub struct RecordedRequest {
     /// When it was sent.
     pub at: Time,
     /// The request.
@@ -31,7 +31,7 @@ pub struct World {
     workloads: Process,
     support: Process,
     now: Time,
-    blueprint: Blueprint,
+    config: WorldConfig,
     /// The custom kinds that the supporting controllers know of. One whose definition is gone stays,
     /// so that what its objects owned is collected.
     custom: Vec<Kind>,
@@ -39,28 +39,28 @@ pub struct World {
     is_supports_turn: bool,
     /// Whether the workloads wait until the other engine has nothing to do.
     is_support_first: bool,
-    saboteur: Option<Saboteur>,
+    fault_injector: Option<FaultInjector>,
     /// Requests that timed out, by when they are applied.
-    stragglers: BTreeMap<Time, VecDeque<Request>>,
+    late_requests: BTreeMap<Time, VecDeque<Request>>,
     /// None until someone has asked for them.
-    exchanges: Option<Vec<Exchange>>,
+    exchanges: Option<Vec<RecordedRequest>>,
 }
 
 impl World {
     /// A cluster with the usual namespaces, and no node.
-    pub fn new(blueprint: Blueprint) -> Result<Self, StatusError> {
-        let (api, now) = (blueprint.api()?, blueprint.beginning);
+    pub fn new(config: WorldConfig) -> Result<Self, StatusError> {
+        let (api, now) = (config.api()?, config.beginning);
         Ok(Self {
-            workloads: Process::start(blueprint.workload_engine(), &api, now),
-            support: Process::start(blueprint.support_engine(&[]), &api, now),
+            workloads: Process::start(config.workload_engine(), &api, now),
+            support: Process::start(config.support_engine(&[]), &api, now),
             api,
             now,
-            blueprint,
+            config,
             custom: Vec::new(),
             is_supports_turn: false,
             is_support_first: false,
-            saboteur: None,
-            stragglers: BTreeMap::new(),
+            fault_injector: None,
+            late_requests: BTreeMap::new(),
             exchanges: None,
         })
     }
@@ -102,13 +102,13 @@ impl World {
     /// Carries out one request, or else moves the clock to the next deadline.
     /// Returns false, and does neither, if there is nothing to do by `limit`.
     pub fn step(&mut self, limit: Time) -> bool {
-        if let Some(straggler) = self.due_straggler() {
+        if let Some(late_request) = self.due_late_request() {
             // Its sender has given up on it, so the reply goes to nobody.
-            drop(self.request(&straggler));
+            drop(self.request(&late_request));
             return true;
         }
         self.is_support_first =
-            (self.is_support_first || self.blueprint.is_in_order) && self.step_support();
+            (self.is_support_first || self.config.is_in_order) && self.step_support();
         if self.is_support_first {
             return true;
         }
@@ -125,7 +125,7 @@ impl World {
     /// When time alone next gives a controller something to do.
     pub fn next_deadline(&self) -> Option<Time> {
         let engines = [&self.workloads, &self.support].map(|it| it.engine.next_deadline());
-        engines.into_iter().flatten().chain(self.stragglers.keys().next().copied()).min()
+        engines.into_iter().flatten().chain(self.late_requests.keys().next().copied()).min()
     }
 
     /// Tells the sockets of the load balancers what has changed.
@@ -140,21 +140,21 @@ impl World {
 
     /// What the workload controllers have asked of the API since the last call.
     /// Nothing is recorded before the first.
-    pub fn take_exchanges(&mut self) -> Vec<Exchange> {
+    pub fn take_exchanges(&mut self) -> Vec<RecordedRequest> {
         self.exchanges.replace(Vec::new()).unwrap_or_default()
     }
 
     /// Kills the workload controllers, and starts them again with no memory.
     pub fn restart_controllers(&mut self) {
-        self.blueprint.seed = self.blueprint.seed.wrapping_add(1);
-        self.workloads = Process::start(self.blueprint.workload_engine(), &self.api, self.now);
+        self.config.seed = self.config.seed.wrapping_add(1);
+        self.workloads = Process::start(self.config.workload_engine(), &self.api, self.now);
     }
 
     /// Puts the store back as it was at a version. The supporting controllers start again, and
     /// the workload controllers list every kind afresh.
     pub fn restore(&mut self, version: ResourceVersion) -> Result<(), StatusError> {
         self.api.roll_back(version)?;
-        self.stragglers.clear();
+        self.late_requests.clear();
         self.restart_support();
         for kind in self.workloads.engine.kinds() {
             self.workloads.list(kind, &self.api, self.now);
@@ -175,12 +175,12 @@ impl World {
 
     /// Lets a function pick the fault, if any, of each request of the workload controllers.
     pub fn set_faults(&mut self, pick: impl FnMut(&Request) -> Option<Fault> + Send + 'static) {
-        self.saboteur = Some(Box::new(pick));
+        self.fault_injector = Some(Box::new(pick));
     }
 
     /// Sets or removes the API's admission hook.
-    pub fn set_hook(&mut self, hook: Option<Hook>) {
-        self.api.set_hook(hook);
+    pub fn set_hook(&mut self, hook: Option<AdmissionHook>) {
+        self.api.set_admission_hook(hook);
     }
 
     /// Objects that come all at once need their quotas counted before any pod is made.
@@ -189,13 +189,12 @@ impl World {
     }
 
     fn step_workloads(&mut self) -> bool {
-        let Some((ticket, request)) = self.workloads.poll(self.blueprint.is_in_order, self.now)
-        else {
+        let Some((ticket, request)) = self.workloads.poll(self.config.is_in_order, self.now) else {
             return false;
         };
         let reply = self.request_with_faults(&request);
         if let Some(exchanges) = &mut self.exchanges {
-            exchanges.push(Exchange { at: self.now, request, reply: reply.clone() });
+            exchanges.push(RecordedRequest { at: self.now, request, reply: reply.clone() });
         }
         self.workloads.engine.handle_reply(ticket, reply, self.now);
         true
@@ -203,24 +202,19 @@ impl World {
 
     fn step_support(&mut self) -> bool {
         // The garbage collector must see every kind.
-        if self.api.custom_homes().any(|kind| !self.custom.contains(&kind)) {
-            let homes: Vec<_> = self.api.custom_homes().collect();
+        if self.api.custom_storage_kinds().any(|kind| !self.custom.contains(&kind)) {
+            let homes: Vec<_> = self.api.custom_storage_kinds().collect();
             let clash = |old: &Kind, new: &Kind| {
                 old.group() == new.group()
                     && (old.name() == new.name() || old.plural() == new.plural())
             };
-            let before = self.blueprint.kinds_with(&self.custom);
+            let before = self.config.kinds_with(&self.custom);
             self.custom.retain(|old| !homes.iter().any(|new| clash(old, new)));
             self.custom.extend(homes);
-            change_kinds(
-                &mut self.support.engine,
-                &before,
-                &self.blueprint.kinds_with(&self.custom),
-            );
+            change_kinds(&mut self.support.engine, &before, &self.config.kinds_with(&self.custom));
             self.support.follow_kinds(&self.api, self.now);
         }
-        let Some((ticket, request)) = self.support.poll(self.blueprint.is_in_order, self.now)
-        else {
+        let Some((ticket, request)) = self.support.poll(self.config.is_in_order, self.now) else {
             return false;
         };
         let reply = self.request(&request);
@@ -229,24 +223,24 @@ impl World {
     }
 
     fn restart_support(&mut self) {
-        self.blueprint.seed = self.blueprint.seed.wrapping_add(1);
+        self.config.seed = self.config.seed.wrapping_add(1);
         self.support =
-            Process::start(self.blueprint.support_engine(&self.custom), &self.api, self.now);
+            Process::start(self.config.support_engine(&self.custom), &self.api, self.now);
     }
 
     fn request_with_faults(&mut self, request: &Request) -> Reply {
-        match self.saboteur.as_mut().and_then(|pick| pick(request)) {
+        match self.fault_injector.as_mut().and_then(|pick| pick(request)) {
             None => self.request(request),
             Some(Fault::Refuse(failure)) => Err(failure),
             Some(Fault::TimeOut(delay)) => {
-                self.stragglers.entry(self.now + delay).or_default().push_back(request.clone());
+                self.late_requests.entry(self.now + delay).or_default().push_back(request.clone());
                 Err(StatusError::unanswered("the request timed out"))
             }
         }
     }
 
-    fn due_straggler(&mut self) -> Option<Request> {
-        let mut due = self.stragglers.first_entry().filter(|entry| *entry.key() <= self.now)?;
+    fn due_late_request(&mut self) -> Option<Request> {
+        let mut due = self.late_requests.first_entry().filter(|entry| *entry.key() <= self.now)?;
         let request = due.get_mut().pop_front();
         if due.get().is_empty() {
             due.remove();

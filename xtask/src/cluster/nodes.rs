@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use anyhow::Result;
-use rollcall_client::{Mandate, RateLimit, Server, Target, wall_clock};
+use rollcall_client::{ApiClient, ClientConfig, Leadership, RateLimit, wall_clock};
 use rollcall_engine::Engine;
-use rollcall_support::{SupportController, Surroundings, simulated_node};
+use rollcall_support::{SupportConfig, SupportController, simulated_node};
 
 use crate::api::{Api, Kind};
 
@@ -23,14 +23,14 @@ pub(super) async fn create(api: &Api, count: usize) -> Result<()> {
 /// Ends only with an error.
 pub(super) async fn run_kubelets(kubeconfig: &Path, broken_images: &[&str]) -> Result<()> {
     let mut engine = Engine::new(fastrand::u64(..));
-    let surroundings = Surroundings {
+    let support_config = SupportConfig {
         broken_images: broken_images.iter().map(|it| it.to_string()).collect(),
-        ..Surroundings::default()
+        ..SupportConfig::default()
     };
-    SupportController::Kubelet.add_to(&mut engine, &surroundings);
-    let target = Target { kubeconfig: Some(kubeconfig.to_owned()), context: None };
-    let server = Server::connect(&target).await?;
+    SupportController::Kubelet.add_to(&mut engine, &support_config);
+    let target = ClientConfig { kubeconfig: Some(kubeconfig.to_owned()), context: None };
+    let server = ApiClient::connect(&target).await?;
     let limit = RateLimit { per_second: 5000.0, burst: 5000 };
-    rollcall_client::drive(engine, &server, limit, &Mandate::unconditional(), |_| {}).await;
+    rollcall_client::drive(engine, &server, limit, &Leadership::unconditional(), |_| {}).await;
     Ok(())
 }

@@ -16,7 +16,7 @@ pub(crate) use limit_ranger::apply_limit_ranges;
 pub(crate) use resource_quota::charge_quotas;
 
 /// May change or refuse each valid object before it is stored, as a webhook might.
-pub type Hook = Box<dyn FnMut(Kind, &mut Value) -> Result<()> + Send>;
+pub type AdmissionHook = Box<dyn FnMut(Kind, &mut Value) -> Result<()> + Send>;
 
 /// NamespaceLifecycle: nothing can be created in a namespace that is absent or terminating.
 pub(crate) fn check_namespace(store: &Store, kind: Kind, key: &Key) -> Result<()> {

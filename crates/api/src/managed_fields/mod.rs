@@ -16,7 +16,7 @@ use self::walks::Difference;
 use crate::errors::Result;
 use crate::json::Edit;
 use crate::schema::ResourceSchema;
-use crate::{Fields, Part, Writer};
+use crate::{FieldManager, Fields, Subresource};
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 /// The metadata that can be owned.
@@ -26,8 +26,8 @@ const OWNABLE: [&str; 5] =
 /// Works out the `managedFields` that one write leaves.
 pub(crate) struct FieldTracker<'a> {
     pub(crate) schema: &'a ResourceSchema,
-    pub(crate) part: Part,
-    pub(crate) writer: Writer<'a>,
+    pub(crate) subresource: Subresource,
+    pub(crate) manager: FieldManager<'a>,
 }
 
 /// One entry of `managedFields`.
@@ -46,7 +46,8 @@ impl FieldTracker<'_> {
     pub(crate) fn after_update(&self, old: &Value, new: &Value) -> Value {
         let (stored, sent) = (&old["metadata"]["managedFields"], &new["metadata"]["managedFields"]);
         // A client may rewrite them, and clears them with `[{}]`.
-        let is_rewritten = self.part == Part::Main && !sent.items().is_empty() && sent != stored;
+        let is_rewritten =
+            self.subresource == Subresource::None && !sent.items().is_empty() && sent != stored;
         match read(if is_rewritten { new } else { old }) {
             managers if managers.is_empty() => Value::Null,
             managers => write(self.take(managers, old, new)),
@@ -63,8 +64,8 @@ impl FieldTracker<'_> {
         let (layout, root) = (Layout::of(self.schema), &Path::new());
         let mut others = read(live);
         if others.is_empty() && live["metadata"]["uid"].is_string() {
-            let writer = Writer { manager: "before-first-apply", ..self.writer };
-            others = Self { writer, part: Part::Main, ..*self }.take(
+            let manager = FieldManager { name: "before-first-apply", ..self.manager };
+            others = Self { manager, subresource: Subresource::None, ..*self }.take(
                 others,
                 &self.schema.blank()?,
                 live,
@@ -79,12 +80,12 @@ impl FieldTracker<'_> {
 
         let Difference { mut changed, removed } = self.difference(live, &merged);
         if !changed.0.is_empty() || !removed.0.is_empty() {
-            own.head["time"] = json!(self.writer.now);
+            own.head["time"] = json!(self.manager.now);
         }
         let taken = FieldSet(changed.0.union(&removed.0).cloned().collect());
         if let Some(earlier) = live["metadata"]["annotations"][LAST_APPLIED]
             .as_str()
-            .filter(|_| self.writer.manager == "kubectl")
+            .filter(|_| self.manager.name == "kubectl")
         {
             // kubectl may switch between client-side and server-side apply without a conflict.
             let earlier = earlier.parse().unwrap_or_default();
@@ -114,7 +115,7 @@ impl FieldTracker<'_> {
         }
         if !changed.0.is_empty() {
             let mut own = self.extract_own(&mut managers, "Update");
-            own.head["time"] = json!(self.writer.now);
+            own.head["time"] = json!(self.manager.now);
             own.fields.0.extend(changed.0);
             managers.push(own);
         }
@@ -127,13 +128,13 @@ impl FieldTracker<'_> {
         operation: &str,
     ) -> ManagedFieldsEntry {
         let mut head = json!({
-            "manager": self.writer.manager, "operation": operation, "apiVersion": self.schema.kind().api_version(),
-            "fieldsType": "FieldsV1", "time": self.writer.now,
+            "manager": self.manager.name, "operation": operation, "apiVersion": self.schema.kind().api_version(),
+            "fieldsType": "FieldsV1", "time": self.manager.now,
         });
-        let subresource = match self.part {
-            Part::Main | Part::Finalize => None,
-            Part::Status => Some("status"),
-            Part::Scale => Some("scale"),
+        let subresource = match self.subresource {
+            Subresource::None | Subresource::Finalize => None,
+            Subresource::Status => Some("status"),
+            Subresource::Scale => Some("scale"),
         };
         head.set("subresource", subresource);
         let is_own = |entry: &mut ManagedFieldsEntry| {
@@ -159,7 +160,7 @@ impl FieldTracker<'_> {
         // A write of the status may have left the spec out, and that is most of an object.
         let without_spec =
             |object: &Value| json!({"metadata": object["metadata"], "status": object["status"]});
-        let cut = (self.part == Part::Status).then(|| [old, new].map(without_spec));
+        let cut = (self.subresource == Subresource::Status).then(|| [old, new].map(without_spec));
         let [old, new] = cut.as_ref().map_or([old, new], |it| it.each_ref());
         walks::compare(old, new, Layout::of(self.schema), &Path::new(), &mut found);
         Difference { changed: self.ownable(found.changed), removed: self.ownable(found.removed) }
@@ -167,7 +168,8 @@ impl FieldTracker<'_> {
 
     /// Leaves out what the server sets, and what a write to this subresource cannot change.
     fn ownable(&self, mut set: FieldSet) -> FieldSet {
-        let (is_status, has_status) = (self.part == Part::Status, self.schema.has_status());
+        let (is_status, has_status) =
+            (self.subresource == Subresource::Status, self.schema.has_status());
         set.0.retain(|path| match path.first().map_or("", String::as_str) {
             "" | "f:apiVersion" | "f:kind" => false,
             "f:metadata" => {

@@ -7,4 +7,4 @@ mod store;
 pub(crate) use encoding::Unparsed;
 pub use predicate::{EventType, SelectionPredicate};
 pub(crate) use store::Store;
-pub use store::{Change, Stored};
+pub use store::{Stored, WatchCacheEvent};

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::errors::Result;
 use crate::json::Edit;
-use crate::{Change, Stored};
+use crate::{Stored, WatchCacheEvent};
 
 /// The objects of one kind in a namespace, or in all, that two selectors match.
 #[derive(Clone, Debug)]
@@ -64,7 +64,7 @@ impl SelectionPredicate {
     }
 
     /// What a watcher is told of a change, if anything.
-    pub fn event_for(&self, change: &Change) -> Result<Option<(EventType, Arc<str>)>> {
+    pub fn event_for(&self, change: &WatchCacheEvent) -> Result<Option<(EventType, Arc<str>)>> {
         let before = change.previous.as_ref().filter(|previous| self.matches(previous));
         let event = match (before, !change.is_deletion && self.matches(&change.object)) {
             (None, false) => return Ok(None),

@@ -42,7 +42,7 @@ impl Stored {
 
 /// One change to one object.
 #[derive(Clone, Debug)]
-pub struct Change {
+pub struct WatchCacheEvent {
     /// The object's kind.
     pub kind: Kind,
     /// Its new state, or its last one.
@@ -58,7 +58,7 @@ pub(crate) struct Store {
     /// For each version of a custom kind, the kind under which its objects are stored.
     storage_kinds: BTreeMap<Kind, Kind>,
     version: ResourceVersion,
-    untaken: Vec<Change>,
+    untaken: Vec<WatchCacheEvent>,
     pool: Interner,
 }
 
@@ -66,7 +66,7 @@ pub(crate) struct Store {
 #[derive(Default)]
 struct ResourceStore {
     objects: BTreeMap<Key, Arc<Stored>>,
-    history: VecDeque<Change>,
+    history: VecDeque<WatchCacheEvent>,
     history_bytes: usize,
     /// The latest change that is no longer in the history.
     compacted: ResourceVersion,
@@ -130,7 +130,7 @@ impl Store {
         &self,
         kind: Kind,
         version: ResourceVersion,
-    ) -> Result<impl Iterator<Item = &Change>> {
+    ) -> Result<impl Iterator<Item = &WatchCacheEvent>> {
         let resource = self.resources.get(&self.storage_kind(kind));
         if let Some(oldest) = resource.map(|it| it.compacted).filter(|oldest| *oldest > version) {
             return Err(StatusError::new(
@@ -185,7 +185,7 @@ impl Store {
             resource.objects.insert(key.clone(), Arc::clone(&object))
         };
         let json = Arc::clone(&object.json);
-        let change = Change { kind, object, is_deletion, previous };
+        let change = WatchCacheEvent { kind, object, is_deletion, previous };
         resource.record(change.clone());
         self.untaken.push(change);
         Ok(json)
@@ -197,7 +197,7 @@ impl Store {
         for resource in self.resources.values_mut() {
             let lost =
                 resource.history.drain(..).rev().take_while(|it| it.object.version > version);
-            for Change { object, previous, .. } in lost {
+            for WatchCacheEvent { object, previous, .. } in lost {
                 match previous {
                     Some(previous) => resource.objects.insert(object.key.clone(), previous),
                     None => resource.objects.remove(&object.key),
@@ -210,13 +210,13 @@ impl Store {
         Ok(())
     }
 
-    pub(crate) fn take_changes(&mut self) -> Vec<Change> {
+    pub(crate) fn take_changes(&mut self) -> Vec<WatchCacheEvent> {
         std::mem::take(&mut self.untaken)
     }
 }
 
 impl ResourceStore {
-    fn record(&mut self, change: Change) {
+    fn record(&mut self, change: WatchCacheEvent) {
         self.history_bytes += change.object.json.len();
         self.history.push_back(change);
         while (self.history.len() > MAX_CHANGES || self.history_bytes > MAX_HISTORY_BYTES)

@@ -11,7 +11,7 @@ use crate::errors::Result;
 use crate::json::Edit;
 use crate::managed_fields::FieldTracker;
 use crate::schema::ResourceSchema;
-use crate::{Api, ApiResponse, Fields, Options, Part};
+use crate::{Api, ApiResponse, Fields, Subresource, WriteOptions};
 
 impl Api {
     /// Applies a configuration. With `force`, it takes the fields that other managers own.
@@ -19,30 +19,31 @@ impl Api {
         &mut self,
         kind: Kind,
         key: &Key,
-        part: Part,
+        subresource: Subresource,
         mut wanted: Value,
         force: bool,
-        options: Options,
+        options: WriteOptions,
     ) -> Result<ApiResponse> {
-        let (schema, writer) = (self.schema(kind)?, options.writer.ok_or_else(missing_manager)?);
-        check_configuration(&wanted, part, &schema)?;
+        let (schema, manager) =
+            (self.schema(kind)?, options.field_manager.ok_or_else(missing_manager)?);
+        check_configuration(&wanted, subresource, &schema)?;
         decode::check_name(&wanted, key)?;
-        if part == Part::Scale {
+        if subresource == Subresource::Scale {
             wanted = wanted["spec"]["replicas"]
                 .as_i64()
                 .map_or(json!({}), |replicas| with_replicas(replicas, &schema));
         }
-        let tracker = FieldTracker { schema: &schema, part, writer };
-        if part == Part::Main && self.get(kind, key).is_none() {
+        let tracker = FieldTracker { schema: &schema, subresource, manager };
+        if subresource == Subresource::None && self.get(kind, key).is_none() {
             let (mut object, managers) = tracker.apply(&json!({"metadata": {}}), &wanted, force)?;
             let warnings = prepare(&schema, &key.namespace, &mut object, options)?;
             object["metadata"].remove("resourceVersion");
             object["metadata"].set("managedFields", managers);
-            return self.add(&schema, object, warnings, options, writer.now);
+            return self.add(&schema, object, warnings, options, manager.now);
         }
-        let update = self.open(kind, key, part, options, false)?;
+        let update = self.open(kind, key, subresource, options, false)?;
         let (mut object, managers) = tracker.apply(&update.old, &wanted, force)?;
-        if part == Part::Scale {
+        if subresource == Subresource::Scale {
             object = scale_of(&object, &schema);
         }
         let warnings = update.decode_patched(&mut object)?;
@@ -56,8 +57,12 @@ fn missing_manager() -> StatusError {
     error.because("FieldValueRequired", "fieldManager", "Required value")
 }
 
-fn check_configuration(wanted: &Value, part: Part, schema: &ResourceSchema) -> Result<()> {
-    let kind = schema.for_body(part).kind();
+fn check_configuration(
+    wanted: &Value,
+    subresource: Subresource,
+    schema: &ResourceSchema,
+) -> Result<()> {
+    let kind = schema.for_body(subresource).kind();
     let (api_version, name) = (kind.api_version(), kind.name());
     if wanted["apiVersion"] != api_version || wanted["kind"] != name {
         return Err(StatusError::bad_request(format!(
@@ -69,7 +74,7 @@ fn check_configuration(wanted: &Value, part: Part, schema: &ResourceSchema) -> R
     }
     decode::check_depth(wanted)?;
     let error = match schema.conform(&mut wanted.clone()) {
-        _ if part == Part::Scale => None,
+        _ if subresource == Subresource::Scale => None,
         Ok(unknown) => unknown.first().map(|path| format!("{path}: field not declared in schema")),
         Err(mismatch) => Some(mismatch.to_string()),
     };

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::errors::Result;
 use crate::json::Edit;
 use crate::storage::Unparsed;
-use crate::{Api, Fields, Options};
+use crate::{Api, Fields, WriteOptions};
 
 impl Api {
     /// Stores an object, or removes it if its deletion no longer waits for anything.
@@ -18,7 +18,7 @@ impl Api {
         kind: Kind,
         key: &Key,
         object: &mut Value,
-        options: Options,
+        options: WriteOptions,
     ) -> Result<Arc<str>> {
         self.persist(kind, key, object, None, is_ready_for_removal(kind, object), options)
     }
@@ -31,7 +31,7 @@ impl Api {
         object: &mut Value,
         unparsed: Option<&Unparsed>,
         is_deletion: bool,
-        options: Options,
+        options: WriteOptions,
     ) -> Result<Arc<str>> {
         if options.dry_run {
             return Ok(object.to_string().into());

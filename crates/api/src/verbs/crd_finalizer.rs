@@ -4,7 +4,7 @@ use rollcall_objects::status::StatusError;
 use rollcall_objects::{DeleteOptions, Key, Kind, Time};
 
 use crate::errors::Result;
-use crate::{Api, Fields, Options, Stored};
+use crate::{Api, Fields, Stored, WriteOptions};
 
 pub(super) const CLEANUP: &str = "customresourcecleanup.apiextensions.k8s.io";
 const KIND: Kind = Kind::CUSTOM_RESOURCE_DEFINITION;
@@ -21,7 +21,7 @@ impl Api {
     pub(super) fn empty_definition(&mut self, name: &str, now: Time) -> Result<()> {
         let Some(kind) = self.registry.storage_kind(name) else { return Ok(()) };
         for key in self.all(kind).map(|it| it.key.clone()).collect::<Vec<_>>() {
-            self.delete(kind, &key, &DeleteOptions::default(), Options::default(), now)?;
+            self.delete(kind, &key, &DeleteOptions::default(), WriteOptions::default(), now)?;
         }
         self.release_definition(kind)
     }
@@ -34,7 +34,7 @@ impl Api {
         let others =
             definition["metadata"]["finalizers"].items().iter().filter(|it| *it != CLEANUP);
         definition["metadata"]["finalizers"] = others.cloned().collect();
-        self.commit(KIND, &key, &mut definition, Options::default()).map(drop)
+        self.commit(KIND, &key, &mut definition, WriteOptions::default()).map(drop)
     }
 
     fn terminating_definition(&self, kind: Kind) -> Option<&Stored> {

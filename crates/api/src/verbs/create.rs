@@ -10,7 +10,9 @@ use crate::errors::Result;
 use crate::json::Edit;
 use crate::managed_fields::FieldTracker;
 use crate::schema::ResourceSchema;
-use crate::{Api, ApiResponse, Fields, Options, Part, admission, defaults, strategy, validation};
+use crate::{
+    Api, ApiResponse, Fields, Subresource, WriteOptions, admission, defaults, strategy, validation,
+};
 
 /// There is no clock to expire events by, so past this many the oldest half goes.
 const MAX_EVENTS: usize = 40_000;
@@ -22,13 +24,16 @@ impl Api {
         kind: Kind,
         namespace: &str,
         mut object: Value,
-        options: Options,
+        options: WriteOptions,
         now: Time,
     ) -> Result<ApiResponse> {
         let schema = self.schema(kind)?;
         let warnings = prepare(&schema, namespace, &mut object, options)?;
-        let tracker =
-            options.writer.map(|writer| FieldTracker { schema: &schema, part: Part::Main, writer });
+        let tracker = options.field_manager.map(|manager| FieldTracker {
+            schema: &schema,
+            subresource: Subresource::None,
+            manager,
+        });
         let managers = tracker.map(|it| it.after_creation(&object)).transpose()?;
         object["metadata"].set("managedFields", managers);
         self.add(&schema, object, warnings, options, now)
@@ -40,7 +45,7 @@ impl Api {
         schema: &ResourceSchema,
         mut object: Value,
         warnings: Vec<String>,
-        options: Options,
+        options: WriteOptions,
         now: Time,
     ) -> Result<ApiResponse> {
         let kind = schema.kind();
@@ -91,7 +96,7 @@ impl Api {
         let schema = self.schema(kind)?;
         // Its managers are another cluster's, and their record is half of a pod's size.
         object.get_mut("metadata").map(|metadata| metadata.remove("managedFields"));
-        let warnings = prepare(&schema, namespace, &mut object, Options::default())?;
+        let warnings = prepare(&schema, namespace, &mut object, WriteOptions::default())?;
         let key = key_of(&object["metadata"]);
         validation::check(&schema, &object, None)?;
         if kind == Kind::SERVICE {
@@ -100,7 +105,7 @@ impl Api {
         if let Some(displaced) = self.store.get(kind, &key) {
             self.store.put(kind, &key, &mut displaced.value()?, None, true)?;
         }
-        let json = self.commit(kind, &key, &mut object, Options::default())?;
+        let json = self.commit(kind, &key, &mut object, WriteOptions::default())?;
         Ok(ApiResponse { json, warnings })
     }
 
@@ -172,7 +177,7 @@ pub(super) fn prepare(
     schema: &ResourceSchema,
     namespace: &str,
     object: &mut Value,
-    options: Options,
+    options: WriteOptions,
 ) -> Result<Vec<String>> {
     let kind = schema.kind();
     let mut warnings = decode::object(object, schema, options)?;

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::errors::Result;
 use crate::json::Edit;
 use crate::schema::ResourceSchema;
-use crate::{Fields, Options};
+use crate::{Fields, WriteOptions};
 
 /// Below serde_json's limit of 128, so that an object can be parsed even within a list or an event.
 pub(super) const MAX_DEPTH: usize = 100;
@@ -16,7 +16,7 @@ pub(super) const MAX_DEPTH: usize = 100;
 pub(super) fn object(
     body: &mut Value,
     schema: &ResourceSchema,
-    options: Options,
+    options: WriteOptions,
 ) -> Result<Vec<String>> {
     let (api_version, kind) = (schema.kind().api_version(), schema.kind().name());
     let refuse = |field: &str, cause: String, detail: &str| {

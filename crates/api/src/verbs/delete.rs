@@ -11,7 +11,7 @@ use super::commit::{check_preconditions, is_ready_for_removal, next_generation, 
 use super::crd_finalizer::CLEANUP;
 use crate::errors::Result;
 use crate::json::Edit;
-use crate::{Api, ApiResponse, Fields, Options};
+use crate::{Api, ApiResponse, Fields, WriteOptions};
 
 const IMMORTAL_NAMESPACES: [&str; 3] = ["default", "kube-public", "kube-system"];
 /// The deletion of any other kind is answered with a `Status`.
@@ -34,7 +34,7 @@ impl Api {
         kind: Kind,
         key: &Key,
         delete_options: &DeleteOptions,
-        options: Options,
+        options: WriteOptions,
         now: Time,
     ) -> Result<ApiResponse> {
         if kind == Kind::NAMESPACE && IMMORTAL_NAMESPACES.contains(&&*key.name) {

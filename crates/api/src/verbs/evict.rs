@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::commit::{check_preconditions, set_condition, success};
 use crate::errors::Result;
-use crate::{Api, ApiResponse, Fields, Options};
+use crate::{Api, ApiResponse, Fields, WriteOptions};
 
 const BUDGET: Kind = Kind::POD_DISRUPTION_BUDGET;
 
@@ -17,7 +17,7 @@ impl Api {
         &mut self,
         key: &Key,
         delete_options: &DeleteOptions,
-        options: Options,
+        options: WriteOptions,
         now: Time,
     ) -> Result<ApiResponse> {
         let stored = self.store.find(Kind::POD, key)?;

@@ -24,7 +24,9 @@ use crate::errors::Result;
 use crate::schema::ResourceSchema;
 use crate::service_allocator::ServiceAllocator;
 use crate::storage::Store;
-use crate::{Change, CustomKind, Hook, Options, Part, Stored, Writer};
+use crate::{
+    AdmissionHook, CustomKind, FieldManager, Stored, Subresource, WatchCacheEvent, WriteOptions,
+};
 
 pub use list::ListPage;
 pub use patch::Patch;
@@ -34,7 +36,7 @@ pub struct Api {
     store: Store,
     allocator: ServiceAllocator,
     registry: Registry,
-    hook: Option<Hook>,
+    hook: Option<AdmissionHook>,
     rng: Rng,
     capacity: usize,
 }
@@ -48,7 +50,7 @@ impl Api {
     }
 
     /// Sets or removes the hook, which sees creations and updates but no subresource.
-    pub fn set_hook(&mut self, hook: Option<Hook>) {
+    pub fn set_admission_hook(&mut self, hook: Option<AdmissionHook>) {
         self.hook = hook;
     }
 
@@ -56,22 +58,22 @@ impl Api {
     pub fn execute(&mut self, Request { kind, key, action }: &Request, now: Time) -> Reply {
         let kind = self.registry.storage_version(*kind);
         // Controllers create many objects that nobody applies, so those get no `managedFields`.
-        let writer = (action.verb() != "create").then_some(Writer { manager: "rollcall", now });
-        let options = Options { writer, ..Options::default() };
+        let manager = (action.verb() != "create").then_some(FieldManager { name: "rollcall", now });
+        let options = WriteOptions { field_manager: manager, ..WriteOptions::default() };
         let parse = |json| serde_json::from_str::<Value>(json).map_err(StatusError::bad_request);
         let response = match action {
-            Action::Get => self.read(kind, key, Part::Main),
+            Action::Get => self.read(kind, key, Subresource::None),
             Action::GetScale { api_version, kind } => self.read_scale(api_version, kind, key),
             Action::Create(json) => self.create(kind, &key.namespace, parse(json)?, options, now),
             Action::Patch(json) => {
-                self.patch(kind, key, Part::Main, &Patch::Merge(parse(json)?), options)
+                self.patch(kind, key, Subresource::None, &Patch::Merge(parse(json)?), options)
             }
             Action::PatchStatus(json) => {
-                self.patch(kind, key, Part::Status, &Patch::Merge(parse(json)?), options)
+                self.patch(kind, key, Subresource::Status, &Patch::Merge(parse(json)?), options)
             }
             Action::Bind(json) => self.bind(key, &parse(json)?, options, now),
             Action::Finalize(json) => {
-                self.replace(kind, key, Part::Finalize, parse(json)?, options)
+                self.replace(kind, key, Subresource::Finalize, parse(json)?, options)
             }
             Action::Delete(delete_options) => self.delete(kind, key, delete_options, options, now),
         };
@@ -98,7 +100,7 @@ impl Api {
         &self,
         kind: Kind,
         version: ResourceVersion,
-    ) -> Result<impl Iterator<Item = &Change>> {
+    ) -> Result<impl Iterator<Item = &WatchCacheEvent>> {
         self.store.changes_since(kind, version)
     }
 
@@ -117,7 +119,7 @@ impl Api {
     }
 
     /// The changes to all kinds since the last call, in order.
-    pub fn take_changes(&mut self) -> Vec<Change> {
+    pub fn take_changes(&mut self) -> Vec<WatchCacheEvent> {
         self.store.take_changes()
     }
 
@@ -127,7 +129,7 @@ impl Api {
     }
 
     /// For each CustomResourceDefinition, the kind under which its objects' changes are reported.
-    pub fn custom_homes(&self) -> impl Iterator<Item = Kind> {
+    pub fn custom_storage_kinds(&self) -> impl Iterator<Item = Kind> {
         self.registry.storage_kinds()
     }
 

@@ -11,14 +11,16 @@ use super::commit::{check_preconditions, set_condition, success};
 use crate::errors::Result;
 use crate::json::Edit;
 use crate::schema::ResourceSchema;
-use crate::{Api, ApiResponse, Fields, Options, Part};
+use crate::{Api, ApiResponse, Fields, Subresource, WriteOptions};
 
 impl Api {
     /// Reads an object, or its scale.
-    pub fn read(&self, kind: Kind, key: &Key, part: Part) -> Result<ApiResponse> {
+    pub fn read(&self, kind: Kind, key: &Key, subresource: Subresource) -> Result<ApiResponse> {
         let stored = self.store.find(kind, key)?;
-        Ok(ApiResponse::from(match part {
-            Part::Scale => scale_of(&stored.value()?, &self.schema(kind)?).to_string().into(),
+        Ok(ApiResponse::from(match subresource {
+            Subresource::Scale => {
+                scale_of(&stored.value()?, &self.schema(kind)?).to_string().into()
+            }
             _ => Arc::clone(&stored.json),
         }))
     }
@@ -35,7 +37,7 @@ impl Api {
         let message =
             || format!("{name} of {api_version} does not implement the scale subresource");
         let kind = kind.ok_or_else(|| StatusError::new(404, "NotFound", message()))?;
-        self.read(kind, key, Part::Scale)
+        self.read(kind, key, Subresource::Scale)
     }
 
     /// Assigns a pod to the node that a Binding names.
@@ -43,7 +45,7 @@ impl Api {
         &mut self,
         key: &Key,
         binding: &Value,
-        options: Options,
+        options: WriteOptions,
         now: Time,
     ) -> Result<ApiResponse> {
         let node = binding["target"]["name"].text();

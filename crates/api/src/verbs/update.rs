@@ -14,7 +14,8 @@ use crate::managed_fields::FieldTracker;
 use crate::schema::ResourceSchema;
 use crate::storage::Unparsed;
 use crate::{
-    Api, ApiResponse, Fields, Options, Part, Patch, Stored, managed_fields, strategy, validation,
+    Api, ApiResponse, Fields, Patch, Stored, Subresource, WriteOptions, managed_fields, strategy,
+    validation,
 };
 
 /// The metadata that only the server sets.
@@ -30,12 +31,12 @@ const SYSTEM_FIELDS: [&str; 6] = [
 /// One write to a stored object or its subresource.
 pub(super) struct Update<'a> {
     schema: ResourceSchema,
-    part: Part,
+    subresource: Subresource,
     pub(super) old: Value,
     /// The spec, if `old` lacks it.
     unparsed: Option<Unparsed>,
     stored: Arc<Stored>,
-    options: Options<'a>,
+    options: WriteOptions<'a>,
 }
 
 impl Api {
@@ -44,14 +45,14 @@ impl Api {
         &mut self,
         kind: Kind,
         key: &Key,
-        part: Part,
+        subresource: Subresource,
         mut object: Value,
-        options: Options,
+        options: WriteOptions,
     ) -> Result<ApiResponse> {
-        let update = self.open(kind, key, part, options, false)?;
+        let update = self.open(kind, key, subresource, options, false)?;
         let warnings = update.decode(&mut object)?;
         if update.schema.custom().is_some()
-            && part != Part::Scale
+            && subresource != Subresource::Scale
             && object["metadata"]["resourceVersion"].is_null()
         {
             let detail = "0: must be specified for an update";
@@ -65,14 +66,17 @@ impl Api {
         &mut self,
         kind: Kind,
         key: &Key,
-        part: Part,
+        subresource: Subresource,
         patch: &Patch,
-        options: Options,
+        options: WriteOptions,
     ) -> Result<ApiResponse> {
-        let reads_spec = part != Part::Status || options.dry_run || matches!(patch, Patch::Json(_));
-        let update = self.open(kind, key, part, options, !reads_spec && has_pod_spec(kind))?;
-        let mut object = match part {
-            Part::Scale => scale_of(&update.old, &update.schema),
+        let reads_spec = subresource != Subresource::Status
+            || options.dry_run
+            || matches!(patch, Patch::Json(_));
+        let update =
+            self.open(kind, key, subresource, options, !reads_spec && has_pod_spec(kind))?;
+        let mut object = match subresource {
+            Subresource::Scale => scale_of(&update.old, &update.schema),
             // This write can neither read nor change the spec.
             _ if !reads_spec => {
                 let others = update.old.entries().filter(|(name, _)| *name != "spec");
@@ -80,7 +84,7 @@ impl Api {
             }
             _ => update.old.clone(),
         };
-        patch.apply(&mut object, &update.schema.for_body(part))?;
+        patch.apply(&mut object, &update.schema.for_body(subresource))?;
         let warnings = update.decode_patched(&mut object)?;
         self.update(update, object, warnings, None)
     }
@@ -90,15 +94,15 @@ impl Api {
         &self,
         kind: Kind,
         key: &Key,
-        part: Part,
-        options: Options<'a>,
+        subresource: Subresource,
+        options: WriteOptions<'a>,
         skips_spec: bool,
     ) -> Result<Update<'a>> {
         let (stored, schema) = (Arc::clone(self.store.find(kind, key)?), self.schema(kind)?);
         let (mut old, unparsed) =
             if skips_spec { stored.value_except(&["spec"])? } else { (stored.value()?, None) };
         schema.convert(&mut old)?;
-        Ok(Update { schema, part, old, unparsed, stored, options })
+        Ok(Update { schema, subresource, old, unparsed, stored, options })
     }
 
     /// Validates and stores the new state. `applied` is the `managedFields` of a server-side apply.
@@ -110,15 +114,17 @@ impl Api {
         applied: Option<Value>,
     ) -> Result<ApiResponse> {
         let new = update.complete(body, applied)?;
-        let Update { schema, part, old: mut object, unparsed, stored, options } = update;
+        let Update { schema, subresource, old: mut object, unparsed, stored, options } = update;
         let kind = schema.kind();
-        let is_changed = match part {
-            Part::Main | Part::Scale => self.update_main(&schema, &stored.key, &mut object, new)?,
-            Part::Status if schema.custom().is_some() => {
+        let is_changed = match subresource {
+            Subresource::None | Subresource::Scale => {
+                self.update_main(&schema, &stored.key, &mut object, new)?
+            }
+            Subresource::Status if schema.custom().is_some() => {
                 update_custom_status(&schema, &mut object, new)?
             }
-            Part::Status => update_status(kind, &mut object, new)?,
-            Part::Finalize => update_finalizers(&mut object, new),
+            Subresource::Status => update_status(kind, &mut object, new)?,
+            Subresource::Finalize => update_finalizers(&mut object, new),
         };
         // A write that changes nothing gets no new version.
         let mut json = Arc::clone(&stored.json);
@@ -126,7 +132,7 @@ impl Api {
             let (spec, is_deletion) = (unparsed.as_ref(), is_ready_for_removal(kind, &object));
             json = self.persist(kind, &stored.key, &mut object, spec, is_deletion, options)?;
         }
-        if part == Part::Scale {
+        if subresource == Subresource::Scale {
             json = scale_of(&object, &schema).to_string().into();
         }
         Ok(ApiResponse { json, warnings })
@@ -156,7 +162,7 @@ impl Update<'_> {
         decode::check_name(&new, &self.stored.key)?;
         decode::set_namespace(&mut new, self.schema.kind(), &self.stored.key.namespace)?;
         check_preconditions(self.schema.kind(), &new["metadata"], &self.old)?;
-        if self.part == Part::Scale {
+        if self.subresource == Subresource::Scale {
             let replicas = with_replicas(new["spec"]["replicas"].int(), &self.schema);
             new = self.old.clone();
             json_patch::merge(&mut new, &replicas);
@@ -164,7 +170,7 @@ impl Update<'_> {
         for field in SYSTEM_FIELDS {
             new["metadata"].set(field, self.old["metadata"][field].clone());
         }
-        if self.part != Part::Status || self.schema.custom().is_some() {
+        if self.subresource != Subresource::Status || self.schema.custom().is_some() {
             self.schema.fill_defaults(&mut new)?;
         }
         let managers = applied.unwrap_or_else(|| self.managers_after(&new));
@@ -182,14 +188,15 @@ impl Update<'_> {
     }
 
     fn decode(&self, object: &mut Value) -> Result<Vec<String>> {
-        decode::object(object, &self.schema.for_body(self.part), self.options)
+        decode::object(object, &self.schema.for_body(self.subresource), self.options)
     }
 
     fn managers_after(&self, new: &Value) -> Value {
-        let Some(writer) = self.options.writer else {
+        let Some(manager) = self.options.field_manager else {
             return self.old["metadata"]["managedFields"].clone();
         };
-        FieldTracker { schema: &self.schema, part: self.part, writer }.after_update(&self.old, new)
+        FieldTracker { schema: &self.schema, subresource: self.subresource, manager }
+            .after_update(&self.old, new)
     }
 }
 

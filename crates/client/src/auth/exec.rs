@@ -30,10 +30,10 @@ const EXPIRY_MARGIN: Duration = Duration::from_secs(10);
 pub(crate) struct ExecPlugin {
     config: ExecConfig,
     cluster: Option<ExecAuthCluster>,
-    last_run: Arc<Mutex<Option<Run>>>,
+    last_run: Arc<Mutex<Option<PluginRun>>>,
 }
 
-struct Run {
+struct PluginRun {
     ended: Instant,
     outcome: Result<Arc<Credential>, String>,
     good_until: Option<Time>,
@@ -74,7 +74,10 @@ impl ExecPlugin {
                 let command = plugin.config.command.as_deref().unwrap_or_default();
                 format!("its credential plugin {command:?} {cause}")
             });
-            last_run.insert(Run { ended: Instant::now(), outcome, good_until }).outcome.clone()
+            last_run
+                .insert(PluginRun { ended: Instant::now(), outcome, good_until })
+                .outcome
+                .clone()
         });
         running.await.map_err(|cause| cause.to_string())?
     }
@@ -124,7 +127,7 @@ impl ExecPlugin {
     }
 }
 
-impl Run {
+impl PluginRun {
     fn is_good(&self) -> bool {
         self.outcome
             .as_ref()

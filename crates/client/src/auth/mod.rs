@@ -15,7 +15,7 @@ use secrecy::{ExposeSecret, SecretString};
 
 use self::exec::ExecPlugin;
 pub(crate) use self::impersonation::impersonation_headers;
-use crate::reloading::{Reloading, Source};
+use crate::reloading::{DataSource, Reloading};
 use crate::tls::client_certificate;
 
 /// What one request presents.
@@ -54,7 +54,7 @@ impl Authenticator {
         let authorization = inline_authorization(user)?;
         // A token beside the file serves only until the file can be read.
         let token_file = user.token_file.as_ref().map(|path| {
-            Reloading::new([Source::File(path.into())], read_token, authorization.clone())
+            Reloading::new([DataSource::File(path.into())], read_token, authorization.clone())
                 .map_err(|cause| format!("the token file {path:?}: {cause}"))
         });
         let (token_file, certificate) = (token_file.transpose()?, certificate_of(user)?);
@@ -100,13 +100,13 @@ fn inline_authorization(user: &AuthInfo) -> Result<Option<HeaderValue>, String> 
 }
 
 fn certificate_of(user: &AuthInfo) -> Result<Option<Reloading<Arc<CertifiedKey>, 2>>, String> {
-    let certificate = Source::of(
+    let certificate = DataSource::of(
         "client-certificate",
         user.client_certificate_data.as_deref(),
         user.client_certificate.as_deref(),
     )?;
     let Some(certificate) = certificate else { return Ok(None) };
-    let key = Source::of(
+    let key = DataSource::of(
         "client-key",
         secret(user.client_key_data.as_ref()),
         user.client_key.as_deref(),

@@ -10,8 +10,8 @@ use rollcall_objects::{Action, ResourceVersion, Time};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Election;
-use crate::Marks;
+use super::LeaderElection;
+use crate::ResourceVersions;
 
 /// On a released Lease: how far a successor's watches must have come for it to have seen our writes.
 const MARKS: &str = "rollcall/written-up-to";
@@ -52,11 +52,11 @@ pub(super) enum Move {
     /// Another copy leads.
     Yield(String),
     /// Write this; if that succeeds, we lead. The marks are those of a clean hand-over.
-    Claim(Action, Option<Marks>),
+    Claim(Action, Option<ResourceVersions>),
 }
 
 pub(super) struct Elector {
-    election: Election,
+    election: LeaderElection,
     /// The state in which another copy was last seen to hold it, and until when that stands.
     sighting: Option<Sighting>,
     last_seen: Lease,
@@ -69,7 +69,7 @@ struct Sighting {
 }
 
 impl Elector {
-    pub(super) fn new(election: Election) -> Self {
+    pub(super) fn new(election: LeaderElection) -> Self {
         Self { election, sighting: None, last_seen: Lease::default() }
     }
 
@@ -92,7 +92,7 @@ impl Elector {
     }
 
     pub(super) fn consider(&mut self, lease: Option<&Lease>, now: Instant, time: Time) -> Move {
-        let Election { identity, lease: key, .. } = &self.election;
+        let LeaderElection { identity, lease: key, .. } = &self.election;
         match lease.map(|lease| (lease.metadata.resource_version, &lease.spec)) {
             Some((version, spec))
                 if spec.holder_identity.is_empty() || spec.holder_identity == *identity =>
@@ -127,14 +127,15 @@ impl Elector {
             Some(lease) => {
                 // Marks that cannot be read cost a fresh list, as no marks do. So do marks that are
                 // later than the Lease, which are from before a restore.
-                let marks = lease.metadata.annotations.get(MARKS);
-                let marks = marks.and_then(|json| serde_json::from_str::<Marks>(json).ok());
-                let marks = marks.filter(|marks| {
-                    marks.values().all(|mark| *mark <= lease.metadata.resource_version)
+                let versions = lease.metadata.annotations.get(MARKS);
+                let versions =
+                    versions.and_then(|json| serde_json::from_str::<ResourceVersions>(json).ok());
+                let versions = versions.filter(|versions| {
+                    versions.values().all(|mark| *mark <= lease.metadata.resource_version)
                 });
                 Move::Claim(
                     patch(lease, spec, None),
-                    marks.filter(|_| lease.spec.holder_identity.is_empty()),
+                    versions.filter(|_| lease.spec.holder_identity.is_empty()),
                 )
             }
         }
@@ -156,14 +157,18 @@ impl Elector {
     }
 
     /// The write that gives the Lease up, if we hold it.
-    pub(super) fn release(&self, lease: &Lease, marks: Option<&Marks>) -> Option<Action> {
+    pub(super) fn release(
+        &self,
+        lease: &Lease,
+        versions: Option<&ResourceVersions>,
+    ) -> Option<Action> {
         let spec = json!({"holderIdentity": "", "leaseDurationSeconds": 1});
-        (lease.spec.holder_identity == self.election.identity).then(|| patch(lease, spec, marks))
+        (lease.spec.holder_identity == self.election.identity).then(|| patch(lease, spec, versions))
     }
 }
 
-fn patch(lease: &Lease, spec: Value, marks: Option<&Marks>) -> Action {
-    let annotations = json!({MARKS: marks.map(|marks| json!(marks).to_string())});
+fn patch(lease: &Lease, spec: Value, versions: Option<&ResourceVersions>) -> Action {
+    let annotations = json!({MARKS: versions.map(|versions| json!(versions).to_string())});
     let metadata =
         json!({"resourceVersion": lease.metadata.resource_version, "annotations": annotations});
     Action::Patch(json!({"metadata": metadata, "spec": spec}).to_string())
@@ -182,7 +187,13 @@ mod tests {
     fn elector() -> Elector {
         let [lease_duration, renew_deadline, retry_period] = [15, 10, 2].map(Duration::from_secs);
         let (lease, identity) = (Key::new("kube-system", "rollcall"), "us".to_owned());
-        Elector::new(Election { lease, identity, lease_duration, renew_deadline, retry_period })
+        Elector::new(LeaderElection {
+            lease,
+            identity,
+            lease_duration,
+            renew_deadline,
+            retry_period,
+        })
     }
 
     fn lease(version: u64, holder: &str) -> Lease {
@@ -211,12 +222,12 @@ mod tests {
 
     #[test]
     fn a_released_lease_is_taken_at_once_with_its_marks_and_on_condition_of_its_version() {
-        let Move::Claim(Action::Patch(patch), marks) =
+        let Move::Claim(Action::Patch(patch), versions) =
             elector().consider(Some(&lease(9, "")), Instant::now(), Time::default())
         else {
             panic!("it was not claimed")
         };
-        assert_eq!(marks, Some([("pods".to_owned(), ResourceVersion(7))].into()));
+        assert_eq!(versions, Some([("pods".to_owned(), ResourceVersion(7))].into()));
         assert_eq!(
             patch.parse::<Value>().unwrap()["metadata"],
             json!({"resourceVersion": "9", "annotations": {MARKS: null}})

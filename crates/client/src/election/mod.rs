@@ -17,9 +17,9 @@ use rollcall_objects::{Action, Key, Kind, Reply, Request};
 use tokio::time::sleep;
 
 use self::machine::{Elector, Lease, Move};
-use crate::failure::{broken, is_transient, within};
-use crate::server::{JSON_PATCH, object_path};
-use crate::{Mandate, Marks, Server, wall_clock};
+use crate::api_client::{JSON_PATCH, object_path};
+use crate::status::{broken, is_transient, within};
+use crate::{ApiClient, Leadership, ResourceVersions, wall_clock};
 
 /// A standby looks this often, so that it acts within a second of a release. A request that
 /// has failed is tried again as soon.
@@ -29,7 +29,7 @@ const RELEASE_TIMEOUT: Duration = Duration::from_secs(12);
 
 /// How copies of rollcall choose the one that writes.
 #[derive(Clone, Debug)]
-pub struct Election {
+pub struct LeaderElection {
     /// The Lease.
     pub lease: Key,
     /// What tells this copy from any other.
@@ -44,10 +44,10 @@ pub struct Election {
 
 /// One copy's part in an election.
 struct Candidate<'a> {
-    election: &'a Election,
+    election: &'a LeaderElection,
     elector: Elector,
-    server: Server,
-    mandate: &'a Mandate,
+    server: ApiClient,
+    leadership: &'a Leadership,
     last_logged: String,
 }
 
@@ -58,14 +58,14 @@ enum Turn {
     HeldBy(String),
 }
 
-impl Election {
+impl LeaderElection {
     /// Takes the Lease when it can, and keeps it. Ends, with the cause, when it has lost it.
-    pub async fn campaign(&self, server: &Server, mandate: &Mandate) -> String {
+    pub async fn campaign(&self, server: &ApiClient, leadership: &Leadership) -> String {
         let mut candidate = Candidate {
             election: self,
             elector: Elector::new(self.clone()),
             server: server.with_own_connections(),
-            mandate,
+            leadership,
             last_logged: String::new(),
         };
         let sent = candidate.acquire().await;
@@ -76,12 +76,16 @@ impl Election {
     }
 
     /// Gives the Lease up, if this copy holds it, with the marks of a clean drain.
-    pub async fn release(&self, server: &Server, marks: Option<&Marks>) -> Result<(), StatusError> {
+    pub async fn release(
+        &self,
+        server: &ApiClient,
+        versions: Option<&ResourceVersions>,
+    ) -> Result<(), StatusError> {
         let (elector, server) = (Elector::new(self.clone()), server.with_own_connections());
         let attempt = async || match self
             .read(&server)
             .await?
-            .and_then(|lease| elector.release(&lease, marks))
+            .and_then(|lease| elector.release(&lease, versions))
         {
             Some(action) => self.send(&server, action).await.map(drop),
             None => Ok(()),
@@ -101,14 +105,14 @@ impl Election {
         .await
     }
 
-    async fn read(&self, server: &Server) -> Result<Option<Lease>, StatusError> {
+    async fn read(&self, server: &ApiClient) -> Result<Option<Lease>, StatusError> {
         match self.send(server, Action::Get).await {
             Err(failure) if failure.is_not_found() => Ok(None),
             reply => serde_json::from_str(&reply?).map_err(broken),
         }
     }
 
-    async fn send(&self, server: &Server, action: Action) -> Reply {
+    async fn send(&self, server: &ApiClient, action: Action) -> Reply {
         let request = Request { kind: Kind::LEASE, key: self.lease.clone(), action };
         within(self.request_timeout(), server.execute(request)).await
     }
@@ -141,7 +145,7 @@ impl Candidate<'_> {
 
     /// Ends when the Lease is lost, with its holder if that is known.
     async fn keep(&mut self, mut sent: Instant) -> Option<String> {
-        let Election { retry_period, renew_deadline, .. } = *self.election;
+        let LeaderElection { retry_period, renew_deadline, .. } = *self.election;
         loop {
             let give_up = Instant::now() + retry_period + renew_deadline;
             let time_left = || give_up.checked_duration_since(Instant::now());
@@ -182,38 +186,38 @@ impl Candidate<'_> {
         lease.iter().for_each(|lease| self.observe(lease));
         let (sent, holder) = (Instant::now(), lease.as_ref().map_or("", Lease::holder));
         // Another copy may have led, and released it, since our mandate lapsed.
-        if self.mandate.has_lapsed() && holder != self.election.identity {
+        if self.leadership.has_lapsed() && holder != self.election.identity {
             return Ok(Turn::HeldBy(holder.to_owned()));
         }
         match self.elector.consider(lease.as_ref(), sent, wall_clock()) {
             Move::Yield(holder) => Ok(Turn::HeldBy(holder)),
-            Move::Claim(action, marks) => {
+            Move::Claim(action, versions) => {
                 let reply = self.election.send(&self.server, action).await?;
-                Ok(self.win(&reply, sent, marks))
+                Ok(self.win(&reply, sent, versions))
             }
         }
     }
 
-    fn win(&mut self, reply: &str, sent: Instant, marks: Option<Marks>) -> Turn {
+    fn win(&mut self, reply: &str, sent: Instant, versions: Option<ResourceVersions>) -> Turn {
         match serde_json::from_str(reply) {
             Ok(lease) => self.observe(&lease),
             Err(cause) => tracing::debug!("cannot read the lease that was written: {cause}"),
         }
-        self.mandate.extend(sent + self.election.renew_deadline, marks);
+        self.leadership.extend(sent + self.election.renew_deadline, versions);
         Turn::Won(sent)
     }
 
     fn observe(&mut self, lease: &Lease) {
         if self.elector.observe(lease, Instant::now()) {
-            self.mandate.note_restore();
+            self.leadership.note_restore();
         }
     }
 
     fn note(&mut self, outcome: &Result<Turn, StatusError>) {
-        let Election { identity, lease, .. } = self.election;
+        let LeaderElection { identity, lease, .. } = self.election;
         let news = match outcome {
             Ok(Turn::Won(_)) => format!("leading, as {identity}"),
-            Ok(Turn::HeldBy(_)) if self.mandate.has_led() => return,
+            Ok(Turn::HeldBy(_)) if self.leadership.has_led() => return,
             Ok(Turn::HeldBy(holder)) => format!("standing by while {holder:?} leads"),
             Err(failure) => format!("cannot read or write the lease {lease}: {failure}"),
         };

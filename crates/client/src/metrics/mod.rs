@@ -29,9 +29,9 @@ pub struct Metrics {
     queues: WorkQueues,
     leading: Family<Labels, Gauge>,
     following: Family<Labels, Gauge>,
-    pub(crate) feeds: Gauge,
+    pub(crate) reflectors: Gauge,
     /// Feeds that are not yet, or no longer, delivering.
-    pub(crate) broken_feeds: Gauge,
+    pub(crate) broken_reflectors: Gauge,
 }
 
 impl Default for Metrics {
@@ -59,8 +59,8 @@ impl Default for Metrics {
             queues,
             leading: register(it, "leader_election_master_status", "1 while this copy leads"),
             following: register(it, "rollcall_watch_up", "1 while a resource is watched"),
-            feeds: Gauge::default(),
-            broken_feeds: Gauge::default(),
+            reflectors: Gauge::default(),
+            broken_reflectors: Gauge::default(),
             registry,
         }
     }
@@ -77,7 +77,7 @@ impl Metrics {
 
     /// Whether every kind has been listed, and is being watched.
     pub fn is_following(&self) -> bool {
-        self.feeds.get() > 0 && self.broken_feeds.get() == 0
+        self.reflectors.get() > 0 && self.broken_reflectors.get() == 0
     }
 
     pub(crate) fn set_following(&self, kind: Kind, is_following: bool) {

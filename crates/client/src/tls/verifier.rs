@@ -18,7 +18,7 @@ use x509_cert::ext::pkix::{BasicConstraints, ExtendedKeyUsage, KeyUsage, NameCon
 
 use super::certificates;
 use super::signatures::ALGORITHMS;
-use crate::reloading::{Reloading, Source};
+use crate::reloading::{DataSource, Reloading};
 
 #[derive(Debug)]
 pub(crate) enum Verifier {
@@ -31,7 +31,7 @@ pub(crate) enum Verifier {
 }
 
 impl Verifier {
-    pub(crate) fn trusting(authority: Source) -> Result<Self, String> {
+    pub(crate) fn trusting(authority: DataSource) -> Result<Self, String> {
         let parse = |[pem]: &[Vec<u8>; 1]| match certificates(pem) {
             found if found.is_empty() => {
                 Err("the certificate authority holds no PEM certificate".to_owned())
@@ -189,7 +189,7 @@ mod tests {
             let root = params.self_signed(&key).unwrap();
             let leaf = CertificateParams::new(["server.test".to_owned()]).unwrap();
             let leaf = leaf.signed_by(&KeyPair::generate().unwrap(), &Issuer::new(params, key));
-            let verifier = Verifier::trusting(Source::Inline(root.pem().into())).unwrap();
+            let verifier = Verifier::trusting(DataSource::Inline(root.pem().into())).unwrap();
             let (leaf, name) = (leaf.unwrap(), "server.test".try_into().unwrap());
             let verdict = verifier.verify_server_cert(leaf.der(), &[], &name, &[], UnixTime::now());
             assert_eq!(verdict.is_ok(), is_trusted, "{is_ca:?} until {last_year}");
@@ -203,7 +203,7 @@ mod tests {
         (params.not_before, params.not_after) =
             (date_time_ymd(1971, 1, 1), date_time_ymd(1972, 1, 1));
         let certificate = params.self_signed(&KeyPair::generate().unwrap()).unwrap();
-        let verifier = Verifier::trusting(Source::Inline(certificate.pem().into())).unwrap();
+        let verifier = Verifier::trusting(DataSource::Inline(certificate.pem().into())).unwrap();
         let refusal_on = |day: u64| {
             let now = UnixTime::since_unix_epoch(Duration::from_hours(24 * day));
             let name = "server.test".try_into().unwrap();

@@ -22,8 +22,8 @@ use rustls::sign::CertifiedKey;
 
 use self::dialer::{Dialer, proxy_for};
 use crate::auth::{Authenticator, impersonation_headers};
-use crate::failure::broken;
-use crate::reloading::Source;
+use crate::reloading::DataSource;
+use crate::status::broken;
 use crate::tls::{Verifier, client_config};
 
 /// A connection is pinged after this much silence, and closed after as much again.
@@ -59,7 +59,7 @@ impl Endpoint {
     pub(crate) fn new(
         cluster: &Cluster,
         user: &AuthInfo,
-        authority: Option<Source>,
+        authority: Option<DataSource>,
     ) -> Result<Self, String> {
         let server = cluster.server.as_deref().ok_or("its cluster has no server")?;
         let server = without_password(server);

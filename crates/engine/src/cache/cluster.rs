@@ -51,7 +51,7 @@ trait AnyStore: Any + Send {
         id: SourceId,
         observation: Observation<'_>,
         object: Option<(&Decoder<'_>, &Identity)>,
-        pool: &mut Interner,
+        interner: &mut Interner,
         learned: &mut Learned,
     );
     /// Every object, as if it were new.
@@ -67,11 +67,11 @@ impl<V: View> AnyStore for Store<V> {
         source: SourceId,
         observation: Observation<'_>,
         object: Option<(&Decoder<'_>, &Identity)>,
-        pool: &mut Interner,
+        interner: &mut Interner,
         learned: &mut Learned,
     ) {
         let mut changes = Vec::new();
-        if let Err(undecodable) = self.learn(observation, object, pool, &mut changes) {
+        if let Err(undecodable) = self.learn(observation, object, interner, &mut changes) {
             learned.undecodable = Some(undecodable);
         }
         learned.changes.extend(changes.into_iter().map(|change| AnyChange::new(source, change)));
@@ -107,7 +107,7 @@ pub struct Cluster {
     pub(crate) changed_kinds: BTreeSet<Kind>,
     /// The kinds that have ever had an unreadable object.
     with_unreadable: BTreeSet<Kind>,
-    pool: Interner,
+    interner: Interner,
 }
 
 impl Cluster {
@@ -205,7 +205,7 @@ impl Cluster {
                 *source,
                 observation,
                 object.zip(identity.as_ref()),
-                &mut self.pool,
+                &mut self.interner,
                 &mut learned,
             );
         }

@@ -114,7 +114,7 @@ impl<V: View> Store<V> {
         &mut self,
         observation: Observation<'_>,
         object: Option<(&Decoder<'_>, &Identity)>,
-        pool: &mut Interner,
+        interner: &mut Interner,
         changes: &mut Vec<Change<V>>,
     ) -> Result<(), Box<Undecodable>> {
         match observation {
@@ -149,12 +149,12 @@ impl<V: View> Store<V> {
                 match V::decode(sent, earlier) {
                     Ok(object) => {
                         sent.keep_meta(object.meta());
-                        self.store(object, pool, changes);
+                        self.store(object, interner, changes);
                     }
                     Err(cause) => {
                         let meta = sent.meta().ok();
                         match V::stand_in(sent, earlier) {
-                            Some(object) => self.store(object, pool, changes),
+                            Some(object) => self.store(object, interner, changes),
                             None => {
                                 self.remove(&identity.key, changes);
                                 self.unreadable.extend(meta.clone().map(|it| (it.key.clone(), it)));
@@ -202,10 +202,10 @@ impl<V: View> Store<V> {
         is_news && !self.deleted.contains(&meta.uid)
     }
 
-    fn store(&mut self, mut object: V, pool: &mut Interner, changes: &mut Vec<Change<V>>) {
+    fn store(&mut self, mut object: V, interner: &mut Interner, changes: &mut Vec<Change<V>>) {
         self.unreadable.remove(&object.meta().key);
-        pool.share_meta(object.meta_mut());
-        object.share(pool);
+        interner.share_meta(object.meta_mut());
+        object.share(interner);
         let mut looks_the_same = false;
         if let Some(old) = self.objects.get(&object.meta().key).cloned() {
             if old.meta().uid == object.meta().uid {

@@ -4,7 +4,7 @@ mod deployed;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rollcall_api::{Answer, Api, Options, Part, Patch};
+use rollcall_api::{Answer, Api, Patch, Subresource, WriteOptions};
 use rollcall_objects::codec::Encoded;
 use rollcall_objects::manifest::{Document, Manifest};
 use rollcall_objects::patch::apply_patch;
@@ -212,14 +212,14 @@ fn apply(
     let record = json!({"metadata": {"annotations": {LAST_APPLIED: new.to_string()}}});
     json_patch::merge(&mut new, &record);
 
-    let options = Options { strict: true, ..Options::default() };
+    let options = WriteOptions { strict: true, ..WriteOptions::default() };
     let answer = match api.get(*kind, key).zip(kind.message()) {
         Some((live, message)) => {
             let live: WireMeta<Annotations> =
                 Encoded::json(&live.json).metadata().map_err(StatusError::internal)?;
             let recorded = live.annotations.get(LAST_APPLIED).and_then(|json| json.parse().ok());
             let patch = apply_patch(&recorded.or(deployed).unwrap_or_default(), &new, message);
-            api.patch(*kind, key, Part::Main, &Patch::Strategic(patch), options)?
+            api.patch(*kind, key, Subresource::None, &Patch::Strategic(patch), options)?
         }
         None => create(api, *kind, key, new, options, now)?,
     };
@@ -232,7 +232,7 @@ pub(crate) fn create(
     kind: Kind,
     key: &Key,
     object: Value,
-    options: Options<'_>,
+    options: WriteOptions<'_>,
     now: Time,
 ) -> Result<Answer, StatusError> {
     if kind.is_namespaced() && api.get(Kind::NAMESPACE, &Key::global(&key.namespace)).is_none() {

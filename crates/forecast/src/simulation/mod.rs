@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rollcall_api::{Api, Options as Writing, Part};
+use rollcall_api::{Api, Subresource, WriteOptions};
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Kind, Time};
 use rollcall_workloads::Waiting;
@@ -80,7 +80,7 @@ impl Simulation {
 
     /// A workload as the run has left it.
     pub(crate) fn workload(&self, name: &ObjectRef) -> Result<Arc<AnyWorkload>, Error> {
-        let stored = self.world.api().read(name.kind, &name.key, Part::Main)?;
+        let stored = self.world.api().read(name.kind, &name.key, Subresource::None)?;
         Ok(Arc::new(AnyWorkload::read(name.kind, &stored.json)?))
     }
 
@@ -160,7 +160,9 @@ fn apply(
     };
     json_patch::merge(&mut value, &json!({"metadata": {"uid": null, "resourceVersion": null}}));
     match api.get(*kind, key) {
-        Some(_) => api.replace(*kind, key, Part::Main, value, Writing::default()).map(drop),
-        None => create(api, *kind, key, value, Writing::default(), now).map(drop),
+        Some(_) => {
+            api.replace(*kind, key, Subresource::None, value, WriteOptions::default()).map(drop)
+        }
+        None => create(api, *kind, key, value, WriteOptions::default(), now).map(drop),
     }
 }

@@ -12,9 +12,9 @@ use rollcall_objects::pod::{PodAffinityTerm, PodSchedulingSpec};
 use rollcall_objects::policy::ResourceQuota;
 use rollcall_objects::{Key, Kind, ObjectMeta, Quantity, ResourceList, Text, Time};
 use rollcall_scheduler::Cache;
-use rollcall_support::{SupportController, Surroundings};
+use rollcall_support::{SupportConfig, SupportController};
 use rollcall_workloads::{Settings, WorkloadController};
-use rollcall_world::{Blueprint, World};
+use rollcall_world::{World, WorldConfig};
 use serde_json::{Value, json};
 
 use super::nodes::nodes;
@@ -100,7 +100,7 @@ impl Scenario {
     }
 
     pub(super) fn world(&self, tie_break: u64) -> Result<World, Error> {
-        let mut world = World::new(Blueprint {
+        let mut world = World::new(WorldConfig {
             seed: self.seed + tie_break,
             beginning: self.now,
             workloads: SIMULATED.into(),
@@ -111,15 +111,15 @@ impl Scenario {
                 SupportController::Scheduler,
                 SupportController::Kubelet,
             ],
-            surroundings: Surroundings {
+            support_config: SupportConfig {
                 kinds: SIMULATED.map(WorkloadController::kind).into(),
                 broken_images: self.behaviour.broken_images.clone(),
                 foreign_usage: self.foreign_usage.clone(),
                 foreign_pods: Arc::clone(&self.foreign_pods),
                 tie_break,
-                ..Surroundings::default()
+                ..SupportConfig::default()
             },
-            ..Blueprint::default()
+            ..WorldConfig::default()
         })?;
         for Object { name, value } in &self.objects {
             let restored =
@@ -266,5 +266,5 @@ fn check_size(workloads: &[Arc<AnyWorkload>]) -> Result<(), Error> {
 
 /// A verdict of "completes" must hold under kube-controller-manager too.
 pub(crate) fn settings() -> Settings {
-    Settings { has_stocks_stateful_set_faults: true, ..Settings::default() }
+    Settings { mimics_stock_stateful_sets: true, ..Settings::default() }
 }

@@ -1,8 +1,8 @@
 //! A running cluster to take snapshots of, and forecasts from those.
 
 use rollcall_objects::Kind;
-use rollcall_support::Surroundings;
-use rollcall_world::{Blueprint, World};
+use rollcall_support::SupportConfig;
+use rollcall_world::{World, WorldConfig};
 
 use super::*;
 use crate::{Basis, Verdict};
@@ -12,12 +12,12 @@ pub(super) struct Live(pub(super) World);
 impl Live {
     /// With three nodes. The image `app:2` cannot be pulled there.
     pub(super) fn with(objects: &[Manifest]) -> Self {
-        let surroundings =
-            Surroundings { broken_images: vec!["app:2".into()], ..Surroundings::default() };
-        let mut world = World::new(Blueprint {
+        let support_config =
+            SupportConfig { broken_images: vec!["app:2".into()], ..SupportConfig::default() };
+        let mut world = World::new(WorldConfig {
             settings: crate::simulation::settings(),
-            surroundings,
-            ..Blueprint::default()
+            support_config,
+            ..WorldConfig::default()
         })
         .unwrap();
         world.add_nodes(3).unwrap();

@@ -18,9 +18,9 @@ pub struct ControllerRevision {
     pub template: Option<PodTemplate>,
 }
 
-impl_view!(ControllerRevision, |revision, pool| {
+impl_view!(ControllerRevision, |revision, interner| {
     if let Some(template) = &mut revision.template {
-        template.share(pool);
+        template.share(interner);
     }
 });
 

@@ -11,9 +11,9 @@ use crate::{Interner, LabelSelector, Workload, WorkloadSpec};
 pub type DaemonSet = Workload<DaemonSetSpec, DaemonSetStatus>;
 
 impl WorkloadSpec for DaemonSetSpec {
-    fn share(&mut self, pool: &mut Interner) {
-        pool.share_labels(&mut self.selector.match_labels);
-        self.template.share(pool);
+    fn share(&mut self, interner: &mut Interner) {
+        interner.share_labels(&mut self.selector.match_labels);
+        self.template.share(interner);
     }
 }
 

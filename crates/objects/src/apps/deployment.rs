@@ -11,9 +11,9 @@ use crate::{Conditions, Interner, LabelSelector, Workload, WorkloadSpec};
 pub type Deployment = Workload<DeploymentSpec, DeploymentStatus>;
 
 impl WorkloadSpec for DeploymentSpec {
-    fn share(&mut self, pool: &mut Interner) {
-        pool.share_labels(&mut self.selector.match_labels);
-        self.template.share(pool);
+    fn share(&mut self, interner: &mut Interner) {
+        interner.share_labels(&mut self.selector.match_labels);
+        self.template.share(interner);
     }
 }
 

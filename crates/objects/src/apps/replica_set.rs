@@ -10,9 +10,9 @@ use crate::{Conditions, Interner, LabelSelector, Labels, ManagedFields, Workload
 pub type ReplicaSet = Workload<ReplicaSetSpec, ReplicaSetStatus>;
 
 impl WorkloadSpec for ReplicaSetSpec {
-    fn share(&mut self, pool: &mut Interner) {
-        pool.share_labels(&mut self.selector.match_labels);
-        self.template.share(pool);
+    fn share(&mut self, interner: &mut Interner) {
+        interner.share_labels(&mut self.selector.match_labels);
+        self.template.share(interner);
     }
 
     fn note_writers(&mut self, writers: &ManagedFields) {

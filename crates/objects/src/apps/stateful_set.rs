@@ -14,9 +14,9 @@ use crate::{
 pub type StatefulSet = Workload<StatefulSetSpec, StatefulSetStatus>;
 
 impl WorkloadSpec for StatefulSetSpec {
-    fn share(&mut self, pool: &mut Interner) {
-        pool.share_labels(&mut self.selector.match_labels);
-        self.template.share(pool);
+    fn share(&mut self, interner: &mut Interner) {
+        interner.share_labels(&mut self.selector.match_labels);
+        self.template.share(interner);
     }
 }
 

@@ -11,9 +11,9 @@ use crate::{Condition, Conditions, Interner, LabelSelector, Text, Time, Workload
 pub type Job = Workload<JobSpec, JobStatus>;
 
 impl WorkloadSpec for JobSpec {
-    fn share(&mut self, pool: &mut Interner) {
-        pool.share_labels(&mut self.selector.match_labels);
-        self.template.share(pool);
+    fn share(&mut self, interner: &mut Interner) {
+        interner.share_labels(&mut self.selector.match_labels);
+        self.template.share(interner);
     }
 }
 

@@ -100,10 +100,10 @@ impl View for PodInfo {
         Ok(Self { meta, node, spec, is_finished: wire.status.phase.is_finished(), conditions })
     }
 
-    fn share(&mut self, pool: &mut Interner) {
+    fn share(&mut self, interner: &mut Interner) {
         if Arc::strong_count(&self.spec) == 1 {
-            pool.share(&mut self.spec);
+            interner.share(&mut self.spec);
         }
-        self.node.iter_mut().for_each(|node| pool.share_text(node));
+        self.node.iter_mut().for_each(|node| interner.share_text(node));
     }
 }

@@ -74,8 +74,8 @@ impl View for Pod {
         Some(Self { is_bound: node.is_some(), node, ..pod })
     }
 
-    fn share(&mut self, pool: &mut Interner) {
-        self.node.iter_mut().for_each(|node| pool.share_text(node));
+    fn share(&mut self, interner: &mut Interner) {
+        self.node.iter_mut().for_each(|node| interner.share_text(node));
     }
 }
 

@@ -83,8 +83,8 @@ impl PodTemplate {
     }
 
     /// Shares it, and with it whatever was already worked out about it.
-    pub(crate) fn share(&mut self, pool: &mut Interner) {
-        pool.share(&mut self.0);
+    pub(crate) fn share(&mut self, interner: &mut Interner) {
+        interner.share(&mut self.0);
     }
 
     /// Which nodes its pods may be on.

@@ -88,22 +88,22 @@ mod tests {
 
     #[test]
     fn values_in_use_stay_shared_and_the_rest_are_freed() {
-        let mut pool = Interner::default();
+        let mut interner = Interner::default();
         let (mut first, mut second) = (Text::from("kept"), Text::from("kept"));
-        pool.share_text(&mut first);
+        interner.share_text(&mut first);
         for number in 0..1000 {
-            pool.share_text(&mut number.to_string().into());
+            interner.share_text(&mut number.to_string().into());
         }
-        pool.share_text(&mut second);
+        interner.share_text(&mut second);
         assert!(Arc::ptr_eq(&first.0, &second.0));
-        assert!(pool.texts.values.len() < 20);
+        assert!(interner.texts.values.len() < 20);
     }
 
     #[test]
     fn label_sets_that_differ_share_their_keys() {
-        let mut pool = Interner::default();
+        let mut interner = Interner::default();
         let mut sets = ["web", "db"].map(|app| Labels::default().with("app", app));
-        sets.iter_mut().for_each(|labels| pool.share_labels(labels));
+        sets.iter_mut().for_each(|labels| interner.share_labels(labels));
         assert!(Arc::ptr_eq(&sets[0].0[0].0.0, &sets[1].0[0].0.0));
         assert_eq!(sets[1].get("app").map(|app| &**app), Some("db"));
     }

@@ -44,8 +44,8 @@ where
         object.encoded.decode()
     }
 
-    fn share(&mut self, pool: &mut Interner) {
-        self.spec.share(pool);
+    fn share(&mut self, interner: &mut Interner) {
+        self.spec.share(interner);
     }
 }
 

@@ -12,8 +12,8 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use rollcall_objects::{Kind, Request, ResourceVersion, Time};
-use rollcall_support::{SupportController, Surroundings};
-use rollcall_world::{Blueprint, World};
+use rollcall_support::{SupportConfig, SupportController};
+use rollcall_world::{World, WorldConfig};
 
 use self::network::ProcessEvent;
 use self::restore::Backup;
@@ -104,12 +104,12 @@ impl<'j> Simulation<'j> {
         let kinds: &[_] =
             if controllers == ControllerSet::Default { &KINDS } else { &OPT_IN_KINDS };
         let quota = users.has_quota.then_some(SupportController::ResourceQuota);
-        let world = World::new(Blueprint {
+        let world = World::new(WorldConfig {
             seed,
             workloads: Vec::new(),
             support: quota.into_iter().chain([SupportController::GarbageCollector]).collect(),
-            surroundings: Surroundings { kinds: kinds.into(), ..Surroundings::default() },
-            ..Blueprint::default()
+            support_config: SupportConfig { kinds: kinds.into(), ..SupportConfig::default() },
+            ..WorldConfig::default()
         })?;
         journal.note(world.now(), format_args!("{faults:?}"));
         let (kubelets, truth, followed, supported, audit, events, pods_with_steps) =

@@ -1,13 +1,13 @@
 //! Removes what is no longer wanted, and keeps what every namespace needs.
 
-mod furnishings;
-mod garbage;
+mod garbage_collector;
+mod namespace_defaults;
 mod namespaces;
-mod quota;
-mod stranded_pods;
+mod pod_gc;
+mod resource_quota;
 
-pub(crate) use furnishings::{DefaultAccounts, RootCertificates};
-pub(crate) use garbage::GarbageCollector;
-pub(crate) use namespaces::Namespaces;
-pub(crate) use quota::QuotaUsage;
-pub(crate) use stranded_pods::PodGc;
+pub(crate) use garbage_collector::GarbageCollector;
+pub(crate) use namespace_defaults::{RootCaPublisher, ServiceAccountController};
+pub(crate) use namespaces::NamespaceController;
+pub(crate) use pod_gc::PodGc;
+pub(crate) use resource_quota::ResourceQuotaController;

@@ -10,7 +10,7 @@ use rollcall_objects::{
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::pace::Pace;
+use crate::throttle::Throttle;
 use crate::views::metadata_of;
 
 pub(super) const NAMESPACES: Source<Namespace> = Source::new(Kind::NAMESPACE);
@@ -32,7 +32,7 @@ struct Spec {
     finalizers: Vec<Text>,
 }
 
-pub(crate) struct Namespaces {
+pub(crate) struct NamespaceController {
     kinds: Vec<Kind>,
     watch_lag: Duration,
 }
@@ -40,10 +40,10 @@ pub(crate) struct Namespaces {
 #[derive(Default)]
 pub(crate) struct Memory {
     first_seen_going: Option<Time>,
-    pace: Pace,
+    throttle: Throttle,
 }
 
-impl Namespaces {
+impl NamespaceController {
     pub(crate) fn new(kinds: &[Kind], watch_lag: Duration) -> Self {
         Self {
             kinds: kinds.iter().copied().filter(|kind| kind.is_namespaced()).collect(),
@@ -58,7 +58,7 @@ impl Namespaces {
     }
 }
 
-impl Controller for Namespaces {
+impl Controller for NamespaceController {
     type Subject = Namespace;
     type Memory = Memory;
     type Wait = Infallible;
@@ -87,7 +87,7 @@ impl Controller for Namespaces {
         if !namespace.meta.deleting || ours.is_empty() {
             return Decision::default();
         }
-        if let Some(until) = memory.pace.rests_until(context.now) {
+        if let Some(until) = memory.throttle.paused_until(context.now) {
             return Decision::revisit_at(until);
         }
         // What was made just before the deletion began may not have reached us yet.
@@ -98,7 +98,7 @@ impl Controller for Namespaces {
             objects.map(move |object| (kind, &object.meta))
         };
         let contents: Vec<_> = self.kinds.iter().flat_map(of_kind).collect();
-        memory.pace.looked_at(contents.len(), context.now);
+        memory.throttle.looked_at(contents.len(), context.now);
         match &*contents {
             [] if context.now < caught_up => Decision::revisit_at(caught_up),
             [] => Decision::write([finalize(&namespace.meta, &others)]),
@@ -115,7 +115,7 @@ impl Controller for Namespaces {
     }
 }
 
-fn watch_contents(kind: Kind, setup: &mut Setup<'_, Namespaces>) {
+fn watch_contents(kind: Kind, setup: &mut Setup<'_, NamespaceController>) {
     setup.write(kind, &[Verb::Delete]);
     setup.watch(metadata_of(kind), |change, wake| {
         let namespace =

@@ -19,9 +19,9 @@ use wildmatch::WildMatch;
 
 use self::nodes::Addresses;
 pub use self::nodes::{SIMULATED_LABEL, simulated_node};
-pub(crate) use self::registration::Registrations;
+pub(crate) use self::registration::NodeRegistration;
 use self::script::Script;
-use self::stage::Stage;
+use self::stage::PodStage;
 use self::status::Status;
 use crate::views::{HOSTED_PODS, HostedPod};
 
@@ -87,7 +87,7 @@ impl Controller for Kubelets {
             // Only finalizers keep it now, and its containers are gone.
             Some((_, 0)) if !pod.is_finished() => {
                 // A task that is cut short has not done its work.
-                let stage = Stage::Ended(if script.run.is_some() { TERMINATED } else { 0 });
+                let stage = PodStage::Ended(if script.run.is_some() { TERMINATED } else { 0 });
                 self.summary(pod, node, stage, context.now, context.now)
             }
             Some((_, 0)) => Decision::default(),
@@ -133,12 +133,12 @@ impl Kubelets {
             (exit.is_some() && has_started).then(|| memory.crashing_since.unwrap_or(now));
 
         let (stage, revisit) = match (unpullable, memory.crashing_since) {
-            _ if script.fails => (Stage::Evicted, None),
-            (Some(container), _) => (Stage::Unpullable(container), None),
-            _ if !has_started => (Stage::Creating, Some(started)),
-            _ if exit == Some(0) && !script.crashes => (Stage::Ended(0), None),
-            (_, Some(since)) => Stage::crashing(pod, exit.unwrap_or(1).max(1), since, now),
-            (_, None) => Stage::running(pod, script.stays_unready, started.min(now), now),
+            _ if script.fails => (PodStage::Evicted, None),
+            (Some(container), _) => (PodStage::Unpullable(container), None),
+            _ if !has_started => (PodStage::Creating, Some(started)),
+            _ if exit == Some(0) && !script.crashes => (PodStage::Ended(0), None),
+            (_, Some(since)) => PodStage::crashing(pod, exit.unwrap_or(1).max(1), since, now),
+            (_, None) => PodStage::running(pod, script.stays_unready, started.min(now), now),
         };
         let revisit = revisit.into_iter().chain(end.filter(|end| *end > now)).min();
         let complaint = script.complaint.map(|it| Event::warning("InvalidAnnotation", it));
@@ -153,7 +153,7 @@ impl Kubelets {
         &mut self,
         pod: &HostedPod,
         node: &NodeInfo,
-        stage: Stage<'_>,
+        stage: PodStage<'_>,
         arrived: Time,
         now: Time,
     ) -> Decision<Infallible> {

@@ -9,11 +9,11 @@ use rollcall_objects::{Kind, Source};
 use super::nodes::{index_of, is_simulated, registration};
 
 #[derive(Default)]
-pub(crate) struct Registrations {
+pub(crate) struct NodeRegistration {
     last_index: u32,
 }
 
-impl Controller for Registrations {
+impl Controller for NodeRegistration {
     type Subject = NodeInfo;
     type Memory = ();
     type Wait = Infallible;

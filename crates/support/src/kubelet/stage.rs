@@ -13,7 +13,7 @@ const RESTART_BACKOFF: Backoff =
     Backoff { first: Duration::from_secs(10), cap: Duration::from_secs(300) };
 
 #[derive(Clone, Copy)]
-pub(super) enum Stage<'a> {
+pub(super) enum PodStage<'a> {
     Creating,
     /// This container's image cannot be pulled.
     Unpullable(&'a Container),
@@ -29,7 +29,7 @@ pub(super) enum Stage<'a> {
     Evicted,
 }
 
-impl Stage<'_> {
+impl PodStage<'_> {
     /// The stage of a pod whose containers have started, and when time alone changes it.
     pub(super) fn running(
         pod: &HostedPod,

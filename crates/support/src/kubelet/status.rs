@@ -4,12 +4,12 @@ use rollcall_objects::pod::Container;
 use rollcall_objects::{Text, Time};
 use serde_json::{Value, json};
 
-use super::stage::Stage;
+use super::stage::PodStage;
 use crate::views::{HostedPod, StatusSummary};
 
 pub(super) struct Status<'a> {
     pub(super) pod: &'a HostedPod,
-    pub(super) stage: Stage<'a>,
+    pub(super) stage: PodStage<'a>,
     pub(super) summary: StatusSummary,
     pub(super) ip: Option<&'a Text>,
     pub(super) host_ip: Option<&'a Text>,
@@ -37,7 +37,7 @@ impl Status<'_> {
         status["conditions"] = self.conditions();
         status["containerStatuses"] = statuses(&spec.containers, false);
         status["initContainerStatuses"] = statuses(&spec.init_containers, true);
-        if matches!(self.stage, Stage::Evicted) {
+        if matches!(self.stage, PodStage::Evicted) {
             status["reason"] = json!("Evicted");
         }
         patch
@@ -47,7 +47,7 @@ impl Status<'_> {
         let Self { pod, summary, arrived, now, .. } = self;
         let is_initialized =
             pod.spec.init_containers.iter().all(|it| self.stage.waiting_reason(pod, it).is_none());
-        let unready = if matches!(self.stage, Stage::Ended(0)) {
+        let unready = if matches!(self.stage, PodStage::Ended(0)) {
             "PodCompleted"
         } else if summary.are_containers_ready {
             "ReadinessGatesNotReady"
@@ -76,10 +76,10 @@ impl Status<'_> {
         let state = match (waiting_reason, self.stage) {
             (Some(reason), _) => json!({"waiting": {"reason": reason}}),
             _ if has_done_its_job => ended(0, "Completed"),
-            (_, Stage::Ended(0)) => ended(0, "Completed"),
-            (_, Stage::Ended(_)) if is_init => ended(0, "Completed"),
-            (_, Stage::Ended(code)) => ended(code, "Error"),
-            (_, Stage::Evicted) => ended(137, "ContainerStatusUnknown"),
+            (_, PodStage::Ended(0)) => ended(0, "Completed"),
+            (_, PodStage::Ended(_)) if is_init => ended(0, "Completed"),
+            (_, PodStage::Ended(code)) => ended(code, "Error"),
+            (_, PodStage::Evicted) => ended(137, "ContainerStatusUnknown"),
             _ => json!({"running": {"startedAt": self.arrived}}),
         };
         let mut status = json!({
@@ -90,7 +90,7 @@ impl Status<'_> {
             "restartCount": if is_init { 0 } else { self.summary.restarts },
         });
         status["state"] = state;
-        if let (Stage::CrashLooping { code, .. }, false) = (self.stage, is_init) {
+        if let (PodStage::CrashLooping { code, .. }, false) = (self.stage, is_init) {
             status["lastState"] = ended(code, "Error");
         }
         status

@@ -18,7 +18,7 @@ const NAME: &str = "endpoint-controller";
 /// As for stock. EndpointSlices have no such limit.
 const MOST_ADDRESSES: usize = 1000;
 
-pub(crate) struct EndpointLists;
+pub(crate) struct EndpointsController;
 
 /// Removes the Endpoints of Services that are gone. They have no owner reference.
 pub(crate) struct LeftoverEndpoints;
@@ -50,7 +50,7 @@ struct Address {
     target_ref: TargetRef,
 }
 
-impl Controller for EndpointLists {
+impl Controller for EndpointsController {
     type Subject = Service;
     type Memory = Members;
     type Wait = Infallible;

@@ -7,7 +7,7 @@ use rollcall_objects::{Key, Labels, Text, Time};
 use serde::{Deserialize, Serialize};
 
 use super::service::{Port, Service, Target};
-use crate::pace::Pace;
+use crate::throttle::Throttle;
 use crate::views::{HOSTED_PODS, HostedPod};
 
 #[derive(Default)]
@@ -15,7 +15,7 @@ pub(crate) struct Members {
     pods: BTreeSet<Key>,
     /// The selector for which the namespace was searched. Since then, changes name the members.
     searched_for: Option<Labels>,
-    pace: Pace,
+    throttle: Throttle,
 }
 
 /// A pod that has an address.
@@ -60,7 +60,7 @@ impl Members {
         service: &'a Service,
         context: &Context<'a>,
     ) -> Result<BTreeMap<Vec<Port>, Vec<Member<'a>>>, Time> {
-        self.pace.rests_until(context.now).map_or(Ok(()), Err)?;
+        self.throttle.paused_until(context.now).map_or(Ok(()), Err)?;
         let pods = context.cluster.objects(HOSTED_PODS);
         if self.searched_for.replace(service.spec.selector.clone()).as_ref()
             != Some(&service.spec.selector)
@@ -70,7 +70,7 @@ impl Members {
                 .filter(|pod| pod.ip.is_some() && service.selects(&pod.meta));
             self.pods = selected.map(|pod| pod.meta.key.clone()).collect();
         }
-        self.pace.looked_at(self.pods.len(), context.now);
+        self.throttle.looked_at(self.pods.len(), context.now);
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for pod in self.pods.iter().filter_map(|key| pods.get(key)).filter(|pod| !pod.is_finished())
         {

@@ -6,7 +6,7 @@ mod members;
 mod service;
 mod slices;
 
-pub(crate) use endpoints::{EndpointLists, LeftoverEndpoints};
+pub(crate) use endpoints::{EndpointsController, LeftoverEndpoints};
 pub(crate) use load_balancer::LoadBalancers;
 pub use load_balancer::{Backend, Listeners, Route, exchange_routes};
-pub(crate) use slices::EndpointSlices;
+pub(crate) use slices::EndpointSliceController;

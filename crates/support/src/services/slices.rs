@@ -20,7 +20,7 @@ use crate::views::HOSTED_PODS;
 pub(super) const SLICES: Source<Slice> = Source::new(Kind::ENDPOINT_SLICE);
 const MOST_PER_SLICE: usize = 100;
 
-pub(crate) struct EndpointSlices;
+pub(crate) struct EndpointSliceController;
 
 #[derive(PartialEq, Deserialize)]
 pub(super) struct Slice {
@@ -56,7 +56,7 @@ pub(super) struct Conditions {
 /// The endpoints that no slice has yet been given, by their ports and their pod's name.
 type Unplaced = BTreeMap<Vec<Port>, BTreeMap<Text, Endpoint>>;
 
-impl Controller for EndpointSlices {
+impl Controller for EndpointSliceController {
     type Subject = Service;
     type Memory = Members;
     type Wait = Infallible;

@@ -88,9 +88,9 @@ impl View for HostedPod {
         })
     }
 
-    fn share(&mut self, pool: &mut Interner) {
-        pool.share(&mut self.spec);
-        pool.share_labels(&mut self.script);
-        self.node.iter_mut().for_each(|node| pool.share_text(node));
+    fn share(&mut self, interner: &mut Interner) {
+        interner.share(&mut self.spec);
+        interner.share_labels(&mut self.script);
+        self.node.iter_mut().for_each(|node| interner.share_text(node));
     }
 }

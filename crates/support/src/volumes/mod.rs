@@ -15,12 +15,12 @@ use serde_json::{Value, json};
 pub(crate) use self::protection::{ClaimProtection, VolumeProtection};
 
 /// Finds each claim a volume.
-pub(crate) struct Binder;
+pub(crate) struct VolumeBinder;
 
 /// Keeps each volume's phase, and reclaims it after its claim.
 pub(crate) struct Reclaimer;
 
-impl Controller for Binder {
+impl Controller for VolumeBinder {
     type Subject = PersistentVolumeClaim;
     type Memory = ();
     type Wait = Infallible;
@@ -162,7 +162,7 @@ impl Controller for Reclaimer {
     }
 }
 
-fn wake_unbound(wake: &mut Wake<'_, Binder>) {
+fn wake_unbound(wake: &mut Wake<'_, VolumeBinder>) {
     for claim in wake.subjects.iter().filter(|it| it.status.phase != "Bound") {
         wake.subject(claim);
     }

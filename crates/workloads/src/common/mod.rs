@@ -1,10 +1,10 @@
 //! What the workload controllers share.
 
-mod claims;
+mod controller_ref_manager;
+mod failure_backoff;
 pub(crate) mod history;
 pub(crate) mod naming;
 pub(crate) mod pods;
-mod relapses;
 
-pub(crate) use claims::{Claims, Owner, OwnerChanges};
-pub(crate) use relapses::Relapses;
+pub(crate) use controller_ref_manager::{ControllerRefManager, Owner, OwnerChanges};
+pub(crate) use failure_backoff::FailureBackoff;

@@ -36,13 +36,13 @@ pub(crate) fn watch_quotas<C: Controller>(setup: &mut Setup<'_, C>) {
 
 /// A pod that has no name yet. Most of it is the template's text, which is never decoded.
 #[derive(Clone)]
-pub(crate) struct Blueprint<'a> {
+pub(crate) struct PodBuilder<'a> {
     owner: Owner<'a>,
     metadata: Value,
     spec: BTreeMap<String, Cow<'a, RawValue>>,
 }
 
-impl<'a> Blueprint<'a> {
+impl<'a> PodBuilder<'a> {
     /// Takes the template's annotations, finalizers and whole spec, and nothing else of it.
     pub(crate) fn new(owner: Owner<'a>, template: &'a PodTemplate, labels: &Labels) -> Self {
         let parts = template.pod_parts();

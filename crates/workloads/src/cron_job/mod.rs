@@ -3,8 +3,8 @@
 //! A Job's name holds the minute of its run, so making it twice is refused. It is deleted only once
 //! the stored status tells of that run. So a crash at any point doubles none.
 
-mod logbook;
-mod run;
+mod job_history;
+mod scheduled_job;
 
 use rollcall_engine::{Change, Context, Controller, Event, Setup, Verb, Wake};
 use rollcall_objects::batch::{
@@ -12,7 +12,7 @@ use rollcall_objects::batch::{
 };
 use rollcall_objects::{Kind, Source, Time};
 
-use self::logbook::Logbook;
+use self::job_history::JobHistory;
 use crate::Waiting;
 use crate::common::pods::{refusal, watch_quotas};
 use crate::waiting::Decision;
@@ -20,7 +20,7 @@ use crate::waiting::Decision;
 /// More missed runs than this suggest a wrong clock.
 const MANY_MISSED: usize = 100;
 
-pub(crate) struct CronJobs {
+pub(crate) struct CronJobController {
     /// The zone of a CronJob that names none.
     pub(crate) time_zone: TimeZone,
 }
@@ -33,7 +33,7 @@ pub(crate) struct Memory {
     rescheduled: Option<Time>,
 }
 
-impl Controller for CronJobs {
+impl Controller for CronJobController {
     type Subject = CronJob;
     type Memory = Memory;
     type Wait = Waiting;
@@ -55,14 +55,14 @@ impl Controller for CronJobs {
         setup.watch(JOBS, |change, wake| {
             for job in change.states() {
                 if let Some((cron, memory)) = wake.controller_of(&job.meta) {
-                    memory.latest = run::due_time(cron, job).max(memory.latest);
+                    memory.latest = scheduled_job::due_time(cron, job).max(memory.latest);
                 }
             }
         });
     }
 
     fn decide(&mut self, cron: &CronJob, memory: &mut Memory, context: &Context<'_>) -> Decision {
-        let mut book = Logbook::read(cron, memory.latest, context);
+        let mut history = JobHistory::read(cron, memory.latest, context);
         let schedule = Schedule::with_default_zone(
             &cron.spec.schedule,
             cron.spec.time_zone.as_deref(),
@@ -74,18 +74,18 @@ impl Controller for CronJobs {
             Ok(_) if cron.spec.suspend => {
                 Decision { waiting: Some(Waiting::Suspended), ..Decision::default() }
             }
-            Ok(schedule) => keep_time(cron, &schedule, memory.rescheduled, &mut book, context),
+            Ok(schedule) => keep_time(cron, &schedule, memory.rescheduled, &mut history, context),
         };
-        decision.writes.extend(book.prune());
+        decision.writes.extend(history.prune());
         Decision {
-            warning: decision.warning.take().or_else(|| book.stranger()),
-            status: book.into_write(),
+            warning: decision.warning.take().or_else(|| history.unexpected_job()),
+            status: history.into_write(),
             ..decision
         }
     }
 }
 
-fn cron_job_changed(change: &Change<CronJob>, wake: &mut Wake<'_, CronJobs>) {
+fn cron_job_changed(change: &Change<CronJob>, wake: &mut Wake<'_, CronJobController>) {
     let (Some(old), Some(new), now) = (&change.old, &change.new, wake.now) else { return };
     if (&old.spec.schedule, &old.spec.time_zone) != (&new.spec.schedule, &new.spec.time_zone) {
         // The watch may be late, and a run that came due meanwhile is owed.
@@ -99,11 +99,11 @@ fn keep_time(
     cron: &CronJob,
     schedule: &Schedule,
     rescheduled: Option<Time>,
-    book: &mut Logbook<'_>,
+    history: &mut JobHistory<'_>,
     context: &Context<'_>,
 ) -> Decision {
     let (spec, now) = (&cron.spec, context.now);
-    let last_run = book.status.last_schedule_time;
+    let last_run = history.status.last_schedule_time;
     // A schedule owes no run from before it was set. After a restart, a last run that is not on the
     // schedule shows that it is new, and the server's record may show since when.
     let rescheduled = rescheduled.or_else(|| {
@@ -124,10 +124,10 @@ fn keep_time(
     }
     let Some(due) = missed.filter(|due| Some(*due) > too_late) else { return decision };
 
-    let key = run::key(cron, due);
-    match (context.cluster.objects(JOBS).get(&key), book.obstacle(), spec.concurrency_policy) {
+    let key = scheduled_job::key(cron, due);
+    match (context.cluster.objects(JOBS).get(&key), history.obstacle(), spec.concurrency_policy) {
         (Some(job), ..) if job.meta.is_controlled_by(&cron.meta) => {
-            book.status.last_schedule_time = Some(due)
+            history.status.last_schedule_time = Some(due)
         }
         (Some(_), ..) => {
             decision.warning = Some(Event::warning(
@@ -141,11 +141,11 @@ fn keep_time(
             decision.warning = Some(Event::normal("JobAlreadyActive", message));
             decision.waiting = Some(Waiting::EarlierRun(earlier.name.clone()));
         }
-        (None, Some(_), ConcurrencyPolicy::Replace) => decision.writes = book.replace_active(),
+        (None, Some(_), ConcurrencyPolicy::Replace) => decision.writes = history.replace_active(),
         (None, ..) => {
             let since = too_late.map_or(last, |time| time.max(last));
             let runs = std::iter::successors(schedule.next(since), |time| schedule.next(*time));
-            let mut write = run::create(cron, due, schedule);
+            let mut write = scheduled_job::create(cron, due, schedule);
             if runs.take_while(|time| *time <= now).nth(MANY_MISSED).is_some() {
                 let message = "too many missed start times. Set or decrease .spec.startingDeadlineSeconds or check clock skew";
                 write = write.on_success(Event::warning("TooManyMissedTimes", message));

@@ -7,7 +7,7 @@ use rollcall_objects::node::{Scheduling, TaintEffect, Toleration};
 use rollcall_objects::pod::{NodeConstraints, Pod, PodPhase, PodTemplate};
 use serde_json::{Value, json};
 
-use crate::common::pods::Blueprint;
+use crate::common::pods::PodBuilder;
 use crate::common::{Owner, pods};
 use crate::revisions::{GENERATION_LABEL, HASH_LABEL, template_generation};
 
@@ -44,11 +44,11 @@ pub(super) fn create(set: &DaemonSet, owner: Owner<'_>, hash: &str, nodes: &[&Te
     if let Some(generation) = template_generation(set) {
         labels = labels.with(GENERATION_LABEL, &generation);
     }
-    let blueprint = Blueprint::new(owner, &set.spec.template, &labels);
-    let host_network = blueprint.field("hostNetwork") == true;
-    let blueprint = blueprint.with_field("tolerations", |it| add_tolerations(it, host_network));
+    let builder = PodBuilder::new(owner, &set.spec.template, &labels);
+    let host_network = builder.field("hostNetwork") == true;
+    let builder = builder.with_field("tolerations", |it| add_tolerations(it, host_network));
     let on_node = |node: &&Text| {
-        blueprint.clone().with_field("affinity", |it| pin(it, node)).create((*node).clone())
+        builder.clone().with_field("affinity", |it| pin(it, node)).create((*node).clone())
     };
     nodes.iter().map(on_node).collect()
 }

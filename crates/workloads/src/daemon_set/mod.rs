@@ -4,9 +4,9 @@
 //! judges again only the nodes that changed. `rollout` spends the update budget on them.
 
 mod daemon_pod;
-mod fleet;
-mod post;
-mod rollout;
+mod node_state;
+mod node_states;
+mod update;
 
 use std::sync::Arc;
 
@@ -18,25 +18,25 @@ use rollcall_objects::node::{NODES, Node, RUNTIME_CLASSES, RuntimeClass};
 use rollcall_objects::pod::{PODS, Pod, PodTemplate};
 use rollcall_objects::{Key, Kind, Source};
 
-use self::fleet::Fleet;
-use self::post::Rules;
-use self::rollout::Moves;
+use self::node_state::Rules;
+use self::node_states::NodeStates;
+use self::update::Moves;
 use crate::Waiting;
 use crate::common::history::History;
 use crate::common::pods::{LARGEST_DELETION_BATCH, refusal};
-use crate::common::{Claims, Owner, OwnerChanges, pods};
+use crate::common::{ControllerRefManager, Owner, OwnerChanges, pods};
 use crate::invalid::Invalid;
 use crate::limits::RollingLimits;
 use crate::revisions::ControllerRevisions;
 use crate::waiting::Decision;
 
-pub(crate) struct DaemonSets;
+pub(crate) struct DaemonSetController;
 
 #[derive(Default)]
 pub(crate) struct Memory {
-    pod_claims: Claims,
-    revision_claims: Claims,
-    fleet: Option<Fleet>,
+    pod_refs: ControllerRefManager,
+    revision_refs: ControllerRefManager,
+    nodes: Option<NodeStates>,
     /// The RuntimeClass that this template names.
     runtime_class: Option<(PodTemplate, Option<Key>)>,
 }
@@ -51,7 +51,7 @@ impl Memory {
     }
 }
 
-impl Controller for DaemonSets {
+impl Controller for DaemonSetController {
     type Subject = DaemonSet;
     type Memory = Memory;
     type Wait = Waiting;
@@ -105,10 +105,10 @@ fn decide(
     let class_key = memory.runtime_class(&spec.template)?;
     let class = class_key.as_ref().and_then(|key| cluster.objects(RUNTIME_CLASSES).get(key));
     let rules = Rules::of(set, current, class.map(|it| it.scheduling.clone()).unwrap_or_default())?;
-    let fleet = Fleet::refresh(&mut memory.fleet, rules, owner, context)?;
-    let limits = RollingLimits::of_daemon_set(&spec.update_strategy, fleet.census().desired)?;
+    let nodes = NodeStates::refresh(&mut memory.nodes, rules, owner, context)?;
+    let limits = RollingLimits::of_daemon_set(&spec.update_strategy, nodes.counts().desired)?;
     let OwnerChanges { adoptions: mut writes, releases } =
-        memory.pod_claims.writes(owner, cluster, PODS, |_| true);
+        memory.pod_refs.writes(owner, cluster, PODS, |_| true);
     // The class may only be too new for its watch, and would have us choose other nodes.
     let unseen_class = class_key.as_ref().filter(|_| class.is_none());
     let after_reading_class = |write: Write| match unseen_class {
@@ -118,19 +118,18 @@ fn decide(
     // Until it is settled which pods are ours, we might double one.
     let mut limit = None;
     if writes.is_empty() {
-        writes = pod_writes(set, owner, &hash, rollout::moves(fleet, limits), context);
+        writes = pod_writes(set, owner, &hash, update::moves(nodes, limits), context);
         writes = writes.into_iter().map(after_reading_class).collect();
         // While pods are going, an older revision may be about to fall out of use.
         limit = spec.revision_history_limit.filter(|_| writes.is_empty());
     }
-    let tidying = history.tidy(limit, |hash| fleet.has_pod_of(hash), context.now);
+    let tidying = history.tidy(limit, |hash| nodes.has_pod_of(hash), context.now);
     writes.extend(tidying.writes);
     writes.extend(releases);
-    writes.extend(
-        memory.revision_claims.writes(owner, cluster, CONTROLLER_REVISIONS, |_| true).all(),
-    );
+    writes
+        .extend(memory.revision_refs.writes(owner, cluster, CONTROLLER_REVISIONS, |_| true).all());
 
-    let (stored, status) = (&set.status, status(set, fleet));
+    let (stored, status) = (&set.status, status(set, nodes));
     let news =
         |it: &DaemonSetStatus| (it.observed_generation, it.number_ready, it.number_available);
     let is_routine = news(stored) == news(&status);
@@ -141,8 +140,8 @@ fn decide(
         waiting: refusal(context, Kind::POD)
             .filter(|_| writing.is_some())
             .or(writing)
-            .or_else(|| rollout::waiting(fleet, limits)),
-        revisit: fleet.next_deadline().into_iter().chain(tidying.revisit).min(),
+            .or_else(|| update::waiting(nodes, limits)),
+        revisit: nodes.next_deadline().into_iter().chain(tidying.revisit).min(),
         writes,
         ..Decision::default()
     })
@@ -166,57 +165,67 @@ fn pod_writes(
     deletions.chain(daemon_pod::create(set, owner, hash, &nodes)).collect()
 }
 
-fn status(set: &DaemonSet, fleet: &Fleet) -> DaemonSetStatus {
-    let census = fleet.census();
+fn status(set: &DaemonSet, nodes: &NodeStates) -> DaemonSetStatus {
+    let counts = nodes.counts();
     DaemonSetStatus {
         observed_generation: set.meta.generation,
-        desired_number_scheduled: census.desired,
-        current_number_scheduled: census.scheduled,
-        updated_number_scheduled: census.updated,
-        number_ready: census.ready,
-        number_available: census.available,
-        number_unavailable: census.desired - census.available,
-        number_misscheduled: census.misscheduled,
+        desired_number_scheduled: counts.desired,
+        current_number_scheduled: counts.scheduled,
+        updated_number_scheduled: counts.updated,
+        number_ready: counts.ready,
+        number_available: counts.available,
+        number_unavailable: counts.desired - counts.available,
+        number_misscheduled: counts.misscheduled,
         collision_count: set.status.collision_count,
     }
 }
 
-fn pod_changed(change: &Change<Pod>, wake: &mut Wake<'_, DaemonSets>) {
-    Claims::route(change, wake, |set| &set.spec.selector, |memory| &mut memory.pod_claims);
+fn pod_changed(change: &Change<Pod>, wake: &mut Wake<'_, DaemonSetController>) {
+    ControllerRefManager::route(
+        change,
+        wake,
+        |set| &set.spec.selector,
+        |memory| &mut memory.pod_refs,
+    );
     let now = wake.now;
     if let Some(old) = &change.old
-        && let Some((_, Memory { fleet: Some(fleet), .. })) = wake.controller_of(&old.meta)
+        && let Some((_, Memory { nodes: Some(nodes), .. })) = wake.controller_of(&old.meta)
     {
-        fleet.remove(old);
+        nodes.remove(old);
         if change.new.is_none() {
-            fleet.observe(change, now);
+            nodes.observe(change, now);
         }
     }
     if let Some(new) = &change.new
-        && let Some((_, Memory { fleet: Some(fleet), .. })) = wake.controller_of(&new.meta)
+        && let Some((_, Memory { nodes: Some(nodes), .. })) = wake.controller_of(&new.meta)
     {
-        fleet.add(new);
-        fleet.observe(change, now);
+        nodes.add(new);
+        nodes.observe(change, now);
     }
 }
 
-fn node_changed(change: &Change<Node>, wake: &mut Wake<'_, DaemonSets>) {
+fn node_changed(change: &Change<Node>, wake: &mut Wake<'_, DaemonSetController>) {
     let Some(node) = change.states().next() else { return };
     for set in wake.subjects.iter() {
-        if let Some(fleet) = &mut wake.subject(set).fleet {
-            fleet.touch(&node.meta.key.name);
+        if let Some(nodes) = &mut wake.subject(set).nodes {
+            nodes.touch(&node.meta.key.name);
         }
     }
 }
 
-fn runtime_class_changed(change: &Change<RuntimeClass>, wake: &mut Wake<'_, DaemonSets>) {
+fn runtime_class_changed(change: &Change<RuntimeClass>, wake: &mut Wake<'_, DaemonSetController>) {
     if change.states().any(|class| class.scheduling != Default::default()) {
         wake.subjects.iter().for_each(|set| _ = wake.subject(set));
     }
 }
 
-fn revision_changed(change: &Change<ControllerRevision>, wake: &mut Wake<'_, DaemonSets>) {
-    Claims::route(change, wake, |set| &set.spec.selector, |memory| &mut memory.revision_claims);
+fn revision_changed(change: &Change<ControllerRevision>, wake: &mut Wake<'_, DaemonSetController>) {
+    ControllerRefManager::route(
+        change,
+        wake,
+        |set| &set.spec.selector,
+        |memory| &mut memory.revision_refs,
+    );
     for revision in change.states() {
         // Like stock, leave a new copy of the current revision for a later decision: clients that
         // make one expect both to stay for a moment.

@@ -12,9 +12,9 @@
 //! `observedGeneration` also sees that generation's ReplicaSets.
 
 mod annotations;
-mod evidence;
+mod availability;
 mod recreate;
-mod revisions;
+mod replica_sets;
 mod rollback;
 mod rolling;
 mod scaling;
@@ -29,18 +29,18 @@ use rollcall_objects::pod::{PODS, Pod, TEMPLATE_HASH_LABEL};
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{DeleteOptions, Kind, Source, Text};
 
-use self::revisions::Revisions;
+use self::replica_sets::ReplicaSets;
 use crate::Waiting;
-use crate::common::{Claims, Owner, OwnerChanges, naming, pods};
+use crate::common::{ControllerRefManager, Owner, OwnerChanges, naming, pods};
 use crate::invalid::Invalid;
 use crate::limits::RollingLimits;
 use crate::waiting::Decision;
 
-pub(crate) struct Deployments;
+pub(crate) struct DeploymentController;
 
 #[derive(Default)]
 pub(crate) struct Memory {
-    claims: Claims,
+    claims: ControllerRefManager,
     /// The UIDs of the sets whose template was seen to be edited. `managedFields` show most such
     /// edits for good, but not one that only removes something.
     edited: BTreeSet<Text>,
@@ -51,7 +51,7 @@ struct Rollout<'a> {
     deployment: &'a Deployment,
     owner: Owner<'a>,
     limits: RollingLimits,
-    sets: Revisions<'a>,
+    sets: ReplicaSets<'a>,
     context: &'a Context<'a>,
 }
 
@@ -63,7 +63,7 @@ enum Step {
     Rest,
 }
 
-impl Controller for Deployments {
+impl Controller for DeploymentController {
     type Subject = Deployment;
     type Memory = Memory;
     type Wait = Waiting;
@@ -117,7 +117,7 @@ impl<'a> Rollout<'a> {
         Invalid::check_selector(&spec.selector, &spec.template)?;
         let owner =
             Owner { kind: Kind::DEPLOYMENT, meta: &deployment.meta, selector: &spec.selector };
-        let sets = Revisions::read(deployment, owner, edited, context.cluster);
+        let sets = ReplicaSets::read(deployment, owner, edited, context.cluster);
         Invalid::check_hash(&spec.selector, &spec.template, TEMPLATE_HASH_LABEL, &sets.hash)?;
         Ok(Self { deployment, owner, limits: RollingLimits::of_deployment(spec)?, sets, context })
     }
@@ -241,8 +241,8 @@ impl<'a> Rollout<'a> {
     }
 }
 
-fn set_changed(change: &Change<ReplicaSet>, wake: &mut Wake<'_, Deployments>) {
-    Claims::route(
+fn set_changed(change: &Change<ReplicaSet>, wake: &mut Wake<'_, DeploymentController>) {
+    ControllerRefManager::route(
         change,
         wake,
         |deployment| &deployment.spec.selector,
@@ -269,7 +269,7 @@ fn is_edit_of_template(old: &ReplicaSet, new: &ReplicaSet) -> bool {
 }
 
 /// A pod that is being deleted has left its ReplicaSet's status, yet Recreate waits for its end.
-fn pod_changed(change: &Change<Pod>, wake: &mut Wake<'_, Deployments>) {
+fn pod_changed(change: &Change<Pod>, wake: &mut Wake<'_, DeploymentController>) {
     let Some(old) = change.old.as_ref().filter(|old| !old.is_finished()) else { return };
     let has_left = change
         .new

@@ -3,7 +3,7 @@
 use rollcall_objects::apps::ReplicaSet;
 use rollcall_objects::pod::PODS;
 
-use super::revisions::is_empty;
+use super::replica_sets::is_empty;
 use super::{Rollout, Step, writes};
 use crate::Waiting;
 

@@ -2,8 +2,8 @@
 
 use rollcall_objects::apps::ReplicaSet;
 
-use super::evidence::resize_unless_misled;
-use super::revisions::{Revisions, available, ready};
+use super::availability::resize_unless_misled;
+use super::replica_sets::{ReplicaSets, available, ready};
 use super::{Rollout, Step, writes};
 use crate::Waiting;
 use crate::limits::RollingLimits;
@@ -35,7 +35,7 @@ pub(super) fn step(rollout: &Rollout<'_>) -> Step {
 /// The size that the current set may have without breaking the surge limit.
 ///
 /// With 10 replicas and a surge of 3, sets of 8 and 2 leave room for 3 more, so it may have 5.
-pub(super) fn current_size(limits: RollingLimits, sets: &Revisions<'_>) -> u32 {
+pub(super) fn current_size(limits: RollingLimits, sets: &ReplicaSets<'_>) -> u32 {
     let room = limits.max_pods().saturating_sub(sets.sum(|set| set.spec.replicas));
     let size = sets.current.map_or(0, |set| set.spec.replicas);
     size.saturating_add(room).min(limits.replicas)
@@ -47,7 +47,7 @@ pub(super) fn current_size(limits: RollingLimits, sets: &Revisions<'_>) -> u32 {
 /// 8 old pods beside 5 new ones that are not available, none goes, whatever its health.
 fn old_sizes<'a>(
     limits: RollingLimits,
-    sets: &Revisions<'a>,
+    sets: &ReplicaSets<'a>,
     current: &ReplicaSet,
 ) -> Vec<(&'a ReplicaSet, u32)> {
     let mut sizes: Vec<_> = sets.old.iter().map(|set| (*set, set.spec.replicas)).collect();

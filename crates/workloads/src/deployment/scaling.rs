@@ -5,8 +5,8 @@ use std::cmp::Reverse;
 use rollcall_objects::apps::ReplicaSet;
 
 use super::annotations::{DESIRED_REPLICAS, MAX_REPLICAS};
-use super::evidence::resize_unless_misled;
-use super::revisions::{age_rank, available, ready};
+use super::availability::resize_unless_misled;
+use super::replica_sets::{age_rank, available, ready};
 use super::{Rollout, Step, annotations, recreate, writes};
 use crate::Waiting;
 

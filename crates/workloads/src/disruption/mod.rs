@@ -1,6 +1,6 @@
 //! Says how many of a budget's pods may be evicted. The API server grants evictions by that.
 
-mod expectation;
+mod expected_pods;
 mod stale_condition;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -11,8 +11,8 @@ use rollcall_objects::pod::{PODS, Pod};
 use rollcall_objects::policy::{DISRUPTION_BUDGETS, DisruptionBudgetStatus, PodDisruptionBudget};
 use rollcall_objects::{Condition, ConditionStatus, Key, Kind, LabelSelector, Source, Text, Time};
 
-use self::expectation::Expectation;
-pub(crate) use self::stale_condition::StaleConditions;
+use self::expected_pods::ExpectedPods;
+pub(crate) use self::stale_condition::StaleConditionController;
 use crate::Waiting;
 use crate::waiting::Decision;
 
@@ -23,7 +23,7 @@ const EVICTION_SECONDS: u32 = 120;
 /// No watch tells of a custom resource's size, so it is read again this often.
 const SCALE_SECONDS: u32 = 10;
 
-pub(crate) struct DisruptionBudgets;
+pub(crate) struct DisruptionController;
 
 /// The pods that the budget selected in this generation, as they have changed since.
 pub(crate) struct Guarded {
@@ -31,7 +31,7 @@ pub(crate) struct Guarded {
     pods: BTreeSet<Key>,
 }
 
-impl Controller for DisruptionBudgets {
+impl Controller for DisruptionController {
     type Subject = PodDisruptionBudget;
     type Memory = Option<Guarded>;
     type Wait = Waiting;
@@ -48,7 +48,7 @@ impl Controller for DisruptionBudgets {
         setup.watch(PODS, pod_changed);
         setup.write(Kind::POD_DISRUPTION_BUDGET, &[Verb::PatchStatus]);
         setup.read_scales();
-        expectation::watch_sizes(setup);
+        expected_pods::watch_sizes(setup);
     }
 
     fn decide(
@@ -70,7 +70,7 @@ impl Controller for DisruptionBudgets {
         });
         let pods: Vec<_> =
             guarded.pods.iter().filter_map(|key| all.get(key)).map(|pod| &**pod).collect();
-        let custom = expectation::custom_owners(&budget.spec, &pods);
+        let custom = expected_pods::custom_owners(&budget.spec, &pods);
         if custom.iter().any(|owner| context.scale_of(owner).is_none()) {
             let waiting = waiting(&budget.status);
             return Decision { scales_to_read: custom, waiting, ..Decision::default() };
@@ -86,8 +86,8 @@ fn report(budget: &PodDisruptionBudget, pods: &[&Pod], context: &Context<'_>) ->
     let (mut decision, now) = (Decision::default(), context.now);
     let mut news = pods.is_empty().then(|| Event::normal("NoPods", "No matching pods found"));
     let mut status = DisruptionBudgetStatus { disruptions_allowed: 0, ..budget.status.clone() };
-    let (reason, message) = match Expectation::of(&budget.spec, pods, context) {
-        Ok(Expectation { expected, wanted, warning }) => {
+    let (reason, message) = match ExpectedPods::of(&budget.spec, pods, context) {
+        Ok(ExpectedPods { expected, wanted, warning }) => {
             status.observed_generation = budget.meta.generation;
             status.disrupted_pods = still_going(budget, pods, now);
             let is_healthy = |pod: &Pod| {
@@ -162,7 +162,7 @@ fn still_going(budget: &PodDisruptionBudget, pods: &[&Pod], now: Time) -> BTreeM
     recent.map(|(name, time)| (name.clone(), *time)).collect()
 }
 
-fn pod_changed(change: &Change<Pod>, wake: &mut Wake<'_, DisruptionBudgets>) {
+fn pod_changed(change: &Change<Pod>, wake: &mut Wake<'_, DisruptionController>) {
     let Some(key) = change.states().next().map(|pod| &pod.meta.key) else { return };
     for budget in wake.subjects.in_namespace(&key.namespace) {
         let is_guarded = |pod: &Arc<Pod>| selects(&budget.spec.selector, pod);

@@ -11,9 +11,9 @@ use serde_json::json;
 
 use super::EVICTION_SECONDS;
 
-pub(crate) struct StaleConditions;
+pub(crate) struct StaleConditionController;
 
-impl Controller for StaleConditions {
+impl Controller for StaleConditionController {
     type Subject = Pod;
     type Memory = ();
     type Wait = Infallible;

@@ -9,42 +9,42 @@
 //! `tally` takes those steps, `verdict` says when the Job is over, and `staffing` which pods come
 //! and go until then. A verdict is stored before any pod is stopped for it.
 
-mod expiry;
+mod conditions;
 mod failure_policy;
-mod leftovers;
-mod record;
-mod staffing;
-mod tally;
-mod task_pod;
-mod verdict;
+mod job_pod;
+mod manage_pods;
+mod orphan_pods;
+mod pod_record;
+mod tracking;
+mod ttl_after_finished;
 
 use rollcall_engine::{Change, Context, Controller, Setup, Verb, Wake, Write};
 use rollcall_objects::batch::{JOB_PODS, JOBS, Job, JobPod, JobStatus};
 use rollcall_objects::{Kind, Source};
 
-use self::record::Record;
-use self::tally::Tally;
+use self::pod_record::PodRecord;
+use self::tracking::TrackedPods;
 use crate::Waiting;
 use crate::common::pods::refusal;
-use crate::common::{Claims, Owner, OwnerChanges, pods};
+use crate::common::{ControllerRefManager, Owner, OwnerChanges, pods};
 use crate::invalid::Invalid;
 use crate::waiting::Decision;
 
-pub(crate) use self::expiry::Expiries;
-pub(crate) use self::leftovers::Leftovers;
+pub(crate) use self::orphan_pods::OrphanPodController;
+pub(crate) use self::ttl_after_finished::TtlAfterFinishedController;
 
 /// The most pods that are read before a Job is failed for its deadline.
 const MOST_WITNESSES: usize = 16;
 
-pub(crate) struct Jobs;
+pub(crate) struct JobController;
 
 #[derive(Default)]
 pub(crate) struct Memory {
-    claims: Claims,
-    record: Option<Record>,
+    claims: ControllerRefManager,
+    record: Option<PodRecord>,
 }
 
-impl Controller for Jobs {
+impl Controller for JobController {
     type Subject = Job;
     type Memory = Memory;
     type Wait = Waiting;
@@ -90,26 +90,26 @@ fn decide(job: &Job, memory: &mut Memory, context: &Context<'_>) -> Result<Decis
         context.cluster,
         JOB_PODS,
         |_| Some(true),
-        |pod, is_adoption| task_pod::on_claim(job, pod, is_adoption),
+        |pod, is_adoption| job_pod::on_ownership_change(job, pod, is_adoption),
     );
     if !adoptions.is_empty() {
         return Ok(Decision { waiting: Some(Waiting::Writing), ..Decision::write(adoptions) });
     }
 
-    let record = memory.record.get_or_insert_with(|| Record::read(job, context));
+    let record = memory.record.get_or_insert_with(|| PodRecord::read(job, context));
     let mut open = record.review(job, context);
     open.retain(|pod| owner.keeps(&pod.meta));
-    let tally = Tally::of(job, open);
-    let mut status = tally.status.clone();
-    let notices = verdict::judge(job, &tally, record.last_success, &mut status, now);
-    let mut decision = match verdict::reached(&status) {
+    let tracked = TrackedPods::of(job, open);
+    let mut status = tracked.status.clone();
+    let notices = conditions::judge(job, &tracked, record.last_success, &mut status, now);
+    let mut decision = match conditions::reached(&status) {
         _ if job.meta.deleting => Decision::default(),
-        None => staffing::adjust(job, owner, &tally, record, context),
-        Some(_) if verdict::reached(&job.status).is_none() => Decision::default(),
+        None => manage_pods::adjust(job, owner, &tracked, record, context),
+        Some(_) if conditions::reached(&job.status).is_none() => Decision::default(),
         Some(verdict) => {
             // After a success a pod counts as nothing, so its finalizer goes before it is stopped.
-            let is_failure = verdict.r#type == verdict::FAILURE_TARGET;
-            let doomed = tally.active.iter().filter(|pod| is_failure || !pod.is_tracked());
+            let is_failure = verdict.r#type == conditions::FAILURE_TARGET;
+            let doomed = tracked.active.iter().filter(|pod| is_failure || !pod.is_tracked());
             Decision::write(doomed.map(|pod| pods::delete(&pod.meta)))
         }
     };
@@ -117,22 +117,22 @@ fn decide(job: &Job, memory: &mut Memory, context: &Context<'_>) -> Result<Decis
         decision.waiting = refusal(context, Kind::POD).or(Some(Waiting::Writing));
     }
     // First, or a Job that always has pods to make would never get to them.
-    decision.writes.splice(..0, tally.counted.iter().map(|pod| task_pod::untrack(pod)));
+    decision.writes.splice(..0, tracked.counted.iter().map(|pod| job_pod::untrack(pod)));
     decision.writes.extend(releases);
-    let running = match verdict::reached(&status) {
+    let running = match conditions::reached(&status) {
         Some(_) => Waiting::OldPodsEnding,
         None if spec.suspend => Waiting::Suspended,
         None if spec.parallelism == 0 => Waiting::Invalid("its parallelism is 0".to_owned()),
         None => Waiting::Completions {
-            succeeded: tally.succeeded,
+            succeeded: tracked.succeeded,
             wanted: spec.completions.unwrap_or(1),
         },
     };
-    let write = status_write(job, &status, &tally);
+    let write = status_write(job, &status, &tracked);
     Ok(Decision {
         status: write.map(|write| notices.into_iter().fold(write, Write::on_success)),
         waiting: decision.waiting.or(Some(running)).filter(|_| status.ending().is_none()),
-        revisit: verdict::deadline(job, &status)
+        revisit: conditions::deadline(job, &status)
             .filter(|it| *it > now)
             .into_iter()
             .chain(decision.revisit)
@@ -141,19 +141,19 @@ fn decide(job: &Job, memory: &mut Memory, context: &Context<'_>) -> Result<Decis
     })
 }
 
-fn status_write(job: &Job, status: &JobStatus, tally: &Tally<'_>) -> Option<Write> {
+fn status_write(job: &Job, status: &JobStatus, tracked: &TrackedPods<'_>) -> Option<Write> {
     let stored = &job.status;
     // Finalizers wait for the lists of pods, and clients for the conditions and the ready pods.
     let without_counts =
         JobStatus { active: stored.active, terminating: stored.terminating, ..status.clone() };
     let write =
         Write::status(Kind::JOB, &job.meta, stored, status)?.routine_if(without_counts == *stored);
-    let is_newly_late = verdict::reached(stored).is_none()
-        && verdict::reached(status).is_some_and(|it| it.reason == verdict::DEADLINE_EXCEEDED);
+    let is_newly_late = conditions::reached(stored).is_none()
+        && conditions::reached(status).is_some_and(|it| it.reason == conditions::DEADLINE_EXCEEDED);
     // A verdict is final, and the pods may have succeeded in time while their watch is late. One
     // that is still running shows that they have not, unless a success policy needs only some.
     let witnesses = if job.spec.success_rules().is_empty() { 1 } else { MOST_WITNESSES };
-    let running = tally.active.iter().take(if is_newly_late { witnesses } else { 0 });
+    let running = tracked.active.iter().take(if is_newly_late { witnesses } else { 0 });
     Some(
         running.fold(write, |write, pod| {
             write.after_reading_unchanged(Kind::POD, pod.meta.key.clone())
@@ -161,8 +161,13 @@ fn status_write(job: &Job, status: &JobStatus, tally: &Tally<'_>) -> Option<Writ
     )
 }
 
-fn pod_changed(change: &Change<JobPod>, wake: &mut Wake<'_, Jobs>) {
-    Claims::route(change, wake, |job| &job.spec.selector, |memory| &mut memory.claims);
+fn pod_changed(change: &Change<JobPod>, wake: &mut Wake<'_, JobController>) {
+    ControllerRefManager::route(
+        change,
+        wake,
+        |job| &job.spec.selector,
+        |memory| &mut memory.claims,
+    );
     if let Some(old) = &change.old
         && let Some((_, Memory { record: Some(record), .. })) = wake.controller_of(&old.meta)
     {

@@ -1,7 +1,7 @@
 //! Keeps a number of interchangeable pods, for ReplicaSets and ReplicationControllers alike.
 
-mod tally;
-mod victims;
+mod pod_counts;
+mod pods_to_delete;
 
 use std::cmp::Ordering;
 
@@ -11,26 +11,26 @@ use rollcall_objects::pod::{PODS, Pod, PodTemplate};
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Condition, ConditionStatus, Kind, Source, Text, Time};
 
-use self::tally::Tally;
+use self::pod_counts::PodCounts;
 use crate::Waiting;
-use crate::common::pods::{Blueprint, LARGEST_DELETION_BATCH};
-use crate::common::{Claims, Owner, OwnerChanges, Relapses, pods};
+use crate::common::pods::{LARGEST_DELETION_BATCH, PodBuilder};
+use crate::common::{ControllerRefManager, FailureBackoff, Owner, OwnerChanges, pods};
 use crate::invalid::Invalid;
 use crate::waiting::Decision;
 
 /// The condition that says why pods cannot be created or deleted.
 pub(crate) const REPLICA_FAILURE: &str = "ReplicaFailure";
 
-pub(crate) struct ReplicaSets {
+pub(crate) struct ReplicaSetController {
     name: &'static str,
     source: Source<ReplicaSet>,
 }
 
 #[derive(Default)]
 pub(crate) struct Memory {
-    claims: Claims,
-    tally: Option<Tally>,
-    relapses: Relapses,
+    claims: ControllerRefManager,
+    counts: Option<PodCounts>,
+    backoff: FailureBackoff,
     /// The template that `relapses` is about.
     template: Option<PodTemplate>,
 }
@@ -44,7 +44,7 @@ struct Resize<'a> {
     held_until: Option<Time>,
 }
 
-impl Controller for ReplicaSets {
+impl Controller for ReplicaSetController {
     type Subject = ReplicaSet;
     type Memory = Memory;
     type Wait = Waiting;
@@ -77,22 +77,22 @@ impl Controller for ReplicaSets {
             .replace(set.spec.template.clone())
             .is_some_and(|old| old != set.spec.template)
         {
-            memory.relapses = Relapses::default();
+            memory.backoff = FailureBackoff::default();
         }
-        let tally = Tally::refresh(&mut memory.tally, set, context);
+        let counts = PodCounts::refresh(&mut memory.counts, set, context);
 
         let OwnerChanges { adoptions, releases } =
             memory.claims.writes(owner, context.cluster, PODS, Pod::is_active);
         let mut resize = if adoptions.is_empty() && !set.meta.deleting {
-            self.resize(set, owner, tally.active(), &memory.relapses, context)
+            self.resize(set, owner, counts.active(), &memory.backoff, context)
         } else {
             Resize { writes: adoptions, ..Resize::default() }
         };
         resize.writes.extend(releases);
 
-        let mut status = status(set, tally, resize.refusal, context.now);
+        let mut status = status(set, counts, resize.refusal, context.now);
         if owner.kind == Kind::REPLICA_SET {
-            let count = tally.terminating();
+            let count = counts.terminating();
             status = pods::with_terminating(status, &set.status, count, |it| {
                 &mut it.terminating_replicas
             });
@@ -101,15 +101,15 @@ impl Controller for ReplicaSets {
             status: Write::status(owner.kind, &set.meta, &set.status, &status)
                 .map(|write| write.routine_if(is_routine(set, &status))),
             waiting: resize.waiting(status.available_replicas, set.spec.replicas),
-            revisit: tally.next_available().into_iter().chain(resize.held_until).min(),
-            warning: resize.held_until.and_then(|_| memory.relapses.warning(context.now)),
+            revisit: counts.next_available().into_iter().chain(resize.held_until).min(),
+            warning: resize.held_until.and_then(|_| memory.backoff.warning(context.now)),
             writes: resize.writes,
             ..Decision::default()
         }
     }
 }
 
-impl ReplicaSets {
+impl ReplicaSetController {
     pub(crate) fn new(name: &'static str, source: Source<ReplicaSet>) -> Self {
         Self { name, source }
     }
@@ -119,21 +119,21 @@ impl ReplicaSets {
         set: &ReplicaSet,
         owner: Owner<'_>,
         active: u32,
-        relapses: &Relapses,
+        backoff: &FailureBackoff,
         context: &'a Context<'_>,
     ) -> Resize<'a> {
         let difference = active.abs_diff(set.spec.replicas) as usize;
-        match (active.cmp(&set.spec.replicas), relapses.holds_until(context.now)) {
+        match (active.cmp(&set.spec.replicas), backoff.holds_until(context.now)) {
             (Ordering::Equal, _) => Resize::default(),
             (Ordering::Less, held_until) => {
-                let difference = difference.saturating_sub(relapses.held(context.now) as usize);
-                let blueprint =
-                    Blueprint::new(owner, &set.spec.template, set.spec.template.labels());
+                let difference = difference.saturating_sub(backoff.held(context.now) as usize);
+                let builder =
+                    PodBuilder::new(owner, &set.spec.template, set.spec.template.labels());
                 let refusal =
                     context.creation_refusal(Kind::POD).filter(|it| !it.is_namespace_terminating());
                 Resize {
                     writes: vec![
-                        blueprint.create(Text::default());
+                        builder.create(Text::default());
                         difference.min(context.creation_allowance())
                     ],
                     refusal: refusal.map(|failure| ("FailedCreate", failure)),
@@ -143,7 +143,7 @@ impl ReplicaSets {
             (Ordering::Greater, _) => {
                 let count = difference.min(LARGEST_DELETION_BATCH);
                 Resize {
-                    writes: victims::choose(
+                    writes: pods_to_delete::choose(
                         owner,
                         self.source,
                         set.spec.min_ready_seconds,
@@ -179,7 +179,7 @@ impl Resize<'_> {
 
 fn status(
     set: &ReplicaSet,
-    tally: &Tally,
+    counts: &PodCounts,
     refusal: Option<(&str, &StatusError)>,
     now: Time,
 ) -> ReplicaSetStatus {
@@ -198,7 +198,7 @@ fn status(
         observed_generation: set.meta.generation,
         terminating_replicas: set.status.terminating_replicas,
         conditions,
-        ..tally.counts()
+        ..counts.counts()
     }
 }
 
@@ -212,27 +212,32 @@ fn is_routine(set: &ReplicaSet, status: &ReplicaSetStatus) -> bool {
             || set.meta.controller().is_some())
 }
 
-fn pod_changed(change: &Change<Pod>, wake: &mut Wake<'_, ReplicaSets>) {
-    Claims::route(change, wake, |set| &set.spec.selector, |memory| &mut memory.claims);
+fn pod_changed(change: &Change<Pod>, wake: &mut Wake<'_, ReplicaSetController>) {
+    ControllerRefManager::route(
+        change,
+        wake,
+        |set| &set.spec.selector,
+        |memory| &mut memory.claims,
+    );
     let now = wake.now;
     if let Some(old) = &change.old
-        && let Some((set, Memory { tally: Some(tally), relapses, .. })) =
+        && let Some((set, Memory { counts: Some(counts), backoff, .. })) =
             wake.controller_of(&old.meta)
     {
         // A pod that goes while there are too many is not replaced, so it cannot be part of a loop.
-        if tally.active() <= set.spec.replicas {
-            relapses.observe(change, &set.spec.selector, now);
+        if counts.active() <= set.spec.replicas {
+            backoff.observe(change, &set.spec.selector, now);
         }
-        tally.remove(old);
+        counts.remove(old);
     }
     if let Some(new) = &change.new
         && let Some((set, memory)) = wake.controller_of(&new.meta)
     {
         if change.old.is_none() {
-            memory.relapses.observe(change, &set.spec.selector, now);
+            memory.backoff.observe(change, &set.spec.selector, now);
         }
-        if let Some(tally) = &mut memory.tally {
-            tally.add(new);
+        if let Some(counts) = &mut memory.counts {
+            counts.add(new);
         }
     }
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::members::Members;
 use super::storage::{claim_name, has_claim_that_ends_with};
-use crate::common::pods::Blueprint;
+use crate::common::pods::PodBuilder;
 use crate::revisions::HASH_LABEL;
 
 pub(super) fn create(members: &Members<'_>, ordinal: u32) -> Write {
@@ -15,7 +15,7 @@ pub(super) fn create(members: &Members<'_>, ordinal: u32) -> Write {
         (&members.set.spec, members.pod_name(ordinal), members.revision_for(ordinal));
     let own = identity(&name, ordinal).with(HASH_LABEL, &revision.name);
     let labels = revision.template.labels().iter().chain(own.iter()).collect();
-    let write = Blueprint::new(members.owner, revision.template, &labels)
+    let write = PodBuilder::new(members.owner, revision.template, &labels)
         .with_field("hostname", |it| *it = json!(name))
         .with_field("subdomain", |it| *it = json!(spec.service_name))
         .with_field("volumes", |it| mount_claims(it, members, &name))

@@ -25,29 +25,29 @@ use self::members::{Members, ordinal_of, split_name};
 use crate::Waiting;
 use crate::common::history::History;
 use crate::common::pods::refusal;
-use crate::common::{Claims, Owner, OwnerChanges, Relapses, pods};
+use crate::common::{ControllerRefManager, FailureBackoff, Owner, OwnerChanges, pods};
 use crate::invalid::Invalid;
 use crate::revisions::ControllerRevisions;
 use crate::waiting::Decision;
 
-pub(crate) struct StatefulSets {
-    /// See [`crate::Settings::has_stocks_stateful_set_faults`].
-    pub(crate) has_stocks_faults: bool,
+pub(crate) struct StatefulSetController {
+    /// See [`crate::Settings::mimics_stock_stateful_sets`].
+    pub(crate) mimics_stock: bool,
 }
 
 #[derive(Default)]
 pub(crate) struct Memory {
-    pod_claims: Claims,
-    revision_claims: Claims,
+    pod_refs: ControllerRefManager,
+    revision_refs: ControllerRefManager,
     /// By ordinal, for those that have any.
-    relapses: BTreeMap<u32, Relapses>,
+    backoff: BTreeMap<u32, FailureBackoff>,
     /// The revision that the template last had, in case that is deleted.
     revision: Option<Text>,
     /// The template that those two are about.
     template: Option<PodTemplate>,
 }
 
-impl Controller for StatefulSets {
+impl Controller for StatefulSetController {
     type Subject = StatefulSet;
     type Memory = Memory;
     type Wait = Waiting;
@@ -79,14 +79,14 @@ impl Controller for StatefulSets {
         memory: &mut Memory,
         context: &Context<'_>,
     ) -> Decision {
-        decide(set, memory, self.has_stocks_faults, context).unwrap_or_else(Invalid::into_decision)
+        decide(set, memory, self.mimics_stock, context).unwrap_or_else(Invalid::into_decision)
     }
 }
 
 fn decide(
     set: &StatefulSet,
     memory: &mut Memory,
-    has_stocks_faults: bool,
+    mimics_stock: bool,
     context: &Context<'_>,
 ) -> Result<Decision, Invalid> {
     let (spec, cluster) = (&set.spec, context.cluster);
@@ -95,7 +95,7 @@ fn decide(
         return Err(Invalid::Strategy(spec.strategy().clone()));
     }
     if memory.template.replace(spec.template.clone()).is_some_and(|old| old != spec.template) {
-        memory.relapses.clear();
+        memory.backoff.clear();
         memory.revision = None;
     }
     let owner = Owner { kind: Kind::STATEFUL_SET, meta: &set.meta, selector: &spec.selector };
@@ -116,15 +116,15 @@ fn decide(
 
     let is_member = |pod: &Pod| Some(ordinal_of(set, &pod.meta).is_some());
     let OwnerChanges { adoptions, releases } =
-        memory.pod_claims.writes_with(owner, cluster, PODS, is_member, |_, _| json!({}));
+        memory.pod_refs.writes_with(owner, cluster, PODS, is_member, |_, _| json!({}));
     // An orphan counts in the order of the pods, so it is adopted before any comes or goes.
     let mut decision = if adoptions.is_empty() {
-        steps::next(&members, &memory.relapses, has_stocks_faults)?
+        steps::next(&members, &memory.backoff, mimics_stock)?
     } else {
         Decision::write(adoptions)
     };
     decision.writes.extend(releases);
-    let revisions = memory.revision_claims.writes(owner, cluster, CONTROLLER_REVISIONS, |_| true);
+    let revisions = memory.revision_refs.writes(owner, cluster, CONTROLLER_REVISIONS, |_| true);
     decision.writes.extend(revisions.all());
     if !decision.writes.is_empty() {
         let refused = [Kind::POD, Kind::PERSISTENT_VOLUME_CLAIM]
@@ -153,8 +153,13 @@ fn decide(
     })
 }
 
-fn pod_changed(change: &Change<Pod>, wake: &mut Wake<'_, StatefulSets>) {
-    Claims::route(change, wake, |set| &set.spec.selector, |memory| &mut memory.pod_claims);
+fn pod_changed(change: &Change<Pod>, wake: &mut Wake<'_, StatefulSetController>) {
+    ControllerRefManager::route(
+        change,
+        wake,
+        |set| &set.spec.selector,
+        |memory| &mut memory.pod_refs,
+    );
     let (Some(pod), now) = (change.states().next(), wake.now) else { return };
     for state in change.states() {
         wake.controller_of(&state.meta);
@@ -165,24 +170,32 @@ fn pod_changed(change: &Change<Pod>, wake: &mut Wake<'_, StatefulSets>) {
         let memory = wake.subject(set);
         let wanted = ordinal_of(set, &pod.meta).filter(|it| set.spec.ordinals().contains(it));
         if let Some(ordinal) = wanted.filter(|_| pod.meta.is_controlled_by(&set.meta)) {
-            let mut relapses = memory.relapses.remove(&ordinal).unwrap_or_default();
-            relapses.observe(change, &set.spec.selector, now);
-            if !relapses.is_clear() {
-                memory.relapses.insert(ordinal, relapses);
+            let mut backoff = memory.backoff.remove(&ordinal).unwrap_or_default();
+            backoff.observe(change, &set.spec.selector, now);
+            if !backoff.is_clear() {
+                memory.backoff.insert(ordinal, backoff);
             }
         }
     }
 }
 
-fn revision_changed(change: &Change<ControllerRevision>, wake: &mut Wake<'_, StatefulSets>) {
-    Claims::route(change, wake, |set| &set.spec.selector, |memory| &mut memory.revision_claims);
+fn revision_changed(
+    change: &Change<ControllerRevision>,
+    wake: &mut Wake<'_, StatefulSetController>,
+) {
+    ControllerRefManager::route(
+        change,
+        wake,
+        |set| &set.spec.selector,
+        |memory| &mut memory.revision_refs,
+    );
     for revision in change.states() {
         wake.controller_of(&revision.meta);
     }
 }
 
 /// A claim is named `<template>-<set>-<ordinal>`, and either of the first two may hold dashes.
-fn claim_changed(change: &Change<ObjectMeta>, wake: &mut Wake<'_, StatefulSets>) {
+fn claim_changed(change: &Change<ObjectMeta>, wake: &mut Wake<'_, StatefulSetController>) {
     let Some(key) = change.states().next().map(|claim| &claim.key) else { return };
     let Some((stem, _)) = split_name(&key.name) else { return };
     for (dash, _) in stem.match_indices('-') {

@@ -14,7 +14,7 @@ use super::storage::Ownership;
 use super::{member_pod, storage};
 use crate::Waiting;
 use crate::common::pods::LARGEST_DELETION_BATCH;
-use crate::common::{Relapses, pods};
+use crate::common::{FailureBackoff, pods};
 use crate::invalid::Invalid;
 use crate::waiting::Decision;
 
@@ -24,20 +24,20 @@ const LARGEST_CREATION_BATCH: usize = 500;
 pub(super) struct Steps<'a> {
     pub(super) members: &'a Members<'a>,
     /// By ordinal, so that one pod's failures keep no other waiting.
-    relapses: &'a BTreeMap<u32, Relapses>,
-    pub(super) has_stocks_faults: bool,
+    backoff: &'a BTreeMap<u32, FailureBackoff>,
+    pub(super) mimics_stock: bool,
     pinned: BTreeSet<u32>,
     decision: Decision,
 }
 
 pub(super) fn next(
     members: &Members<'_>,
-    relapses: &BTreeMap<u32, Relapses>,
-    has_stocks_faults: bool,
+    backoff: &BTreeMap<u32, FailureBackoff>,
+    mimics_stock: bool,
 ) -> Result<Decision, Invalid> {
     let Ownership { writes, warning, pinned } = storage::ownership(members);
     let decision = Decision { writes, warning, ..Decision::default() };
-    let mut steps = Steps { members, relapses, has_stocks_faults, pinned, decision };
+    let mut steps = Steps { members, backoff, mimics_stock, pinned, decision };
     if steps.recreate().is_continue() && steps.fill().is_continue() && steps.shrink().is_continue()
     {
         steps.roll()?;
@@ -101,10 +101,10 @@ impl Steps<'_> {
             self.wait(Waiting::Occupied(kind, meta.key.name.clone()));
             return false;
         }
-        let Some(relapses) = self.relapses.get(&ordinal) else { return true };
-        let Some(until) = relapses.holds_until(now) else { return true };
+        let Some(backoff) = self.backoff.get(&ordinal) else { return true };
+        let Some(until) = backoff.holds_until(now) else { return true };
         self.decision.revisit = self.decision.revisit.into_iter().chain([until]).min();
-        self.decision.warning = self.decision.warning.take().or(relapses.warning(now));
+        self.decision.warning = self.decision.warning.take().or(backoff.warning(now));
         self.wait(Waiting::BackingOff(until));
         false
     }

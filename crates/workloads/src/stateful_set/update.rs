@@ -28,7 +28,7 @@ impl Steps<'_> {
             return Ok(());
         }
         let max_unavailable = RollingLimits::of_stateful_set(spec)?.max_unavailable;
-        if self.has_stocks_faults && !spec.is_ordered() && max_unavailable == 1 {
+        if self.mimics_stock && !spec.is_ordered() && max_unavailable == 1 {
             self.roll_as_stock();
             return Ok(());
         }
@@ -70,7 +70,7 @@ impl Steps<'_> {
             && *members.set.spec.strategy() == "RollingUpdate"
             && members.beyond_partition().contains(&ordinal)
             && members.is_abandoned(pod)
-            && !self.has_stocks_faults
+            && !self.mimics_stock
         {
             self.replace(ordinal, pod);
         }

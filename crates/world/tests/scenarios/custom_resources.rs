@@ -1,6 +1,6 @@
 //! Custom resources among the sandbox's controllers. `cargo xtask compare` holds their API to the real one.
 
-use rollcall_api::Options;
+use rollcall_api::WriteOptions;
 use rollcall_objects::PropagationPolicy;
 use serde_json::json;
 
@@ -73,7 +73,7 @@ fn no_definition_takes_a_built_in_name_or_fills_memory_with_defaults() {
     let mut refusal = |kind, object| {
         cluster
             .world
-            .act(|api, now| api.create(kind, "default", object, Options::default(), now))
+            .act(|api, now| api.create(kind, "default", object, WriteOptions::default(), now))
             .err()
             .map(|it| it.code)
     };

@@ -1,6 +1,6 @@
 //! Disruption budgets, and the evictions that go by them.
 
-use rollcall_api::Options;
+use rollcall_api::WriteOptions;
 use rollcall_objects::{DeleteOptions, Key};
 use serde_json::{Value, json};
 
@@ -25,7 +25,7 @@ fn evict(cluster: &mut Cluster, pod: &str) -> u16 {
     let key = Key::new("default", pod);
     let evicted = cluster
         .world
-        .act(|api, now| api.evict(&key, &DeleteOptions::default(), Options::default(), now));
+        .act(|api, now| api.evict(&key, &DeleteOptions::default(), WriteOptions::default(), now));
     evicted.map_or_else(|refusal| refusal.http_code(), |_| 201)
 }
 

@@ -6,7 +6,7 @@ use rollcall_engine::{Context, Controller, Decision, Engine, Setup, Ticket, Upda
 use rollcall_objects::codec::Decoder;
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Key, ObjectMeta, Request, Source, Time, View};
-use rollcall_support::{SupportController, Surroundings, change_kinds};
+use rollcall_support::{SupportConfig, SupportController, change_kinds};
 use rollcall_workloads::WorkloadController;
 
 use crate::harness::*;
@@ -180,14 +180,14 @@ fn two_controllers_of_one_kind_share_each_parse_and_nothing_else() {
 
 #[test]
 fn a_new_kind_is_the_only_one_to_be_listed() {
-    let (cluster, surroundings) = (Cluster::with_nodes(1), Surroundings::default());
+    let (cluster, support_config) = (Cluster::with_nodes(1), SupportConfig::default());
     let add_all = |engine: &mut Engine| {
-        SupportController::ALL.iter().for_each(|it| it.add_to(engine, &surroundings))
+        SupportController::ALL.iter().for_each(|it| it.add_to(engine, &support_config))
     };
     let (mut engine, _) = listed(&cluster, add_all);
     let (widgets, lanes) =
         (Kind::new("example.com/v1", "Widget", "widgets", true), engine.lanes().len());
-    let (before, after) = (&surroundings.kinds, [&surroundings.kinds[..], &[widgets]].concat());
+    let (before, after) = (&support_config.kinds, [&support_config.kinds[..], &[widgets]].concat());
     for (old, new, more_lanes) in [(&before[..], &after[..], 1), (&after, before, 0)] {
         change_kinds(&mut engine, old, new);
         assert_eq!(engine.take_changed_kinds(), [widgets].into());

@@ -14,7 +14,7 @@ fn node(name: &str, version: u64, size: &str) -> String {
 #[derive(Default)]
 struct Probe {
     cache: Store<Node>,
-    pool: Interner,
+    interner: Interner,
 }
 
 impl Probe {
@@ -23,7 +23,7 @@ impl Probe {
         let mut changes = Vec::new();
         let object = observation.object().map(|it| (Decoder::new(it), it.identity().unwrap()));
         let object = object.as_ref().map(|(decoder, identity)| (decoder, identity));
-        assert!(self.cache.learn(observation, object, &mut self.pool, &mut changes).is_ok());
+        assert!(self.cache.learn(observation, object, &mut self.interner, &mut changes).is_ok());
         changes.len()
     }
 

@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use rollcall_api::{Options, Part, Patch, Writer};
+use rollcall_api::{FieldManager, Patch, Subresource, WriteOptions};
 use rollcall_engine::Permission;
 use rollcall_fixtures::containers;
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Action, DeleteOptions, Key, Kind, PropagationPolicy, Request, Time};
-use rollcall_support::{Surroundings, annotations, simulated_node};
+use rollcall_support::{SupportConfig, annotations, simulated_node};
 use rollcall_workloads::Settings;
-use rollcall_world::{Blueprint, Exchange, Fault, World};
+use rollcall_world::{Fault, RecordedRequest, World, WorldConfig};
 use serde_json::{Value, json};
 
 use super::{Manifest, Object};
@@ -25,7 +25,7 @@ type Rule = Box<dyn Fn(&Cluster)>;
 pub(crate) struct Cluster {
     pub(crate) world: World,
     /// The controllers' requests since the last [`Cluster::forget_requests`].
-    pub(crate) exchanges: Vec<Exchange>,
+    pub(crate) exchanges: Vec<RecordedRequest>,
     rules: Vec<Rule>,
     is_hurried: bool,
 }
@@ -37,10 +37,10 @@ impl Cluster {
     }
 
     pub(crate) fn with_settings(count: usize, settings: Settings) -> Self {
-        let surroundings =
-            Surroundings { broken_images: vec![BROKEN_IMAGE.into()], ..Default::default() };
+        let support_config =
+            SupportConfig { broken_images: vec![BROKEN_IMAGE.into()], ..Default::default() };
         let mut world =
-            World::new(Blueprint { surroundings, settings, ..Blueprint::default() }).unwrap();
+            World::new(WorldConfig { support_config, settings, ..WorldConfig::default() }).unwrap();
         world.take_exchanges();
         let mut cluster =
             Self { world, exchanges: Vec::new(), rules: Vec::new(), is_hurried: false };
@@ -205,9 +205,12 @@ impl Cluster {
 
     /// Applies a merge patch as a client of this name, which `managedFields` then show.
     pub(crate) fn patch_as(&mut self, manager: &str, kind: Kind, name: &str, patch: Value) {
-        let part = if patch["status"].is_null() { Part::Main } else { Part::Status };
+        let part = if patch["status"].is_null() { Subresource::None } else { Subresource::Status };
         let patched = self.world.act(|api, now| {
-            let options = Options { writer: Some(Writer { manager, now }), ..Options::default() };
+            let options = WriteOptions {
+                field_manager: Some(FieldManager { name: manager, now }),
+                ..WriteOptions::default()
+            };
             api.patch(kind, &key(kind, name), part, &Patch::Merge(patch), options)
         });
         patched.unwrap();

@@ -2,7 +2,7 @@
 
 use rollcall_objects::{Action, Kind};
 use rollcall_workloads::{Waiting, WorkloadController};
-use rollcall_world::Exchange;
+use rollcall_world::RecordedRequest;
 use serde_json::Value;
 
 use super::cluster::key;
@@ -94,7 +94,7 @@ impl Cluster {
     }
 
     /// The controllers' attempts to create an object of this kind.
-    pub(crate) fn creations(&self, kind: Kind) -> impl Iterator<Item = &Exchange> {
+    pub(crate) fn creations(&self, kind: Kind) -> impl Iterator<Item = &RecordedRequest> {
         let all = self.exchanges.iter().filter(move |it| it.request.kind == kind);
         all.filter(|it| matches!(it.request.action, Action::Create(_)))
     }

@@ -1,0 +1,173 @@
+//! HTTP to one API server.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use http::header::{ACCEPT, CONTENT_TYPE, USER_AGENT};
+use http::{Method, Response};
+use http_body_util::BodyExt;
+use hyper::body::Incoming;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{Action, Key, Kind, Reply, Request, Text};
+use serde_json::json;
+
+use crate::Metrics;
+pub(crate) use crate::status::broken;
+use crate::status::{refusal, within};
+use crate::transport::Transport;
+
+/// The server gives up on a request after 60 s. Waiting longer than that means that a write we
+/// give up on is seldom still on its way.
+pub(crate) const REQUEST_TIMEOUT: Duration = Duration::from_secs(70);
+/// The server names the manager of the fields that we write after this.
+const AGENT: &str = concat!("rollcall/", env!("CARGO_PKG_VERSION"));
+pub(crate) const JSON: &str = "application/json";
+pub(crate) const JSON_PATCH: &str = "application/json-patch+json";
+const MERGE_PATCH: &str = "application/merge-patch+json";
+pub(crate) const PROTOBUF: &str = "application/vnd.kubernetes.protobuf";
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+
+/// A connection to an API server. Clones share it.
+#[derive(Clone)]
+pub struct ApiClient {
+    pub(crate) transport: Arc<Transport>,
+    pub(crate) url: String,
+    pub(crate) namespace: Text,
+    pub(crate) metrics: Arc<Metrics>,
+    pub(crate) root_certificate: Text,
+}
+
+impl ApiClient {
+    /// The server's address.
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// The namespace of the kubeconfig's context, or `default`.
+    pub fn namespace(&self) -> &Text {
+        &self.namespace
+    }
+
+    /// What has been done through this connection.
+    pub fn metrics(&self) -> &Metrics {
+        &self.metrics
+    }
+
+    /// The PEM certificates that vouch for the server, if the kubeconfig has any.
+    pub fn root_certificate(&self) -> &Text {
+        &self.root_certificate
+    }
+
+    /// The same server, over connections that nothing else uses. One HTTP/2 connection carries
+    /// only so many requests at once, and work that holds them all must keep no other waiting.
+    pub(crate) fn with_own_connections(&self) -> Self {
+        let transport = Arc::new(Transport::new(self.transport.endpoint.clone()));
+        Self { transport, ..self.clone() }
+    }
+
+    /// Sends one request, once.
+    pub async fn execute(&self, Request { kind, key, action }: Request) -> Reply {
+        let mut path = match action {
+            Action::Create(_) => collection_path(kind, &key.namespace),
+            _ => object_path(kind, &key),
+        };
+        if let Some(subresource) = action.subresource() {
+            path = format!("{path}/{subresource}");
+        }
+        let (method, body) = match action {
+            Action::Get => (Method::GET, String::new()),
+            Action::GetScale { api_version, kind } => {
+                return self.read_scale(&api_version, &kind, &key).await;
+            }
+            Action::Create(body) | Action::Bind(body) => (Method::POST, body),
+            Action::Patch(body) | Action::PatchStatus(body) => (Method::PATCH, body),
+            Action::Finalize(body) => (Method::PUT, body),
+            Action::Delete(options) => (Method::DELETE, json!(options).to_string()),
+        };
+        self.fetch(method, &path, body).await
+    }
+
+    /// Sends a request and reads the whole reply.
+    pub(crate) async fn fetch(&self, method: Method, path: &str, body: String) -> Reply {
+        let content_type = if method == Method::PATCH { MERGE_PATCH } else { JSON };
+        self.fetch_as(method, path, content_type, body).await
+    }
+
+    pub(crate) async fn fetch_as(
+        &self,
+        method: Method,
+        path: &str,
+        content_type: &'static str,
+        body: String,
+    ) -> Reply {
+        let request = http::Request::builder().method(method).header(CONTENT_TYPE, content_type);
+        let exchange =
+            async { read_text(self.send(request, path, JSON, body).await?.into_body()).await };
+        within(REQUEST_TIMEOUT, exchange).await
+    }
+
+    /// Sends a GET, and gives a successful reply as soon as it begins.
+    pub(crate) async fn open(
+        &self,
+        path: &str,
+        accept: &'static str,
+    ) -> Result<Response<Incoming>, StatusError> {
+        self.send(http::Request::builder(), path, accept, String::new()).await
+    }
+
+    async fn send(
+        &self,
+        request: http::request::Builder,
+        path: &str,
+        accept: &'static str,
+        body: String,
+    ) -> Result<Response<Incoming>, StatusError> {
+        let request = request
+            .uri(format!("{}{path}", self.url.trim_end_matches('/')))
+            .header(ACCEPT, accept)
+            .header(USER_AGENT, AGENT)
+            .body(body.into())
+            .map_err(|cause| broken(cause).not_sent())?;
+        let method = request.method().clone();
+        let (sent, response) = (Instant::now(), self.transport.send(request).await);
+        let host = self.url.split('/').nth(2).unwrap_or_default();
+        let code = response.as_ref().ok().map(|response| response.status().as_u16());
+        self.metrics.count_request(host, method.as_str(), code, sent.elapsed());
+        let response = response?;
+        if response.status().is_success() { Ok(response) } else { Err(refusal(response).await) }
+    }
+}
+
+/// `/apis/apps/v1/namespaces/default/deployments`; without a namespace, all of them.
+pub(crate) fn collection_path(kind: Kind, namespace: &str) -> String {
+    let root = if kind.group().is_empty() { "api" } else { "apis" };
+    let scope = if namespace.is_empty() {
+        String::new()
+    } else {
+        format!("/namespaces/{}", escape(namespace))
+    };
+    format!("/{root}/{}{scope}/{}", kind.api_version(), kind.plural())
+}
+
+pub(crate) fn object_path(kind: Kind, key: &Key) -> String {
+    format!("{}/{}", collection_path(kind, &key.namespace), escape(&key.name))
+}
+
+pub(crate) fn escape(text: &str) -> impl std::fmt::Display {
+    utf8_percent_encode(text, RESERVED)
+}
+
+pub(crate) async fn read_bytes(mut body: Incoming) -> Result<Vec<u8>, StatusError> {
+    let mut bytes = Vec::new();
+    while let Some(frame) = body.frame().await {
+        bytes.extend_from_slice(frame.map_err(broken)?.data_ref().map_or(&[], |data| data));
+    }
+    Ok(bytes)
+}
+
+/// The server passes on any bytes in a ControllerRevision's data, and one must not spoil a list.
+pub(crate) async fn read_text(body: Incoming) -> Reply {
+    let text = String::from_utf8(read_bytes(body).await?);
+    Ok(text.unwrap_or_else(|invalid| String::from_utf8_lossy(invalid.as_bytes()).into_owned()))
+}

@@ -1,0 +1,179 @@
+//! The list of supporting controllers.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rollcall_engine::Engine;
+use rollcall_objects::schema::Schema;
+use rollcall_objects::{Key, Kind, ResourceList, Text};
+use rollcall_scheduler::Cache;
+
+use crate::housekeeping::{
+    GarbageCollector, NamespaceController, PodGc, ResourceQuotaController, RootCaPublisher,
+    ServiceAccountController,
+};
+use crate::kubelet::{Kubelets, NodeRegistration};
+use crate::scheduler::Scheduler;
+use crate::services::{
+    EndpointSliceController, EndpointsController, LeftoverEndpoints, LoadBalancers,
+};
+use crate::volumes::{ClaimProtection, Reclaimer, VolumeBinder, VolumeProtection};
+
+/// One of the controllers that a cluster needs besides those of its workloads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum SupportController {
+    /// Deletes objects whose owners are gone.
+    GarbageCollector,
+    /// Empties and removes namespaces that are being deleted.
+    Namespace,
+    /// Gives each namespace its `default` service account.
+    ServiceAccount,
+    /// Gives each namespace its `kube-root-ca.crt`.
+    RootCertificate,
+    /// Keeps the usage of each ResourceQuota.
+    ResourceQuota,
+    /// Keeps each Service's Endpoints.
+    Endpoints,
+    /// Keeps each Service's EndpointSlices.
+    EndpointSlice,
+    /// Deletes the pods of nodes that are gone.
+    PodCollector,
+    /// Binds claims to volumes, which it makes up as a provisioner would, and lets both go.
+    VolumeBinder,
+    /// Binds pods to nodes.
+    Scheduler,
+    /// Plays the kubelets of simulated nodes.
+    Kubelet,
+    /// Gives LoadBalancer Services an address. The driver must call [`crate::exchange_routes`].
+    LoadBalancer,
+}
+
+/// What the supporting controllers need to know of their cluster.
+#[derive(Clone, Debug)]
+pub struct SupportConfig {
+    /// Every kind that the server stores.
+    pub kinds: Arc<[Kind]>,
+    /// The PEM certificate that vouches for the server.
+    pub root_certificate: Text,
+    /// Patterns, with `*` and `?`, of the images that cannot be pulled.
+    pub broken_images: Vec<String>,
+    /// How far one watch may be behind another.
+    pub watch_lag: Duration,
+    /// Picks the order in which the scheduler takes equal nodes. With 0, it goes by name.
+    pub tie_break: u64,
+    /// The pods that take room on nodes, and that this cluster does not hold.
+    pub foreign_pods: Arc<Cache>,
+    /// What each quota is charged for objects that this cluster does not hold.
+    pub foreign_usage: BTreeMap<Key, ResourceList>,
+}
+
+impl Default for SupportConfig {
+    /// The built-in kinds, watched without lag.
+    fn default() -> Self {
+        Self {
+            kinds: Schema::get().stored_kinds().collect(),
+            root_certificate: Text::default(),
+            broken_images: Vec::new(),
+            watch_lag: Duration::ZERO,
+            tie_break: 0,
+            foreign_pods: Arc::default(),
+            foreign_usage: BTreeMap::new(),
+        }
+    }
+}
+
+/// Tells an engine's supporting controllers that the server now stores the `new` kinds.
+pub fn change_kinds(engine: &mut Engine, old: &[Kind], new: &[Kind]) {
+    // Other controllers may read a built-in kind too.
+    let is_custom = |kind: &&Kind| Kind::built_in(kind.api_version(), kind.name()).is_none();
+    old.iter()
+        .filter(is_custom)
+        .filter(|it| !new.contains(it))
+        .for_each(|it| engine.remove_kind(*it));
+    GarbageCollector::set_kinds(engine, new);
+    engine.reconfigure(|namespaces: &mut NamespaceController, setup| {
+        namespaces.set_kinds(new, setup)
+    });
+    engine.reconfigure(|quotas: &mut ResourceQuotaController, setup| quotas.set_kinds(new, setup));
+}
+
+impl SupportController {
+    /// Every supporting controller.
+    pub const ALL: [Self; 12] = [
+        Self::GarbageCollector,
+        Self::Namespace,
+        Self::ServiceAccount,
+        Self::RootCertificate,
+        Self::ResourceQuota,
+        Self::Endpoints,
+        Self::EndpointSlice,
+        Self::PodCollector,
+        Self::VolumeBinder,
+        Self::Scheduler,
+        Self::Kubelet,
+        Self::LoadBalancer,
+    ];
+
+    /// Its short name and its long one in `--controllers`; kube-controller-manager's, if it has any.
+    pub fn names(self) -> [&'static str; 2] {
+        match self {
+            Self::GarbageCollector => ["garbagecollector", "garbage-collector-controller"],
+            Self::Namespace => ["namespace", "namespace-controller"],
+            Self::ServiceAccount => ["serviceaccount", "serviceaccount-controller"],
+            Self::RootCertificate => {
+                ["root-ca-cert-publisher", "root-ca-certificate-publisher-controller"]
+            }
+            Self::ResourceQuota => ["resourcequota", "resourcequota-controller"],
+            Self::Endpoints => ["endpoint", "endpoints-controller"],
+            Self::EndpointSlice => ["endpointslice", "endpointslice-controller"],
+            Self::PodCollector => ["podgc", "pod-garbage-collector-controller"],
+            Self::VolumeBinder => ["persistentvolume-binder", "persistentvolume-binder-controller"],
+            Self::Scheduler => ["scheduler", "kube-scheduler"],
+            Self::Kubelet => ["kubelet", "simulated-kubelet"],
+            Self::LoadBalancer => ["service", "service-lb-controller"],
+        }
+    }
+
+    /// Whether it reads [`SupportConfig::kinds`], and so needs [`change_kinds`].
+    pub fn reads_every_kind(self) -> bool {
+        matches!(self, Self::GarbageCollector | Self::Namespace | Self::ResourceQuota)
+    }
+
+    /// Has an engine run it.
+    pub fn add_to(self, engine: &mut Engine, support_config: &SupportConfig) {
+        let SupportConfig { kinds, root_certificate, broken_images, watch_lag, .. } =
+            support_config;
+        match self {
+            Self::GarbageCollector => GarbageCollector::add_to(engine, kinds),
+            Self::Namespace => engine.add(NamespaceController::new(kinds, *watch_lag)),
+            Self::ServiceAccount => engine.add(ServiceAccountController),
+            Self::RootCertificate => engine.add(RootCaPublisher(root_certificate.clone())),
+            Self::ResourceQuota => engine.add(ResourceQuotaController::new(
+                kinds,
+                *watch_lag,
+                support_config.foreign_usage.clone(),
+            )),
+            Self::Endpoints => {
+                engine.add(EndpointsController);
+                engine.add(LeftoverEndpoints);
+            }
+            Self::EndpointSlice => engine.add(EndpointSliceController),
+            Self::PodCollector => engine.add(PodGc),
+            Self::VolumeBinder => {
+                engine.add(VolumeBinder);
+                engine.add(Reclaimer);
+                engine.add(ClaimProtection);
+                engine.add(VolumeProtection);
+            }
+            Self::Scheduler => engine.add(Scheduler::new(
+                Cache::clone(&support_config.foreign_pods).with_tie_break(support_config.tie_break),
+            )),
+            Self::Kubelet => {
+                engine.add(NodeRegistration::default());
+                engine.add(Kubelets::new(broken_images));
+            }
+            Self::LoadBalancer => engine.add(LoadBalancers::default()),
+        }
+    }
+}

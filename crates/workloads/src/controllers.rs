@@ -1,0 +1,169 @@
+//! The list of workload controllers. A new kind is added here.
+
+use rollcall_engine::{Controller, Engine};
+use rollcall_objects::apps::{REPLICA_SETS, REPLICATION_CONTROLLERS};
+use rollcall_objects::batch::TimeZone;
+use rollcall_objects::{Key, Kind, Workload};
+
+use crate::Waiting;
+use crate::competing_manager::CompetingManager;
+use crate::cron_job::CronJobController;
+use crate::daemon_set::DaemonSetController;
+use crate::deployment::DeploymentController;
+use crate::disruption::{DisruptionController, StaleConditionController};
+use crate::job::{JobController, OrphanPodController, TtlAfterFinishedController};
+use crate::replica_set::ReplicaSetController;
+use crate::stateful_set::StatefulSetController;
+
+/// One of the workload controllers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum WorkloadController {
+    /// Runs Deployments, by sizing their ReplicaSets.
+    Deployment,
+    /// Runs ReplicaSets.
+    ReplicaSet,
+    /// Runs ReplicationControllers.
+    ReplicationController,
+    /// Runs DaemonSets.
+    DaemonSet,
+    /// Runs StatefulSets.
+    StatefulSet,
+    /// Runs Jobs.
+    Job,
+    /// Deletes Jobs whose `ttlSecondsAfterFinished` is over.
+    TtlAfterFinished,
+    /// Runs CronJobs, by making their Jobs.
+    CronJob,
+    /// Keeps the status of PodDisruptionBudgets, and withdraws stale `DisruptionTarget` conditions.
+    Disruption,
+}
+
+impl WorkloadController {
+    /// Those that run on a real cluster unless it says otherwise, now and in every later version.
+    pub const DEFAULT: [Self; 4] =
+        [Self::Deployment, Self::ReplicaSet, Self::ReplicationController, Self::DaemonSet];
+
+    /// Every workload controller.
+    pub const ALL: [Self; 9] = [
+        Self::Deployment,
+        Self::ReplicaSet,
+        Self::ReplicationController,
+        Self::DaemonSet,
+        Self::StatefulSet,
+        Self::Job,
+        Self::TtlAfterFinished,
+        Self::CronJob,
+        Self::Disruption,
+    ];
+
+    /// The kind that it runs.
+    pub fn kind(self) -> Kind {
+        match self {
+            Self::Deployment => Kind::DEPLOYMENT,
+            Self::ReplicaSet => Kind::REPLICA_SET,
+            Self::ReplicationController => Kind::REPLICATION_CONTROLLER,
+            Self::DaemonSet => Kind::DAEMON_SET,
+            Self::StatefulSet => Kind::STATEFUL_SET,
+            Self::Job | Self::TtlAfterFinished => Kind::JOB,
+            Self::CronJob => Kind::CRON_JOB,
+            Self::Disruption => Kind::POD_DISRUPTION_BUDGET,
+        }
+    }
+
+    /// Its short name in kube-controller-manager's `--controllers`.
+    pub fn name(self) -> String {
+        match self {
+            Self::TtlAfterFinished => "ttl-after-finished".to_owned(),
+            Self::Disruption => "disruption".to_owned(),
+            _ => self.kind().name().to_lowercase(),
+        }
+    }
+
+    /// Why an object of its kind is not yet as it should be, as of its last decision.
+    pub fn waiting<'a>(self, engine: &'a Engine, key: &Key) -> Option<&'a Waiting> {
+        let waiting = match self {
+            Self::Deployment => Engine::waiting::<DeploymentController>,
+            Self::ReplicaSet | Self::ReplicationController => {
+                Engine::waiting::<ReplicaSetController>
+            }
+            Self::DaemonSet => Engine::waiting::<DaemonSetController>,
+            Self::StatefulSet => Engine::waiting::<StatefulSetController>,
+            Self::Job => Engine::waiting::<JobController>,
+            Self::CronJob => Engine::waiting::<CronJobController>,
+            Self::Disruption => Engine::waiting::<DisruptionController>,
+            Self::TtlAfterFinished => return None,
+        };
+        waiting(engine, self.kind(), key)
+    }
+
+    /// The controller that runs the objects of a kind.
+    pub fn of(kind: Kind) -> Option<Self> {
+        Self::ALL.into_iter().find(|controller| controller.kind() == kind)
+    }
+
+    /// Has an engine run it, with the default [`Settings`].
+    pub fn add_to(self, engine: &mut Engine) {
+        self.add_with(&Settings::default(), engine);
+    }
+
+    /// Has an engine run it.
+    pub fn add_with(self, settings: &Settings, engine: &mut Engine) {
+        match self {
+            Self::Deployment => settings.add(engine, DeploymentController),
+            Self::ReplicaSet => {
+                settings
+                    .add(engine, ReplicaSetController::new("replicaset-controller", REPLICA_SETS));
+            }
+            Self::ReplicationController => settings.add(
+                engine,
+                ReplicaSetController::new("replication-controller", REPLICATION_CONTROLLERS),
+            ),
+            Self::DaemonSet => settings.add(engine, DaemonSetController),
+            Self::StatefulSet => settings.add(
+                engine,
+                StatefulSetController { mimics_stock: settings.mimics_stock_stateful_sets },
+            ),
+            Self::Job => {
+                settings.add(engine, JobController);
+                engine.add(OrphanPodController);
+            }
+            Self::TtlAfterFinished => engine.add(TtlAfterFinishedController),
+            Self::CronJob => {
+                settings.add(engine, CronJobController { time_zone: settings.time_zone.clone() })
+            }
+            Self::Disruption => {
+                settings.add(engine, DisruptionController);
+                engine.add(StaleConditionController);
+            }
+        }
+    }
+}
+
+/// What the controllers must know of the place where they run.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// The zone of a CronJob that names none. By default it is UTC.
+    pub time_zone: TimeZone,
+    /// Whether kube-controller-manager may be on the cluster too, so that each controller is to
+    /// stand back once it is seen running the same kind.
+    pub yields_to_stock: bool,
+    /// Whether StatefulSets are to meet an unready pod as they do under kube-controller-manager,
+    /// faults included. A forecast needs that, as most clusters run it.
+    pub mimics_stock_stateful_sets: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { time_zone: TimeZone::UTC, yields_to_stock: false, mimics_stock_stateful_sets: false }
+    }
+}
+
+impl Settings {
+    fn add<C, Spec, Status>(&self, engine: &mut Engine, controller: C)
+    where
+        C: Controller<Subject = Workload<Spec, Status>>,
+    {
+        let gate = Box::new(CompetingManager::new(controller.subjects().kind));
+        engine.add_behind(controller, self.yields_to_stock.then_some(gate));
+    }
+}

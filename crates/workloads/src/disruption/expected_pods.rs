@@ -1,0 +1,134 @@
+//! How many pods a budget should see, and how many of them must be healthy.
+
+use std::collections::BTreeMap;
+
+use rollcall_engine::{Cluster, Context, Event, Setup};
+use rollcall_objects::apps::{DEPLOYMENTS, REPLICA_SETS, REPLICATION_CONTROLLERS, STATEFUL_SETS};
+use rollcall_objects::pod::Pod;
+use rollcall_objects::policy::DisruptionBudgetSpec;
+use rollcall_objects::{
+    IntOrPercent, Kind, ObjectMeta, OwnerReference, Rounding, Source, Text, View,
+};
+
+use super::DisruptionController;
+
+#[derive(Default)]
+pub(super) struct ExpectedPods {
+    pub(super) expected: u32,
+    pub(super) wanted: u32,
+    pub(super) warning: Option<Event>,
+}
+
+impl ExpectedPods {
+    /// A plain minimum is of the pods that there are. Any other limit is of their owners' sizes.
+    pub(super) fn of(
+        spec: &DisruptionBudgetSpec,
+        pods: &[&Pod],
+        context: &Context<'_>,
+    ) -> Result<Self, String> {
+        let Some(limit) = share_of_owners(spec) else {
+            let Some(IntOrPercent::Count(wanted)) = spec.min_available else {
+                return Ok(Self::default());
+            };
+            let expected = pods.iter().map(|pod| u32::from(!pod.is_finished())).sum();
+            return Ok(Self { expected, wanted, warning: None });
+        };
+        let (mut sizes, mut warning) = (BTreeMap::new(), None);
+        for pod in pods {
+            let name = &pod.meta.key.name;
+            match pod.meta.controller().map(|owner| (owner, size_of(owner, &pod.meta, context))) {
+                Some((_, Ok((workload, size)))) => drop(sizes.insert(workload, size)),
+                // It serves nobody, so its owner's size cannot be missed. Often that is a Job.
+                _ if pod.is_finished() => {}
+                Some((OwnerReference { kind, name: owner, .. }, Err(cause))) => {
+                    return Err(format!(
+                        "the size of the {kind} {owner}, which controls the pod {name}, is not known: {cause}"
+                    ));
+                }
+                None => {
+                    let message = format!(
+                        "The pod {name} has no controller, so only a whole number in minAvailable can guard it"
+                    );
+                    warning.get_or_insert_with(|| Event::warning("UnmanagedPods", message));
+                }
+            }
+        }
+        let expected = sizes.into_values().fold(0, u32::saturating_add);
+        let count = limit.of(expected, Rounding::Up).map_err(|cause| cause.to_string())?;
+        let wanted =
+            if spec.max_unavailable.is_some() { expected.saturating_sub(count) } else { count };
+        Ok(Self { expected, wanted, warning })
+    }
+}
+
+/// The custom resources whose `scale` the budget needs, each once.
+pub(super) fn custom_owners(spec: &DisruptionBudgetSpec, pods: &[&Pod]) -> Vec<OwnerReference> {
+    let pods = pods.iter().filter(|_| share_of_owners(spec).is_some());
+    let owners: BTreeMap<_, _> =
+        pods.filter_map(|pod| pod.meta.controller()).map(|owner| (&owner.uid, owner)).collect();
+    let is_custom =
+        |owner: &&OwnerReference| Kind::built_in(&owner.api_version, &owner.kind).is_none();
+    owners.into_values().filter(is_custom).cloned().collect()
+}
+
+/// The limit, unless it is a plain minimum.
+fn share_of_owners(spec: &DisruptionBudgetSpec) -> Option<&IntOrPercent> {
+    let percentage =
+        spec.min_available.as_ref().filter(|it| matches!(it, IntOrPercent::Percent(_)));
+    spec.max_unavailable.as_ref().or(percentage)
+}
+
+/// The UID and the size of the workload behind a pod's controller.
+fn size_of<'a>(
+    owner: &'a OwnerReference,
+    pod: &ObjectMeta,
+    context: &Context<'a>,
+) -> Result<(&'a Text, u32), String> {
+    match (sized_owner(pod, context.cluster), context.scale_of(owner)) {
+        (Some((workload, size)), _) => Ok((&workload.uid, size)),
+        (None, Some(Ok(scale))) if scale.meta.uid == owner.uid => {
+            Ok((&owner.uid, scale.replicas()))
+        }
+        (None, Some(Ok(_))) => Err("another object has its name".to_owned()),
+        (None, Some(Err(failure))) => Err(failure.to_string()),
+        (None, None) => Err("it is gone, or has no scale subresource".to_owned()),
+    }
+}
+
+/// Has a namespace's budgets decided again when a workload there comes, goes or changes its size.
+pub(super) fn watch_sizes(setup: &mut Setup<'_, DisruptionController>) {
+    fn watch<V: View>(
+        setup: &mut Setup<'_, DisruptionController>,
+        source: Source<V>,
+        size: fn(&V) -> u32,
+    ) {
+        setup.watch(source, move |change, wake| {
+            let [old, new] = [&change.old, &change.new]
+                .map(|it| it.as_deref().map(|it| (size(it), &it.meta().owners)));
+            let Some(workload) = change.states().next().filter(|_| old != new) else { return };
+            for budget in wake.subjects.in_namespace(&workload.meta().key.namespace) {
+                wake.subject(budget);
+            }
+        });
+    }
+    watch(setup, DEPLOYMENTS, |it| it.spec.replicas);
+    watch(setup, REPLICA_SETS, |it| it.spec.replicas);
+    watch(setup, REPLICATION_CONTROLLERS, |it| it.spec.replicas);
+    watch(setup, STATEFUL_SETS, |it| it.spec.replicas);
+}
+
+fn sized_owner<'a>(pod: &ObjectMeta, cluster: &'a Cluster) -> Option<(&'a ObjectMeta, u32)> {
+    if let Some(set) = cluster.objects(STATEFUL_SETS).controller_of(pod) {
+        return Some((&set.meta, set.spec.replicas));
+    }
+    let set = [REPLICA_SETS, REPLICATION_CONTROLLERS]
+        .into_iter()
+        .find_map(|it| cluster.objects(it).controller_of(pod))?;
+    match set.meta.controller() {
+        Some(owner) if owner.kind == Kind::DEPLOYMENT.name() => cluster
+            .objects(DEPLOYMENTS)
+            .controller_of(&set.meta)
+            .map(|it| (&it.meta, it.spec.replicas)),
+        _ => Some((&set.meta, set.spec.replicas)),
+    }
+}

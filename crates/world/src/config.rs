@@ -1,0 +1,96 @@
+//! What a world is made of.
+
+use std::sync::Arc;
+
+use rollcall_api::{Api, WriteOptions};
+use rollcall_engine::Engine;
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{Kind, Time};
+use rollcall_support::{SupportConfig, SupportController};
+use rollcall_workloads::{Settings, WorkloadController};
+use serde_json::json;
+
+const NAMESPACES: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
+
+/// What a world is made of. By default every controller is on, and it is 2026-01-01.
+#[derive(Clone, Debug)]
+pub struct WorldConfig {
+    /// Picks names and UIDs.
+    pub seed: u64,
+    /// The first instant.
+    pub beginning: Time,
+    /// The workload controllers that run.
+    pub workloads: Vec<WorkloadController>,
+    /// What they need to know.
+    pub settings: Settings,
+    /// The other controllers that run.
+    pub support: Vec<SupportController>,
+    /// What those need to know.
+    pub support_config: SupportConfig,
+    /// How many objects of one kind may be created.
+    pub capacity: usize,
+    /// Whether each controller writes only when those before it have finished, the supporting ones
+    /// first. Otherwise they take turns, so that none starves.
+    pub is_in_order: bool,
+}
+
+impl Default for WorldConfig {
+    fn default() -> Self {
+        Self {
+            seed: 0,
+            beginning: Time::from_unix_ms(1_767_225_600_000),
+            workloads: WorkloadController::ALL.into(),
+            settings: Settings::default(),
+            support: SupportController::ALL.into(),
+            support_config: SupportConfig::default(),
+            capacity: 200_000,
+            is_in_order: false,
+        }
+    }
+}
+
+impl WorldConfig {
+    /// An API with what a real server makes for itself, and a storage class if claims are bound.
+    pub(crate) fn api(&self) -> Result<Api, StatusError> {
+        let mut api = Api::new(self.seed, self.capacity);
+        let own_service = json!({
+            "metadata": {"name": "kubernetes", "labels": {"component": "apiserver", "provider": "kubernetes"}},
+            "spec": {"clusterIP": "10.96.0.1", "ports": [{"name": "https", "port": 443}]},
+        });
+        let namespaces =
+            NAMESPACES.map(|name| (Kind::NAMESPACE, json!({"metadata": {"name": name}})));
+        let is_default = json!({"storageclass.kubernetes.io/is-default-class": "true"});
+        let class = json!({"metadata": {"name": "standard", "annotations": is_default}, "provisioner": "rollcall/simulated"});
+        let class = self
+            .support
+            .contains(&SupportController::VolumeBinder)
+            .then_some((Kind::STORAGE_CLASS, class));
+        for (kind, object) in
+            namespaces.into_iter().chain([(Kind::SERVICE, own_service)]).chain(class)
+        {
+            api.create(kind, "default", object, WriteOptions::default(), self.beginning)?;
+        }
+        api.take_changes();
+        Ok(api)
+    }
+
+    pub(crate) fn workload_engine(&self) -> Engine {
+        let mut engine = Engine::new(self.seed);
+        self.workloads
+            .iter()
+            .for_each(|controller| controller.add_with(&self.settings, &mut engine));
+        engine
+    }
+
+    pub(crate) fn kinds_with(&self, custom: &[Kind]) -> Arc<[Kind]> {
+        self.support_config.kinds.iter().chain(custom).copied().collect()
+    }
+
+    pub(crate) fn support_engine(&self, custom: &[Kind]) -> Engine {
+        let kinds = self.kinds_with(custom);
+        let support_config = SupportConfig { kinds, ..self.support_config.clone() };
+        let mut engine = Engine::new(!self.seed);
+        self.support.iter().for_each(|controller| controller.add_to(&mut engine, &support_config));
+        engine
+    }
+}
