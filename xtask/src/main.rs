@@ -12,7 +12,6 @@ mod e2e;
 mod forecasts;
 mod node;
 mod released;
-mod replies;
 mod schema;
 mod simulate;
 mod wait;

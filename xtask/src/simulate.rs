@@ -35,7 +35,7 @@ const MUTANTS: [Mutant; 17] = [
     },
     Mutant {
         guard: "a set's status is checked against its pods",
-        file: "workloads/src/deployment/evidence.rs",
+        file: "workloads/src/deployment/availability.rs",
         sound: "if is_misled &&",
         broken: "if false && is_misled &&",
     },
@@ -47,19 +47,19 @@ const MUTANTS: [Mutant; 17] = [
     },
     Mutant {
         guard: "a daemon pod waits for the last one on its node to end",
-        file: "workloads/src/daemon_set/post.rs",
+        file: "workloads/src/daemon_set/node_state.rs",
         sound: "else { pods.is_empty() }",
         broken: "else { staying.is_empty() }",
     },
     Mutant {
         guard: "an adoption follows a live read of the owner",
-        file: "workloads/src/common/claims.rs",
+        file: "workloads/src/common/controller_ref_manager.rs",
         sound: "adoption.after_reading(self.kind, self.meta.key.clone())",
         broken: "adoption",
     },
     Mutant {
         guard: "a confirmed write lies over a lagging watch",
-        file: "engine/src/state/cache.rs",
+        file: "engine/src/cache/store.rs",
         sound: "is_newer && meta.version > self.reached",
         broken: "is_newer && meta.version > self.reached && held.is_some()",
     },
@@ -71,7 +71,7 @@ const MUTANTS: [Mutant; 17] = [
     },
     Mutant {
         guard: "a Job's pod keeps its finalizer until the stored status lists it",
-        file: "workloads/src/job/tally.rs",
+        file: "workloads/src/job/tracking.rs",
         sound: "Entry::Success => (Some(&mut succeeded), Some(&mut self.succeeded))",
         broken: "Entry::Success => (Some(&mut succeeded), None)",
     },
@@ -101,21 +101,21 @@ const MUTANTS: [Mutant; 17] = [
     },
     Mutant {
         guard: "a Job's surplus pod is counted if it succeeds before it is deleted",
-        file: "workloads/src/job/task_pod.rs",
+        file: "workloads/src/job/job_pod.rs",
         sound: r#"[JobPod::SURPLUS] = json!("true")"#,
         broken: "[JobPod::SURPLUS] = Value::Null",
     },
     Mutant {
         guard: "a Job counts the finished pods that it adopts",
-        file: "workloads/src/job/task_pod.rs",
+        file: "workloads/src/job/job_pod.rs",
         sound: "was_counted = is_own &&",
         broken: "was_counted = (is_own || true) &&",
     },
     Mutant {
         guard: "a revision is kept for a pod that is yet to be adopted",
         file: "workloads/src/common/history.rs",
-        sound: "&& self.is_on_any_pod(mark)",
-        broken: "&& self.is_on_any_pod(mark) && false",
+        sound: "&& self.is_on_any_pod(hash)",
+        broken: "&& self.is_on_any_pod(hash) && false",
     },
     Mutant {
         guard: "a write that timed out is not resent for ever",
@@ -125,7 +125,7 @@ const MUTANTS: [Mutant; 17] = [
     },
     Mutant {
         guard: "after a restore, no version from before it is trusted",
-        file: "engine/src/state/cache.rs",
+        file: "engine/src/cache/store.rs",
         sound: "distrusts_held: true",
         broken: "distrusts_held: false",
     },

@@ -3,18 +3,19 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use http::header::{ACCEPT, CONTENT_TYPE, USER_AGENT};
+use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER, USER_AGENT};
 use http::{Method, Response};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use rollcall_objects::codec::decode_protobuf;
 use rollcall_objects::status::StatusError;
-use rollcall_objects::{Action, Key, Kind, Reply, Request, Text};
+use rollcall_objects::{Action, Reply, Request, Text};
+use serde::Deserialize;
 use serde_json::json;
 
 use crate::Metrics;
-pub(crate) use crate::status::broken;
-use crate::status::{refusal, within};
+use crate::paths::{collection_path, object_path};
+use crate::status::{broken, within};
 use crate::transport::Transport;
 
 /// The server gives up on a request after 60 s. Waiting longer than that means that a write we
@@ -26,7 +27,8 @@ pub(crate) const JSON: &str = "application/json";
 pub(crate) const JSON_PATCH: &str = "application/json-patch+json";
 const MERGE_PATCH: &str = "application/merge-patch+json";
 pub(crate) const PROTOBUF: &str = "application/vnd.kubernetes.protobuf";
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+/// One wild `Retry-After` must not halt a watch or a workload for good.
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(300);
 
 /// A connection to an API server. Clones share it.
 #[derive(Clone)]
@@ -139,23 +141,22 @@ impl ApiClient {
     }
 }
 
-/// `/apis/apps/v1/namespaces/default/deployments`; without a namespace, all of them.
-pub(crate) fn collection_path(kind: Kind, namespace: &str) -> String {
-    let root = if kind.group().is_empty() { "api" } else { "apis" };
-    let scope = if namespace.is_empty() {
-        String::new()
-    } else {
-        format!("/namespaces/{}", escape(namespace))
-    };
-    format!("/{root}/{}{scope}/{}", kind.api_version(), kind.plural())
-}
-
-pub(crate) fn object_path(kind: Kind, key: &Key) -> String {
-    format!("{}/{}", collection_path(kind, &key.namespace), escape(&key.name))
-}
-
-pub(crate) fn escape(text: &str) -> impl std::fmt::Display {
-    utf8_percent_encode(text, RESERVED)
+async fn refusal(response: Response<Incoming>) -> StatusError {
+    let (head, body) = response.into_parts();
+    let seconds = head.headers.get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+    let is_protobuf = head.headers.get(CONTENT_TYPE).is_some_and(|format| format == PROTOBUF);
+    let status = read_bytes(body).await.ok().and_then(|bytes| match is_protobuf {
+        true => StatusError::deserialize(decode_protobuf(&bytes).ok()?).ok(),
+        false => serde_json::from_slice(&bytes).ok(),
+    });
+    // Proxies, and the server's own flow control, answer without a Status.
+    let failure =
+        status.unwrap_or_else(|| StatusError::unanswered(format!("HTTP {}", head.status)));
+    StatusError {
+        code: Some(head.status.as_u16()),
+        retry_after: seconds.map(|seconds| Duration::from_secs(seconds).min(LONGEST_RETRY_AFTER)),
+        ..failure
+    }
 }
 
 pub(crate) async fn read_bytes(mut body: Incoming) -> Result<Vec<u8>, StatusError> {

@@ -12,7 +12,8 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::ApiClient;
-use crate::api_client::{JSON, PROTOBUF, collection_path, read_bytes, read_text};
+use crate::api_client::{JSON, PROTOBUF, read_bytes, read_text};
+use crate::paths::collection_path;
 use crate::status::broken;
 
 const PROTOBUF_OR_JSON: &str = "application/vnd.kubernetes.protobuf, application/json";

@@ -1,17 +1,17 @@
-//! The loop between the engine and a server. The clock is read here, and nowhere below.
+//! The loop between the engine and a server.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use rollcall_engine::{Engine, Lane};
-use rollcall_objects::{Request, Time};
+use rollcall_objects::Request;
 use tokio::time::{Instant, interval, sleep_until, timeout_at};
 
 use crate::informers::Informers;
 use crate::rate_limiter::RateLimiter;
-use crate::{ApiClient, Leadership, RateLimit, ResourceVersions};
+use crate::{ApiClient, Leadership, RateLimit, ResourceVersions, wall_clock};
 
 const MOST_IN_FLIGHT_PER_LANE: usize = 16;
 /// Deadlines are on the wall clock, which may be set while we sleep.
@@ -32,7 +32,7 @@ struct LaneClient {
 /// What a driver leaves behind when it stops.
 #[derive(Debug)]
 pub enum Handover {
-    /// All its writes are settled, and these are their marks.
+    /// All its writes are settled, and these are their versions.
     Settled(ResourceVersions),
     /// A successor must list afresh.
     Unknown,
@@ -40,7 +40,7 @@ pub enum Handover {
     WritesAdrift,
 }
 
-/// Runs the engine's controllers against the server, for as long as the mandate allows.
+/// Runs the engine's controllers against the server, for as long as the leadership allows.
 ///
 /// It outlasts any outage of the server. `visit` gets the engine after each round of decisions,
 /// and at least once a second.
@@ -53,7 +53,7 @@ pub async fn drive(
     visit: impl FnMut(&mut Engine),
 ) -> Handover {
     let mut informers = Informers::start(&mut engine, server, leadership);
-    // Lists that begin under the mandate show every write of earlier leaders.
+    // Lists that begin under the leadership show every write of earlier leaders.
     if !leadership.has_led() {
         match stand_by(&mut engine, &mut informers, leadership).await {
             None => return Handover::Unknown,
@@ -64,7 +64,7 @@ pub async fn drive(
     lead(&mut engine, &mut informers, server, limit, leadership, visit).await
 }
 
-/// Keeps the caches warm until the mandate begins, and says whether they can be relied on then.
+/// Keeps the caches warm until the leadership begins, and says whether they can be relied on then.
 /// Gives nothing if it is stopped first.
 async fn stand_by(
     engine: &mut Engine,
@@ -83,7 +83,7 @@ async fn stand_by(
     }
     let versions = state.borrow().inherited.clone().filter(|_| engine.is_synced());
     let Some(versions) = versions else { return Some(false) };
-    // The watches may be dead without our knowing yet, and the marks cannot tell.
+    // The watches may be dead without our knowing yet, and the versions cannot tell.
     informers.restore_detector().doubt();
     for kind in engine.kinds() {
         engine.expect_up_to(
@@ -188,9 +188,4 @@ fn handover(engine: &Engine) -> Handover {
     } else {
         Handover::Settled(versions.collect())
     }
-}
-
-/// The time of day.
-pub fn wall_clock() -> Time {
-    Time::default() + SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default()
 }

@@ -23,15 +23,15 @@ pub(crate) struct Informers {
     batch: Vec<(Kind, Delta)>,
     leadership: watch::Receiver<State>,
     restores_seen: u32,
-    /// Where no marks tell of earlier writes, what we list stands for them in the marks that we leave.
+    /// Whether the versions that we list stand for earlier leaders' writes, of which nothing is known.
     records_lists: bool,
 }
 
-/// The reflectors of one timeline.
+/// The reflectors of one history.
 struct Reflectors {
     running: FuturesUnordered<BoxFuture<'static, Result<(), Aborted>>>,
     handles: BTreeMap<Kind, AbortHandle>,
-    /// Ends when the timeline may be lost.
+    /// Ends when the history may be lost.
     settling: BoxFuture<'static, ()>,
     sender: mpsc::Sender<(Kind, Delta)>,
     deltas: mpsc::Receiver<(Kind, Delta)>,

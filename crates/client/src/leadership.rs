@@ -37,7 +37,7 @@ enum Term {
 }
 
 impl Leadership {
-    /// For a process that has no rival.
+    /// For a process that is the only copy.
     pub fn unconditional() -> Self {
         Self(watch::Sender::new(State {
             term: Term::Endless,
@@ -61,7 +61,7 @@ impl Leadership {
         self.has_led() && !self.has_lapsed()
     }
 
-    /// Abandons a request once the mandate has lapsed, so that one which has waited for a
+    /// Abandons a request once the leadership has lapsed, so that one which has waited for a
     /// connection or a credential does not leave after that.
     pub(crate) async fn guard(&self, request: impl Future<Output = Reply>) -> Reply {
         let mut request = pin!(request);
@@ -80,7 +80,7 @@ impl Leadership {
         matches!(self.0.borrow().term, Term::Until(end, time) if end <= Instant::now() || time <= SystemTime::now())
     }
 
-    /// Only the first term inherits marks. The caller answers for it that no other copy has led
+    /// Only the first term inherits versions. The caller answers for it that no other copy has led
     /// since then.
     pub(crate) fn extend(&self, until: Instant, inherited: Option<ResourceVersions>) {
         let term =

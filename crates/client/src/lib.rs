@@ -2,17 +2,18 @@
 //!
 //! ```no_run
 //! # async fn example(engine: rollcall_engine::Engine) -> Result<(), rollcall_client::Error> {
-//! use rollcall_client::{Mandate, RateLimit, Server, Target};
+//! use rollcall_client::{ApiClient, ClientConfig, Leadership, RateLimit};
 //!
-//! let server = Server::connect(&Target::default()).await?;
+//! let server = ApiClient::connect(&ClientConfig::default()).await?;
 //! server.check_permissions(engine.permissions()).await?;
 //! let limit = RateLimit { per_second: 50.0, burst: 100 };
-//! rollcall_client::drive(engine, &server, limit, &Mandate::unconditional(), |_| {}).await;
+//! rollcall_client::drive(engine, &server, limit, &Leadership::unconditional(), |_| {}).await;
 //! # Ok(()) }
 //! ```
 
 mod api_client;
 mod auth;
+mod clock;
 mod config;
 mod decoding;
 mod discovery;
@@ -24,6 +25,7 @@ mod kubeconfig;
 mod leadership;
 mod list;
 mod metrics;
+mod paths;
 mod preflight;
 mod rate_limiter;
 mod reflector;
@@ -36,8 +38,9 @@ mod tls;
 mod transport;
 
 pub use api_client::ApiClient;
+pub use clock::wall_clock;
 pub use config::ClientConfig;
-pub use driver::{Handover, drive, wall_clock};
+pub use driver::{Handover, drive};
 pub use election::LeaderElection;
 pub use error::Error;
 pub use leadership::{Leadership, ResourceVersions};

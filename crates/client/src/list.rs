@@ -6,8 +6,9 @@ use rollcall_objects::status::StatusError;
 use rollcall_objects::{Kind, ResourceVersion};
 
 use crate::ApiClient;
-use crate::api_client::{JSON, REQUEST_TIMEOUT, collection_path, escape};
+use crate::api_client::{JSON, REQUEST_TIMEOUT};
 use crate::decoding::{RawObject, read_page};
+use crate::paths::{collection_path, escape};
 use crate::retry::Retries;
 use crate::status::{broken, is_expired, is_from_the_future, within};
 

@@ -2,7 +2,7 @@
 //!
 //! Versions cannot tell. A watch from the future is silent, and once the restored etcd has
 //! overtaken us the same watch works, or expires like any other. But a restore breaks every watch.
-//! So when the oldest breaks, we ask the server to replay a change that we saw, the *witness*:
+//! So when the oldest breaks, we ask the server to replay a change that we saw:
 //!
 //! ```text
 //! we saw:    pod A changes at version 70
@@ -11,7 +11,7 @@
 //! any other: silence, 410, another change    everything is listed afresh
 //! ```
 //!
-//! The newest witness decides, since an older one may be in the backup too.
+//! The newest change decides, since an older one may be in the backup too.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -63,7 +63,7 @@ impl State {
 }
 
 impl RestoreDetector {
-    /// Notes a change. One that comes while in doubt may be from another timeline.
+    /// Notes a change. One that comes while in doubt may be from another history.
     pub(crate) fn remember(&self, kind: Kind, change: Identity) {
         // A watch from version 0 would replay nothing, and make up a change for every object.
         if change.version > ResourceVersion(1) && !self.is_in_doubt() {

@@ -6,7 +6,8 @@ use rollcall_objects::{Key, Reply};
 use serde::Deserialize;
 
 use crate::ApiClient;
-use crate::api_client::{broken, escape};
+use crate::paths::escape;
+use crate::status::broken;
 
 #[derive(Deserialize)]
 struct Resources {

@@ -4,17 +4,7 @@ use std::io;
 use std::io::ErrorKind;
 use std::time::Duration;
 
-use http::Response;
-use http::header::{CONTENT_TYPE, RETRY_AFTER};
-use hyper::body::Incoming;
-use rollcall_objects::codec::decode_protobuf;
 use rollcall_objects::status::StatusError;
-use serde::Deserialize;
-
-use crate::api_client::{PROTOBUF, read_bytes};
-
-/// One wild `Retry-After` must not halt a watch or a workload for good.
-const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(300);
 
 /// A failure below HTTP, or a reply that makes no sense.
 pub(crate) fn broken(error: impl std::error::Error + 'static) -> StatusError {
@@ -51,22 +41,4 @@ pub(crate) async fn within<T>(
 ) -> Result<T, StatusError> {
     let timed_out = |_| Err(StatusError::unanswered(format!("no answer within {limit:.1?}")));
     tokio::time::timeout(limit, work).await.unwrap_or_else(timed_out)
-}
-
-pub(crate) async fn refusal(response: Response<Incoming>) -> StatusError {
-    let (head, body) = response.into_parts();
-    let seconds = head.headers.get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
-    let is_protobuf = head.headers.get(CONTENT_TYPE).is_some_and(|format| format == PROTOBUF);
-    let status = read_bytes(body).await.ok().and_then(|bytes| match is_protobuf {
-        true => StatusError::deserialize(decode_protobuf(&bytes).ok()?).ok(),
-        false => serde_json::from_slice(&bytes).ok(),
-    });
-    // Proxies, and the server's own flow control, answer without a Status.
-    let failure =
-        status.unwrap_or_else(|| StatusError::unanswered(format!("HTTP {}", head.status)));
-    StatusError {
-        code: Some(head.status.as_u16()),
-        retry_after: seconds.map(|seconds| Duration::from_secs(seconds).min(LONGEST_RETRY_AFTER)),
-        ..failure
-    }
 }

@@ -27,7 +27,7 @@ impl Lane {
 }
 
 enum Sent {
-    /// By this runner.
+    /// By this worker.
     Flight(usize, Box<Flight>),
     Event(UnsentEvent),
 }
@@ -42,7 +42,7 @@ pub struct Engine {
     /// Numbered in the order of their adding. No number is used twice.
     workers: BTreeMap<usize, Worker>,
     workers_added: usize,
-    /// The runners that want to hear of each source.
+    /// The workers that want to hear of each source.
     listeners: BTreeMap<SourceId, BTreeSet<usize>>,
     recorder: EventRecorder,
     permissions: BTreeSet<Permission>,

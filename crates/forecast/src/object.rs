@@ -16,7 +16,7 @@ pub struct ObjectRef {
 
 impl ObjectRef {
     /// As kubectl takes it: `deployment/web`.
-    pub fn for_kubectl(&self) -> String {
+    pub(crate) fn for_kubectl(&self) -> String {
         format!("{}/{}", self.kind.name().to_lowercase(), self.key.name)
     }
 }

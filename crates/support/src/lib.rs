@@ -1,6 +1,6 @@
 //! The rest of a cluster, as controllers on the same engine as the workloads.
 //!
-//! - `housekeeping` collects garbage, empties namespaces, furnishes them and tracks quota.
+//! - `housekeeping` collects garbage, empties namespaces, gives each its defaults, and tracks quota.
 //! - `scheduler` binds pods to nodes.
 //! - `kubelet` reports that pods start and stop. No container ever runs.
 //! - `volumes` binds claims. Nothing is ever stored in one.

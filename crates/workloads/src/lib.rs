@@ -1,7 +1,7 @@
 //! Kubernetes' workload controllers, as pure decisions.
 //!
-//! Each kind has a folder. What they share (ownership, making pods, revision history, backing off
-//! from failing pods) is in `common`.
+//! Each kind has a folder. Adoption, making pods, pruning history and backing off from failing pods
+//! are in `common`. [`revisions`] and [`limits`] also serve the forecasts.
 
 mod common;
 mod competing_manager;

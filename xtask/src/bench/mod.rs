@@ -9,7 +9,6 @@ mod rollouts;
 mod sandbox;
 mod start;
 mod testbed;
-pub(crate) mod usage;
 
 use std::num::NonZero;
 use std::path::PathBuf;

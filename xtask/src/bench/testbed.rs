@@ -13,8 +13,8 @@ use rollcall_support::simulated_node;
 use serde_json::{Value, json};
 
 use super::Bench;
-use super::usage::Usage;
 use crate::api::{Api, Fields, Kind};
+use crate::control_plane::usage::Usage;
 use crate::control_plane::{
     Call, ControlPlane, Process, ServerOptions, User, WORKLOAD_CONTROLLERS,
 };

@@ -18,6 +18,7 @@ mod faults;
 mod heartbeat;
 mod mirror;
 mod play;
+mod replies;
 mod settle;
 mod stage;
 mod state;
@@ -84,7 +85,7 @@ pub(crate) async fn run(options: Options) -> Result<()> {
         return faults::run(&options, &binaries, rollcall.as_deref()).await;
     }
     if let Some(rollcall) = &rollcall {
-        crate::replies::compare(&binaries, rollcall).await?;
+        replies::compare(&binaries, rollcall).await?;
     }
     if options.stories == 0 {
         return Ok(());

@@ -8,10 +8,12 @@ mod credentials;
 mod etcd;
 mod process;
 mod rollcall;
+pub(crate) mod usage;
 
 use std::cell::{Cell, RefCell};
 use std::ffi::OsString;
-use std::fs::{self, Permissions};
+use std::fs;
+use std::fs::Permissions;
 use std::net::{Ipv4Addr, TcpListener};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -22,7 +24,7 @@ use anyhow::Result;
 use tempfile::TempDir;
 
 use crate::api::Api;
-use crate::bench::usage::Usage;
+use crate::control_plane::usage::Usage;
 use crate::wait::eventually;
 pub(crate) use audit::Call;
 pub(crate) use binaries::{Binaries, RollcallSource};

@@ -10,7 +10,7 @@ use super::managers;
 use super::managers::Rollcall;
 use super::workloads::{WorkloadGroup, canary};
 use crate::api::{Fields, Kind};
-use crate::bench::usage::Usage;
+use crate::control_plane::usage::Usage;
 use crate::control_plane::{OPT_IN_CONTROLLERS, WORKLOAD_CONTROLLERS, free_ports};
 use crate::e2e::namespace::{Namespace, becomes, is};
 

@@ -3,7 +3,7 @@
 use http::{HeaderMap, HeaderName, HeaderValue};
 use kube::config::AuthInfo;
 
-use crate::api_client::escape;
+use crate::paths::escape;
 
 pub(crate) fn impersonation_headers(user: &AuthInfo) -> Result<HeaderMap, String> {
     let mut headers = HeaderMap::new();

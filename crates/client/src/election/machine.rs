@@ -51,7 +51,7 @@ impl Lease {
 pub(super) enum Move {
     /// Another copy leads.
     Yield(String),
-    /// Write this; if that succeeds, we lead. The marks are those of a clean hand-over.
+    /// Write this; if that succeeds, we lead. The versions are those of a clean hand-over.
     Claim(Action, Option<ResourceVersions>),
 }
 
@@ -125,7 +125,7 @@ impl Elector {
                 None,
             ),
             Some(lease) => {
-                // Marks that cannot be read cost a fresh list, as no marks do. So do marks that are
+                // Versions that cannot be read cost a fresh list, as no versions do. So do versions that are
                 // later than the Lease, which are from before a restore.
                 let versions = lease.metadata.annotations.get(MARKS);
                 let versions =

@@ -17,7 +17,8 @@ use rollcall_objects::{Action, Key, Kind, Reply, Request};
 use tokio::time::sleep;
 
 use self::machine::{Elector, Lease, Move};
-use crate::api_client::{JSON_PATCH, object_path};
+use crate::api_client::JSON_PATCH;
+use crate::paths::object_path;
 use crate::status::{broken, is_transient, within};
 use crate::{ApiClient, Leadership, ResourceVersions, wall_clock};
 
@@ -75,7 +76,7 @@ impl LeaderElection {
         }
     }
 
-    /// Gives the Lease up, if this copy holds it, with the marks of a clean drain.
+    /// Gives the Lease up, if this copy holds it, with the versions of a clean drain.
     pub async fn release(
         &self,
         server: &ApiClient,
@@ -185,7 +186,7 @@ impl Candidate<'_> {
         let lease = self.election.read(&self.server).await?;
         lease.iter().for_each(|lease| self.observe(lease));
         let (sent, holder) = (Instant::now(), lease.as_ref().map_or("", Lease::holder));
-        // Another copy may have led, and released it, since our mandate lapsed.
+        // Another copy may have led, and released it, since our leadership lapsed.
         if self.leadership.has_lapsed() && holder != self.election.identity {
             return Ok(Turn::HeldBy(holder.to_owned()));
         }

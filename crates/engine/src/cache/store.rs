@@ -75,13 +75,13 @@ pub(super) struct Store<V> {
 
 #[derive(Default)]
 struct Listing {
-    /// Whether what was held before it may be from a timeline that a restore of etcd has ended.
+    /// Whether what was held before it may be from a history that a restore of etcd has ended.
     distrusts_held: bool,
     /// The [`fingerprint`] of each key: a relist must not cost as much again as the objects do.
     listed: Vec<u64>,
     /// Only replies that come after a list began can be ahead of it.
     replied: HashSet<Key>,
-    /// Graves that the list cannot vouch for, as it may predate them.
+    /// Tombstones that the list cannot vouch for, as it may predate them.
     tombstones: HashSet<Text>,
 }
 
@@ -236,7 +236,7 @@ impl<V: View> Store<V> {
         let Some(held) = self.meta(key).filter(|held| held.uid == *uid) else {
             return;
         };
-        // A version from a lost timeline would hide the next object of this name.
+        // A version from a lost history would hide the next object of this name.
         if !self.listing.as_ref().is_some_and(|listing| listing.distrusts(key)) {
             self.floors.insert(key.clone(), held.version);
         }

@@ -4,7 +4,7 @@
 //!                no answer, 502-504, 429: for some seconds
 //!                        ┌───┐                          ┌───┐
 //!                        v   │  conflict, or in doubt   v   │
-//!  decided ─> witness ─> write ───────────────────────> read ──> done, overtaken or refused
+//!  decided ─> read ────> write ───────────────────────> read ──> done, overtaken or refused
 //!                          └──> done, overtaken (404) or refused
 //! ```
 
@@ -120,7 +120,7 @@ pub(super) struct Attempt {
 pub(super) enum Next {
     /// Another request, after a delay.
     Send(Box<Flight>, Duration),
-    /// One witness of these writes has been read.
+    /// One live read for these writes has agreed with the cache.
     Release(Subject, Vec<Attempt>),
     /// These writes to the named object are settled.
     Settle(Subject, Text, Vec<Attempt>, Outcome),

@@ -37,8 +37,8 @@ pub(super) enum Turn {
 }
 
 impl Outbox {
-    /// Queues writes: each behind the read of its next witness, if it has one left.
-    /// Those whose witness has just been read go first, while that still holds.
+    /// Queues writes: each behind its next live read, if it has one left.
+    /// Those whose live read has just been made go first, while that still holds.
     pub(super) fn add(&mut self, subject: &Subject, attempts: Vec<Attempt>, goes_first: bool) {
         let (mut free, mut reads) = (VecDeque::new(), Vec::<(_, Vec<_>)>::new());
         for mut attempt in attempts {

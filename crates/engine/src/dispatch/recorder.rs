@@ -1,6 +1,6 @@
-//! Turns notices into few Event writes.
+//! Records events in few writes.
 //!
-//! Notices about one object gather for a moment. Those that differ only in the name that they end
+//! Events about one object gather for a moment. Those that differ only in the name that they end
 //! with become one event, and one that was already written has its count raised.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
@@ -21,7 +21,7 @@ const LONGEST_GATHERING: Duration = Duration::from_secs(10);
 /// An object may have this many events at once, and then one for each [`STEADY_INTERVAL`].
 const BURST: u32 = 25;
 const STEADY_INTERVAL: Duration = Duration::from_secs(30);
-/// Beyond these bounds the oldest notices are dropped: events are news, not a record.
+/// Beyond these bounds the oldest events are dropped: events are news, not a record.
 const MOST_GATHERED: usize = 16;
 const MOST_UNSENT: usize = 10_000;
 const MOST_TRIES: u32 = 10;
@@ -82,7 +82,7 @@ impl EventRecorder {
         Self { logs, flushes, unsent, retries, sweep_at, names }
     }
 
-    /// `name` is that of the object written, if a write caused the notice.
+    /// `name` is that of the object written, if a write caused the event.
     pub(crate) fn record(
         &mut self,
         source: &'static str,
@@ -197,7 +197,7 @@ impl EventRecorder {
 }
 
 impl EventLog {
-    /// The place of the oldest notice of this severity, or else of the oldest.
+    /// The place of the oldest event of this severity, or else of the oldest.
     fn first(&self, event_type: EventType) -> usize {
         self.gathered.iter().position(|it| it.notice.event_type == event_type).unwrap_or(0)
     }

@@ -181,7 +181,7 @@ impl Worker {
         loop {
             let mut flight = self.next_flight(cluster, now)?;
             let write_state = self.queue.write_states.get(&flight.subject.key);
-            // A write must not wait long after the read of its premise, which took a place itself.
+            // A write must not wait long after its live read, which has already waited its turn.
             let has_live_read =
                 matches!(&flight.task, Task::Write(it) if !it.write.live_reads.is_empty());
             flight.is_troubled = !has_live_read && write_state.is_some_and(WriteState::is_troubled);
@@ -209,7 +209,7 @@ impl Worker {
                 Task::Write(attempt) if flight.began.is_none() && !attempt.is_in_doubt => {
                     !stands || write_state.is_some_and(|write_state| write_state.has_expired(now))
                 }
-                // It was only throttled. Its premises must be read anew.
+                // It was only throttled. Its live reads must be made anew.
                 Task::Write(attempt) if !attempt.is_in_doubt => {
                     !stands || !attempt.write.live_reads.is_empty()
                 }
@@ -326,7 +326,7 @@ impl Worker {
         prefix.chars().take(LONGEST_PREFIX).chain(suffix.map(char::from)).collect::<String>().into()
     }
 
-    /// Enters an outcome in the subject's ledger, and returns what to tell its users.
+    /// Enters an outcome in the subject's write state, and returns what to tell its users.
     fn settle(
         &mut self,
         subject: &Subject,

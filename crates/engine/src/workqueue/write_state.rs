@@ -24,7 +24,7 @@ pub(crate) struct WriteState {
     pub(crate) unsettled: usize,
     /// When they were decided.
     pub(crate) decided: Time,
-    /// When the first of the writes went, or the first since a premise was read.
+    /// When the first of the writes went, or the first since a live read.
     pub(crate) first_sent: Option<Time>,
     /// Whether they rest on a cache that has since been found untrustworthy.
     pub(crate) is_void: bool,

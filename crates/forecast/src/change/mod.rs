@@ -4,7 +4,7 @@ mod deployed;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rollcall_api::{Answer, Api, Patch, Subresource, WriteOptions};
+use rollcall_api::{Api, ApiResponse, Patch, Subresource, WriteOptions};
 use rollcall_objects::codec::Encoded;
 use rollcall_objects::manifest::{Document, Manifest};
 use rollcall_objects::patch::apply_patch;
@@ -234,7 +234,7 @@ pub(crate) fn create(
     object: Value,
     options: WriteOptions<'_>,
     now: Time,
-) -> Result<Answer, StatusError> {
+) -> Result<ApiResponse, StatusError> {
     if kind.is_namespaced() && api.get(Kind::NAMESPACE, &Key::global(&key.namespace)).is_none() {
         api.create(
             Kind::NAMESPACE,

@@ -20,7 +20,7 @@ use crate::words::count;
 /// In objects and writes, for all the searches of one forecast.
 pub(crate) const WORK_FOR_FIXES: usize = 40_000;
 
-/// Plays a scene with one edit after another, for as long as its work allows.
+/// Plays a scenario with one edit after another, for as long as its work allows.
 pub(crate) struct FixSearch<'a> {
     pub(crate) scenario: &'a Scenario,
     pub(crate) wanted: &'a [Object],

@@ -43,7 +43,7 @@ struct Counted {
     requests: Requests,
 }
 
-/// Tells the gauges of every change since a version, and says whether a pod has moved on.
+/// Tells the meters of every change since a version, and says whether a pod has moved on.
 pub(super) fn follow(
     meters: &mut BTreeMap<ObjectRef, Meter>,
     api: &Api,

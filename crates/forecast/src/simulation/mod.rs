@@ -32,7 +32,7 @@ pub(crate) use self::scenario::{SIMULATED, Scenario, settings};
 /// Longer than any back-off of a controller.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(70);
 
-/// One playing of a scene, to its end.
+/// One playing of a scenario, to its end.
 pub(crate) struct Simulation {
     pub(crate) meters: BTreeMap<ObjectRef, Meter>,
     /// How many objects and writes it took, which stands for its cost.

@@ -79,7 +79,7 @@ impl Scenario {
             foreign_pods: Arc::new(scheduler_cache(snapshot, &histories, &other_pods)?),
             behaviour: Arc::new(behaviour),
             foreign_usage: BTreeMap::new(),
-            // UIDs must differ from those of an earlier scene whose outcome this snapshot holds.
+            // UIDs must differ from those of an earlier scenario whose outcome this snapshot holds.
             seed: ((snapshot.workloads.len() + snapshot.pods.len()) as u64) << 32,
             histories,
             pods: pods.into_iter().cloned().collect(),

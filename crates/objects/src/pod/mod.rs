@@ -19,7 +19,7 @@ pub use self::affinity::*;
 pub use self::failure::PodFailure;
 pub use self::info::{PodInfo, PodSchedulingSpec};
 pub use self::node_constraints::NodeConstraints;
-pub use self::resources::{COMPUTE_RESOURCES, PodResources};
+pub use self::resources::PodResources;
 pub use self::spec::*;
 pub use self::template::{
     NAME_ALPHABET, PodParts, PodTemplate, TEMPLATE_HASH_LABEL, fill_pod_defaults,

@@ -6,7 +6,7 @@ use super::{ContainerPort, PodSpec, ResourceRequirements};
 use crate::{Labels, Quantity, ResourceList};
 
 /// The resources that a quota can limit for pods, by request or by limit.
-pub const COMPUTE_RESOURCES: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
+const COMPUTE_RESOURCES: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
 
 /// The part of a pod's spec that takes room.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]

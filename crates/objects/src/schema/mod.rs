@@ -1,14 +1,15 @@
 //! What Kubernetes' built-in kinds and their fields are. `cargo xtask schema` writes the table.
 
 mod conform;
+mod kind;
 
+pub use self::kind::Kind;
 use std::sync::{LazyLock, OnceLock};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::conform::Mismatch;
-use crate::Kind;
 
 #[expect(clippy::expect_used, reason = "the table is compiled in, and a test reads all of it")]
 static SCHEMA: LazyLock<Schema> =

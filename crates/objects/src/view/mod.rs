@@ -8,8 +8,6 @@ pub use workload::{Workload, WorkloadSpec};
 
 use std::marker::PhantomData;
 
-use serde::{Deserialize, Deserializer};
-
 use crate::codec::Decoder;
 use crate::{Kind, ObjectMeta};
 
@@ -109,12 +107,3 @@ impl<V> Clone for Source<V> {
 }
 
 impl<V> Copy for Source<V> {}
-
-/// Reads `null`, which Go writes for an empty list or map, as the empty value.
-pub fn null_as_default<'de, D, T>(deserializer: D) -> Result<T, D::Error>
-where
-    D: Deserializer<'de>,
-    T: Deserialize<'de> + Default,
-{
-    Option::deserialize(deserializer).map(Option::unwrap_or_default)
-}

@@ -1,7 +1,7 @@
 //! Keeps one pod on each node that qualifies, and replaces them node by node.
 //!
-//! Each node is judged alone (`post`). The `fleet` keeps those judgements and their sums, and
-//! judges again only the nodes that changed. `rollout` spends the update budget on them.
+//! `node_state` works out what one node needs. `node_states` keeps that for every node, and works
+//! it out again only for those that changed. `update` picks the pods to replace, within the limits.
 
 mod daemon_pod;
 mod node_state;
@@ -130,9 +130,9 @@ fn decide(
         .extend(memory.revision_refs.writes(owner, cluster, CONTROLLER_REVISIONS, |_| true).all());
 
     let (stored, status) = (&set.status, status(set, nodes));
-    let news =
+    let summary =
         |it: &DaemonSetStatus| (it.observed_generation, it.number_ready, it.number_available);
-    let is_routine = news(stored) == news(&status);
+    let is_routine = summary(stored) == summary(&status);
     let writing = (!writes.is_empty()).then_some(Waiting::Writing);
     Ok(Decision {
         status: Write::status(owner.kind, &set.meta, &set.status, &status)
@@ -154,7 +154,7 @@ fn pod_writes(
     Moves { deletions, creations }: Moves<'_>,
     context: &Context<'_>,
 ) -> Vec<Write> {
-    // The fleet's copy of a pod misses changes that no view keeps, and so has an old version.
+    // The remembered copy of a pod misses changes that no view keeps, and so has an old version.
     let fresh = deletions
         .filter_map(|(pod, node)| Some((context.cluster.objects(PODS).get(&pod.meta.key)?, node)));
     let deletions =

@@ -49,7 +49,7 @@ pub(super) enum List {
 }
 
 impl NodeStates {
-    /// Brings a fleet up to date, judging every node only if there is none or its rules have changed.
+    /// Brings the states up to date, judging every node only if there is none or its rules have changed.
     pub(super) fn refresh<'a>(
         kept: &'a mut Option<Self>,
         rules: Rules,

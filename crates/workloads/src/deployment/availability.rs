@@ -1,4 +1,4 @@
-//! The last check before a set shrinks: its status is hearsay, and may be older than its pods.
+//! The last check before a set shrinks: its status may be older than its pods.
 
 use rollcall_objects::apps::ReplicaSet;
 use rollcall_objects::pod::PODS;

@@ -26,14 +26,14 @@ const SCALE_SECONDS: u32 = 10;
 pub(crate) struct DisruptionController;
 
 /// The pods that the budget selected in this generation, as they have changed since.
-pub(crate) struct Guarded {
+pub(crate) struct SelectedPods {
     generation: i64,
     pods: BTreeSet<Key>,
 }
 
 impl Controller for DisruptionController {
     type Subject = PodDisruptionBudget;
-    type Memory = Option<Guarded>;
+    type Memory = Option<SelectedPods>;
     type Wait = Waiting;
 
     fn name(&self) -> &'static str {
@@ -54,22 +54,22 @@ impl Controller for DisruptionController {
     fn decide(
         &mut self,
         budget: &PodDisruptionBudget,
-        memory: &mut Option<Guarded>,
+        memory: &mut Option<SelectedPods>,
         context: &Context<'_>,
     ) -> Decision {
         let (all, now, selector) =
             (context.cluster.objects(PODS), context.now, &budget.spec.selector);
-        memory.take_if(|guarded| guarded.generation != budget.meta.generation);
-        let guarded = memory.get_or_insert_with(|| {
+        memory.take_if(|selected| selected.generation != budget.meta.generation);
+        let selected = memory.get_or_insert_with(|| {
             let pods =
                 all.in_namespace(&budget.meta.key.namespace).filter(|pod| selects(selector, pod));
-            Guarded {
+            SelectedPods {
                 generation: budget.meta.generation,
                 pods: pods.map(|pod| pod.meta.key.clone()).collect(),
             }
         });
         let pods: Vec<_> =
-            guarded.pods.iter().filter_map(|key| all.get(key)).map(|pod| &**pod).collect();
+            selected.pods.iter().filter_map(|key| all.get(key)).map(|pod| &**pod).collect();
         let custom = expected_pods::custom_owners(&budget.spec, &pods);
         if custom.iter().any(|owner| context.scale_of(owner).is_none()) {
             let waiting = waiting(&budget.status);
@@ -84,7 +84,7 @@ impl Controller for DisruptionController {
 
 fn report(budget: &PodDisruptionBudget, pods: &[&Pod], context: &Context<'_>) -> Decision {
     let (mut decision, now) = (Decision::default(), context.now);
-    let mut news = pods.is_empty().then(|| Event::normal("NoPods", "No matching pods found"));
+    let mut event = pods.is_empty().then(|| Event::normal("NoPods", "No matching pods found"));
     let mut status = DisruptionBudgetStatus { disruptions_allowed: 0, ..budget.status.clone() };
     let (reason, message) = match ExpectedPods::of(&budget.spec, pods, context) {
         Ok(ExpectedPods { expected, wanted, warning }) => {
@@ -102,20 +102,20 @@ fn report(budget: &PodDisruptionBudget, pods: &[&Pod], context: &Context<'_>) ->
                 if expected == 0 { 0 } else { healthy.saturating_sub(wanted) };
             let oldest = status.disrupted_pods.values().min();
             decision.revisit = oldest.map(|time| time.plus_seconds(EVICTION_SECONDS));
-            news = warning.or(news);
+            event = warning.or(event);
             let allows = status.disruptions_allowed > 0;
             (if allows { "SufficientPods" } else { "InsufficientPods" }, String::new())
         }
         Err(cause) => {
             let message = format!("Failed to calculate the number of expected pods: {cause}");
-            news = Some(Event::warning("CalculateExpectedPodCountFailed", message));
+            event = Some(Event::warning("CalculateExpectedPodCountFailed", message));
             (SYNC_FAILED, cause)
         }
     };
     set_condition(&mut status, reason, &message, now);
     decision.waiting = waiting(&status);
     let write = Write::status(Kind::POD_DISRUPTION_BUDGET, &budget.meta, &budget.status, &status);
-    decision.status = write.map(|write| news.into_iter().fold(write, Write::on_success));
+    decision.status = write.map(|write| event.into_iter().fold(write, Write::on_success));
     decision
 }
 
@@ -129,9 +129,9 @@ fn waiting(status: &DisruptionBudgetStatus) -> Option<Waiting> {
 }
 
 fn set_condition(status: &mut DisruptionBudgetStatus, reason: &str, message: &str, now: Time) {
-    let truth =
+    let holds =
         if status.disruptions_allowed > 0 { ConditionStatus::True } else { ConditionStatus::False };
-    let condition = Condition::new(DISRUPTION_ALLOWED, truth, reason, message, now);
+    let condition = Condition::new(DISRUPTION_ALLOWED, holds, reason, message, now);
     let observed_generation = Some(status.observed_generation).filter(|it| *it > 0);
     let condition = Condition { observed_generation, ..condition };
     let stands = |old: &Condition| {
@@ -165,14 +165,14 @@ fn still_going(budget: &PodDisruptionBudget, pods: &[&Pod], now: Time) -> BTreeM
 fn pod_changed(change: &Change<Pod>, wake: &mut Wake<'_, DisruptionController>) {
     let Some(key) = change.states().next().map(|pod| &pod.meta.key) else { return };
     for budget in wake.subjects.in_namespace(&key.namespace) {
-        let is_guarded = |pod: &Arc<Pod>| selects(&budget.spec.selector, pod);
-        if change.states().any(is_guarded)
-            && let Some(guarded) = wake.subject(budget)
+        let is_selected = |pod: &Arc<Pod>| selects(&budget.spec.selector, pod);
+        if change.states().any(is_selected)
+            && let Some(selected) = wake.subject(budget)
         {
-            if change.new.as_ref().is_some_and(is_guarded) {
-                guarded.pods.insert(key.clone());
+            if change.new.as_ref().is_some_and(is_selected) {
+                selected.pods.insert(key.clone());
             } else {
-                guarded.pods.remove(key);
+                selected.pods.remove(key);
             }
         }
     }

@@ -32,7 +32,7 @@ pub(super) fn adjust(
         None => spec.parallelism,
     };
     let (kept, surplus) = split_surplus(job, tracked, wanted as usize);
-    // One that was being dismissed, and ran on without its finalizer, would never be counted.
+    // One that was being removed, and ran on without its finalizer, would never be counted.
     let untracked = kept.into_iter().filter(|pod| !pod.is_tracked()).map(job_pod::track);
     // Those that are furthest on their way out go first.
     let removals = surplus
@@ -116,7 +116,7 @@ fn split_surplus<'a>(
     let mut pods = tracked.active.clone();
     pods.sort_by_key(|it| {
         let pod = &it.run.pod;
-        // One that has lost its finalizer is already being dismissed.
+        // One that has lost its finalizer is already being removed.
         let progress =
             (it.is_tracked(), pod.is_bound, pod.phase == PodPhase::Running, pod.is_ready);
         Reverse((progress, Reverse((pod.ready_since, pod.restarts, pod.meta.created))))

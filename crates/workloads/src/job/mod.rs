@@ -6,8 +6,8 @@
 //!  it ends ──> the status lists its UID ──> its finalizer goes ──> the status counts it
 //! ```
 //!
-//! `tally` takes those steps, `verdict` says when the Job is over, and `staffing` which pods come
-//! and go until then. A verdict is stored before any pod is stopped for it.
+//! `tracking` takes those steps, `conditions` says when the Job is over, and `manage_pods` which
+//! pods come and go until then. The outcome is stored before any pod is stopped for it.
 
 mod conditions;
 mod failure_policy;

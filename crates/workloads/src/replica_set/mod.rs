@@ -31,7 +31,7 @@ pub(crate) struct Memory {
     claims: ControllerRefManager,
     counts: Option<PodCounts>,
     backoff: FailureBackoff,
-    /// The template that `relapses` is about.
+    /// The template that `backoff` is about.
     template: Option<PodTemplate>,
 }
 

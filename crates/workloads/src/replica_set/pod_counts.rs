@@ -30,7 +30,7 @@ struct Rules {
 }
 
 impl PodCounts {
-    /// Brings a tally up to date, counting afresh only if there is none or its rules have changed.
+    /// Brings the counts up to date, counting afresh only if there is none or its rules have changed.
     pub(super) fn refresh<'a>(
         kept: &'a mut Option<Self>,
         set: &ReplicaSet,

@@ -134,7 +134,7 @@ fn decide(
     }
     let status = members.status();
     memory.revision = Some(status.update_revision.clone());
-    let news =
+    let summary =
         |it: &StatefulSetStatus| (it.observed_generation, it.ready_replicas, it.available_replicas);
     let is_used =
         |revision: &str| set.status.current_revision == revision || members.has_pod_of(revision);
@@ -142,7 +142,7 @@ fn decide(
     decision.writes.extend(tidying.writes);
     Ok(Decision {
         status: Write::status(owner.kind, &set.meta, &set.status, &status)
-            .map(|write| write.routine_if(news(&set.status) == news(&status))),
+            .map(|write| write.routine_if(summary(&set.status) == summary(&status))),
         revisit: members
             .next_available()
             .into_iter()
