@@ -162,6 +162,10 @@ impl Manager {
         })
     }
 
+    pub(crate) fn has_timed_out(&mut self, sent: &SentRequest) -> bool {
+        self.controller_of(sent).is_some_and(|it| it.write_log.has_timed_out(&sent.request))
+    }
+
     pub(crate) fn answer(&mut self, sent: &SentRequest, reply: Reply, now: Time) {
         if let Some(controller) = self.controller_of(sent) {
             controller.unanswered -= 1;

@@ -33,6 +33,8 @@ pub(crate) struct AppliedWrite<'a> {
     pub(crate) told: Option<&'a ClusterState>,
     /// Whether its sender is alive, and still waits to learn what came of it.
     pub(crate) is_expected: bool,
+    /// Whether its sender was told that it timed out.
+    pub(crate) has_timed_out: bool,
     /// Whether it was decided on what a restore has undone.
     pub(crate) predates_restore: bool,
     pub(crate) now: Time,

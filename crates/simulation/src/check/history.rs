@@ -71,6 +71,9 @@ impl History {
         let is_late = !write.is_expected || write.predates_restore;
         self.has_late_writes |= is_late && write.action.subresource().is_none();
         let Some(pod) = write.new.filter(|it| it.kind == Kind::POD) else { return };
+        // Recreate does not wait for a creation that timed out, once its set wants no pods.
+        let is_unwanted = write.truth.controller_of(pod).is_some_and(|set| set.replicas() == 0);
+        self.has_late_writes |= write.has_timed_out && write.old.is_none() && is_unwanted;
         let is_stray = match write.old {
             Some(old) => write.predates_restore || is_late && old.controller() != pod.controller(),
             None if write.writer == Kind::STATEFUL_SET => is_late,

@@ -175,6 +175,11 @@ impl WriteLog {
         Ok(())
     }
 
+    /// Whether a try of this write has timed out.
+    pub(crate) fn has_timed_out(&self, request: &Request) -> bool {
+        self.open.iter().any(|open| open.request == *request && open.adrift_until.is_some())
+    }
+
     /// Notes what a write has done, and says whether it was still open.
     pub(crate) fn landed(
         &mut self,

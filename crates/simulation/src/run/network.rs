@@ -122,6 +122,7 @@ impl Simulation<'_> {
                 && manager
                     .as_mut()
                     .is_some_and(|it| it.landed(&sent, version, new.as_ref(), self.world.now()));
+            let has_timed_out = manager.as_mut().is_some_and(|it| it.has_timed_out(&sent));
             let write = AppliedWrite {
                 writer: sent.writer,
                 action,
@@ -131,6 +132,7 @@ impl Simulation<'_> {
                 version,
                 told: manager.as_ref().map(|manager| &manager.told.state),
                 is_expected,
+                has_timed_out,
                 predates_restore: sent.predates_restore,
                 now: self.world.now(),
             };

@@ -169,5 +169,6 @@ fn an_unrelated_edit_while_the_controller_is_away_costs_no_run() {
         );
         cluster.world.restart_controllers();
     });
+    cluster.run_for(1);
     assert_eq!(runs(&cluster), [10, 120]);
 }
