@@ -112,13 +112,13 @@ pub(crate) const WORKLOADS: [Kind; 6] = [
 
 fn consequence(kind: Kind) -> &'static str {
     match kind {
-        Kind::POD => "so workloads are taken to be whole, and nodes to be empty",
-        Kind::REPLICA_SET => "so no Deployment is taken to be in mid-rollout",
+        Kind::POD => "so it assumes that workloads have all their pods, and that nodes are empty",
+        Kind::REPLICA_SET => "so it assumes that no Deployment is in mid-rollout",
         Kind::NODE => "so it cannot tell whether they are full or down",
-        Kind::RESOURCE_QUOTA | Kind::LIMIT_RANGE => "so none is taken to apply",
+        Kind::RESOURCE_QUOTA | Kind::LIMIT_RANGE => "so it assumes that none applies",
         Kind::NAMESPACE => "so an affinity's namespaceSelector selects none",
-        Kind::PRIORITY_CLASS => "so any that a pod names is taken to exist",
+        Kind::PRIORITY_CLASS => "so it assumes that any which a pod names exists",
         Kind::EVENT => "so a cause may lack its details",
-        _ => "so none is taken to exist",
+        _ => "so it assumes that there are none",
     }
 }

@@ -14,14 +14,14 @@ pub(crate) const FAINT: Style = Style::new().dimmed();
 pub(crate) const NORMAL: Style = Style::new();
 
 /// Lines on their way to standard output.
-pub(crate) struct Page {
+pub(crate) struct Output {
     pub(crate) text: String,
     /// None for a pipe, where a sentence stays on one line for whatever searches it.
     size: Option<(usize, usize)>,
     has_colour: bool,
 }
 
-impl Page {
+impl Output {
     pub(crate) fn new() -> Self {
         let is_set = |name| std::env::var_os(name).filter(|it| !it.is_empty());
         let is_terminal =

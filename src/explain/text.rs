@@ -3,15 +3,15 @@
 use rollcall_forecast::{Explanation, Revision, State, count};
 
 use super::Answer;
-use crate::terminal::{BAD, CAUTION, FAINT, GOOD, NORMAL, Page};
+use crate::terminal::{BAD, CAUTION, FAINT, GOOD, NORMAL, Output};
 
 const BAR: u32 = 24;
 
-pub(super) fn draw(answer: &Answer) -> Page {
-    let mut page = Page::new();
+pub(super) fn draw(answer: &Answer) -> Output {
+    let mut output = Output::new();
     for (index, it) in answer.workloads.iter().enumerate() {
         if index > 0 {
-            page.gap();
+            output.gap();
         }
         let (style, state) = match it.state {
             State::Complete if it.revisions.is_empty() => (GOOD, "is in order"),
@@ -20,36 +20,36 @@ pub(super) fn draw(answer: &Answer) -> Page {
             State::Progressing => (CAUTION, "is on its way"),
             State::Stuck => (BAD, "is stuck"),
         };
-        page.words(style, "", &format!("{} {state}: {}", name(it), it.standing));
+        output.words(style, "", &format!("{} {state}: {}", name(it), it.standing));
         let longest = it
             .revisions
             .iter()
             .map(|it| it.pods + it.terminating)
             .fold(it.wanted_pods.max(1), u32::max);
-        it.revisions.iter().for_each(|revision| page.line(NORMAL, &bar(revision, longest)));
+        it.revisions.iter().for_each(|revision| output.line(NORMAL, &bar(revision, longest)));
         it.waiting
             .iter()
-            .for_each(|what| page.words(NORMAL, "  waiting  ", &format!("for {what}")));
-        it.cause.iter().for_each(|cause| page.words(NORMAL, "  cause    ", cause));
-        it.evidence.iter().for_each(|said| page.words(FAINT, "           ", said));
-        page.fixes(&it.fixes);
-        it.warnings.iter().for_each(|warning| page.words(CAUTION, "  warning  ", warning));
+            .for_each(|what| output.words(NORMAL, "  waiting  ", &format!("for {what}")));
+        it.cause.iter().for_each(|cause| output.words(NORMAL, "  cause    ", cause));
+        it.evidence.iter().for_each(|said| output.words(FAINT, "           ", said));
+        output.fixes(&it.fixes);
+        it.warnings.iter().for_each(|warning| output.words(CAUTION, "  warning  ", warning));
     }
-    answer.warnings.iter().for_each(|warning| page.words(CAUTION, "warning: ", warning));
+    answer.warnings.iter().for_each(|warning| output.words(CAUTION, "warning: ", warning));
     match (answer.workloads.len(), answer.healthy) {
-        (0, 0) => page.line(
+        (0, 0) => output.line(
             NORMAL,
             "There is no workload here. -n names another namespace, and -A looks in all.",
         ),
         (0, healthy) => {
-            page.line(GOOD, &format!("Nothing is waiting: {} whole.", count(healthy, "workload")))
+            output.line(GOOD, &format!("Nothing is waiting: {} whole.", count(healthy, "workload")))
         }
         (_, 0) => {}
         (_, healthy) => {
-            page.line(FAINT, &format!("Not shown: {} whole.", count(healthy, "workload")))
+            output.line(FAINT, &format!("Not shown: {} whole.", count(healthy, "workload")))
         }
     }
-    page
+    output
 }
 
 pub(super) fn gist(it: &Explanation) -> String {

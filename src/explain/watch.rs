@@ -36,11 +36,11 @@ pub(super) async fn follow(question: &Question, format: Format) -> Result<State>
         let (state, is_final) = (answer.state, answer.state != State::Progressing && !is_doubtful);
         was_stuck = state == State::Stuck;
         if !is_doubtful && last.as_ref() != Some(&answer) {
-            let page = text::draw(&answer);
+            let output = text::draw(&answer);
             terminal::print(&match format {
                 Format::Json => serde_json::to_string(&answer)? + "\n",
-                Format::Text if page.is_terminal() || is_final => {
-                    std::mem::replace(&mut eraser, page.eraser()) + &page.text
+                Format::Text if output.is_terminal() || is_final => {
+                    std::mem::replace(&mut eraser, output.eraser()) + &output.text
                 }
                 Format::Text => news(last.as_ref(), &answer),
             })?;

@@ -3,46 +3,50 @@
 use rollcall_forecast::{Forecast, Outcome, Verdict};
 
 use super::summary::{self, SERIES};
-use crate::terminal::{BAD, CAUTION, FAINT, GOOD, NORMAL, Page};
+use crate::terminal::{BAD, CAUTION, FAINT, GOOD, NORMAL, Output};
 
 const COLUMNS: usize = 54;
 const HEIGHTS: [char; 9] = ['·', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
 pub(super) fn draw(forecast: &Forecast) -> String {
-    let mut page = Page::new();
+    let mut output = Output::new();
     for it in &forecast.workloads {
-        page.words(
+        output.words(
             if summary::is_bad(it) { BAD } else { GOOD },
             "",
             &summary::title(it, forecast.runs),
         );
-        it.cause.iter().for_each(|cause| page.words(NORMAL, "  cause    ", cause));
-        it.evidence.iter().for_each(|said| page.words(FAINT, "           ", said));
-        page.fixes(&it.fixes);
-        summary::alarms(it).iter().for_each(|alarm| page.words(BAD, "  alarm    ", alarm));
+        it.cause.iter().for_each(|cause| output.words(NORMAL, "  cause    ", cause));
+        it.evidence.iter().for_each(|said| output.words(FAINT, "           ", said));
+        output.fixes(&it.fixes);
+        summary::alarms(it).iter().for_each(|alarm| output.words(BAD, "  alarm    ", alarm));
         it.stock_faults.iter().for_each(|fault| {
-            page.words(CAUTION, "  stock    ", &format!("under kube-controller-manager, {fault}"))
+            output.words(CAUTION, "  stock    ", &format!("under kube-controller-manager, {fault}"))
         });
         if summary::moves(it) {
-            page.gap();
-            chart(it, &mut page);
+            output.gap();
+            chart(it, &mut output);
         }
         if summary::moves(it) || it.verdict == Verdict::Stalls {
-            page.gap();
+            output.gap();
             summary::figures(it)
                 .iter()
-                .for_each(|(name, value)| page.line(NORMAL, &format!("  {name:18}{value}")));
+                .for_each(|(name, value)| output.line(NORMAL, &format!("  {name:18}{value}")));
         }
-        page.gap();
+        output.gap();
     }
-    forecast.warnings.iter().for_each(|it| page.words(CAUTION, "warning: ", it));
-    forecast.assumptions.iter().for_each(|it| page.words(FAINT, "assumed: ", it));
-    page.words(if forecast.is_acceptable { GOOD } else { BAD }, "", &summary::conclusion(forecast));
-    page.text
+    forecast.warnings.iter().for_each(|it| output.words(CAUTION, "warning: ", it));
+    forecast.assumptions.iter().for_each(|it| output.words(FAINT, "assumed: ", it));
+    output.words(
+        if forecast.is_acceptable { GOOD } else { BAD },
+        "",
+        &summary::conclusion(forecast),
+    );
+    output.text
 }
 
 /// A column shows the most pods in its stretch of time, and the fewest available.
-fn chart(it: &Outcome, page: &mut Page) {
+fn chart(it: &Outcome, output: &mut Output) {
     let (Some(start), Some(end)) = (it.timeline.first(), it.timeline.last()) else { return };
     let (step, tallest) = (summary::horizon(it) / (COLUMNS - 1) as f64, it.peak_pods.max(1));
     let reached =
@@ -58,9 +62,9 @@ fn chart(it: &Outcome, page: &mut Page) {
             .chain(pods)
             .map(|pods| HEIGHTS[(pods * 8).div_ceil(tallest).min(8) as usize])
             .collect();
-        page.line(NORMAL, &format!("  {name:9} {:>5} {bars} {}", value(start), value(end)));
+        output.line(NORMAL, &format!("  {name:9} {:>5} {bars} {}", value(start), value(end)));
     }
     let last = ((it.seconds / step) as usize).max(3);
     let label = if it.seconds < 0.5 { String::new() } else { summary::time(it.seconds) };
-    page.line(FAINT, format!("{:18}{:last$}{label}", "", "0s").trim_end());
+    output.line(FAINT, format!("{:18}{:last$}{label}", "", "0s").trim_end());
 }

@@ -45,8 +45,9 @@ pub(super) async fn discover_kinds(server: &ApiClient, kinds: &RefCell<Arc<[Kind
 pub(super) async fn register_nodes(server: &ApiClient, count: u32) -> Result<()> {
     for index in 0..count {
         let name = format!("rollcall-node-{}", index + 1);
-        let send =
-            |action| server.execute(Request { kind: Kind::NODE, key: Key::global(&*name), action });
+        let send = |action| {
+            server.execute(Request { kind: Kind::NODE, key: Key::cluster_scoped(&*name), action })
+        };
         let node = match send(Action::Create(
             simulated_node(&name, index, wall_clock()).to_string(),
         ))

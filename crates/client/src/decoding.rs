@@ -166,7 +166,7 @@ where
     F: Future<Output = Result<(), StatusError>>,
 {
     #[derive(Deserialize)]
-    struct Page<'a> {
+    struct ListPage<'a> {
         metadata: ListMeta,
         #[serde(borrow)]
         items: Vec<&'a RawValue>,
@@ -174,7 +174,7 @@ where
     let mut arrivals = Arrivals::new(kind, response);
     let Some(message) = arrivals.message else {
         let text = read_text(arrivals.body).await?;
-        let Page { metadata, items } = serde_json::from_str(&text).map_err(broken)?;
+        let ListPage { metadata, items } = serde_json::from_str(&text).map_err(broken)?;
         for item in items {
             take(RawObject::Json(item.get().into())).await?;
         }

@@ -68,7 +68,7 @@ pub(crate) struct Reflector {
     restore_detector: RestoreDetector,
     engine: mpsc::Sender<(Kind, Delta)>,
     /// How far the list and the watch have come.
-    reached: ResourceVersion,
+    last_sync_resource_version: ResourceVersion,
     failures: u32,
     /// Lists in a row that no working watch has followed.
     relists: u32,
@@ -92,7 +92,7 @@ impl Reflector {
             kind,
             restore_detector,
             engine,
-            reached: ResourceVersion::default(),
+            last_sync_resource_version: ResourceVersion::default(),
             failures: 0,
             relists: 0,
             has_lost_touch: false,
@@ -143,7 +143,7 @@ impl Reflector {
                 }
             }
         };
-        (self.reached, self.failures, self.has_lost_touch) = (version, 0, false);
+        (self.last_sync_resource_version, self.failures, self.has_lost_touch) = (version, 0, false);
         self.tell(Delta::ListEnded { version, newest: newest.version }).await?;
         self.restore_detector.remember(kind, newest);
         Ok(())
@@ -177,19 +177,25 @@ impl Reflector {
         }
     }
 
+    /// Opens a watch, or resumes one, from the last version that was seen.
     async fn watch(&mut self) -> Result<(), StatusError> {
         let (sent, lifetime) = (Instant::now(), Duration::from_secs(fastrand::u64(WATCH_SECONDS)));
-        let opening = Watcher::open(&self.server, self.kind, self.reached, lifetime.as_secs());
+        let opening = Watcher::open(
+            &self.server,
+            self.kind,
+            self.last_sync_resource_version,
+            lifetime.as_secs(),
+        );
         let events = within(REQUEST_TIMEOUT, opening).await?;
         let opened = Instant::now();
         self.rule_out_restore().await;
-        let (open, start) = (self.restore_detector.open_watch(), self.reached);
+        let (open, start) = (self.restore_detector.open_watch(), self.last_sync_resource_version);
         self.set_up(true);
         if std::mem::take(&mut self.is_reported) {
             tracing::info!("following {} again", self.kind.plural());
         }
         let outcome = within(lifetime + REQUEST_TIMEOUT, self.forward(events)).await;
-        if self.reached == start && opened.elapsed() < VERY_SHORT_WATCH {
+        if self.last_sync_resource_version == start && opened.elapsed() < VERY_SHORT_WATCH {
             return outcome.and(Err(StatusError::unanswered("the watch ended at once")));
         }
         (self.failures, self.relists) = (0, 0);
@@ -217,7 +223,7 @@ impl Reflector {
                 WatchEvent::Bookmark => Delta::Bookmark(version),
             })
             .await?;
-            self.reached = version;
+            self.last_sync_resource_version = version;
         }
         Ok(())
     }

@@ -15,7 +15,7 @@ use crate::workqueue::QueueMetrics;
 
 /// Pairs a request with its reply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Ticket(u64);
+pub struct RequestId(u64);
 
 /// A queue of requests that a driver may limit apart from the others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,7 +49,7 @@ pub struct Engine {
     optional_permissions: BTreeSet<Permission>,
     /// The time of the latest update.
     now: Time,
-    sent: HashMap<Ticket, Sent>,
+    sent: HashMap<RequestId, Sent>,
     tickets: u64,
     /// The latest version of each kind that we, or a leader before us, wrote.
     written: BTreeMap<Kind, ResourceVersion>,
@@ -216,7 +216,7 @@ impl Engine {
     }
 
     /// Takes the reply to a request.
-    pub fn handle_reply(&mut self, ticket: Ticket, reply: Reply, now: Time) {
+    pub fn handle_reply(&mut self, ticket: RequestId, reply: Reply, now: Time) {
         match (self.sent.remove(&ticket), reply) {
             (Some(Sent::Flight(worker, flight)), reply) => {
                 let kind = flight.request.kind;
@@ -253,7 +253,7 @@ impl Engine {
 
     /// The next request of a lane. Call it only when the request can be sent at once: until
     /// then, the engine can call off what an edit has made pointless.
-    pub fn poll_request(&mut self, lane: Lane, now: Time) -> Option<(Ticket, Request)> {
+    pub fn poll_request(&mut self, lane: Lane, now: Time) -> Option<(RequestId, Request)> {
         let (request, sent) = match lane.0 {
             Some(index) => {
                 let worker = self.workers.get_mut(&index)?;
@@ -267,8 +267,8 @@ impl Engine {
             None => self.recorder.poll().map(|it| (it.request.clone(), Sent::Event(it)))?,
         };
         self.tickets += 1;
-        self.sent.insert(Ticket(self.tickets), sent);
-        Some((Ticket(self.tickets), request))
+        self.sent.insert(RequestId(self.tickets), sent);
+        Some((RequestId(self.tickets), request))
     }
 
     /// When to call [`Engine::advance`] if nothing else happens.

@@ -32,5 +32,5 @@ pub use backoff::Backoff;
 pub use cache::{Change, Cluster, Lister, Update};
 pub use controller::{Context, Controller, Gate, Permission, Setup, Wake};
 pub use decision::{Decision, Event, Unnamed, Verb, Write};
-pub use engine::{Engine, Lane, Ticket};
+pub use engine::{Engine, Lane, RequestId};
 pub use workqueue::{QueueMetrics, Timings};

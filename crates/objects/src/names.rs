@@ -1,5 +1,8 @@
 //! The forms that names and labels must have.
 
+/// The characters of generated names: no vowel, so that no word appears by chance.
+pub const NAME_ALPHABET: &[u8; 27] = b"bcdfghjklmnpqrstvwxz2456789";
+
 /// An RFC 1123 label, such as the name of a namespace or a container.
 pub fn is_dns_label(text: &str) -> bool {
     text.len() <= 63 && is_lower_case_word(text)

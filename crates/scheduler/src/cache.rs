@@ -133,7 +133,9 @@ impl Cache {
         let is_in_scope = || match &term.namespace_selector {
             _ if term.namespaces.contains(namespace) => true,
             None => term.namespaces.is_empty() && namespace == owner,
-            Some(selector) => self.namespaces.get(namespace).is_some_and(|it| selector.matches(it)),
+            Some(selector) => {
+                selector.matches(self.namespaces.get(namespace).unwrap_or(&Labels::default()))
+            }
         };
         term.selects(labels) && is_in_scope()
     }

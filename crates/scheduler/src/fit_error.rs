@@ -10,8 +10,6 @@ use rollcall_objects::Text;
 pub enum UnschedulableReason {
     /// Something that only a live scheduler says, in its words.
     Other(Text),
-    /// The same, about a ResourceClaim.
-    ResourceClaim(Text),
     /// The node is cordoned.
     NodeUnschedulable,
     /// The same, from a scheduler that does not name the taint.
@@ -38,6 +36,8 @@ pub enum UnschedulableReason {
     PodAntiAffinity,
     /// It is near a pod that must avoid the pod.
     ExistingAntiAffinity,
+    /// Something about a ResourceClaim, in a live scheduler's words.
+    ResourceClaim(Text),
 }
 
 const TAINT: &str = "node(s) had untolerated taint {";
@@ -94,9 +94,10 @@ impl fmt::Display for UnschedulableReason {
             Self::UntoleratedTaint(key, value) => write!(f, "{TAINT}{key}: {value}}}"),
             Self::Insufficient(resource) => write!(f, "{INSUFFICIENT}{resource}"),
             Self::Volume(words) | Self::ResourceClaim(words) | Self::Other(words) => words.fmt(f),
-            plain => {
-                WORDS.iter().filter(|(it, _)| it == plain).try_for_each(|(_, words)| words.fmt(f))
-            }
+            plain => match WORDS.iter().find(|(reason, _)| reason == plain) {
+                Some((_, words)) => words.fmt(f),
+                None => write!(f, "{plain:?}"),
+            },
         }
     }
 }

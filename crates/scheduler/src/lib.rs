@@ -2,7 +2,8 @@
 //! nodes and placed pods, and binds the pod.
 //!
 //! It has kube-scheduler's filters, in their order, but neither preempts nor looks at volumes. To
-//! add a filter, give it an [`UnschedulableReason`] and call it in `filter.rs`.
+//! add a filter, give it an [`UnschedulableReason`] with its words, and call it in `filter.rs`. A
+//! new field of the pod goes into [`PodSchedulingSpec`], and into `Slim` in `forecast`.
 
 mod cache;
 mod filter;

@@ -24,10 +24,15 @@ impl<'a> PodTopologySpread<'a> {
             let effects = [TaintEffect::NoSchedule, TaintEffect::NoExecute];
             effects.into_iter().any(|effect| constraints.has_untolerated_taint(node, effect))
         };
+        let hard = spec.topology_spread.iter().filter(|spread| spread.is_hard());
+        let has_every_hard_key = |node: &Node| {
+            hard.clone().all(|spread| node.meta.labels.get(&spread.term.topology_key).is_some())
+        };
         for spread in &spec.topology_spread {
             let (term, key) = (&spread.term, &spread.term.topology_key);
             let is_eligible = |node: &Node| {
-                (spread.node_affinity_policy == "Ignore" || constraints.selects(node))
+                has_every_hard_key(node)
+                    && (spread.node_affinity_policy == "Ignore" || constraints.selects(node))
                     && (spread.node_taints_policy != "Honor" || !is_tainted(node))
             };
             let groups = cache.groups().filter(|(group, _)| {
@@ -37,7 +42,7 @@ impl<'a> PodTopologySpread<'a> {
             });
             let mut domains =
                 DomainCounts::new(key, groups.map(|(_, pods)| pods), cache, is_eligible);
-            if spread.when_unsatisfiable != "DoNotSchedule" {
+            if !spread.is_hard() {
                 this.soft.push(domains);
                 continue;
             }
@@ -62,7 +67,11 @@ impl<'a> PodTopologySpread<'a> {
             .unless(pods.all(|(near, most)| near.map(i64::from) <= Some(most)))
     }
 
+    /// A node that lacks a constraint's label ranks below the fullest domain.
     pub(crate) fn score(&self, node: &Node) -> i64 {
-        self.soft.iter().map(|domains| -i64::from(domains.near(node).unwrap_or(0))).sum()
+        let pods = |domains: &DomainCounts<'_>| {
+            domains.near(node).unwrap_or_else(|| domains.counts.values().max().unwrap_or(&0) + 1)
+        };
+        self.soft.iter().map(|domains| -i64::from(pods(domains))).sum()
     }
 }

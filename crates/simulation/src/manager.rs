@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use rollcall_api::Stored;
-use rollcall_engine::{Engine, Lane, Ticket, Update};
+use rollcall_engine::{Engine, Lane, RequestId, Update};
 use rollcall_objects::{Kind, Reply, Request, ResourceVersion, Time};
 use rollcall_workloads::WorkloadController;
 
@@ -31,7 +31,7 @@ pub(crate) struct List {
 
 /// A request that has left the engine.
 pub(crate) struct SentRequest {
-    pub(crate) ticket: Ticket,
+    pub(crate) ticket: RequestId,
     pub(crate) request: Request,
     /// The kind whose controller sent it.
     pub(crate) writer: Kind,

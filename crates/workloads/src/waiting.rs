@@ -22,7 +22,7 @@ pub enum Waiting {
         wanted: u32,
     },
     /// A rolling update can neither add a pod nor remove one until a new pod is available.
-    BudgetSpent {
+    RollingLimitsReached {
         /// How many pods it may have beyond those wanted.
         max_surge: u32,
         /// How many of those wanted may be unavailable.
@@ -37,7 +37,7 @@ pub enum Waiting {
     /// Under `OnDelete`, this many pods are old until someone deletes them.
     ManualDeletion(u32),
     /// A StatefulSet goes on only when this pod is available, or gone.
-    Turn(Text),
+    OrderedPod(Text),
     /// Another object holds a name that it needs, and must go first.
     Occupied(Kind, Text),
     /// The Job or CronJob is suspended.
@@ -75,7 +75,7 @@ impl fmt::Display for Waiting {
             Self::Availability { available, wanted } => {
                 write!(f, "{available} of {wanted} pods are available")
             }
-            Self::BudgetSpent { max_surge, max_unavailable } => write!(
+            Self::RollingLimitsReached { max_surge, max_unavailable } => write!(
                 f,
                 "maxSurge {max_surge} and maxUnavailable {max_unavailable} are spent until a new \
                  pod is available"
@@ -86,7 +86,7 @@ impl fmt::Display for Waiting {
             Self::OldPodsEnding => write!(f, "old pods are still ending"),
             Self::Paused => write!(f, "the rollout is paused"),
             Self::ManualDeletion(old) => write!(f, "{old} old pods stay until they are deleted"),
-            Self::Turn(pod) => write!(f, "it goes on after the pod {pod}"),
+            Self::OrderedPod(pod) => write!(f, "it goes on after the pod {pod}"),
             Self::Occupied(kind, name) => write!(f, "the {kind} {name} is in the way"),
             Self::Suspended => write!(f, "it is suspended"),
             Self::OtherManager(name) => write!(f, "it is left to {name}"),

@@ -17,7 +17,8 @@ impl World {
     pub fn add_nodes(&mut self, count: u32) -> Result<(), StatusError> {
         self.act(|api, now| {
             let names = (1..).map(|number: u64| format!("node-{number}"));
-            let free = names.filter(|name| api.get(Kind::NODE, &Key::global(&**name)).is_none());
+            let free =
+                names.filter(|name| api.get(Kind::NODE, &Key::cluster_scoped(&**name)).is_none());
             let names: Vec<_> = free.take(count as usize).map(|name| (name, json!({}))).collect();
             add_nodes(api, names, now)
         })
@@ -46,8 +47,9 @@ impl World {
                     format!("{file}: {}", it.replace("unknown field", "dropped the unknown field"))
                 }));
             }
-            let missing =
-                |(name, _): &(String, Value)| api.get(Kind::NODE, &Key::global(&**name)).is_none();
+            let missing = |(name, _): &(String, Value)| {
+                api.get(Kind::NODE, &Key::cluster_scoped(&**name)).is_none()
+            };
             let nodes: Vec<_> = nodes.into_iter().filter(missing).collect();
             add_nodes(api, nodes, now).map_err(|cause| LoadError(cause.to_string()))?;
             Ok(warnings)
@@ -112,7 +114,7 @@ fn store(
         if kind.is_namespaced() { namespace } else { "" },
         object["metadata"]["name"].text(),
     );
-    if kind.is_namespaced() && api.get(Kind::NAMESPACE, &Key::global(namespace)).is_none() {
+    if kind.is_namespaced() && api.get(Kind::NAMESPACE, &Key::cluster_scoped(namespace)).is_none() {
         let created = api.create(
             Kind::NAMESPACE,
             "",

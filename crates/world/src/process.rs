@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 use std::time::Duration;
 
 use rollcall_api::{Api, WatchCacheEvent};
-use rollcall_engine::{Engine, Lane, Ticket, Update};
+use rollcall_engine::{Engine, Lane, RequestId, Update};
 use rollcall_objects::codec::Encoded;
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Kind, Request, Time};
@@ -60,7 +60,7 @@ impl Process {
     }
 
     /// Catches up, decides, and gives the next request.
-    pub(crate) fn poll(&mut self, is_in_order: bool, now: Time) -> Option<(Ticket, Request)> {
+    pub(crate) fn poll(&mut self, is_in_order: bool, now: Time) -> Option<(RequestId, Request)> {
         self.undelivered.retain(|WatchCacheEvent { kind, object, is_deletion, .. }| {
             let identity = object.identity();
             let json = Encoded::json(&object.json).known_as(&identity);

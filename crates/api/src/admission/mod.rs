@@ -22,7 +22,7 @@ pub type AdmissionHook = Box<dyn FnMut(Kind, &mut Value) -> Result<()> + Send>;
 pub(crate) fn check_namespace(store: &Store, kind: Kind, key: &Key) -> Result<()> {
     let namespace = &key.namespace;
     if !kind.is_namespaced()
-        || !store.find(Kind::NAMESPACE, &Key::global(namespace))?.is_terminating
+        || !store.find(Kind::NAMESPACE, &Key::cluster_scoped(namespace))?.is_terminating
     {
         return Ok(());
     }
@@ -64,7 +64,7 @@ fn resolve_priority(store: &Store, pod: &mut Value) -> Result<()> {
         Some("system-cluster-critical") => json!({"value": 2_000_000_000}),
         Some("system-node-critical") => json!({"value": 2_000_001_000}),
         Some(name) => {
-            let stored = store.get(Kind::PRIORITY_CLASS, &Key::global(name));
+            let stored = store.get(Kind::PRIORITY_CLASS, &Key::cluster_scoped(name));
             let cause = format!("no PriorityClass with name {name} was found");
             stored
                 .ok_or_else(|| {

@@ -18,12 +18,12 @@ const MAX_CAUSES: usize = 100;
 #[derive(Clone, Copy)]
 pub(super) struct FieldPath<'a> {
     pub(super) value: &'a Value,
-    parent: Option<(&'a FieldPath<'a>, Step<'a>)>,
+    parent: Option<(&'a FieldPath<'a>, Segment<'a>)>,
     causes: &'a RefCell<Vec<StatusCause>>,
 }
 
 #[derive(Clone, Copy)]
-enum Step<'a> {
+enum Segment<'a> {
     Field(&'a str),
     Key(&'a str),
     Index(usize),
@@ -38,7 +38,7 @@ impl<'a> FieldPath<'a> {
     }
 
     pub(super) fn get(&'a self, field: &'a str) -> Self {
-        self.child(&self.value[field], Step::Field(field))
+        self.child(&self.value[field], Segment::Field(field))
     }
 
     /// The field, if it is there.
@@ -51,15 +51,15 @@ impl<'a> FieldPath<'a> {
             .items()
             .iter()
             .enumerate()
-            .map(|(index, item)| self.child(item, Step::Index(index)))
+            .map(|(index, item)| self.child(item, Segment::Index(index)))
     }
 
     pub(super) fn key(&'a self, key: &'a str) -> Self {
-        self.child(&self.value[key], Step::Key(key))
+        self.child(&self.value[key], Segment::Key(key))
     }
 
     pub(super) fn entries(&'a self) -> impl Iterator<Item = (&'a str, Self)> {
-        self.value.entries().map(|(key, value)| (&**key, self.child(value, Step::Key(key))))
+        self.value.entries().map(|(key, value)| (&**key, self.child(value, Segment::Key(key))))
     }
 
     /// The same path with another value, for one that has no path of its own, such as a map key.
@@ -185,7 +185,7 @@ impl<'a> FieldPath<'a> {
         self.invalid_if(old.is_some_and(|old| old != self.value), "field is immutable");
     }
 
-    fn child(&'a self, value: &'a Value, step: Step<'a>) -> Self {
+    fn child(&'a self, value: &'a Value, step: Segment<'a>) -> Self {
         Self { value, parent: Some((self, step)), causes: self.causes }
     }
 
@@ -209,10 +209,10 @@ impl Display for FieldPath<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.parent {
             None => Ok(()),
-            Some((Self { parent: None, .. }, Step::Field(name))) => write!(f, "{name}"),
-            Some((parent, Step::Field(name))) => write!(f, "{parent}.{name}"),
-            Some((parent, Step::Key(key))) => write!(f, "{parent}[{key}]"),
-            Some((parent, Step::Index(index))) => write!(f, "{parent}[{index}]"),
+            Some((Self { parent: None, .. }, Segment::Field(name))) => write!(f, "{name}"),
+            Some((parent, Segment::Field(name))) => write!(f, "{parent}.{name}"),
+            Some((parent, Segment::Key(key))) => write!(f, "{parent}[{key}]"),
+            Some((parent, Segment::Index(index))) => write!(f, "{parent}[{index}]"),
         }
     }
 }

@@ -38,7 +38,7 @@ impl Api {
     }
 
     fn terminating_definition(&self, kind: Kind) -> Option<&Stored> {
-        let key = self.registry.has(kind).then(|| Key::global(kind.qualified_plural()))?;
+        let key = self.registry.has(kind).then(|| Key::cluster_scoped(kind.qualified_plural()))?;
         let stored = self.get(KIND, &key)?;
         stored.is_terminating.then_some(stored)
     }

@@ -1,6 +1,6 @@
 //! Creating objects, and restoring them from a dump.
 
-use rollcall_objects::pod::NAME_ALPHABET;
+use rollcall_objects::names::NAME_ALPHABET;
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Key, Kind, Time};
 use serde_json::{Value, json};

@@ -53,7 +53,7 @@ struct Candidate<'a> {
 }
 
 /// How an attempt to take or renew the Lease has ended.
-enum Turn {
+enum Renewal {
     /// By a write that was sent at this time.
     Won(Instant),
     HeldBy(String),
@@ -136,8 +136,8 @@ impl Candidate<'_> {
             let outcome = self.claim().await;
             self.note(&outcome);
             let pause = match outcome {
-                Ok(Turn::Won(sent)) => return sent,
-                Ok(Turn::HeldBy(_)) => self.election.retry_period.min(SHORT_PERIOD),
+                Ok(Renewal::Won(sent)) => return sent,
+                Ok(Renewal::HeldBy(_)) => self.election.retry_period.min(SHORT_PERIOD),
                 Err(failure) => self.election.pause_after(&failure),
             };
             sleep(pause).await;
@@ -157,8 +157,8 @@ impl Candidate<'_> {
                 let time_left = time_left()?;
                 self.note(&outcome);
                 match outcome {
-                    Ok(Turn::Won(sent)) => break sent,
-                    Ok(Turn::HeldBy(holder)) => return Some(holder),
+                    Ok(Renewal::Won(sent)) => break sent,
+                    Ok(Renewal::HeldBy(holder)) => return Some(holder),
                     // However long the pause, there is one more try shortly before the end.
                     Err(failure) => {
                         let before_the_end = time_left.saturating_sub(SHORT_PERIOD);
@@ -170,7 +170,7 @@ impl Candidate<'_> {
         }
     }
 
-    async fn renew(&mut self) -> Result<Turn, StatusError> {
+    async fn renew(&mut self) -> Result<Renewal, StatusError> {
         let path = object_path(Kind::LEASE, &self.election.lease);
         let (sent, patch) = (Instant::now(), self.elector.renewal(wall_clock()));
         let renewal = self.server.fetch_as(Method::PATCH, &path, JSON_PATCH, patch);
@@ -182,16 +182,16 @@ impl Candidate<'_> {
     }
 
     /// Reads the Lease, and takes it if it can.
-    async fn claim(&mut self) -> Result<Turn, StatusError> {
+    async fn claim(&mut self) -> Result<Renewal, StatusError> {
         let lease = self.election.read(&self.server).await?;
         lease.iter().for_each(|lease| self.observe(lease));
         let (sent, holder) = (Instant::now(), lease.as_ref().map_or("", Lease::holder));
         // Another copy may have led, and released it, since our leadership lapsed.
         if self.leadership.has_lapsed() && holder != self.election.identity {
-            return Ok(Turn::HeldBy(holder.to_owned()));
+            return Ok(Renewal::HeldBy(holder.to_owned()));
         }
         match self.elector.consider(lease.as_ref(), sent, wall_clock()) {
-            Move::Yield(holder) => Ok(Turn::HeldBy(holder)),
+            Move::Yield(holder) => Ok(Renewal::HeldBy(holder)),
             Move::Claim(action, versions) => {
                 let reply = self.election.send(&self.server, action).await?;
                 Ok(self.win(&reply, sent, versions))
@@ -199,13 +199,13 @@ impl Candidate<'_> {
         }
     }
 
-    fn win(&mut self, reply: &str, sent: Instant, versions: Option<ResourceVersions>) -> Turn {
+    fn win(&mut self, reply: &str, sent: Instant, versions: Option<ResourceVersions>) -> Renewal {
         match serde_json::from_str(reply) {
             Ok(lease) => self.observe(&lease),
             Err(cause) => tracing::debug!("cannot read the lease that was written: {cause}"),
         }
         self.leadership.extend(sent + self.election.renew_deadline, versions);
-        Turn::Won(sent)
+        Renewal::Won(sent)
     }
 
     fn observe(&mut self, lease: &Lease) {
@@ -214,12 +214,12 @@ impl Candidate<'_> {
         }
     }
 
-    fn note(&mut self, outcome: &Result<Turn, StatusError>) {
+    fn note(&mut self, outcome: &Result<Renewal, StatusError>) {
         let LeaderElection { identity, lease, .. } = self.election;
         let news = match outcome {
-            Ok(Turn::Won(_)) => format!("leading, as {identity}"),
-            Ok(Turn::HeldBy(_)) if self.leadership.has_led() => return,
-            Ok(Turn::HeldBy(holder)) => format!("standing by while {holder:?} leads"),
+            Ok(Renewal::Won(_)) => format!("leading, as {identity}"),
+            Ok(Renewal::HeldBy(_)) if self.leadership.has_led() => return,
+            Ok(Renewal::HeldBy(holder)) => format!("standing by while {holder:?} leads"),
             Err(failure) => format!("cannot read or write the lease {lease}: {failure}"),
         };
         // The connection may be dead, and a ping would take too long to tell.

@@ -78,8 +78,8 @@ impl Context<'_> {
     ///
     /// It starts at 1 and doubles while all goes well, so that a template that the server
     /// refuses costs a few requests, and not one for each replica.
-    pub fn creation_allowance(&self) -> usize {
-        self.write_state.creation_allowance()
+    pub fn slow_start_batch_size(&self) -> usize {
+        self.write_state.slow_start_batch_size()
     }
 
     /// When the creation of this slot, or of this name, was last refused, if that still stands.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use fastrand::Rng;
-use rollcall_objects::pod::NAME_ALPHABET;
+use rollcall_objects::names::NAME_ALPHABET;
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Action, Key, Kind, OwnerReference, Reply, Request, Text, Time};
 

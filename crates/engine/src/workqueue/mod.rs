@@ -112,10 +112,10 @@ mod tests {
 
     #[test]
     fn subjects_that_come_and_go_undecided_leave_nothing_behind() {
-        let (mut queue, staying) = (WorkQueue::default(), Key::global("staying"));
+        let (mut queue, staying) = (WorkQueue::default(), Key::cluster_scoped("staying"));
         queue.wake(&staying);
         for number in 0..100 {
-            let key = Key::global((number % 7).to_string());
+            let key = Key::cluster_scoped((number % 7).to_string());
             queue.wake(&key);
             queue.forget(&key);
             assert!(queue.order.len() <= 2);

@@ -88,7 +88,7 @@ pub(crate) struct Admitted {
 
 impl WriteState {
     /// Streaks of 0, 1, 3, 7 give batches of 1, 2, 4, 8.
-    pub(crate) fn creation_allowance(&self) -> usize {
+    pub(crate) fn slow_start_batch_size(&self) -> usize {
         (self.creation_streak + 1).min(LARGEST_CREATION_BATCH)
     }
 

@@ -235,7 +235,9 @@ pub(crate) fn create(
     options: WriteOptions<'_>,
     now: Time,
 ) -> Result<ApiResponse, StatusError> {
-    if kind.is_namespaced() && api.get(Kind::NAMESPACE, &Key::global(&key.namespace)).is_none() {
+    if kind.is_namespaced()
+        && api.get(Kind::NAMESPACE, &Key::cluster_scoped(&key.namespace)).is_none()
+    {
         api.create(
             Kind::NAMESPACE,
             "",

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use rollcall_objects::Kind;
+use rollcall_objects::apps::DeploymentStatus;
 use rollcall_objects::pod::PodFailure::{Configuration, CrashLoop, ImagePull};
 use rollcall_objects::status::AdmissionError::{WebhookDenied, WebhookFailed};
 use serde::Serialize;
@@ -37,17 +38,17 @@ impl Diagnosis<'_> {
         let workload = &self.history.workload;
         let may_be_the_template = match cause {
             Cause::PodFailed(_, ImagePull { .. }) => !workload.is(Kind::JOB),
-            Cause::PodFailed(..) | Cause::Overdue(..) | Cause::PodsFail => true,
-            Cause::Unschedulable(..) | Cause::Gated(_) | Cause::Unscheduled(_) => true,
+            Cause::PodFailed(..) | Cause::NotReady(..) | Cause::PodsFail => true,
+            Cause::Unschedulable(..) | Cause::SchedulingGated(_) | Cause::Unscheduled(_) => true,
             other => matches!(other, Cause::Refused(..) | Cause::Invalid(_)),
         };
         let undo = self.undo().filter(|_| may_be_the_template);
         let mut fixes: Vec<_> = undo.into_iter().chain(self.remedy(cause)).collect();
         // A StatefulSet does not replace a pod that is not ready, whatever its template has become.
         if let Cause::PodFailed(pod, _)
-        | Cause::Overdue(pod, _)
+        | Cause::NotReady(pod, _)
         | Cause::Unschedulable(pod, _)
-        | Cause::Gated(pod) = cause
+        | Cause::SchedulingGated(pod) = cause
             && workload.is(Kind::STATEFUL_SET)
         {
             fixes.push(self.on_pod(
@@ -69,10 +70,10 @@ impl Diagnosis<'_> {
                 advise("resume it", &["patch", name, "-p", r#"{"spec":{"suspend":false}}"#])
             }
             Cause::Failed(_) => advise("see why, and then make a new Job", &["describe", name]),
-            Cause::Blocking(pod) => {
+            Cause::OldPodNotReady(pod) => {
                 self.on_pod("delete the pod, which then comes back new", "delete", pod)
             }
-            Cause::Occupied(kind, other) => {
+            Cause::NameTaken(kind, other) => {
                 advise("see whose it is", &["describe", &kind.name().to_lowercase(), other])
             }
             Cause::OnDelete(_) => self.on_pod(
@@ -95,10 +96,10 @@ impl Diagnosis<'_> {
             Cause::PodFailed(pod, Configuration { .. }) => {
                 self.on_pod("create what it refers to, or mend the reference", "describe", pod)
             }
-            Cause::Unschedulable(pod, _) | Cause::Gated(pod) | Cause::Unscheduled(pod) => {
-                self.on_pod("see what the pod asks for", "describe", pod)
-            }
-            Cause::Overdue(pod, _) => self.on_pod("see its probes and events", "describe", pod),
+            Cause::Unschedulable(pod, _)
+            | Cause::SchedulingGated(pod)
+            | Cause::Unscheduled(pod) => self.on_pod("see what the pod asks for", "describe", pod),
+            Cause::NotReady(pod, _) => self.on_pod("see its probes and events", "describe", pod),
             Cause::DeadNode(_, node) if workload.is(Kind::DAEMON_SET) => advise(
                 "bring the node back, or, once it is surely off, remove it",
                 &["delete", "node", node],
@@ -121,7 +122,7 @@ impl Diagnosis<'_> {
                 advise("check that kube-controller-manager or rollcall is running", &[])
             }
             Cause::Starting(_) | Cause::Running(_) | Cause::NodeComing => return None,
-            Cause::MinReady(_) | Cause::Ending(_) | Cause::Working => return None,
+            Cause::MinReady(_) | Cause::PodsTerminating(_) | Cause::Working => return None,
         })
     }
 
@@ -157,7 +158,9 @@ impl Diagnosis<'_> {
         let progress = workload.conditions.get("Progressing");
         let is_recent = || self.snapshot.now.since(workload.edited) < RECENT_EDIT;
         self.staying(false).next().is_some()
-            || progress.map_or_else(is_recent, |it| it.reason != "NewReplicaSetAvailable")
+            || progress.map_or_else(is_recent, |it| {
+                it.reason != DeploymentStatus::NEW_REPLICA_SET_AVAILABLE
+            })
     }
 
     /// A command in the workload's namespace, quoted for a shell.

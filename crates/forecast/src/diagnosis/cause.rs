@@ -15,18 +15,18 @@ pub(crate) enum Cause<'a> {
     /// With the Job's own words.
     Failed(Text),
     /// An old pod of an ordered StatefulSet, which must be ready before it is replaced.
-    Blocking(&'a SnapshotPod),
-    Occupied(Kind, Text),
+    OldPodNotReady(&'a SnapshotPod),
+    NameTaken(Kind, Text),
     OnDelete(u32),
     Invalid(String),
     Quota(ExceededQuota),
     /// The API server refuses a write for another cause, which is typed if admission gave it.
     Refused(StatusError, Option<AdmissionError>),
     Unschedulable(&'a SnapshotPod, &'a FitError),
-    Gated(&'a SnapshotPod),
+    SchedulingGated(&'a SnapshotPod),
     PodFailed(&'a SnapshotPod, &'a PodFailure),
     /// With what its node last said of it.
-    Overdue(&'a SnapshotPod, Option<&'a str>),
+    NotReady(&'a SnapshotPod, Option<&'a str>),
     DeadNode(&'a SnapshotPod, &'a Text),
     /// It should have been gone long ago.
     StuckTerminating(&'a SnapshotPod),
@@ -40,7 +40,7 @@ pub(crate) enum Cause<'a> {
     Running(String),
     NodeComing,
     MinReady(Time),
-    Ending(usize),
+    PodsTerminating(usize),
     Working,
 }
 
@@ -51,8 +51,8 @@ impl Cause<'_> {
             Self::Paused => "Paused",
             Self::Suspended => "Suspended",
             Self::Failed(_) => "Failed",
-            Self::Blocking(_) => "OldPodNotReady",
-            Self::Occupied(..) => "NameTaken",
+            Self::OldPodNotReady(_) => "OldPodNotReady",
+            Self::NameTaken(..) => "NameTaken",
             Self::Running(_) => "Running",
             Self::OnDelete(_) => "OnDelete",
             Self::Invalid(_) => "Invalid",
@@ -62,18 +62,20 @@ impl Cause<'_> {
                 Some(AdmissionError::WebhookDenied { .. } | AdmissionError::WebhookFailed(_)),
             ) => "Webhook",
             Self::Refused(..) => "Refused",
-            Self::Unschedulable(..) | Self::Gated(_) | Self::Unscheduled(_) => "Unschedulable",
+            Self::Unschedulable(..) | Self::SchedulingGated(_) | Self::Unscheduled(_) => {
+                "Unschedulable"
+            }
             Self::PodFailed(_, PodFailure::ImagePull { .. }) => "ImagePull",
             Self::PodFailed(_, PodFailure::CrashLoop { .. }) | Self::PodsFail => "CrashLoop",
             Self::PodFailed(_, PodFailure::Configuration { .. }) => "Configuration",
-            Self::Overdue(..) => "NotReady",
+            Self::NotReady(..) => "NotReady",
             Self::DeadNode(..) => "DeadNode",
             Self::StuckTerminating(_) => "Terminating",
             Self::NoController => "NoController",
             Self::Starting(_) => "Starting",
             Self::NodeComing => "NodeComing",
             Self::MinReady(_) => "MinReadySeconds",
-            Self::Ending(_) => "Ending",
+            Self::PodsTerminating(_) => "Ending",
             Self::Working => "Working",
         }
     }
@@ -86,7 +88,7 @@ impl Cause<'_> {
                 | Self::Running(_)
                 | Self::NodeComing
                 | Self::MinReady(_)
-                | Self::Ending(_)
+                | Self::PodsTerminating(_)
                 | Self::Working
         )
     }

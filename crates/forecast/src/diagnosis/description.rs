@@ -21,11 +21,11 @@ impl Diagnosis<'_> {
             Cause::Suspended => "it is suspended".to_owned(),
             Cause::Failed(message) => format!("it has failed for good: {message}"),
             Cause::Running(words) => words.clone(),
-            Cause::Blocking(pod) => format!(
+            Cause::OldPodNotReady(pod) => format!(
                 "the old pod {} is not ready, and an ordered StatefulSet replaces no pod until it is",
                 name(pod)
             ),
-            Cause::Occupied(kind, name) => {
+            Cause::NameTaken(kind, name) => {
                 format!("the {kind} {name} must go before a pod can take its place")
             }
             Cause::OnDelete(old) => format!(
@@ -36,11 +36,11 @@ impl Diagnosis<'_> {
             Cause::Quota(exceeded) => describe_quota(exceeded),
             Cause::Refused(error, admission) => describe_refusal(error, admission.as_ref()),
             Cause::Unschedulable(pod, error) => self.describe_fit(pod, error),
-            Cause::Gated(_) => {
+            Cause::SchedulingGated(_) => {
                 "the new pod has scheduling gates, which another controller must remove".to_owned()
             }
             Cause::PodFailed(_, failure) => describe_failure(failure),
-            Cause::Overdue(pod, _) => {
+            Cause::NotReady(pod, _) => {
                 let is_running = pod.pod.phase == PodPhase::Running;
                 let state = if is_running { "runs but is not ready" } else { "has not started" };
                 let age = self.age(pod.unready_since.unwrap_or_default());
@@ -75,7 +75,7 @@ impl Diagnosis<'_> {
                 workload.min_ready_seconds,
                 span(until.since(self.snapshot.now))
             ),
-            Cause::Ending(pods) => format!("{} still ending", are(*pods, "pod")),
+            Cause::PodsTerminating(pods) => format!("{} still ending", are(*pods, "pod")),
             Cause::Working => "its controller has the next step to take".to_owned(),
         };
         root + &self.budget().filter(|_| cause.is_lack_of_room()).unwrap_or_default()
@@ -89,7 +89,9 @@ impl Diagnosis<'_> {
             .node
             .as_ref()
             .map_or("no node has".to_owned(), |node| format!("the node {node} has no"));
-        match error.reasons().max() {
+        // A reason that is not known here may be the one that matters.
+        let unknown = error.reasons().find(|reason| matches!(reason, Reason::Other(_)));
+        match unknown.or(error.reasons().max()) {
             Some(Reason::PodAntiAffinity | Reason::ExistingAntiAffinity) => {
                 self.describe_anti_affinity(pod, old)
             }
@@ -190,7 +192,7 @@ impl Cause<'_> {
             Self::Unschedulable(_, error) => error.to_string(),
             Self::PodFailed(_, PodFailure::ImagePull { message, .. }) => message.clone(),
             Self::Refused(error, Some(AdmissionError::WebhookFailed(_))) => error.message.clone(),
-            Self::Overdue(_, last_event) => (*last_event)?.to_owned(),
+            Self::NotReady(_, last_event) => (*last_event)?.to_owned(),
             _ => return None,
         };
         Some(said).filter(|it| !it.is_empty())

@@ -12,18 +12,20 @@ mod stock_faults;
 
 use std::time::Duration;
 
+use rollcall_objects::apps::DeploymentStatus;
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Kind, Text, Time};
 use rollcall_workloads::Waiting;
+
+use crate::options::Options;
+use crate::simulation::{OVERDUE, has_failed, timing};
+use crate::snapshot::{PodRevision, Snapshot, SnapshotPod, WorkloadHistory};
 
 pub use self::advice::Fix;
 pub(crate) use self::cause::Cause;
 pub(crate) use self::fixes::{FixSearch, WORK_FOR_FIXES};
 pub(crate) use self::overlap::overlaps;
 pub(crate) use self::stock_faults::stock_faults;
-use crate::options::Options;
-use crate::simulation::{OVERDUE, has_failed, timing};
-use crate::snapshot::{History, PodRevision, Snapshot, SnapshotPod};
 
 /// A refusal is retried at least this often, so an older event is about something else.
 const EVENT_LIFE: Duration = Duration::from_secs(1200);
@@ -38,14 +40,18 @@ const NODE_WAIT: Duration = Duration::from_secs(15 * 60);
 /// One workload that is not as it should be.
 pub(crate) struct Diagnosis<'a> {
     pub(crate) snapshot: &'a Snapshot,
-    pub(crate) history: &'a History,
+    pub(crate) history: &'a WorkloadHistory,
     /// Oldest first.
     pub(crate) pods: Vec<(&'a SnapshotPod, PodRevision)>,
     pub(crate) options: &'a Options,
 }
 
 impl<'a> Diagnosis<'a> {
-    pub(crate) fn new(snapshot: &'a Snapshot, history: &'a History, options: &'a Options) -> Self {
+    pub(crate) fn new(
+        snapshot: &'a Snapshot,
+        history: &'a WorkloadHistory,
+        options: &'a Options,
+    ) -> Self {
         let mut pods: Vec<_> = snapshot.pods_of(history).collect();
         pods.sort_by_key(|(it, _)| it.pod.meta.created);
         Self { snapshot, history, pods, options }
@@ -59,13 +65,13 @@ impl<'a> Diagnosis<'a> {
             Waiting::Suspended => return Cause::Suspended,
             Waiting::Failed(message) => return Cause::Failed(message.clone()),
             Waiting::OtherManager(_) => return Cause::Running(waiting.to_string()),
-            Waiting::Occupied(kind, name) => return Cause::Occupied(*kind, name.clone()),
-            Waiting::Turn(pod) => {
-                if let Some(Cause::PodFailed(it, _) | Cause::Overdue(it, _)) =
+            Waiting::Occupied(kind, name) => return Cause::NameTaken(*kind, name.clone()),
+            Waiting::OrderedPod(pod) => {
+                if let Some(Cause::PodFailed(it, _) | Cause::NotReady(it, _)) =
                     self.failed_pod(false)
                     && it.pod.meta.key.name == *pod
                 {
-                    return Cause::Blocking(it);
+                    return Cause::OldPodNotReady(it);
                 }
             }
             _ => {}
@@ -153,7 +159,7 @@ impl<'a> Diagnosis<'a> {
         Some(
             it.failure
                 .as_ref()
-                .map_or(Cause::Overdue(it, last_event), |failure| Cause::PodFailed(it, failure)),
+                .map_or(Cause::NotReady(it, last_event), |failure| Cause::PodFailed(it, failure)),
         )
     }
 
@@ -181,7 +187,7 @@ impl<'a> Diagnosis<'a> {
             (0, ending) => maturing
                 .min()
                 .map(Cause::MinReady)
-                .or((ending > 0).then_some(Cause::Ending(ending))),
+                .or((ending > 0).then_some(Cause::PodsTerminating(ending))),
             (starting, _) => Some(Cause::Starting(starting)),
         }
     }
@@ -192,7 +198,7 @@ impl<'a> Diagnosis<'a> {
         let uncreated = workload
             .conditions
             .get("Progressing")
-            .filter(|it| it.reason == "ReplicaSetCreateError");
+            .filter(|it| it.reason == DeploymentStatus::REPLICA_SET_CREATE_ERROR);
         let condition = workload.conditions.get("ReplicaFailure").or(uncreated);
         let is_recent =
             |time| time >= workload.edited && self.snapshot.now.since(time) < EVENT_LIFE;
@@ -221,7 +227,7 @@ impl<'a> Diagnosis<'a> {
         }
         Some(match &it.fit_error {
             Some(error) => Cause::Unschedulable(it, error),
-            None if it.spec.is_gated => Cause::Gated(it),
+            None if it.spec.is_gated => Cause::SchedulingGated(it),
             None => Cause::Unscheduled(it),
         })
     }

@@ -7,13 +7,15 @@ use rollcall_objects::apps::Strategy;
 use rollcall_workloads::revisions::REVISION;
 
 use crate::simulation::Meter;
-use crate::snapshot::{AnyWorkload, History, PodRevision, Snapshot, SnapshotPod, WorkloadKind};
+use crate::snapshot::{
+    AnyWorkload, PodRevision, Snapshot, SnapshotPod, TypedWorkload, WorkloadHistory,
+};
 
 /// What stock would do otherwise, given the cluster before the change and what then happened.
 pub(crate) fn stock_faults(
     snapshot: &Snapshot,
     meter: &Meter,
-    history: &History,
+    history: &WorkloadHistory,
     completes: bool,
 ) -> Vec<&'static str> {
     let (new, start) = (&history.workload, meter.start());
@@ -24,7 +26,7 @@ pub(crate) fn stock_faults(
     let empty_current = history
         .sets
         .values()
-        .any(|set| set.wanted == 0 && set.template.means_the_same_as(&old.template));
+        .any(|set| set.wanted == 0 && set.template.equal_ignore_hash(&old.template));
     let is_maturing = |(it, revision): (&SnapshotPod, PodRevision)| {
         !revision.is_current
             && it.pod.is_ready
@@ -32,9 +34,9 @@ pub(crate) fn stock_faults(
     };
     let is_altered = |set: &&Arc<AnyWorkload>| {
         set.annotations.get(REVISION) == old.annotations.get(REVISION)
-            && !set.template.means_the_same_as(&old.template)
+            && !set.template.equal_ignore_hash(&old.template)
     };
-    let was_paused = matches!(&old.kind, WorkloadKind::Deployment(it) if it.spec.paused);
+    let was_paused = matches!(&old.kind, TypedWorkload::Deployment(it) if it.spec.paused);
     let faults = [
         (
             is_scaled

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::diagnosis::Fix;
 use crate::object::ObjectRef;
-use crate::snapshot::{AnyWorkload, WorkloadKind};
+use crate::snapshot::{AnyWorkload, TypedWorkload};
 use crate::words::count;
 
 /// Where one workload stands. Its JSON is the format that `docs/explain.md` describes.
@@ -100,7 +100,7 @@ impl Explanation {
             self.revisions.iter().partition(|it| it.is_current);
         let (available, wanted) =
             (new.iter().map(|it| it.available).sum::<u32>(), self.wanted_pods);
-        if let WorkloadKind::Job(job) = &workload.kind {
+        if let TypedWorkload::Job(job) = &workload.kind {
             return format!("{} of {wanted} pods succeeded", job.status.succeeded);
         }
         match old.iter().map(|it| it.pods as usize).sum() {
@@ -136,7 +136,7 @@ pub(super) fn awaited(waiting: &Waiting) -> Option<String> {
         Waiting::Availability { available, wanted } => {
             format!("its pods to be available: {available} of {wanted} are")
         }
-        Waiting::BudgetSpent { max_surge, max_unavailable } => {
+        Waiting::RollingLimitsReached { max_surge, max_unavailable } => {
             format!(
                 "a new pod to be available, with maxSurge {max_surge} and maxUnavailable {max_unavailable} spent"
             )
@@ -144,7 +144,7 @@ pub(super) fn awaited(waiting: &Waiting) -> Option<String> {
         Waiting::OldPodsEnding => "old pods to end".to_owned(),
         Waiting::Paused => "the rollout to be resumed".to_owned(),
         Waiting::ManualDeletion(_) => "someone to delete the old pods".to_owned(),
-        Waiting::Turn(pod) => format!("the pod {pod} to be available"),
+        Waiting::OrderedPod(pod) => format!("the pod {pod} to be available"),
         Waiting::Occupied(kind, name) => format!("the {kind} {name} to go"),
         Waiting::Suspended => "someone to resume it".to_owned(),
         Waiting::OtherManager(name) => format!("its own controller, {name}"),

@@ -19,7 +19,7 @@ use crate::error::Error;
 use crate::object::{Object, ObjectRef};
 use crate::options::Options;
 use crate::simulation::{Scenario, settings};
-use crate::snapshot::{AnyWorkload, History, Snapshot};
+use crate::snapshot::{AnyWorkload, Snapshot, WorkloadHistory};
 
 /// Explains each of these workloads that the snapshot has. If it `plays`, a lack of room is checked
 /// by a forecast, which also finds its fixes.
@@ -50,7 +50,7 @@ fn explain_workload(
     options: &Options,
 ) -> Result<Explanation, Error> {
     let name = &workload.name;
-    let history = History::of(workload, snapshot)?;
+    let history = WorkloadHistory::of(workload, snapshot)?;
     let diagnosis = Diagnosis::new(snapshot, &history, options);
     let mut it = Explanation {
         wanted_pods: workload.wanted,
@@ -115,7 +115,7 @@ impl Explanation {
             return Ok(());
         }
         let is_blind = match cause {
-            Cause::Quota(_) => diagnosis.snapshot.unseen.contains(&Kind::RESOURCE_QUOTA),
+            Cause::Quota(_) => diagnosis.snapshot.unlisted_kinds.contains(&Kind::RESOURCE_QUOTA),
             _ => diagnosis.snapshot.nodes.is_empty(),
         };
         if is_blind || diagnosis.is_overdue(diagnosis.last_change()) {

@@ -19,7 +19,7 @@ pub(crate) fn mistakes(
     let mut all = Vec::new();
     let knows_namespaces = snapshot.others.keys().any(|it| it.kind == Kind::NAMESPACE);
     for namespace in change.namespaces() {
-        let name = ObjectRef { kind: Kind::NAMESPACE, key: Key::global(&namespace) };
+        let name = ObjectRef { kind: Kind::NAMESPACE, key: Key::cluster_scoped(&namespace) };
         let is_used = snapshot.workloads.keys().any(|it| it.key.namespace == namespace);
         if knows_namespaces
             && !is_used

@@ -40,7 +40,7 @@ pub fn plan(
         let hope = "the manifests' ConfigMaps and Secrets are those that containers now lack";
         assumptions.push(hope.to_owned());
     }
-    simulate_unseen_pods(&mut snapshot, &wanted, options)?;
+    simulate_unlisted_pods(&mut snapshot, &wanted, options)?;
     let scenario = Scenario::new(&snapshot, &wanted, options)?;
     assumptions.splice(..0, scenario.behaviour.inferences.iter().cloned());
     let mistakes = mistakes(&snapshot, change, &wanted, &scenario, options);
@@ -88,19 +88,19 @@ pub fn plan(
 }
 
 /// Where its pods or ReplicaSets could not be seen, a workload is assumed to have all its pods.
-fn simulate_unseen_pods(
+fn simulate_unlisted_pods(
     snapshot: &mut Snapshot,
     wanted: &[Object],
     options: &Options,
 ) -> Result<(), Error> {
     let is_blind = |name: &ObjectRef| {
-        snapshot.unseen.contains(&Kind::POD)
+        snapshot.unlisted_kinds.contains(&Kind::POD)
             || name.kind == Kind::STATEFUL_SET
                 && snapshot
                     .others_in(Kind::CONTROLLER_REVISION, &name.key.namespace)
                     .next()
                     .is_none()
-            || name.kind == Kind::DEPLOYMENT && snapshot.unseen.contains(&Kind::REPLICA_SET)
+            || name.kind == Kind::DEPLOYMENT && snapshot.unlisted_kinds.contains(&Kind::REPLICA_SET)
     };
     let names = wanted
         .iter()

@@ -11,7 +11,7 @@ use crate::error::Error;
 use crate::object::Object;
 use crate::options::Options;
 use crate::simulation::{Meter, Scenario, Simulation};
-use crate::snapshot::{AnyWorkload, History, Snapshot};
+use crate::snapshot::{AnyWorkload, Snapshot, WorkloadHistory};
 
 pub(super) struct Runs<'a> {
     pub(super) snapshot: &'a Snapshot,
@@ -25,7 +25,7 @@ pub(super) struct Runs<'a> {
 impl Runs<'_> {
     pub(super) fn outcome(
         &self,
-        history: &History,
+        history: &WorkloadHistory,
         warnings: &mut Vec<String>,
     ) -> Result<Option<Outcome>, Error> {
         let name = &history.workload.name;
@@ -111,21 +111,24 @@ impl Runs<'_> {
     fn diagnose(
         &self,
         run: &Simulation,
-        history: &History,
+        history: &WorkloadHistory,
         waiting: &Waiting,
         tie_breaks: &[u64],
         outcome: &mut Outcome,
     ) -> Result<bool, Error> {
         let Self { scenario, wanted, work_left, .. } = *self;
         let after = run.snapshot_after(scenario, self.snapshot)?;
-        let history = History::of(&run.workload(&history.workload.name)?, &after)?;
+        let history = WorkloadHistory::of(&run.workload(&history.workload.name)?, &after)?;
         let diagnosis = Diagnosis::new(&after, &history, self.options);
         let cause = diagnosis.cause(waiting);
         outcome.fixes =
             FixSearch { scenario, wanted, tie_breaks, work_left }.fixes(&diagnosis, &cause)?;
         (outcome.verdict, outcome.reason) = (Verdict::Stalls, Some(cause.reason()));
         (outcome.cause, outcome.evidence) = (Some(diagnosis.describe(&cause)), cause.evidence());
-        Ok(matches!(cause, Cause::Unschedulable(..) | Cause::Gated(_) | Cause::Unscheduled(_)))
+        Ok(matches!(
+            cause,
+            Cause::Unschedulable(..) | Cause::SchedulingGated(_) | Cause::Unscheduled(_)
+        ))
     }
 
     /// What may go otherwise than forecast, or than meant.
@@ -153,7 +156,7 @@ impl Runs<'_> {
             ),
             (
                 new.as_replica_set().is_some()
-                    && before.is_some_and(|it| !it.template.means_the_same_as(&new.template)),
+                    && before.is_some_and(|it| !it.template.equal_ignore_hash(&new.template)),
                 "this kind keeps its pods, so only later ones get the new template",
             ),
             (
@@ -174,7 +177,7 @@ impl Runs<'_> {
             ),
             (
                 new.partition() > 0
-                    && before.is_some_and(|it| !it.template.means_the_same_as(&new.template)),
+                    && before.is_some_and(|it| !it.template.equal_ignore_hash(&new.template)),
                 "the pods below its partition keep their old template",
             ),
             (

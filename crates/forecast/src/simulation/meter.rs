@@ -11,10 +11,10 @@ use rollcall_objects::{Kind, Quantity, ResourceVersion, Text, Time, View};
 use super::{Moment, Requests, Scenario};
 use crate::error::Error;
 use crate::object::ObjectRef;
-use crate::snapshot::{AnyWorkload, History};
+use crate::snapshot::{AnyWorkload, WorkloadHistory};
 
 pub(crate) struct Meter {
-    pub(crate) history: History,
+    pub(crate) history: WorkloadHistory,
     /// At most one for each instant, so a peak within an instant may be missing from it.
     pub(crate) timeline: Vec<Moment>,
     pub(crate) min_available: u32,
@@ -78,7 +78,7 @@ pub(super) fn follow(
 }
 
 impl Meter {
-    pub(super) fn new(history: History, scenario: &Scenario) -> Self {
+    pub(super) fn new(history: WorkloadHistory, scenario: &Scenario) -> Self {
         let (timeline, pods, maturing, counts, requests, peak_requests) = Default::default();
         let mut meter = Self {
             history,

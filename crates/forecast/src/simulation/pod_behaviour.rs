@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use super::{Basis, Timing};
 use crate::object::ObjectRef;
 use crate::options::Options;
-use crate::snapshot::{History, Snapshot, SnapshotPod};
+use crate::snapshot::{Snapshot, SnapshotPod, WorkloadHistory};
 
 const DEFAULT_SECONDS: f64 = 1.0;
 /// Beyond this, a pod has more likely been unready for a while since it started.
@@ -38,7 +38,7 @@ pub(crate) struct PodBehaviour {
 impl PodBehaviour {
     pub(super) fn new(
         snapshot: &Snapshot,
-        histories: &BTreeMap<ObjectRef, History>,
+        histories: &BTreeMap<ObjectRef, WorkloadHistory>,
         options: &Options,
     ) -> Self {
         let (inferences, timings, owners, failing) = Default::default();
@@ -93,7 +93,7 @@ impl PodBehaviour {
         behaviour
     }
 
-    pub(super) fn slowest(&self, histories: &BTreeMap<ObjectRef, History>) -> Duration {
+    pub(super) fn slowest(&self, histories: &BTreeMap<ObjectRef, WorkloadHistory>) -> Duration {
         let waits = histories.values().map(|it| f64::from(it.workload.min_ready_seconds));
         let timings =
             self.timings.values().flat_map(|it| [it.startup_seconds, it.shutdown_seconds]);
@@ -159,7 +159,7 @@ fn is_pod_of(ObjectRef { kind, key }: &ObjectRef, pod: &ObjectMeta) -> bool {
     }
 }
 
-fn has_new_credentials(snapshot: &Snapshot, history: &History) -> bool {
+fn has_new_credentials(snapshot: &Snapshot, history: &WorkloadHistory) -> bool {
     let new = &history.workload.pod.spec;
     snapshot.workloads.get(&history.workload.name).map(|it| &it.pod.spec).is_some_and(|old| {
         old.image_pull_secrets != new.image_pull_secrets
@@ -182,7 +182,7 @@ pub(crate) fn has_failed(it: &SnapshotPod, timing: &Timing, now: Time) -> bool {
         && (it.has_lasting_failure() || it.unready_since.is_some_and(is_overdue))
 }
 
-pub(crate) fn timing(snapshot: &Snapshot, history: &History, options: &Options) -> Timing {
+pub(crate) fn timing(snapshot: &Snapshot, history: &WorkloadHistory, options: &Options) -> Timing {
     let name = &history.workload.name;
     let new = &history.workload.pod;
     // It is the pods of the present template that will have to end.

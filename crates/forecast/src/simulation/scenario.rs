@@ -22,7 +22,7 @@ use super::pod_behaviour::PodBehaviour;
 use crate::error::Error;
 use crate::object::{Object, ObjectRef};
 use crate::options::Options;
-use crate::snapshot::{AnyWorkload, History, Snapshot, SnapshotNode, SnapshotPod};
+use crate::snapshot::{AnyWorkload, Snapshot, SnapshotNode, SnapshotPod, WorkloadHistory};
 
 const MOST_PODS: u32 = 50_000;
 /// A set makes its pods before its Deployment goes on, which gives the highest peak.
@@ -36,7 +36,7 @@ pub(crate) const SIMULATED: [WorkloadController; 5] = {
 pub(crate) struct Scenario {
     pub(crate) now: Time,
     /// Of each workload of the change, with its new spec.
-    pub(crate) histories: BTreeMap<ObjectRef, History>,
+    pub(crate) histories: BTreeMap<ObjectRef, WorkloadHistory>,
     /// Their pods.
     pub(crate) pods: Vec<Arc<SnapshotPod>>,
     pub(crate) nodes: Vec<Arc<SnapshotNode>>,
@@ -57,7 +57,8 @@ impl Scenario {
     ) -> Result<Self, Error> {
         let workloads = workloads_among(wanted)?;
         check_size(&workloads)?;
-        let history = |it: &Arc<AnyWorkload>| Ok((it.name.clone(), History::of(it, snapshot)?));
+        let history =
+            |it: &Arc<AnyWorkload>| Ok((it.name.clone(), WorkloadHistory::of(it, snapshot)?));
         let histories = workloads.iter().map(history).collect::<Result<BTreeMap<_, _>, Error>>()?;
         let nodes = nodes(snapshot, &workloads, options)?;
         let behaviour = PodBehaviour::new(snapshot, &histories, options);
@@ -144,8 +145,9 @@ impl Scenario {
         }
         let namespaces =
             namespaces.iter().chain(self.pods.iter().map(|it| &it.pod.meta.key.namespace));
-        names
-            .extend(namespaces.map(|it| ObjectRef { kind: Kind::NAMESPACE, key: Key::global(it) }));
+        names.extend(
+            namespaces.map(|it| ObjectRef { kind: Kind::NAMESPACE, key: Key::cluster_scoped(it) }),
+        );
         for history in self.histories.values() {
             names.extend(history.objects());
             let key = &history.workload.name.key;
@@ -156,8 +158,9 @@ impl Scenario {
                 claims.filter(|it| history.workload.is_volume_claim(&it.key.name)).cloned(),
             );
             if let Some(class) = &history.workload.pod.spec.priority_class_name {
-                let name = ObjectRef { kind: Kind::PRIORITY_CLASS, key: Key::global(class) };
-                if snapshot.unseen.contains(&name.kind) {
+                let name =
+                    ObjectRef { kind: Kind::PRIORITY_CLASS, key: Key::cluster_scoped(class) };
+                if snapshot.unlisted_kinds.contains(&name.kind) {
                     self.objects.push(Object {
                         name,
                         value: json!({"metadata": {"name": class}, "value": 0}),
@@ -218,7 +221,7 @@ impl Scenario {
 /// The other pods on their nodes. Most only take room, as no affinity links them with the workloads.
 fn scheduler_cache(
     snapshot: &Snapshot,
-    histories: &BTreeMap<ObjectRef, History>,
+    histories: &BTreeMap<ObjectRef, WorkloadHistory>,
     others: &[&SnapshotPod],
 ) -> Result<Cache, Error> {
     let active_sets =

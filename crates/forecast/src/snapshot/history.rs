@@ -8,12 +8,12 @@ use rollcall_objects::pod::Pod;
 use rollcall_objects::{Key, Kind, ObjectMeta, Text};
 use rollcall_workloads::revisions::{self, ControllerRevisions, CurrentRevision, HASH_LABEL};
 
-use super::{AnyWorkload, Snapshot, WorkloadKind};
+use super::{AnyWorkload, Snapshot, TypedWorkload};
 use crate::object::ObjectRef;
 
 /// A workload with its ReplicaSets or its ControllerRevisions.
 #[derive(Clone)]
-pub(crate) struct History {
+pub(crate) struct WorkloadHistory {
     pub(crate) workload: Arc<AnyWorkload>,
     /// By UID.
     pub(crate) sets: BTreeMap<Text, Arc<AnyWorkload>>,
@@ -36,7 +36,7 @@ pub(crate) struct PodRevision {
     pub(crate) number: i64,
 }
 
-impl History {
+impl WorkloadHistory {
     pub(crate) fn of(
         workload: &Arc<AnyWorkload>,
         snapshot: &Snapshot,
@@ -99,16 +99,16 @@ impl History {
     /// None if the pod is another's.
     pub(crate) fn revision(&self, pod: &Pod) -> Option<PodRevision> {
         let (is_current, number) = match self.workload.kind {
-            WorkloadKind::Deployment(_) => {
+            TypedWorkload::Deployment(_) => {
                 let set = self.set_of(pod)?.as_replica_set()?;
                 (self.current_set.as_ref() == Some(&set.meta.uid), revisions::revision(set))
             }
             _ if !self.workload.claims(&pod.meta) => return None,
-            WorkloadKind::DaemonSet(_) | WorkloadKind::StatefulSet(_) => {
+            TypedWorkload::DaemonSet(_) | TypedWorkload::StatefulSet(_) => {
                 let number = pod.meta.labels.get(HASH_LABEL).and_then(|it| self.numbers.get(it));
                 (self.current.has(&pod.meta), number.copied().unwrap_or(0))
             }
-            WorkloadKind::ReplicaSet(_) | WorkloadKind::Job(_) => (true, 0),
+            TypedWorkload::ReplicaSet(_) | TypedWorkload::Job(_) => (true, 0),
         };
         Some(PodRevision { is_current, number })
     }
@@ -141,16 +141,16 @@ impl History {
     fn find_current(&mut self) -> Result<(), serde_json::Error> {
         let all = || self.controller_revisions.values().collect::<Vec<_>>();
         let revisions = match &self.workload.kind {
-            WorkloadKind::Deployment(deployment) => {
+            TypedWorkload::Deployment(deployment) => {
                 let sets = self.sets.values().filter_map(|set| set.as_replica_set());
                 let current = revisions::current_replica_set(deployment, sets, &BTreeSet::new());
                 self.current_set = current.map(|set| set.meta.uid.clone());
                 self.current_number = current.map_or(0, revisions::revision);
                 return Ok(());
             }
-            WorkloadKind::DaemonSet(set) => ControllerRevisions::of_daemon_set(set, all()),
-            WorkloadKind::StatefulSet(set) => ControllerRevisions::of_stateful_set(set, all()),
-            WorkloadKind::ReplicaSet(_) | WorkloadKind::Job(_) => return Ok(()),
+            TypedWorkload::DaemonSet(set) => ControllerRevisions::of_daemon_set(set, all()),
+            TypedWorkload::StatefulSet(set) => ControllerRevisions::of_stateful_set(set, all()),
+            TypedWorkload::ReplicaSet(_) | TypedWorkload::Job(_) => return Ok(()),
         };
         let numbered = |it| (revisions.pod_hash(it).into(), it.revision);
         self.numbers = all().into_iter().map(numbered).collect();

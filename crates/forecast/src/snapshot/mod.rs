@@ -13,10 +13,10 @@ use rollcall_objects::pod::PodFailure;
 use rollcall_objects::{Key, Kind, Text, Time};
 use serde::Deserialize;
 
-pub(crate) use self::history::{History, PodRevision};
+pub(crate) use self::history::{PodRevision, WorkloadHistory};
 pub(crate) use self::node::SnapshotNode;
 pub(crate) use self::pod::SnapshotPod;
-pub(crate) use self::workload::{AnyWorkload, WorkloadKind};
+pub(crate) use self::workload::{AnyWorkload, TypedWorkload};
 use crate::error::Error;
 use crate::object::ObjectRef;
 
@@ -33,7 +33,7 @@ pub struct Snapshot {
     /// The latest event of each reason, by the UID of the object that it is about.
     last_events: BTreeMap<(Text, Text), LastEvent>,
     /// Kinds of which nothing is known.
-    pub(crate) unseen: BTreeSet<Kind>,
+    pub(crate) unlisted_kinds: BTreeSet<Kind>,
     /// Workloads whose pods were brought up here, and so show no real start time.
     pub(crate) simulated: BTreeSet<ObjectRef>,
     /// What the reader should know of its gaps.
@@ -79,9 +79,19 @@ impl Snapshot {
 
     /// An empty cluster at this time.
     pub fn new(now: Time) -> Self {
-        let (workloads, pods, nodes, others, last_events, unseen, simulated, warnings) =
+        let (workloads, pods, nodes, others, last_events, unlisted_kinds, simulated, warnings) =
             Default::default();
-        Self { now, workloads, pods, nodes, others, last_events, unseen, simulated, warnings }
+        Self {
+            now,
+            workloads,
+            pods,
+            nodes,
+            others,
+            last_events,
+            unlisted_kinds,
+            simulated,
+            warnings,
+        }
     }
 
     /// Takes one object as its server gave it, in place of any of its name.
@@ -96,7 +106,7 @@ impl Snapshot {
 
     /// Notes that nothing is known of a kind.
     pub fn miss(&mut self, kind: Kind) {
-        self.unseen.insert(kind);
+        self.unlisted_kinds.insert(kind);
     }
 
     /// Notes something that its reader should know.
@@ -195,7 +205,7 @@ impl Snapshot {
     /// The pods of a workload that have not finished, each with its place in the history.
     pub(crate) fn pods_of<'a>(
         &'a self,
-        history: &'a History,
+        history: &'a WorkloadHistory,
     ) -> impl Iterator<Item = (&'a SnapshotPod, PodRevision)> {
         let pods = self.pods_in(&history.workload.name.key.namespace);
         let running = pods.filter(|it| !it.pod.is_finished());

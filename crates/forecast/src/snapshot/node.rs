@@ -56,7 +56,8 @@ impl SnapshotNode {
     pub(crate) fn copy_named(&self, name: &str) -> Self {
         let mut copy = self.clone();
         let meta = &mut copy.info.node.meta;
-        (meta.key, meta.labels) = (Key::global(name), meta.labels.with(HOSTNAME_LABEL, name));
+        (meta.key, meta.labels) =
+            (Key::cluster_scoped(name), meta.labels.with(HOSTNAME_LABEL, name));
         copy
     }
 

@@ -99,6 +99,7 @@ macro_rules! slim {
     };
 }
 
+// A field that is not named here reads as empty, in a diagnosis and in a simulation.
 slim!(Slim {} { metadata: Metadata, spec: Spec, status: Status, });
 slim!(Metadata {
     namespace name uid resource_version creation_timestamp deletion_timestamp

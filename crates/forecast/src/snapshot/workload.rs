@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use rollcall_objects::apps::{DaemonSet, Deployment, ReplicaSet, StatefulSet, Strategy};
+use rollcall_objects::apps::{
+    DaemonSet, Deployment, DeploymentStatus, ReplicaSet, StatefulSet, Strategy,
+};
 use rollcall_objects::batch::Job;
 use rollcall_objects::codec::Encoded;
 use rollcall_objects::pod::{PodSchedulingSpec, PodTemplate, PodTemplateSpec};
@@ -13,7 +15,7 @@ use serde::Deserialize;
 use crate::object::ObjectRef;
 
 /// A workload, as its controller sees it.
-pub(crate) enum WorkloadKind {
+pub(crate) enum TypedWorkload {
     Deployment(Deployment),
     DaemonSet(DaemonSet),
     StatefulSet(StatefulSet),
@@ -25,7 +27,7 @@ pub(crate) enum WorkloadKind {
 
 /// A workload, with the fields that every kind has.
 pub(crate) struct AnyWorkload {
-    pub(crate) kind: WorkloadKind,
+    pub(crate) kind: TypedWorkload,
     pub(crate) name: ObjectRef,
     pub(crate) json: Arc<str>,
     pub(crate) meta: ObjectMeta,
@@ -61,11 +63,11 @@ impl AnyWorkload {
         // Every workload has a ReplicaSet's fields.
         let (object, common): (_, ReplicaSet) = (Encoded::json(json), serde_json::from_str(json)?);
         let view = match kind {
-            Kind::DEPLOYMENT => WorkloadKind::Deployment(object.decode()?),
-            Kind::DAEMON_SET => WorkloadKind::DaemonSet(object.decode()?),
-            Kind::STATEFUL_SET => WorkloadKind::StatefulSet(object.decode()?),
-            Kind::JOB => WorkloadKind::Job(object.decode()?),
-            _ => WorkloadKind::ReplicaSet(common.clone()),
+            Kind::DEPLOYMENT => TypedWorkload::Deployment(object.decode()?),
+            Kind::DAEMON_SET => TypedWorkload::DaemonSet(object.decode()?),
+            Kind::STATEFUL_SET => TypedWorkload::StatefulSet(object.decode()?),
+            Kind::JOB => TypedWorkload::Job(object.decode()?),
+            _ => TypedWorkload::ReplicaSet(common.clone()),
         };
         let ReplicaSet { meta, annotations, spec, status, .. } = common;
         let writers = object
@@ -80,8 +82,8 @@ impl AnyWorkload {
             template: spec.template,
             min_ready_seconds: spec.min_ready_seconds,
             wanted: match &view {
-                WorkloadKind::DaemonSet(set) => set.status.desired_number_scheduled,
-                WorkloadKind::Job(job) => job.spec.completions.unwrap_or(1),
+                TypedWorkload::DaemonSet(set) => set.status.desired_number_scheduled,
+                TypedWorkload::Job(job) => job.spec.completions.unwrap_or(1),
                 _ => spec.replicas,
             },
             conditions: status.conditions,
@@ -105,18 +107,18 @@ impl AnyWorkload {
     }
 
     pub(crate) fn as_replica_set(&self) -> Option<&ReplicaSet> {
-        if let WorkloadKind::ReplicaSet(set) = &self.kind { Some(set) } else { None }
+        if let TypedWorkload::ReplicaSet(set) = &self.kind { Some(set) } else { None }
     }
 
     pub(crate) fn as_stateful_set(&self) -> Option<&StatefulSet> {
-        if let WorkloadKind::StatefulSet(set) = &self.kind { Some(set) } else { None }
+        if let TypedWorkload::StatefulSet(set) = &self.kind { Some(set) } else { None }
     }
 
     /// The strategy of a Deployment or a DaemonSet.
     pub(crate) fn strategy(&self) -> Option<&Strategy> {
         match &self.kind {
-            WorkloadKind::Deployment(deployment) => Some(&deployment.spec.strategy),
-            WorkloadKind::DaemonSet(set) => Some(&set.spec.update_strategy),
+            TypedWorkload::Deployment(deployment) => Some(&deployment.spec.strategy),
+            TypedWorkload::DaemonSet(set) => Some(&set.spec.update_strategy),
             _ => None,
         }
     }
@@ -129,7 +131,7 @@ impl AnyWorkload {
     /// In pods, under a Deployment's or a DaemonSet's rolling update.
     pub(crate) fn max_unavailable(&self) -> Option<u32> {
         let limits = match &self.kind {
-            WorkloadKind::Deployment(deployment) => {
+            TypedWorkload::Deployment(deployment) => {
                 RollingLimits::of_deployment(&deployment.spec).ok()
             }
             _ => RollingLimits::of_daemon_set(self.strategy()?, self.wanted).ok()?,
@@ -172,6 +174,7 @@ impl AnyWorkload {
 
     pub(crate) fn is_past_its_deadline(&self) -> bool {
         let progress = self.conditions.get("Progressing");
-        self.is_observed && progress.is_some_and(|it| it.reason == "ProgressDeadlineExceeded")
+        self.is_observed
+            && progress.is_some_and(|it| it.reason == DeploymentStatus::PROGRESS_DEADLINE_EXCEEDED)
     }
 }

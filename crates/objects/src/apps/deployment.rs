@@ -73,3 +73,12 @@ pub struct DeploymentStatus {
     #[serde(deserialize_with = "optional_count", skip_serializing_if = "Option::is_none")]
     pub collision_count: Option<u32>,
 }
+
+impl DeploymentStatus {
+    /// The reason of the Progressing condition when a rollout is complete.
+    pub const NEW_REPLICA_SET_AVAILABLE: &str = "NewReplicaSetAvailable";
+    /// Its reason when a rollout has timed out.
+    pub const PROGRESS_DEADLINE_EXCEEDED: &str = "ProgressDeadlineExceeded";
+    /// Its reason when the new ReplicaSet is refused.
+    pub const REPLICA_SET_CREATE_ERROR: &str = "ReplicaSetCreateError";
+}

@@ -38,7 +38,7 @@ impl Key {
     }
 
     /// The key of an object that has no namespace, such as a node.
-    pub fn global(name: impl Into<Text>) -> Self {
+    pub fn cluster_scoped(name: impl Into<Text>) -> Self {
         Self::new(Text::default(), name)
     }
 

@@ -96,6 +96,13 @@ pub struct TopologySpreadConstraint {
     pub node_taints_policy: Text,
 }
 
+impl TopologySpreadConstraint {
+    /// Whether it filters nodes. Otherwise it only scores them.
+    pub fn is_hard(&self) -> bool {
+        self.when_unsatisfiable == "DoNotSchedule"
+    }
+}
+
 impl NodeAffinity {
     /// Whether the node is among those that are required.
     pub fn matches(&self, node: &Node) -> bool {

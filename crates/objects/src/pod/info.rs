@@ -30,10 +30,6 @@ pub struct PodSchedulingSpec {
     pub scheduler_name: Text,
     /// Whether it has a scheduling gate.
     pub is_gated: bool,
-    /// Its priority, as admission resolved it.
-    pub priority: i32,
-    /// The names of the claims that it mounts.
-    pub claims: Vec<Text>,
     /// The room that it takes.
     pub resources: PodResources,
     /// Its selector, affinity and tolerations.
@@ -55,8 +51,6 @@ impl PodSchedulingSpec {
         Self {
             scheduler_name: spec.scheduler_name.clone(),
             is_gated: !spec.scheduling_gates.is_empty(),
-            priority: spec.priority,
-            claims: spec.claims().cloned().collect(),
             resources: spec.resources(),
             constraints: NodeConstraints {
                 tolerations: spec.tolerations.clone(),

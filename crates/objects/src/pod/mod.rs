@@ -21,9 +21,7 @@ pub use self::info::{PodInfo, PodSchedulingSpec};
 pub use self::node_constraints::NodeConstraints;
 pub use self::resources::PodResources;
 pub use self::spec::*;
-pub use self::template::{
-    NAME_ALPHABET, PodParts, PodTemplate, TEMPLATE_HASH_LABEL, fill_pod_defaults,
-};
+pub use self::template::{PodParts, PodTemplate, TEMPLATE_HASH_LABEL, fill_pod_defaults};
 pub use self::wire::*;
 use crate::codec::Decoder;
 use crate::{Conditions, Interner, Kind, ObjectMeta, Source, Text, Time, View, meta_in};

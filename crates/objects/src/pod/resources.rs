@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{ContainerPort, PodSpec, ResourceRequirements};
+use super::{Container, ContainerPort, PodSpec, ResourceRequirements};
 use crate::{Labels, Quantity, ResourceList};
 
 /// The resources that a quota can limit for pods, by request or by limit.
@@ -28,6 +28,13 @@ impl ContainerPort {
         let is_any = |port: &Self| matches!(&*port.host_ip, "" | "0.0.0.0");
         (self.host_port, &self.protocol) == (other.host_port, &other.protocol)
             && (self.host_ip == other.host_ip || is_any(self) || is_any(other))
+    }
+}
+
+impl Container {
+    /// Whether, as an init container, it goes on running beside the others.
+    fn is_sidecar(&self) -> bool {
+        self.restart_policy.as_deref() == Some("Always")
     }
 }
 
@@ -62,18 +69,21 @@ impl PodSpec {
             limits.insert(name.clone(), *limit);
         }
         requests.extend(self.resources.requests.clone());
-        combine(&mut requests, &self.overhead, std::ops::Add::add);
-        combine(&mut limits, &self.overhead, std::ops::Add::add);
         let asks = ["cpu", "memory"]
             .iter()
             .any(|it| requests.contains_key(*it) || limits.contains_key(*it));
+        combine(&mut requests, &self.overhead, std::ops::Add::add);
+        // Overhead does not limit what has no limit.
+        for (name, limit) in &mut limits {
+            *limit = *limit + self.overhead.get(name).copied().unwrap_or_default();
+        }
         let ends = self.active_deadline_seconds.is_some();
         let scopes = [
             (if asks { "NotBestEffort" } else { "BestEffort" }, ""),
             (if ends { "Terminating" } else { "NotTerminating" }, ""),
         ];
         let class = self.priority_class_name.as_deref().map(|name| ("PriorityClass", name));
-        let sidecars = self.init_containers.iter().filter(|it| it.restart_policy.is_some());
+        let sidecars = self.init_containers.iter().filter(|it| it.is_sidecar());
         let ports = self.containers.iter().chain(sidecars).flat_map(|it| &it.ports);
         let host_ports = ports.filter(|port| port.host_port > 0).cloned().collect();
         PodResources {
@@ -91,7 +101,7 @@ impl PodSpec {
             let mut moment = running.clone();
             combine(&mut moment, side(&init.resources), std::ops::Add::add);
             combine(&mut peak, &moment, Ord::max);
-            if init.restart_policy.is_some() {
+            if init.is_sidecar() {
                 running = moment;
             }
         }
@@ -120,11 +130,19 @@ mod tests {
         let cpu = |amount: &str, policy: Option<&str>| json!({"resources": {"requests": {"cpu": amount}}, "restartPolicy": policy});
         for (init, expected) in [("1", "2500m"), ("3", "3500m")] {
             let spec = json!({
-                "initContainers": [cpu("500m", Some("Always")), cpu(init, None)],
+                "initContainers": [cpu("500m", Some("Always")), cpu(init, Some("OnFailure"))],
                 "containers": [cpu("1", None), cpu("1", None)],
             });
             let footprint = PodResources::deserialize(spec).unwrap();
             assert_eq!(footprint.usage("requests.cpu").unwrap().to_string(), expected);
         }
+    }
+
+    #[test]
+    fn overhead_sets_no_limit_and_leaves_a_pod_best_effort() {
+        let spec = json!({"containers": [{}], "overhead": {"cpu": "1"}});
+        let resources = PodResources::deserialize(spec).unwrap();
+        assert_eq!(resources.usage("requests.cpu"), Some(Quantity::whole(1)));
+        assert!(resources.limits.is_empty() && resources.scopes.get("BestEffort").is_some());
     }
 }

@@ -47,7 +47,6 @@ pub struct PodSpec {
     pub image_pull_secrets: Vec<Named>,
     pub scheduler_name: Text,
     pub scheduling_gates: Vec<Named>,
-    pub priority: i32,
     pub priority_class_name: Option<Text>,
     pub node_selector: Labels,
     pub affinity: Affinity,

@@ -14,6 +14,7 @@ use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
 use super::spec::WithSpec;
+use crate::names::NAME_ALPHABET;
 use crate::pod::NodeConstraints;
 use crate::{Interner, Kind, Labels, Quantity, null_as_default};
 
@@ -22,14 +23,11 @@ pub use self::defaults::fill_pod_defaults;
 /// The label that tells the ReplicaSets of a Deployment apart. It is no part of a template's meaning.
 pub const TEMPLATE_HASH_LABEL: &str = "pod-template-hash";
 
-/// The characters of generated names: no vowel, so that no word appears by chance.
-pub const NAME_ALPHABET: &[u8; 27] = b"bcdfghjklmnpqrstvwxz2456789";
-
 const HASH_LENGTH: usize = 10;
 
 /// A pod template as the server sent it, with every field, known to rollcall or not.
 ///
-/// `==` compares bytes; [`PodTemplate::means_the_same_as`] compares meaning.
+/// `==` compares bytes; [`PodTemplate::equal_ignore_hash`] compares meaning.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct PodTemplate(Arc<Shared>);
 
@@ -94,14 +92,14 @@ impl PodTemplate {
 
     /// Whether both make the same pods, whatever their hash labels, key order, null fields and
     /// spelling of quantities.
-    pub fn means_the_same_as(&self, other: &Self) -> bool {
+    pub fn equal_ignore_hash(&self, other: &Self) -> bool {
         self.facts().meaning == other.facts().meaning
     }
 
-    /// Like [`PodTemplate::means_the_same_as`], also if one was stored by an older server, which did
+    /// Like [`PodTemplate::equal_ignore_hash`], also if one was stored by an older server, which did
     /// not yet fill in some default.
     pub fn means_the_same_with_defaults(&self, other: &Self) -> bool {
-        self.means_the_same_as(other) || self.defaulted() == other.defaulted()
+        self.equal_ignore_hash(other) || self.defaulted() == other.defaulted()
     }
 
     /// Whether `fuller` is this template with nothing changed but fields added.
@@ -252,7 +250,7 @@ mod tests {
         ] {
             let other = template(&WEB.replace(from, to));
             assert_ne!(other, template(WEB));
-            assert!(other.means_the_same_as(&template(WEB)), "{to}");
+            assert!(other.equal_ignore_hash(&template(WEB)), "{to}");
         }
     }
 
@@ -263,7 +261,7 @@ mod tests {
             (r#"["1Gi"]"#, r#"["1073741824"]"#),
             (r#""spec":{"#, r#""spec":{"fieldOfTheFuture":{},"#),
         ] {
-            assert!(!template(&WEB.replace(from, to)).means_the_same_as(&template(WEB)), "{to}");
+            assert!(!template(&WEB.replace(from, to)).equal_ignore_hash(&template(WEB)), "{to}");
         }
     }
 

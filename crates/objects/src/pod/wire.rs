@@ -12,7 +12,7 @@ use crate::{Annotations, Conditions, ObjectMeta, Text, Time, WireMeta};
 #[serde(default)]
 pub struct WirePod {
     pub metadata: WireMeta<Annotations>,
-    spec: Binding,
+    spec: WireSpec,
     pub status: PodStatus,
 }
 
@@ -50,7 +50,7 @@ impl WirePod {
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Binding {
+struct WireSpec {
     node_name: Option<Text>,
     affinity: OnlyNodeAffinity,
     init_containers: Vec<InitContainer>,

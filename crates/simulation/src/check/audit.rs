@@ -3,7 +3,7 @@
 use rollcall_objects::{Action, Kind, ResourceVersion, Time};
 
 use super::claims::Claims;
-use super::history::History;
+use super::history::WriteHistory;
 use super::revisions::Revisions;
 use super::tasks::Tasks;
 use super::work::Work;
@@ -12,7 +12,7 @@ use crate::Journal;
 
 #[derive(Clone, Default)]
 pub(crate) struct Audit {
-    history: History,
+    history: WriteHistory,
     tasks: Tasks,
     work: Work,
     claims: Claims,

@@ -11,7 +11,7 @@ use super::{AppliedWrite, ClusterState, Judged, Object, Rule, Verdict, count};
 
 /// What has been true so far. Objects are known by their UIDs.
 #[derive(Clone, Default)]
-pub(super) struct History {
+pub(super) struct WriteHistory {
     /// The most replicas that each set has asked for.
     peaks: BTreeMap<String, i64>,
     /// When each object's deletion began.
@@ -30,7 +30,7 @@ pub(super) struct History {
     has_late_writes: bool,
 }
 
-impl History {
+impl WriteHistory {
     pub(super) fn observe(&mut self, old: Option<&Object>, new: &Object, is_deletion: bool) {
         let uid = || new.metadata.uid.clone();
         if is_deletion || new.is_deleting() {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rollcall_objects::{Action, Kind};
 
-use super::history::History;
+use super::history::WriteHistory;
 use super::{AppliedWrite, Judged, Object, Rule};
 
 /// What has been true so far. Objects are known by their UIDs.
@@ -32,7 +32,7 @@ impl Revisions {
         }
     }
 
-    pub(super) fn judge(&self, write: &AppliedWrite<'_>, history: &History) -> Judged {
+    pub(super) fn judge(&self, write: &AppliedWrite<'_>, history: &WriteHistory) -> Judged {
         let (Action::Delete(_), Some(old)) = (write.action, write.old) else { return Ok(None) };
         let Some(owner) = write.truth.controller_of(old) else { return Ok(None) };
         let name = old.name();

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rollcall_objects::{Action, Kind};
 
-use super::history::History;
+use super::history::WriteHistory;
 use super::tasks::has_verdict;
 use super::{AppliedWrite, ClusterState, Judged, Object, Rule, Verdict, count};
 
@@ -29,7 +29,7 @@ impl Work {
         truth: &ClusterState,
         old: Option<&Object>,
         pod: &Object,
-        history: &History,
+        history: &WriteHistory,
     ) -> Verdict {
         let Some(old) = old.filter(|old| old.kind == Kind::POD) else { return Ok(()) };
         let job = truth.controller_of(pod).filter(|it| it.kind == Kind::JOB && it.selects(pod));
@@ -59,7 +59,7 @@ impl Work {
         )
     }
 
-    pub(super) fn judge(&self, write: &AppliedWrite<'_>, history: &History) -> Judged {
+    pub(super) fn judge(&self, write: &AppliedWrite<'_>, history: &WriteHistory) -> Judged {
         let pod = write
             .old
             .or(write.new)
@@ -87,7 +87,7 @@ impl Work {
         truth: &ClusterState,
         job: &Object,
         pod: &Object,
-        history: &History,
+        history: &WriteHistory,
     ) -> Judged {
         let is_same_work = |index: Option<i64>| pod.index().is_none() || index == pod.index();
         let stands = |uid: &str| !self.written_off.contains(uid) && !history.is_stray(uid);

@@ -117,7 +117,7 @@ impl GarbageCollector {
         match (kind.is_namespaced(), self.kind.is_namespaced()) {
             (true, true) => Some((kind, dependent.key.sibling(&owner.name))),
             (true, false) => None,
-            (false, _) => Some((kind, Key::global(&owner.name))),
+            (false, _) => Some((kind, Key::cluster_scoped(&owner.name))),
         }
     }
 

@@ -112,7 +112,8 @@ fn keep<C: Controller<Subject = Namespace>, V: View>(
     setup.write(source.kind, verbs);
     setup.watch(source, move |change, wake| {
         let key = change.states().map(|it| &it.meta().key).find(|key| key.name == name);
-        if let Some(namespace) = key.and_then(|key| wake.subjects.get(&Key::global(&key.namespace)))
+        if let Some(namespace) =
+            key.and_then(|key| wake.subjects.get(&Key::cluster_scoped(&key.namespace)))
         {
             wake.subject(namespace);
         }

@@ -118,8 +118,9 @@ impl Controller for NamespaceController {
 fn watch_contents(kind: Kind, setup: &mut Setup<'_, NamespaceController>) {
     setup.write(kind, &[Verb::Delete]);
     setup.watch(metadata_of(kind), |change, wake| {
-        let namespace =
-            change.states().find_map(|it| wake.subjects.get(&Key::global(&it.meta.key.namespace)));
+        let namespace = change
+            .states()
+            .find_map(|it| wake.subjects.get(&Key::cluster_scoped(&it.meta.key.namespace)));
         if let Some(namespace) = namespace.filter(|it| it.meta.deleting) {
             wake.subject(namespace);
         }

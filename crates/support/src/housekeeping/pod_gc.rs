@@ -7,12 +7,12 @@ use rollcall_objects::node::NODES;
 use rollcall_objects::{Condition, ConditionStatus, DeleteOptions, Key, Kind, Source};
 use serde_json::json;
 
-use crate::views::{HOSTED_PODS, HostedPod};
+use crate::views::{KUBELET_PODS, KubeletPod};
 
 pub(crate) struct PodGc;
 
 impl Controller for PodGc {
-    type Subject = HostedPod;
+    type Subject = KubeletPod;
     type Memory = ();
     type Wait = Infallible;
 
@@ -20,8 +20,8 @@ impl Controller for PodGc {
         "pod-garbage-collector-controller"
     }
 
-    fn subjects(&self) -> Source<HostedPod> {
-        HOSTED_PODS
+    fn subjects(&self) -> Source<KubeletPod> {
+        KUBELET_PODS
     }
 
     fn set_up(&self, setup: &mut Setup<'_, Self>) {
@@ -39,11 +39,11 @@ impl Controller for PodGc {
 
     fn decide(
         &mut self,
-        pod: &HostedPod,
+        pod: &KubeletPod,
         (): &mut (),
         context: &Context<'_>,
     ) -> Decision<Infallible> {
-        let node = pod.node.as_ref().map(Key::global);
+        let node = pod.node.as_ref().map(Key::cluster_scoped);
         let missing = node.filter(|node| context.cluster.objects(NODES).get(node).is_none());
         // Only finalizers keep it now, and a Job may be waiting for it to end.
         if matches!(pod.deletion, Some((_, 0)))

@@ -23,7 +23,7 @@ pub(crate) use self::registration::NodeRegistration;
 use self::script::Script;
 use self::stage::PodStage;
 use self::status::Status;
-use crate::views::{HOSTED_PODS, HostedPod};
+use crate::views::{KUBELET_PODS, KubeletPod};
 
 /// The exit code of a process that SIGTERM has ended.
 const TERMINATED: u8 = 143;
@@ -46,7 +46,7 @@ pub(crate) struct Memory {
 }
 
 impl Controller for Kubelets {
-    type Subject = HostedPod;
+    type Subject = KubeletPod;
     type Memory = Memory;
     type Wait = Infallible;
 
@@ -54,13 +54,13 @@ impl Controller for Kubelets {
         "kubelet"
     }
 
-    fn subjects(&self) -> Source<HostedPod> {
-        HOSTED_PODS
+    fn subjects(&self) -> Source<KubeletPod> {
+        KUBELET_PODS
     }
 
     fn set_up(&self, setup: &mut Setup<'_, Self>) {
         setup.write(Kind::POD, &[Verb::PatchStatus, Verb::Delete]);
-        setup.watch(HOSTED_PODS, pod_changed);
+        setup.watch(KUBELET_PODS, pod_changed);
         setup.watch(NODE_INFOS, |change, wake| {
             if change.new.as_ref().is_some_and(|node| nodes::is_simulated(node)) {
                 for key in std::mem::take(&mut wake.controller.strangers) {
@@ -72,12 +72,12 @@ impl Controller for Kubelets {
 
     fn decide(
         &mut self,
-        pod: &HostedPod,
+        pod: &KubeletPod,
         memory: &mut Memory,
         context: &Context<'_>,
     ) -> Decision<Infallible> {
         let Some(name) = &pod.node else { return Decision::default() };
-        let node = context.cluster.objects(NODE_INFOS).get(&Key::global(name));
+        let node = context.cluster.objects(NODE_INFOS).get(&Key::cluster_scoped(name));
         let Some(node) = node.filter(|node| nodes::is_simulated(node)) else {
             self.strangers.insert(pod.meta.key.clone());
             return Decision::default();
@@ -110,7 +110,7 @@ impl Kubelets {
 
     fn run(
         &mut self,
-        pod: &HostedPod,
+        pod: &KubeletPod,
         node: &NodeInfo,
         script: Script,
         memory: &mut Memory,
@@ -151,7 +151,7 @@ impl Kubelets {
 
     fn summary(
         &mut self,
-        pod: &HostedPod,
+        pod: &KubeletPod,
         node: &NodeInfo,
         stage: PodStage<'_>,
         arrived: Time,
@@ -186,7 +186,7 @@ impl Kubelets {
 
 /// Deletes a pod for good once its containers have stopped, or its grace period is over.
 fn stop(
-    pod: &HostedPod,
+    pod: &KubeletPod,
     takes: Duration,
     deadline: Time,
     grace_seconds: i64,
@@ -202,7 +202,7 @@ fn stop(
     Decision::write([Write::delete_with(Kind::POD, &pod.meta, at_once)])
 }
 
-fn pod_changed(change: &Change<HostedPod>, wake: &mut Wake<'_, Kubelets>) {
+fn pod_changed(change: &Change<KubeletPod>, wake: &mut Wake<'_, Kubelets>) {
     let kubelets = &mut *wake.controller;
     match (&change.old, &change.new) {
         (_, Some(new)) => kubelets.addresses.in_use.extend(new.ip.clone()),

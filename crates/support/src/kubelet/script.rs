@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::annotations::{CRASH, EXIT_CODE, FAIL, READY, RUN_SECONDS, START_SECONDS, STOP_SECONDS};
-use crate::views::HostedPod;
+use crate::views::KubeletPod;
 
 #[derive(Default)]
 pub(super) struct Script {
@@ -20,7 +20,7 @@ pub(super) struct Script {
 }
 
 impl Script {
-    pub(super) fn read(pod: &HostedPod) -> Self {
+    pub(super) fn read(pod: &KubeletPod) -> Self {
         let mut script = Self::default();
         let can_end = pod.spec.restart_policy != "Always";
         for (name, value) in pod.script.iter() {

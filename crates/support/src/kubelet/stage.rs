@@ -6,7 +6,7 @@ use rollcall_engine::{Backoff, Event};
 use rollcall_objects::pod::{Container, PodPhase};
 use rollcall_objects::{ConditionStatus, Time};
 
-use crate::views::{HostedPod, StatusSummary};
+use crate::views::{KubeletPod, StatusSummary};
 
 /// A real kubelet's, between the restarts of a container.
 const RESTART_BACKOFF: Backoff =
@@ -32,7 +32,7 @@ pub(super) enum PodStage<'a> {
 impl PodStage<'_> {
     /// The stage of a pod whose containers have started, and when time alone changes it.
     pub(super) fn running(
-        pod: &HostedPod,
+        pod: &KubeletPod,
         stays_unready: bool,
         started: Time,
         now: Time,
@@ -51,7 +51,7 @@ impl PodStage<'_> {
 
     /// The stage of a pod whose containers keep crashing, and when they next restart.
     pub(super) fn crashing(
-        pod: &HostedPod,
+        pod: &KubeletPod,
         code: u8,
         since: Time,
         now: Time,
@@ -67,7 +67,7 @@ impl PodStage<'_> {
         (Self::CrashLooping { restarts: restarts.max(pod.summary.restarts), code }, Some(next))
     }
 
-    pub(super) fn summary(self, pod: &HostedPod) -> StatusSummary {
+    pub(super) fn summary(self, pod: &KubeletPod) -> StatusSummary {
         let are_containers_ready = matches!(self, Self::Running { are_probes_passing: true });
         let is_open = |topic| {
             pod.other_conditions
@@ -98,7 +98,7 @@ impl PodStage<'_> {
     /// Why a container is waiting, if it is.
     pub(super) fn waiting_reason(
         self,
-        pod: &HostedPod,
+        pod: &KubeletPod,
         container: &Container,
     ) -> Option<&'static str> {
         let place =
@@ -118,7 +118,7 @@ impl PodStage<'_> {
         }
     }
 
-    pub(super) fn warning(self, pod: &HostedPod, stays_unready: bool) -> Option<Event> {
+    pub(super) fn warning(self, pod: &KubeletPod, stays_unready: bool) -> Option<Event> {
         let (reason, message) = match self {
             Self::Unpullable(container) => (
                 "Failed",

@@ -5,10 +5,10 @@ use rollcall_objects::{Text, Time};
 use serde_json::{Value, json};
 
 use super::stage::PodStage;
-use crate::views::{HostedPod, StatusSummary};
+use crate::views::{KubeletPod, StatusSummary};
 
 pub(super) struct Status<'a> {
-    pub(super) pod: &'a HostedPod,
+    pub(super) pod: &'a KubeletPod,
     pub(super) stage: PodStage<'a>,
     pub(super) summary: StatusSummary,
     pub(super) ip: Option<&'a Text>,

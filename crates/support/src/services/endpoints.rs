@@ -8,9 +8,9 @@ use rollcall_objects::{Kind, ObjectMeta, Source, Text, impl_view};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::members::{Member, Members, TargetRef};
+use super::endpoint_pods::{EndpointPods, Member, TargetRef};
 use super::service::{Port, SERVICES, Service};
-use crate::views::HOSTED_PODS;
+use crate::views::KUBELET_PODS;
 
 const ENDPOINTS: Source<Endpoints> = Source::new(Kind::ENDPOINTS);
 const MANAGED_BY: &str = "endpoints.kubernetes.io/managed-by";
@@ -52,7 +52,7 @@ struct Address {
 
 impl Controller for EndpointsController {
     type Subject = Service;
-    type Memory = Members;
+    type Memory = EndpointPods;
     type Wait = Infallible;
 
     fn name(&self) -> &'static str {
@@ -65,7 +65,7 @@ impl Controller for EndpointsController {
 
     fn set_up(&self, setup: &mut Setup<'_, Self>) {
         setup.write(Kind::ENDPOINTS, &[Verb::Create, Verb::Patch]);
-        setup.watch(HOSTED_PODS, Members::pod_changed);
+        setup.watch(KUBELET_PODS, EndpointPods::pod_changed);
         setup.watch(ENDPOINTS, |change, wake| {
             change
                 .states()
@@ -77,11 +77,11 @@ impl Controller for EndpointsController {
     fn decide(
         &mut self,
         service: &Service,
-        members: &mut Members,
+        members: &mut EndpointPods,
         context: &Context<'_>,
     ) -> Decision<Infallible> {
         if !service.has_selector() {
-            *members = Members::default();
+            *members = EndpointPods::default();
             return Decision::default();
         }
         let groups = match members.by_ports(service, context) {

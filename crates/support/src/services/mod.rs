@@ -1,8 +1,8 @@
 //! Services: which pods are behind each, and what its load balancer answers.
 
+mod endpoint_pods;
 mod endpoints;
 mod load_balancer;
-mod members;
 mod service;
 mod slices;
 

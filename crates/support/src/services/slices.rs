@@ -13,9 +13,9 @@ use rollcall_objects::{
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::members::{Member, Members, TargetRef};
+use super::endpoint_pods::{EndpointPods, Member, TargetRef};
 use super::service::{Port, SERVICES, Service};
-use crate::views::HOSTED_PODS;
+use crate::views::KUBELET_PODS;
 
 pub(super) const SLICES: Source<Slice> = Source::new(Kind::ENDPOINT_SLICE);
 const MOST_PER_SLICE: usize = 100;
@@ -58,7 +58,7 @@ type Unplaced = BTreeMap<Vec<Port>, BTreeMap<Text, Endpoint>>;
 
 impl Controller for EndpointSliceController {
     type Subject = Service;
-    type Memory = Members;
+    type Memory = EndpointPods;
     type Wait = Infallible;
 
     fn name(&self) -> &'static str {
@@ -72,7 +72,7 @@ impl Controller for EndpointSliceController {
     fn set_up(&self, setup: &mut Setup<'_, Self>) {
         setup.write(Kind::ENDPOINT_SLICE, &[Verb::Create, Verb::Patch, Verb::Delete]);
         setup.read(NODES);
-        setup.watch(HOSTED_PODS, Members::pod_changed);
+        setup.watch(KUBELET_PODS, EndpointPods::pod_changed);
         setup.watch(SLICES, |change, wake| {
             for slice in change.states() {
                 wake.controller_of(&slice.meta);
@@ -83,7 +83,7 @@ impl Controller for EndpointSliceController {
     fn decide(
         &mut self,
         service: &Service,
-        members: &mut Members,
+        members: &mut EndpointPods,
         context: &Context<'_>,
     ) -> Decision<Infallible> {
         let slices = context
@@ -96,7 +96,7 @@ impl Controller for EndpointSliceController {
             return Decision::default();
         }
         if !service.has_selector() {
-            *members = Members::default();
+            *members = EndpointPods::default();
             let ours = slices
                 .iter()
                 .filter(|it| it.meta.labels.get(MANAGED_BY).is_some_and(|it| *it == MANAGER));
@@ -192,7 +192,8 @@ fn create(service: &Service, labels: &Labels, ports: &Vec<Port>, endpoints: &[En
 
 fn endpoint(member: &Member<'_>, cluster: &Cluster) -> Endpoint {
     let pod = member.pod;
-    let node = pod.node.as_ref().and_then(|name| cluster.objects(NODES).get(&Key::global(name)));
+    let node =
+        pod.node.as_ref().and_then(|name| cluster.objects(NODES).get(&Key::cluster_scoped(name)));
     Endpoint {
         addresses: vec![member.ip.clone()],
         conditions: Conditions {

@@ -1,7 +1,7 @@
 //! The views that several supporting controllers share. Each is decoded only if one is on.
 
-mod hosted_pod;
+mod kubelet_pod;
 mod metadata;
 
-pub(crate) use hosted_pod::{HOSTED_PODS, HostedPod, StatusSummary};
+pub(crate) use kubelet_pod::{KUBELET_PODS, KubeletPod, StatusSummary};
 pub(crate) use metadata::{PartialObjectMetadata, metadata_of};

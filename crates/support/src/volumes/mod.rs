@@ -55,7 +55,9 @@ impl Controller for VolumeBinder {
         let size = |volume: &PersistentVolume| volume.spec.capacity.get("storage").copied();
         let volume = match &spec.volume_name {
             _ if claim.meta.deleting => return Decision::default(),
-            Some(name) => volumes.get(&Key::global(name)).filter(|it| is_open_to(it, claim)),
+            Some(name) => {
+                volumes.get(&Key::cluster_scoped(name)).filter(|it| is_open_to(it, claim))
+            }
             None => {
                 let fitting = volumes.iter().filter(|it| is_open_to(it, claim) && fits(it, claim));
                 fitting.min_by_key(|it| (it.spec.claim_ref.is_none(), size(it)))
@@ -65,7 +67,7 @@ impl Controller for VolumeBinder {
             let class = context
                 .cluster
                 .objects(STORAGE_CLASSES)
-                .get(&Key::global(&spec.storage_class_name));
+                .get(&Key::cluster_scoped(&spec.storage_class_name));
             return match class.filter(|it| it.provisioner != "kubernetes.io/no-provisioner") {
                 _ if spec.volume_name.is_some() => Decision::default(),
                 Some(class) => Decision::write([provision(claim, class)]),
@@ -208,5 +210,5 @@ fn provision(claim: &PersistentVolumeClaim, class: &StorageClass) -> Write {
     }});
     let notice =
         Event::normal("ProvisioningSucceeded", format!("Successfully provisioned volume {name}"));
-    Write::create(VOLUMES.kind, Key::global(name), volume.to_string()).on_success(notice)
+    Write::create(VOLUMES.kind, Key::cluster_scoped(name), volume.to_string()).on_success(notice)
 }

@@ -6,7 +6,7 @@ use rollcall_engine::{Context, Controller, Decision, Setup, Verb};
 use rollcall_objects::storage::{CLAIMS, VOLUMES};
 use rollcall_objects::{Key, Kind, Source};
 
-use crate::views::{HOSTED_PODS, PartialObjectMetadata, metadata_of};
+use crate::views::{KUBELET_PODS, PartialObjectMetadata, metadata_of};
 
 /// Lets a deleted claim go after the last pod that mounts it.
 pub(crate) struct ClaimProtection;
@@ -29,7 +29,7 @@ impl Controller for ClaimProtection {
 
     fn set_up(&self, setup: &mut Setup<'_, Self>) {
         setup.write(CLAIMS.kind, &[Verb::Patch]);
-        setup.watch(HOSTED_PODS, |change, wake| {
+        setup.watch(KUBELET_PODS, |change, wake| {
             let (Some(pod), None) = (&change.old, &change.new) else { return };
             let claims = wake.subjects;
             let keys = pod.spec.claims().map(|name| Key::new(&pod.meta.key.namespace, name));
@@ -47,7 +47,7 @@ impl Controller for ClaimProtection {
     ) -> Decision<Infallible> {
         let Key { namespace, name } = &claim.meta.key;
         let is_mounted = || {
-            let mut pods = context.cluster.objects(HOSTED_PODS).in_namespace(namespace);
+            let mut pods = context.cluster.objects(KUBELET_PODS).in_namespace(namespace);
             pods.any(|pod| pod.node.is_some() && pod.spec.claims().any(|it| it == name))
         };
         remove_finalizer(CLAIMS.kind, claim, "kubernetes.io/pvc-protection", is_mounted)

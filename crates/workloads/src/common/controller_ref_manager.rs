@@ -83,7 +83,7 @@ impl ControllerRefManager {
         change: &Change<V>,
         wake: &mut Wake<'_, C>,
         selector_of: fn(&C::Subject) -> &LabelSelector,
-        claims_of: fn(&mut C::Memory) -> &mut Self,
+        manager_of: fn(&mut C::Memory) -> &mut Self,
     ) {
         let Some(new) = change.new.as_deref().map(View::meta) else { return };
         let old = change.old.as_deref().map(View::meta);
@@ -97,19 +97,19 @@ impl ControllerRefManager {
             None => subjects.in_namespace(&new.key.namespace).filter(|it| selects(it)).collect(),
         };
         for owner in concerned {
-            claims_of(wake.subject(owner)).candidates.insert(new.key.clone());
+            manager_of(wake.subject(owner)).candidates.insert(new.key.clone());
         }
     }
 
     /// The adoptions and releases that are due, among the objects that `matter`.
-    pub(crate) fn writes<V: View>(
+    pub(crate) fn claim_objects<V: View>(
         &mut self,
         owner: Owner<'_>,
         cluster: &Cluster,
         source: Source<V>,
         matter: fn(&V) -> bool,
     ) -> OwnerChanges {
-        self.writes_with(
+        self.claim_objects_with(
             owner,
             cluster,
             source,
@@ -118,9 +118,9 @@ impl ControllerRefManager {
         )
     }
 
-    /// Like [`Self::writes`]. `may_be_ours` gives none for an object that does not matter, and
+    /// Like [`Self::claim_objects`]. `may_be_ours` gives none for an object that does not matter, and
     /// `patch` what else changes with an adoption, or with a release.
-    pub(crate) fn writes_with<V: View>(
+    pub(crate) fn claim_objects_with<V: View>(
         &mut self,
         owner: Owner<'_>,
         cluster: &Cluster,

@@ -59,7 +59,7 @@ impl<'a> History<'a> {
     ) -> Result<Decision, Invalid> {
         #[derive(Serialize)]
         #[serde(rename_all = "camelCase")]
-        struct Manifest {
+        struct NewRevision {
             api_version: &'static str,
             kind: &'static str,
             metadata: Value,
@@ -89,7 +89,7 @@ impl<'a> History<'a> {
                 collision_pause(&holder.meta, self.revisions.collisions, now).unwrap_or_else(count)
             );
         }
-        let manifest = serde_json::to_string(&Manifest {
+        let manifest = serde_json::to_string(&NewRevision {
             api_version: KIND.api_version(),
             kind: KIND.name(),
             metadata: json!({

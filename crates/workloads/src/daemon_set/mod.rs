@@ -18,7 +18,7 @@ use rollcall_objects::node::{NODES, Node, RUNTIME_CLASSES, RuntimeClass};
 use rollcall_objects::pod::{PODS, Pod, PodTemplate};
 use rollcall_objects::{Key, Kind, Source};
 
-use self::node_state::Rules;
+use self::node_state::NodeRules;
 use self::node_states::NodeStates;
 use self::update::Moves;
 use crate::Waiting;
@@ -45,7 +45,7 @@ impl Memory {
     fn runtime_class(&mut self, template: &PodTemplate) -> Result<Option<Key>, Invalid> {
         if self.runtime_class.as_ref().is_none_or(|(known, _)| known != template) {
             let name = template.node_constraints()?.runtime_class_name;
-            self.runtime_class = Some((template.clone(), name.map(Key::global)));
+            self.runtime_class = Some((template.clone(), name.map(Key::cluster_scoped)));
         }
         Ok(self.runtime_class.as_ref().and_then(|(_, class)| class.clone()))
     }
@@ -104,11 +104,12 @@ fn decide(
 
     let class_key = memory.runtime_class(&spec.template)?;
     let class = class_key.as_ref().and_then(|key| cluster.objects(RUNTIME_CLASSES).get(key));
-    let rules = Rules::of(set, current, class.map(|it| it.scheduling.clone()).unwrap_or_default())?;
+    let rules =
+        NodeRules::of(set, current, class.map(|it| it.scheduling.clone()).unwrap_or_default())?;
     let nodes = NodeStates::refresh(&mut memory.nodes, rules, owner, context)?;
     let limits = RollingLimits::of_daemon_set(&spec.update_strategy, nodes.counts().desired)?;
     let OwnerChanges { adoptions: mut writes, releases } =
-        memory.pod_refs.writes(owner, cluster, PODS, |_| true);
+        memory.pod_refs.claim_objects(owner, cluster, PODS, |_| true);
     // The class may only be too new for its watch, and would have us choose other nodes.
     let unseen_class = class_key.as_ref().filter(|_| class.is_none());
     let after_reading_class = |write: Write| match unseen_class {
@@ -126,8 +127,9 @@ fn decide(
     let tidying = history.tidy(limit, |hash| nodes.has_pod_of(hash), context.now);
     writes.extend(tidying.writes);
     writes.extend(releases);
-    writes
-        .extend(memory.revision_refs.writes(owner, cluster, CONTROLLER_REVISIONS, |_| true).all());
+    writes.extend(
+        memory.revision_refs.claim_objects(owner, cluster, CONTROLLER_REVISIONS, |_| true).all(),
+    );
 
     let (stored, status) = (&set.status, status(set, nodes));
     let summary =
@@ -159,7 +161,7 @@ fn pod_writes(
         .filter_map(|(pod, node)| Some((context.cluster.objects(PODS).get(&pod.meta.key)?, node)));
     let deletions =
         fresh.take(LARGEST_DELETION_BATCH).map(|(pod, node)| daemon_pod::delete(pod, node));
-    let nodes = pods::next_batch(creations, context.creation_allowance(), |node| {
+    let nodes = pods::next_batch(creations, context.slow_start_batch_size(), |node| {
         context.creation_refused_at(Kind::POD, node)
     });
     deletions.chain(daemon_pod::create(set, owner, hash, &nodes)).collect()
@@ -234,7 +236,7 @@ fn revision_changed(change: &Change<ControllerRevision>, wake: &mut Wake<'_, Dae
                 && revision
                     .template
                     .as_ref()
-                    .is_some_and(|it| it.means_the_same_as(&set.spec.template))
+                    .is_some_and(|it| it.equal_ignore_hash(&set.spec.template))
         };
         if let Some(set) = wake.subjects.controller_of(&revision.meta).filter(|set| !is_copy(set)) {
             wake.subject(set);

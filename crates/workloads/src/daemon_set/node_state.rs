@@ -14,7 +14,7 @@ use crate::revisions::CurrentRevision;
 
 /// The parts of a DaemonSet that say how a node is judged.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Rules {
+pub(super) struct NodeRules {
     pub(super) selector: LabelSelector,
     pub(super) template: PodTemplate,
     /// What the RuntimeClass of the template adds to it.
@@ -27,7 +27,7 @@ pub(super) struct Rules {
 
 /// What a node's name, labels and taints allow.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Fit {
+pub(super) enum ShouldRun {
     Wanted,
     /// No pod may come, but one that is there may stay.
     Closed,
@@ -91,7 +91,7 @@ pub(super) struct NodeState {
     pub(super) revisit: Option<Time>,
 }
 
-impl Rules {
+impl NodeRules {
     pub(super) fn of(
         set: &DaemonSet,
         current: CurrentRevision,
@@ -121,7 +121,7 @@ impl Rules {
     }
 }
 
-impl Fit {
+impl ShouldRun {
     pub(super) fn of(node: Option<&Node>, constraints: &NodeConstraints) -> Self {
         match node {
             None => Self::Absent,
@@ -141,8 +141,8 @@ impl Fit {
 impl NodeState {
     /// Judges a node with these pods of the DaemonSet.
     pub(super) fn judge(
-        rules: &Rules,
-        fit: Fit,
+        rules: &NodeRules,
+        fit: ShouldRun,
         pods: &[Arc<Pod>],
         held_until: Option<Time>,
         now: Time,
@@ -162,18 +162,18 @@ impl NodeState {
         };
         match fit {
             // Bound pods are for the pod garbage collector, which waits for the node to return.
-            Fit::Absent => {
+            ShouldRun::Absent => {
                 state.unwanted = staying.into_iter().filter(|it| !it.is_bound).cloned().collect()
             }
-            Fit::Excluded => state.unwanted = staying.into_iter().cloned().collect(),
-            Fit::NoRuntime if !staying.iter().any(|pod| pod.is_bound) => {
+            ShouldRun::Excluded => state.unwanted = staying.into_iter().cloned().collect(),
+            ShouldRun::NoRuntime if !staying.iter().any(|pod| pod.is_bound) => {
                 state.unwanted = staying.into_iter().cloned().collect()
             }
-            Fit::Closed if pods.is_empty() => {}
-            Fit::Closed | Fit::NoRuntime | Fit::Wanted => {
+            ShouldRun::Closed if pods.is_empty() => {}
+            ShouldRun::Closed | ShouldRun::NoRuntime | ShouldRun::Wanted => {
                 // Without a surge, the last pod must be gone: it may hold a host port.
                 let is_free = if rules.surges { staying.is_empty() } else { pods.is_empty() };
-                state.is_vacant = is_free && fit == Fit::Wanted && held_until.is_none();
+                state.is_vacant = is_free && fit == ShouldRun::Wanted && held_until.is_none();
                 state.find_stage(rules, fit, &staying, now);
                 state.find_unwanted(rules, &staying, now);
             }
@@ -181,13 +181,13 @@ impl NodeState {
         state
     }
 
-    fn find_stage(&mut self, rules: &Rules, fit: Fit, staying: &[&Arc<Pod>], now: Time) {
+    fn find_stage(&mut self, rules: &NodeRules, fit: ShouldRun, staying: &[&Arc<Pod>], now: Time) {
         let (new, old): (Vec<&Arc<Pod>>, Vec<_>) =
             staying.iter().partition(|pod| rules.is_new(pod));
         self.old_pod = old.first().copied().cloned();
         self.stage = Some(match (&*old, &*new) {
             ([], []) => Stage::Empty,
-            ([old], []) if fit == Fit::Wanted => Stage::Old(rules.health(old, now)),
+            ([old], []) if fit == ShouldRun::Wanted => Stage::Old(rules.health(old, now)),
             ([old], []) => Stage::Stranded(rules.health(old, now)),
             ([old], [_]) => Stage::Overlapping(rules.health(old, now)),
             ([], [new]) => Stage::New(rules.health(new, now)),
@@ -195,7 +195,7 @@ impl NodeState {
         });
     }
 
-    fn find_unwanted(&mut self, rules: &Rules, staying: &[&Arc<Pod>], now: Time) {
+    fn find_unwanted(&mut self, rules: &NodeRules, staying: &[&Arc<Pod>], now: Time) {
         let (finished, mut running): (Vec<&Arc<Pod>>, Vec<_>) =
             staying.iter().partition(|pod| pod.is_finished());
         // A failed pod stays through the back-off, where people can look at it.
@@ -220,14 +220,14 @@ impl NodeState {
 
 impl NodeCounts {
     /// The oldest pod speaks for its node.
-    fn of_node(rules: &Rules, fit: Fit, oldest: Option<&Pod>, now: Time) -> Self {
+    fn of_node(rules: &NodeRules, fit: ShouldRun, oldest: Option<&Pod>, now: Time) -> Self {
         let count = |test: &dyn Fn(&Pod) -> bool| u32::from(oldest.is_some_and(test));
         match fit {
-            Fit::Absent => Self::default(),
-            Fit::Closed | Fit::NoRuntime | Fit::Excluded => {
+            ShouldRun::Absent => Self::default(),
+            ShouldRun::Closed | ShouldRun::NoRuntime | ShouldRun::Excluded => {
                 Self { misscheduled: count(&|_| true), ..Self::default() }
             }
-            Fit::Wanted => Self {
+            ShouldRun::Wanted => Self {
                 desired: 1,
                 scheduled: count(&|_| true),
                 updated: count(&|pod| rules.is_new(pod)),

@@ -9,13 +9,13 @@ use rollcall_objects::pod::{NodeConstraints, PODS, Pod};
 use rollcall_objects::{Key, Text, Time};
 
 use super::daemon_pod;
-use super::node_state::{Fit, NodeCounts, NodeState, Rules, Stage};
+use super::node_state::{NodeCounts, NodeRules, NodeState, ShouldRun, Stage};
 use crate::common::{FailureBackoff, Owner};
 use crate::invalid::Invalid;
 use crate::revisions::HASH_LABEL;
 
 pub(super) struct NodeStates {
-    rules: Rules,
+    rules: NodeRules,
     constraints: NodeConstraints,
     /// The DaemonSet's pods, by node.
     pods: HashMap<Text, Vec<Arc<Pod>>>,
@@ -52,7 +52,7 @@ impl NodeStates {
     /// Brings the states up to date, judging every node only if there is none or its rules have changed.
     pub(super) fn refresh<'a>(
         kept: &'a mut Option<Self>,
-        rules: Rules,
+        rules: NodeRules,
         owner: Owner<'_>,
         context: &Context<'_>,
     ) -> Result<&'a Self, Invalid> {
@@ -76,7 +76,7 @@ impl NodeStates {
                 all
             }
         };
-        all.judge(|name| nodes.get(&Key::global(name)).map(|node| &**node), context.now);
+        all.judge(|name| nodes.get(&Key::cluster_scoped(name)).map(|node| &**node), context.now);
         Ok(kept.insert(all))
     }
 
@@ -152,7 +152,7 @@ impl NodeStates {
         self.judged.revisits.first().map(|(time, _)| *time)
     }
 
-    fn new(rules: Rules) -> Result<Self, Invalid> {
+    fn new(rules: NodeRules) -> Result<Self, Invalid> {
         let constraints = daemon_pod::constraints(&rules.template, &rules.scheduling)?;
         let (pods, hashes, backoff, changed, as_of, judged) = Default::default();
         Ok(Self { rules, constraints, pods, hashes, backoff, changed, as_of, judged })
@@ -167,8 +167,8 @@ impl NodeStates {
         let due = self.judged.revisits.iter().take_while(|(time, _)| *time <= now);
         self.changed.extend(due.map(|(_, node)| node.clone()));
         for node in std::mem::take(&mut self.changed) {
-            let fit = Fit::of(find_node(&node), &self.constraints);
-            if fit == Fit::Absent {
+            let fit = ShouldRun::of(find_node(&node), &self.constraints);
+            if fit == ShouldRun::Absent {
                 self.backoff.remove(&node);
             }
             let held_until = self.backoff.get(&node).and_then(|it| it.holds_until(now));

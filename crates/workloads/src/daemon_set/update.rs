@@ -102,7 +102,7 @@ pub(super) fn waiting(nodes: &NodeStates, limits: Option<RollingLimits>) -> Opti
         }),
         (old, None) => Some(Waiting::ManualDeletion(old)),
         (_, Some(RollingLimits { max_surge, max_unavailable, .. })) => {
-            Some(Waiting::BudgetSpent { max_surge, max_unavailable })
+            Some(Waiting::RollingLimitsReached { max_surge, max_unavailable })
         }
     }
 }

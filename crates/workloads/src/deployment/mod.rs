@@ -40,7 +40,7 @@ pub(crate) struct DeploymentController;
 
 #[derive(Default)]
 pub(crate) struct Memory {
-    claims: ControllerRefManager,
+    replica_set_refs: ControllerRefManager,
     /// The UIDs of the sets whose template was seen to be edited. `managedFields` show most such
     /// edits for good, but not one that only removes something.
     edited: BTreeSet<Text>,
@@ -95,8 +95,12 @@ impl Controller for DeploymentController {
             Ok(rollout) => rollout,
             Err(invalid) => return invalid.into_decision(),
         };
-        let OwnerChanges { adoptions, releases } =
-            memory.claims.writes(rollout.owner, context.cluster, REPLICA_SETS, |_| true);
+        let OwnerChanges { adoptions, releases } = memory.replica_set_refs.claim_objects(
+            rollout.owner,
+            context.cluster,
+            REPLICA_SETS,
+            |_| true,
+        );
         let mut decision = if adoptions.is_empty() {
             rollout.decide()
         } else {
@@ -164,7 +168,7 @@ impl<'a> Rollout<'a> {
     /// A set that is current by its hash alone was altered by a webhook.
     fn drift(&self) -> Option<Event> {
         let template = &self.deployment.spec.template;
-        let set = self.sets.current.filter(|set| !set.spec.template.means_the_same_as(template))?;
+        let set = self.sets.current.filter(|set| !set.spec.template.equal_ignore_hash(template))?;
         let name = &set.meta.key.name;
         let message = format!(
             "The template of replica set {name} was altered, as by an admission webhook; it stays the current one"
@@ -246,7 +250,7 @@ fn set_changed(change: &Change<ReplicaSet>, wake: &mut Wake<'_, DeploymentContro
         change,
         wake,
         |deployment| &deployment.spec.selector,
-        |memory| &mut memory.claims,
+        |memory| &mut memory.replica_set_refs,
     );
     for set in change.states() {
         let Some((_, memory)) = wake.controller_of(&set.meta) else { continue };
@@ -265,7 +269,7 @@ fn is_edit_of_template(old: &ReplicaSet, new: &ReplicaSet) -> bool {
     old.meta.generation != new.meta.generation
         && (old.spec.replicas, old.spec.min_ready_seconds, &old.annotations)
             == (new.spec.replicas, new.spec.min_ready_seconds, &new.annotations)
-        && !old.spec.template.means_the_same_as(&new.spec.template)
+        && !old.spec.template.equal_ignore_hash(&new.spec.template)
 }
 
 /// A pod that is being deleted has left its ReplicaSet's status, yet Recreate waits for its end.

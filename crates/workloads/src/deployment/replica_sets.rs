@@ -67,7 +67,7 @@ impl<'a> ReplicaSets<'a> {
     /// Two managers that ran at once make such a copy, and `kubectl rollout undo` would stop at it.
     pub(super) fn expired(&self, limit: Option<u32>) -> Vec<&'a ReplicaSet> {
         let is_copy = |set: &&ReplicaSet| {
-            self.current.is_some_and(|it| it.spec.template.means_the_same_as(&set.spec.template))
+            self.current.is_some_and(|it| it.spec.template.equal_ignore_hash(&set.spec.template))
         };
         let (copies, mut sets): (Vec<_>, Vec<_>) =
             self.old.iter().copied().filter(|set| !set.meta.deleting).partition(is_copy);

@@ -49,7 +49,7 @@ pub(super) fn step(rollout: &Rollout<'_>) -> Option<Write> {
         }
         Some(set)
             if set.meta.uid == current.meta.uid
-                || set.spec.template.means_the_same_as(&current.spec.template) =>
+                || set.spec.template.equal_ignore_hash(&current.spec.template) =>
         {
             let message =
                 format!("Revision {} has the present template, so nothing changes", revision(set));

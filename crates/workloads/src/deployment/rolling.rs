@@ -27,7 +27,7 @@ pub(super) fn step(rollout: &Rollout<'_>) -> Step {
     shrunk.retain(|(set, size)| *size < set.spec.replicas);
     if shrunk.is_empty() {
         let RollingLimits { max_surge, max_unavailable, .. } = *limits;
-        return Step::Wait(Waiting::BudgetSpent { max_surge, max_unavailable });
+        return Step::Wait(Waiting::RollingLimitsReached { max_surge, max_unavailable });
     }
     resize_unless_misled(rollout, &shrunk)
 }

@@ -190,8 +190,8 @@ impl Progress {
             Self::Created => "NewReplicaSetCreated",
             Self::Found => "FoundNewReplicaSet",
             Self::Advanced => "ReplicaSetUpdated",
-            Self::Complete => "NewReplicaSetAvailable",
-            Self::TimedOut => "ProgressDeadlineExceeded",
+            Self::Complete => DeploymentStatus::NEW_REPLICA_SET_AVAILABLE,
+            Self::TimedOut => DeploymentStatus::PROGRESS_DEADLINE_EXCEEDED,
             Self::Paused => "DeploymentPaused",
             Self::Resumed => "DeploymentResumed",
         }

@@ -15,7 +15,7 @@ pub(super) const DEADLINE_EXCEEDED: &str = "DeadlineExceeded";
 const SUSPENDED: &str = "Suspended";
 
 /// A reason and a message.
-type Outcome = (&'static str, String);
+type ReasonAndMessage = (&'static str, String);
 
 /// The condition that says how the Job will end, once its pods have.
 pub(super) fn reached(status: &JobStatus) -> Option<&Condition> {
@@ -124,7 +124,7 @@ fn failure(
     tracked: &TrackedPods<'_>,
     status: &JobStatus,
     ended: Time,
-) -> Option<Outcome> {
+) -> Option<ReasonAndMessage> {
     let [policy, backoff, late, too_many_indexes, any_index] = FAILURE_REASONS;
     let spec = &job.spec;
     let mut rulings = tracked
@@ -161,7 +161,7 @@ fn failure(
     Some((reason, message.to_owned()))
 }
 
-fn success(job: &Job, tracked: &TrackedPods<'_>) -> Option<Outcome> {
+fn success(job: &Job, tracked: &TrackedPods<'_>) -> Option<ReasonAndMessage> {
     let completed = &tracked.status.completed_indexes;
     let is_met = |rule: &SuccessRule| {
         let listed = rule.succeeded_indexes.as_ref().unwrap_or(completed);

@@ -73,7 +73,7 @@ fn create(
         None if !spec.is_indexed() => {
             return Decision::write(vec![
                 job_pod::create(job, owner);
-                room.min(context.creation_allowance())
+                room.min(context.slow_start_batch_size())
             ]);
         }
         None => {}
@@ -93,7 +93,7 @@ fn create(
     };
     let due = taken.gaps(spec.completions.unwrap_or(0)).take(room).filter(is_due);
     let refused_at = |index: &u32| context.creation_refused_at(Kind::POD, &index.to_string());
-    let writes = next_batch(due, context.creation_allowance(), refused_at)
+    let writes = next_batch(due, context.slow_start_batch_size(), refused_at)
         .into_iter()
         .map(|index| {
             job_pod::create_indexed(job, owner, index, tracked.retries.get(&index).copied())

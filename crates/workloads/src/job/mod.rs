@@ -40,7 +40,7 @@ pub(crate) struct JobController;
 
 #[derive(Default)]
 pub(crate) struct Memory {
-    claims: ControllerRefManager,
+    pod_refs: ControllerRefManager,
     record: Option<PodRecord>,
 }
 
@@ -85,7 +85,7 @@ fn decide(job: &Job, memory: &mut Memory, context: &Context<'_>) -> Result<Decis
         return Err(Invalid::CompletionMode(spec.completion_mode.clone()));
     }
     let owner = Owner { kind: Kind::JOB, meta: &job.meta, selector: &spec.selector };
-    let OwnerChanges { adoptions, releases } = memory.claims.writes_with(
+    let OwnerChanges { adoptions, releases } = memory.pod_refs.claim_objects_with(
         owner,
         context.cluster,
         JOB_PODS,
@@ -166,7 +166,7 @@ fn pod_changed(change: &Change<JobPod>, wake: &mut Wake<'_, JobController>) {
         change,
         wake,
         |job| &job.spec.selector,
-        |memory| &mut memory.claims,
+        |memory| &mut memory.pod_refs,
     );
     if let Some(old) = &change.old
         && let Some((_, Memory { record: Some(record), .. })) = wake.controller_of(&old.meta)

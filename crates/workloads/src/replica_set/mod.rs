@@ -28,7 +28,7 @@ pub(crate) struct ReplicaSetController {
 
 #[derive(Default)]
 pub(crate) struct Memory {
-    claims: ControllerRefManager,
+    pod_refs: ControllerRefManager,
     counts: Option<PodCounts>,
     backoff: FailureBackoff,
     /// The template that `backoff` is about.
@@ -82,7 +82,7 @@ impl Controller for ReplicaSetController {
         let counts = PodCounts::refresh(&mut memory.counts, set, context);
 
         let OwnerChanges { adoptions, releases } =
-            memory.claims.writes(owner, context.cluster, PODS, Pod::is_active);
+            memory.pod_refs.claim_objects(owner, context.cluster, PODS, Pod::is_active);
         let mut resize = if adoptions.is_empty() && !set.meta.deleting {
             self.resize(set, owner, counts.active(), &memory.backoff, context)
         } else {
@@ -134,7 +134,7 @@ impl ReplicaSetController {
                 Resize {
                     writes: vec![
                         builder.create(Text::default());
-                        difference.min(context.creation_allowance())
+                        difference.min(context.slow_start_batch_size())
                     ],
                     refusal: refusal.map(|failure| ("FailedCreate", failure)),
                     held_until,
@@ -143,7 +143,7 @@ impl ReplicaSetController {
             (Ordering::Greater, _) => {
                 let count = difference.min(LARGEST_DELETION_BATCH);
                 Resize {
-                    writes: pods_to_delete::choose(
+                    writes: pods_to_delete::get_pods_to_delete(
                         owner,
                         self.source,
                         set.spec.min_ready_seconds,
@@ -217,7 +217,7 @@ fn pod_changed(change: &Change<Pod>, wake: &mut Wake<'_, ReplicaSetController>) 
         change,
         wake,
         |set| &set.spec.selector,
-        |memory| &mut memory.claims,
+        |memory| &mut memory.pod_refs,
     );
     let now = wake.now;
     if let Some(old) = &change.old

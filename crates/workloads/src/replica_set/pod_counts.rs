@@ -9,7 +9,7 @@ use rollcall_objects::{LabelSelector, Labels, Time};
 
 #[derive(Debug, PartialEq)]
 pub(super) struct PodCounts {
-    rules: Rules,
+    rules: CountRules,
     active: u32,
     fully_labeled: u32,
     ready: u32,
@@ -23,7 +23,7 @@ pub(super) struct PodCounts {
 
 /// The parts of the spec that say how a pod counts.
 #[derive(Debug, PartialEq)]
-struct Rules {
+struct CountRules {
     selector: LabelSelector,
     labels: Labels,
     min_ready_seconds: u32,
@@ -36,7 +36,7 @@ impl PodCounts {
         set: &ReplicaSet,
         context: &Context<'_>,
     ) -> &'a Self {
-        let rules = Rules::of(set);
+        let rules = CountRules::of(set);
         kept.take_if(|counts| counts.rules != rules || counts.as_of > context.now);
         let counts = kept.get_or_insert_with(|| {
             let mut counts = Self::empty(rules, context.now);
@@ -81,7 +81,7 @@ impl PodCounts {
         self.maturing.keys().next().copied()
     }
 
-    fn empty(rules: Rules, as_of: Time) -> Self {
+    fn empty(rules: CountRules, as_of: Time) -> Self {
         let (active, fully_labeled, ready, available, terminating, maturing) = Default::default();
         Self { rules, active, fully_labeled, ready, available, terminating, as_of, maturing }
     }
@@ -121,7 +121,7 @@ impl PodCounts {
     }
 }
 
-impl Rules {
+impl CountRules {
     fn of(set: &ReplicaSet) -> Self {
         Self {
             selector: set.spec.selector.clone(),
@@ -143,9 +143,9 @@ mod tests {
         pairs.iter().copied().collect()
     }
 
-    fn rules() -> Rules {
+    fn rules() -> CountRules {
         let (selector, labels) = (labels(&[("app", "web")]).into(), labels(&[("tier", "front")]));
-        Rules { selector, labels, min_ready_seconds: 5 }
+        CountRules { selector, labels, min_ready_seconds: 5 }
     }
 
     fn random_pod(rng: &mut Rng, now: Time) -> Pod {

@@ -1,4 +1,4 @@
-//! Which pods go when a set shrinks: those whose loss matters least.
+//! Which pods go when a set shrinks: the victims are those whose loss matters least.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -11,18 +11,27 @@ use rollcall_objects::{Source, Text, Time};
 use crate::common::Owner;
 
 /// The `count` active pods of a set to delete first.
-pub(super) fn choose<'a>(
+pub(super) fn get_pods_to_delete<'a>(
     owner: Owner<'a>,
     sets: Source<ReplicaSet>,
     min_ready_seconds: u32,
     count: usize,
     context: &Context<'a>,
 ) -> Vec<&'a Pod> {
-    let crowds = crowds(owner, sets, context);
+    let related_pods_per_node = related_pods_per_node(owner, sets, context);
     let pods = context.cluster.objects(PODS).controlled_by(owner.meta).map(|pod| &**pod);
     let rank = |pod: &'a Pod| {
-        let crowd = pod.node.as_ref().and_then(|node| crowds.get(node));
-        (DeletionRank::of(pod, crowd.copied().unwrap_or(0), min_ready_seconds, context.now), pod)
+        let related_pods_on_node =
+            pod.node.as_ref().and_then(|node| related_pods_per_node.get(node));
+        (
+            DeletionRank::of(
+                pod,
+                related_pods_on_node.copied().unwrap_or(0),
+                min_ready_seconds,
+                context.now,
+            ),
+            pod,
+        )
     };
     let mut ranked: Vec<_> =
         pods.filter(|pod| pod.is_active() && owner.keeps(&pod.meta)).map(rank).collect();
@@ -35,7 +44,7 @@ pub(super) fn choose<'a>(
 }
 
 /// How many pods of the set's Deployment, in all its sets, each node has.
-fn crowds<'a>(
+fn related_pods_per_node<'a>(
     owner: Owner<'a>,
     sets: Source<ReplicaSet>,
     context: &Context<'a>,
@@ -43,16 +52,17 @@ fn crowds<'a>(
     let parent = owner.meta.controller().into_iter();
     let siblings = parent.flat_map(|parent| context.cluster.objects(sets).owned_by(&parent.uid));
     let pods = siblings.flat_map(|set| context.cluster.objects(PODS).controlled_by(&set.meta));
-    let mut crowds = HashMap::new();
+    let mut related_pods_per_node = HashMap::new();
     for node in
         pods.filter(|pod| pod.is_active() && pod.is_bound).filter_map(|pod| pod.node.as_ref())
     {
-        *crowds.entry(node).or_default() += 1;
+        *related_pods_per_node.entry(node).or_default() += 1;
     }
-    crowds
+    related_pods_per_node
 }
 
-/// The least goes first. Each field only breaks the ties of those above it.
+/// Upstream's `ActivePodsWithRanks`. The least goes first, and each field only breaks the ties of
+/// those above it.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct DeletionRank<'a> {
     is_bound: bool,
@@ -61,7 +71,7 @@ struct DeletionRank<'a> {
     is_ready: bool,
     deletion_cost: i32,
     is_available: bool,
-    crowd: Reverse<u32>,
+    related_pods_on_node: Reverse<u32>,
     ready_for: Option<u32>,
     restarts: Reverse<(u32, u32)>,
     age: Option<u32>,
@@ -69,7 +79,7 @@ struct DeletionRank<'a> {
 }
 
 impl<'a> DeletionRank<'a> {
-    fn of(pod: &'a Pod, crowd: u32, min_ready_seconds: u32, now: Time) -> Self {
+    fn of(pod: &'a Pod, related_pods_on_node: u32, min_ready_seconds: u32, now: Time) -> Self {
         // Ages within a factor of two count as equal. Otherwise the youngest would always go, and
         // with them whatever spread a zone's recovery had just restored.
         let magnitude = |since| now.since(since).as_nanos().checked_ilog2();
@@ -80,7 +90,7 @@ impl<'a> DeletionRank<'a> {
             is_ready: pod.is_ready,
             deletion_cost: pod.deletion_cost,
             is_available: pod.is_available(min_ready_seconds, now),
-            crowd: Reverse(crowd),
+            related_pods_on_node: Reverse(related_pods_on_node),
             ready_for: pod.ready_since.and_then(magnitude),
             restarts: Reverse((pod.restarts, pod.sidecar_restarts)),
             age: magnitude(pod.meta.created),
@@ -102,7 +112,7 @@ mod tests {
             |pod, _| pod.sidecar_restarts = 9,
             |pod, _| pod.restarts = 1,
             |pod, _| pod.ready_since = Some(Time::default().plus_seconds(990)),
-            |_, crowd| *crowd = 2,
+            |_, related_pods_on_node| *related_pods_on_node = 2,
             |pod, _| pod.ready_since = Some(Time::default().plus_seconds(999)),
             |pod, _| pod.deletion_cost = -1,
             |pod, _| pod.is_ready = false,
@@ -120,9 +130,9 @@ mod tests {
         };
         let (mut lacks_the_lesser, mut lesser_crowd) = (best.clone(), 1);
         for (index, step) in steps.into_iter().enumerate() {
-            let (mut lacks_this, mut crowd) = (best.clone(), 1);
-            step(&mut lacks_this, &mut crowd);
-            let is_less = DeletionRank::of(&lacks_this, crowd, 5, now)
+            let (mut lacks_this, mut related_pods_on_node) = (best.clone(), 1);
+            step(&mut lacks_this, &mut related_pods_on_node);
+            let is_less = DeletionRank::of(&lacks_this, related_pods_on_node, 5, now)
                 < DeletionRank::of(&lacks_the_lesser, lesser_crowd, 5, now);
             assert!(is_less, "step {index}");
             step(&mut lacks_the_lesser, &mut lesser_crowd);

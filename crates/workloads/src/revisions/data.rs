@@ -5,7 +5,8 @@
 
 use std::io;
 
-use rollcall_objects::pod::{NAME_ALPHABET, PodTemplate};
+use rollcall_objects::names::NAME_ALPHABET;
+use rollcall_objects::pod::PodTemplate;
 use serde::Serialize;
 use serde_json::ser::Formatter;
 use serde_json::value::RawValue;

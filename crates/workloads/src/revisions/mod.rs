@@ -59,7 +59,7 @@ pub fn current_replica_set<'a>(
 ) -> Option<&'a ReplicaSet> {
     let (template, age) =
         (&deployment.spec.template, |set: &&'a ReplicaSet| (set.meta.created, &set.meta.key));
-    let same = sets.clone().filter(|set| set.spec.template.means_the_same_as(template));
+    let same = sets.clone().filter(|set| set.spec.template.equal_ignore_hash(template));
     same.min_by_key(age).or_else(|| {
         let hash = template.hash(deployment.status.collision_count.unwrap_or(0));
         let altered = sets.filter(|set| {

@@ -116,7 +116,7 @@ fn decide(
 
     let is_member = |pod: &Pod| Some(ordinal_of(set, &pod.meta).is_some());
     let OwnerChanges { adoptions, releases } =
-        memory.pod_refs.writes_with(owner, cluster, PODS, is_member, |_, _| json!({}));
+        memory.pod_refs.claim_objects_with(owner, cluster, PODS, is_member, |_, _| json!({}));
     // An orphan counts in the order of the pods, so it is adopted before any comes or goes.
     let mut decision = if adoptions.is_empty() {
         steps::next(&members, &memory.backoff, mimics_stock)?
@@ -124,7 +124,8 @@ fn decide(
         Decision::write(adoptions)
     };
     decision.writes.extend(releases);
-    let revisions = memory.revision_refs.writes(owner, cluster, CONTROLLER_REVISIONS, |_| true);
+    let revisions =
+        memory.revision_refs.claim_objects(owner, cluster, CONTROLLER_REVISIONS, |_| true);
     decision.writes.extend(revisions.all());
     if !decision.writes.is_empty() {
         let refused = [Kind::POD, Kind::PERSISTENT_VOLUME_CLAIM]

@@ -157,7 +157,7 @@ impl Steps<'_> {
     }
 
     pub(super) fn wait_for(&mut self, pod: &Pod) {
-        self.wait(Waiting::Turn(pod.meta.key.name.clone()));
+        self.wait(Waiting::OrderedPod(pod.meta.key.name.clone()));
     }
 
     pub(super) fn wait(&mut self, waiting: Waiting) {

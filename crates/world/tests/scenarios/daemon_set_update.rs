@@ -127,8 +127,10 @@ fn percentages_round_up_and_the_budget_is_never_empty() {
         cluster.create(daemon_set("agent").rolling(surge, unavailable));
         cluster.forget_requests();
         cluster.set_image("agent", BROKEN_IMAGE);
-        let spent =
-            |(max_surge, max_unavailable)| Waiting::BudgetSpent { max_surge, max_unavailable };
+        let spent = |(max_surge, max_unavailable)| Waiting::RollingLimitsReached {
+            max_surge,
+            max_unavailable,
+        };
         assert_eq!(cluster.waiting("agent"), budget.map(spent).as_ref());
         let (surge, unavailable) = budget.unwrap_or_default();
         assert_eq!(cluster.churn(), ((surge + unavailable) as usize, unavailable as usize));

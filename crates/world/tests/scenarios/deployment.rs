@@ -86,7 +86,7 @@ fn a_rollout_that_is_stuck_rolls_over_to_the_next_template() {
 #[test]
 fn scaling_mid_rollout_keeps_the_proportion() {
     let mut cluster = stuck_at_8_and_5();
-    let spent = Waiting::BudgetSpent { max_surge: 3, max_unavailable: 2 };
+    let spent = Waiting::RollingLimitsReached { max_surge: 3, max_unavailable: 2 };
     assert_eq!(cluster.waiting("web"), Some(&spent));
     assert_eq!(cluster.status("web", ["availableReplicas", "updatedReplicas"]), [8, 5]);
 

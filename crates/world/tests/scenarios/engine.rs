@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use rollcall_engine::{Context, Controller, Decision, Engine, Setup, Ticket, Update, Write};
+use rollcall_engine::{Context, Controller, Decision, Engine, RequestId, Setup, Update, Write};
 use rollcall_objects::codec::Decoder;
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Key, ObjectMeta, Request, Source, Time, View};
@@ -32,7 +32,7 @@ fn listed(cluster: &Cluster, add: impl FnOnce(&mut Engine)) -> (Engine, Time) {
     (engine, now)
 }
 
-fn poll(engine: &mut Engine, now: Time) -> Vec<(Ticket, Request)> {
+fn poll(engine: &mut Engine, now: Time) -> Vec<(RequestId, Request)> {
     engine.advance(now);
     let lane = engine.lanes()[0];
     // The sets' statuses are left unanswered.
@@ -40,7 +40,7 @@ fn poll(engine: &mut Engine, now: Time) -> Vec<(Ticket, Request)> {
     requests.filter(|(_, request)| request.kind == Kind::POD).collect()
 }
 
-fn owners(requests: &[(Ticket, Request)]) -> String {
+fn owners(requests: &[(RequestId, Request)]) -> String {
     requests.iter().map(|(_, request)| &request.key.name[..1]).collect()
 }
 

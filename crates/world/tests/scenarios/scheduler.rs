@@ -112,6 +112,20 @@ fn pods_spread_over_zones_of_any_size() {
 }
 
 #[test]
+fn a_node_without_a_topology_label_neither_caps_the_spread_nor_draws_pods() {
+    for when in ["DoNotSchedule", "ScheduleAnyway"] {
+        let mut cluster = Cluster::with_nodes(3);
+        cluster.patch(Kind::NODE, "node-2", json!({"metadata": {"labels": {ZONE: null}}}));
+        let spread = |key| with(near("web", key), json!({"maxSkew": 1, "whenUnsatisfiable": when}));
+        let spreads = json!({"topologySpreadConstraints": [spread(ZONE), spread(HOSTNAME)]});
+        cluster.create(replica_set("web").replicas(2).pod_spec(spreads));
+        assert_eq!(cluster.nodes_with_pods(), ["node-0", "node-1"], "{when}");
+        cluster.scale("web", 6);
+        assert_eq!(cluster.serving(), 6, "{when}");
+    }
+}
+
+#[test]
 fn preferences_outweigh_load_and_yield_to_necessity() {
     let term =
         json!({"matchExpressions": [{"key": HOSTNAME, "operator": "In", "values": ["node-2"]}]});

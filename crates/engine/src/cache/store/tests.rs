@@ -40,7 +40,7 @@ impl Probe {
     }
 
     fn held(&self, name: &str) -> Option<u64> {
-        self.cache.objects.get(&Key::global(name)).map(|node| node.meta.version.0)
+        self.cache.objects.get(&Key::cluster_scoped(name)).map(|node| node.meta.version.0)
     }
 }
 
@@ -73,7 +73,7 @@ fn a_late_reply_does_not_revive_what_the_watch_saw_go() {
 fn a_lagging_watch_does_not_revive_what_a_reply_saw_go() {
     let mut probe = Probe::default();
     probe.learn(Observation::Reply((&node("a", 4, "big")).into()));
-    assert_eq!(probe.learn(Observation::Gone(&Key::global("a"), &"a".into())), 1);
+    assert_eq!(probe.learn(Observation::Gone(&Key::cluster_scoped("a"), &"a".into())), 1);
     probe.update(Update::Changed((&node("a", 4, "big")).into()));
     assert_eq!(probe.held("a"), None);
     probe.update(Update::Deleted((&node("a", 5, "big")).into()));
@@ -85,7 +85,7 @@ fn a_lagging_watch_does_not_bring_back_an_earlier_object_of_a_buried_name() {
     let mut probe = Probe::default();
     let earlier = |version| node("a", version, "big").replace(r#""uid":"a""#, r#""uid":"earlier""#);
     probe.learn(Observation::Reply((&node("a", 6, "big")).into()));
-    probe.learn(Observation::Gone(&Key::global("a"), &"a".into()));
+    probe.learn(Observation::Gone(&Key::cluster_scoped("a"), &"a".into()));
     assert_eq!(probe.update(Update::Changed((&earlier(4)).into())), 0);
     probe.update(Update::Deleted((&earlier(5)).into()));
     probe.update(Update::Deleted((&node("a", 7, "big")).into()));
@@ -108,7 +108,7 @@ fn a_relist_keeps_only_what_it_holds_and_replies_ahead_of_it() {
     probe.learn(Observation::Reply((&node("behind", 9, "")).into()));
     probe.learn(Observation::Reply((&node("ahead", 11, "")).into()));
     probe.learn(Observation::Reply((&node("stays", 12, "")).into()));
-    probe.learn(Observation::Gone(&Key::global("deleted"), &"deleted".into()));
+    probe.learn(Observation::Gone(&Key::cluster_scoped("deleted"), &"deleted".into()));
     probe.update(Update::Listed((&node("stays", 1, "")).into()));
     probe.update(Update::Listed((&node("deleted", 3, "")).into()));
     probe.update(Update::ListEnded(ResourceVersion(10)));
@@ -140,7 +140,7 @@ fn an_object_that_a_restore_took_away_does_not_hide_the_next_of_its_name() {
     let mut probe = Probe::default();
     probe.list(100, &[node("a", 90, "big")]);
     probe.update(Update::ListBegan);
-    probe.learn(Observation::Gone(&Key::global("a"), &"a".into()));
+    probe.learn(Observation::Gone(&Key::cluster_scoped("a"), &"a".into()));
     probe.update(Update::ListEnded(ResourceVersion(40)));
     let next = node("a", 41, "big").replace(r#""uid":"a""#, r#""uid":"next""#);
     probe.update(Update::Changed((&next).into()));

@@ -11,8 +11,8 @@ fn labels(pairs: &[(&str, &str)]) -> Labels {
     pairs.iter().copied().collect()
 }
 
-fn rules(surges: bool) -> Rules {
-    Rules {
+fn rules(surges: bool) -> NodeRules {
+    NodeRules {
         selector: labels(&[("app", "agent")]).into(),
         template: serde_json::from_str(r#"{"spec": {"nodeSelector": {"agent": "yes"}}}"#).unwrap(),
         scheduling: Default::default(),
@@ -43,7 +43,7 @@ fn random_pod(rng: &mut Rng, name: usize, now: Time) -> Arc<Pod> {
     let (uid, is_ready) = (Text::from(name.to_string()), rng.bool());
     Arc::new(Pod {
         meta: ObjectMeta {
-            key: Key::global(&uid),
+            key: Key::cluster_scoped(&uid),
             uid,
             labels,
             deleting: rng.u8(..5) == 0,

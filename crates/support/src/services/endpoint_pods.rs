@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use super::service::{Port, Service, Target};
 use crate::throttle::Throttle;
-use crate::views::{HOSTED_PODS, HostedPod};
+use crate::views::{KUBELET_PODS, KubeletPod};
 
 #[derive(Default)]
-pub(crate) struct Members {
+pub(crate) struct EndpointPods {
     pods: BTreeSet<Key>,
     /// The selector for which the namespace was searched. Since then, changes name the members.
     searched_for: Option<Labels>,
@@ -20,7 +20,7 @@ pub(crate) struct Members {
 
 /// A pod that has an address.
 pub(super) struct Member<'a> {
-    pub(super) pod: &'a HostedPod,
+    pub(super) pod: &'a KubeletPod,
     pub(super) ip: &'a Text,
     /// Its name within the Service's domain, if it asks for one.
     pub(super) hostname: Option<Text>,
@@ -38,9 +38,9 @@ pub(super) struct TargetRef {
     uid: Text,
 }
 
-impl Members {
+impl EndpointPods {
     pub(super) fn pod_changed<C: Controller<Subject = Service, Memory = Self>>(
-        change: &Change<HostedPod>,
+        change: &Change<KubeletPod>,
         wake: &mut Wake<'_, C>,
     ) {
         let Some(pod) = change.states().find(|pod| pod.ip.is_some()) else { return };
@@ -61,7 +61,7 @@ impl Members {
         context: &Context<'a>,
     ) -> Result<BTreeMap<Vec<Port>, Vec<Member<'a>>>, Time> {
         self.throttle.paused_until(context.now).map_or(Ok(()), Err)?;
-        let pods = context.cluster.objects(HOSTED_PODS);
+        let pods = context.cluster.objects(KUBELET_PODS);
         if self.searched_for.replace(service.spec.selector.clone()).as_ref()
             != Some(&service.spec.selector)
         {
@@ -105,7 +105,7 @@ impl Member<'_> {
     }
 }
 
-fn ports_of(service: &Service, pod: &HostedPod) -> Vec<Port> {
+fn ports_of(service: &Service, pod: &KubeletPod) -> Vec<Port> {
     let number = |target: &Target| match target {
         Target::Number(number) => Some(*number),
         Target::Name(name) => {

@@ -8,13 +8,13 @@ use rollcall_objects::{
     Condition, Interner, Kind, Labels, ObjectMeta, Source, Text, Time, View, meta_in,
 };
 
-pub(crate) const HOSTED_PODS: Source<HostedPod> = Source::new(Kind::POD);
+pub(crate) const KUBELET_PODS: Source<KubeletPod> = Source::new(Kind::POD);
 
 const KUBELETS_CONDITIONS: [&str; 5] =
     ["PodReadyToStartContainers", "Initialized", "Ready", "ContainersReady", "PodScheduled"];
 
 #[derive(PartialEq)]
-pub(crate) struct HostedPod {
+pub(crate) struct KubeletPod {
     pub(crate) meta: ObjectMeta,
     pub(crate) node: Option<Text>,
     pub(crate) spec: Arc<PodSpec>,
@@ -44,13 +44,13 @@ pub(crate) struct StatusSummary {
     pub(crate) is_outdated: bool,
 }
 
-impl HostedPod {
+impl KubeletPod {
     pub(crate) fn is_finished(&self) -> bool {
         self.summary.phase.is_finished()
     }
 }
 
-impl View for HostedPod {
+impl View for KubeletPod {
     meta_in!(meta);
 
     fn decode(object: &Decoder<'_>, earlier: Option<&Self>) -> Result<Self, serde_json::Error> {
