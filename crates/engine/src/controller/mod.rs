@@ -92,10 +92,10 @@ impl Context<'_> {
         self.write_state.failures.find(|purpose| *purpose == Purpose::Create(kind))
     }
 
-    /// Whether the server has refused the last patch of an object, which the subject still wants.
+    /// Whether admission or validation has refused the last patch of an object, which the subject still wants.
     pub fn is_patch_refused(&self, kind: Kind, key: &Key) -> bool {
         let error = self.write_state.failures.find(|it| *it == Purpose::Change(kind, key.clone()));
-        error.is_some_and(|error| !error.may_land_late() && !error.is_throttling())
+        error.is_some_and(|error| matches!(error.code, Some(400 | 403 | 422)))
     }
 
     /// Why a deletion of this kind failed, if one did that the subject still wants.

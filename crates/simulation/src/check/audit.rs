@@ -81,6 +81,7 @@ impl Audit {
         journal.count("writes");
         self.history.note(write);
         if write.predates_restore {
+            self.tasks.note_misled(write);
             return Ok(());
         }
         let sorts = [

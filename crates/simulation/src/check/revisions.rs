@@ -12,6 +12,8 @@ use super::{AppliedWrite, Judged, Object, Rule};
 pub(super) struct Revisions {
     /// The StatefulSets whose template or size was edited.
     edited: BTreeSet<String>,
+    /// Those with any other edit of their spec.
+    touched: BTreeSet<String>,
     /// The owner that each pod was made for.
     makers: BTreeMap<String, String>,
 }
@@ -27,6 +29,11 @@ impl Revisions {
                 if old.image() != new.image() || old.replicas() > new.replicas() =>
             {
                 self.edited.insert(uid());
+            }
+            (Kind::STATEFUL_SET, Some(old))
+                if old.metadata.generation != new.metadata.generation =>
+            {
+                self.touched.insert(uid());
             }
             _ => {}
         }
@@ -55,7 +62,14 @@ impl Revisions {
             }
             return Ok(Some("judged: revision pruned"));
         }
+        // With a lost revision whose hash cannot be worked out, any edit may have been the template's.
+        let is_untraceable = self.touched.contains(owner.uid())
+            && old.revision().is_some_and(|name| {
+                name.ends_with("-stock")
+                    && write.truth.named(Kind::CONTROLLER_REVISION, name).is_none()
+            });
         let is_untouched = owner.kind == Kind::STATEFUL_SET
+            && !is_untraceable
             && !self.edited.contains(owner.uid())
             && self.makers.get(old.uid()).is_some_and(|maker| maker == owner.uid())
             && !history.is_excused(old);

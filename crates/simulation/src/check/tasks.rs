@@ -16,7 +16,7 @@ pub(super) struct Tasks {
     /// The pods that each Job's status has ever listed, as `succeeded` or as `failed`.
     listed: BTreeMap<(String, &'static str), BTreeSet<String>>,
     succeeded: BTreeSet<String>,
-    /// The Jobs that a user has taken an adopted, finished pod from. Nothing shows that they counted it.
+    /// The Jobs where nothing shows that a pod was counted, as when a user disowns an adopted one.
     may_recount: BTreeSet<String>,
     /// The runs that a live controller knows that it has started.
     runs: BTreeSet<(String, String)>,
@@ -116,6 +116,12 @@ impl Tasks {
         };
         let job = pod.controller().filter(|job| pod.is_finished() && is_adopted(&job.uid));
         self.may_recount.extend(job.map(|job| job.uid.clone()));
+    }
+
+    /// A status that rests on what a restore has undone may count a pod that is then listed again.
+    pub(super) fn note_misled(&mut self, write: &AppliedWrite<'_>) {
+        let job = write.new.filter(|new| new.kind == Kind::JOB);
+        self.may_recount.extend(job.map(|job| job.uid().to_owned()));
     }
 
     /// Only its Job is proof of a run, until the CronJob's status has it.

@@ -136,6 +136,14 @@ impl WriteLog {
             return Rule::RetryAfter
                 .require(now >= open.not_before, format_args!("{name} is tried again early"));
         }
+        // Of two patches of one version, only one can land.
+        let seen = told.state.version_of(request);
+        let is_patch = |request: &Request| matches!(request.action, Action::Patch(_));
+        for open in self.open.iter_mut().filter(|open| !open.is_unanswered && open.seen == seen) {
+            let is_same_object =
+                (open.request.kind, &open.request.key) == (request.kind, &request.key);
+            open.is_spent |= is_same_object && is_patch(request) && is_patch(&open.request);
+        }
         let effect = Effect::of(request, &told.state)?;
         if !matches!(effect, Effect::Other) && !self.is_misled {
             let known = self.known(told);
@@ -144,8 +152,16 @@ impl WriteLog {
                     judge(self.writer, &effect, state, *then).ok().flatten()
                 })
             };
-            let sort = judge(self.writer, &effect, &known, now)
-                .or_else(|violation| was_right().map(Some).ok_or(violation))?;
+            // A pod need not wait its turn behind one whose deletion timed out.
+            let is_adrift = self.open.iter().any(|open| open.adrift_until.is_some());
+            let sort = judge(self.writer, &effect, &known, now).or_else(|violation| {
+                match (was_right(), violation.rule, &effect) {
+                    (None, Rule::Order, Effect::Create(_)) if is_adrift => {
+                        judge(self.writer, &effect, &told.state, now)
+                    }
+                    (sort, ..) => sort.map(Some).ok_or(violation),
+                }
+            })?;
             sort.into_iter().for_each(|sort| journal.count(sort));
             if let Some(truth) =
                 truth.filter(|_| self.earlier.is_empty() && self.before_reads.is_empty())
@@ -164,7 +180,7 @@ impl WriteLog {
             effect,
             is_unanswered: true,
             adrift_until: None,
-            seen: told.state.version_of(request),
+            seen,
             is_spent: false,
             owner,
             is_given_up: false,
@@ -196,6 +212,9 @@ impl WriteLog {
     }
 
     pub(crate) fn answered(&mut self, request: &Request, failure: Option<&StatusError>, now: Time) {
+        if request.action == Action::Get && failure.is_some_and(StatusError::is_not_found) {
+            self.landed.retain(|(it, ..)| (it.kind, &it.key) != (request.kind, &request.key));
+        }
         let indefinite = failure.filter(|error| error.code.is_none_or(|code| code >= 429));
         self.open.retain(|open| open.request != *request || indefinite.is_some());
         for open in self.open.iter_mut().filter(|open| open.request == *request) {

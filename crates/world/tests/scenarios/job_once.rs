@@ -1,5 +1,6 @@
 //! Each piece of a Job's work runs once, and is judged by when it ended.
 
+use rollcall_objects::batch::JobPod;
 use rollcall_objects::{Action, PropagationPolicy};
 
 use crate::harness::*;
@@ -105,6 +106,18 @@ fn a_suspended_job_has_no_start_time() {
         cluster.edit("task", json!({"suspend": is_suspended}));
         assert_eq!(cluster.workload("task")["status"]["startTime"].is_null(), is_suspended);
     }
+}
+
+#[test]
+fn a_conflict_does_not_cost_a_surplus_pod_its_mark() {
+    let mut cluster = Cluster::running(lasting("task", 999, json!({})));
+    cluster.refuse(
+        409,
+        |it| matches!(&it.action, Action::Patch(json) if json.contains("annotations")),
+    );
+    cluster.edit("task", json!({"suspend": true}));
+    cluster.run_for(5);
+    assert_eq!(cluster.pods()[0]["metadata"]["finalizers"], json!([JobPod::FINALIZER]));
 }
 
 #[test]
