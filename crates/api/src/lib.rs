@@ -3,7 +3,7 @@
 //! A write of any kind takes the same steps, which `verbs` calls in this order:
 //!
 //! ```text
-//!  decode ─> defaults ─> managed_fields ─> strategy, admission ─> validation ─> quota ─> storage
+//!  decode ─> defaults ─> managed_fields ─> admission and strategy ─> validation ─> quota ─> storage
 //! ```
 //!
 //! `schema` tells those steps which fields a kind has. For a custom resource, it asks `crd`.

@@ -1,6 +1,5 @@
 //! `cargo xtask bench`: rollcall beside the real programs, in one run. It needs Linux's `/proc`.
 
-mod chart;
 mod forecasts;
 mod manifests;
 mod prompt;
@@ -13,13 +12,13 @@ mod testbed;
 use std::num::NonZero;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::ValueEnum;
 
-use self::report::Report;
-pub(crate) use self::testbed::is_rolled_out;
 use self::testbed::{Contender, Limit};
 use crate::control_plane::{Binaries, RollcallSource};
+
+pub(crate) use self::testbed::is_rolled_out;
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
@@ -35,9 +34,6 @@ pub(crate) struct Options {
     /// Leave stock out, to tune rollcall
     #[arg(long)]
     alone: bool,
-    /// Draw the ratios into this SVG file
-    #[arg(long, value_name = "PATH", conflicts_with = "alone")]
-    chart: Option<PathBuf>,
     #[command(flatten)]
     rollcall: RollcallSource,
 }
@@ -76,10 +72,6 @@ struct Bench {
 }
 
 pub(crate) async fn run(options: Options) -> Result<()> {
-    if let Some(path) = &options.chart {
-        let file = std::fs::File::options().append(true).create(true).open(path);
-        file.with_context(|| format!("--chart: cannot write {}", path.display()))?;
-    }
     let workers = options.workers.iter().filter(|_| !options.alone);
     let bench = Bench {
         binaries: Binaries::locate().await?,
@@ -87,27 +79,20 @@ pub(crate) async fn run(options: Options) -> Result<()> {
         repeats: options.repeats,
         stocks: workers.map(|it| Contender::Stock { workers: it.get() }).collect(),
     };
-    let mut report = Report::default();
     for job in if options.jobs.is_empty() { Benchmark::value_variants() } else { &options.jobs } {
         match job {
-            Benchmark::Start => start::on_a_full_cluster(&bench, 1, &mut report).await?,
-            Benchmark::StartSpread => start::on_a_full_cluster(&bench, 100, &mut report).await?,
-            Benchmark::Roll => rollouts::deployments(&bench, Limit::Lifted, &mut report).await?,
-            Benchmark::RollLimited => {
-                rollouts::deployments(&bench, Limit::Default, &mut report).await?
-            }
-            Benchmark::Daemons => rollouts::daemon_set(&bench, &mut report).await?,
-            Benchmark::Prompt => prompt::run(&bench, &mut report).await?,
-            Benchmark::Idle => start::on_an_empty_cluster(&bench, &mut report).await?,
+            Benchmark::Start => start::on_a_full_cluster(&bench, 1).await?,
+            Benchmark::StartSpread => start::on_a_full_cluster(&bench, 100).await?,
+            Benchmark::Roll => rollouts::deployments(&bench, Limit::Lifted).await?,
+            Benchmark::RollLimited => rollouts::deployments(&bench, Limit::Default).await?,
+            Benchmark::Daemons => rollouts::daemon_set(&bench).await?,
+            Benchmark::Prompt => prompt::run(&bench).await?,
+            Benchmark::Idle => start::on_an_empty_cluster(&bench).await?,
             Benchmark::Sandbox => {
                 sandbox::run(&bench.binaries, &bench.rollcall, bench.repeats).await?
             }
             Benchmark::Plan => forecasts::run(&bench).await?,
             Benchmark::Growth => growth().await?,
-        }
-        // After each job, so that a failure loses nothing.
-        if let Some(path) = &options.chart {
-            std::fs::write(path, chart::draw(&report))?;
         }
     }
     Ok(())

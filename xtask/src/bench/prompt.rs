@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::report::Target;
 use super::testbed::{Contender, Limit, Testbed};
-use super::{Bench, Report, manifests, median, rollouts};
+use super::{Bench, manifests, median, report, rollouts};
 use crate::api::{Fields, Kind};
 use crate::e2e::namespace::name;
 use crate::wait::{TIMEOUT, eventually};
@@ -27,12 +27,12 @@ const PACE: Duration = Duration::from_millis(500);
 const IDLE_SAMPLES: usize = 11;
 /// The most that a burst gives.
 const BURST_SAMPLES: usize = 40;
-/// They take turns, so each rests for 2 s between changes: longer than a status is ever held.
+/// They take turns, so each rests for 2 s between changes: longer than a status is debounced.
 const SELDOM: [&str; 4] = ["seldom-0", "seldom-1", "seldom-2", "seldom-3"];
-/// Changed at every beat, so that the time for which a status is held counts too.
+/// Changed at every beat, so that the debounce of a status counts too.
 const OFTEN: [&str; 1] = ["often"];
 
-pub(super) async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
+pub(super) async fn run(bench: &Bench) -> Result<()> {
     eprintln!("making {NODES} nodes, and the pods to roll");
     let testbed = Testbed::new(bench, NODES).await?;
     let lone = [manifests::deployment("lone", 30).surge(1).unavailable(0)];
@@ -73,7 +73,7 @@ pub(super) async fn run(bench: &Bench, report: &mut Report) -> Result<()> {
         ("the same in a burst of rollouts, ms", Target::Ratio(0.5)),
         ("in a burst at 2 pods a second, ms", Target::Ratio(0.5)),
     ];
-    report.add("promptness", &outcome, figures);
+    report::print("promptness", &outcome, figures);
     Ok(())
 }
 

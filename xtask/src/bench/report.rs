@@ -2,20 +2,6 @@
 
 use super::Outcome;
 
-#[derive(Default)]
-pub(super) struct Report {
-    pub(super) rows: Vec<Row>,
-}
-
-/// One bar of the chart.
-pub(super) struct Row {
-    pub(super) job: String,
-    pub(super) figure: &'static str,
-    /// rollcall's to stock's.
-    pub(super) ratio: f64,
-    pub(super) target: Option<f64>,
-}
-
 /// What is wanted of one of rollcall's figures.
 #[derive(Clone, Copy)]
 pub(super) enum Target {
@@ -33,15 +19,6 @@ impl From<Option<f64>> for Target {
 }
 
 impl Target {
-    /// The largest ratio that meets it.
-    fn ratio(self, stock: f64) -> Option<f64> {
-        match self {
-            Self::Any => None,
-            Self::Ratio(ratio) => Some(ratio),
-            Self::Within(margin) => Some((stock + margin) / stock),
-        }
-    }
-
     /// Its cell, if it can be judged.
     fn judge(self, stock: Option<f64>, own: f64) -> Option<String> {
         match self {
@@ -55,36 +32,28 @@ impl Target {
     }
 }
 
-impl Report {
-    /// Prints a job's figures, each with what is wanted of it.
-    pub(super) fn add<const N: usize>(
-        &mut self,
-        job: &str,
-        outcome: &Outcome<N>,
-        figures: [(&'static str, impl Into<Target>); N],
-    ) {
-        println!(
-            "\n| {job} | stock | rollcall | its runs | ratio | target |\n| --- | --- | --- | --- | --- | --- |"
-        );
-        for (index, (figure, target)) in figures.into_iter().enumerate() {
-            let (stock, own) =
-                (outcome.stock.map(|figures| figures[index]), outcome.rollcall[index]);
-            let ratio = stock.filter(|stock| *stock > 0.0).map(|stock| own / stock);
-            let target: Target = target.into();
-            let verdict = target.judge(stock, own);
-            let target = stock.and_then(|stock| target.ratio(stock));
-            self.rows.extend(ratio.map(|ratio| Row { job: job.to_owned(), figure, ratio, target }));
-            let runs = || outcome.runs.iter().map(|run| run[index]);
-            let range = runs()
-                .reduce(f64::min)
-                .zip(runs().reduce(f64::max))
-                .filter(|(least, most)| least < most);
-            let range = range.map(|(least, most)| format!("{} to {}", number(least), number(most)));
-            let [stock, range, ratio, verdict] =
-                [stock.map(number), range, ratio.map(fraction), verdict]
-                    .map(Option::unwrap_or_default);
-            println!("| {figure} | {stock} | {} | {range} | {ratio} | {verdict} |", number(own));
-        }
+/// Prints a job's figures, each with what is wanted of it.
+pub(super) fn print<const N: usize>(
+    job: &str,
+    outcome: &Outcome<N>,
+    figures: [(&'static str, impl Into<Target>); N],
+) {
+    println!(
+        "\n| {job} | stock | rollcall | rollcall's range | ratio | target |\n| --- | --- | --- | --- | --- | --- |"
+    );
+    for (index, (figure, target)) in figures.into_iter().enumerate() {
+        let (stock, own) = (outcome.stock.map(|figures| figures[index]), outcome.rollcall[index]);
+        let ratio = stock.filter(|stock| *stock > 0.0).map(|stock| own / stock);
+        let verdict = target.into().judge(stock, own);
+        let runs = || outcome.runs.iter().map(|run| run[index]);
+        let range = runs()
+            .reduce(f64::min)
+            .zip(runs().reduce(f64::max))
+            .filter(|(least, most)| least < most);
+        let range = range.map(|(least, most)| format!("{} to {}", number(least), number(most)));
+        let [stock, range, ratio, verdict] =
+            [stock.map(number), range, ratio.map(fraction), verdict].map(Option::unwrap_or_default);
+        println!("| {figure} | {stock} | {} | {range} | {ratio} | {verdict} |", number(own));
     }
 }
 
@@ -102,7 +71,7 @@ fn number(value: f64) -> String {
     format!("{value:.decimals$}")
 }
 
-pub(super) fn fraction(ratio: f64) -> String {
+fn fraction(ratio: f64) -> String {
     match ratio {
         0.0 => "0".to_owned(),
         ..=0.25 => format!("1/{:.1}", ratio.recip()).replace(".0", ""),

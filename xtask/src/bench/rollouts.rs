@@ -10,26 +10,26 @@ use rollcall_fixtures::Manifest;
 use serde_json::json;
 
 use super::testbed::{Contender, Limit, Testbed};
-use super::{Bench, Outcome, Report, manifests};
+use super::{Bench, Outcome, manifests, report};
 use crate::api::{Fields, Kind};
 
 const NAMESPACE: &str = "bench";
 
-pub(super) async fn deployments(bench: &Bench, limit: Limit, report: &mut Report) -> Result<()> {
+pub(super) async fn deployments(bench: &Bench, limit: Limit) -> Result<()> {
     let workloads = (0..100).map(|index| manifests::deployment(&format!("app-{index}"), 10));
     let outcome = roll(bench, Kind::Deployment, workloads.collect(), 100, limit).await?;
     let (job, targets) = match limit {
         Limit::Lifted => ("roll 100 Deployments of 10 pods", [Some(0.75), Some(0.125), Some(0.7)]),
         Limit::Default => ("roll 100 Deployments, at the default rate limits", [None; 3]),
     };
-    report.add(job, &outcome, figures(targets));
+    report::print(job, &outcome, figures(targets));
     Ok(())
 }
 
-pub(super) async fn daemon_set(bench: &Bench, report: &mut Report) -> Result<()> {
+pub(super) async fn daemon_set(bench: &Bench) -> Result<()> {
     let set = manifests::workload(Kind::DaemonSet, "agent").unavailable(10);
     let outcome = roll(bench, Kind::DaemonSet, vec![set], 2000, Limit::Lifted).await?;
-    report.add(
+    report::print(
         "roll a DaemonSet over 2,000 nodes, 10 at a time",
         &outcome,
         figures([Some(0.7), Some(0.05), None]),

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::testbed::{Contender, Limit, Testbed};
-use super::{Bench, Report, manifests};
+use super::{Bench, manifests, report};
 use crate::api::Kind;
 
 const DEPLOYMENTS: usize = 1000;
@@ -15,11 +15,7 @@ const TEAMS: &str = "team-";
 /// Go collects an idle heap every 2 minutes, and then gives the memory back by degrees.
 const COLLECTION: std::time::Duration = std::time::Duration::from_secs(180);
 
-pub(super) async fn on_a_full_cluster(
-    bench: &Bench,
-    namespaces: usize,
-    report: &mut Report,
-) -> Result<()> {
+pub(super) async fn on_a_full_cluster(bench: &Bench, namespaces: usize) -> Result<()> {
     let testbed = Testbed::new(bench, DEPLOYMENTS.try_into()?).await?;
     fill(&testbed, namespaces).await?;
     let (mut starts, mut most_needless) = (0, [0.0_f64; 2]);
@@ -58,7 +54,7 @@ pub(super) async fn on_a_full_cluster(
     let target = |ratio: f64| Some(ratio).filter(|_| namespaces == 1);
     let place =
         if namespaces == 1 { "1 namespace".to_owned() } else { format!("{namespaces} namespaces") };
-    report.add(
+    report::print(
         &format!("start on 30,000 pods in {place}"),
         &outcome,
         [
@@ -72,12 +68,12 @@ pub(super) async fn on_a_full_cluster(
     Ok(())
 }
 
-pub(super) async fn on_an_empty_cluster(bench: &Bench, report: &mut Report) -> Result<()> {
+pub(super) async fn on_an_empty_cluster(bench: &Bench) -> Result<()> {
     let testbed = Testbed::new(bench, 0).await?;
     let outcome = bench.contest(bench.repeats.get(), async |contender| {
         Ok([testbed.start(contender, Limit::Lifted)?.once_quiet().await?.resident_mib])
     });
-    report.add("idle", &outcome.await?, [("memory, MiB", Some(0.2))]);
+    report::print("idle", &outcome.await?, [("memory, MiB", Some(0.2))]);
     Ok(())
 }
 

@@ -15,11 +15,11 @@ use super::stage::Stage;
 use super::state::{Pod, State, size_of, template_of};
 use crate::api::{Fields, Kind};
 
-/// Longer than rollcall holds a status on a quick server.
+/// Longer than rollcall debounces a status on a quick server.
 pub(super) const SHORT_SILENCE: Duration = Duration::from_millis(250);
 /// Longer than rollcall holds an event.
 pub(super) const FINAL_SILENCE: Duration = Duration::from_millis(1200);
-/// Longer than any back-off that a story provokes, and than the 1 s for which a status may be held.
+/// Longer than any back-off that a story provokes.
 const LONG_SILENCE: Duration = Duration::from_secs(5);
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 const RUNAWAY: Duration = Duration::from_secs(120);
