@@ -19,8 +19,10 @@ fn main() -> io::Result<()> {
     write("protobuf", bodies)?;
     let pair = |_| json!([patches::pod(rng), patches::patch(rng)]).to_string();
     write("patches", (0..100).map(pair))?;
-    let quota = "pods is forbidden: exceeded quota: q, requested: cpu=1, used: cpu=4, limited: cpu=4";
-    let nodes = "0/3 nodes are available: 1 node(s) had untolerated taint {a: b}, 2 Insufficient cpu.";
+    let quota =
+        "pods is forbidden: exceeded quota: q, requested: cpu=1, used: cpu=4, limited: cpu=4";
+    let nodes =
+        "0/3 nodes are available: 1 node(s) had untolerated taint {a: b}, 2 Insufficient cpu.";
     write("messages", [quota, nodes])?;
     write("quantities", ["250m", "-1.5Gi", "+12e-6", ".5E", "1.000000000000000000001Ei"])?;
     write(

@@ -5,7 +5,7 @@
 #[path = "../../crates/objects/src/meta/selector_syntax/oracle.rs"]
 mod oracle;
 
-use rollcall_objects::{Labels, LabelSelector, names};
+use rollcall_objects::{LabelSelector, Labels, names};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let (selector, labels) = text.split_once('\n').unwrap_or((text, ""));
