@@ -5,8 +5,7 @@
 #[path = "../../crates/objects/src/patch/oracle.rs"]
 mod oracle;
 
-use rollcall_objects::patch::{apply_strategic_merge, merge_patch};
-use rollcall_objects::{Kind, schema};
+use rollcall_objects::{Kind, patch, schema};
 
 libfuzzer_sys::fuzz_target!(|json: &[u8]| {
     if let Ok((pod, patch)) = serde_json::from_slice(json) {

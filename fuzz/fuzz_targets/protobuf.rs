@@ -5,8 +5,7 @@
 #[path = "../../crates/objects/src/codec/protobuf/oracle.rs"]
 mod oracle;
 
-use rollcall_objects::codec::decode_protobuf;
-use rollcall_objects::schema;
+use rollcall_objects::{codec, schema};
 
 libfuzzer_sys::fuzz_target!(|body: &[u8]| {
     oracle::check(body);

@@ -42,11 +42,11 @@ pub(super) fn draw(answer: &Answer) -> Output {
             "There is no workload here. -n names another namespace, and -A looks in all.",
         ),
         (0, healthy) => {
-            output.line(GOOD, &format!("Nothing is waiting: {} whole.", count(healthy, "workload")))
+            output.line(GOOD, &format!("Nothing is waiting: {} complete.", count(healthy, "workload")))
         }
         (_, 0) => {}
         (_, healthy) => {
-            output.line(FAINT, &format!("Not shown: {} whole.", count(healthy, "workload")))
+            output.line(FAINT, &format!("Not shown: {} complete.", count(healthy, "workload")))
         }
     }
     output

@@ -95,7 +95,7 @@ async fn a_live_rollout_is_forecast_followed_and_explained() {
         code == 0 && printed.contains("Deployment default/web is complete: 4 of 4"),
         "{printed}"
     );
-    assert_eq!(ask("explain -A", ""), (0, "Nothing is waiting: 1 workload whole.\n".into()));
+    assert_eq!(ask("explain -A", ""), (0, "Nothing is waiting: 1 workload complete.\n".into()));
 
     let before = sandbox.get("deployments/web").await;
     let (code, printed) = ask("plan -f -", &WEB.replace("web:1", "web:2"));
