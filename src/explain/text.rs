@@ -41,9 +41,8 @@ pub(super) fn draw(answer: &Answer) -> Output {
             NORMAL,
             "There is no workload here. -n names another namespace, and -A looks in all.",
         ),
-        (0, healthy) => {
-            output.line(GOOD, &format!("Nothing is waiting: {} complete.", count(healthy, "workload")))
-        }
+        (0, healthy) => output
+            .line(GOOD, &format!("Nothing is waiting: {} complete.", count(healthy, "workload"))),
         (_, 0) => {}
         (_, healthy) => {
             output.line(FAINT, &format!("Not shown: {} complete.", count(healthy, "workload")))

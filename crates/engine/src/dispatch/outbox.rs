@@ -8,14 +8,20 @@ use rollcall_objects::Time;
 use super::flight::{Attempt, Task};
 use super::slow_requests::SlowRequests;
 use super::{Flight, Subject};
+use crate::decision::Operation;
 
 /// Pods that come together turn ready together, and then share one write of their status.
 const WRITES_PER_TURN: usize = 16;
+/// A status must not wait behind other subjects' pods, and statuses must not starve those.
+const STATUSES_PER_WRITE: usize = 4;
 
 #[derive(Default)]
 pub(super) struct Outbox {
     /// They take turns, so a large one holds nobody up.
     batches: VecDeque<Batch>,
+    /// Those that are only a status. Up to [`STATUSES_PER_WRITE`] pass each write of the others.
+    statuses: VecDeque<Batch>,
+    statuses_in_a_row: usize,
     /// Reads and resends, by when they are due.
     follow_ups: BTreeMap<Time, VecDeque<Flight>>,
     /// Follow-ups that are due. They go first, as their subjects are waiting on them.
@@ -59,8 +65,11 @@ impl Outbox {
             ));
         }
         if !free.is_empty() {
+            let is_status =
+                free.iter().all(|it| matches!(it.write.operation, Operation::Status(_)));
+            let queue = if is_status { &mut self.statuses } else { &mut self.batches };
             let batch = Batch { subject: subject.clone(), attempts: free };
-            self.batches.insert(if goes_first { 0 } else { self.batches.len() }, batch);
+            queue.insert(if goes_first { 0 } else { queue.len() }, batch);
         }
     }
 
@@ -81,6 +90,7 @@ impl Outbox {
 
     pub(super) fn retain(&mut self, keep: impl Fn(&Subject) -> bool) {
         self.batches.retain(|batch| keep(&batch.subject));
+        self.statuses.retain(|batch| keep(&batch.subject));
         for flights in self.follow_ups.values_mut().chain([&mut self.due]) {
             flights.retain(|flight| keep(&flight.subject));
         }
@@ -92,7 +102,10 @@ impl Outbox {
 
     /// `stands` says whether what was decided about a subject should still be sent.
     pub(super) fn next_turn(&mut self, stands: impl Fn(&Subject) -> bool) -> Option<Turn> {
-        let mut batch = self.batches.pop_front()?;
+        let may_pass = self.statuses_in_a_row < STATUSES_PER_WRITE || self.batches.is_empty();
+        let status = self.statuses.pop_front_if(|_| may_pass);
+        self.statuses_in_a_row = status.as_ref().map_or(0, |_| self.statuses_in_a_row + 1);
+        let mut batch = status.or_else(|| self.batches.pop_front())?;
         let subject = batch.subject.clone();
         if !stands(&subject) {
             return Some(Turn::CalledOff(subject, batch.attempts.len()));
@@ -112,7 +125,7 @@ impl Outbox {
 
     /// How many subjects wait for a turn.
     pub(super) fn depth(&self) -> usize {
-        self.batches.len() + self.slow_requests.subjects()
+        self.batches.len() + self.statuses.len() + self.slow_requests.subjects()
     }
 
     /// The requests that are to be sent again, or that follow another.

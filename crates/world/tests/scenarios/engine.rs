@@ -64,6 +64,29 @@ fn subjects_whose_requests_hang_take_turns_and_a_throttled_one_passes_them() {
 }
 
 #[test]
+fn statuses_pass_other_subjects_pods_and_do_not_starve_them() {
+    let (mut cluster, others) = (Cluster::with_nodes(1), ["b", "c", "d", "e", "f", "g"]);
+    cluster.create(replica_set("a").replicas(20));
+    others.iter().for_each(|name| cluster.create(replica_set(name).replicas(1)));
+    cluster.at_once(|cluster| {
+        cluster.scale("a", 0);
+        for name in others {
+            cluster.patch_status(
+                Kind::REPLICA_SET,
+                name,
+                json!({"readyReplicas": 0, "availableReplicas": 0}),
+            );
+        }
+    });
+    let (mut engine, now) =
+        listed(&cluster, |engine| WorkloadController::ReplicaSet.add_to(engine));
+    engine.advance(now);
+    let lane = engine.lanes()[0];
+    let requests: Vec<_> = std::iter::from_fn(|| engine.poll_request(lane, now)).take(9).collect();
+    assert_eq!(owners(&requests), "bcdeafgaa");
+}
+
+#[test]
 fn a_clock_that_is_set_back_lengthens_no_wait() {
     let (mut engine, now) = emptying(&["a"]);
     let later = now.plus_seconds(600);
