@@ -67,6 +67,9 @@ impl Outbox {
         if !free.is_empty() {
             let is_status =
                 free.iter().all(|it| matches!(it.write.operation, Operation::Status(_)));
+            if goes_first && !is_status {
+                self.statuses_in_a_row = STATUSES_PER_WRITE;
+            }
             let queue = if is_status { &mut self.statuses } else { &mut self.batches };
             let batch = Batch { subject: subject.clone(), attempts: free };
             queue.insert(if goes_first { 0 } else { queue.len() }, batch);
