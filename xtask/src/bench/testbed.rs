@@ -102,8 +102,12 @@ impl<'b> Testbed<'b> {
 
     /// The events of a kind from now on.
     pub(super) async fn watch(&self, kind: Kind) -> Result<impl Stream<Item = Result<Value>>> {
+        self.api.watch(kind, self.resource_version(kind).await?).await
+    }
+
+    async fn resource_version(&self, kind: Kind) -> Result<u64> {
         let list = self.api.get(&format!("{}?limit=1", kind.everywhere())).await?;
-        self.api.watch(kind, list.text("/metadata/resourceVersion").parse()?).await
+        Ok(list.text("/metadata/resourceVersion").parse()?)
     }
 
     /// Does `work`, and then waits until so many workloads of a kind have finished rolling out.
@@ -114,12 +118,19 @@ impl<'b> Testbed<'b> {
         count: usize,
         work: impl Future<Output = Result<()>>,
     ) -> Result<Duration> {
-        let mut events = pin!(self.watch(kind).await?);
+        let mut version = self.resource_version(kind).await?;
+        let mut events = pin!(self.api.watch(kind, version).await?);
         let began = Instant::now();
         let wait = async {
             let mut finished = HashSet::new();
             while finished.len() < count {
-                let event = events.try_next().await?.context("the watch ended")?;
+                // A busy server ends a watch that has fallen behind.
+                let Some(event) = events.try_next().await? else {
+                    events.set(self.api.watch(kind, version).await?);
+                    continue;
+                };
+                let seen = event.text("/object/metadata/resourceVersion").parse();
+                version = seen.with_context(|| format!("the watch failed: {event}"))?;
                 if event.text("/object/metadata/namespace").starts_with(namespace_prefix)
                     && is_rolled_out(kind, &event["object"])
                 {
