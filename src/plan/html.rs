@@ -18,7 +18,7 @@ pub(super) fn draw(forecast: &Forecast) -> String {
     };
     let (bad, good): (Vec<_>, Vec<_>) =
         forecast.workloads.iter().partition(|it| summary::is_bad(it));
-    let output = html! {
+    let page = html! {
         (DOCTYPE)
         html lang="en" {
             head {
@@ -36,7 +36,7 @@ pub(super) fn draw(forecast: &Forecast) -> String {
             }
         }
     };
-    output.into_string() + "\n"
+    page.into_string() + "\n"
 }
 
 fn workload(it: &Outcome, runs: u32) -> Markup {
