@@ -21,6 +21,7 @@ pub mod policy;
 #[cfg(test)]
 mod properties;
 mod quantity;
+pub mod rbac;
 mod request;
 pub mod schema;
 pub mod status;
