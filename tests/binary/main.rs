@@ -5,6 +5,7 @@ mod deployment;
 mod forecasts;
 mod protocol;
 mod replication_controller;
+mod replies;
 mod run;
 mod sandbox;
 mod up;

@@ -11,6 +11,7 @@ mod drills;
 mod e2e;
 mod forecasts;
 mod node;
+mod record;
 mod released;
 mod schema;
 mod simulate;
@@ -27,6 +28,10 @@ use tokio::signal::unix::{SignalKind, signal};
 enum Task {
     /// Compare the sandbox with kube-apiserver, and the controllers with kube-controller-manager
     Compare(compare::Options),
+    /// Record kube-apiserver's replies to the scripts in tests/replies
+    Record(record::RecordOptions),
+    /// Play those scripts on the sandbox, and print how its replies differ
+    Replay(record::ReplayOptions),
     /// Drive rollcall with the real kubectl on a real control plane
     E2e(e2e::Options),
     /// Hand a cluster over, kill and freeze leaders, and break their connections
@@ -76,6 +81,8 @@ async fn run_until_signalled(task: Task) -> Result<ExitCode> {
 async fn run(task: Task) -> Result<ExitCode> {
     match task {
         Task::Compare(options) => compare::run(options).await.map(|()| ExitCode::SUCCESS),
+        Task::Record(options) => record::record(options).await.map(|()| ExitCode::SUCCESS),
+        Task::Replay(options) => record::replay(options).await.map(|()| ExitCode::SUCCESS),
         Task::Simulate(options) => simulate::run(&options).await,
         Task::Schema => schema::run().await.map(|()| ExitCode::SUCCESS),
         Task::Conformance(options) => conformance::run(options).await,

@@ -52,6 +52,8 @@ pub(crate) struct ServerOptions {
     pub(crate) is_audited: bool,
     /// Unless its memory is measured, it trades memory for CPU, which is what bounds every run.
     pub(crate) is_memory_measured: bool,
+    /// Whether it runs all of its default admission plugins.
+    pub(crate) has_default_admission: bool,
     /// Further flags.
     pub(crate) flags: &'static [&'static str],
 }
@@ -256,9 +258,11 @@ impl ControlPlane {
                 "--allow-privileged=true",
                 "--authorization-mode=RBAC",
                 "--enable-priority-and-fairness=false",
-                // These wait for controllers that not every control plane here runs.
-                "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
             ]);
+        if !self.server.has_default_admission {
+            // These wait for controllers that not every control plane here runs.
+            command.arg("--disable-admission-plugins=ServiceAccount,TaintNodesByCondition");
+        }
         Ok(command)
     }
 
