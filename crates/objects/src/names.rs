@@ -1,5 +1,7 @@
 //! The forms that names and labels must have.
 
+pub mod format;
+
 /// The characters of generated names: no vowel, so that no word appears by chance.
 pub const NAME_ALPHABET: &[u8; 27] = b"bcdfghjklmnpqrstvwxz2456789";
 

@@ -54,7 +54,8 @@ impl Quantity {
         Self { nanos: self.nanos.saturating_mul(count.into()), ..self }
     }
 
-    pub(crate) fn nanos(self) -> i128 {
+    /// The amount in billionths.
+    pub fn nanos(self) -> i128 {
         self.nanos
     }
 
