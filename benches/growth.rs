@@ -66,7 +66,7 @@ fn main() -> Result<()> {
 
 fn measure(shape: &str, pods: usize) -> Result<()> {
     let mut cluster = Cluster {
-        api: Api::new(0, usize::MAX),
+        api: Api::new(0, Default::default()),
         now: Time::default(),
         engine: engine(0),
         busy: Duration::ZERO,
@@ -207,7 +207,7 @@ impl Cluster {
             let reply = if request.kind == Kind::EVENT {
                 Ok(String::new())
             } else {
-                self.api.execute(&request, now)
+                self.api.execute(&request, None, now)
             };
             self.timed(|engine| engine.handle_reply(ticket, reply, now));
             if let (Kind::POD, Action::Create(_)) = (request.kind, request.action) {
@@ -235,7 +235,7 @@ impl Cluster {
     }
 
     fn send(&mut self, kind: Kind, key: Key, action: Action) -> Result<()> {
-        self.api.execute(&Request { kind, key, action }, self.now)?;
+        self.api.execute(&Request { kind, key, action }, None, self.now)?;
         Ok(())
     }
 }

@@ -1,17 +1,12 @@
 //! The defaults that the generated schema lacks, by Go type, like Kubernetes' `SetDefaults_*`.
 
-use base64::Engine as _;
-use base64::prelude::BASE64_STANDARD;
 use rollcall_objects::pod::{PodResources, fill_pod_defaults};
 use rollcall_objects::schema::{Message, Shape};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::Fields;
-use crate::crd::definition;
 use crate::json::Edit;
-
-const RBAC: &str = "rbac.authorization.k8s.io";
 
 /// Fills in the defaults of an object that conforms to `message`, and of all within it.
 pub(crate) fn apply(object: &mut Value, message: &Message) {
@@ -36,15 +31,6 @@ fn apply_own(it: &mut Value, name: &str) {
     match name {
         "core.v1.Pod" => pod(&mut it["spec"]),
         "core.v1.PersistentVolumeClaim" => it["status"].fill("phase", "Pending"),
-        "core.v1.PersistentVolumeSpec" => {
-            it.fill("volumeMode", "Filesystem");
-            it.fill("persistentVolumeReclaimPolicy", "Retain");
-        }
-        "core.v1.ServiceSpec" => service(it),
-        "core.v1.EndpointPort"
-        | "discovery.v1.EndpointPort"
-        | "networking.v1.NetworkPolicyPort" => it.fill("protocol", "TCP"),
-        "core.v1.Secret" => secret(it),
         "core.v1.ReplicationController" => {
             let labels = it["spec"]["template"]["metadata"]["labels"].clone();
             it["spec"].fill("selector", labels.clone());
@@ -53,24 +39,6 @@ fn apply_own(it: &mut Value, name: &str) {
                 it["spec"].remove("minReadySeconds");
             }
         }
-        "rbac.v1.RoleRef" if it["apiGroup"] == "" => it.set("apiGroup", RBAC),
-        "rbac.v1.Subject" if it["kind"] != "ServiceAccount" => it.fill("apiGroup", RBAC),
-        "networking.v1.NetworkPolicySpec" => {
-            let types = if it["egress"].is_array() {
-                json!(["Ingress", "Egress"])
-            } else {
-                json!(["Ingress"])
-            };
-            it.fill("policyTypes", types);
-        }
-        "storage.v1.StorageClass" => {
-            it.fill("reclaimPolicy", "Delete");
-            it.fill("volumeBindingMode", "Immediate");
-        }
-        "scheduling.v1.PriorityClass" => it.fill("preemptionPolicy", "PreemptLowerPriority"),
-        "autoscaling.v1.HorizontalPodAutoscalerSpec"
-        | "autoscaling.v2.HorizontalPodAutoscalerSpec" => it.fill("minReplicas", 1),
-        _ if name.ends_with(".CustomResourceDefinitionSpec") => definition::fill_defaults(it),
         _ => workload(it, name),
     }
 }
@@ -182,41 +150,6 @@ pub(crate) fn pod_level_requests(spec: &mut Value) {
 
 pub(crate) fn is_pod_level_resource(name: &str) -> bool {
     matches!(name, "cpu" | "memory") || name.starts_with("hugepages-")
-}
-
-fn service(spec: &mut Value) {
-    spec.fill("type", "ClusterIP");
-    spec.fill("sessionAffinity", "None");
-    if spec["sessionAffinity"] == "ClientIP" {
-        spec.fill("sessionAffinityConfig", json!({"clientIP": {"timeoutSeconds": 10_800}}));
-    } else {
-        spec.remove("sessionAffinityConfig");
-    }
-    for port in
-        spec.each("ports").filter(|port| port["targetPort"] == 0 || port["targetPort"] == "")
-    {
-        port.set("targetPort", port["port"].clone());
-    }
-    let has_external_ips = spec.get("externalIPs").is_some();
-    let service_type = spec["type"].text().to_owned();
-    if matches!(&*service_type, "NodePort" | "LoadBalancer")
-        || has_external_ips && service_type == "ClusterIP"
-    {
-        spec.fill("externalTrafficPolicy", "Cluster");
-    }
-    if service_type != "ExternalName" {
-        spec.fill("internalTrafficPolicy", "Cluster");
-    }
-    if service_type == "LoadBalancer" {
-        spec.fill("allocateLoadBalancerNodePorts", true);
-    }
-}
-
-fn secret(secret: &mut Value) {
-    secret.fill("type", "Opaque");
-    for (key, text) in secret.remove("stringData").entries() {
-        secret["data"][key] = BASE64_STANDARD.encode(text.text()).into();
-    }
 }
 
 fn fill_all(object: &mut Value, defaults: &Value) {

@@ -1,30 +1,41 @@
 //! The rules of an in-memory Kubernetes API, without HTTP, a clock or a disk.
 //!
-//! A write of any kind takes the same steps, which `verbs` calls in this order:
+//! A write of any kind takes the same stages, which `verbs` calls in this order:
 //!
 //! ```text
-//!  decode ─> defaults ─> managed_fields ─> admission and strategy ─> validation ─> quota ─> storage
+//!  decode ─> defaults ─> managed_fields ─> mutating admission ─> the kind's strategy in `registry`
+//!         ─> validating admission ─> quota ─> storage
 //! ```
 //!
-//! `schema` tells those steps which fields a kind has. For a custom resource, it asks `crd`.
+//! `schema` tells those stages which fields a kind has. For a custom resource, it asks `crd`.
+//! [`RequestContext`] explains how a write waits for a webhook.
 
 mod admission;
+mod attributes;
+pub mod authz;
+mod config;
+mod context;
 mod crd;
 mod defaults;
 mod errors;
 mod json;
 mod managed_fields;
+mod registry;
 mod request;
 mod schema;
 mod service_allocator;
+mod state;
 mod storage;
-mod strategy;
+mod user;
 mod validation;
 mod verbs;
 
-pub use self::admission::AdmissionHook;
+pub use self::admission::{AdmissionHook, AdmissionPlugins};
+pub use self::config::ApiConfig;
+pub use self::context::RequestContext;
 pub use self::crd::CustomKind;
 pub use self::json::Fields;
-pub use self::request::{ApiResponse, FieldManager, Subresource, WriteOptions};
+pub use self::request::{ApiResponse, FieldValidation, Subresource, WriteOptions};
 pub use self::storage::{EventType, SelectionPredicate, Stored, WatchCacheEvent};
+pub use self::user::UserInfo;
 pub use self::verbs::{Api, ListPage, Patch};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rollcall_objects::Time;
+use crate::RequestContext;
 
 /// The subresource that a request names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,6 +15,36 @@ pub enum Subresource {
     Scale,
     /// A namespace's `finalize` subresource.
     Finalize,
+    /// A CertificateSigningRequest's `approval` subresource.
+    Approval,
+    /// A pod's `resize` subresource.
+    Resize,
+    /// A pod's `ephemeralcontainers` subresource.
+    EphemeralContainers,
+    /// A pod's `binding` subresource.
+    Binding,
+    /// A pod's `eviction` subresource.
+    Eviction,
+    /// A ServiceAccount's `token` subresource.
+    Token,
+}
+
+impl Subresource {
+    /// Its name in a URL, which for the main resource is empty.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::None => "",
+            Self::Status => "status",
+            Self::Scale => "scale",
+            Self::Finalize => "finalize",
+            Self::Approval => "approval",
+            Self::Resize => "resize",
+            Self::EphemeralContainers => "ephemeralcontainers",
+            Self::Binding => "binding",
+            Self::Eviction => "eviction",
+            Self::Token => "token",
+        }
+    }
 }
 
 /// How to carry out a write.
@@ -22,19 +52,32 @@ pub enum Subresource {
 pub struct WriteOptions<'a> {
     /// Do everything but store it.
     pub dry_run: bool,
-    /// Refuse unknown fields, where otherwise they are dropped with a warning.
-    pub strict: bool,
+    /// What becomes of unknown fields.
+    pub field_validation: FieldValidation,
     /// Who will own the fields that it changes. Without one, `managedFields` stay as they are.
-    pub field_manager: Option<FieldManager<'a>>,
+    pub field_manager: Option<&'a str>,
+    /// Without one, the server itself writes: no webhook is called, and warnings are dropped.
+    pub context: Option<&'a RequestContext>,
 }
 
-/// The field manager of a write, as `managedFields` records it.
-#[derive(Clone, Copy, Debug)]
-pub struct FieldManager<'a> {
-    /// Its name, such as `kubectl`.
-    pub name: &'a str,
-    /// The time of the write.
-    pub now: Time,
+impl WriteOptions<'_> {
+    pub(crate) fn warn(&self, texts: impl IntoIterator<Item = String>) {
+        if let Some(context) = self.context {
+            context.warn(texts);
+        }
+    }
+}
+
+/// What becomes of a field that the schema lacks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum FieldValidation {
+    /// It is dropped.
+    Ignore,
+    /// It is dropped with a warning.
+    #[default]
+    Warn,
+    /// The write is refused.
+    Strict,
 }
 
 /// The response to a request that succeeded.
@@ -42,12 +85,12 @@ pub struct FieldManager<'a> {
 pub struct ApiResponse {
     /// The object, or a `Status`.
     pub json: Arc<str>,
-    /// The texts of the `Warning` headers.
-    pub warnings: Vec<String>,
+    /// Whether a replacement or an apply created the object.
+    pub is_created: bool,
 }
 
 impl From<Arc<str>> for ApiResponse {
     fn from(json: Arc<str>) -> Self {
-        Self { json, warnings: Vec::new() }
+        Self { json, is_created: false }
     }
 }

@@ -26,13 +26,18 @@ impl ResourceSchema {
         }
     }
 
-    /// The schema of a request's body, which differs only for the `scale` subresource.
+    /// The schema of a request's body, which for some subresources is of another kind.
     pub(crate) fn for_body(&self, subresource: Subresource) -> Self {
-        let scale = || {
-            let kind = Kind::new("autoscaling/v1", "Scale", "scales", true);
-            Some(Self::BuiltIn(kind, Schema::get().message_of(kind.api_version(), kind.name())?))
+        let (api_version, name) = match subresource {
+            Subresource::Scale => ("autoscaling/v1", "Scale"),
+            Subresource::Binding => ("v1", "Binding"),
+            Subresource::Eviction => ("policy/v1", "Eviction"),
+            Subresource::Token => ("authentication.k8s.io/v1", "TokenRequest"),
+            _ => return self.clone(),
         };
-        (subresource == Subresource::Scale).then(scale).flatten().unwrap_or_else(|| self.clone())
+        let kind = Kind::new(api_version, name, &format!("{}s", name.to_lowercase()), true);
+        let message = Schema::get().message_of(api_version, name);
+        message.map_or_else(|| self.clone(), |message| Self::BuiltIn(kind, message))
     }
 
     pub(crate) fn custom(&self) -> Option<&CustomKind> {
@@ -69,6 +74,17 @@ impl ResourceSchema {
     pub(crate) fn blank(&self) -> Result<Value> {
         let mut blank = json!({"metadata": {}});
         self.conform(&mut blank).map_err(StatusError::internal)?;
+        Ok(blank)
+    }
+
+    /// The status of a built-in kind in which no field is set.
+    pub(crate) fn blank_status(&self) -> Result<Value> {
+        let Self::BuiltIn(_, message) = self else { return Ok(Value::Null) };
+        let Some(status) = message.field("status").and_then(|field| field.shape.message()) else {
+            return Ok(Value::Null);
+        };
+        let mut blank = json!({});
+        status.conform(&mut blank).map_err(StatusError::internal)?;
         Ok(blank)
     }
 

@@ -10,6 +10,7 @@ use rollcall_objects::{Key, Kind};
 use serde_json::{Value, json};
 
 use crate::Fields;
+use crate::attributes::Attributes;
 use crate::errors::{Result, invalid_value};
 use crate::json::Edit;
 
@@ -41,11 +42,11 @@ impl ServiceAllocator {
     /// Gives a Service what its type needs, keeping what it had, and checks what it chose itself.
     pub(crate) fn assign(
         &self,
-        key: &Key,
+        attributes: &Attributes<'_>,
         service: &mut Value,
-        old: Option<&Value>,
         rng: &mut Rng,
     ) -> Result<()> {
+        let Attributes { key, old, .. } = *attributes;
         let (spec, old) = (&mut service["spec"], old.map_or(&Value::Null, |it| &it["spec"]));
         carry_over_fields(spec, old);
         let mut picker = Picker { allocator: self, key, rng, picked: Vec::new() };

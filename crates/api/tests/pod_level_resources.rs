@@ -2,16 +2,22 @@
 
 #![cfg(test)]
 
-use rollcall_api::{Api, Patch, Subresource, WriteOptions};
+use rollcall_api::{Api, ApiConfig, Patch, Subresource, WriteOptions};
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Key, Kind, Time};
 use serde_json::{Value, json};
 
 /// An API with one namespace, and one object in it.
 fn api_with(kind: Kind, object: Value) -> Api {
-    let mut api = Api::new(0, 10);
-    api.restore(Kind::NAMESPACE, "", json!({"metadata": {"name": "shop"}})).unwrap();
-    api.restore(kind, "shop", object).unwrap();
+    let mut api = Api::new(0, ApiConfig::default());
+    api.restore(
+        Kind::NAMESPACE,
+        "",
+        json!({"metadata": {"name": "shop"}}),
+        WriteOptions::default(),
+    )
+    .unwrap();
+    api.restore(kind, "shop", object, WriteOptions::default()).unwrap();
     api
 }
 
@@ -53,6 +59,7 @@ fn requests_default_to_those_of_the_containers_and_then_to_the_limits() {
             Subresource::None,
             &label,
             WriteOptions::default(),
+            Time::default(),
         )
         .unwrap();
     }

@@ -1,35 +1,45 @@
 //! One handler for each verb, which turns a request into a call of the API.
 
 use http::Method;
-use rollcall_api::{ApiResponse, FieldManager, Fields, Subresource, WriteOptions};
+use rollcall_api::{Api, ApiResponse, Fields, RequestContext, Subresource, WriteOptions};
+use rollcall_objects::Time;
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{DeleteOptions, Key, Kind};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::query::RequestOptions;
 use crate::request::ResourceRequest;
 use crate::response::{self, HttpResponse, Result};
 use crate::{simulated, watch};
 
-/// For these kinds, replacing an object that is not there creates it.
-const CREATED_BY_PUT: [&str; 9] = [
-    "ClusterRole",
-    "ClusterRoleBinding",
-    "Endpoints",
-    "Event",
-    "Lease",
-    "LimitRange",
-    "Role",
-    "RoleBinding",
-    "Service",
-];
-
 impl ResourceRequest<'_> {
-    pub(crate) async fn handle(
+    /// The response, which has the request's warnings even if it is a refusal.
+    pub(crate) async fn handle(&self, method: &Method, subresource: Option<&str>) -> HttpResponse {
+        let result = self.dispatch(method, subresource).await;
+        let mut response = result.unwrap_or_else(|error| response::error(&error));
+        response::warn(&mut response, &self.warnings.lock().await);
+        response
+    }
+
+    /// Carries out a write as the request's user.
+    pub(crate) async fn write<T>(
         &self,
-        method: &Method,
-        subresource: Option<&str>,
-    ) -> Result<HttpResponse> {
+        options: RequestOptions<'_>,
+        action: impl Fn(&mut Api, WriteOptions, Time) -> Result<T> + Sync,
+    ) -> Result<T> {
+        let mut context = RequestContext::new(self.user.clone());
+        let shared = &mut context;
+        let result = self
+            .connection
+            .live
+            .write(move |api, now| action(api, options.with(shared), now))
+            .await;
+        self.warnings.lock().await.extend(context.take_warnings());
+        result
+    }
+
+    async fn dispatch(&self, method: &Method, subresource: Option<&str>) -> Result<HttpResponse> {
         let (live, kind, key) = (&self.connection.live, self.kind, &self.key);
         match (subresource, method) {
             (None, _) if key.name.is_empty() => self.on_collection(method).await,
@@ -37,6 +47,11 @@ impl ResourceRequest<'_> {
             (None, _) => self.on_object(method, Subresource::None).await,
             (Some("status"), _) => self.on_object(method, Subresource::Status).await,
             (Some("scale"), _) => self.on_object(method, Subresource::Scale).await,
+            (Some("approval"), _) => self.on_object(method, Subresource::Approval).await,
+            (Some("resize"), _) => self.on_object(method, Subresource::Resize).await,
+            (Some("ephemeralcontainers"), _) => {
+                self.on_object(method, Subresource::EphemeralContainers).await
+            }
             (Some("finalize"), &Method::PUT) => self.replace(Subresource::Finalize).await,
             (Some("binding"), &Method::POST) => self.bind(key).await,
             (Some("eviction"), &Method::POST) => self.evict().await,
@@ -58,16 +73,15 @@ impl ResourceRequest<'_> {
     async fn on_object(&self, method: &Method, subresource: Subresource) -> Result<HttpResponse> {
         let (live, kind, key) = (&self.connection.live, self.kind, &self.key);
         match *method {
-            Method::GET => {
-                self.respond(200, live.read(|api| api.read(kind, key, subresource)).await?)
-            }
+            Method::GET => self.respond(live.read(|api| api.read(kind, key, subresource)).await?),
             Method::PUT => self.replace(subresource).await,
             Method::PATCH if self.body.is_apply() => self.apply(subresource).await,
             Method::PATCH => {
-                let (patch, options) = (self.body.patch()?, self.options()?);
-                let patched =
-                    live.write(|api, _| api.patch(kind, key, subresource, &patch, options));
-                self.respond(200, patched.await?)
+                let patch = self.body.patch()?;
+                let patched = self.write(self.options()?, |api, options, now| {
+                    api.patch(kind, key, subresource, &patch, options, now)
+                });
+                self.respond(patched.await?)
             }
             _ => Err(not_allowed()),
         }
@@ -80,11 +94,11 @@ impl ResourceRequest<'_> {
             Method::GET if can("watch") && self.query.flag("watch") => watch::open(self).await,
             Method::GET if can("list") => self.list().await,
             Method::POST if can("watch") && is_in_scope => {
-                let (object, options) = (self.body.object()?, self.options()?);
-                let create = self.connection.live.write(|api, now| {
-                    api.create(self.kind, &self.key.namespace, object, options, now)
+                let object = self.body.object()?;
+                let created = self.write(self.options()?, |api, options, now| {
+                    api.create(self.kind, &self.key.namespace, object.clone(), options, now)
                 });
-                self.respond(201, create.await?)
+                self.respond(created.await?)
             }
             Method::POST if self.kind.plural() == "bindings" => {
                 self.bind(&self.key.sibling(self.body.object()?["metadata"]["name"].text())).await
@@ -114,74 +128,69 @@ impl ResourceRequest<'_> {
     }
 
     async fn replace(&self, subresource: Subresource) -> Result<HttpResponse> {
-        let (kind, key) = (self.kind, &self.key);
-        let (object, options) = (self.body.object()?, self.options()?);
-        let is_creatable = subresource == Subresource::None
-            && self.resource.custom.is_none()
-            && CREATED_BY_PUT.contains(&kind.name())
-            && object["metadata"]["name"] == *key.name;
-        let put = self.connection.live.write(|api, now| match api.get(kind, key) {
-            None if is_creatable => (201, api.create(kind, &key.namespace, object, options, now)),
-            _ => (200, api.replace(kind, key, subresource, object, options)),
+        let object = self.body.object()?;
+        let replaced = self.write(self.options()?, |api, options, now| {
+            api.replace(self.kind, &self.key, subresource, object.clone(), options, now)
         });
-        let (code, result) = put.await;
-        self.respond(code, result?)
+        self.respond(replaced.await?)
     }
 
     async fn apply(&self, subresource: Subresource) -> Result<HttpResponse> {
         let (wanted, mut options, force) =
             (self.body.object()?, self.options()?, self.query.flag("force"));
         options.field_manager.take_if(|_| self.query.text("fieldManager").is_empty());
-        let (kind, key) = (self.kind, &self.key);
-        let applied = self.connection.live.write(|api, _| {
-            let code = if api.get(kind, key).is_some() { 200 } else { 201 };
-            (code, api.apply(kind, key, subresource, wanted, force, options))
+        let applied = self.write(options, |api, options, now| {
+            api.apply(self.kind, &self.key, subresource, wanted.clone(), force, options, now)
         });
-        let (code, result) = applied.await;
-        self.respond(code, result?)
+        self.respond(applied.await?)
     }
 
     async fn evict(&self) -> Result<HttpResponse> {
-        let asked = self.body.object()?.get("deleteOptions").filter(|it| it.is_object()).cloned();
+        let eviction = self.body.object()?;
+        let asked = eviction.get("deleteOptions").filter(|it| it.is_object()).cloned();
         let (delete_options, options) = self.read_deletion(asked.unwrap_or(json!({})))?;
-        let result = self
-            .connection
-            .live
-            .write(|api, now| api.evict(&self.key, &delete_options, options, now))
-            .await?;
-        Ok(response::json(201, result.json))
+        let evicted = self.write(options, |api, options, now| {
+            api.evict(&self.key, &delete_options, options, now)
+        });
+        Ok(response::json(201, evicted.await?.json))
     }
 
     async fn bind(&self, pod: &Key) -> Result<HttpResponse> {
-        let (binding, options) = (self.body.object()?, self.options()?);
-        let result =
-            self.connection.live.write(|api, now| api.bind(pod, &binding, options, now)).await?;
-        Ok(response::json(201, result.json))
+        let binding = self.body.object()?;
+        let bound = self.write(self.options()?, |api, options, now| {
+            api.bind(pod, binding.clone(), options, now)
+        });
+        Ok(response::json(201, bound.await?.json))
     }
 
     async fn delete(&self) -> Result<HttpResponse> {
         let (delete_options, options) = self.deletion()?;
-        let (live, kind, key) = (&self.connection.live, self.kind, &self.key);
-        let deleted = live.write(|api, now| api.delete(kind, key, &delete_options, options, now));
+        let deleted = self.write(options, |api, options, now| {
+            api.delete(self.kind, &self.key, &delete_options, options, now)
+        });
         Ok(response::json(200, deleted.await?.json))
     }
 
+    /// Each object is deleted, and admitted, on its own.
     async fn delete_all(&self) -> Result<HttpResponse> {
         let (live, filter) =
             (&self.connection.live, self.query.filter(self.kind, &self.key.namespace)?);
         let (delete_options, options) = self.deletion()?;
-        let deleted = live.write(|api, now| {
-            let page = api.list(&filter, usize::MAX, None)?;
-            for item in &page.items {
-                api.delete(self.kind, &item.key, &delete_options, options, now)?;
+        let page = live.read(|api| api.list(&filter, usize::MAX, None)).await?;
+        for item in &page.items {
+            let deleted = self.write(options, |api, options, now| {
+                api.delete(self.kind, &item.key, &delete_options, options, now)
+            });
+            match deleted.await {
+                Err(error) if !error.is_not_found() => return Err(error),
+                _ => {}
             }
-            Ok::<_, StatusError>(page)
-        });
-        self.format.list(&self.resource, &deleted.await?, live.now())
+        }
+        self.format.list(&self.resource, &page, live.now())
     }
 
     /// The options of a deletion are in its body, or else in its query.
-    fn deletion(&self) -> Result<(DeleteOptions, WriteOptions<'_>)> {
+    fn deletion(&self) -> Result<(DeleteOptions, RequestOptions<'_>)> {
         let given = |name| Some(self.query.text(name)).filter(|text| !text.is_empty());
         self.read_deletion(match self.body.is_empty() {
             true => json!({
@@ -196,7 +205,7 @@ impl ResourceRequest<'_> {
     fn read_deletion(
         &self,
         mut delete_options: Value,
-    ) -> Result<(DeleteOptions, WriteOptions<'_>)> {
+    ) -> Result<(DeleteOptions, RequestOptions<'_>)> {
         let mut options = self.options()?;
         options.dry_run |= !delete_options["dryRun"].items().is_empty();
         if let Some(grace) =
@@ -209,22 +218,16 @@ impl ResourceRequest<'_> {
         Ok((DeleteOptions::deserialize(delete_options).map_err(invalid)?, options))
     }
 
-    fn options(&self) -> Result<WriteOptions<'_>> {
+    pub(crate) fn options(&self) -> Result<RequestOptions<'_>> {
         let manager = [self.query.text("fieldManager"), self.user_agent]
             .into_iter()
             .find(|it| !it.is_empty());
-        let manager =
-            FieldManager { name: manager.unwrap_or("unknown"), now: self.connection.live.now() };
-        Ok(WriteOptions { field_manager: Some(manager), ..self.query.options()? })
+        Ok(RequestOptions { field_manager: manager.or(Some("unknown")), ..self.query.options()? })
     }
 
-    fn respond(&self, code: u16, result: ApiResponse) -> Result<HttpResponse> {
+    fn respond(&self, result: ApiResponse) -> Result<HttpResponse> {
         let object = self.format.one(&self.resource, &result.json, self.connection.live.now())?;
-        let mut response = response::json(code, object);
-        if self.query.text("fieldValidation") != "Ignore" {
-            response::warn(&mut response, &result.warnings);
-        }
-        Ok(response)
+        Ok(response::json(if result.is_created { 201 } else { 200 }, object))
     }
 }
 

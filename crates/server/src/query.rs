@@ -3,13 +3,28 @@
 use std::collections::HashMap;
 use std::str::FromStr;
 
-use rollcall_api::{SelectionPredicate, WriteOptions};
+use rollcall_api::{FieldValidation, RequestContext, SelectionPredicate, WriteOptions};
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Kind, ResourceVersion};
 
 use crate::response::Result;
 
 pub(crate) struct Query(HashMap<String, String>);
+
+/// What a request says of how to carry out a write.
+#[derive(Clone, Copy)]
+pub(crate) struct RequestOptions<'a> {
+    pub(crate) dry_run: bool,
+    pub(crate) field_validation: FieldValidation,
+    pub(crate) field_manager: Option<&'a str>,
+}
+
+impl<'a> RequestOptions<'a> {
+    pub(crate) fn with(self, context: &'a RequestContext) -> WriteOptions<'a> {
+        let Self { dry_run, field_validation, field_manager } = self;
+        WriteOptions { dry_run, field_validation, field_manager, context: Some(context) }
+    }
+}
 
 impl Query {
     pub(crate) fn parse(query: &str) -> Self {
@@ -47,10 +62,15 @@ impl Query {
         )
     }
 
-    pub(crate) fn options(&self) -> Result<WriteOptions<'static>> {
+    pub(crate) fn options(&self) -> Result<RequestOptions<'static>> {
         let dry_run = self.choice("dryRun", &["All"])? == "All";
-        let strict = self.choice("fieldValidation", &["Ignore", "Strict", "Warn"])? == "Strict";
-        Ok(WriteOptions { dry_run, strict, field_manager: None })
+        let field_validation =
+            match self.choice("fieldValidation", &["Ignore", "Strict", "Warn"])? {
+                "Ignore" => FieldValidation::Ignore,
+                "Strict" => FieldValidation::Strict,
+                _ => FieldValidation::Warn,
+            };
+        Ok(RequestOptions { dry_run, field_validation, field_manager: None })
     }
 
     fn choice(&self, name: &str, choices: &[&str]) -> Result<&str> {

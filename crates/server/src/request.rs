@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use rollcall_api::UserInfo;
 use rollcall_objects::{Key, Kind};
-use tokio::sync::Notify;
+use tokio::sync::{Mutex, Notify};
 
 use crate::Credentials;
 use crate::api_resource::ApiResource;
@@ -23,6 +24,7 @@ pub(crate) struct Connection {
 
 pub(crate) struct ResourceRequest<'a> {
     pub(crate) connection: &'a Connection,
+    pub(crate) user: Arc<UserInfo>,
     pub(crate) resource: ApiResource,
     /// The product in `User-Agent`, which is the default field manager.
     pub(crate) user_agent: &'a str,
@@ -32,4 +34,6 @@ pub(crate) struct ResourceRequest<'a> {
     pub(crate) query: Query,
     pub(crate) format: Format,
     pub(crate) body: RequestBody,
+    /// The texts of the response's `Warning` headers.
+    pub(crate) warnings: Mutex<Vec<String>>,
 }

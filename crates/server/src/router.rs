@@ -78,9 +78,21 @@ async fn route(head: &Parts, body: Incoming, connection: &Connection) -> Result<
     let body = RequestBody::read(&head.headers, body).await?;
     let user_agent = header(head, USER_AGENT).split('/').next().unwrap_or_default();
     let kind = resource.kind;
-    let request =
-        ResourceRequest { connection, resource, user_agent, kind, key, query, format, body };
-    request.handle(&head.method, subresource).await
+    let (user, warnings) =
+        (rollcall_api::UserInfo::administrator("rollcall").into(), Default::default());
+    let request = ResourceRequest {
+        connection,
+        user,
+        resource,
+        user_agent,
+        kind,
+        key,
+        query,
+        format,
+        body,
+        warnings,
+    };
+    Ok(request.handle(&head.method, subresource).await)
 }
 
 /// The resource's plural, the key and the subresource. A collection's key has an empty name.

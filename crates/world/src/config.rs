@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rollcall_api::{Api, WriteOptions};
+use rollcall_api::{Api, ApiConfig, WriteOptions};
 use rollcall_engine::Engine;
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Kind, Time};
@@ -27,8 +27,8 @@ pub struct WorldConfig {
     pub support: Vec<SupportController>,
     /// What those need to know.
     pub support_config: SupportConfig,
-    /// How many objects of one kind may be created.
-    pub capacity: usize,
+    /// How its API behaves.
+    pub api: ApiConfig,
     /// Whether each controller writes only when those before it have finished, the supporting ones
     /// first. Otherwise they take turns, so that none starves.
     pub is_in_order: bool,
@@ -43,7 +43,7 @@ impl Default for WorldConfig {
             settings: Settings::default(),
             support: SupportController::ALL.into(),
             support_config: SupportConfig::default(),
-            capacity: 200_000,
+            api: ApiConfig { capacity: 200_000, ..ApiConfig::default() },
             is_in_order: false,
         }
     }
@@ -52,7 +52,7 @@ impl Default for WorldConfig {
 impl WorldConfig {
     /// An API with what a real server makes for itself, and a storage class if claims are bound.
     pub(crate) fn api(&self) -> Result<Api, StatusError> {
-        let mut api = Api::new(self.seed, self.capacity);
+        let mut api = Api::new(self.seed, self.api.clone());
         let own_service = json!({
             "metadata": {"name": "kubernetes", "labels": {"component": "apiserver", "provider": "kubernetes"}},
             "spec": {"clusterIP": "10.96.0.1", "ports": [{"name": "https", "port": 443}]},

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use rollcall_api::{Api, Fields, Patch, Subresource, WriteOptions};
+use rollcall_api::{
+    Api, FieldValidation, Fields, Patch, RequestContext, Subresource, UserInfo, WriteOptions,
+};
 use rollcall_objects::manifest::{LoadError, Manifest};
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Key, Kind, Time};
@@ -138,9 +140,11 @@ fn store(
         json_patch::merge(&mut node, &object);
         object = node;
     }
-    let strict = WriteOptions { strict: true, ..WriteOptions::default() };
+    let mut context = RequestContext::new(UserInfo::api_server().clone().into());
+    let lenient = WriteOptions { context: Some(&context), ..WriteOptions::default() };
+    let strict = WriteOptions { field_validation: FieldValidation::Strict, ..lenient };
     let answer = if is_from_dump(&object) {
-        api.restore(kind, &key.namespace, object)
+        api.restore(kind, &key.namespace, object, lenient)
     } else {
         object
             .get_mut("metadata")
@@ -148,13 +152,15 @@ fn store(
             .map(|it| it.remove("resourceVersion"));
         match api.get(kind, &key) {
             Some(_) if kind.message().is_none() => {
-                api.patch(kind, &key, Subresource::None, &Patch::Merge(object), strict)
+                api.patch(kind, &key, Subresource::None, &Patch::Merge(object), strict, now)
             }
-            Some(_) => api.patch(kind, &key, Subresource::None, &Patch::Strategic(object), strict),
+            Some(_) => {
+                api.patch(kind, &key, Subresource::None, &Patch::Strategic(object), strict, now)
+            }
             None => api.create(kind, &key.namespace, object, strict, now),
         }
     };
-    Ok(answer?.warnings)
+    answer.map(|_| context.take_warnings())
 }
 
 /// Otherwise the garbage collector would at once delete what the user asked to have.

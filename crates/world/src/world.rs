@@ -96,7 +96,7 @@ impl World {
 
     /// Sends one request, as a user would.
     pub fn request(&mut self, request: &Request) -> Reply {
-        self.act(|api, now| api.execute(request, now))
+        self.act(|api, now| api.execute(request, None, now))
     }
 
     /// Carries out one request, or else moves the clock to the next deadline.

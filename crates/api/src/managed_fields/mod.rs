@@ -7,6 +7,7 @@ mod field_set;
 mod layout;
 mod walks;
 
+use rollcall_objects::Time;
 use rollcall_objects::status::StatusError;
 use serde_json::{Value, json};
 
@@ -16,12 +17,20 @@ use self::walks::Difference;
 use crate::errors::Result;
 use crate::json::Edit;
 use crate::schema::ResourceSchema;
-use crate::{FieldManager, Fields, Subresource};
+use crate::{Fields, Subresource};
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 /// The metadata that can be owned.
 const OWNABLE: [&str; 5] =
     ["f:annotations", "f:finalizers", "f:generateName", "f:labels", "f:ownerReferences"];
+
+/// The field manager of a write, as `managedFields` records it.
+#[derive(Clone, Copy)]
+pub(crate) struct FieldManager<'a> {
+    /// Its name, such as `kubectl`.
+    pub(crate) name: &'a str,
+    pub(crate) now: Time,
+}
 
 /// Works out the `managedFields` that one write leaves.
 pub(crate) struct FieldTracker<'a> {
@@ -133,8 +142,7 @@ impl FieldTracker<'_> {
         });
         let subresource = match self.subresource {
             Subresource::None | Subresource::Finalize => None,
-            Subresource::Status => Some("status"),
-            Subresource::Scale => Some("scale"),
+            other => Some(other.name()),
         };
         head.set("subresource", subresource);
         let is_own = |entry: &mut ManagedFieldsEntry| {
@@ -168,8 +176,10 @@ impl FieldTracker<'_> {
 
     /// Leaves out what the server sets, and what a write to this subresource cannot change.
     fn ownable(&self, mut set: FieldSet) -> FieldSet {
-        let (is_status, has_status) =
-            (self.subresource == Subresource::Status, self.schema.has_status());
+        let (is_status, has_status) = (
+            matches!(self.subresource, Subresource::Status | Subresource::Approval),
+            self.schema.has_status(),
+        );
         set.0.retain(|path| match path.first().map_or("", String::as_str) {
             "" | "f:apiVersion" | "f:kind" => false,
             "f:metadata" => {

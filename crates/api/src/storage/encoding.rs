@@ -25,6 +25,13 @@ pub(crate) struct Unparsed {
     json: Box<RawValue>,
 }
 
+impl Unparsed {
+    /// Reads as much of the field as `T` has.
+    pub(crate) fn parse<'a, T: Deserialize<'a>>(&'a self) -> Result<T> {
+        serde_json::from_str(self.json.get()).map_err(StatusError::internal)
+    }
+}
+
 impl Stored {
     /// The object, parsed.
     pub fn value(&self) -> Result<Value> {

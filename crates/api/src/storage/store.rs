@@ -1,7 +1,9 @@
 //! Objects as JSON text, and the recent changes to each kind.
 
+use serde::de::DeserializeOwned;
+use std::any::Any;
 use std::collections::{BTreeMap, VecDeque};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Identity, Interner, Key, Kind, Labels, ResourceVersion, Text};
@@ -31,12 +33,34 @@ pub struct Stored {
     pub(crate) labels: Labels,
     /// The values that field selectors can ask for.
     pub(super) fields: Box<[Text]>,
+    /// What [`Stored::parsed`] has made of it.
+    parsed: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
 }
 
 impl Stored {
     /// Its key, UID and version, without parsing anything.
     pub fn identity(&self) -> Identity {
         Identity { key: self.key.clone(), uid: self.uid.clone(), version: self.version }
+    }
+
+    /// The object as a `T`, which `parse` makes once for each state. So what a write consults, such as
+    /// roles and policies, needs no cache of its own.
+    pub(crate) fn parsed<T: Any + Send + Sync>(
+        &self,
+        parse: impl FnOnce(&Self) -> Result<T>,
+    ) -> Result<Arc<T>> {
+        let known = || self.parsed.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(parsed) = known().iter().find_map(|any| Arc::clone(any).downcast().ok()) {
+            return Ok(parsed);
+        }
+        let parsed = Arc::new(parse(self)?);
+        known().push(parsed.clone());
+        Ok(parsed)
+    }
+
+    /// The object as a `T`, deserialized once for each state.
+    pub(crate) fn view<T: Any + Send + Sync + DeserializeOwned>(&self) -> Result<Arc<T>> {
+        self.parsed(|stored| serde_json::from_str(&stored.json).map_err(StatusError::internal))
     }
 }
 
@@ -173,6 +197,7 @@ impl Store {
                 object,
                 previous.filter(|_| unparsed.is_some() && object["spec"].is_null()),
             ),
+            parsed: Mutex::default(),
         };
         self.pool.share_labels(&mut stored.labels);
         stored.fields.iter_mut().for_each(|value| self.pool.share_text(value));

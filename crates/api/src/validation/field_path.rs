@@ -16,8 +16,8 @@ use crate::Fields;
 const MAX_CAUSES: usize = 100;
 
 #[derive(Clone, Copy)]
-pub(super) struct FieldPath<'a> {
-    pub(super) value: &'a Value,
+pub(crate) struct FieldPath<'a> {
+    pub(crate) value: &'a Value,
     parent: Option<(&'a FieldPath<'a>, Segment<'a>)>,
     causes: &'a RefCell<Vec<StatusCause>>,
 }
@@ -31,22 +31,22 @@ enum Segment<'a> {
 
 impl<'a> FieldPath<'a> {
     /// Runs a check from the root of a value, and returns what it reported.
-    pub(super) fn errors_of(value: &Value, check: impl FnOnce(&FieldPath<'_>)) -> Vec<StatusCause> {
+    pub(crate) fn errors_of(value: &Value, check: impl FnOnce(&FieldPath<'_>)) -> Vec<StatusCause> {
         let causes = RefCell::default();
         check(&FieldPath { value, parent: None, causes: &causes });
         causes.into_inner()
     }
 
-    pub(super) fn get(&'a self, field: &'a str) -> Self {
+    pub(crate) fn get(&'a self, field: &'a str) -> Self {
         self.child(&self.value[field], Segment::Field(field))
     }
 
     /// The field, if it is there.
-    pub(super) fn find(&'a self, field: &'a str) -> Option<Self> {
+    pub(crate) fn find(&'a self, field: &'a str) -> Option<Self> {
         Some(self.get(field)).filter(Self::is_set)
     }
 
-    pub(super) fn items(&'a self) -> impl Iterator<Item = Self> {
+    pub(crate) fn items(&'a self) -> impl Iterator<Item = Self> {
         self.value
             .items()
             .iter()
@@ -54,61 +54,61 @@ impl<'a> FieldPath<'a> {
             .map(|(index, item)| self.child(item, Segment::Index(index)))
     }
 
-    pub(super) fn key(&'a self, key: &'a str) -> Self {
+    pub(crate) fn key(&'a self, key: &'a str) -> Self {
         self.child(&self.value[key], Segment::Key(key))
     }
 
-    pub(super) fn entries(&'a self) -> impl Iterator<Item = (&'a str, Self)> {
+    pub(crate) fn entries(&'a self) -> impl Iterator<Item = (&'a str, Self)> {
         self.value.entries().map(|(key, value)| (&**key, self.child(value, Segment::Key(key))))
     }
 
     /// The same path with another value, for one that has no path of its own, such as a map key.
-    pub(super) fn with_value(&self, value: &'a Value) -> Self {
+    pub(crate) fn with_value(&self, value: &'a Value) -> Self {
         Self { value, ..*self }
     }
 
-    pub(super) fn text(&self) -> &'a str {
+    pub(crate) fn text(&self) -> &'a str {
         self.value.text()
     }
 
-    pub(super) fn is_set(&self) -> bool {
+    pub(crate) fn is_set(&self) -> bool {
         !self.value.is_null() && self.value != ""
     }
 
-    pub(super) fn invalid(&self, detail: impl Display) {
+    pub(crate) fn invalid(&self, detail: impl Display) {
         self.invalid_as("FieldValueInvalid", detail);
     }
 
-    pub(super) fn invalid_as(&self, reason: &'static str, detail: impl Display) {
+    pub(crate) fn invalid_as(&self, reason: &'static str, detail: impl Display) {
         self.report(reason, format_args!("Invalid value: {}: {detail}", self.shown()));
     }
 
-    pub(super) fn invalid_if(&self, is_invalid: bool, detail: impl Display) {
+    pub(crate) fn invalid_if(&self, is_invalid: bool, detail: impl Display) {
         if is_invalid {
             self.invalid(detail);
         }
     }
 
-    pub(super) fn forbid_if(&self, is_forbidden: bool, detail: &str) {
+    pub(crate) fn forbid_if(&self, is_forbidden: bool, detail: &str) {
         if is_forbidden {
             self.report("FieldValueForbidden", format_args!("Forbidden: {detail}"));
         }
     }
 
-    pub(super) fn missing(&self, detail: &str) {
+    pub(crate) fn missing(&self, detail: &str) {
         let colon = if detail.is_empty() { "" } else { ": " };
         self.report("FieldValueRequired", format_args!("Required value{colon}{detail}"));
     }
 
-    pub(super) fn not_found(&self) {
+    pub(crate) fn not_found(&self) {
         self.report("FieldValueNotFound", format_args!("Not found: {}", self.shown()));
     }
 
-    pub(super) fn duplicate(&self) {
+    pub(crate) fn duplicate(&self) {
         self.report("FieldValueDuplicate", format_args!("Duplicate value: {}", self.shown()));
     }
 
-    pub(super) fn at_most_bytes(&self, size: usize, max: usize) {
+    pub(crate) fn at_most_bytes(&self, size: usize, max: usize) {
         if size > max {
             self.report(
                 "FieldValueTooLong",
@@ -117,33 +117,33 @@ impl<'a> FieldPath<'a> {
         }
     }
 
-    pub(super) fn require(&self) -> &Self {
+    pub(crate) fn require(&self) -> &Self {
         if !self.is_set() {
             self.missing("");
         }
         self
     }
 
-    pub(super) fn one_of(&self, values: &[&str]) {
+    pub(crate) fn one_of(&self, values: &[&str]) {
         if !values.contains(&self.text()) {
             self.unsupported(values.iter().map(|value| format!("{value:?}")));
         }
     }
 
-    pub(super) fn unsupported(&self, values: impl Iterator<Item = impl ToString>) {
+    pub(crate) fn unsupported(&self, values: impl Iterator<Item = impl ToString>) {
         let list = values.map(|value| value.to_string()).collect::<Vec<_>>().join(", ");
         let message = format!("Unsupported value: {}: supported values: {list}", self.shown());
         self.report("FieldValueNotSupported", message);
     }
 
     /// For a number or a quantity.
-    pub(super) fn not_negative(&self) {
+    pub(crate) fn not_negative(&self) {
         let is_negative =
             self.value.int() < 0 || self.text().parse().is_ok_and(Quantity::is_negative);
         self.invalid_if(is_negative, "must be greater than or equal to 0");
     }
 
-    pub(super) fn within(&self, range: RangeInclusive<i64>) {
+    pub(crate) fn within(&self, range: RangeInclusive<i64>) {
         let is_outside = self.value.is_number() && !range.contains(&self.value.int());
         self.invalid_if(
             is_outside,
@@ -152,7 +152,7 @@ impl<'a> FieldPath<'a> {
     }
 
     /// A port's number or name.
-    pub(super) fn port(&self) {
+    pub(crate) fn port(&self) {
         self.within(1..=65_535);
         let name = self.text();
         let is_name = name.len() <= 15
@@ -163,25 +163,25 @@ impl<'a> FieldPath<'a> {
         self.invalid_if(self.value.is_string() && !is_name, rule);
     }
 
-    pub(super) fn dns_label(&self) -> &Self {
+    pub(crate) fn dns_label(&self) -> &Self {
         let rule = "a lowercase RFC 1123 label must consist of at most 63 lower case alphanumeric characters or '-', and must start and end with an alphanumeric character";
         self.invalid_if(self.is_set() && !names::is_dns_label(self.text()), rule);
         self
     }
 
-    pub(super) fn dns_subdomain(&self) {
+    pub(crate) fn dns_subdomain(&self) {
         let rule = "a lowercase RFC 1123 subdomain must consist of at most 253 lower case alphanumeric characters, '-' or '.', and must start and end with an alphanumeric character";
         self.invalid_if(self.is_set() && !names::is_dns_subdomain(self.text()), rule);
     }
 
-    pub(super) fn unique(&self, seen: &mut HashSet<String>) {
+    pub(crate) fn unique(&self, seen: &mut HashSet<String>) {
         if self.is_set() && !seen.insert(self.text().to_owned()) {
             self.duplicate();
         }
     }
 
     /// On an update, the value must be as it was.
-    pub(super) fn immutable(&self, old: Option<&Value>) {
+    pub(crate) fn immutable(&self, old: Option<&Value>) {
         self.invalid_if(old.is_some_and(|old| old != self.value), "field is immutable");
     }
 

@@ -10,7 +10,7 @@ const MAX_ANNOTATION_BYTES: usize = 256 << 10;
 const NAME_RULE: &str = "name part must consist of at most 63 alphanumeric characters, '-', '_' or '.', must start and end with an alphanumeric character, and may follow a DNS subdomain and '/'";
 const VALUE_RULE: &str = "a valid label must be an empty string or consist of at most 63 alphanumeric characters, '-', '_' or '.', and must start and end with an alphanumeric character";
 
-pub(super) fn check(kind: Kind, metadata: &FieldPath<'_>, old: Option<&Value>) {
+pub(crate) fn check(kind: Kind, metadata: &FieldPath<'_>, old: Option<&Value>) {
     name(kind, &metadata.get("name"));
     labels(&metadata.get("labels"));
     annotations(&metadata.get("annotations"));
@@ -63,7 +63,7 @@ fn name(kind: Kind, name: &FieldPath<'_>) {
     }
 }
 
-pub(super) fn labels(labels: &FieldPath<'_>) {
+pub(crate) fn labels(labels: &FieldPath<'_>) {
     for (key, value) in labels.value.entries() {
         if !names::is_qualified(key) {
             labels.with_value(&json!(key)).invalid(NAME_RULE);
@@ -72,7 +72,7 @@ pub(super) fn labels(labels: &FieldPath<'_>) {
     }
 }
 
-pub(super) fn annotations(annotations: &FieldPath<'_>) {
+pub(crate) fn annotations(annotations: &FieldPath<'_>) {
     for (key, _) in
         annotations.value.entries().filter(|(key, _)| !names::is_qualified(&key.to_lowercase()))
     {
@@ -82,13 +82,13 @@ pub(super) fn annotations(annotations: &FieldPath<'_>) {
     annotations.at_most_bytes(size, MAX_ANNOTATION_BYTES);
 }
 
-pub(super) fn selector(selector: &FieldPath<'_>) {
+pub(crate) fn selector(selector: &FieldPath<'_>) {
     labels(&selector.get("matchLabels"));
     requirements(&selector.get("matchExpressions"), false);
 }
 
 /// Only requirements of nodes may compare numbers.
-pub(super) fn requirements(list: &FieldPath<'_>, is_for_nodes: bool) {
+pub(crate) fn requirements(list: &FieldPath<'_>, is_for_nodes: bool) {
     for test in list.items() {
         let (key, operator, values) = (test.get("key"), test.get("operator"), test.get("values"));
         match operator.text() {

@@ -1,20 +1,21 @@
 //! Server-side apply, which creates the object if it does not exist.
 
 use rollcall_objects::status::StatusError;
-use rollcall_objects::{Key, Kind};
+use rollcall_objects::{Key, Kind, Time};
 use serde_json::{Value, json};
 
-use super::create::prepare;
+use super::create::decode_new;
 use super::decode;
 use super::subresources::{scale_of, with_replicas};
 use crate::errors::Result;
 use crate::json::Edit;
-use crate::managed_fields::FieldTracker;
+use crate::managed_fields::{FieldManager, FieldTracker};
 use crate::schema::ResourceSchema;
 use crate::{Api, ApiResponse, Fields, Subresource, WriteOptions};
 
 impl Api {
     /// Applies a configuration. With `force`, it takes the fields that other managers own.
+    #[expect(clippy::too_many_arguments, reason = "a patch's, and `force`")]
     pub fn apply(
         &mut self,
         kind: Kind,
@@ -23,9 +24,11 @@ impl Api {
         mut wanted: Value,
         force: bool,
         options: WriteOptions,
+        now: Time,
     ) -> Result<ApiResponse> {
-        let (schema, manager) =
-            (self.schema(kind)?, options.field_manager.ok_or_else(missing_manager)?);
+        let schema = self.schema(kind)?;
+        let manager =
+            FieldManager { name: options.field_manager.ok_or_else(missing_manager)?, now };
         check_configuration(&wanted, subresource, &schema)?;
         decode::check_name(&wanted, key)?;
         if subresource == Subresource::Scale {
@@ -36,18 +39,18 @@ impl Api {
         let tracker = FieldTracker { schema: &schema, subresource, manager };
         if subresource == Subresource::None && self.get(kind, key).is_none() {
             let (mut object, managers) = tracker.apply(&json!({"metadata": {}}), &wanted, force)?;
-            let warnings = prepare(&schema, &key.namespace, &mut object, options)?;
+            decode_new(&schema, &key.namespace, &mut object, options)?;
             object["metadata"].remove("resourceVersion");
             object["metadata"].set("managedFields", managers);
-            return self.add(&schema, object, warnings, options, manager.now);
+            return self.add(&schema, object, options, now);
         }
-        let update = self.open(kind, key, subresource, options, false)?;
+        let update = self.open(kind, key, subresource, options, now, false)?;
         let (mut object, managers) = tracker.apply(&update.old, &wanted, force)?;
         if subresource == Subresource::Scale {
             object = scale_of(&object, &schema);
         }
-        let warnings = update.decode_patched(&mut object)?;
-        self.update(update, object, warnings, Some(managers))
+        update.decode_patched(&mut object)?;
+        self.update(update, object, Some(managers))
     }
 }
 

@@ -36,12 +36,12 @@ impl Api {
         if options.dry_run {
             return Ok(object.to_string().into());
         }
-        let json = self.store.put(kind, key, object, unparsed, is_deletion)?;
+        let json = self.state.store.put(kind, key, object, unparsed, is_deletion)?;
         let remaining = Some(&*object).filter(|_| !is_deletion);
         match kind {
             Kind::SERVICE => self.allocator.record(key, remaining),
             Kind::CUSTOM_RESOURCE_DEFINITION => {
-                self.registry.update(&key.name, remaining, &mut self.store)
+                self.state.definitions.update(&key.name, remaining, &mut self.state.store)
             }
             _ if is_deletion => self.release_definition(kind)?,
             _ => {}

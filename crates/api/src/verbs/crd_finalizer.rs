@@ -19,16 +19,23 @@ impl Api {
 
     /// Deletes the objects of a definition whose deletion has begun.
     pub(super) fn empty_definition(&mut self, name: &str, now: Time) -> Result<()> {
-        let Some(kind) = self.registry.storage_kind(name) else { return Ok(()) };
+        let Some(kind) = self.state.definitions.storage_kind(name) else { return Ok(()) };
         for key in self.all(kind).map(|it| it.key.clone()).collect::<Vec<_>>() {
-            self.delete(kind, &key, &DeleteOptions::default(), WriteOptions::default(), now)?;
+            self.delete_admitted(
+                kind,
+                &key,
+                &DeleteOptions::default(),
+                WriteOptions::default(),
+                now,
+            )?;
         }
         self.release_definition(kind)
     }
 
     /// Removes the finalizer from a terminating definition that has no objects left.
     pub(super) fn release_definition(&mut self, kind: Kind) -> Result<()> {
-        let stored = self.terminating_definition(kind).filter(|_| self.store.count(kind) == 0);
+        let stored =
+            self.terminating_definition(kind).filter(|_| self.state.store.count(kind) == 0);
         let Some(stored) = stored else { return Ok(()) };
         let (key, mut definition) = (stored.key.clone(), stored.value()?);
         let others =
@@ -38,7 +45,11 @@ impl Api {
     }
 
     fn terminating_definition(&self, kind: Kind) -> Option<&Stored> {
-        let key = self.registry.has(kind).then(|| Key::cluster_scoped(kind.qualified_plural()))?;
+        let key = self
+            .state
+            .definitions
+            .has(kind)
+            .then(|| Key::cluster_scoped(kind.qualified_plural()))?;
         let stored = self.get(KIND, &key)?;
         stored.is_terminating.then_some(stored)
     }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::errors::Result;
 use crate::json::Edit;
 use crate::schema::ResourceSchema;
-use crate::{Fields, WriteOptions};
+use crate::{FieldValidation, Fields, WriteOptions};
 
 /// Below serde_json's limit of 128, so that an object can be parsed even within a list or an event.
 pub(super) const MAX_DEPTH: usize = 100;
@@ -17,7 +17,7 @@ pub(super) fn object(
     body: &mut Value,
     schema: &ResourceSchema,
     options: WriteOptions,
-) -> Result<Vec<String>> {
+) -> Result<()> {
     let (api_version, kind) = (schema.kind().api_version(), schema.kind().name());
     let refuse = |field: &str, cause: String, detail: &str| {
         let version = api_version.rsplit('/').next().unwrap_or_default();
@@ -40,8 +40,15 @@ pub(super) fn object(
     }
     body.fill("metadata", json!({}));
     let warnings: Vec<_> = unknown.iter().map(|path| format!("unknown field {path:?}")).collect();
-    let Some(first) = unknown.first().filter(|_| options.strict) else { return Ok(warnings) };
-    Err(refuse(first, format!("strict decoding error: {}", warnings.join(", ")), "unknown field"))
+    match (options.field_validation, unknown.first()) {
+        (FieldValidation::Strict, Some(first)) => {
+            let cause = format!("strict decoding error: {}", warnings.join(", "));
+            return Err(refuse(first, cause, "unknown field"));
+        }
+        (FieldValidation::Warn, _) => options.warn(warnings),
+        _ => {}
+    }
+    Ok(())
 }
 
 pub(super) fn check_name(body: &Value, key: &Key) -> Result<()> {

@@ -9,23 +9,11 @@ use serde_json::{Value, json};
 
 use super::commit::{check_preconditions, is_ready_for_removal, next_generation, success};
 use super::crd_finalizer::CLEANUP;
+use crate::attributes::{Attributes, Operation};
 use crate::errors::Result;
 use crate::json::Edit;
-use crate::{Api, ApiResponse, Fields, WriteOptions};
-
-const IMMORTAL_NAMESPACES: [&str; 3] = ["default", "kube-public", "kube-system"];
-/// The deletion of any other kind is answered with a `Status`.
-const ANSWERED_WITH_OBJECT: [&str; 9] = [
-    "Pod",
-    "PodTemplate",
-    "Service",
-    "ServiceAccount",
-    "ResourceQuota",
-    "PersistentVolume",
-    "PersistentVolumeClaim",
-    "StorageClass",
-    "Namespace",
-];
+use crate::registry::Strategy;
+use crate::{Api, ApiResponse, Fields, Subresource, WriteOptions, admission};
 
 impl Api {
     /// Deletes an object, or begins to.
@@ -37,11 +25,30 @@ impl Api {
         options: WriteOptions,
         now: Time,
     ) -> Result<ApiResponse> {
-        if kind == Kind::NAMESPACE && IMMORTAL_NAMESPACES.contains(&&*key.name) {
-            let cause = "this namespace may not be deleted";
-            return Err(StatusError::forbidden(kind, &key.name, cause));
-        }
-        let stored = self.store.find(kind, key)?;
+        let schema = self.schema(kind)?;
+        let stored = self.state.store.find(kind, key)?;
+        let mut old = stored.value()?;
+        schema.convert(&mut old)?;
+        let attributes = Attributes {
+            operation: Operation::Delete,
+            old: Some(&old),
+            ..self.attributes(&schema, key, options, now)
+        };
+        admission::mutate(&attributes, &mut Value::Null)?;
+        admission::validate(&attributes, &Value::Null)?;
+        self.delete_admitted(kind, key, delete_options, options, now)
+    }
+
+    /// Deletes without asking admission, as an eviction and a definition's clean-up do.
+    pub(super) fn delete_admitted(
+        &mut self,
+        kind: Kind,
+        key: &Key,
+        delete_options: &DeleteOptions,
+        options: WriteOptions,
+        now: Time,
+    ) -> Result<ApiResponse> {
+        let stored = self.state.store.find(kind, key)?;
         let mut object = stored.value()?;
         check_preconditions(kind, &json!(delete_options.preconditions), &object)?;
         let before = object["metadata"].clone();
@@ -75,7 +82,7 @@ impl Api {
         if must_empty && !options.dry_run {
             self.empty_definition(&key.name, now)?;
         }
-        if is_gone && !(ANSWERED_WITH_OBJECT.contains(&kind.name()) && kind.resource().is_some()) {
+        if is_gone && !Strategy::of(&self.schema(kind)?, Subresource::None).returns_deleted_object {
             let details = json!({"name": key.name, "group": kind.group(), "kind": kind.plural(), "uid": before["uid"]});
             return Ok(success(details).into());
         }

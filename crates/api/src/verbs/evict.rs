@@ -20,14 +20,14 @@ impl Api {
         options: WriteOptions,
         now: Time,
     ) -> Result<ApiResponse> {
-        let stored = self.store.find(Kind::POD, key)?;
+        let stored = self.state.store.find(Kind::POD, key)?;
         let mut pod = stored.value()?;
         check_preconditions(Kind::POD, &json!(delete_options.preconditions), &pod)?;
         let is_running =
             !matches!(pod["status"]["phase"].text(), "Pending" | "Succeeded" | "Failed")
                 && pod["metadata"]["deletionTimestamp"].is_null();
         let mut budgets = Vec::new();
-        for budget in self.store.in_namespace(BUDGET, &key.namespace).filter(|_| is_running) {
+        for budget in self.state.store.in_namespace(BUDGET, &key.namespace).filter(|_| is_running) {
             let object = budget.value()?;
             let selector = Option::<LabelSelector>::deserialize(&object["spec"]["selector"])
                 .map_err(StatusError::internal)?;
@@ -56,7 +56,7 @@ impl Api {
         self.commit(Kind::POD, key, &mut pod, options)?;
         let delete_options =
             DeleteOptions { preconditions: Default::default(), ..delete_options.clone() };
-        self.delete(Kind::POD, key, &delete_options, options, now)?;
+        self.delete_admitted(Kind::POD, key, &delete_options, options, now)?;
         Ok(success(json!({})).into())
     }
 }

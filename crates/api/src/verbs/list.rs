@@ -26,7 +26,7 @@ pub struct ListPage {
 impl Api {
     /// Refuses a read that asks for a version from the future, even as a lower bound.
     pub fn require_version(&self, version: Option<ResourceVersion>) -> Result<()> {
-        self.store.require_version(version.unwrap_or_default())
+        self.state.store.require_version(version.unwrap_or_default())
     }
 
     /// At most `limit` objects, as they are now or were at a version.
@@ -62,12 +62,12 @@ impl Api {
     ) -> Result<ListPage> {
         // The state at `version` of each object that has changed since.
         let mut past = BTreeMap::new();
-        for change in self.store.changes_since(filter.kind, version)? {
+        for change in self.state.store.changes_since(filter.kind, version)? {
             past.entry(&change.object.key).or_insert(change.previous.as_ref());
         }
         let in_scope =
             |it: &&Arc<Stored>| filter.namespace.is_empty() || it.key.namespace == filter.namespace;
-        let present = self.store.from(filter.kind, start.clone()).take_while(in_scope);
+        let present = self.state.store.from(filter.kind, start.clone()).take_while(in_scope);
         let unchanged = present.filter(|it| !past.contains_key(&it.key));
         let changed = past.range::<&Key, _>(start..).filter_map(|(_, object)| *object);
         let mut items: Vec<_> = unchanged.chain(changed).filter(|it| filter.matches(it)).collect();

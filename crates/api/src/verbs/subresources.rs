@@ -16,7 +16,7 @@ use crate::{Api, ApiResponse, Fields, Subresource, WriteOptions};
 impl Api {
     /// Reads an object, or its scale.
     pub fn read(&self, kind: Kind, key: &Key, subresource: Subresource) -> Result<ApiResponse> {
-        let stored = self.store.find(kind, key)?;
+        let stored = self.state.store.find(kind, key)?;
         Ok(ApiResponse::from(match subresource {
             Subresource::Scale => {
                 scale_of(&stored.value()?, &self.schema(kind)?).to_string().into()
@@ -44,16 +44,17 @@ impl Api {
     pub fn bind(
         &mut self,
         key: &Key,
-        binding: &Value,
+        binding: Value,
         options: WriteOptions,
         now: Time,
     ) -> Result<ApiResponse> {
+        let binding = self.admit(Kind::POD, key, Subresource::Binding, binding, options, now)?;
         let node = binding["target"]["name"].text();
         if node.is_empty() {
             return Err(StatusError::bad_request("target.name: Required value"));
         }
         let (mut pod, containers) =
-            self.store.find(Kind::POD, key)?.value_except(&["spec", "containers"])?;
+            self.state.store.find(Kind::POD, key)?.value_except(&["spec", "containers"])?;
         check_preconditions(Kind::POD, &binding["metadata"], &pod)?;
         let reason = match &pod["spec"]["nodeName"] {
             _ if pod["metadata"]["deletionTimestamp"].is_string() => {

@@ -2,20 +2,21 @@
 
 use std::sync::Arc;
 
-use rollcall_objects::{Key, Kind};
+use rollcall_objects::{Key, Kind, Time};
 use serde_json::Value;
 
 use super::commit::{check_preconditions, is_ready_for_removal, next_generation};
-use super::decode;
 use super::subresources::{scale_of, with_replicas};
+use super::{decode, stages};
+use crate::attributes::{Attributes, Operation};
 use crate::errors::{MAX_OBJECT_BYTES, Result, invalid_value, too_large};
 use crate::json::Edit;
-use crate::managed_fields::FieldTracker;
+use crate::managed_fields::{FieldManager, FieldTracker};
+use crate::registry::{self, Strategy};
 use crate::schema::ResourceSchema;
 use crate::storage::Unparsed;
 use crate::{
-    Api, ApiResponse, Fields, Patch, Stored, Subresource, WriteOptions, managed_fields, strategy,
-    validation,
+    Api, ApiResponse, Fields, Patch, Stored, Subresource, WriteOptions, admission, managed_fields,
 };
 
 /// The metadata that only the server sets.
@@ -37,10 +38,11 @@ pub(super) struct Update<'a> {
     unparsed: Option<Unparsed>,
     stored: Arc<Stored>,
     options: WriteOptions<'a>,
+    now: Time,
 }
 
 impl Api {
-    /// Replaces an object or its subresource.
+    /// Replaces an object or its subresource. Some kinds are created if they are not there.
     pub fn replace(
         &mut self,
         kind: Kind,
@@ -48,17 +50,37 @@ impl Api {
         subresource: Subresource,
         mut object: Value,
         options: WriteOptions,
+        now: Time,
     ) -> Result<ApiResponse> {
-        let update = self.open(kind, key, subresource, options, false)?;
-        let warnings = update.decode(&mut object)?;
-        if update.schema.custom().is_some()
+        let schema = self.schema(kind)?;
+        let strategy = Strategy::of(&schema, subresource);
+        if subresource == Subresource::None
+            && strategy.creates_on_update
+            && self.get(kind, key).is_none()
+        {
+            decode::check_name(&object, key)?;
+            if !object["metadata"]["uid"].text().is_empty() {
+                let absent = serde_json::json!({"metadata": {"name": key.name}});
+                check_preconditions(
+                    kind,
+                    &serde_json::json!({"uid": object["metadata"]["uid"]}),
+                    &absent,
+                )?;
+            }
+            object["metadata"].remove("resourceVersion");
+            return self.create(kind, &key.namespace, object, options, now);
+        }
+        decode::object(&mut object, &schema.for_body(subresource), options)?;
+        decode::check_name(&object, key)?;
+        let update = self.open(kind, key, subresource, options, now, false)?;
+        if strategy.needs_resource_version
             && subresource != Subresource::Scale
             && object["metadata"]["resourceVersion"].is_null()
         {
             let detail = "0: must be specified for an update";
             return Err(invalid_value(kind, &key.name, "metadata.resourceVersion", detail));
         }
-        self.update(update, object, warnings, None)
+        self.update(update, object, None)
     }
 
     /// Patches an object or its subresource.
@@ -69,24 +91,24 @@ impl Api {
         subresource: Subresource,
         patch: &Patch,
         options: WriteOptions,
+        now: Time,
     ) -> Result<ApiResponse> {
-        let reads_spec = subresource != Subresource::Status
-            || options.dry_run
-            || matches!(patch, Patch::Json(_));
-        let update =
-            self.open(kind, key, subresource, options, !reads_spec && has_pod_spec(kind))?;
+        let skips_spec = subresource == Subresource::Status
+            && has_pod_spec(kind)
+            && !options.dry_run
+            && !matches!(patch, Patch::Json(_))
+            && !admission::is_dynamic(&self.state);
+        let update = self.open(kind, key, subresource, options, now, skips_spec)?;
         let mut object = match subresource {
             Subresource::Scale => scale_of(&update.old, &update.schema),
-            // This write can neither read nor change the spec.
-            _ if !reads_spec => {
-                let others = update.old.entries().filter(|(name, _)| *name != "spec");
-                others.map(|(name, it)| (name, it.clone())).collect()
-            }
             _ => update.old.clone(),
         };
+        if skips_spec {
+            object.remove("spec");
+        }
         patch.apply(&mut object, &update.schema.for_body(subresource))?;
-        let warnings = update.decode_patched(&mut object)?;
-        self.update(update, object, warnings, None)
+        update.decode_patched(&mut object)?;
+        self.update(update, object, None)
     }
 
     /// Loads the object that a write is about to change.
@@ -96,105 +118,133 @@ impl Api {
         key: &Key,
         subresource: Subresource,
         options: WriteOptions<'a>,
+        now: Time,
         skips_spec: bool,
     ) -> Result<Update<'a>> {
-        let (stored, schema) = (Arc::clone(self.store.find(kind, key)?), self.schema(kind)?);
+        let (stored, schema) = (Arc::clone(self.state.store.find(kind, key)?), self.schema(kind)?);
         let (mut old, unparsed) =
             if skips_spec { stored.value_except(&["spec"])? } else { (stored.value()?, None) };
         schema.convert(&mut old)?;
-        Ok(Update { schema, subresource, old, unparsed, stored, options })
+        Ok(Update { schema, subresource, old, unparsed, stored, options, now })
     }
 
-    /// Validates and stores the new state. `applied` is the `managedFields` of a server-side apply.
+    /// Admits, validates and stores the new state. `applied` is the `managedFields` of a server-side
+    /// apply.
     pub(super) fn update(
         &mut self,
         update: Update<'_>,
-        body: Value,
-        warnings: Vec<String>,
+        mut body: Value,
         applied: Option<Value>,
     ) -> Result<ApiResponse> {
-        let new = update.complete(body, applied)?;
-        let Update { schema, subresource, old: mut object, unparsed, stored, options } = update;
-        let kind = schema.kind();
-        let is_changed = match subresource {
-            Subresource::None | Subresource::Scale => {
-                self.update_main(&schema, &stored.key, &mut object, new)?
-            }
-            Subresource::Status if schema.custom().is_some() => {
-                update_custom_status(&schema, &mut object, new)?
-            }
-            Subresource::Status => update_status(kind, &mut object, new)?,
-            Subresource::Finalize => update_finalizers(&mut object, new),
+        let Update { schema, subresource, old, stored, options, .. } = &update;
+        let (kind, is_scale) = (schema.kind(), *subresource == Subresource::Scale);
+        let mut rng = self.fork_rng(*options);
+        decode::check_name(&body, &stored.key)?;
+        decode::set_namespace(&mut body, kind, &stored.key.namespace)?;
+        let attributes = Attributes {
+            operation: Operation::Update,
+            subresource: if is_scale { Subresource::None } else { *subresource },
+            old: Some(old),
+            unparsed_spec: update.unparsed.as_ref(),
+            ..self.attributes(schema, &stored.key, *options, update.now)
         };
-        // A write that changes nothing gets no new version.
-        let mut json = Arc::clone(&stored.json);
-        if is_changed {
-            let (spec, is_deletion) = (unparsed.as_ref(), is_ready_for_removal(kind, &object));
-            json = self.persist(kind, &stored.key, &mut object, spec, is_deletion, options)?;
-        }
-        if subresource == Subresource::Scale {
-            json = scale_of(&object, &schema).to_string().into();
-        }
-        Ok(ApiResponse { json, warnings })
-    }
+        // Admission sees a Scale, and the strategy sees the object that has it.
+        let old_scale = is_scale.then(|| scale_of(old, schema));
+        let admitted = Attributes {
+            subresource: *subresource,
+            old: old_scale.as_ref().or(Some(old)),
+            ..attributes
+        };
 
-    /// Like each `update_*`, this copies what it may from `new`, and says whether `stored` changed.
-    fn update_main(
-        &mut self,
-        schema: &ResourceSchema,
-        key: &Key,
-        stored: &mut Value,
-        mut new: Value,
-    ) -> Result<bool> {
-        strategy::prepare_for_update(schema, stored, &mut new);
-        self.validate(schema, key, &mut new, Some(stored))?;
-        if strategy::is_new_generation(schema, stored, &new) {
+        if !is_scale {
+            update.complete(&mut body, applied.clone())?;
+        }
+        admission::mutate(&admitted, &mut body)?;
+        check_preconditions(kind, &body["metadata"], old)?;
+        let mut new = update.keep_what_may_change(body, applied)?;
+        self.prepare_and_validate(&attributes, &mut new, &mut rng)?;
+        if *subresource != Subresource::Status && registry::is_new_generation(schema, old, &new) {
             next_generation(&mut new);
         }
-        managed_fields::keep_times_if_unchanged(stored, &mut new);
-        Ok(std::mem::replace(stored, new) != *stored)
+        let new_scale = is_scale.then(|| scale_of(&new, schema));
+        let charges = admission::validate(&admitted, new_scale.as_ref().unwrap_or(&new))?;
+
+        self.charge(charges, *options)?;
+        managed_fields::keep_times_if_unchanged(old, &mut new);
+        // A write that changes nothing gets no new version.
+        let mut json = Arc::clone(&stored.json);
+        if new != *old {
+            let (spec, is_deletion) = (update.unparsed.as_ref(), is_ready_for_removal(kind, &new));
+            json = self.persist(kind, &stored.key, &mut new, spec, is_deletion, *options)?;
+        }
+        Ok(if is_scale { Arc::from(scale_of(&new, schema).to_string()) } else { json }.into())
     }
 }
 
 impl Update<'_> {
-    /// Makes a decoded body into a whole object, with the server's metadata and the defaults.
-    fn complete(&self, mut new: Value, applied: Option<Value>) -> Result<Value> {
-        decode::check_name(&new, &self.stored.key)?;
-        decode::set_namespace(&mut new, self.schema.kind(), &self.stored.key.namespace)?;
-        check_preconditions(self.schema.kind(), &new["metadata"], &self.old)?;
-        if self.subresource == Subresource::Scale {
-            let replicas = with_replicas(new["spec"]["replicas"].int(), &self.schema);
-            new = self.old.clone();
-            json_patch::merge(&mut new, &replicas);
+    /// Gives a decoded object its defaults and its `managedFields`.
+    fn complete(&self, new: &mut Value, applied: Option<Value>) -> Result<()> {
+        if self.unparsed.is_none() {
+            stages::set_defaults(&self.schema, new)?;
         }
-        for field in SYSTEM_FIELDS {
-            new["metadata"].set(field, self.old["metadata"][field].clone());
-        }
-        if self.subresource != Subresource::Status || self.schema.custom().is_some() {
-            self.schema.fill_defaults(&mut new)?;
-        }
-        let managers = applied.unwrap_or_else(|| self.managers_after(&new));
+        let managers = applied.unwrap_or_else(|| self.managers_after(new));
         new["metadata"].set("managedFields", managers);
+        Ok(())
+    }
+
+    /// The whole object, with the old values of what a write to this subresource cannot change.
+    fn keep_what_may_change(&self, mut body: Value, applied: Option<Value>) -> Result<Value> {
+        let old = &self.old;
+        let mut new = match self.subresource {
+            Subresource::Scale => {
+                let mut new = old.clone();
+                let replicas = with_replicas(body["spec"]["replicas"].int(), &self.schema);
+                json_patch::merge(&mut new, &replicas);
+                self.complete(&mut new, applied)?;
+                new
+            }
+            Subresource::Status => {
+                let others =
+                    old.entries().filter(|(name, _)| !matches!(&***name, "metadata" | "status"));
+                let mut new: Value = others.map(|(name, value)| (name, value.clone())).collect();
+                let mut metadata = body.remove("metadata");
+                // Only the status of a built-in kind may change metadata too.
+                if self.schema.custom().is_some() {
+                    let managers = metadata.remove("managedFields");
+                    metadata = old["metadata"].clone();
+                    metadata.set("managedFields", managers);
+                }
+                new.set("metadata", metadata);
+                new.set("status", body.remove("status"));
+                new
+            }
+            Subresource::None if self.schema.has_status() => {
+                body.set("status", old["status"].clone());
+                body
+            }
+            _ => body,
+        };
+        for field in SYSTEM_FIELDS {
+            new["metadata"].set(field, old["metadata"][field].clone());
+        }
         Ok(new)
     }
 
-    pub(super) fn decode_patched(&self, object: &mut Value) -> Result<Vec<String>> {
+    pub(super) fn decode_patched(&self, object: &mut Value) -> Result<()> {
         if decode::size(object) > MAX_OBJECT_BYTES {
             return Err(too_large("the patched object would be larger than 3 MiB"));
         }
-        self.decode(object).map_err(|cause| {
+        let schema = self.schema.for_body(self.subresource);
+        decode::object(object, &schema, self.options).map_err(|cause| {
             invalid_value(self.schema.kind(), &self.stored.key.name, "patch", cause)
         })
     }
 
-    fn decode(&self, object: &mut Value) -> Result<Vec<String>> {
-        decode::object(object, &self.schema.for_body(self.subresource), self.options)
-    }
-
     fn managers_after(&self, new: &Value) -> Value {
-        let Some(manager) = self.options.field_manager else {
+        let Some(name) = self.options.field_manager else {
             return self.old["metadata"]["managedFields"].clone();
         };
+        let manager = FieldManager { name, now: self.now };
         FieldTracker { schema: &self.schema, subresource: self.subresource, manager }
             .after_update(&self.old, new)
     }
@@ -204,50 +254,4 @@ impl Update<'_> {
 fn has_pod_spec(kind: Kind) -> bool {
     matches!(kind, Kind::POD | Kind::REPLICATION_CONTROLLER)
         || matches!(kind.group(), "apps" | "batch")
-}
-
-fn update_finalizers(namespace: &mut Value, mut new: Value) -> bool {
-    let finalizers = new["spec"].remove("finalizers");
-    let is_changed = namespace["spec"]["finalizers"] != finalizers;
-    namespace["spec"].set("finalizers", finalizers);
-    is_changed
-}
-
-fn update_custom_status(
-    schema: &ResourceSchema,
-    stored: &mut Value,
-    mut new: Value,
-) -> Result<bool> {
-    let mut changed = stored.clone();
-    changed.set("status", new.remove("status"));
-    changed["metadata"].set("managedFields", new["metadata"].remove("managedFields"));
-    validation::check(schema, &changed, Some(stored))?;
-    Ok(std::mem::replace(stored, changed) != *stored)
-}
-
-/// The status subresource of a built-in kind may change metadata too.
-fn update_status(kind: Kind, stored: &mut Value, mut new: Value) -> Result<bool> {
-    let fixed: &[&str] = match kind {
-        Kind::DEPLOYMENT => &["labels"],
-        Kind::POD => &["ownerReferences"],
-        _ => &[],
-    };
-    for field in fixed {
-        new["metadata"].set(field, stored["metadata"][field].clone());
-    }
-    if kind == Kind::POD {
-        new["status"].fill("qosClass", stored["status"]["qosClass"].clone());
-    }
-    let has_new_metadata = new["metadata"] != stored["metadata"];
-    if has_new_metadata {
-        validation::check_metadata(kind, &new, Some(stored))?;
-    }
-    if kind.group() == "apps" || kind == Kind::REPLICATION_CONTROLLER {
-        validation::check_counts(kind, &new)?;
-    }
-    let is_changed = has_new_metadata || new["status"] != stored["status"];
-    for field in ["metadata", "status"] {
-        stored.set(field, new.remove(field));
-    }
-    Ok(is_changed)
 }

@@ -4,7 +4,9 @@ mod deployed;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rollcall_api::{Api, ApiResponse, Patch, Subresource, WriteOptions};
+use rollcall_api::{
+    Api, ApiConfig, ApiResponse, FieldValidation, Patch, Subresource, WriteOptions,
+};
 use rollcall_objects::codec::Encoded;
 use rollcall_objects::manifest::{Document, Manifest};
 use rollcall_objects::patch::apply_patch;
@@ -137,12 +139,12 @@ impl<'a> Change<'a> {
 
     /// Each object merged with its present state, and completed and checked as the server would.
     pub(crate) fn resolve(&self, snapshot: &Snapshot) -> Result<Vec<Object>, Error> {
-        let (mut api, mut objects) = (Api::new(0, usize::MAX), Vec::<Object>::new());
+        let (mut api, mut objects) = (Api::new(0, ApiConfig::default()), Vec::<Object>::new());
         for (name, document) in &self.entries {
             if let Some(json) =
                 snapshot.json(name).filter(|_| api.get(name.kind, &name.key).is_none())
             {
-                api.restore(name.kind, &name.key.namespace, json.parse()?)
+                api.restore(name.kind, &name.key.namespace, json.parse()?, WriteOptions::default())
                     .map_err(|it| Error::of(name, it))?;
             }
             let last =
@@ -212,14 +214,22 @@ fn apply(
     let record = json!({"metadata": {"annotations": {LAST_APPLIED: new.to_string()}}});
     json_patch::merge(&mut new, &record);
 
-    let options = WriteOptions { strict: true, ..WriteOptions::default() };
+    let options =
+        WriteOptions { field_validation: FieldValidation::Strict, ..WriteOptions::default() };
     let answer = match api.get(*kind, key).zip(kind.message()) {
         Some((live, message)) => {
             let live: WireMeta<Annotations> =
                 Encoded::json(&live.json).metadata().map_err(StatusError::internal)?;
             let recorded = live.annotations.get(LAST_APPLIED).and_then(|json| json.parse().ok());
             let patch = apply_patch(&recorded.or(deployed).unwrap_or_default(), &new, message);
-            api.patch(*kind, key, Subresource::None, &Patch::Strategic(patch), options)?
+            api.patch(
+                *kind,
+                key,
+                Subresource::None,
+                &Patch::Strategic(patch),
+                options,
+                Time::default(),
+            )?
         }
         None => create(api, *kind, key, new, options, now)?,
     };

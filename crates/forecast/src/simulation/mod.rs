@@ -160,9 +160,9 @@ fn apply(
     };
     json_patch::merge(&mut value, &json!({"metadata": {"uid": null, "resourceVersion": null}}));
     match api.get(*kind, key) {
-        Some(_) => {
-            api.replace(*kind, key, Subresource::None, value, WriteOptions::default()).map(drop)
-        }
+        Some(_) => api
+            .replace(*kind, key, Subresource::None, value, WriteOptions::default(), now)
+            .map(drop),
         None => create(api, *kind, key, value, WriteOptions::default(), now).map(drop),
     }
 }

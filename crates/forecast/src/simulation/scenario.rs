@@ -123,8 +123,9 @@ impl Scenario {
             ..WorldConfig::default()
         })?;
         for Object { name, value } in &self.objects {
-            let restored =
-                world.act(|api, _| api.restore(name.kind, &name.key.namespace, value.clone()));
+            let restored = world.act(|api, _| {
+                api.restore(name.kind, &name.key.namespace, value.clone(), Default::default())
+            });
             restored.map_err(|cause| Error::of(name, cause))?;
         }
         let behaviour = Arc::clone(&self.behaviour);

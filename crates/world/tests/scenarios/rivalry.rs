@@ -1,6 +1,6 @@
 //! kube-controller-manager, left on by mistake.
 
-use rollcall_api::{FieldManager, WriteOptions};
+use rollcall_api::WriteOptions;
 use rollcall_workloads::Settings;
 
 use crate::harness::*;
@@ -27,10 +27,7 @@ fn make_pod_as(cluster: &mut Cluster, manager: &str, job: &str) {
     cluster.world.set_hook(None);
     let pod = pod(job, job).metadata(json!({"ownerReferences": [owner]})).json;
     let made = cluster.world.act(|api, now| {
-        let options = WriteOptions {
-            field_manager: Some(FieldManager { name: manager, now }),
-            ..WriteOptions::default()
-        };
+        let options = WriteOptions { field_manager: Some(manager), ..WriteOptions::default() };
         api.create(Kind::POD, "default", pod, options, now)
     });
     made.unwrap();

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rollcall_api::{FieldManager, Patch, Subresource, WriteOptions};
+use rollcall_api::{Patch, Subresource, WriteOptions};
 use rollcall_engine::Permission;
 use rollcall_fixtures::containers;
 use rollcall_objects::status::StatusError;
@@ -207,11 +207,8 @@ impl Cluster {
     pub(crate) fn patch_as(&mut self, manager: &str, kind: Kind, name: &str, patch: Value) {
         let part = if patch["status"].is_null() { Subresource::None } else { Subresource::Status };
         let patched = self.world.act(|api, now| {
-            let options = WriteOptions {
-                field_manager: Some(FieldManager { name: manager, now }),
-                ..WriteOptions::default()
-            };
-            api.patch(kind, &key(kind, name), part, &Patch::Merge(patch), options)
+            let options = WriteOptions { field_manager: Some(manager), ..WriteOptions::default() };
+            api.patch(kind, &key(kind, name), part, &Patch::Merge(patch), options, now)
         });
         patched.unwrap();
         if !self.is_hurried {

@@ -4,10 +4,12 @@ use rollcall_objects::{Kind, LabelSelector, Labels};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{FieldPath, metadata, pod};
 use crate::Fields;
+use crate::registry::pod::spec as pod;
+use crate::validation::FieldPath;
+use crate::validation::metadata;
 
-pub(super) fn check(kind: Kind, spec: &FieldPath<'_>, old: Option<&Value>) {
+pub(crate) fn check(kind: Kind, spec: &FieldPath<'_>, old: Option<&Value>) {
     match kind {
         Kind::DEPLOYMENT => deployment(spec),
         Kind::DAEMON_SET => daemon_set(spec),
@@ -112,7 +114,7 @@ fn stateful_set(spec: &FieldPath<'_>, old: Option<&Value>) {
     spec.forbid_if(is_changed, "updates to statefulset spec for fields other than 'replicas', 'ordinals', 'template', 'updateStrategy', 'revisionHistoryLimit', 'persistentVolumeClaimRetentionPolicy' and 'minReadySeconds' are forbidden");
 }
 
-pub(super) fn disruption_budget(spec: &FieldPath<'_>) {
+pub(crate) fn disruption_budget(spec: &FieldPath<'_>) {
     let limits = ["minAvailable", "maxUnavailable"].map(|field| spec.get(field));
     spec.invalid_if(
         limits.iter().all(FieldPath::is_set),

@@ -4,9 +4,10 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::{FieldPath, metadata};
+use crate::validation::FieldPath;
+use crate::validation::metadata;
 
-pub(super) fn check(spec: &FieldPath<'_>, old: Option<&Value>) {
+pub(crate) fn check(spec: &FieldPath<'_>, old: Option<&Value>) {
     let service_type = spec.get("type").text().to_owned();
     let (ports, address, addresses) =
         (spec.get("ports"), spec.get("clusterIP"), spec.get("clusterIPs"));

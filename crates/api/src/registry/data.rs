@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::FieldPath;
 use crate::Fields;
+use crate::validation::FieldPath;
 
 const MAX_BYTES: usize = 1 << 20;
 
-pub(super) fn check(object: &FieldPath<'_>, old: Option<&Value>) {
+pub(crate) fn check(object: &FieldPath<'_>, old: Option<&Value>) {
     let is_secret = object.value["kind"] == "Secret";
     let mut size = 0;
     for field in ["data", "binaryData"] {
@@ -40,7 +40,7 @@ pub(super) fn check(object: &FieldPath<'_>, old: Option<&Value>) {
 }
 
 /// A claim may grow, and be given its volume and class once.
-pub(super) fn claim(spec: &FieldPath<'_>, old: Option<&Value>) {
+pub(crate) fn claim(spec: &FieldPath<'_>, old: Option<&Value>) {
     let is_fixed = |old: &Value, field: &str| match field {
         "resources" | "volumeAttributesClassName" => false,
         "volumeName" | "storageClassName" => old.get(field).is_some(),

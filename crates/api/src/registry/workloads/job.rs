@@ -5,11 +5,12 @@ use rollcall_objects::batch::{CompletionIndexes, InvalidSchedule, Schedule};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{FieldPath, pod};
 use crate::Fields;
 use crate::json::all_containers;
+use crate::registry::pod::spec as pod;
+use crate::validation::FieldPath;
 
-pub(super) fn check(root: &FieldPath<'_>, old: Option<&Value>) {
+pub(crate) fn check(root: &FieldPath<'_>, old: Option<&Value>) {
     let spec = root.get("spec");
     job(&spec, old);
     let (selector, template) = (spec.get("selector"), spec.get("template"));
@@ -23,7 +24,7 @@ pub(super) fn check(root: &FieldPath<'_>, old: Option<&Value>) {
     );
 }
 
-pub(super) fn check_cron(spec: &FieldPath<'_>, old: Option<&Value>) {
+pub(crate) fn check_cron(spec: &FieldPath<'_>, old: Option<&Value>) {
     schedule(spec, old);
     spec.get("startingDeadlineSeconds").not_negative();
     job(&spec.get("jobTemplate").get("spec"), None);

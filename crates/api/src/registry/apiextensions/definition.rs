@@ -5,13 +5,14 @@ use std::collections::HashSet;
 use rollcall_objects::schema::Schema;
 use serde_json::{Value, json};
 
-use super::{FieldPath, custom_resource};
+use super::custom_resource;
 use crate::Fields;
 use crate::crd::structural;
+use crate::validation::FieldPath;
 
 const APPROVAL: &str = "api-approved.kubernetes.io";
 
-pub(super) fn check(root: &FieldPath<'_>, old: Option<&Value>) {
+pub(crate) fn check(root: &FieldPath<'_>, old: Option<&Value>) {
     let (metadata, spec) = (root.get("metadata"), root.get("spec"));
     let (names, group, versions) = (spec.get("names"), spec.get("group"), spec.get("versions"));
     let (name, plural) = (metadata.get("name"), names.get("plural"));

@@ -5,12 +5,12 @@ use std::collections::HashSet;
 use regex_lite::Regex;
 use serde_json::Value;
 
-use super::FieldPath;
 use crate::Fields;
 use crate::crd::structural::schema_of;
+use crate::validation::FieldPath;
 
 /// The fields that the `scale` subresource reads must be counts, whatever the schema allows.
-pub(super) fn counts(root: &FieldPath<'_>, scale: &Value) {
+pub(crate) fn counts(root: &FieldPath<'_>, scale: &Value) {
     for path in ["specReplicasPath", "statusReplicasPath"].map(|it| scale[it].text()) {
         let found = root.value.pointer(&path.replace('.', "/")).filter(|_| !path.is_empty());
         if let Some(count) = found.filter(|it| !it.is_null()) {
@@ -23,7 +23,7 @@ pub(super) fn counts(root: &FieldPath<'_>, scale: &Value) {
 }
 
 /// Ratcheting: a value that an update does not change is valid, even if the schema is now stricter.
-pub(super) fn value(path: &FieldPath<'_>, schema: &Value, old: Option<&Value>) {
+pub(crate) fn value(path: &FieldPath<'_>, schema: &Value, old: Option<&Value>) {
     if old == Some(path.value) || path.value.is_null() && schema["nullable"] == true {
         return;
     }

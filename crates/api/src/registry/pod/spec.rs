@@ -6,14 +6,16 @@ use rollcall_objects::{LabelSelector, Labels, names};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{FieldPath, container, metadata};
+use super::container;
 use crate::Fields;
 use crate::json::Edit;
+use crate::validation::FieldPath;
+use crate::validation::metadata;
 
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
 
-pub(super) fn check(spec: &FieldPath<'_>, old: Option<&Value>) {
+pub(crate) fn check(spec: &FieldPath<'_>, old: Option<&Value>) {
     if old == Some(spec.value) {
         return;
     }
@@ -45,7 +47,7 @@ fn fixed_part(spec: &Value, old: &Value) -> Value {
     spec
 }
 
-pub(super) fn check_template(template: &FieldPath<'_>) {
+pub(crate) fn check_template(template: &FieldPath<'_>) {
     // A real server leaves `metadata` out of these paths.
     metadata::labels(&template.get("labels").with_value(&template.value["metadata"]["labels"]));
     metadata::annotations(
@@ -54,7 +56,7 @@ pub(super) fn check_template(template: &FieldPath<'_>) {
     check_spec(&template.get("spec"));
 }
 
-pub(super) fn check_selected(template: &FieldPath<'_>, selector: Option<&LabelSelector>) {
+pub(crate) fn check_selected(template: &FieldPath<'_>, selector: Option<&LabelSelector>) {
     let labels = Labels::deserialize(&template.value["metadata"]["labels"]).unwrap_or_default();
     let is_selected = selector.is_some_and(|it| it.matches(&labels));
     let rule = "`selector` does not match template `labels`";

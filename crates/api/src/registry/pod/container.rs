@@ -4,13 +4,13 @@ use std::collections::HashSet;
 
 use serde_json::json;
 
-use super::FieldPath;
 use crate::Fields;
 use crate::json::quantity;
+use crate::validation::FieldPath;
 
 const HANDLERS: [&str; 4] = ["exec", "httpGet", "tcpSocket", "grpc"];
 
-pub(super) fn check(container: &FieldPath<'_>, is_init: bool, volumes: &HashSet<String>) {
+pub(crate) fn check(container: &FieldPath<'_>, is_init: bool, volumes: &HashSet<String>) {
     container.get("image").require();
     let mut port_names = HashSet::new();
     for port in container.get("ports").items() {
@@ -44,7 +44,7 @@ pub(super) fn check(container: &FieldPath<'_>, is_init: bool, volumes: &HashSet<
     }
 }
 
-pub(super) fn check_host_ports(spec: &FieldPath<'_>) {
+pub(crate) fn check_host_ports(spec: &FieldPath<'_>) {
     let mut taken = HashSet::new();
     for container in spec.get("containers").items() {
         for port in container.get("ports").items() {

@@ -1,0 +1,35 @@
+//! What kube-apiserver's flags would choose.
+
+use std::net::Ipv4Addr;
+use std::ops::RangeInclusive;
+
+use ipnet::{IpNet, Ipv4Net};
+
+use crate::AdmissionPlugins;
+
+/// How an API behaves.
+#[derive(Clone, Debug)]
+pub struct ApiConfig {
+    /// It refuses to create more objects of one kind than this.
+    pub capacity: usize,
+    /// Where Services' cluster IPs come from: one range, or one of each family.
+    pub service_ranges: Vec<IpNet>,
+    /// Where their node ports come from.
+    pub node_ports: RangeInclusive<u16>,
+    /// The admission plugins that run.
+    pub plugins: AdmissionPlugins,
+    /// Whether the ServiceAccount `default` counts as there in every namespace.
+    pub assumes_default_account: bool,
+}
+
+impl Default for ApiConfig {
+    fn default() -> Self {
+        Self {
+            capacity: usize::MAX,
+            service_ranges: vec![Ipv4Net::new_assert(Ipv4Addr::new(10, 96, 0, 0), 16).into()],
+            node_ports: 30_000..=32_767,
+            plugins: AdmissionPlugins::default(),
+            assumes_default_account: true,
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! What is particular to each kind, like Kubernetes' `pkg/registry`: one [`Strategy`] for each kind
+//! and subresource.
+
+mod apiextensions;
+mod data;
+mod others;
+mod pod;
+mod service;
+mod workloads;
+
+use rollcall_objects::Kind;
+use serde_json::Value;
+
+use crate::attributes::Attributes;
+use crate::errors::Result;
+use crate::schema::ResourceSchema;
+use crate::validation::{self, FieldPath, metadata};
+use crate::{Fields, Subresource};
+
+/// How writes to one kind or subresource are completed and checked.
+///
+/// Before `prepare`, a new object has a blank status (unless `keeps_initial_status`), an update of
+/// the main resource has the old status, and an update of the status has the old spec.
+#[derive(Clone, Copy)]
+pub(crate) struct Strategy {
+    /// Whether it has a `metadata.generation`.
+    pub(crate) has_generation: bool,
+    /// Whether replacing an object that is not there creates it.
+    pub(crate) creates_on_update: bool,
+    /// Whether a replacement must name the `resourceVersion` that it replaces.
+    pub(crate) needs_resource_version: bool,
+    /// Whether a deletion is answered with the object, and not with a `Status`.
+    pub(crate) returns_deleted_object: bool,
+    /// Whether a new object may bring its own status.
+    pub(crate) keeps_initial_status: bool,
+    /// Fills in defaults after decoding, and again after a webhook's patch.
+    pub(crate) set_defaults: fn(&mut Value),
+    /// Sets the fields that the server owns, after mutating admission.
+    pub(crate) prepare: fn(&mut Value, &Attributes<'_>),
+    /// Reports what is invalid, apart from the metadata that all kinds share.
+    pub(crate) validate: fn(&FieldPath<'_>, &Attributes<'_>),
+    /// What a client is warned of, if the object is valid.
+    pub(crate) warnings: fn(&Value, &Attributes<'_>) -> Vec<String>,
+}
+
+impl Strategy {
+    /// A kind with no rules of its own.
+    const PLAIN: Self = Self {
+        has_generation: false,
+        creates_on_update: false,
+        needs_resource_version: false,
+        returns_deleted_object: false,
+        keeps_initial_status: false,
+        set_defaults: |_| (),
+        prepare: |_, _| (),
+        validate: |_, _| (),
+        warnings: |_, _| Vec::new(),
+    };
+
+    /// The strategy of a kind or of its subresource.
+    pub(crate) fn of(schema: &ResourceSchema, subresource: Subresource) -> Self {
+        match schema.kind() {
+            _ if schema.custom().is_some() => apiextensions::custom_resource(subresource),
+            Kind::CUSTOM_RESOURCE_DEFINITION => apiextensions::definition(subresource),
+            Kind::POD => pod::strategy(subresource),
+            kind => workloads::strategy(kind, subresource)
+                .unwrap_or_else(|| others::strategy(kind, subresource)),
+        }
+    }
+
+    /// Refuses an invalid object.
+    pub(crate) fn check(&self, object: &Value, attributes: &Attributes<'_>) -> Result<()> {
+        let (kind, old) = (attributes.kind, attributes.old.map(|old| &old["metadata"]));
+        let is_main = attributes.subresource == Subresource::None;
+        validation::collect(kind, object, |root| {
+            if is_main || old != Some(&object["metadata"]) {
+                metadata::check(kind, &root.get("metadata"), old);
+            }
+            (self.validate)(root, attributes);
+            let spec = kind.message().and_then(|message| message.field("spec")?.shape.message());
+            if let Some(message) = spec.filter(|_| is_main) {
+                validation::check_enums(&root.get("spec"), message);
+            }
+        })
+    }
+}
+
+/// Whether an update changes what the object asks for.
+pub(crate) fn is_new_generation(schema: &ResourceSchema, old: &Value, new: &Value) -> bool {
+    let status_counts = schema.custom().is_some_and(|it| !it.has_status);
+    let is_spec =
+        |(name, _): &(&String, &Value)| *name != "metadata" && (status_counts || *name != "status");
+    // A Deployment's annotations are copied to its ReplicaSet, so they count as its spec.
+    schema.kind() == Kind::DEPLOYMENT
+        && new["metadata"]["annotations"] != old["metadata"]["annotations"]
+        || !old.entries().filter(is_spec).eq(new.entries().filter(is_spec))
+}

@@ -1,0 +1,116 @@
+//! The stages that every write shares, between decoding and storage. None of them changes the API.
+
+use fastrand::Rng;
+use rollcall_objects::{Key, Kind, Time};
+use serde_json::Value;
+
+use super::decode;
+use crate::admission::{self, QuotaCharges};
+use crate::attributes::{Attributes, Operation};
+use crate::errors::Result;
+use crate::json::Edit;
+use crate::registry::Strategy;
+use crate::schema::ResourceSchema;
+use crate::{Api, Subresource, WriteOptions, authz};
+
+impl Api {
+    /// Admits the body of a POST to a subresource, such as a Binding, and returns it as admission
+    /// left it. Nothing is stored.
+    pub fn admit(
+        &self,
+        kind: Kind,
+        key: &Key,
+        subresource: Subresource,
+        mut body: Value,
+        options: WriteOptions,
+        now: Time,
+    ) -> Result<Value> {
+        let schema = self.schema(kind)?;
+        decode::object(&mut body, &schema.for_body(subresource), options)?;
+        decode::set_namespace(&mut body, kind, &key.namespace)?;
+        let attributes = Attributes { subresource, ..self.attributes(&schema, key, options, now) };
+        admission::mutate(&attributes, &mut body)?;
+        admission::validate(&attributes, &body)?;
+        Ok(body)
+    }
+
+    /// The attributes of a creation.
+    pub(super) fn attributes<'a>(
+        &'a self,
+        schema: &'a ResourceSchema,
+        key: &'a Key,
+        options: WriteOptions<'a>,
+        now: Time,
+    ) -> Attributes<'a> {
+        Attributes {
+            state: &self.state,
+            operation: Operation::Create,
+            kind: schema.kind(),
+            schema,
+            subresource: Subresource::None,
+            key,
+            old: None,
+            unparsed_spec: None,
+            options,
+            now,
+        }
+    }
+
+    /// The random numbers of one write.
+    pub(super) fn fork_rng(&mut self, options: WriteOptions) -> Rng {
+        match options.context {
+            Some(context) => context.rng(&mut self.rng),
+            None => Rng::with_seed(self.rng.u64(..)),
+        }
+    }
+
+    /// Sets the fields that the server owns, and validates the result.
+    pub(super) fn prepare_and_validate(
+        &self,
+        attributes: &Attributes<'_>,
+        object: &mut Value,
+        rng: &mut Rng,
+    ) -> Result<()> {
+        let strategy = Strategy::of(attributes.schema, attributes.subresource);
+        let is_main = attributes.subresource == Subresource::None;
+        authz::check_escalation(attributes, object)?;
+        if is_main && attributes.kind == Kind::SERVICE {
+            self.allocator.assign(attributes, object, rng)?;
+        }
+        (strategy.prepare)(object, attributes);
+        strategy.check(object, attributes)?;
+        if attributes.options.context.is_some() {
+            attributes.options.warn((strategy.warnings)(object, attributes));
+        }
+        match self.hook.borrow_mut().as_mut().filter(|_| is_main) {
+            Some(hook) => hook(attributes.kind, object),
+            None => Ok(()),
+        }
+    }
+
+    /// Stores the quotas that a write has used.
+    pub(super) fn charge(&mut self, charges: QuotaCharges, options: WriteOptions) -> Result<()> {
+        for (key, mut quota) in charges {
+            self.commit(Kind::RESOURCE_QUOTA, &key, &mut quota, options)?;
+        }
+        Ok(())
+    }
+}
+
+/// Fills in the defaults that come from the schema, and then the kind's own.
+pub(super) fn set_defaults(schema: &ResourceSchema, object: &mut Value) -> Result<()> {
+    schema.fill_defaults(object)?;
+    (Strategy::of(schema, Subresource::None).set_defaults)(object);
+    Ok(())
+}
+
+/// Gives a new object the status of one in which nothing is set.
+pub(super) fn reset_status(schema: &ResourceSchema, object: &mut Value) -> Result<()> {
+    if schema.custom().is_some_and(|custom| custom.has_status) {
+        object.remove("status");
+        schema.fill_defaults(object)?;
+    } else if schema.kind().message().is_some_and(|message| message.field("status").is_some()) {
+        object.set("status", schema.blank_status()?);
+    }
+    Ok(())
+}
