@@ -30,7 +30,7 @@ mod user;
 mod validation;
 mod verbs;
 
-pub use self::admission::{AdmissionHook, AdmissionPlugins};
+pub use self::admission::{AdmissionHook, AdmissionPlugins, PluginFlagError};
 pub use self::config::ApiConfig;
 pub use self::context::RequestContext;
 pub use self::crd::CustomKind;

@@ -11,7 +11,7 @@ mod policy;
 use rollcall_objects::{Key, Kind};
 use serde_json::Value;
 
-pub use self::plugins::AdmissionPlugins;
+pub use self::plugins::{AdmissionPlugins, PluginFlagError};
 use crate::attributes::Attributes;
 use crate::errors::Result;
 use crate::state::State;

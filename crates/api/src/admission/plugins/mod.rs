@@ -1,29 +1,21 @@
 //! The admission plugins that are on by default and matter without containers.
 
+mod chain;
 mod limit_ranger;
 mod resource_quota;
+mod selection;
 
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Key, Kind};
 use serde_json::{Value, json};
 
+pub use self::selection::{AdmissionPlugins, PluginFlagError};
 use crate::attributes::{Attributes, Operation};
 use crate::errors::Result;
 use crate::json::Edit;
 use crate::state::State;
 use crate::storage::Store;
 use crate::{Fields, defaults};
-
-/// Which of the built-in plugins run.
-#[derive(Clone, Debug, Default)]
-pub struct AdmissionPlugins {}
-
-impl AdmissionPlugins {
-    /// Whether the plugin that kube-apiserver knows by this name runs.
-    pub fn is_enabled(&self, _name: &str) -> bool {
-        true
-    }
-}
 
 /// The mutating plugins, in kube-apiserver's order. They run again if a webhook changes the object.
 pub(super) fn mutate(attributes: &Attributes<'_>, object: &mut Value) -> Result<()> {

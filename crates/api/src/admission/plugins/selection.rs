@@ -1,0 +1,109 @@
+//! Which admission plugins run, as kube-apiserver's flags choose them.
+
+use super::chain::{PLUGINS, Plugin, UNSUPPORTED};
+
+/// The admission plugins that run. By default they are those of kube-apiserver.
+#[derive(Clone, Debug)]
+pub struct AdmissionPlugins {
+    /// In the order in which they run.
+    enabled: Vec<&'static Plugin>,
+}
+
+/// What is wrong with `--enable-admission-plugins` or `--disable-admission-plugins`.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum PluginFlagError {
+    /// kube-apiserver has no plugin of this name.
+    #[error("{flag} plugin {name:?} is unknown")]
+    Unknown {
+        /// The flag that names it.
+        flag: &'static str,
+        /// The name.
+        name: String,
+    },
+    /// Both flags name this plugin.
+    #[error("[{0}] in enable-admission-plugins and disable-admission-plugins overlapped")]
+    Overlapped(String),
+    /// kube-apiserver has this plugin, and rollcall does not.
+    #[error("rollcall does not support the admission plugin {0}")]
+    Unsupported(String),
+}
+
+impl Default for AdmissionPlugins {
+    fn default() -> Self {
+        Self { enabled: PLUGINS.iter().filter(|plugin| plugin.is_default).collect() }
+    }
+}
+
+impl AdmissionPlugins {
+    /// The default plugins, with those of `--enable-admission-plugins`, and without those of
+    /// `--disable-admission-plugins`.
+    pub fn from_flags(
+        enable: &[impl AsRef<str>],
+        disable: &[impl AsRef<str>],
+    ) -> Result<Self, PluginFlagError> {
+        let enable = known_names("enable-admission-plugins", enable)?;
+        let disable = known_names("disable-admission-plugins", disable)?;
+        if let Some(&name) = enable.iter().find(|name| disable.contains(name)) {
+            return Err(PluginFlagError::Overlapped(name.into()));
+        }
+        if let Some(&name) = enable.iter().find(|name| UNSUPPORTED.contains(name)) {
+            return Err(PluginFlagError::Unsupported(name.into()));
+        }
+        let is_wanted = |plugin: &&Plugin| plugin.is_default || enable.contains(&plugin.name);
+        Ok(Self { enabled: PLUGINS.iter().filter(is_wanted).collect() }.without(&disable))
+    }
+
+    /// The same, with these plugins off.
+    #[must_use]
+    pub fn without(mut self, names: &[&str]) -> Self {
+        self.enabled.retain(|plugin| !names.contains(&plugin.name));
+        self
+    }
+
+    /// Whether the plugin that kube-apiserver knows by this name runs.
+    pub fn is_enabled(&self, name: &str) -> bool {
+        self.iter().any(|plugin| plugin.name == name)
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = &'static Plugin> {
+        self.enabled.iter().copied()
+    }
+}
+
+fn known_names<'a>(
+    flag: &'static str,
+    names: &'a [impl AsRef<str>],
+) -> Result<Vec<&'a str>, PluginFlagError> {
+    let is_known =
+        |name| UNSUPPORTED.contains(&name) || PLUGINS.iter().any(|plugin| plugin.name == name);
+    let names = names.iter().map(AsRef::as_ref).filter(|name| !name.is_empty());
+    let unknown = |name: &str| PluginFlagError::Unknown { flag, name: name.into() };
+    names.map(|name| if is_known(name) { Ok(name) } else { Err(unknown(name)) }).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn flags_add_to_the_default_plugins_and_take_from_them() {
+        let plugins = AdmissionPlugins::from_flags(
+            &["OwnerReferencesPermissionEnforcement", ""],
+            &["ServiceAccount", "EventRateLimit"],
+        );
+        let plugins = plugins.unwrap();
+        assert!(plugins.is_enabled("OwnerReferencesPermissionEnforcement"));
+        assert!(plugins.is_enabled("ValidatingAdmissionWebhook"));
+        assert!(!plugins.is_enabled("ServiceAccount") && !plugins.is_enabled("AlwaysDeny"));
+    }
+
+    #[test]
+    fn a_plugin_that_cannot_run_is_named() {
+        let error = |enable: &[&str], disable: &[&str]| {
+            AdmissionPlugins::from_flags(enable, disable).unwrap_err().to_string()
+        };
+        assert_eq!(error(&[], &["Typo"]), r#"disable-admission-plugins plugin "Typo" is unknown"#);
+        assert!(error(&["Priority"], &["Priority"]).starts_with("[Priority] in enable-"));
+        assert!(error(&["EventRateLimit"], &[]).ends_with("the admission plugin EventRateLimit"));
+    }
+}
