@@ -9,6 +9,7 @@ use std::time::Duration;
 use kube::config::{Cluster, ExecAuthCluster, ExecConfig, ExecInteractiveMode};
 use rollcall_objects::Time;
 use rollcall_objects::manifest::read_yaml;
+use rollcall_tls::certified_key;
 use serde::Deserialize;
 use serde_json::json;
 use tokio::process::Command;
@@ -17,7 +18,6 @@ use tokio::time::{Instant, sleep_until, timeout};
 
 use super::{Credential, bearer};
 use crate::error::with_causes;
-use crate::tls::client_certificate;
 use crate::wall_clock;
 
 /// Long enough for a person to log in through a browser.
@@ -149,7 +149,7 @@ impl ExecCredentialStatus {
         let unusable = |cause| format!("gave an unusable credential: {cause}");
         let certificate = match (chain, key) {
             (Some(chain), Some(key)) => {
-                Some(client_certificate(chain.as_bytes(), key.as_bytes()).map_err(unusable)?)
+                Some(certified_key("client", chain.as_bytes(), key.as_bytes()).map_err(unusable)?)
             }
             (None, None) if token.is_some() => None,
             _ => return Err("gave neither a token nor a certificate with its key".to_owned()),

@@ -10,13 +10,13 @@ use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 use http::HeaderValue;
 use kube::config::{AuthInfo, AuthProviderConfig, Cluster};
+use rollcall_tls::certified_key;
 use rustls::sign::CertifiedKey;
 use secrecy::{ExposeSecret, SecretString};
 
 use self::exec::ExecPlugin;
 pub(crate) use self::impersonation::impersonation_headers;
 use crate::reloading::{DataSource, Reloading};
-use crate::tls::client_certificate;
 
 /// What one request presents.
 pub(crate) struct Credential {
@@ -112,7 +112,7 @@ fn certificate_of(user: &AuthInfo) -> Result<Option<Reloading<Arc<CertifiedKey>,
         user.client_key.as_deref(),
     )?;
     let sources = [certificate, key.ok_or("it has a client certificate, but no client-key")?];
-    Reloading::new(sources, |[chain, key]| client_certificate(chain, key), None).map(Some)
+    Reloading::new(sources, |[chain, key]| certified_key("client", chain, key), None).map(Some)
 }
 
 fn secret(field: Option<&SecretString>) -> Option<&str> {

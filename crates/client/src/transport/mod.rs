@@ -17,6 +17,7 @@ use hyper_util::client::proxy::matcher::Intercept;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use kube::config::{AuthInfo, Cluster};
 use rollcall_objects::status::StatusError;
+use rollcall_tls::{ServerVerifier, client_config};
 use rustls::pki_types::ServerName;
 use rustls::sign::CertifiedKey;
 
@@ -24,7 +25,7 @@ use self::dialer::{Dialer, proxy_for};
 use crate::auth::{Authenticator, impersonation_headers};
 use crate::reloading::DataSource;
 use crate::status::broken;
-use crate::tls::{Verifier, client_config};
+use crate::tls;
 
 /// A connection is pinged after this much silence, and closed after as much again.
 const PING_INTERVAL: Duration = Duration::from_secs(15);
@@ -37,7 +38,7 @@ const CONNECTION_WINDOW_BYTES: u32 = 1 << 30;
 pub(crate) struct Endpoint {
     pub(crate) url: Uri,
     pub(crate) authenticator: Authenticator,
-    verifier: Arc<Verifier>,
+    verifier: Arc<ServerVerifier>,
     server_name: Option<ServerName<'static>>,
     proxy: Option<Intercept>,
     impersonation: HeaderMap,
@@ -76,9 +77,9 @@ impl Endpoint {
                 let cause = "it has both a certificate authority and insecure-skip-tls-verify";
                 return Err(cause.to_owned());
             }
-            (Some(authority), false) => Verifier::trusting(authority)?,
-            (None, true) => Verifier::Insecure,
-            (None, false) => Verifier::System,
+            (Some(authority), false) => tls::trusting(authority)?,
+            (None, true) => ServerVerifier::insecure(),
+            (None, false) => tls::trusting_system(),
         };
         let server_name = cluster.tls_server_name.as_ref().map(|name| {
             name.clone().try_into().map_err(|cause| format!("tls-server-name {name:?}: {cause}"))

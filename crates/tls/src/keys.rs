@@ -42,7 +42,7 @@ macro_rules! ecdsa_key {
 }
 
 /// Reads a key in the form PKCS #1, PKCS #8 or SEC 1.
-pub(super) fn load(key: &PrivateKeyDer<'_>) -> Option<Arc<dyn SigningKey>> {
+pub fn signing_key(key: &PrivateKeyDer<'_>) -> Option<Arc<dyn SigningKey>> {
     rustls::crypto::ring::sign::any_supported_type(key).ok().or_else(|| {
         let der = key.secret_der();
         let key = rsa_key(der)

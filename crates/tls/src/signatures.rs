@@ -9,7 +9,7 @@ use rustls::pki_types::{
     AlgorithmIdentifier, InvalidSignature, SignatureVerificationAlgorithm, alg_id,
 };
 use sha2::{Digest, Sha256, Sha384, Sha512};
-use webpki::ring;
+use webpki::{RawPublicKeyEntity, ring};
 
 /// Takes a public key, a message and a signature.
 type Verify = fn(&[u8], &[u8], &[u8]) -> Option<()>;
@@ -70,7 +70,7 @@ static PSS_SHA384: Any =
 static PSS_SHA512: Any =
     rsa!(RSA_PSS_2048_8192_SHA512_LEGACY_KEY, pss_verify, Sha512, RSA_PSS_SHA512);
 
-pub(super) static ALGORITHMS: WebPkiSupportedAlgorithms = WebPkiSupportedAlgorithms {
+pub(crate) static ALGORITHMS: WebPkiSupportedAlgorithms = WebPkiSupportedAlgorithms {
     all: &[
         ring::ECDSA_P256_SHA256,
         ring::ECDSA_P256_SHA384,
@@ -112,6 +112,20 @@ pub(super) static ALGORITHMS: WebPkiSupportedAlgorithms = WebPkiSupportedAlgorit
         (Scheme::RSA_PKCS1_SHA512, &[PKCS1_SHA512]),
     ],
 };
+
+/// Whether the key in a DER `SubjectPublicKeyInfo` signed a message.
+pub fn verify_signature(
+    public_key: &[u8],
+    scheme: Scheme,
+    message: &[u8],
+    signature: &[u8],
+) -> bool {
+    let public_key = public_key.into();
+    let Ok(key) = RawPublicKeyEntity::try_from(&public_key) else { return false };
+    let rows = ALGORITHMS.mapping.iter().filter(|(known, _)| *known == scheme);
+    rows.flat_map(|(_, algorithms)| *algorithms)
+        .any(|algorithm| key.verify_signature(*algorithm, message, signature).is_ok())
+}
 
 impl SignatureVerificationAlgorithm for Algorithm {
     fn verify_signature(
