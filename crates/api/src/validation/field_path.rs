@@ -1,15 +1,16 @@
 //! A field of an object, with its path. Its methods record errors, like `field.ErrorList`.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
-use std::fmt;
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::ops::RangeInclusive;
 
+use rollcall_objects::Quantity;
 use rollcall_objects::status::StatusCause;
-use rollcall_objects::{Quantity, names};
 use serde_json::Value;
 
+use super::format::{self, Format};
+use super::go::{Quoted, Shown, is_semantically_equal};
 use crate::Fields;
 
 /// Bounds the size of the error for an object with many invalid fields.
@@ -19,7 +20,7 @@ const MAX_CAUSES: usize = 100;
 pub(crate) struct FieldPath<'a> {
     pub(crate) value: &'a Value,
     parent: Option<(&'a FieldPath<'a>, Segment<'a>)>,
-    causes: &'a RefCell<Vec<StatusCause>>,
+    report: &'a Report,
 }
 
 #[derive(Clone, Copy)]
@@ -29,29 +30,54 @@ enum Segment<'a> {
     Index(usize),
 }
 
+#[derive(Default)]
+struct Report {
+    causes: RefCell<Vec<StatusCause>>,
+    /// With those that are repeated or beyond the limit.
+    count: Cell<usize>,
+}
+
+/// Walking.
 impl<'a> FieldPath<'a> {
     /// Runs a check from the root of a value, and returns what it reported.
     pub(crate) fn errors_of(value: &Value, check: impl FnOnce(&FieldPath<'_>)) -> Vec<StatusCause> {
-        let causes = RefCell::default();
-        check(&FieldPath { value, parent: None, causes: &causes });
-        causes.into_inner()
+        let report = Report::default();
+        check(&FieldPath { value, parent: None, report: &report });
+        report.causes.into_inner()
+    }
+
+    /// Runs a check that calls [`Self::warn`], and returns its warnings.
+    pub(crate) fn warnings_of(value: &Value, check: impl FnOnce(&FieldPath<'_>)) -> Vec<String> {
+        let line = |StatusCause { field, message, .. }| {
+            if field.is_empty() { message } else { format!("{field}: {message}") }
+        };
+        Self::errors_of(value, check).into_iter().map(line).collect()
+    }
+
+    pub(crate) fn root(&self) -> &FieldPath<'a> {
+        self.parent.map_or(self, |(parent, _)| parent.root())
     }
 
     pub(crate) fn get(&'a self, field: &'a str) -> Self {
         self.child(&self.value[field], Segment::Field(field))
     }
 
-    /// The field, if it is there.
+    /// The field, if it is there and is not an empty string.
     pub(crate) fn find(&'a self, field: &'a str) -> Option<Self> {
         Some(self.get(field)).filter(Self::is_set)
     }
 
+    /// The field, even if it is an empty string, as a Go pointer can be.
+    pub(crate) fn present(&'a self, field: &'a str) -> Option<Self> {
+        Some(self.get(field)).filter(|child| !child.value.is_null())
+    }
+
+    pub(crate) fn index(&'a self, index: usize) -> Self {
+        self.child(&self.value[index], Segment::Index(index))
+    }
+
     pub(crate) fn items(&'a self) -> impl Iterator<Item = Self> {
-        self.value
-            .items()
-            .iter()
-            .enumerate()
-            .map(|(index, item)| self.child(item, Segment::Index(index)))
+        (0..self.value.items().len()).map(|index| self.index(index))
     }
 
     pub(crate) fn key(&'a self, key: &'a str) -> Self {
@@ -71,16 +97,27 @@ impl<'a> FieldPath<'a> {
         self.value.text()
     }
 
+    pub(crate) fn int(&self) -> i64 {
+        self.value.int()
+    }
+
     pub(crate) fn is_set(&self) -> bool {
         !self.value.is_null() && self.value != ""
     }
 
+    fn child(&'a self, value: &'a Value, step: Segment<'a>) -> Self {
+        Self { value, parent: Some((self, step)), report: self.report }
+    }
+}
+
+/// Reporting. An absent value is shown as `""`.
+impl FieldPath<'_> {
     pub(crate) fn invalid(&self, detail: impl Display) {
         self.invalid_as("FieldValueInvalid", detail);
     }
 
     pub(crate) fn invalid_as(&self, reason: &'static str, detail: impl Display) {
-        self.report(reason, format_args!("Invalid value: {}: {detail}", self.shown()));
+        self.report(reason, format_args!("Invalid value: {}", self.shown()), detail);
     }
 
     pub(crate) fn invalid_if(&self, is_invalid: bool, detail: impl Display) {
@@ -89,34 +126,87 @@ impl<'a> FieldPath<'a> {
         }
     }
 
-    pub(crate) fn forbid_if(&self, is_forbidden: bool, detail: &str) {
+    /// Shows another value than the field's: `0`, `"null"`, a [`Quoted`] or a [`Shown`].
+    pub(crate) fn invalid_showing(&self, shown: impl Display, detail: impl Display) {
+        self.report("FieldValueInvalid", format_args!("Invalid value: {shown}"), detail);
+    }
+
+    /// Shows no value.
+    pub(crate) fn invalid_omitted(&self, detail: impl Display) {
+        self.report("FieldValueInvalid", "Invalid value", detail);
+    }
+
+    pub(crate) fn forbidden(&self, detail: impl Display) {
+        self.report("FieldValueForbidden", "Forbidden", detail);
+    }
+
+    pub(crate) fn forbid_if(&self, is_forbidden: bool, detail: impl Display) {
         if is_forbidden {
-            self.report("FieldValueForbidden", format_args!("Forbidden: {detail}"));
+            self.forbidden(detail);
         }
     }
 
-    pub(crate) fn missing(&self, detail: &str) {
-        let colon = if detail.is_empty() { "" } else { ": " };
-        self.report("FieldValueRequired", format_args!("Required value{colon}{detail}"));
+    pub(crate) fn missing(&self, detail: impl Display) {
+        self.report("FieldValueRequired", "Required value", detail);
     }
 
     pub(crate) fn not_found(&self) {
-        self.report("FieldValueNotFound", format_args!("Not found: {}", self.shown()));
+        self.report("FieldValueNotFound", "Not found", self.shown());
     }
 
     pub(crate) fn duplicate(&self) {
-        self.report("FieldValueDuplicate", format_args!("Duplicate value: {}", self.shown()));
+        self.report("FieldValueDuplicate", "Duplicate value", self.shown());
     }
 
-    pub(crate) fn at_most_bytes(&self, size: usize, max: usize) {
-        if size > max {
-            self.report(
-                "FieldValueTooLong",
-                format_args!("Too long: may not be more than {max} bytes"),
-            );
+    pub(crate) fn unsupported(&self, values: impl Iterator<Item = impl ToString>) {
+        let list = values.map(|value| value.to_string()).collect::<Vec<_>>().join(", ");
+        let lead = format_args!("Unsupported value: {}", self.shown());
+        self.report("FieldValueNotSupported", lead, format_args!("supported values: {list}"));
+    }
+
+    /// For [`Self::warnings_of`]. At the root, the warning names no field.
+    pub(crate) fn warn(&self, text: impl Display) {
+        self.report("", text, "");
+    }
+
+    /// Reports `lead: detail`, or the lead alone. The same cause counts once.
+    pub(crate) fn report(&self, reason: &'static str, lead: impl Display, detail: impl Display) {
+        self.report.count.update(|count| count + 1);
+        let mut causes = self.report.causes.borrow_mut();
+        // Repeats cost time too, so they are bounded as well.
+        if causes.len() >= MAX_CAUSES || self.report.count.get() > 10 * MAX_CAUSES {
+            return;
+        }
+        let detail = detail.to_string();
+        let message = format!("{lead}{}{detail}", if detail.is_empty() { "" } else { ": " });
+        let field = self.to_string();
+        if !causes.iter().any(|cause| cause.field == field && cause.message == message) {
+            causes.push(StatusCause { reason: reason.into(), message, field });
         }
     }
 
+    /// Runs a check, and says whether it reported nothing.
+    pub(crate) fn passes(&self, check: impl FnOnce()) -> bool {
+        let before = self.report.count.get();
+        check();
+        self.report.count.get() == before
+    }
+
+    /// Whether further errors would be dropped, so that a costly search for them can end.
+    pub(crate) fn is_report_full(&self) -> bool {
+        self.report.count.get() > 10 * MAX_CAUSES || self.report.causes.borrow().len() >= MAX_CAUSES
+    }
+
+    fn shown(&self) -> impl Display {
+        fmt::from_fn(|f| match self.value {
+            Value::Null => f.write_str("\"\""),
+            value => Shown(value).fmt(f),
+        })
+    }
+}
+
+/// Common checks.
+impl FieldPath<'_> {
     pub(crate) fn require(&self) -> &Self {
         if !self.is_set() {
             self.missing("");
@@ -124,27 +214,71 @@ impl<'a> FieldPath<'a> {
         self
     }
 
-    pub(crate) fn one_of(&self, values: &[&str]) {
-        if !values.contains(&self.text()) {
-            self.unsupported(values.iter().map(|value| format!("{value:?}")));
+    /// An absent field counts as an empty string.
+    pub(crate) fn conforms(&self, format: Format) {
+        self.text_conforms(self.text(), format);
+    }
+
+    pub(crate) fn conforms_if_set(&self, format: Format) {
+        if self.is_set() {
+            self.conforms(format);
         }
     }
 
-    pub(crate) fn unsupported(&self, values: impl Iterator<Item = impl ToString>) {
-        let list = values.map(|value| value.to_string()).collect::<Vec<_>>().join(", ");
-        let message = format!("Unsupported value: {}: supported values: {list}", self.shown());
-        self.report("FieldValueNotSupported", message);
+    /// For a text that has no path of its own, such as a map key.
+    pub(crate) fn text_conforms(&self, text: &str, format: Format) {
+        format(text).iter().for_each(|fault| self.invalid_showing(Quoted(text), fault));
+    }
+
+    pub(crate) fn dns_label(&self) -> &Self {
+        self.conforms_if_set(format::dns_label);
+        self
+    }
+
+    pub(crate) fn dns_subdomain(&self) {
+        self.conforms_if_set(format::dns_subdomain);
+    }
+
+    /// The values are listed in this order.
+    pub(crate) fn one_of(&self, values: &[&str]) {
+        if !values.contains(&self.text()) {
+            self.unsupported(values.iter().map(|value| Quoted(value)));
+        }
+    }
+
+    /// An absent or empty field is reported as required.
+    pub(crate) fn require_one_of(&self, values: &[&str]) {
+        if self.require().is_set() {
+            self.one_of(values);
+        }
+    }
+
+    pub(crate) fn at_most_bytes(&self, size: usize, max: usize) {
+        if size > max {
+            let detail = format_args!("may not be more than {max} byte{}", plural(max));
+            self.report("FieldValueTooLong", "Too long", detail);
+        }
+    }
+
+    /// For a list or a map.
+    pub(crate) fn at_most_items(&self, max: usize) {
+        let count = self.value.as_object().map_or(self.value.items().len(), |map| map.len());
+        if count > max {
+            let detail = format_args!("must have at most {max} item{}", plural(max));
+            self.report("FieldValueTooMany", format_args!("Too many: {count}"), detail);
+        }
     }
 
     /// For a number or a quantity.
     pub(crate) fn not_negative(&self) {
-        let is_negative =
-            self.value.int() < 0 || self.text().parse().is_ok_and(Quantity::is_negative);
+        let is_negative = self.int() < 0
+            || self.text().starts_with('-') && self.text().parse().is_ok_and(Quantity::is_negative);
         self.invalid_if(is_negative, "must be greater than or equal to 0");
     }
 
+    /// An absent number passes.
     pub(crate) fn within(&self, range: RangeInclusive<i64>) {
-        let is_outside = self.value.is_number() && !range.contains(&self.value.int());
+        let is_outside = self.value.is_number() && !range.contains(&self.int());
         self.invalid_if(
             is_outside,
             format_args!("must be between {} and {}, inclusive", range.start(), range.end()),
@@ -154,24 +288,9 @@ impl<'a> FieldPath<'a> {
     /// A port's number or name.
     pub(crate) fn port(&self) {
         self.within(1..=65_535);
-        let name = self.text();
-        let is_name = name.len() <= 15
-            && names::is_dns_label(name)
-            && !name.contains("--")
-            && name.contains(char::is_alphabetic);
-        let rule = "must be at most 15 lower case letters, digits and single hyphens, with at least one letter";
-        self.invalid_if(self.value.is_string() && !is_name, rule);
-    }
-
-    pub(crate) fn dns_label(&self) -> &Self {
-        let rule = "a lowercase RFC 1123 label must consist of at most 63 lower case alphanumeric characters or '-', and must start and end with an alphanumeric character";
-        self.invalid_if(self.is_set() && !names::is_dns_label(self.text()), rule);
-        self
-    }
-
-    pub(crate) fn dns_subdomain(&self) {
-        let rule = "a lowercase RFC 1123 subdomain must consist of at most 253 lower case alphanumeric characters, '-' or '.', and must start and end with an alphanumeric character";
-        self.invalid_if(self.is_set() && !names::is_dns_subdomain(self.text()), rule);
+        if self.value.is_string() {
+            self.conforms(format::port_name);
+        }
     }
 
     pub(crate) fn unique(&self, seen: &mut HashSet<String>) {
@@ -180,29 +299,19 @@ impl<'a> FieldPath<'a> {
         }
     }
 
-    /// On an update, the value must be as it was.
+    /// On an update, the value must be as it was. A removed string is shown as `""`, and any other
+    /// removed value as `null`.
     pub(crate) fn immutable(&self, old: Option<&Value>) {
-        self.invalid_if(old.is_some_and(|old| old != self.value), "field is immutable");
-    }
-
-    fn child(&'a self, value: &'a Value, step: Segment<'a>) -> Self {
-        Self { value, parent: Some((self, step)), causes: self.causes }
-    }
-
-    fn shown(&self) -> String {
-        format!("{:.300}", self.value.to_string())
-    }
-
-    fn report(&self, reason: &'static str, message: impl Display) {
-        let mut causes = self.causes.borrow_mut();
-        if causes.len() < MAX_CAUSES {
-            causes.push(StatusCause {
-                reason: reason.into(),
-                message: message.to_string(),
-                field: self.to_string(),
-            });
+        match old.filter(|old| !is_semantically_equal(old, self.value)) {
+            Some(Value::String(_)) => self.invalid("field is immutable"),
+            Some(_) => self.invalid_showing(Shown(self.value), "field is immutable"),
+            None => {}
         }
     }
+}
+
+fn plural(count: usize) -> &'static str {
+    if count == 1 { "" } else { "s" }
 }
 
 impl Display for FieldPath<'_> {
@@ -211,7 +320,7 @@ impl Display for FieldPath<'_> {
             None => Ok(()),
             Some((Self { parent: None, .. }, Segment::Field(name))) => write!(f, "{name}"),
             Some((parent, Segment::Field(name))) => write!(f, "{parent}.{name}"),
-            Some((parent, Segment::Key(key))) => write!(f, "{parent}[{key}]"),
+            Some((parent, Segment::Key(key))) => write!(f, "{parent}[{key:.1000}]"),
             Some((parent, Segment::Index(index))) => write!(f, "{parent}[{index}]"),
         }
     }

@@ -1,7 +1,14 @@
 //! What the validation of every kind is built from: field paths, metadata and shared formats.
 
+#![allow(dead_code, unused_imports, reason = "the strategies that use these are landing")]
+
 mod field_path;
+pub(crate) mod format;
+mod go;
+pub(crate) mod int_or_percent;
+pub(crate) mod ip;
 pub(crate) mod metadata;
+pub(crate) mod resources;
 
 use rollcall_objects::Kind;
 use rollcall_objects::schema::Message;
@@ -9,6 +16,7 @@ use rollcall_objects::status::StatusError;
 use serde_json::Value;
 
 pub(crate) use self::field_path::FieldPath;
+pub(crate) use self::go::{Quoted, Shown, is_semantically_equal};
 use crate::Fields;
 use crate::errors::Result;
 

@@ -2,9 +2,11 @@
 
 use super::{is_lower_case_word, is_word};
 
-const WORD: &str = "[a-z0-9]([-a-z0-9]*[a-z0-9])?";
+/// The pattern of one part of a DNS name.
+pub const WORD: &str = "[a-z0-9]([-a-z0-9]*[a-z0-9])?";
 const NAME: &str = "([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9]";
-const ENDS: &str = "and must start and end with an alphanumeric character";
+/// How the rules of most names end.
+pub const ENDS: &str = "and must start and end with an alphanumeric character";
 
 /// Words a rule as `validation.RegexError` does.
 pub fn regex_error(rule: &str, pattern: &str, examples: &[&str]) -> String {
@@ -24,7 +26,8 @@ pub fn faults(
     length.into_iter().chain((!is_formed).then(rule)).collect()
 }
 
-fn is_dotted(text: &str) -> bool {
+/// Whether it is a DNS subdomain, but for its length.
+pub fn is_dotted(text: &str) -> bool {
     text.split('.').all(is_lower_case_word)
 }
 
