@@ -20,6 +20,13 @@ impl Selection {
         Self { workloads: WorkloadController::ALL.into(), support: SupportController::ALL.into() }
     }
 
+    /// What `run --standalone` starts. It edits a real cluster's roles only if told so by name.
+    pub(crate) fn standalone() -> Self {
+        let mut all = Self::everything();
+        all.support.retain(|controller| *controller != SupportController::ClusterRoleAggregation);
+        all
+    }
+
     /// What `*` means on a real cluster: a copied flag must never start more.
     pub(crate) fn star() -> Self {
         Self { workloads: WorkloadController::DEFAULT.into(), support: Vec::new() }

@@ -2,16 +2,19 @@
 
 mod config_flags;
 mod controllers;
+mod envtest;
 mod explain;
 mod manifests;
 mod plan;
 mod process;
 mod run;
+mod sandbox;
 mod snapshot;
 mod terminal;
 mod up;
 
-use std::path::Path;
+use std::ffi::OsStr;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
@@ -32,6 +35,8 @@ struct Cli {
 enum Command {
     /// Start a whole cluster in this process, with simulated nodes
     Up(up::Args),
+    /// Make a folder for KUBEBUILDER_ASSETS whose etcd and kube-apiserver are rollcall, and print its path
+    Envtest(envtest::Args),
     /// Run workload controllers on a cluster, in place of kube-controller-manager's
     Run(run::Args),
     /// Say what applying some manifests will do. It only reads
@@ -46,16 +51,14 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let result = match parse().command {
-        Command::Up(args) => up::run(&args),
-        Command::Run(args) => run::run(&args),
-        Command::Plan(args) => plan::run(&args),
-        Command::Explain(args) => explain::run(&args),
-        Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "rollcall", &mut script);
-            terminal::print(&String::from_utf8_lossy(&script)).map(|()| ExitCode::SUCCESS)
-        }
+    // Under another program's name, rollcall stands in for that program.
+    let path = std::env::args_os().next().map(PathBuf::from).unwrap_or_default();
+    let result = match path.file_name().and_then(OsStr::to_str) {
+        Some(envtest::etcd::NAME) => envtest::etcd::run(),
+        Some(envtest::api_server::NAME) => envtest::api_server::run(),
+        Some(up::watchdog::NAME) => up::watchdog::run(),
+        Some("kubectl-rollcall") => run(parse("kubectl rollcall")),
+        _ => run(parse("rollcall")),
     };
     match result {
         Ok(code) => code,
@@ -67,11 +70,23 @@ fn main() -> ExitCode {
     }
 }
 
-/// Under the name `kubectl-rollcall`, help speaks of `kubectl rollcall`.
-fn parse() -> Cli {
-    let is_plugin = std::env::args_os()
-        .next()
-        .is_some_and(|path| Path::new(&path).ends_with("kubectl-rollcall"));
-    let command = Cli::command().bin_name(if is_plugin { "kubectl rollcall" } else { "rollcall" });
-    Cli::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit())
+fn run(cli: Cli) -> anyhow::Result<ExitCode> {
+    match cli.command {
+        Command::Up(args) => up::run(&args),
+        Command::Envtest(args) => envtest::run(&args),
+        Command::Run(args) => run::run(&args),
+        Command::Plan(args) => plan::run(&args),
+        Command::Explain(args) => explain::run(&args),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "rollcall", &mut script);
+            terminal::print(&String::from_utf8_lossy(&script)).map(|()| ExitCode::SUCCESS)
+        }
+    }
+}
+
+/// Help calls the program by this name.
+fn parse(name: &'static str) -> Cli {
+    let matches = Cli::command().bin_name(name).get_matches();
+    Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
 }

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::hash::{BuildHasher, RandomState};
 use std::io::Write;
+use std::process::Command;
 
 use anyhow::{Context, Result};
 use tokio::runtime::Builder;
@@ -50,26 +51,47 @@ pub(crate) fn random_seed() -> u64 {
 }
 
 /// The signals that ask a process to stop.
-pub(crate) struct StopSignals([Signal; 4]);
+pub(crate) struct StopSignals {
+    always: [Signal; 3],
+    /// None under `nohup`.
+    hangup: Option<Signal>,
+}
 
 impl StopSignals {
     pub(crate) fn listen() -> Result<Self> {
         let listen = |kind| signal(kind).context("cannot listen for signals");
-        Ok(Self([
-            listen(SignalKind::interrupt())?,
-            listen(SignalKind::terminate())?,
-            listen(SignalKind::hangup())?,
-            listen(SignalKind::quit())?,
-        ]))
+        Ok(Self {
+            hangup: (!ignores_hangup()).then(|| listen(SignalKind::hangup())).transpose()?,
+            always: [
+                listen(SignalKind::interrupt())?,
+                listen(SignalKind::terminate())?,
+                listen(SignalKind::quit())?,
+            ],
+        })
     }
 
     pub(crate) async fn next(&mut self) -> SignalKind {
-        let [interrupt, terminate, hangup, quit] = &mut self.0;
+        let [interrupt, terminate, quit] = &mut self.always;
+        let hangup = async { self.hangup.as_mut()?.recv().await };
         tokio::select! {
             _ = interrupt.recv() => SignalKind::interrupt(),
             _ = terminate.recv() => SignalKind::terminate(),
-            _ = hangup.recv() => SignalKind::hangup(),
+            Some(()) = hangup => SignalKind::hangup(),
             _ = quit.recv() => SignalKind::quit(),
         }
+    }
+}
+
+/// Whether this process was started with SIGHUP ignored. `sigaction` would say, but is `unsafe`.
+fn ignores_hangup() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    match status.lines().find_map(|line| line.strip_prefix("SigIgn:")) {
+        // SIGHUP is signal 1, and so the mask's lowest bit.
+        Some(mask) => u128::from_str_radix(mask.trim(), 16).is_ok_and(|mask| mask & 1 == 1),
+        // A child inherits what we ignore, and then survives its own hang-up.
+        None => Command::new("/bin/sh")
+            .args(["-c", "kill -HUP $$"])
+            .status()
+            .is_ok_and(|end| end.success()),
     }
 }

@@ -146,14 +146,14 @@ async fn warn_of_optional_permissions(engine: &Engine, server: &ApiClient) {
 fn select(args: &Args) -> Result<Selection> {
     let mut implied = Selection::default();
     if args.standalone {
-        implied.support = SupportController::ALL.into();
+        implied.support = Selection::standalone().support;
         // A list that only turns controllers off would otherwise leave out the workloads too.
         if args.controllers.iter().all(|word| word.starts_with('-')) {
             implied.workloads = Selection::everything().workloads;
         }
     }
     implied.support.extend(args.simulate_nodes.map(|_| SupportController::Kubelet));
-    let star = if args.standalone { Selection::everything() } else { Selection::star() };
+    let star = if args.standalone { Selection::standalone() } else { Selection::star() };
     let selection = Selection::parse(&args.controllers, &star, &implied)?;
     ensure!(
         selection != Selection::default(),

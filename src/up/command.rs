@@ -4,7 +4,6 @@ use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::ErrorKind;
 use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
@@ -12,6 +11,8 @@ use rustix::process::{Pid, Signal, getpgrp, kill_process};
 use rustix::termios::tcgetpgrp;
 use tokio::process::Command;
 
+use super::kubeconfig::Kubeconfig;
+use super::watchdog::Watchdog;
 use crate::process::{self, StopSignals};
 
 /// Gives the command's exit status as a shell would. A signal is passed on, and the cluster stays
@@ -19,12 +20,13 @@ use crate::process::{self, StopSignals};
 pub(super) async fn run(
     program: &OsStr,
     arguments: &[OsString],
-    kubeconfig: &Path,
+    kubeconfig: &Kubeconfig,
     signals: &mut StopSignals,
 ) -> Result<ExitCode> {
+    let watchdog = Watchdog::start(kubeconfig.temporary_folder());
     let mut child = match Command::new(program)
         .args(arguments)
-        .env("KUBECONFIG", kubeconfig)
+        .env("KUBECONFIG", kubeconfig.path())
         .kill_on_drop(true)
         .spawn()
     {
@@ -35,6 +37,13 @@ pub(super) async fn run(
         }
     };
     let pid = child.id().and_then(|id| Pid::from_raw(id.cast_signed()));
+    let guard =
+        |mut watchdog: Watchdog| pid.map_or(Ok(()), |pid| watchdog.guard(pid)).map(|()| watchdog);
+    let _watchdog = watchdog.and_then(guard).inspect_err(|cause| {
+        process::tell(format_args!(
+            "warning: the command will outlive rollcall if that is killed: {cause}"
+        ));
+    });
     loop {
         tokio::select! {
             status = child.wait() => {

@@ -1,52 +1,60 @@
 //! The sandbox's kubeconfig, which takes the place of no other and goes when the sandbox does.
 
 use std::fs;
-use std::fs::{File, TryLockError};
+use std::fs::{File, Permissions, TryLockError};
 use std::io::{ErrorKind, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 use rollcall_objects::manifest::read_yaml;
-use rollcall_server::Credentials;
 use serde_json::Value;
 use tempfile::{NamedTempFile, TempDir};
 
 /// The name of its cluster, its user and its context.
 const NAME: &str = "rollcall";
+/// The name of the file in a temporary folder.
+pub(super) const TEMPORARY_NAME: &str = "kubeconfig";
 
 pub(super) struct Kubeconfig {
     path: PathBuf,
     token: String,
     /// Locked, so that a second sandbox can tell that the file is in use.
     _file: File,
-    _temporary_folder: Option<TempDir>,
+    temporary_folder: Option<TempDir>,
 }
 
 impl Kubeconfig {
     /// Writes it whole or not at all, and for its owner alone to read.
-    pub(super) fn write(path: Option<&Path>, url: &str, credentials: &Credentials) -> Result<Self> {
+    pub(super) fn write(
+        path: Option<&Path>,
+        url: &str,
+        authority: &str,
+        token: &str,
+    ) -> Result<Self> {
         let (path, temporary_folder) = match path {
             Some(path) => (std::path::absolute(path).context("--kubeconfig")?, None),
             None => {
+                let private = Permissions::from_mode(0o700);
                 let folder =
-                    TempDir::with_prefix("rollcall-").context("cannot make a temporary folder")?;
-                (folder.path().join("kubeconfig"), Some(folder))
+                    tempfile::Builder::new().prefix("rollcall-").permissions(private).tempdir();
+                let folder = folder.context("cannot make a temporary folder")?;
+                (folder.path().join(TEMPORARY_NAME), Some(folder))
             }
         };
-        let file = check_is_free(&path).and_then(|()| put(&path, &text(url, credentials)));
+        let file = check_is_free(&path).and_then(|()| put(&path, &text(url, authority, token)));
         let file = file.with_context(|| format!("cannot write the kubeconfig {path:?}"))?;
-        Ok(Self {
-            path,
-            token: credentials.token.clone(),
-            _file: file,
-            _temporary_folder: temporary_folder,
-        })
+        Ok(Self { path, token: token.to_owned(), _file: file, temporary_folder })
     }
 
     pub(super) fn path(&self) -> &Path {
         &self.path
+    }
+
+    pub(super) fn temporary_folder(&self) -> Option<&Path> {
+        self.temporary_folder.as_ref().map(TempDir::path)
     }
 }
 
@@ -111,7 +119,7 @@ fn sandbox_token(bytes: &[u8]) -> Option<String> {
         .map(str::to_owned)
 }
 
-fn text(url: &str, Credentials { authority, token, .. }: &Credentials) -> String {
+fn text(url: &str, authority: &str, token: &str) -> String {
     let authority = BASE64_STANDARD.encode(authority);
     format!(
         "\

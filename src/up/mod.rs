@@ -2,6 +2,7 @@
 
 mod command;
 mod kubeconfig;
+pub(crate) mod watchdog;
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -9,27 +10,33 @@ use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Error, Result};
 use clap::value_parser;
+use rollcall_api::UserInfo;
 use rollcall_client::wall_clock;
 use rollcall_objects::Kind;
-use rollcall_server::Credentials;
-use rollcall_support::SupportConfig;
-use rollcall_world::{World, WorldConfig};
+use rollcall_server::{
+    Anonymous, Authenticator, Credentials, ServingCertificate, StaticTokens, TokenIssuer, TokenKeys,
+};
+use rollcall_world::World;
 use tokio::net::TcpListener;
 use tracing::Level;
 
 use self::kubeconfig::Kubeconfig;
-use crate::controllers::Selection;
 use crate::manifests;
 use crate::process::{self, LogFormat, StopSignals};
+use crate::sandbox::{self, MAX_NODES};
 
 const DEFAULT_NODES: u32 = 3;
+/// The user of the kubeconfig.
+const ADMINISTRATOR: &str = "rollcall";
+/// The issuer and the audience of ServiceAccounts' tokens, as kubeadm names them.
+const ISSUER: &str = "https://kubernetes.default.svc.cluster.local";
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// How many simulated nodes to make [default: 3, or none if -f brings nodes]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(..=50_000))]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(..=i64::from(MAX_NODES)))]
     nodes: Option<u32>,
 
     /// Where to write the kubeconfig [default: rollcall.kubeconfig, or with COMMAND a temporary file]
@@ -71,8 +78,9 @@ pub(crate) struct Args {
 pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     let level = if args.verbose { Level::DEBUG } else { Level::ERROR };
     process::start_log(level, level, LogFormat::Text);
-    let credentials = Credentials::generate().context("cannot make the cluster's credentials")?;
-    let world = build(args, &credentials)?;
+    let (certificate, authority) =
+        ServingCertificate::generate().context("cannot make the cluster's certificate")?;
+    let world = build(args, &authority)?;
     let nodes = world.api().all(Kind::NODE).count();
 
     process::block_on(async {
@@ -86,11 +94,13 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
             .kubeconfig
             .as_deref()
             .or(args.command.is_empty().then_some(Path::new("rollcall.kubeconfig")));
-        let kubeconfig = Kubeconfig::write(path, &url, &credentials)?;
+        let credentials = credentials(&certificate, &url).map_err(Error::msg);
+        let (credentials, token) = credentials.context("cannot make the cluster's credentials")?;
+        let kubeconfig = Kubeconfig::write(path, &url, &authority, &token)?;
 
         let until_done = async {
             if let [program, arguments @ ..] = &*args.command {
-                return command::run(program, arguments, kubeconfig.path(), &mut signals).await;
+                return command::run(program, arguments, &kubeconfig, &mut signals).await;
             }
             greet(&url, nodes, kubeconfig.path())?;
             signals.next().await;
@@ -103,27 +113,27 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     })
 }
 
-fn build(args: &Args, credentials: &Credentials) -> Result<World> {
-    // A list that only turns controllers off would otherwise leave none.
-    let only_subtracts = args.controllers.iter().all(|word| word.starts_with('-'));
-    let implied = if only_subtracts { Selection::everything() } else { Selection::default() };
-    let Selection { workloads, support } =
-        Selection::parse(&args.controllers, &Selection::everything(), &implied)?;
-    let files = manifests::read(&args.files)?;
-    let support_config = SupportConfig {
-        root_certificate: credentials.authority.as_str().into(),
-        broken_images: args.broken_images.clone(),
-        ..SupportConfig::default()
+/// The server's credentials, and the administrator's token.
+fn credentials(
+    certificate: &ServingCertificate,
+    url: &str,
+) -> Result<(Credentials, String), String> {
+    let mut tokens = StaticTokens::default();
+    let token = tokens.generate(UserInfo::administrator(ADMINISTRATOR))?;
+    let authenticator = Authenticator {
+        client_authorities: None,
+        tokens,
+        service_accounts: TokenIssuer::new(ISSUER, url, TokenKeys::generate()?),
+        anonymous: Anonymous::OnPublicPaths,
     };
-    let (seed, beginning) = (process::random_seed(), wall_clock());
-    let mut world = World::new(WorldConfig {
-        seed,
-        beginning,
-        workloads,
-        support,
-        support_config,
-        ..WorldConfig::default()
-    })?;
+    Ok((Credentials::new(certificate, authenticator, true)?, token))
+}
+
+fn build(args: &Args, authority: &str) -> Result<World> {
+    let mut config = sandbox::config(&args.controllers, authority)?;
+    config.support_config.broken_images.clone_from(&args.broken_images);
+    let files = manifests::read(&args.files)?;
+    let mut world = World::new(config)?;
     for warning in world.load(&files)? {
         process::tell(format_args!("warning: {warning}"));
     }

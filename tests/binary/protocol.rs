@@ -155,9 +155,7 @@ async fn bodies_past_a_limit_are_refused() {
 #[tokio::test]
 async fn what_is_not_supported_says_so() {
     let sandbox = bare().await;
-    for (path, what) in
-        [("pods/web/exec", "exec"), ("/apis/authorization.k8s.io/v1/subjectaccessreviews", "RBAC")]
-    {
+    for (path, what) in [("pods/web/exec", "exec"), ("/metrics", "/metrics")] {
         let (code, reply) = sandbox
             .exchange("POST", path, "", json!({"metadata": {"name": "a"}}).to_string())
             .await;

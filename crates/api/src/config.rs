@@ -6,6 +6,7 @@ use std::ops::RangeInclusive;
 use ipnet::{IpNet, Ipv4Net};
 
 use crate::AdmissionPlugins;
+use crate::authz::Mode;
 
 /// How an API behaves.
 #[derive(Clone, Debug)]
@@ -16,6 +17,8 @@ pub struct ApiConfig {
     pub service_ranges: Vec<IpNet>,
     /// Where their node ports come from.
     pub node_ports: RangeInclusive<u16>,
+    /// The authorizers, in order.
+    pub authorization: Vec<Mode>,
     /// The admission plugins that run.
     pub plugins: AdmissionPlugins,
     /// Whether the ServiceAccount `default` counts as there in every namespace.
@@ -28,6 +31,7 @@ impl Default for ApiConfig {
             capacity: usize::MAX,
             service_ranges: vec![Ipv4Net::new_assert(Ipv4Addr::new(10, 96, 0, 0), 16).into()],
             node_ports: 30_000..=32_767,
+            authorization: vec![Mode::AlwaysAllow],
             plugins: AdmissionPlugins::default(),
             assumes_default_account: true,
         }

@@ -34,7 +34,7 @@ impl<'a> Access<'a> {
 }
 
 /// One rule of a role.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct PolicyRule {
     /// Its verbs, or `*`.

@@ -2,12 +2,14 @@
 
 use std::convert::Infallible;
 use std::error::Error;
+use std::sync::Arc;
 use std::time::Duration;
 
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
-use hyper_util::rt::TokioIo;
+use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 
 use crate::response::HttpResponse;
@@ -37,19 +39,28 @@ where
     }
 }
 
-/// Serves HTTP without TLS, with responses that depend only on the path.
+/// Serves HTTP without TLS, with responses that depend only on the path. A connection for which
+/// `capacity` has no permit is closed at once.
 pub(crate) async fn serve_plain(
     listener: TcpListener,
-    http: http1::Builder,
+    capacity: Arc<Semaphore>,
     respond: impl Fn(&str) -> HttpResponse + Clone + Send + 'static,
 ) -> Infallible {
+    let mut http = http1::Builder::new();
+    // The timer closes connections that send no request.
+    http.timer(TokioTimer::new());
     accept_all(listener, move |stream| {
         let respond = respond.clone();
         let service = service_fn(move |request| {
             std::future::ready(Ok::<_, Infallible>(respond(request.uri().path())))
         });
-        let connection = http.serve_connection(TokioIo::new(stream), service);
-        async { Ok(connection.await?) }
+        let admitted = Arc::clone(&capacity)
+            .try_acquire_owned()
+            .map(|permit| (permit, http.serve_connection(TokioIo::new(stream), service)));
+        async {
+            let (_permit, connection) = admitted?;
+            Ok(connection.await?)
+        }
     })
     .await
 }

@@ -55,6 +55,7 @@ impl ResourceRequest<'_> {
             (Some("finalize"), &Method::PUT) => self.replace(Subresource::Finalize).await,
             (Some("binding"), &Method::POST) => self.bind(key).await,
             (Some("eviction"), &Method::POST) => self.evict().await,
+            (Some("token"), &Method::POST) => self.request_token().await,
             (Some("log"), &Method::GET) => {
                 live.read(|api| simulated::log(api, key, &self.query)).await
             }
@@ -103,7 +104,7 @@ impl ResourceRequest<'_> {
             Method::POST if self.kind.plural() == "bindings" => {
                 self.bind(&self.key.sibling(self.body.object()?["metadata"]["name"].text())).await
             }
-            Method::POST if can("create") && is_in_scope => review(self.kind, self.body.object()?),
+            Method::POST if can("create") && is_in_scope => self.review().await,
             Method::DELETE if can("deletecollection") && is_in_scope => self.delete_all().await,
             _ => Err(not_allowed()),
         }
@@ -231,29 +232,7 @@ impl ResourceRequest<'_> {
     }
 }
 
-/// Answers the `*Review` kinds, which are never stored. The one user may do anything.
-fn review(kind: Kind, review: Value) -> Result<HttpResponse> {
-    let status = match kind.name() {
-        "SelfSubjectAccessReview" => json!({"allowed": true, "reason": "RBAC is not enforced"}),
-        "SelfSubjectReview" => {
-            json!({"userInfo": {"username": "rollcall", "groups": ["system:masters", "system:authenticated"]}})
-        }
-        "SelfSubjectRulesReview" => json!({
-            "resourceRules": [{"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"]}],
-            "nonResourceRules": [{"verbs": ["*"], "nonResourceURLs": ["*"]}],
-            "incomplete": false,
-        }),
-        name => {
-            return Err(StatusError::unsupported(format!(
-                "{name}: it has one user, and does not enforce RBAC"
-            )));
-        }
-    };
-    let result = json!({"apiVersion": kind.api_version(), "kind": kind.name(), "spec": review["spec"], "status": status});
-    Ok(response::json(201, result))
-}
-
-fn not_allowed() -> StatusError {
+pub(crate) fn not_allowed() -> StatusError {
     let message = "the server does not allow this method on the requested resource";
     StatusError::new(405, "MethodNotAllowed", message)
 }

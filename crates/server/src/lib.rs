@@ -9,6 +9,7 @@
 
 mod accept;
 mod api_resource;
+mod authentication;
 mod body;
 mod credentials;
 mod discovery;
@@ -17,17 +18,22 @@ mod handlers;
 mod https;
 mod live;
 mod load_balancer;
+mod non_resource;
 mod openapi;
 mod pages;
 mod query;
 mod request;
+mod request_info;
 mod response;
+mod reviews;
 mod router;
 mod simulated;
 mod table;
+mod token_request;
 mod watch;
 
-pub use credentials::{Credentials, CredentialsError};
+pub use authentication::{Anonymous, Authenticator, StaticTokens, TokenIssuer, TokenKeys};
+pub use credentials::{Credentials, ServingCertificate};
 pub use https::serve;
 pub use load_balancer::LoopbackListeners;
 pub use pages::{Page, serve_pages};

@@ -1,10 +1,10 @@
 //! Plain HTTP for pages that depend on nothing but their path.
 
 use std::convert::Infallible;
+use std::sync::Arc;
 
-use hyper::server::conn::http1;
-use hyper_util::rt::TokioTimer;
 use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
 
 use crate::accept::serve_plain;
 use crate::response;
@@ -31,12 +31,9 @@ pub async fn serve_pages(
     listener: TcpListener,
     page: impl Fn(&str) -> Page + Clone + Send + 'static,
 ) -> Infallible {
-    let mut http = http1::Builder::new();
-    // The timer closes connections that send no request.
-    http.timer(TokioTimer::new());
     let respond = move |path: &str| {
         let Page { code, content_type, body } = page(path);
         response::new(code, content_type, response::full_body(body))
     };
-    serve_plain(listener, http, respond).await
+    serve_plain(listener, Arc::new(Semaphore::new(Semaphore::MAX_PERMITS)), respond).await
 }

@@ -2,12 +2,15 @@
 
 use std::sync::Arc;
 
+use http::header::AsHeaderName;
+use http::request::Parts;
 use rollcall_api::UserInfo;
 use rollcall_objects::{Key, Kind};
 use tokio::sync::{Mutex, Notify};
 
 use crate::Credentials;
 use crate::api_resource::ApiResource;
+use crate::authentication::CertifiedUser;
 use crate::body::RequestBody;
 use crate::format::Format;
 use crate::live::LiveWorld;
@@ -18,7 +21,9 @@ use crate::query::Query;
 pub(crate) struct Connection {
     pub(crate) live: Arc<LiveWorld>,
     pub(crate) credentials: Arc<Credentials>,
-    /// Closes the connection, whatever is still unsent.
+    /// None if the client presented none.
+    pub(crate) certificate: Option<Arc<CertifiedUser>>,
+    /// Closes an HTTP/1 connection, whatever is still unsent.
     pub(crate) close: Arc<Notify>,
 }
 
@@ -36,4 +41,9 @@ pub(crate) struct ResourceRequest<'a> {
     pub(crate) body: RequestBody,
     /// The texts of the response's `Warning` headers.
     pub(crate) warnings: Mutex<Vec<String>>,
+}
+
+/// Empty if it is absent.
+pub(crate) fn header(head: &Parts, name: impl AsHeaderName) -> &str {
+    head.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
 }

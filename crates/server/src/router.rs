@@ -1,20 +1,22 @@
-//! Authenticates a request, and finds the handler for its path.
+//! Authenticates and authorizes a request, and finds the handler for its path.
 
-use http::header::{ACCEPT, AUTHORIZATION, AsHeaderName, USER_AGENT};
+use std::sync::Arc;
+
+use http::Request;
+use http::header::{ACCEPT, AUTHORIZATION, USER_AGENT};
 use http::request::Parts;
-use http::{Method, Request};
 use hyper::body::Incoming;
-use percent_encoding::percent_decode_str;
-use rollcall_objects::Key;
+use rollcall_api::UserInfo;
 use rollcall_objects::status::StatusError;
 
-use crate::api_resource::{ApiResource, custom_kinds};
+use crate::api_resource::ApiResource;
+use crate::authentication::{Presented, impersonation};
 use crate::body::RequestBody;
 use crate::format::Format;
-use crate::query::Query;
-use crate::request::{Connection, ResourceRequest};
+use crate::non_resource;
+use crate::request::{Connection, ResourceRequest, header};
+use crate::request_info::{RequestInfo, ResourcePath};
 use crate::response::{self, HttpResponse, Result};
-use crate::{discovery, openapi};
 
 pub(crate) async fn handle(request: Request<Incoming>, connection: &Connection) -> HttpResponse {
     let (head, body) = request.into_parts();
@@ -25,61 +27,25 @@ pub(crate) async fn handle(request: Request<Incoming>, connection: &Connection) 
 }
 
 async fn route(head: &Parts, body: Incoming, connection: &Connection) -> Result<HttpResponse> {
-    let segments = head.uri.path().split('/').filter(|segment| !segment.is_empty());
-    let segments: Vec<_> = segments.map(|it| percent_decode_str(it).decode_utf8_lossy()).collect();
-    let segments: Vec<&str> = segments.iter().map(|segment| &**segment).collect();
-    match &*segments {
-        ["healthz" | "livez" | "readyz"] => return Ok(response::text(200, "ok")),
-        ["version"] => return Ok(response::json(200, discovery::version())),
-        _ if !connection.credentials.authenticate(header(head, AUTHORIZATION)) => {
-            return Err(StatusError::new(401, "Unauthorized", "Unauthorized"));
-        }
-        _ if head.headers.contains_key("impersonate-user") => {
-            return Err(StatusError::unsupported(
-                "impersonation: it has one user, and does not enforce RBAC",
-            ));
-        }
-        _ => {}
+    let info = RequestInfo::parse(&head.method, &head.uri);
+    let user = identify(head, &info.path, connection).await?;
+    // As on a real server, whether a path exists is told only to those who may use it.
+    if !user.is_privileged() {
+        connection.live.read(|api| api.require_access(&user, &info.access())).await?;
     }
-    let (api_version, path) = match &*segments {
-        ["api", version, path @ ..] if !path.is_empty() => (version.to_string(), path),
-        ["apis", group, version, path @ ..] if !path.is_empty() => {
-            (format!("{group}/{version}"), path)
-        }
-        _ if head.method != Method::GET => return Err(no_such_path()),
-        path => {
-            let custom = connection.live.read(custom_kinds).await;
-            let document = match path {
-                ["openapi", path @ ..] => openapi::handle(path, header(head, ACCEPT), &custom),
-                _ => discovery::handle(path, &custom).map(|it| response::json(200, it)),
-            };
-            return document.ok_or_else(no_such_path);
-        }
+    let RequestInfo { resource: Some(path), query, .. } = info else {
+        return non_resource::handle(head, &info.path, connection).await;
     };
-    let (plural, key, subresource) = split(path).ok_or_else(no_such_path)?;
-    let resource = match ApiResource::built_in(&api_version, plural) {
-        None => connection.live.read(|api| ApiResource::custom(api, &api_version, plural)).await,
-        built_in => built_in,
-    };
-    let is_requested = |resource: &ApiResource| {
-        let is_in_scope = match resource.kind.is_namespaced() {
-            true => key.name.is_empty() || !key.namespace.is_empty(),
-            false => key.namespace.is_empty(),
-        };
-        is_in_scope && subresource.is_none_or(|name| resource.has_subresource(name))
-    };
-    let resource = resource.filter(is_requested).ok_or_else(no_such_path)?;
-    let query = Query::parse(head.uri.query().unwrap_or_default());
+    let resource = find_resource(&path, connection).await.ok_or_else(no_such_path)?;
+    let (key, subresource) = (path.key, path.subresource.as_deref());
     // These have only one format, whatever `Accept` says.
     let format = match subresource {
-        Some("log" | "proxy" | "scale") => Format::Object,
+        Some("log" | "proxy" | "scale" | "token") => Format::Object,
         _ => Format::negotiate(header(head, ACCEPT), &query)?,
     };
     let body = RequestBody::read(&head.headers, body).await?;
     let user_agent = header(head, USER_AGENT).split('/').next().unwrap_or_default();
-    let kind = resource.kind;
-    let (user, warnings) =
-        (rollcall_api::UserInfo::administrator("rollcall").into(), Default::default());
+    let (kind, warnings) = (resource.kind, Default::default());
     let request = ResourceRequest {
         connection,
         user,
@@ -95,27 +61,30 @@ async fn route(head: &Parts, body: Incoming, connection: &Connection) -> Result<
     Ok(request.handle(&head.method, subresource).await)
 }
 
-/// The resource's plural, the key and the subresource. A collection's key has an empty name.
-fn split<'a>(path: &[&'a str]) -> Option<(&'a str, Key, Option<&'a str>)> {
-    let (namespace, path) = match path {
-        ["namespaces", namespace, path @ ..] if !matches!(path, [] | ["status" | "finalize"]) => {
-            (*namespace, path)
-        }
-        _ => ("", path),
-    };
-    let (plural, name, subresource) = match *path {
-        [plural] => (plural, "", None),
-        [plural, name] => (plural, name, None),
-        [plural, name, subresource] | [plural, name, subresource @ "proxy", ..] => {
-            (plural, name, Some(subresource))
-        }
-        _ => return None,
-    };
-    Some((plural, Key::new(namespace, name), subresource))
+/// The user who sends the request, or the one whom that user impersonates.
+async fn identify(head: &Parts, path: &str, connection: &Connection) -> Result<Arc<UserInfo>> {
+    let Connection { live, credentials, certificate, .. } = connection;
+    let (certificate, authorization) = (certificate.as_deref(), header(head, AUTHORIZATION));
+    let presented = Presented { certificate, authorization, path };
+    let caller = credentials.authenticator.authenticate(presented, live).await?;
+    match impersonation::requested(&head.headers)? {
+        Some(user) => live.read(|api| impersonation::assume(api, &caller, user)).await,
+        None => Ok(caller),
+    }
 }
 
-fn header(head: &Parts, name: impl AsHeaderName) -> &str {
-    head.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+async fn find_resource(path: &ResourcePath, connection: &Connection) -> Option<ApiResource> {
+    let ResourcePath { api_version, plural, key, subresource, has_suffix } = path;
+    let resource = match ApiResource::built_in(api_version, plural) {
+        Some(built_in) => built_in,
+        None => connection.live.read(|api| ApiResource::custom(api, api_version, plural)).await?,
+    };
+    let is_in_scope = match resource.kind.is_namespaced() {
+        true => key.name.is_empty() || !key.namespace.is_empty(),
+        false => key.namespace.is_empty(),
+    };
+    let is_served = |name: &str| resource.has_subresource(name) && (!has_suffix || name == "proxy");
+    (is_in_scope && subresource.as_deref().is_none_or(is_served)).then_some(resource)
 }
 
 fn no_such_path() -> StatusError {

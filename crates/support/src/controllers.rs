@@ -10,8 +10,8 @@ use rollcall_objects::{Key, Kind, ResourceList, Text};
 use rollcall_scheduler::Cache;
 
 use crate::housekeeping::{
-    GarbageCollector, NamespaceController, PodGc, ResourceQuotaController, RootCaPublisher,
-    ServiceAccountController,
+    ClusterRoleAggregation, GarbageCollector, NamespaceController, PodGc, ResourceQuotaController,
+    RootCaPublisher, ServiceAccountController,
 };
 use crate::kubelet::{Kubelets, NodeRegistration};
 use crate::scheduler::Scheduler;
@@ -31,6 +31,8 @@ pub enum SupportController {
     ServiceAccount,
     /// Gives each namespace its `kube-root-ca.crt`.
     RootCertificate,
+    /// Fills ClusterRoles such as `edit` with the rules of those that they select.
+    ClusterRoleAggregation,
     /// Keeps the usage of each ResourceQuota.
     ResourceQuota,
     /// Keeps each Service's Endpoints.
@@ -100,11 +102,12 @@ pub fn change_kinds(engine: &mut Engine, old: &[Kind], new: &[Kind]) {
 
 impl SupportController {
     /// Every supporting controller.
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 13] = [
         Self::GarbageCollector,
         Self::Namespace,
         Self::ServiceAccount,
         Self::RootCertificate,
+        Self::ClusterRoleAggregation,
         Self::ResourceQuota,
         Self::Endpoints,
         Self::EndpointSlice,
@@ -123,6 +126,9 @@ impl SupportController {
             Self::ServiceAccount => ["serviceaccount", "serviceaccount-controller"],
             Self::RootCertificate => {
                 ["root-ca-cert-publisher", "root-ca-certificate-publisher-controller"]
+            }
+            Self::ClusterRoleAggregation => {
+                ["clusterrole-aggregation", "clusterrole-aggregation-controller"]
             }
             Self::ResourceQuota => ["resourcequota", "resourcequota-controller"],
             Self::Endpoints => ["endpoint", "endpoints-controller"],
@@ -149,6 +155,7 @@ impl SupportController {
             Self::Namespace => engine.add(NamespaceController::new(kinds, *watch_lag)),
             Self::ServiceAccount => engine.add(ServiceAccountController),
             Self::RootCertificate => engine.add(RootCaPublisher(root_certificate.clone())),
+            Self::ClusterRoleAggregation => engine.add(ClusterRoleAggregation),
             Self::ResourceQuota => engine.add(ResourceQuotaController::new(
                 kinds,
                 *watch_lag,

@@ -10,7 +10,7 @@ use rollcall_support::{SupportConfig, SupportController};
 use rollcall_workloads::{Settings, WorkloadController};
 use serde_json::json;
 
-const NAMESPACES: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
+use crate::bootstrap::{self, ServerInfo};
 
 /// What a world is made of. By default every controller is on, and it is 2026-01-01.
 #[derive(Clone, Debug)]
@@ -29,6 +29,8 @@ pub struct WorldConfig {
     pub support_config: SupportConfig,
     /// How its API behaves.
     pub api: ApiConfig,
+    /// For a world that is served. Only such a one has the built-in roles and the like.
+    pub server: Option<ServerInfo>,
     /// Whether each controller writes only when those before it have finished, the supporting ones
     /// first. Otherwise they take turns, so that none starves.
     pub is_in_order: bool,
@@ -44,6 +46,7 @@ impl Default for WorldConfig {
             support: SupportController::ALL.into(),
             support_config: SupportConfig::default(),
             api: ApiConfig { capacity: 200_000, ..ApiConfig::default() },
+            server: None,
             is_in_order: false,
         }
     }
@@ -53,22 +56,11 @@ impl WorldConfig {
     /// An API with what a real server makes for itself, and a storage class if claims are bound.
     pub(crate) fn api(&self) -> Result<Api, StatusError> {
         let mut api = Api::new(self.seed, self.api.clone());
-        let own_service = json!({
-            "metadata": {"name": "kubernetes", "labels": {"component": "apiserver", "provider": "kubernetes"}},
-            "spec": {"clusterIP": "10.96.0.1", "ports": [{"name": "https", "port": 443}]},
-        });
-        let namespaces =
-            NAMESPACES.map(|name| (Kind::NAMESPACE, json!({"metadata": {"name": name}})));
+        bootstrap::fill(&mut api, &self.api, self.server.as_ref(), self.beginning)?;
         let is_default = json!({"storageclass.kubernetes.io/is-default-class": "true"});
         let class = json!({"metadata": {"name": "standard", "annotations": is_default}, "provisioner": "rollcall/simulated"});
-        let class = self
-            .support
-            .contains(&SupportController::VolumeBinder)
-            .then_some((Kind::STORAGE_CLASS, class));
-        for (kind, object) in
-            namespaces.into_iter().chain([(Kind::SERVICE, own_service)]).chain(class)
-        {
-            api.create(kind, "default", object, WriteOptions::default(), self.beginning)?;
+        if self.support.contains(&SupportController::VolumeBinder) {
+            api.create(Kind::STORAGE_CLASS, "", class, WriteOptions::default(), self.beginning)?;
         }
         api.take_changes();
         Ok(api)

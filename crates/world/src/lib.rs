@@ -8,12 +8,14 @@
 //!
 //! The engine and the controllers are those that ship. A seed and the same calls give the same run.
 
+mod bootstrap;
 mod config;
 mod load;
 mod manifest;
 mod process;
 mod world;
 
+pub use bootstrap::ServerInfo;
 pub use config::WorldConfig;
 pub use process::Fault;
 pub use world::{RecordedRequest, World};

@@ -1,5 +1,7 @@
-//! `cargo xtask schema`: writes the table of kinds and fields from the real kube-apiserver.
+//! `cargo xtask schema`: writes the table of kinds and fields, the built-in objects and the feature
+//! gates from the real kube-apiserver.
 
+mod bootstrap;
 mod descriptors;
 
 use std::collections::BTreeMap;
@@ -14,6 +16,8 @@ use crate::api::{Api, Fields};
 use crate::control_plane::{Binaries, ControlPlane};
 
 const TABLE: &str = "../crates/objects/src/schema/table.json";
+const OBJECTS: &str = "../crates/world/src/bootstrap/objects.jsonl";
+const GATES: &str = "../src/envtest/feature_gates.json";
 
 /// Types that are a struct in protobuf and something simpler in JSON.
 const SIMPLE_TYPES: [(&str, &str); 11] = [
@@ -57,8 +61,15 @@ pub(crate) async fn run() -> Result<()> {
         resources.join(",\n"),
         types.into_values().collect::<Vec<_>>().join(",\n"),
     );
-    fs::write(Path::new(env!("CARGO_MANIFEST_DIR")).join(TABLE), &table)?;
-    println!("wrote {} KB about Kubernetes {release}", table.len() / 1000);
+    let (objects, gates) = (bootstrap::objects(&api).await?, bootstrap::feature_gates(&api).await?);
+    for (path, text) in [(TABLE, table), (OBJECTS, objects), (GATES, gates)] {
+        fs::write(Path::new(env!("CARGO_MANIFEST_DIR")).join(path), &text)?;
+        println!(
+            "wrote {} KB about Kubernetes {release} to {}",
+            text.len() / 1000,
+            path.trim_start_matches("../")
+        );
+    }
     Ok(())
 }
 

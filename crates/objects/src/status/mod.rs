@@ -46,8 +46,8 @@ pub struct StatusCause {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct StatusDetails {
     /// The kind for an invalid object, and otherwise the resource.
-    kind: &'static str,
-    group: &'static str,
+    kind: String,
+    group: String,
     name: String,
 }
 
@@ -111,6 +111,24 @@ impl StatusError {
         Self::about(403, "Forbidden", kind, name, |named| format!("{named} is forbidden: {cause}"))
     }
 
+    /// A request that authorization refuses. Any part may be empty, and the resource may not exist.
+    pub fn forbidden_resource(
+        group: &str,
+        resource: &str,
+        name: &str,
+        cause: impl Display,
+    ) -> Self {
+        let dot = if group.is_empty() { "" } else { "." };
+        let message = match (resource, name) {
+            ("", _) if group.is_empty() => format!("forbidden: {cause}"),
+            (_, "") => format!("{resource}{dot}{group} is forbidden: {cause}"),
+            _ => format!("{resource}{dot}{group} {name:?} is forbidden: {cause}"),
+        };
+        let details =
+            StatusDetails { kind: resource.into(), group: group.into(), name: name.into() };
+        Self { details: Some(Box::new(details)), ..Self::new(403, "Forbidden", message) }
+    }
+
     /// A name that is taken.
     pub fn already_exists(kind: Kind, name: &str) -> Self {
         Self::about(409, "AlreadyExists", kind, name, |named| format!("{named} already exists"))
@@ -129,7 +147,11 @@ impl StatusError {
         let list = if all.len() == 1 { all.concat() } else { format!("[{}]", all.join(", ")) };
         let (group, dot) = (kind.group(), if kind.group().is_empty() { "" } else { "." });
         let message = format!("{kind}{dot}{group} {name:?} is invalid: {list}");
-        let details = Some(Box::new(StatusDetails { kind: kind.name(), group, name: name.into() }));
+        let details = Some(Box::new(StatusDetails {
+            kind: kind.name().into(),
+            group: group.into(),
+            name: name.into(),
+        }));
         Self { details, causes, ..Self::new(422, "Invalid", message) }
     }
 
@@ -168,7 +190,11 @@ impl StatusError {
         say: impl Fn(&str) -> String,
     ) -> Self {
         let message = say(&format!("{} {name:?}", kind.qualified_plural()));
-        let details = StatusDetails { kind: kind.plural(), group: kind.group(), name: name.into() };
+        let details = StatusDetails {
+            kind: kind.plural().into(),
+            group: kind.group().into(),
+            name: name.into(),
+        };
         Self { details: Some(Box::new(details)), ..Self::new(code, reason, message) }
     }
 }

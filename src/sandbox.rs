@@ -1,0 +1,38 @@
+//! What `up` and `envtest` have in common.
+
+use anyhow::Result;
+use rollcall_api::ApiConfig;
+use rollcall_api::authz::Mode;
+use rollcall_client::wall_clock;
+use rollcall_support::SupportConfig;
+use rollcall_world::{ServerInfo, WorldConfig};
+
+use crate::controllers::Selection;
+use crate::process;
+
+/// The most simulated nodes that may be asked for.
+pub(crate) const MAX_NODES: u32 = 50_000;
+
+/// A world that begins now, and is to be served. `authority` vouches for its server.
+pub(crate) fn config(controllers: &[String], authority: &str) -> Result<WorldConfig> {
+    // A list that only turns controllers off would otherwise leave none.
+    let only_subtracts =
+        !controllers.is_empty() && controllers.iter().all(|word| word.starts_with('-'));
+    let implied = if only_subtracts { Selection::everything() } else { Selection::default() };
+    let Selection { workloads, support } =
+        Selection::parse(controllers, &Selection::everything(), &implied)?;
+    let defaults = WorldConfig::default();
+    Ok(WorldConfig {
+        seed: process::random_seed(),
+        beginning: wall_clock(),
+        workloads,
+        support,
+        support_config: SupportConfig {
+            root_certificate: authority.into(),
+            ..SupportConfig::default()
+        },
+        api: ApiConfig { authorization: vec![Mode::Rbac], ..defaults.api },
+        server: Some(ServerInfo::default()),
+        ..defaults
+    })
+}
