@@ -17,6 +17,17 @@ pub(crate) enum Operation {
     Delete,
 }
 
+impl Operation {
+    /// Its name in rules and reviews.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Create => "CREATE",
+            Self::Update => "UPDATE",
+            Self::Delete => "DELETE",
+        }
+    }
+}
+
 /// One write. The new object is passed beside it.
 #[derive(Clone, Copy)]
 pub(crate) struct Attributes<'a> {

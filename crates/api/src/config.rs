@@ -1,9 +1,11 @@
 //! What kube-apiserver's flags would choose.
 
-use std::net::Ipv4Addr;
+use std::collections::BTreeMap;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::ops::RangeInclusive;
 
 use ipnet::{IpNet, Ipv4Net};
+use rollcall_objects::Key;
 
 use crate::AdmissionPlugins;
 use crate::authz::Mode;
@@ -21,6 +23,8 @@ pub struct ApiConfig {
     pub authorization: Vec<Mode>,
     /// The admission plugins that run.
     pub plugins: AdmissionPlugins,
+    /// Where on loopback the webhooks behind these Services listen.
+    pub webhook_services: BTreeMap<Key, SocketAddr>,
     /// Whether the ServiceAccount `default` counts as there in every namespace.
     pub assumes_default_account: bool,
 }
@@ -33,6 +37,7 @@ impl Default for ApiConfig {
             node_ports: 30_000..=32_767,
             authorization: vec![Mode::AlwaysAllow],
             plugins: AdmissionPlugins::default(),
+            webhook_services: BTreeMap::new(),
             assumes_default_account: true,
         }
     }

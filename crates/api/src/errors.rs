@@ -23,3 +23,16 @@ pub(crate) fn invalid_value(
     let (reason, message) = ("FieldValueInvalid".into(), format!("Invalid value: {detail}"));
     StatusError::invalid(kind, name, vec![StatusCause { reason, message, field: field.into() }])
 }
+
+/// Several errors in one message.
+pub(crate) fn aggregate(messages: &[String]) -> String {
+    match messages {
+        [only] => only.clone(),
+        _ => format!("[{}]", messages.join(", ")),
+    }
+}
+
+/// A failure of something that the server relies on, in the real server's words.
+pub(crate) fn internal_error(cause: impl Display) -> StatusError {
+    StatusError::internal(format!("Internal error occurred: {cause}")).because("", "", cause)
+}

@@ -9,7 +9,6 @@ use serde_json::{Value, json};
 
 use crate::crd::structural;
 use crate::errors::Result;
-use crate::json::Edit;
 use crate::{CustomKind, Subresource, defaults};
 
 #[derive(Clone)]
@@ -61,13 +60,6 @@ impl ResourceSchema {
             Self::Custom(custom) => structural::fill_defaults(object, &custom.schema)?,
         }
         Ok(())
-    }
-
-    /// Converts a stored custom object to this version, with any defaults added since.
-    pub(crate) fn convert(&self, stored: &mut Value) -> Result<()> {
-        let Self::Custom(custom) = self else { return Ok(()) };
-        stored.set("apiVersion", custom.kind.api_version());
-        self.fill_defaults(stored)
     }
 
     /// An object in which no field is set.

@@ -33,7 +33,11 @@ pub(crate) fn handle(path: &[&str], custom: &[Arc<CustomKind>]) -> Option<Value>
         ["apis"] => {
             Some(json!({"apiVersion": "v1", "kind": "APIGroupList", "groups": groups(custom)}))
         }
-        ["apis", name] => groups(custom).into_iter().find(|group| group["name"] == *name),
+        ["apis", name] => {
+            let mut group = groups(custom).into_iter().find(|group| group["name"] == *name)?;
+            (group["apiVersion"], group["kind"]) = (json!("v1"), json!("APIGroup"));
+            Some(group)
+        }
         ["api", version] => resources(version, custom),
         ["apis", group, version] => resources(&format!("{group}/{version}"), custom),
         _ => None,
@@ -58,17 +62,21 @@ fn groups(custom: &[Arc<CustomKind>]) -> Vec<Value> {
             .iter()
             .map(|(name, version)| json!({"groupVersion": format!("{name}/{version}"), "version": version}))
             .collect();
-        json!({"apiVersion": "v1", "kind": "APIGroup", "name": group[0].0, "preferredVersion": versions[0], "versions": versions})
+        json!({"name": group[0].0, "preferredVersion": versions[0], "versions": versions})
     };
     versions.chunk_by(|one, other| one.0 == other.0).map(describe).collect()
 }
 
 fn describe(custom: &CustomKind) -> impl Iterator<Item = Value> {
     let (kind, names) = (custom.kind, &custom.names);
-    let main = json!({
+    let mut main = json!({
         "name": kind.plural(), "singularName": names["singular"], "kind": kind.name(), "namespaced": kind.is_namespaced(),
-        "verbs": CUSTOM_VERBS, "shortNames": names["shortNames"], "categories": names["categories"],
+        "verbs": CUSTOM_VERBS,
     });
+    // Some clients fail on a null list.
+    for list in ["shortNames", "categories"].into_iter().filter(|list| names[list].is_array()) {
+        main[list] = names[list].clone();
+    }
     let subresource = |name: &str, of: &str| {
         let name = format!("{}/{name}", kind.plural());
         json!({"name": name, "singularName": "", "kind": of, "namespaced": kind.is_namespaced(), "verbs": ["get", "patch", "update"]})

@@ -1,6 +1,8 @@
 //! The formats in which a client can ask for objects. All are JSON.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use rollcall_api::ListPage;
 use rollcall_objects::status::StatusError;
@@ -37,7 +39,14 @@ struct List<'a> {
     api_version: &'a str,
     kind: String,
     metadata: Value,
-    items: Vec<Cow<'a, RawValue>>,
+    items: Vec<Item<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Item<'a> {
+    Whole(Cow<'a, RawValue>),
+    Fields(BTreeMap<&'a str, &'a RawValue>),
 }
 
 #[derive(Serialize)]
@@ -80,14 +89,13 @@ impl Format {
         json: &'a str,
         now: Time,
     ) -> Result<Cow<'a, RawValue>> {
-        let decode = || decode(resource, json);
+        let decode = || decode(json);
         let converted = match self {
-            Self::Object if resource.custom.is_none() => {
+            Self::Object => {
                 return serde_json::from_str(json)
                     .map(Cow::Borrowed)
                     .map_err(StatusError::internal);
             }
-            Self::Object => encode(&decode()?),
             Self::Metadata => encode(&metadata_of(decode()?)),
             Self::Table(include) => {
                 let object = decode()?;
@@ -98,26 +106,31 @@ impl Format {
         converted.map(Cow::Owned)
     }
 
+    /// `objects` are the page's items, in the version that was asked for.
     pub(crate) fn list(
         self,
         resource: &ApiResource,
         page: &ListPage,
+        objects: &[Arc<str>],
         now: Time,
     ) -> Result<HttpResponse> {
         let mut metadata = json!({"resourceVersion": page.version});
-        if let Some(token) = &page.next {
-            metadata["continue"] = json!(token);
+        if page.next.is_some() || resource.custom.is_some() && self == Self::Object {
+            metadata["continue"] = json!(page.next.as_deref().unwrap_or_default());
         }
         if let Some(count) = page.remaining {
             metadata["remainingItemCount"] = json!(count);
         }
-        let objects = page.items.iter().map(|item| &*item.json);
+        let objects = objects.iter().map(|json| &**json);
         let body = if let Self::Table(include) = self {
-            let rows = objects.map(|json| row(resource, decode(resource, json)?, include, now));
+            let rows = objects.map(|json| row(resource, decode(json)?, include, now));
             serde_json::to_vec(&Table::new(resource, metadata, rows.collect::<Result<_, _>>()?))
         } else {
-            let items =
-                objects.map(|json| self.one(resource, json, now)).collect::<Result<_, _>>()?;
+            let item = |json| match self {
+                Self::Object if resource.custom.is_none() => without_type_meta(json),
+                _ => self.one(resource, json, now).map(Item::Whole),
+            };
+            let items = objects.map(item).collect::<Result<_, _>>()?;
             let (api_version, kind) = self.type_meta(resource.kind);
             serde_json::to_vec(&List { api_version, kind: format!("{kind}List"), metadata, items })
         };
@@ -165,13 +178,15 @@ fn encode(value: &impl Serialize) -> Result<Box<RawValue>> {
     to_raw_value(value).map_err(StatusError::internal)
 }
 
-/// A custom object is shown in the version that was asked for, whichever wrote it.
-fn decode(resource: &ApiResource, json: &str) -> Result<Value> {
-    let mut object: Value = json.parse().map_err(StatusError::internal)?;
-    if resource.custom.is_some() && object["kind"] == resource.kind.name() {
-        object["apiVersion"] = resource.kind.api_version().into();
-    }
-    Ok(object)
+fn decode(json: &str) -> Result<Value> {
+    json.parse().map_err(StatusError::internal)
+}
+
+/// The items of a built-in kind's list say neither their kind nor their version.
+fn without_type_meta(json: &str) -> Result<Item<'_>> {
+    let mut fields: BTreeMap<_, _> = serde_json::from_str(json).map_err(StatusError::internal)?;
+    fields.retain(|name, _| !matches!(*name, "apiVersion" | "kind"));
+    Ok(Item::Fields(fields))
 }
 
 fn metadata_of(mut object: Value) -> Value {

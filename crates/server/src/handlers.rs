@@ -1,7 +1,9 @@
 //! One handler for each verb, which turns a request into a call of the API.
 
+use std::sync::Arc;
+
 use http::Method;
-use rollcall_api::{Api, ApiResponse, Fields, RequestContext, Subresource, WriteOptions};
+use rollcall_api::{Api, ApiResponse, Fields, ListPage, RequestContext, Subresource, WriteOptions};
 use rollcall_objects::Time;
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{DeleteOptions, Key, Kind};
@@ -28,13 +30,11 @@ impl ResourceRequest<'_> {
         options: RequestOptions<'_>,
         action: impl Fn(&mut Api, WriteOptions, Time) -> Result<T> + Sync,
     ) -> Result<T> {
-        let mut context = RequestContext::new(self.user.clone());
-        let shared = &mut context;
-        let result = self
-            .connection
-            .live
-            .write(move |api, now| action(api, options.with(shared), now))
-            .await;
+        let mut context =
+            RequestContext::new(self.user.clone()).with_options(options.given.clone());
+        let request =
+            |api: &mut Api, context: &RequestContext, now| action(api, options.with(context), now);
+        let result = self.connection.live.perform(&mut context, request).await;
         self.warnings.lock().await.extend(context.take_warnings());
         result
     }
@@ -74,7 +74,9 @@ impl ResourceRequest<'_> {
     async fn on_object(&self, method: &Method, subresource: Subresource) -> Result<HttpResponse> {
         let (live, kind, key) = (&self.connection.live, self.kind, &self.key);
         match *method {
-            Method::GET => self.respond(live.read(|api| api.read(kind, key, subresource)).await?),
+            Method::GET => {
+                self.respond(live.read(|api| api.read(kind, key, subresource)).await?).await
+            }
             Method::PUT => self.replace(subresource).await,
             Method::PATCH if self.body.is_apply() => self.apply(subresource).await,
             Method::PATCH => {
@@ -82,7 +84,7 @@ impl ResourceRequest<'_> {
                 let patched = self.write(self.options()?, |api, options, now| {
                     api.patch(kind, key, subresource, &patch, options, now)
                 });
-                self.respond(patched.await?)
+                self.respond(patched.await?).await
             }
             _ => Err(not_allowed()),
         }
@@ -99,7 +101,7 @@ impl ResourceRequest<'_> {
                 let created = self.write(self.options()?, |api, options, now| {
                     api.create(self.kind, &self.key.namespace, object.clone(), options, now)
                 });
-                self.respond(created.await?)
+                self.respond(created.await?).await
             }
             Method::POST if self.kind.plural() == "bindings" => {
                 self.bind(&self.key.sibling(self.body.object()?["metadata"]["name"].text())).await
@@ -125,7 +127,7 @@ impl ResourceRequest<'_> {
             ),
             token => api.list_continue(&filter, limit, token),
         });
-        self.format.list(&self.resource, &page.await?, live.now())
+        self.respond_with_list(&page.await?).await
     }
 
     async fn replace(&self, subresource: Subresource) -> Result<HttpResponse> {
@@ -133,7 +135,7 @@ impl ResourceRequest<'_> {
         let replaced = self.write(self.options()?, |api, options, now| {
             api.replace(self.kind, &self.key, subresource, object.clone(), options, now)
         });
-        self.respond(replaced.await?)
+        self.respond(replaced.await?).await
     }
 
     async fn apply(&self, subresource: Subresource) -> Result<HttpResponse> {
@@ -143,7 +145,7 @@ impl ResourceRequest<'_> {
         let applied = self.write(options, |api, options, now| {
             api.apply(self.kind, &self.key, subresource, wanted.clone(), force, options, now)
         });
-        self.respond(applied.await?)
+        self.respond(applied.await?).await
     }
 
     async fn evict(&self) -> Result<HttpResponse> {
@@ -151,7 +153,7 @@ impl ResourceRequest<'_> {
         let asked = eviction.get("deleteOptions").filter(|it| it.is_object()).cloned();
         let (delete_options, options) = self.read_deletion(asked.unwrap_or(json!({})))?;
         let evicted = self.write(options, |api, options, now| {
-            api.evict(&self.key, &delete_options, options, now)
+            api.evict(&self.key, eviction.clone(), &delete_options, options, now)
         });
         Ok(response::json(201, evicted.await?.json))
     }
@@ -169,7 +171,7 @@ impl ResourceRequest<'_> {
         let deleted = self.write(options, |api, options, now| {
             api.delete(self.kind, &self.key, &delete_options, options, now)
         });
-        Ok(response::json(200, deleted.await?.json))
+        Ok(response::json(200, self.convert(vec![deleted.await?.json]).await?.concat()))
     }
 
     /// Each object is deleted, and admitted, on its own.
@@ -179,7 +181,7 @@ impl ResourceRequest<'_> {
         let (delete_options, options) = self.deletion()?;
         let page = live.read(|api| api.list(&filter, usize::MAX, None)).await?;
         for item in &page.items {
-            let deleted = self.write(options, |api, options, now| {
+            let deleted = self.write(options.clone(), |api, options, now| {
                 api.delete(self.kind, &item.key, &delete_options, options, now)
             });
             match deleted.await {
@@ -187,7 +189,7 @@ impl ResourceRequest<'_> {
                 _ => {}
             }
         }
-        self.format.list(&self.resource, &page, live.now())
+        self.respond_with_list(&page).await
     }
 
     /// The options of a deletion are in its body, or else in its query.
@@ -208,6 +210,11 @@ impl ResourceRequest<'_> {
         mut delete_options: Value,
     ) -> Result<(DeleteOptions, RequestOptions<'_>)> {
         let mut options = self.options()?;
+        options.given = delete_options
+            .entries()
+            .filter(|(_, value)| !value.is_null())
+            .map(|(name, value)| (name, value.clone()))
+            .collect();
         options.dry_run |= !delete_options["dryRun"].items().is_empty();
         if let Some(grace) =
             delete_options.get_mut("gracePeriodSeconds").filter(|it| it.is_i64() && it.int() != 0)
@@ -226,8 +233,21 @@ impl ResourceRequest<'_> {
         Ok(RequestOptions { field_manager: manager.or(Some("unknown")), ..self.query.options()? })
     }
 
-    fn respond(&self, result: ApiResponse) -> Result<HttpResponse> {
-        let object = self.format.one(&self.resource, &result.json, self.connection.live.now())?;
+    async fn convert(&self, objects: Vec<Arc<str>>) -> Result<Vec<Arc<str>>> {
+        let (objects, warnings) = self.connection.live.convert(self.kind, objects).await?;
+        self.warnings.lock().await.extend(warnings);
+        Ok(objects)
+    }
+
+    async fn respond_with_list(&self, page: &ListPage) -> Result<HttpResponse> {
+        let objects =
+            self.convert(page.items.iter().map(|item| Arc::clone(&item.json)).collect()).await?;
+        self.format.list(&self.resource, page, &objects, self.connection.live.now())
+    }
+
+    async fn respond(&self, result: ApiResponse) -> Result<HttpResponse> {
+        let json = self.convert(vec![result.json]).await?.concat();
+        let object = self.format.one(&self.resource, &json, self.connection.live.now())?;
         Ok(response::json(if result.is_created { 201 } else { 200 }, object))
     }
 }

@@ -21,6 +21,7 @@ mod load_balancer;
 mod non_resource;
 mod openapi;
 mod pages;
+mod publisher;
 mod query;
 mod request;
 mod request_info;
@@ -31,6 +32,7 @@ mod simulated;
 mod table;
 mod token_request;
 mod watch;
+mod webhook_client;
 
 pub use authentication::{Anonymous, Authenticator, StaticTokens, TokenIssuer, TokenKeys};
 pub use credentials::{Credentials, ServingCertificate};

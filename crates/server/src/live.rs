@@ -1,14 +1,18 @@
 //! The world in real time. The controllers and the clients share one lock on it.
 
 use std::convert::Infallible;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use rollcall_api::Api;
-use rollcall_objects::{ResourceVersion, Time};
-use rollcall_world::World;
-use tokio::sync::{Mutex, Notify, watch};
+use rollcall_api::{Api, Progress, RequestContext, WebhookCall, is_converted};
+use rollcall_objects::{Kind, Time};
+use rollcall_world::{World, WriteId};
+use tokio::sync::{Mutex, Notify};
 
 use crate::LoopbackListeners;
+use crate::publisher::Publisher;
+use crate::response::Result;
+use crate::webhook_client::WebhookClient;
 
 /// The longest that the controllers keep a client waiting.
 const TIME_SLICE: Duration = Duration::from_millis(4);
@@ -20,17 +24,19 @@ pub(crate) struct LiveWorld {
     clock: fn() -> Time,
     /// Tells the controllers that a client has written.
     written: Notify,
-    /// Tells watchers the latest resource version.
-    version: watch::Sender<ResourceVersion>,
+    pub(crate) publisher: Publisher,
+    webhooks: WebhookClient,
 }
 
 impl LiveWorld {
-    pub(crate) fn new(world: World, clock: fn() -> Time) -> Self {
+    pub(crate) fn new(mut world: World, clock: fn() -> Time) -> Self {
+        world.use_webhooks();
         Self {
             world: Mutex::new(world),
             clock,
             written: Notify::new(),
-            version: watch::Sender::default(),
+            publisher: Publisher::default(),
+            webhooks: WebhookClient::default(),
         }
     }
 
@@ -43,21 +49,63 @@ impl LiveWorld {
     }
 
     pub(crate) async fn write<T>(&self, action: impl FnOnce(&mut Api, Time) -> T) -> T {
-        let mut world = self.world.lock().await;
-        world.skip_to(self.now());
-        self.written.notify_one();
-        world.act(action)
+        self.change(|world| world.act(action)).await
     }
 
-    pub(crate) fn subscribe(&self) -> watch::Receiver<ResourceVersion> {
-        self.version.subscribe()
+    /// Carries out a request, and between its attempts calls the webhooks that it needs. The lock is
+    /// free meanwhile, so they may call the API back.
+    pub(crate) async fn perform<T>(
+        &self,
+        context: &mut RequestContext,
+        request: impl Fn(&mut Api, &RequestContext, Time) -> Result<T>,
+    ) -> Result<T> {
+        loop {
+            let attempt = self
+                .write(|api, now| context.attempt(now, |context, now| request(api, context, now)));
+            match attempt.await {
+                Progress::Done(result) => return result,
+                Progress::Waiting(calls) => {
+                    for (call, answer) in self.webhooks.call_all(calls).await {
+                        context.answer(call, answer);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Stored objects in the version of `kind`, and any warnings.
+    pub(crate) async fn convert(
+        &self,
+        kind: Kind,
+        objects: Vec<Arc<str>>,
+    ) -> Result<(Vec<Arc<str>>, Vec<String>)> {
+        if objects.is_empty() || !is_converted(kind) {
+            return Ok((objects, Vec::new()));
+        }
+        let mut context = RequestContext::new(Arc::default());
+        let converted = self
+            .perform(&mut context, |api, context, _| api.convert(kind, &objects, context))
+            .await?;
+        Ok((converted, context.take_warnings()))
     }
 
     /// Runs the controllers, releasing the lock for clients after each slice of time.
-    pub(crate) async fn run(&self) -> Infallible {
+    pub(crate) async fn run(self: &Arc<Self>) -> Infallible {
         let mut listeners = LoopbackListeners::default();
         loop {
-            let rest = self.run_slice(&mut *self.world.lock().await, &mut listeners);
+            let mut world = self.world.lock().await;
+            let rest = self.run_slice(&mut world, &mut listeners);
+            for (id, calls) in world.take_webhook_calls() {
+                tokio::spawn(Arc::clone(self).call_for_controller(id, calls));
+            }
+            world
+                .api()
+                .take_skipped_webhooks()
+                .iter()
+                .for_each(|warning| tracing::warn!("{warning}"));
+            let batch = self.publisher.collect(world.api());
+            drop(world);
+            self.publisher.publish(batch).await;
             if rest.is_zero() {
                 tokio::task::yield_now().await;
                 continue;
@@ -69,6 +117,18 @@ impl LiveWorld {
         }
     }
 
+    async fn call_for_controller(self: Arc<Self>, id: WriteId, calls: Vec<WebhookCall>) {
+        let answers = self.webhooks.call_all(calls).await;
+        self.change(|world| world.resume(id, answers)).await;
+    }
+
+    async fn change<T>(&self, action: impl FnOnce(&mut World) -> T) -> T {
+        let mut world = self.world.lock().await;
+        world.skip_to(self.now());
+        self.written.notify_one();
+        action(&mut world)
+    }
+
     /// Returns how long the controllers have nothing to do.
     fn run_slice(&self, world: &mut World, listeners: &mut LoopbackListeners) -> Duration {
         let (began, mut is_busy) = (Instant::now(), true);
@@ -78,8 +138,6 @@ impl LiveWorld {
         }
         world.exchange_routes(listeners);
         is_busy = world.step(world.now());
-        let version = world.api().version();
-        self.version.send_if_modified(|known| std::mem::replace(known, version) != version);
         let deadline = if is_busy { Some(world.now()) } else { world.next_deadline() };
         deadline.map_or(MAX_SLEEP, |time| time.since(world.now()).min(MAX_SLEEP))
     }

@@ -6,22 +6,25 @@ use std::str::FromStr;
 use rollcall_api::{FieldValidation, RequestContext, SelectionPredicate, WriteOptions};
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Kind, ResourceVersion};
+use serde_json::Value;
 
 use crate::response::Result;
 
 pub(crate) struct Query(HashMap<String, String>);
 
 /// What a request says of how to carry out a write.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(crate) struct RequestOptions<'a> {
     pub(crate) dry_run: bool,
     pub(crate) field_validation: FieldValidation,
     pub(crate) field_manager: Option<&'a str>,
+    /// The options as the client gave them, for webhooks and policies.
+    pub(crate) given: Value,
 }
 
 impl<'a> RequestOptions<'a> {
-    pub(crate) fn with(self, context: &'a RequestContext) -> WriteOptions<'a> {
-        let Self { dry_run, field_validation, field_manager } = self;
+    pub(crate) fn with(&self, context: &'a RequestContext) -> WriteOptions<'a> {
+        let Self { dry_run, field_validation, field_manager, .. } = *self;
         WriteOptions { dry_run, field_validation, field_manager, context: Some(context) }
     }
 }
@@ -70,7 +73,9 @@ impl Query {
                 "Strict" => FieldValidation::Strict,
                 _ => FieldValidation::Warn,
             };
-        Ok(RequestOptions { dry_run, field_validation, field_manager: None })
+        let given = ["fieldManager", "fieldValidation"].map(|name| (name, self.text(name)));
+        let given = given.into_iter().filter(|(_, text)| !text.is_empty()).collect();
+        Ok(RequestOptions { dry_run, field_validation, field_manager: None, given })
     }
 
     fn choice(&self, name: &str, choices: &[&str]) -> Result<&str> {

@@ -1,8 +1,9 @@
 //! HTTP responses.
 
+use std::collections::HashSet;
 use std::convert::Infallible;
 
-use http::header::{CONTENT_TYPE, WARNING, X_CONTENT_TYPE_OPTIONS};
+use http::header::{CONTENT_TYPE, RETRY_AFTER, WARNING, X_CONTENT_TYPE_OPTIONS};
 use http::{HeaderValue, Response, StatusCode};
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full};
@@ -14,7 +15,9 @@ pub(crate) type Result<T, E = StatusError> = std::result::Result<T, E>;
 pub(crate) type HttpResponse = Response<ResponseBody>;
 
 pub(crate) const JSON: &str = "application/json";
-const MAX_WARNINGS: usize = 20;
+/// As on a real server: past so many characters in all, each warning is cut, and the last are dropped.
+const MAX_WARNING_CHARS: usize = 4096;
+const CUT_WARNING_CHARS: usize = 256;
 
 pub(crate) fn new(code: u16, content_type: &'static str, body: ResponseBody) -> HttpResponse {
     let mut response = Response::new(body);
@@ -38,14 +41,33 @@ pub(crate) fn text(code: u16, text: impl Into<Bytes>) -> HttpResponse {
 }
 
 pub(crate) fn error(error: &StatusError) -> HttpResponse {
-    json(error.http_code(), error.status())
+    let mut response = json(error.http_code(), error.status());
+    response
+        .headers_mut()
+        .extend(error.retry_after.map(|delay| (RETRY_AFTER, delay.as_secs().into())));
+    response
 }
 
 pub(crate) fn warn(response: &mut HttpResponse, warnings: &[String]) {
-    for warning in warnings.iter().take(MAX_WARNINGS) {
-        // Debug formatting leaves no control character, which is all that a header refuses.
-        let header =
-            HeaderValue::from_bytes(format!("299 - {:?}", format!("{warning:.256}")).as_bytes());
-        response.headers_mut().extend(header.map(|value| (WARNING, value)));
+    let mut seen = HashSet::new();
+    let distinct: Vec<_> =
+        warnings.iter().filter(|text| !text.is_empty() && seen.insert(*text)).collect();
+    let is_too_much =
+        distinct.iter().map(|text| text.chars().count()).sum::<usize>() > MAX_WARNING_CHARS;
+    let mut written = 0;
+    for warning in distinct {
+        if written >= MAX_WARNING_CHARS {
+            break;
+        }
+        let kept =
+            warning.chars().take(if is_too_much { CUT_WARNING_CHARS } else { MAX_WARNING_CHARS });
+        // Control characters are all that a header refuses.
+        let text: String =
+            kept.map(|character| if character.is_control() { ' ' } else { character }).collect();
+        written += text.chars().count();
+        let header = format!("299 - \"{}\"", text.replace('\\', r"\\").replace('"', r#"\""#));
+        response
+            .headers_mut()
+            .extend(HeaderValue::from_bytes(header.as_bytes()).map(|value| (WARNING, value)));
     }
 }

@@ -108,20 +108,24 @@ impl Watcher {
 
     async fn follow(&mut self, marks_initial_events: bool) -> Result<Infallible, End> {
         let live = Arc::clone(&self.connection.live);
-        let mut versions = live.subscribe();
+        let mut changes = live.publisher.subscribe_to(self.filter.kind);
         let mut bookmarks = interval_at(Instant::now() + BOOKMARK_INTERVAL, BOOKMARK_INTERVAL);
         self.flush().await?;
         if marks_initial_events {
             self.bookmark(json!({"k8s.io/initial-events-end": "true"})).await?;
         }
+        let mut is_bookmark_due = false;
         loop {
             let has_caught_up = live.read(|api| self.fetch(api)).await.map_err(End::Failed)?;
             self.flush().await?;
             if has_caught_up {
+                if std::mem::take(&mut is_bookmark_due) {
+                    self.bookmark(json!({})).await?;
+                }
                 tokio::select! {
-                    Ok(()) = versions.changed() => {}
+                    Ok(()) = changes.changed() => {}
                     _ = bookmarks.tick(), if self.wants_bookmarks && !self.is_ahead => {
-                        self.bookmark(json!({})).await?;
+                        is_bookmark_due = true;
                     }
                     () = self.client.closed() => return Err(End::ClientGone),
                 }
@@ -136,26 +140,38 @@ impl Watcher {
         if self.is_ahead {
             return Ok(true);
         }
-        for change in api.changes_since(self.filter.kind, self.reached)? {
+        let published = self.connection.live.publisher.published();
+        let changes = api.changes_since(self.filter.kind, self.reached)?;
+        for change in changes.take_while(|change| change.object.version <= published) {
             if self.backlog.len() == MAX_BACKLOG {
                 return Ok(false);
             }
             self.backlog.extend(self.filter.event_for(change)?);
             self.reached = change.object.version;
         }
-        self.reached = api.version();
+        self.reached = self.reached.max(published);
         Ok(true)
     }
 
     async fn flush(&mut self) -> Result<(), End> {
+        let (live, mut chunk) = (Arc::clone(&self.connection.live), Vec::new());
         while !self.backlog.is_empty() {
-            let (mut chunk, now) = (Vec::new(), self.connection.live.now());
-            while chunk.len() < CHUNK_BYTES
-                && let Some((event, object)) = self.backlog.pop_front()
-            {
-                let object = self.format.one(&self.resource, &object, now).map_err(End::Failed)?;
-                write_event(&mut chunk, event, object)?;
+            let (events, objects): (Vec<_>, Vec<_>) =
+                self.backlog.drain(..self.backlog.len().min(MAX_BACKLOG)).unzip();
+            let (objects, _) =
+                live.convert(self.filter.kind, objects).await.map_err(End::Failed)?;
+            for (event, object) in events.into_iter().zip(objects) {
+                write_event(
+                    &mut chunk,
+                    event,
+                    self.format.one(&self.resource, &object, live.now()).map_err(End::Failed)?,
+                )?;
+                if chunk.len() >= CHUNK_BYTES {
+                    self.send(std::mem::take(&mut chunk)).await?;
+                }
             }
+        }
+        if !chunk.is_empty() {
             self.send(chunk).await?;
         }
         Ok(())

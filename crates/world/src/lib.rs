@@ -12,10 +12,12 @@ mod bootstrap;
 mod config;
 mod load;
 mod manifest;
+mod pending;
 mod process;
 mod world;
 
 pub use bootstrap::ServerInfo;
 pub use config::WorldConfig;
+pub use pending::WriteId;
 pub use process::Fault;
 pub use world::{RecordedRequest, World};

@@ -59,8 +59,13 @@ impl Process {
         self.undelivered.extend(changes.iter().filter(|it| self.kinds.contains(&it.kind)).cloned());
     }
 
-    /// Catches up, decides, and gives the next request.
-    pub(crate) fn poll(&mut self, is_in_order: bool, now: Time) -> Option<(RequestId, Request)> {
+    /// Catches up, decides, and gives the next request of a lane that has room.
+    pub(crate) fn poll(
+        &mut self,
+        is_in_order: bool,
+        has_room: impl Fn(Lane) -> bool,
+        now: Time,
+    ) -> Option<(Lane, RequestId, Request)> {
         self.undelivered.retain(|WatchCacheEvent { kind, object, is_deletion, .. }| {
             let identity = object.identity();
             let json = Encoded::json(&object.json).known_as(&identity);
@@ -73,12 +78,17 @@ impl Process {
             is_stalled
         });
         self.engine.advance(now);
+        let mut poll = |lane| {
+            let (ticket, request) =
+                has_room(lane).then(|| self.engine.poll_request(lane, now))??;
+            Some((lane, ticket, request))
+        };
         if is_in_order {
-            return self.lanes.iter().find_map(|lane| self.engine.poll_request(*lane, now));
+            return self.lanes.iter().copied().find_map(poll);
         }
         (0..self.lanes.len()).find_map(|_| {
             self.lanes.rotate_left(1);
-            self.engine.poll_request(*self.lanes.back()?, now)
+            poll(*self.lanes.back()?)
         })
     }
 }

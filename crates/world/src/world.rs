@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use rollcall_api::{AdmissionHook, Api};
+use rollcall_api::{AdmissionHook, Api, Progress, WebhookAnswer, WebhookCall};
 use rollcall_engine::Engine;
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Key, Kind, Reply, Request, ResourceVersion, Time};
@@ -10,6 +10,7 @@ use rollcall_support::{Listeners, change_kinds};
 use rollcall_workloads::{Waiting, WorkloadController};
 
 use crate::WorldConfig;
+use crate::pending::{ControllerWrite, PendingWrites, Sender, WriteId};
 use crate::process::{Fault, Process};
 
 type FaultInjector = Box<dyn FnMut(&Request) -> Option<Fault> + Send>;
@@ -44,6 +45,8 @@ pub struct World {
     late_requests: BTreeMap<Time, VecDeque<Request>>,
     /// None until someone has asked for them.
     exchanges: Option<Vec<RecordedRequest>>,
+    /// None unless someone makes the webhooks' calls.
+    pending: Option<PendingWrites>,
 }
 
 impl World {
@@ -62,6 +65,7 @@ impl World {
             fault_injector: None,
             late_requests: BTreeMap::new(),
             exchanges: None,
+            pending: None,
         })
     }
 
@@ -144,8 +148,27 @@ impl World {
         self.exchanges.replace(Vec::new()).unwrap_or_default()
     }
 
+    /// From now on the controllers' writes pass webhooks, whose calls the caller makes.
+    pub fn use_webhooks(&mut self) {
+        self.pending.get_or_insert_default();
+    }
+
+    /// The calls that controllers' writes have come to wait for, which [`World::resume`] is to answer.
+    pub fn take_webhook_calls(&mut self) -> Vec<(WriteId, Vec<WebhookCall>)> {
+        self.pending.as_mut().map(PendingWrites::take_calls).unwrap_or_default()
+    }
+
+    /// Goes on with a controller's write.
+    pub fn resume(&mut self, id: WriteId, answers: Vec<(WebhookCall, WebhookAnswer)>) {
+        if let Some(mut write) = self.pending.as_mut().and_then(|pending| pending.remove(id)) {
+            answers.into_iter().for_each(|(call, answer)| write.context.answer(call, answer));
+            self.attempt(write);
+        }
+    }
+
     /// Kills the workload controllers, and starts them again with no memory.
     pub fn restart_controllers(&mut self) {
+        self.pending.iter_mut().for_each(|pending| pending.forget(Sender::Workloads));
         self.config.seed = self.config.seed.wrapping_add(1);
         self.workloads = Process::start(self.config.workload_engine(), &self.api, self.now);
     }
@@ -189,9 +212,18 @@ impl World {
     }
 
     fn step_workloads(&mut self) -> bool {
-        let Some((ticket, request)) = self.workloads.poll(self.config.is_in_order, self.now) else {
+        let has_room = |lane| {
+            self.pending.as_ref().is_none_or(|pending| pending.has_room(Sender::Workloads, lane))
+        };
+        let Some((lane, ticket, request)) =
+            self.workloads.poll(self.config.is_in_order, has_room, self.now)
+        else {
             return false;
         };
+        if self.is_reviewed(&request) {
+            self.attempt(ControllerWrite::new(Sender::Workloads, lane, ticket, request));
+            return true;
+        }
         let reply = self.request_with_faults(&request);
         if let Some(exchanges) = &mut self.exchanges {
             exchanges.push(RecordedRequest { at: self.now, request, reply: reply.clone() });
@@ -214,15 +246,46 @@ impl World {
             change_kinds(&mut self.support.engine, &before, &self.config.kinds_with(&self.custom));
             self.support.follow_kinds(&self.api, self.now);
         }
-        let Some((ticket, request)) = self.support.poll(self.config.is_in_order, self.now) else {
+        let has_room = |lane| {
+            self.pending.as_ref().is_none_or(|pending| pending.has_room(Sender::Support, lane))
+        };
+        let Some((lane, ticket, request)) =
+            self.support.poll(self.config.is_in_order, has_room, self.now)
+        else {
             return false;
         };
+        if self.is_reviewed(&request) {
+            self.attempt(ControllerWrite::new(Sender::Support, lane, ticket, request));
+            return true;
+        }
         let reply = self.request(&request);
         self.support.engine.handle_reply(ticket, reply, self.now);
         true
     }
 
+    fn is_reviewed(&self, request: &Request) -> bool {
+        self.pending.is_some() && self.api.is_reviewed(request.kind)
+    }
+
+    /// Gives the engine its reply, unless the write has to wait for a webhook.
+    fn attempt(&mut self, mut write: ControllerWrite) {
+        let ControllerWrite { context, request, .. } = &mut write;
+        let progress = self.act(|api, now| {
+            context.attempt(now, |context, now| api.execute(request, Some(context), now))
+        });
+        match (progress, write.sender) {
+            (Progress::Waiting(calls), _) => self.pending.get_or_insert_default().add(write, calls),
+            (Progress::Done(reply), Sender::Workloads) => {
+                self.workloads.engine.handle_reply(write.ticket, reply, self.now)
+            }
+            (Progress::Done(reply), Sender::Support) => {
+                self.support.engine.handle_reply(write.ticket, reply, self.now)
+            }
+        }
+    }
+
     fn restart_support(&mut self) {
+        self.pending.iter_mut().for_each(|pending| pending.forget(Sender::Support));
         self.config.seed = self.config.seed.wrapping_add(1);
         self.support =
             Process::start(self.config.support_engine(&self.custom), &self.api, self.now);

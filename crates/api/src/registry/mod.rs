@@ -85,6 +85,13 @@ impl Strategy {
     }
 }
 
+/// Fills in the defaults that come from the schema, and then the kind's own.
+pub(crate) fn set_defaults(schema: &ResourceSchema, object: &mut Value) -> Result<()> {
+    schema.fill_defaults(object)?;
+    (Strategy::of(schema, Subresource::None).set_defaults)(object);
+    Ok(())
+}
+
 /// Whether an update changes what the object asks for.
 pub(crate) fn is_new_generation(schema: &ResourceSchema, old: &Value, new: &Value) -> bool {
     let status_counts = schema.custom().is_some_and(|it| !it.has_status);

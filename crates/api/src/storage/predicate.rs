@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::errors::Result;
 use crate::json::Edit;
-use crate::{Stored, WatchCacheEvent};
+use crate::{Stored, WatchCacheEvent, conversion};
 
 /// The objects of one kind in a namespace, or in all, that two selectors match.
 #[derive(Clone, Debug)]
@@ -116,7 +116,10 @@ impl FieldRequirement {
             "metadata.name" => Selectable::Name,
             "metadata.namespace" => Selectable::Namespace,
             name => Selectable::Own(
-                selectable(kind).iter().position(|(it, _)| *it == name).ok_or_else(|| {
+                conversion::selectable_field(kind, name, |kind, name| {
+                    selectable(kind).iter().position(|(it, _)| *it == name)
+                })
+                .ok_or_else(|| {
                     StatusError::bad_request(format!("field label not supported: {name}"))
                 })?,
             ),

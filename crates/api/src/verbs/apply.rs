@@ -5,8 +5,8 @@ use rollcall_objects::{Key, Kind, Time};
 use serde_json::{Value, json};
 
 use super::create::decode_new;
-use super::decode;
 use super::subresources::{scale_of, with_replicas};
+use crate::decode;
 use crate::errors::Result;
 use crate::json::Edit;
 use crate::managed_fields::{FieldManager, FieldTracker};

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::errors::Result;
 use crate::json::Edit;
 use crate::storage::Unparsed;
-use crate::{Api, Fields, WriteOptions};
+use crate::{Api, Fields, RequestContext, WriteOptions};
 
 impl Api {
     /// Stores an object, or removes it if its deletion no longer waits for anything.
@@ -33,6 +33,7 @@ impl Api {
         is_deletion: bool,
         options: WriteOptions,
     ) -> Result<Arc<str>> {
+        options.context.map_or(Ok(()), RequestContext::check_answered)?;
         if options.dry_run {
             return Ok(object.to_string().into());
         }

@@ -7,14 +7,15 @@ use serde_json::{Value, json};
 
 use fastrand::Rng;
 
-use super::{decode, stages};
+use super::stages;
 use crate::attributes::{Attributes, Operation};
+use crate::decode;
 use crate::errors::Result;
 use crate::json::Edit;
 use crate::managed_fields::{FieldManager, FieldTracker};
-use crate::registry::Strategy;
+use crate::registry::{self, Strategy};
 use crate::schema::ResourceSchema;
-use crate::{Api, ApiResponse, Fields, Subresource, WriteOptions, admission};
+use crate::{Api, ApiResponse, Fields, Subresource, WriteOptions, admission, conversion, uid};
 
 /// There is no clock to expire events by, so past this many the oldest half goes.
 const MAX_EVENTS: usize = 40_000;
@@ -79,6 +80,7 @@ impl Api {
             return Err(StatusError::new(500, "", message));
         }
         self.check_room(kind, &key)?;
+        let kind = conversion::to_storage(&self.state, kind, &mut object, options)?;
 
         self.charge(charges, options)?;
         if kind == Kind::EVENT && self.state.store.count(kind) >= MAX_EVENTS && !options.dry_run {
@@ -123,6 +125,7 @@ impl Api {
         if kind == Kind::SERVICE {
             self.allocator.check_free(&key, &object)?;
         }
+        let kind = conversion::to_storage_if_built_in(kind, &mut object)?;
         if let Some(displaced) = self.state.store.get(kind, &key) {
             self.state.store.put(kind, &key, &mut displaced.value()?, None, true)?;
         }
@@ -148,16 +151,7 @@ impl Api {
                 metadata.set("name", prefix.chars().chain(suffix).collect::<String>());
             }
         }
-        let hex = format!("{:032x}", rng.u128(..));
-        let uid = format!(
-            "{}-{}-4{}-a{}-{}",
-            &hex[..8],
-            &hex[8..12],
-            &hex[13..16],
-            &hex[17..20],
-            &hex[20..]
-        );
-        metadata.set("uid", uid);
+        metadata.set("uid", uid::generate(rng));
         metadata.set("creationTimestamp", json!(now));
         key_of(metadata)
     }
@@ -185,5 +179,5 @@ pub(super) fn decode_new(
 ) -> Result<()> {
     decode::object(object, schema, options)?;
     decode::set_namespace(object, schema.kind(), namespace)?;
-    stages::set_defaults(schema, object)
+    registry::set_defaults(schema, object)
 }

@@ -1,5 +1,6 @@
 //! Deleting objects: at once, or after a grace period and finalizers.
 
+use std::slice;
 use std::sync::Arc;
 
 use rollcall_objects::status::StatusError;
@@ -13,7 +14,7 @@ use crate::attributes::{Attributes, Operation};
 use crate::errors::Result;
 use crate::json::Edit;
 use crate::registry::Strategy;
-use crate::{Api, ApiResponse, Fields, Subresource, WriteOptions, admission};
+use crate::{Api, ApiResponse, Fields, Subresource, WriteOptions, admission, conversion};
 
 impl Api {
     /// Deletes an object, or begins to.
@@ -28,7 +29,10 @@ impl Api {
         let schema = self.schema(kind)?;
         let stored = self.state.store.find(kind, key)?;
         let mut old = stored.value()?;
-        schema.convert(&mut old)?;
+        // Only a webhook or a policy reads it.
+        if admission::is_dynamic(&self.state) {
+            conversion::from_storage(&self.state, kind, slice::from_mut(&mut old), options)?;
+        }
         let attributes = Attributes {
             operation: Operation::Delete,
             old: Some(&old),
@@ -48,6 +52,8 @@ impl Api {
         options: WriteOptions,
         now: Time,
     ) -> Result<ApiResponse> {
+        // Before it is deleted, since the last object of a terminating definition takes that with it.
+        let strategy = Strategy::of(&self.schema(kind)?, Subresource::None);
         let stored = self.state.store.find(kind, key)?;
         let mut object = stored.value()?;
         check_preconditions(kind, &json!(delete_options.preconditions), &object)?;
@@ -82,7 +88,7 @@ impl Api {
         if must_empty && !options.dry_run {
             self.empty_definition(&key.name, now)?;
         }
-        if is_gone && !Strategy::of(&self.schema(kind)?, Subresource::None).returns_deleted_object {
+        if is_gone && !strategy.returns_deleted_object {
             let details = json!({"name": key.name, "group": kind.group(), "kind": kind.plural(), "uid": before["uid"]});
             return Ok(success(details).into());
         }

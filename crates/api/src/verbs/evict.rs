@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::commit::{check_preconditions, set_condition, success};
 use crate::errors::Result;
-use crate::{Api, ApiResponse, Fields, WriteOptions};
+use crate::{Api, ApiResponse, Fields, Subresource, WriteOptions};
 
 const BUDGET: Kind = Kind::POD_DISRUPTION_BUDGET;
 
@@ -16,10 +16,17 @@ impl Api {
     pub fn evict(
         &mut self,
         key: &Key,
+        eviction: Value,
         delete_options: &DeleteOptions,
         options: WriteOptions,
         now: Time,
     ) -> Result<ApiResponse> {
+        if eviction["metadata"]["name"] != *key.name {
+            return Err(StatusError::bad_request(
+                "name in URL does not match name in Eviction object",
+            ));
+        }
+        self.admit(Kind::POD, key, Subresource::Eviction, eviction, options, now)?;
         let stored = self.state.store.find(Kind::POD, key)?;
         let mut pod = stored.value()?;
         check_preconditions(Kind::POD, &json!(delete_options.preconditions), &pod)?;

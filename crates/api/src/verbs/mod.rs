@@ -4,11 +4,9 @@ mod apply;
 mod commit;
 mod crd_finalizer;
 mod create;
-mod decode;
 mod delete;
 mod evict;
 mod list;
-mod patch;
 mod stages;
 mod subresources;
 mod update;
@@ -25,28 +23,32 @@ use crate::errors::Result;
 use crate::schema::ResourceSchema;
 use crate::service_allocator::ServiceAllocator;
 use crate::state::State;
+use crate::storage::Store;
 use crate::{
     AdmissionHook, ApiConfig, CustomKind, RequestContext, Stored, Subresource, WatchCacheEvent,
     WriteOptions,
 };
+use crate::{Patch, admission, conversion};
 
 pub use list::ListPage;
-pub use patch::Patch;
 
 /// An API server's state and rules.
 pub struct Api {
     pub(crate) state: State,
     allocator: ServiceAllocator,
     hook: RefCell<Option<AdmissionHook>>,
-    rng: Rng,
 }
 
 impl Api {
     /// An API with no objects, not even a namespace. The seed picks UIDs and generated names.
     pub fn new(seed: u64, config: ApiConfig) -> Self {
-        let (store, allocator, definitions, hook) = Default::default();
-        let state = State { store, definitions, config };
-        Self { state, allocator, hook, rng: Rng::with_seed(seed) }
+        let (mut store, allocator, definitions, hook, skipped): (Store, _, _, _, _) =
+            Default::default();
+        for (kind, storage_kind) in conversion::built_in_versions() {
+            store.set_storage_kind(kind, storage_kind);
+        }
+        let state = State { store, definitions, config, rng: Rng::with_seed(seed).into(), skipped };
+        Self { state, allocator, hook }
     }
 
     /// Sets or removes the hook, which sees creations and updates but no subresource.
@@ -133,6 +135,31 @@ impl Api {
         self.state.store.take_changes()
     }
 
+    /// A warning for each webhook that was first skipped since the last call.
+    pub fn take_skipped_webhooks(&self) -> Vec<String> {
+        self.state.skipped.take()
+    }
+
+    /// Whether webhooks or policies may look at a write to this kind, and at who makes it.
+    pub fn is_reviewed(&self, kind: Kind) -> bool {
+        admission::is_dynamic(&self.state) || self.state.definitions.has(kind)
+    }
+
+    /// Objects as the store or a response has them, in the version of `kind`. Those of other kinds,
+    /// such as a `Status`, stay as they are.
+    pub fn convert(
+        &self,
+        kind: Kind,
+        objects: &[Arc<str>],
+        context: &RequestContext,
+    ) -> Result<Vec<Arc<str>>> {
+        let parsed = objects.iter().map(|json| json.parse().map_err(StatusError::internal));
+        let mut objects = parsed.collect::<Result<Vec<Value>>>()?;
+        let options = WriteOptions { context: Some(context), ..WriteOptions::default() };
+        conversion::from_storage(&self.state, kind, &mut objects, options)?;
+        Ok(objects.into_iter().map(|object| object.to_string().into()).collect())
+    }
+
     /// Every version of every custom kind.
     pub fn custom_kinds(&self) -> impl Iterator<Item = &Arc<CustomKind>> {
         self.state.definitions.versions()
@@ -144,11 +171,6 @@ impl Api {
     }
 
     fn schema(&self, kind: Kind) -> Result<ResourceSchema> {
-        let custom = || self.state.definitions.get(kind).cloned().map(ResourceSchema::Custom);
-        let built_in = kind.message().map(|message| ResourceSchema::BuiltIn(kind, message));
-        built_in.or_else(custom).ok_or_else(|| {
-            let message = format!("the server has no {}", kind.qualified_plural());
-            StatusError::new(404, "NotFound", message)
-        })
+        self.state.schema(kind)
     }
 }

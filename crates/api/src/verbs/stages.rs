@@ -4,9 +4,9 @@ use fastrand::Rng;
 use rollcall_objects::{Key, Kind, Time};
 use serde_json::Value;
 
-use super::decode;
 use crate::admission::{self, QuotaCharges};
 use crate::attributes::{Attributes, Operation};
+use crate::decode;
 use crate::errors::Result;
 use crate::json::Edit;
 use crate::registry::Strategy;
@@ -57,10 +57,10 @@ impl Api {
     }
 
     /// The random numbers of one write.
-    pub(super) fn fork_rng(&mut self, options: WriteOptions) -> Rng {
+    pub(super) fn fork_rng(&self, options: WriteOptions) -> Rng {
         match options.context {
-            Some(context) => context.rng(&mut self.rng),
-            None => Rng::with_seed(self.rng.u64(..)),
+            Some(context) => context.rng(&mut self.state.rng.borrow_mut()),
+            None => Rng::with_seed(self.state.rng.borrow_mut().u64(..)),
         }
     }
 
@@ -95,13 +95,6 @@ impl Api {
         }
         Ok(())
     }
-}
-
-/// Fills in the defaults that come from the schema, and then the kind's own.
-pub(super) fn set_defaults(schema: &ResourceSchema, object: &mut Value) -> Result<()> {
-    schema.fill_defaults(object)?;
-    (Strategy::of(schema, Subresource::None).set_defaults)(object);
-    Ok(())
 }
 
 /// Gives a new object the status of one in which nothing is set.

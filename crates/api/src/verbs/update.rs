@@ -1,5 +1,6 @@
 //! Changing objects, by replacement or by patch.
 
+use std::slice;
 use std::sync::Arc;
 
 use rollcall_objects::{Key, Kind, Time};
@@ -7,8 +8,8 @@ use serde_json::Value;
 
 use super::commit::{check_preconditions, is_ready_for_removal, next_generation};
 use super::subresources::{scale_of, with_replicas};
-use super::{decode, stages};
 use crate::attributes::{Attributes, Operation};
+use crate::decode;
 use crate::errors::{MAX_OBJECT_BYTES, Result, invalid_value, too_large};
 use crate::json::Edit;
 use crate::managed_fields::{FieldManager, FieldTracker};
@@ -16,7 +17,8 @@ use crate::registry::{self, Strategy};
 use crate::schema::ResourceSchema;
 use crate::storage::Unparsed;
 use crate::{
-    Api, ApiResponse, Fields, Patch, Stored, Subresource, WriteOptions, admission, managed_fields,
+    Api, ApiResponse, Fields, Patch, Stored, Subresource, WriteOptions, admission, conversion,
+    managed_fields,
 };
 
 /// The metadata that only the server sets.
@@ -97,7 +99,7 @@ impl Api {
             && has_pod_spec(kind)
             && !options.dry_run
             && !matches!(patch, Patch::Json(_))
-            && !admission::is_dynamic(&self.state);
+            && !admission::may_review(&self.state, kind, subresource)?;
         let update = self.open(kind, key, subresource, options, now, skips_spec)?;
         let mut object = match subresource {
             Subresource::Scale => scale_of(&update.old, &update.schema),
@@ -124,7 +126,7 @@ impl Api {
         let (stored, schema) = (Arc::clone(self.state.store.find(kind, key)?), self.schema(kind)?);
         let (mut old, unparsed) =
             if skips_spec { stored.value_except(&["spec"])? } else { (stored.value()?, None) };
-        schema.convert(&mut old)?;
+        conversion::from_storage(&self.state, kind, slice::from_mut(&mut old), options)?;
         Ok(Update { schema, subresource, old, unparsed, stored, options, now })
     }
 
@@ -166,18 +168,28 @@ impl Api {
         if *subresource != Subresource::Status && registry::is_new_generation(schema, old, &new) {
             next_generation(&mut new);
         }
-        let new_scale = is_scale.then(|| scale_of(&new, schema));
+        let mut new_scale = is_scale.then(|| scale_of(&new, schema));
         let charges = admission::validate(&admitted, new_scale.as_ref().unwrap_or(&new))?;
 
-        self.charge(charges, *options)?;
         managed_fields::keep_times_if_unchanged(old, &mut new);
+        let mut is_changed = new != *old;
+        if conversion::is_needed(&self.state, kind) {
+            conversion::to_storage(&self.state, kind, &mut new, *options)?;
+            is_changed = new != stored.value()?;
+        }
+
+        self.charge(charges, *options)?;
         // A write that changes nothing gets no new version.
         let mut json = Arc::clone(&stored.json);
-        if new != *old {
+        if is_changed {
             let (spec, is_deletion) = (update.unparsed.as_ref(), is_ready_for_removal(kind, &new));
             json = self.persist(kind, &stored.key, &mut new, spec, is_deletion, *options)?;
         }
-        Ok(if is_scale { Arc::from(scale_of(&new, schema).to_string()) } else { json }.into())
+        if let Some(scale) = &mut new_scale {
+            scale["metadata"].set("resourceVersion", new["metadata"]["resourceVersion"].take());
+            json = scale.to_string().into();
+        }
+        Ok(json.into())
     }
 }
 
@@ -185,7 +197,7 @@ impl Update<'_> {
     /// Gives a decoded object its defaults and its `managedFields`.
     fn complete(&self, new: &mut Value, applied: Option<Value>) -> Result<()> {
         if self.unparsed.is_none() {
-            stages::set_defaults(&self.schema, new)?;
+            registry::set_defaults(&self.schema, new)?;
         }
         let managers = applied.unwrap_or_else(|| self.managers_after(new));
         new["metadata"].set("managedFields", managers);

@@ -146,6 +146,11 @@ impl Kind {
         self.api_version().split_once('/').map_or("", |(group, _)| group)
     }
 
+    /// `v1`, in any group.
+    pub fn version(self) -> &'static str {
+        self.api_version().rsplit('/').next().unwrap_or_default()
+    }
+
     /// `ReplicaSet`.
     pub const fn name(self) -> &'static str {
         self.0.name

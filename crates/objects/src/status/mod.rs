@@ -35,10 +35,12 @@ pub struct StatusError {
 #[serde(default)]
 pub struct StatusCause {
     /// Its type, such as `FieldValueInvalid`.
+    #[serde(skip_serializing_if = "str::is_empty")]
     pub reason: Text,
     /// The explanation.
     pub message: String,
     /// The field, such as `spec.replicas`.
+    #[serde(skip_serializing_if = "String::is_empty")]
     pub field: String,
 }
 
@@ -46,8 +48,11 @@ pub struct StatusCause {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct StatusDetails {
     /// The kind for an invalid object, and otherwise the resource.
+    #[serde(skip_serializing_if = "String::is_empty")]
     kind: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
     group: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
     name: String,
 }
 
@@ -108,7 +113,7 @@ impl StatusError {
 
     /// A write that admission refuses.
     pub fn forbidden(kind: Kind, name: &str, cause: impl Display) -> Self {
-        Self::about(403, "Forbidden", kind, name, |named| format!("{named} is forbidden: {cause}"))
+        Self::forbidden_resource(kind.group(), kind.plural(), name, cause)
     }
 
     /// A request that authorization refuses. Any part may be empty, and the resource may not exist.
@@ -162,6 +167,22 @@ impl StatusError {
         self
     }
 
+    /// Takes over the `details` of another server's `Status`.
+    pub fn with_details(mut self, details: &Value) -> Self {
+        let text =
+            |value: &Value, field: &str| value[field].as_str().unwrap_or_default().to_owned();
+        for cause in details["causes"].as_array().into_iter().flatten() {
+            self =
+                self.because(&text(cause, "reason"), &text(cause, "field"), text(cause, "message"));
+        }
+        let [kind, group, name] = ["kind", "group", "name"].map(|field| text(details, field));
+        Self {
+            details: details.is_object().then(|| Box::new(StatusDetails { kind, group, name })),
+            retry_after: details["retryAfterSeconds"].as_u64().map(Duration::from_secs),
+            ..self
+        }
+    }
+
     /// The HTTP status with which a server reports it.
     pub fn http_code(&self) -> u16 {
         self.code.unwrap_or(500)
@@ -171,13 +192,19 @@ impl StatusError {
     pub fn status(&self) -> Value {
         let mut status = json!({
             "apiVersion": "v1", "kind": "Status", "metadata": {}, "status": "Failure",
-            "code": self.http_code(), "reason": self.reason, "message": self.message,
+            "code": self.http_code(), "message": self.message,
         });
+        if !self.reason.is_empty() {
+            status["reason"] = json!(self.reason);
+        }
         if let Some(details) = &self.details {
             status["details"] = json!(details);
         }
         if !self.causes.is_empty() {
             status["details"]["causes"] = json!(self.causes);
+        }
+        if let Some(delay) = self.retry_after {
+            status["details"]["retryAfterSeconds"] = json!(delay.as_secs());
         }
         status
     }

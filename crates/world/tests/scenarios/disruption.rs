@@ -23,9 +23,15 @@ fn counts(cluster: &Cluster) -> [u64; 4] {
 /// The status code.
 fn evict(cluster: &mut Cluster, pod: &str) -> u16 {
     let key = Key::new("default", pod);
-    let evicted = cluster
-        .world
-        .act(|api, now| api.evict(&key, &DeleteOptions::default(), WriteOptions::default(), now));
+    let evicted = cluster.world.act(|api, now| {
+        api.evict(
+            &key,
+            json!({"metadata": {"name": key.name}}),
+            &DeleteOptions::default(),
+            WriteOptions::default(),
+            now,
+        )
+    });
     evicted.map_or_else(|refusal| refusal.http_code(), |_| 201)
 }
 

@@ -5,7 +5,7 @@ use rollcall_objects::status::StatusError;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::decode;
+use crate::decode;
 use crate::errors::{self, MAX_OBJECT_BYTES, Result};
 use crate::schema::ResourceSchema;
 
@@ -24,7 +24,7 @@ pub enum Patch {
 }
 
 impl Patch {
-    pub(super) fn apply(&self, object: &mut Value, schema: &ResourceSchema) -> Result<()> {
+    pub(crate) fn apply(&self, object: &mut Value, schema: &ResourceSchema) -> Result<()> {
         match self {
             Self::Merge(patch) if patch.is_object() => json_patch::merge(object, patch),
             Self::Merge(_) => {
@@ -44,7 +44,7 @@ impl Patch {
     }
 }
 
-fn apply_operations(object: &mut Value, patch: &Value) -> Result<()> {
+pub(crate) fn apply_operations(object: &mut Value, patch: &Value) -> Result<()> {
     use json_patch::PatchOperation::{Add, Copy, Move, Replace};
     let too_large = |what| errors::too_large(format!("a JSON patch may {what}"));
     let operations = json_patch::Patch::deserialize(patch).map_err(StatusError::bad_request)?;
@@ -69,7 +69,23 @@ fn apply_operations(object: &mut Value, patch: &Value) -> Result<()> {
         if operation.path().count() + placed.map_or(0, decode::depth) > decode::MAX_DEPTH {
             return Err(too_large(format!("nest at most {} levels", decode::MAX_DEPTH)));
         }
-        json_patch::patch_unsafe(object, std::slice::from_ref(operation)).map_err(|cause| {
+        // Kubernetes' library lets `replace` set a field that is absent.
+        let addition = match operation {
+            Replace(json_patch::ReplaceOperation { path, value })
+                if path
+                    .parent()
+                    .and_then(|parent| object.pointer(parent.as_str()))
+                    .is_some_and(Value::is_object) =>
+            {
+                Some(Add(json_patch::AddOperation { path: path.clone(), value: value.clone() }))
+            }
+            _ => None,
+        };
+        json_patch::patch_unsafe(
+            object,
+            std::slice::from_ref(addition.as_ref().unwrap_or(operation)),
+        )
+        .map_err(|cause| {
             let message =
                 format!("the JSON patch cannot be applied: {}: {}", cause.path, cause.kind);
             StatusError::new(422, "Invalid", message)

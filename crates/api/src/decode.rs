@@ -4,16 +4,16 @@ use rollcall_objects::status::StatusError;
 use rollcall_objects::{Key, Kind};
 use serde_json::{Value, json};
 
-use crate::errors::Result;
+use crate::errors::{MAX_OBJECT_BYTES, Result, too_large};
 use crate::json::Edit;
 use crate::schema::ResourceSchema;
 use crate::{FieldValidation, Fields, WriteOptions};
 
 /// Below serde_json's limit of 128, so that an object can be parsed even within a list or an event.
-pub(super) const MAX_DEPTH: usize = 100;
+pub(crate) const MAX_DEPTH: usize = 100;
 
 /// Checks the body's types and drops its unknown fields, with a warning for each.
-pub(super) fn object(
+pub(crate) fn object(
     body: &mut Value,
     schema: &ResourceSchema,
     options: WriteOptions,
@@ -51,7 +51,15 @@ pub(super) fn object(
     Ok(())
 }
 
-pub(super) fn check_name(body: &Value, key: &Key) -> Result<()> {
+/// Checks an object again after a webhook's patch. Unknown fields go in silence.
+pub(crate) fn patched_by_webhook(body: &mut Value, schema: &ResourceSchema) -> Result<()> {
+    if size(body) > MAX_OBJECT_BYTES {
+        return Err(too_large("the patched object would be larger than 3 MiB"));
+    }
+    object(body, schema, WriteOptions::default())
+}
+
+pub(crate) fn check_name(body: &Value, key: &Key) -> Result<()> {
     let (name, wanted) = (body["metadata"]["name"].text(), &key.name);
     if *wanted == name {
         return Ok(());
@@ -62,7 +70,7 @@ pub(super) fn check_name(body: &Value, key: &Key) -> Result<()> {
 }
 
 /// Gives the body the request's namespace, unless it names another.
-pub(super) fn set_namespace(body: &mut Value, kind: Kind, namespace: &str) -> Result<()> {
+pub(crate) fn set_namespace(body: &mut Value, kind: Kind, namespace: &str) -> Result<()> {
     let metadata = &mut body["metadata"];
     let named = metadata.get("namespace").map_or("", Fields::text);
     if kind.is_namespaced() && !named.is_empty() && named != namespace {
@@ -74,7 +82,7 @@ pub(super) fn set_namespace(body: &mut Value, kind: Kind, namespace: &str) -> Re
     Ok(())
 }
 
-pub(super) fn check_depth(body: &Value) -> Result<()> {
+pub(crate) fn check_depth(body: &Value) -> Result<()> {
     match depth(body) > MAX_DEPTH {
         true => {
             Err(StatusError::bad_request(format!("an object may nest at most {MAX_DEPTH} levels")))
@@ -83,13 +91,13 @@ pub(super) fn check_depth(body: &Value) -> Result<()> {
     }
 }
 
-pub(super) fn depth(value: &Value) -> usize {
+pub(crate) fn depth(value: &Value) -> usize {
     let children = value.items().iter().chain(value.entries().map(|(_, child)| child));
     children.map(|child| depth(child) + 1).max().unwrap_or(0)
 }
 
 /// A lower bound on the length of its JSON.
-pub(super) fn size(value: &Value) -> usize {
+pub(crate) fn size(value: &Value) -> usize {
     match value {
         Value::String(text) => text.len() + 2,
         Value::Array(items) => items.iter().map(|item| size(item) + 1).sum(),

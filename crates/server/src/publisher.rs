@@ -1,0 +1,80 @@
+//! Lets watchers send changes in the order of their writes, whatever their kinds.
+//!
+//! Controllers make many writes between two turns of the watchers. If each watcher then sent all of
+//! its own, a client could hear of a pod before its ReplicaSet.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use rollcall_api::Api;
+use rollcall_objects::{Kind, ResourceVersion};
+use tokio::sync::watch;
+
+#[derive(Default)]
+pub(crate) struct Publisher {
+    /// Watchers send nothing later than this.
+    published: watch::Sender<ResourceVersion>,
+    /// Wakes the watchers of each kind.
+    kinds: Mutex<BTreeMap<Kind, watch::Sender<()>>>,
+}
+
+/// The changes that are not yet published.
+pub(crate) struct Batch {
+    /// Those of watched kinds, in order.
+    changes: Vec<(ResourceVersion, Kind)>,
+    watched: Vec<Kind>,
+    latest: ResourceVersion,
+}
+
+impl Publisher {
+    /// The latest version that watchers may send.
+    pub(crate) fn published(&self) -> ResourceVersion {
+        *self.published.borrow()
+    }
+
+    /// Tells of changes to any kind.
+    pub(crate) fn subscribe(&self) -> watch::Receiver<ResourceVersion> {
+        self.published.subscribe()
+    }
+
+    /// Tells of changes to one kind.
+    pub(crate) fn subscribe_to(&self, kind: Kind) -> watch::Receiver<()> {
+        self.kinds().entry(kind).or_default().subscribe()
+    }
+
+    /// What has changed since the last batch was published.
+    pub(crate) fn collect(&self, api: &Api) -> Batch {
+        let (published, latest, mut changes) = (self.published(), api.version(), Vec::new());
+        let mut kinds = self.kinds();
+        kinds.retain(|_, watchers| !watchers.is_closed());
+        for kind in kinds.keys().copied().filter(|_| latest > published) {
+            match api.changes_since(kind, published) {
+                Ok(since) => changes.extend(since.map(|change| (change.object.version, kind))),
+                // Its watchers get the same error when they wake.
+                Err(_) => changes.push((latest, kind)),
+            }
+        }
+        changes.sort_unstable();
+        Batch { changes, watched: kinds.keys().copied().collect(), latest }
+    }
+
+    /// After each run of changes to one kind, its watchers and their connections have a turn.
+    pub(crate) async fn publish(&self, batch: Batch) {
+        let runs = batch.changes.chunk_by(|one, other| one.1 == other.1);
+        for &(version, kind) in runs.filter_map(<[_]>::last) {
+            self.published.send_replace(version);
+            self.kinds().get(&kind).inspect(|watchers| watchers.send_replace(()));
+            tokio::task::yield_now().await;
+        }
+        self.published
+            .send_if_modified(|version| std::mem::replace(version, batch.latest) != batch.latest);
+        // A watch may have begun meanwhile, of a kind whose changes the batch lacks.
+        let kinds = self.kinds();
+        let newcomers = kinds.iter().filter(|(kind, _)| batch.watched.binary_search(kind).is_err());
+        newcomers.for_each(|(_, watchers)| watchers.send_replace(()));
+    }
+
+    fn kinds(&self) -> MutexGuard<'_, BTreeMap<Kind, watch::Sender<()>>> {
+        self.kinds.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
