@@ -71,3 +71,5 @@ steps:
     body: {webhooks: [{name: edit.lab.example, clientConfig: {caBundle: bm9uZQ==}}]}
     compare: errors
   - {name: no certificate in the bundle, delete: configmaps/a, pause: 1}
+known:
+  - {requests: no certificate in the bundle, reason: "The real server says that it could not get a REST client, and then the same."}

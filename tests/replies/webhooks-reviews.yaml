@@ -13,7 +13,7 @@ steps:
       kind: MutatingWebhookConfiguration
       metadata: {name: edit}
       webhooks:
-        - {<<: *hook, name: edit.lab.example, clientConfig: {url: "${webhook}/edit", caBundle: "${caBundle}"}, rules: *all}
+        - {<<: *hook, name: edit.lab.example, clientConfig: {url: "${webhook}//edit/", caBundle: "${caBundle}"}, rules: *all}
     compare: errors
   - create:
       apiVersion: admissionregistration.k8s.io/v1

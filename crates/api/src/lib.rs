@@ -38,7 +38,7 @@ mod webhook;
 pub use self::admission::{AdmissionHook, AdmissionPlugins, PluginFlagError};
 pub use self::config::ApiConfig;
 pub use self::context::{Progress, RequestContext};
-pub use self::conversion::is_converted;
+pub use self::conversion::{is_converted, to_storage_if_built_in};
 pub use self::crd::CustomKind;
 pub use self::json::Fields;
 pub use self::patch::Patch;

@@ -1,5 +1,6 @@
 //! The three kinds of patch.
 
+use json_patch::PatchOperation;
 use rollcall_objects::patch::apply_strategic_merge;
 use rollcall_objects::status::StatusError;
 use serde::Deserialize;
@@ -81,15 +82,35 @@ pub(crate) fn apply_operations(object: &mut Value, patch: &Value) -> Result<()> 
             }
             _ => None,
         };
-        json_patch::patch_unsafe(
-            object,
-            std::slice::from_ref(addition.as_ref().unwrap_or(operation)),
-        )
-        .map_err(|cause| {
-            let message =
-                format!("the JSON patch cannot be applied: {}: {}", cause.path, cause.kind);
-            StatusError::new(422, "Invalid", message)
-        })?;
+        let operation = addition.as_ref().unwrap_or(operation);
+        json_patch::patch_unsafe(object, std::slice::from_ref(operation))
+            .map_err(|_| StatusError::new(422, "Invalid", describe_failure(operation, object)))?;
     }
     Ok(())
+}
+
+/// In the words of Kubernetes' library.
+fn describe_failure(operation: &PatchOperation, object: &Value) -> String {
+    let path = operation.path();
+    let parent = path.parent().and_then(|parent| object.pointer(parent.as_str()));
+    let last = path.last().map(|token| token.decoded().into_owned()).unwrap_or_default();
+    let name = match operation {
+        PatchOperation::Add(_) => "add",
+        PatchOperation::Remove(_) => "remove",
+        PatchOperation::Replace(_) => "replace",
+        PatchOperation::Move(_) => "move",
+        PatchOperation::Copy(_) => "copy",
+        PatchOperation::Test(_) => return format!("testing value {path} failed: test failed"),
+    };
+    match parent {
+        Some(Value::Array(_)) => format!(
+            "error in {name} for path: '{path}': Unable to access invalid index: {last}: invalid index referenced"
+        ),
+        Some(Value::Object(_)) if name == "remove" => format!(
+            "error in remove for path: '{path}': Unable to remove nonexistent key: {last}: missing value"
+        ),
+        _ => format!(
+            "{name} operation does not apply: doc is missing path: \"{path}\": missing value"
+        ),
+    }
 }

@@ -165,7 +165,7 @@ fn row(
     include: IncludeObject,
     now: Time,
 ) -> Result<Box<RawValue>> {
-    let mut row = json!({"cells": table::cells(resource, &object, now)});
+    let mut row = json!({"cells": table::cells(resource, &object, now)?});
     row["object"] = match include {
         IncludeObject::None => Value::Null,
         IncludeObject::Metadata => metadata_of(object),

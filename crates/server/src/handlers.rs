@@ -74,9 +74,13 @@ impl ResourceRequest<'_> {
     async fn on_object(&self, method: &Method, subresource: Subresource) -> Result<HttpResponse> {
         let (live, kind, key) = (&self.connection.live, self.kind, &self.key);
         match *method {
-            Method::GET => {
-                self.respond(live.read(|api| api.read(kind, key, subresource)).await?).await
+            Method::GET if subresource == Subresource::Scale => {
+                // It may need a conversion webhook.
+                let scale = self
+                    .write(self.options()?, |api, options, _| api.read_scale(kind, key, options));
+                self.respond(scale.await?).await
             }
+            Method::GET => self.respond(live.read(|api| api.read(kind, key)).await?).await,
             Method::PUT => self.replace(subresource).await,
             Method::PATCH if self.body.is_apply() => self.apply(subresource).await,
             Method::PATCH => {

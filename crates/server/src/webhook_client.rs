@@ -9,8 +9,8 @@ use std::time::Duration;
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 use futures_util::future::join_all;
-use http::header::{ACCEPT, CONTENT_TYPE, HOST, USER_AGENT};
-use http::{Request, StatusCode};
+use http::header::{ACCEPT, CONTENT_TYPE, HOST, LOCATION, USER_AGENT};
+use http::{Request, StatusCode, Uri};
 use http_body_util::{BodyExt, Full, Limited};
 use hyper::body::Bytes;
 use hyper_rustls::{FixedServerNameResolver, HttpsConnector};
@@ -27,6 +27,7 @@ use crate::response::JSON;
 /// A conversion may return a whole list.
 const MAX_RESPONSE_BYTES: usize = 256 << 20;
 const MAX_QUOTED_CHARS: usize = 2048;
+const MAX_REDIRECTS: usize = 10;
 const MAX_POOLS: usize = 200;
 /// Shorter than webhook servers keep a connection, so that none is closed under a call.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
@@ -49,22 +50,9 @@ impl WebhookClient {
     }
 
     async fn call(&self, call: &WebhookCall) -> WebhookAnswer {
-        let WebhookEndpoint { url, address, .. } = &call.endpoint;
-        let (pool, query) =
-            (self.pool(&call.endpoint)?, format!("?timeout={}s", call.timeout.as_secs()));
-        let exchange = async {
-            let request = Request::post(format!("https://{address}{}{query}", url.path()))
-                .header(HOST, url.authority().map_or("", |authority| authority.as_str()))
-                .header(CONTENT_TYPE, JSON)
-                .header(ACCEPT, "application/json, */*")
-                .header(USER_AGENT, "kube-apiserver-admission")
-                .body(Full::from(call.body.clone()))?;
-            let (head, body) = pool.request(request).await?.into_parts();
-            Ok::<_, BoxError>((
-                head.status,
-                Limited::new(body, MAX_RESPONSE_BYTES).collect().await?.to_bytes(),
-            ))
-        };
+        let (pool, url) = (self.pool(&call.endpoint)?, &call.endpoint.url);
+        let query = format!("?timeout={}s", call.timeout.as_secs());
+        let exchange = post(&pool, call, format!("{}{query}", url.path()));
         let cause = match tokio::time::timeout(call.timeout, exchange).await {
             Ok(Ok((code, body))) if code.is_success() => return Ok(body.into()),
             Ok(Ok((code, body))) => return Err(describe_refusal(code, &body)),
@@ -85,6 +73,41 @@ impl WebhookClient {
         let pool = new_pool(endpoint).map_err(|cause| cause.to_string())?;
         Ok(pools.entry(endpoint.clone()).or_insert(pool).clone())
     }
+}
+
+/// Follows the redirects that keep the body and stay on the same server.
+async fn post(
+    pool: &Pool,
+    call: &WebhookCall,
+    mut target: String,
+) -> Result<(StatusCode, Bytes), BoxError> {
+    let WebhookEndpoint { url, address, .. } = &call.endpoint;
+    for _ in 0..MAX_REDIRECTS {
+        let request = Request::post(format!("https://{address}{target}"))
+            .header(HOST, url.authority().map_or("", |authority| authority.as_str()))
+            .header(CONTENT_TYPE, JSON)
+            .header(ACCEPT, "application/json, */*")
+            .header(USER_AGENT, "kube-apiserver-admission")
+            .body(Full::from(call.body.clone()))?;
+        let (head, body) = pool.request(request).await?.into_parts();
+        let Some(location) =
+            head.headers.get(LOCATION).filter(|_| matches!(head.status.as_u16(), 307 | 308))
+        else {
+            return Ok((
+                head.status,
+                Limited::new(body, MAX_RESPONSE_BYTES).collect().await?.to_bytes(),
+            ));
+        };
+        let location = Uri::try_from(location.as_bytes())?;
+        if location.authority().is_some_and(|authority| Some(authority) != url.authority()) {
+            return Err(format!(
+                "rollcall's sandbox follows no redirect to another server, here {location}"
+            )
+            .into());
+        }
+        target = location.path_and_query().map_or("/", |path| path.as_str()).to_owned();
+    }
+    Err(format!("stopped after {MAX_REDIRECTS} redirects").into())
 }
 
 fn new_pool(endpoint: &WebhookEndpoint) -> Result<Pool, BoxError> {

@@ -112,13 +112,22 @@ pub(crate) fn to_storage(
     Ok(storage)
 }
 
-/// As [`to_storage`], but a custom object stays in its version, so that no webhook is needed.
-pub(crate) fn to_storage_if_built_in(kind: Kind, object: &mut Value) -> Result<Kind> {
+/// Converts an object of a built-in kind to its storage version, and returns that version. Any other
+/// stays as it is, so no webhook is needed.
+pub fn to_storage_if_built_in(kind: Kind, object: &mut Value) -> Result<Kind> {
     let Some((_, storage)) = built_in_versions().find(|(served, _)| *served == kind) else {
         return Ok(kind);
     };
     convert_built_in(storage, object)?;
     Ok(storage)
+}
+
+/// Gives a built-in object what a trip through its storage version adds, as a real server's decoding does.
+pub(crate) fn round_trip(kind: Kind, object: &mut Value) -> Result<()> {
+    if to_storage_if_built_in(kind, object)? != kind {
+        convert_built_in(kind, object)?;
+    }
+    Ok(())
 }
 
 fn convert_built_in(to: Kind, object: &mut Value) -> Result<()> {

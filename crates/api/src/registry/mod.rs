@@ -89,7 +89,7 @@ impl Strategy {
 pub(crate) fn set_defaults(schema: &ResourceSchema, object: &mut Value) -> Result<()> {
     schema.fill_defaults(object)?;
     (Strategy::of(schema, Subresource::None).set_defaults)(object);
-    Ok(())
+    crate::conversion::round_trip(schema.kind(), object)
 }
 
 /// Whether an update changes what the object asks for.

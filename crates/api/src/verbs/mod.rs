@@ -69,8 +69,10 @@ impl Api {
         let options = WriteOptions { field_manager, context, ..WriteOptions::default() };
         let parse = |json| serde_json::from_str::<Value>(json).map_err(StatusError::bad_request);
         let response = match action {
-            Action::Get => self.read(kind, key, Subresource::None),
-            Action::GetScale { api_version, kind } => self.read_scale(api_version, kind, key),
+            Action::Get => self.read(kind, key),
+            Action::GetScale { api_version, kind } => {
+                self.read_scale_of(api_version, kind, key, options)
+            }
             Action::Create(json) => self.create(kind, &key.namespace, parse(json)?, options, now),
             Action::Patch(json) => {
                 self.patch(kind, key, Subresource::None, &Patch::Merge(parse(json)?), options, now)

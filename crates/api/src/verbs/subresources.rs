@@ -11,33 +11,35 @@ use super::commit::{check_preconditions, set_condition, success};
 use crate::errors::Result;
 use crate::json::Edit;
 use crate::schema::ResourceSchema;
-use crate::{Api, ApiResponse, Fields, Subresource, WriteOptions};
+use crate::{Api, ApiResponse, Fields, Subresource, WriteOptions, conversion};
 
 impl Api {
-    /// Reads an object, or its scale.
-    pub fn read(&self, kind: Kind, key: &Key, subresource: Subresource) -> Result<ApiResponse> {
-        let stored = self.state.store.find(kind, key)?;
-        Ok(ApiResponse::from(match subresource {
-            Subresource::Scale => {
-                scale_of(&stored.value()?, &self.schema(kind)?).to_string().into()
-            }
-            _ => Arc::clone(&stored.json),
-        }))
+    /// Reads an object, as it is stored.
+    pub fn read(&self, kind: Kind, key: &Key) -> Result<ApiResponse> {
+        Ok(Arc::clone(&self.state.store.find(kind, key)?.json).into())
+    }
+
+    /// Reads an object's scale.
+    pub fn read_scale(&self, kind: Kind, key: &Key, options: WriteOptions) -> Result<ApiResponse> {
+        let mut object = [self.state.store.find(kind, key)?.value()?];
+        conversion::from_storage(&self.state, kind, &mut object, options)?;
+        Ok(Arc::<str>::from(scale_of(&object[0], &self.schema(kind)?).to_string()).into())
     }
 
     /// Reads the scale of a custom resource that is known by its kind's name alone.
-    pub(super) fn read_scale(
+    pub(super) fn read_scale_of(
         &self,
         api_version: &str,
         name: &str,
         key: &Key,
+        options: WriteOptions,
     ) -> Result<ApiResponse> {
         let mut scalable = self.custom_kinds().filter(|it| it.scale.is_object()).map(|it| it.kind);
         let kind = scalable.find(|kind| kind.api_version() == api_version && kind.name() == name);
         let message =
             || format!("{name} of {api_version} does not implement the scale subresource");
         let kind = kind.ok_or_else(|| StatusError::new(404, "NotFound", message()))?;
-        self.read(kind, key, Subresource::Scale)
+        self.read_scale(kind, key, options)
     }
 
     /// Assigns a pod to the node that a Binding names.

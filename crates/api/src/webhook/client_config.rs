@@ -87,15 +87,25 @@ impl ClientConfig {
             let host = url.host().unwrap_or_default();
             let ip =
                 loopback(host).ok_or_else(|| format!("its host {host:?} is not on loopback"))?;
-            return Ok((SocketAddr::new(ip, url.port_u16().unwrap_or(HTTPS_PORT)), url));
+            let address = SocketAddr::new(ip, url.port_u16().unwrap_or(HTTPS_PORT));
+            let authority = url.authority().map_or("", |authority| authority.as_str());
+            return Ok((address, parse(&format!("https://{authority}{}", clean(url.path())))?));
         };
         let routed = state.config.webhook_services.get(&Key::new(namespace, name));
         let address = routed.filter(|address| address.ip().is_loopback()).ok_or_else(|| {
             format!("no container runs behind its Service; see --webhook-service {namespace}/{name}=127.0.0.1:PORT")
         })?;
-        let (port, path) = (port.unwrap_or(HTTPS_PORT), path.as_deref().unwrap_or_default());
+        let (port, path) = (port.unwrap_or(HTTPS_PORT), clean(path.as_deref().unwrap_or_default()));
         Ok((*address, parse(&format!("https://{name}.{namespace}.svc:{port}{path}"))?))
     }
+}
+
+/// Without empty segments, which envtest's URLs have.
+fn clean(path: &str) -> String {
+    path.split('/')
+        .filter(|segment| !segment.is_empty())
+        .flat_map(|segment| ["/", segment])
+        .collect()
 }
 
 /// No name is looked up, since the lookup itself would leave the machine.

@@ -80,7 +80,7 @@ impl Simulation {
 
     /// A workload as the run has left it.
     pub(crate) fn workload(&self, name: &ObjectRef) -> Result<Arc<AnyWorkload>, Error> {
-        let stored = self.world.api().read(name.kind, &name.key, Subresource::None)?;
+        let stored = self.world.api().read(name.kind, &name.key)?;
         Ok(Arc::new(AnyWorkload::read(name.kind, &stored.json)?))
     }
 

@@ -6,6 +6,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 pub(super) const NONE: &str = "<none>";
+pub(super) const UNKNOWN: &str = "<unknown>";
+pub(super) const UNSET: &str = "<unset>";
 
 pub(super) fn or(text: &str, otherwise: &str) -> String {
     if text.is_empty() { otherwise } else { text }.to_owned()
@@ -30,6 +32,11 @@ pub(super) fn each<'a>(list: &'a Value, field: &'a str) -> impl Iterator<Item = 
     list.items().iter().map(move |item| item[field].text())
 }
 
+/// Such as `Deployment/web`.
+pub(super) fn reference(object: &Value) -> String {
+    format!("{}/{}", object["kind"].text(), object["name"].text())
+}
+
 /// A label selector, or a plain map of labels.
 pub(super) fn selector(value: &Value) -> String {
     let selector = Labels::deserialize(value)
@@ -47,17 +54,20 @@ pub(super) fn has_condition(object: &Value, condition: &str) -> bool {
 
 /// How long ago a time was, to two or three figures.
 pub(super) fn age(time: &Value, now: Time) -> Option<String> {
+    Some(duration_of(now.since(time.text().parse().ok()?).as_secs()))
+}
+
+pub(super) fn duration_of(seconds: u64) -> String {
     const MINUTE: u64 = 60;
     const HOUR: u64 = 60 * MINUTE;
     const DAY: u64 = 24 * HOUR;
     const YEAR: u64 = 365 * DAY;
-    let seconds = now.since(time.text().parse().ok()?).as_secs();
     let one = |unit: u64, name| format!("{}{name}", seconds / unit);
     let two = |unit: u64, name, smaller: u64, smaller_name| match seconds % unit / smaller {
         0 => one(unit, name),
         rest => format!("{}{rest}{smaller_name}", one(unit, name)),
     };
-    Some(match seconds {
+    match seconds {
         _ if seconds < 2 * MINUTE => one(1, "s"),
         _ if seconds < 10 * MINUTE => two(MINUTE, "m", 1, "s"),
         _ if seconds < 3 * HOUR => one(MINUTE, "m"),
@@ -67,7 +77,7 @@ pub(super) fn age(time: &Value, now: Time) -> Option<String> {
         _ if seconds < 2 * YEAR => one(DAY, "d"),
         _ if seconds < 8 * YEAR => two(YEAR, "y", DAY, "d"),
         _ => one(YEAR, "y"),
-    })
+    }
 }
 
 #[cfg(test)]

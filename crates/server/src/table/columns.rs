@@ -1,88 +1,20 @@
 //! The columns of each common kind. Any other has a name and a time of creation.
 
 use rollcall_api::Fields;
-use rollcall_objects::{Kind, Time};
-use serde_json::Value;
+use rollcall_objects::Kind;
 
-use super::cells::{NONE, abridged, age, each, has_condition, joined, or, selector};
-use super::pod;
+use super::cells::{NONE, UNKNOWN, UNSET, abridged, age, each, joined, or, reference, selector};
+use super::column::{Column, computed, count, flag, number, size, text, timed};
+use super::{autoscaler, event, network, node, pod, policy, storage, workload};
 
-#[derive(Clone, Copy)]
-pub(super) struct Column {
-    pub(super) name: &'static str,
-    pub(super) r#type: &'static str,
-    /// Whether only `-o wide` shows it.
-    pub(super) is_wide: bool,
-    content: Content,
-}
-
-#[derive(Clone, Copy)]
-enum Content {
-    /// The text at a JSON pointer, or else this.
-    Text(&'static str, &'static str),
-    Count(&'static str),
-    /// How many items or entries these have.
-    Size(&'static [&'static str]),
-    Computed(fn(&Value) -> String),
-    Timed(fn(&Value, Time) -> String),
-}
-
-impl Column {
-    pub(super) fn cell(&self, object: &Value, now: Time) -> Value {
-        let at = |pointer| object.pointer(pointer).unwrap_or(&Value::Null);
-        match self.content {
-            Content::Text(pointer, otherwise) => match at(pointer) {
-                Value::Number(number) => number.to_string().into(),
-                value => or(value.text(), otherwise).into(),
-            },
-            Content::Count(pointer) => at(pointer).int().into(),
-            Content::Size(pointers) => pointers
-                .iter()
-                .map(|it| at(it).items().len() + at(it).entries().count())
-                .sum::<usize>()
-                .into(),
-            Content::Computed(make) => make(object).into(),
-            Content::Timed(make) => make(object, now).into(),
-        }
-    }
-
-    const fn new(name: &'static str, content: Content) -> Self {
-        let is_number = matches!(content, Content::Count(_) | Content::Size(_));
-        Self { name, r#type: if is_number { "integer" } else { "string" }, is_wide: false, content }
-    }
-
-    const fn wide(self) -> Self {
-        Self { is_wide: true, ..self }
-    }
-}
-
-const fn text(name: &'static str, pointer: &'static str, otherwise: &'static str) -> Column {
-    Column::new(name, Content::Text(pointer, otherwise))
-}
-
-const fn count(name: &'static str, pointer: &'static str) -> Column {
-    Column::new(name, Content::Count(pointer))
-}
-
-const fn size(name: &'static str, pointers: &'static [&'static str]) -> Column {
-    Column::new(name, Content::Size(pointers))
-}
-
-const fn computed(name: &'static str, make: fn(&Value) -> String) -> Column {
-    Column::new(name, Content::Computed(make))
-}
-
-const fn timed(name: &'static str, make: fn(&Value, Time) -> String) -> Column {
-    Column::new(name, Content::Timed(make))
-}
-
-const UNKNOWN: &str = "<unknown>";
 const NAME: Column = text("Name", "/metadata/name", "");
 const AGE: Column = timed("Age", |it, now| {
     age(&it["metadata"]["creationTimestamp"], now).unwrap_or(UNKNOWN.into())
 });
-const CONTAINERS: Column = computed("Containers", |it| joined(each(containers(it), "name"))).wide();
-const IMAGES: Column = computed("Images", |it| joined(each(containers(it), "image"))).wide();
+const CONTAINERS: Column =
+    computed("Containers", |it| joined(each(workload::containers(it), "name"))).wide();
+const IMAGES: Column =
+    computed("Images", |it| joined(each(workload::containers(it), "image"))).wide();
 const SELECTOR: Column = computed("Selector", |it| selector(&it["spec"]["selector"])).wide();
 const READY: Column = computed("Ready", |it| {
     format!("{}/{}", it["status"]["readyReplicas"].int(), it["spec"]["replicas"].int())
@@ -117,9 +49,9 @@ pub(super) fn of(kind: Kind) -> &'static [Column] {
             AGE, CONTAINERS, IMAGES, SELECTOR,
         ] },
         "StatefulSet" => const { &[NAME, READY, AGE, CONTAINERS, IMAGES] },
-        "ControllerRevision" => const { &[NAME, computed("Controller", controller), count("Revision", "/revision"), AGE] },
+        "ControllerRevision" => const { &[NAME, computed("Controller", workload::controller), count("Revision", "/revision"), AGE] },
         "Job" => const { &[
-            NAME, computed("Status", job_status), computed("Completions", completions), timed("Duration", duration),
+            NAME, computed("Status", workload::job_status), computed("Completions", workload::completions), timed("Duration", workload::duration),
             AGE, CONTAINERS, IMAGES, SELECTOR,
         ] },
         "CronJob" => const { &[
@@ -131,13 +63,13 @@ pub(super) fn of(kind: Kind) -> &'static [Column] {
         ] },
         "Service" => const { &[
             NAME, text("Type", "/spec/type", ""), text("Cluster-IP", "/spec/clusterIP", NONE),
-            computed("External-IP", external_addresses), computed("Port(s)", service_ports), AGE, SELECTOR,
+            computed("External-IP", network::external_addresses), computed("Port(s)", network::service_ports), AGE, SELECTOR,
         ] },
-        "Endpoints" => const { &[NAME, computed("Endpoints", endpoints), AGE] },
+        "Endpoints" => const { &[NAME, computed("Endpoints", network::endpoints), AGE] },
         "EndpointSlice" => const { &[
             NAME, text("AddressType", "/addressType", ""),
-            computed("Ports", |slice| abridged(slice["ports"].items().iter().map(|port| port["port"].to_string()).collect(), "<unset>")),
-            computed("Endpoints", slice_addresses), AGE,
+            computed("Ports", |slice| abridged(slice["ports"].items().iter().map(|port| port["port"].to_string()).collect(), UNSET)),
+            computed("Endpoints", network::slice_addresses), AGE,
         ] },
         "Ingress" => const { &[
             NAME, text("Class", "/spec/ingressClassName", NONE),
@@ -147,10 +79,10 @@ pub(super) fn of(kind: Kind) -> &'static [Column] {
         ] },
         "NetworkPolicy" => const { &[NAME, computed("Pod-Selector", |it| selector(&it["spec"]["podSelector"])), AGE] },
         "Node" => const { &[
-            NAME, computed("Status", node_status), computed("Roles", roles), AGE,
+            NAME, computed("Status", node::status), computed("Roles", node::roles), AGE,
             text("Version", "/status/nodeInfo/kubeletVersion", ""),
-            computed("Internal-IP", |it| address(it, "InternalIP")).wide(),
-            computed("External-IP", |it| address(it, "ExternalIP")).wide(),
+            computed("Internal-IP", |it| node::address(it, "InternalIP")).wide(),
+            computed("External-IP", |it| node::address(it, "ExternalIP")).wide(),
             text("OS-Image", "/status/nodeInfo/osImage", UNKNOWN).wide(),
             text("Kernel-Version", "/status/nodeInfo/kernelVersion", UNKNOWN).wide(),
             text("Container-Runtime", "/status/nodeInfo/containerRuntimeVersion", UNKNOWN).wide(),
@@ -159,12 +91,12 @@ pub(super) fn of(kind: Kind) -> &'static [Column] {
         "ConfigMap" => const { &[NAME, size("Data", &["/data", "/binaryData"]), AGE] },
         "Secret" => const { &[NAME, text("Type", "/type", ""), size("Data", &["/data"]), AGE] },
         "ServiceAccount" => const { &[NAME, size("Secrets", &["/secrets"]), AGE] },
-        "ResourceQuota" => const { &[NAME, computed("Request", |it| usage(it, false)), computed("Limit", |it| usage(it, true)), AGE] },
+        "ResourceQuota" => const { &[NAME, computed("Request", |it| policy::usage(it, false)), computed("Limit", |it| policy::usage(it, true)), AGE] },
         "RoleBinding" | "ClusterRoleBinding" => const { &[
-            NAME, computed("Role", |it| format!("{}/{}", it["roleRef"]["kind"].text(), it["roleRef"]["name"].text())), AGE,
-            computed("Users", |it| subjects(it, "User")).wide(),
-            computed("Groups", |it| subjects(it, "Group")).wide(),
-            computed("ServiceAccounts", |it| subjects(it, "ServiceAccount")).wide(),
+            NAME, computed("Role", |binding| reference(&binding["roleRef"])), AGE,
+            computed("Users", |it| policy::subjects(it, "User")).wide(),
+            computed("Groups", |it| policy::subjects(it, "Group")).wide(),
+            computed("ServiceAccounts", |it| policy::subjects(it, "ServiceAccount")).wide(),
         ] },
         "Lease" => const { &[NAME, text("Holder", "/spec/holderIdentity", ""), AGE] },
         "PodDisruptionBudget" => const { &[
@@ -172,171 +104,64 @@ pub(super) fn of(kind: Kind) -> &'static [Column] {
             count("Allowed Disruptions", "/status/disruptionsAllowed"), AGE,
         ] },
         "PersistentVolumeClaim" => const { &[
-            NAME, text("Status", "/status/phase", ""), text("Volume", "/spec/volumeName", ""),
-            text("Capacity", "/status/capacity/storage", ""), computed("Access Modes", access_modes),
+            NAME, computed("Status", storage::phase), text("Volume", "/spec/volumeName", ""),
+            text("Capacity", "/status/capacity/storage", ""), computed("Access Modes", |claim| storage::access_modes(&claim["status"])),
             text("StorageClass", "/spec/storageClassName", ""),
-            text("VolumeAttributesClass", "/spec/volumeAttributesClassName", "<unset>"),
-            AGE, text("VolumeMode", "/spec/volumeMode", "<unset>").wide(),
+            text("VolumeAttributesClass", "/spec/volumeAttributesClassName", UNSET),
+            AGE, text("VolumeMode", "/spec/volumeMode", UNSET).wide(),
         ] },
         "PersistentVolume" => const { &[
-            NAME, text("Capacity", "/spec/capacity/storage", ""), text("Reclaim Policy", "/spec/persistentVolumeReclaimPolicy", ""),
-            text("Status", "/status/phase", ""), text("Claim", "/spec/claimRef/name", ""), text("StorageClass", "/spec/storageClassName", ""), AGE,
+            NAME, text("Capacity", "/spec/capacity/storage", ""), computed("Access Modes", |volume| storage::access_modes(&volume["spec"])),
+            text("Reclaim Policy", "/spec/persistentVolumeReclaimPolicy", ""), computed("Status", storage::phase), computed("Claim", storage::claim),
+            text("StorageClass", "/spec/storageClassName", ""), text("VolumeAttributesClass", "/spec/volumeAttributesClassName", UNSET),
+            text("Reason", "/status/reason", ""), AGE, text("VolumeMode", "/spec/volumeMode", UNSET).wide(),
         ] },
         "StorageClass" => const { &[
-            NAME, text("Provisioner", "/provisioner", ""), text("ReclaimPolicy", "/reclaimPolicy", ""),
-            text("VolumeBindingMode", "/volumeBindingMode", ""), AGE,
+            computed("Name", storage::class_name), text("Provisioner", "/provisioner", ""), text("ReclaimPolicy", "/reclaimPolicy", ""),
+            text("VolumeBindingMode", "/volumeBindingMode", ""), flag("AllowVolumeExpansion", "/allowVolumeExpansion"), AGE,
         ] },
-        "Event" if kind == Kind::EVENT => const { &[
-            timed("Last Seen", |it, now| seen(it, "lastTimestamp", now)),
-            text("Type", "/type", ""), text("Reason", "/reason", ""),
-            computed("Object", |it| format!("{}/{}", it["involvedObject"]["kind"].text().to_lowercase(), it["involvedObject"]["name"].text())),
-            text("Subobject", "/involvedObject/fieldPath", "").wide(),
-            text("Source", "/source/component", "").wide(),
-            text("Message", "/message", ""),
-            timed("First Seen", |it, now| seen(it, "firstTimestamp", now)).wide(),
-            count("Count", "/count").wide(), NAME.wide(),
+        "CSIDriver" => const { &[
+            NAME, flag("AttachRequired", "/spec/attachRequired"), flag("PodInfoOnMount", "/spec/podInfoOnMount"),
+            flag("StorageCapacity", "/spec/storageCapacity"),
+            computed("TokenRequests", |driver| or(&joined(each(&driver["spec"]["tokenRequests"], "audience")), UNSET)),
+            flag("RequiresRepublish", "/spec/requiresRepublish"),
+            computed("Modes", |driver| or(&joined(driver["spec"]["volumeLifecycleModes"].items().iter().map(Fields::text)), NONE)), AGE,
         ] },
-        _ => const { &[NAME, Column { r#type: "date", ..text("Created At", "/metadata/creationTimestamp", "") }] },
+        "CSINode" => const { &[NAME, size("Drivers", &["/spec/drivers"]), AGE] },
+        "VolumeAttributesClass" => const { &[NAME, text("DriverName", "/driverName", ""), AGE] },
+        "VolumeAttachment" => const { &[
+            NAME, text("Attacher", "/spec/attacher", ""), text("PV", "/spec/source/persistentVolumeName", ""),
+            text("Node", "/spec/nodeName", ""), flag("Attached", "/status/attached"), AGE,
+        ] },
+        "Event" => const { &[
+            timed("Last Seen", event::last_seen), text("Type", "/type", ""), text("Reason", "/reason", ""), computed("Object", event::object),
+            text("Subobject", "/involvedObject/fieldPath", "").wide(), computed("Source", event::source).wide(),
+            computed("Message", |event| event["message"].text().trim().into()),
+            timed("First Seen", event::first_seen).wide(), number("Count", event::count).wide(), NAME.wide(),
+        ] },
+        "HorizontalPodAutoscaler" => const { &[
+            NAME, computed("Reference", |autoscaler| reference(&autoscaler["spec"]["scaleTargetRef"])), computed("Targets", autoscaler::targets),
+            text("MinPods", "/spec/minReplicas", UNSET), count("MaxPods", "/spec/maxReplicas"), count("Replicas", "/status/currentReplicas"), AGE,
+        ] },
+        "PodTemplate" => const { &[
+            NAME, computed("Containers", |template| joined(each(&template["template"]["spec"]["containers"], "name"))),
+            computed("Images", |template| joined(each(&template["template"]["spec"]["containers"], "image"))),
+            computed("Pod Labels", |template| selector(&template["template"]["metadata"]["labels"])),
+        ] },
+        "PriorityClass" => const { &[
+            NAME, count("Value", "/value"), flag("Global-Default", "/globalDefault"), AGE, text("PreemptionPolicy", "/preemptionPolicy", ""),
+        ] },
+        "RuntimeClass" => const { &[NAME, text("Handler", "/handler", ""), AGE] },
+        "IngressClass" => const { &[NAME, text("Controller", "/spec/controller", ""), computed("Parameters", network::class_parameters), AGE] },
+        "CertificateSigningRequest" => const { &[
+            NAME, AGE, text("SignerName", "/spec/signerName", NONE), text("Requestor", "/spec/username", ""),
+            computed("RequestedDuration", policy::requested_duration), computed("Condition", policy::request_condition),
+        ] },
+        "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration" => const { &[NAME, size("Webhooks", &["/webhooks"]), AGE] },
+        "ValidatingAdmissionPolicy" => const { &[NAME, size("Validations", &["/spec/validations"]), computed("ParamKind", policy::param_kind), AGE] },
+        "ValidatingAdmissionPolicyBinding" => const { &[
+            NAME, text("PolicyName", "/spec/policyName", ""), computed("ParamRef", policy::param_ref), AGE,
+        ] },
+        _ => const { &[NAME, text("Created At", "/metadata/creationTimestamp", "").of_type("date")] },
     }
-}
-
-fn containers(workload: &Value) -> &Value {
-    &workload["spec"].get("jobTemplate").unwrap_or(workload)["spec"]["template"]["spec"]["containers"]
-}
-
-fn controller(object: &Value) -> String {
-    let owner =
-        object["metadata"]["ownerReferences"].items().iter().find(|it| it["controller"] == true);
-    owner.map_or(NONE.to_owned(), |owner| {
-        let group =
-            owner["apiVersion"].text().split_once('/').map(|(group, _)| format!(".{group}"));
-        format!(
-            "{}{}/{}",
-            owner["kind"].text().to_lowercase(),
-            group.unwrap_or_default(),
-            owner["name"].text()
-        )
-    })
-}
-
-fn job_status(job: &Value) -> String {
-    let conditions = ["Complete", "Failed", "Suspended", "FailureTarget", "SuccessCriteriaMet"];
-    conditions.into_iter().find(|it| has_condition(job, it)).unwrap_or("Running").to_owned()
-}
-
-fn completions(job: &Value) -> String {
-    match (
-        job["status"]["succeeded"].int(),
-        job["spec"]["completions"].as_i64(),
-        job["spec"]["parallelism"].int(),
-    ) {
-        (done, None, parallelism @ 2..) => format!("{done}/1 of {parallelism}"),
-        (done, wanted, _) => format!("{done}/{}", wanted.unwrap_or(1)),
-    }
-}
-
-fn duration(job: &Value, now: Time) -> String {
-    age(&job["status"]["startTime"], job["status"]["completionTime"].text().parse().unwrap_or(now))
-        .unwrap_or_default()
-}
-
-fn external_addresses(service: &Value) -> String {
-    let spec = &service["spec"];
-    let balanced = each(&service["status"]["loadBalancer"]["ingress"], "ip");
-    let addresses = joined(balanced.chain(spec["externalIPs"].items().iter().map(Fields::text)));
-    match spec["type"].text() {
-        "ExternalName" => spec["externalName"].text().to_owned(),
-        "LoadBalancer" => or(&addresses, "<pending>"),
-        _ => or(&addresses, NONE),
-    }
-}
-
-fn service_ports(service: &Value) -> String {
-    let ports = service["spec"]["ports"].items().iter().map(|port| {
-        let node_port = port.get("nodePort").map(|port| format!(":{port}")).unwrap_or_default();
-        format!("{}{node_port}/{}", port["port"], port["protocol"].text())
-    });
-    or(&joined(ports), NONE)
-}
-
-fn endpoints(endpoints: &Value) -> String {
-    let mut all = Vec::new();
-    for subset in endpoints["subsets"].items() {
-        let ports: Vec<_> =
-            subset["ports"].items().iter().map(|it| format!(":{}", it["port"])).collect();
-        for port in if ports.is_empty() { vec![String::new()] } else { ports } {
-            all.extend(each(&subset["addresses"], "ip").map(|ip| format!("{ip}{port}")));
-        }
-    }
-    abridged(all, if endpoints["subsets"].is_array() { "" } else { NONE })
-}
-
-fn slice_addresses(slice: &Value) -> String {
-    let addresses = slice["endpoints"].items().iter().flat_map(|it| it["addresses"].items());
-    abridged(addresses.map(|it| it.text().to_owned()).collect(), "<unset>")
-}
-
-fn node_status(node: &Value) -> String {
-    let is_known = each(&node["status"]["conditions"], "type").any(|it| it == "Ready");
-    let state = if has_condition(node, "Ready") {
-        "Ready"
-    } else if is_known {
-        "NotReady"
-    } else {
-        "Unknown"
-    };
-    joined(
-        [state]
-            .into_iter()
-            .chain((node["spec"]["unschedulable"] == true).then_some("SchedulingDisabled")),
-    )
-}
-
-fn roles(node: &Value) -> String {
-    let labels = node["metadata"]["labels"].entries();
-    or(&joined(labels.filter_map(|(key, _)| key.strip_prefix("node-role.kubernetes.io/"))), NONE)
-}
-
-fn address(node: &Value, kind: &str) -> String {
-    let found = node["status"]["addresses"].items().iter().find(|it| it["type"] == kind);
-    found.map_or(NONE, |it| it["address"].text()).to_owned()
-}
-
-fn usage(quota: &Value, of_limits: bool) -> String {
-    let status = &quota["status"];
-    let names =
-        status["hard"].entries().filter(|(name, _)| name.starts_with("limits.") == of_limits);
-    let parts = names.map(|(name, hard)| {
-        format!("{name}: {}/{}", or(status["used"][name].text(), "0"), hard.text())
-    });
-    parts.collect::<Vec<_>>().join(", ")
-}
-
-fn access_modes(claim: &Value) -> String {
-    let short = [
-        ("ReadWriteOnce", "RWO"),
-        ("ReadOnlyMany", "ROX"),
-        ("ReadWriteMany", "RWX"),
-        ("ReadWriteOncePod", "RWOP"),
-    ];
-    let modes = claim["status"]["accessModes"].items();
-    joined(
-        short
-            .into_iter()
-            .filter(|(mode, _)| modes.iter().any(|given| given == mode))
-            .map(|(_, short)| short),
-    )
-}
-
-fn seen(event: &Value, field: &str, now: Time) -> String {
-    age(&event[field], now).or_else(|| age(&event["eventTime"], now)).unwrap_or(UNKNOWN.into())
-}
-
-fn subjects(binding: &Value, kind: &str) -> String {
-    let subjects = binding["subjects"].items().iter().filter(|it| it["kind"] == kind);
-    let names = subjects.map(|it| match kind {
-        "ServiceAccount" => format!("{}/{}", it["namespace"].text(), it["name"].text()),
-        _ => it["name"].text().to_owned(),
-    });
-    names.collect::<Vec<_>>().join(", ")
 }
