@@ -1,9 +1,12 @@
 //! What `up` and `envtest` have in common.
 
-use anyhow::Result;
+use std::net::SocketAddr;
+
+use anyhow::{Context, Result, ensure};
 use rollcall_api::ApiConfig;
 use rollcall_api::authz::Mode;
 use rollcall_client::wall_clock;
+use rollcall_objects::Key;
 use rollcall_support::SupportConfig;
 use rollcall_world::{ServerInfo, WorldConfig};
 
@@ -35,4 +38,17 @@ pub(crate) fn config(controllers: &[String], authority: &str) -> Result<WorldCon
         server: Some(ServerInfo::default()),
         ..defaults
     })
+}
+
+/// Reads `NS/NAME=127.0.0.1:PORT`, which says where the webhooks behind a Service listen.
+pub(crate) fn webhook_service(text: &str) -> Result<(Key, SocketAddr)> {
+    let parts = text.trim().split_once('=').and_then(|(service, address)| {
+        let (namespace, name) = service.split_once('/')?;
+        let is_named = !namespace.is_empty() && !name.is_empty() && !name.contains('/');
+        is_named.then_some(Key::new(namespace, name)).zip(address.parse::<SocketAddr>().ok())
+    });
+    let (service, address) = parts.context("expected NS/NAME=127.0.0.1:PORT")?;
+    ensure!(address.ip().is_loopback(), "webhooks are called only on loopback, such as 127.0.0.1");
+    ensure!(address.port() != 0, "the port may not be 0");
+    Ok((service, address))
 }

@@ -24,6 +24,7 @@ pub(crate) const NAME: &str = "kube-apiserver";
 
 const CONTROLLERS: &str = "ROLLCALL_CONTROLLERS";
 const NODES: &str = "ROLLCALL_NODES";
+const WEBHOOK_SERVICES: &str = "ROLLCALL_WEBHOOK_SERVICES";
 
 const DEFAULT_PORT: u16 = 6443;
 /// From this verbosity on, each request is logged.
@@ -49,9 +50,10 @@ This is rollcall's sandbox, in place of kube-apiserver for envtest. It honours:
 It ignores the flags for etcd, logs, caches and load, and refuses any other that would change its
 answers. From the environment it reads:
 
-  ROLLCALL_CONTROLLERS    the controllers to run, as for `rollcall up --controllers` (default none)
-  ROLLCALL_NODES          how many simulated nodes to make (default 0)
-  ROLLCALL_IGNORE_FLAGS   flags to drop with a warning, where they would be refused
+  ROLLCALL_CONTROLLERS        the controllers to run, as for `rollcall up --controllers` (default none)
+  ROLLCALL_NODES              how many simulated nodes to make (default 0)
+  ROLLCALL_WEBHOOK_SERVICES   NS/NAME=127.0.0.1:PORT,... where the webhooks behind Services listen
+  ROLLCALL_IGNORE_FLAGS       flags to drop with a warning, where they would be refused
 ";
 
 /// Flags for what the sandbox has no need of, and which no client can tell from its answers.
@@ -127,6 +129,13 @@ fn configure(mut flags: Flags, address: SocketAddr) -> Result<(WorldConfig, Cred
     let controllers = Vec::from_iter(variable(CONTROLLERS)?.split(',').map(String::from));
     let mut config = sandbox::config(&controllers, &certificate.chain).context(CONTROLLERS)?;
     api_config::read(&mut flags, &mut config.api)?;
+    for route in variable(WEBHOOK_SERVICES)?.split(',').filter(|route| !route.is_empty()) {
+        let read = sandbox::webhook_service(route);
+        config
+            .api
+            .webhook_services
+            .extend([read.with_context(|| format!("{WEBHOOK_SERVICES}: {route:?}"))?]);
+    }
     config.api.assumes_default_account =
         config.support.contains(&SupportController::ServiceAccount);
 

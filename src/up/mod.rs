@@ -6,7 +6,7 @@ pub(crate) mod watchdog;
 
 use std::ffi::OsString;
 use std::io::Write;
-use std::net::Ipv4Addr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -14,7 +14,7 @@ use anyhow::{Context, Error, Result};
 use clap::value_parser;
 use rollcall_api::UserInfo;
 use rollcall_client::wall_clock;
-use rollcall_objects::Kind;
+use rollcall_objects::{Key, Kind};
 use rollcall_server::{
     Anonymous, Authenticator, Credentials, ServingCertificate, StaticTokens, TokenIssuer, TokenKeys,
 };
@@ -64,6 +64,10 @@ pub(crate) struct Args {
         allow_hyphen_values = true
     )]
     controllers: Vec<String>,
+
+    /// Call the webhooks behind this Service at this address on loopback. Others are skipped
+    #[arg(long = "webhook-service", value_name = "NS/NAME=127.0.0.1:PORT", value_parser = sandbox::webhook_service)]
+    webhook_services: Vec<(Key, SocketAddr)>,
 
     /// Log each request and event
     #[arg(long)]
@@ -132,6 +136,7 @@ fn credentials(
 fn build(args: &Args, authority: &str) -> Result<World> {
     let mut config = sandbox::config(&args.controllers, authority)?;
     config.support_config.broken_images.clone_from(&args.broken_images);
+    config.api.webhook_services.extend(args.webhook_services.iter().cloned());
     let files = manifests::read(&args.files)?;
     let mut world = World::new(config)?;
     for warning in world.load(&files)? {

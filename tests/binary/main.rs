@@ -2,6 +2,7 @@
 #![expect(clippy::unwrap_used, reason = "a test's helpers fail it by panicking")]
 
 mod deployment;
+mod envtest;
 mod forecasts;
 mod protocol;
 mod replication_controller;
@@ -9,3 +10,4 @@ mod replies;
 mod run;
 mod sandbox;
 mod up;
+mod users;

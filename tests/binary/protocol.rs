@@ -1,7 +1,13 @@
 //! Lists, watches, and the server's guards.
 
+use std::sync::Arc;
+
 use futures_util::StreamExt;
+use rollcall_tls::ServerVerifier;
+use secrecy::ExposeSecret;
 use serde_json::{Value, json};
+use tokio::net::TcpStream;
+use tokio_rustls::TlsConnector;
 
 use crate::sandbox::*;
 
@@ -164,4 +170,33 @@ async fn what_is_not_supported_says_so() {
             "{reply}"
         );
     }
+}
+
+#[tokio::test]
+async fn one_http2_connection_carries_a_watch_and_the_write_that_it_reports() {
+    let sandbox = bare().await;
+    let roots: Arc<[_]> =
+        sandbox.config.root_cert.iter().flatten().cloned().map(Into::into).collect();
+    let verifier = ServerVerifier::trusting(move || Arc::clone(&roots));
+    let mut tls = rollcall_tls::client_config(Arc::new(verifier), None).unwrap();
+    tls.alpn_protocols = vec![b"h2".to_vec()];
+    let address = sandbox.config.cluster_url.authority().unwrap().as_str();
+    let stream = TcpStream::connect(address).await.unwrap();
+    let stream = TlsConnector::from(Arc::new(tls)).connect("127.0.0.1".try_into().unwrap(), stream);
+    let (mut client, connection) = h2::client::handshake(stream.await.unwrap()).await.unwrap();
+    tokio::spawn(connection);
+
+    let token = sandbox.config.auth_info.token.as_ref().unwrap().expose_secret();
+    let mut send = |method: &str, rest: &str| {
+        let request = http::Request::builder()
+            .method(method)
+            .uri(format!("https://{address}/api/v1/namespaces/default/secrets{rest}"))
+            .header("authorization", format!("Bearer {token}"));
+        client.send_request(request.body(()).unwrap(), method == "GET").unwrap()
+    };
+    let mut watch = send("GET", "?watch=true").0.await.unwrap().into_body();
+    let (reply, mut body) = send("POST", "");
+    body.send_data(r#"{"metadata": {"name": "a"}}"#.into(), true).unwrap();
+    assert_eq!(reply.await.unwrap().status(), 201);
+    assert!(watch.data().await.unwrap().unwrap().starts_with(br#"{"type":"ADDED""#));
 }

@@ -28,9 +28,18 @@ pub(crate) fn rollcall() -> Command {
 
 impl Sandbox {
     pub(crate) async fn start(flags: &[&str]) -> Self {
+        Self::start_after(":", flags).await
+    }
+
+    /// In a shell that has first run this command.
+    pub(crate) async fn start_after(preparation: &str, flags: &[&str]) -> Self {
         let folder = TempDir::new().unwrap();
         let kubeconfig = folder.path().join("kubeconfig");
-        let mut command = rollcall();
+        let mut command = Command::new("sh");
+        command
+            .arg("-c")
+            .arg(format!(r#"{preparation}; exec "$0" "$@""#))
+            .arg(rollcall().get_program());
         command
             .args(["up", "--broken-image=*:absent", "--kubeconfig"])
             .arg(&kubeconfig)
@@ -38,6 +47,12 @@ impl Sandbox {
         let mut process = command.stdout(Stdio::piped()).spawn().unwrap();
         let mut greeting = BufReader::new(process.stdout.as_mut().unwrap()).lines();
         assert!(greeting.any(|line| line.unwrap().starts_with("Ctrl-C")), "it did not start");
+        Self::connect(process, folder).await
+    }
+
+    /// To a server that is running, by the file `kubeconfig` in this folder.
+    pub(crate) async fn connect(process: Child, folder: TempDir) -> Self {
+        let kubeconfig = folder.path().join("kubeconfig");
         let file = Kubeconfig::read_from(&kubeconfig).unwrap();
         let mut config = kube::Config::from_custom_kubeconfig(file, &KubeConfigOptions::default())
             .await
@@ -74,6 +89,11 @@ impl Sandbox {
             head.status.as_u16(),
             String::from_utf8(body.collect_bytes().await.unwrap().into()).unwrap(),
         )
+    }
+
+    /// The status code of a request with no body.
+    pub(crate) async fn code(&self, method: &str, path: &str) -> u16 {
+        self.exchange(method, path, "", String::new()).await.0
     }
 
     pub(crate) async fn patch(&self, path: &str, patch: Value) -> Value {
@@ -129,6 +149,18 @@ impl Drop for Sandbox {
     fn drop(&mut self) {
         self.process.kill().unwrap();
         self.process.wait().unwrap();
+    }
+}
+
+/// Repeats an attempt until it gives something.
+pub(crate) fn eventually<T>(mut attempt: impl FnMut() -> Option<T>) -> T {
+    let start = Instant::now();
+    loop {
+        if let Some(result) = attempt() {
+            return result;
+        }
+        assert!(start.elapsed() < TIMEOUT, "it never happened");
+        std::thread::sleep(Duration::from_millis(20));
     }
 }
 

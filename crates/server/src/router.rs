@@ -36,7 +36,7 @@ async fn route(head: &Parts, body: Incoming, connection: &Connection) -> Result<
     let RequestInfo { resource: Some(path), query, .. } = info else {
         return non_resource::handle(head, &info.path, connection).await;
     };
-    let resource = find_resource(&path, connection).await.ok_or_else(no_such_path)?;
+    let resource = find_resource(&path, connection).await?;
     let (key, subresource) = (path.key, path.subresource.as_deref());
     // These have only one format, whatever `Accept` says.
     let format = match subresource {
@@ -73,18 +73,26 @@ async fn identify(head: &Parts, path: &str, connection: &Connection) -> Result<A
     }
 }
 
-async fn find_resource(path: &ResourcePath, connection: &Connection) -> Option<ApiResource> {
+async fn find_resource(path: &ResourcePath, connection: &Connection) -> Result<ApiResource> {
     let ResourcePath { api_version, plural, key, subresource, has_suffix } = path;
     let resource = match ApiResource::built_in(api_version, plural) {
-        Some(built_in) => built_in,
-        None => connection.live.read(|api| ApiResource::custom(api, api_version, plural)).await?,
+        Some(built_in) => Some(built_in),
+        None => connection.live.read(|api| ApiResource::custom(api, api_version, plural)).await,
     };
+    let resource = resource.ok_or_else(no_such_path)?;
     let is_in_scope = match resource.kind.is_namespaced() {
         true => key.name.is_empty() || !key.namespace.is_empty(),
         false => key.namespace.is_empty(),
     };
     let is_served = |name: &str| resource.has_subresource(name) && (!has_suffix || name == "proxy");
-    (is_in_scope && subresource.as_deref().is_none_or(is_served)).then_some(resource)
+    match subresource.as_deref().is_none_or(is_served) {
+        true if is_in_scope => Ok(resource),
+        // Of a custom resource, the real server says that the object is missing.
+        false if is_in_scope && resource.custom.is_some() => {
+            Err(StatusError::not_found(resource.kind, &key.name))
+        }
+        _ => Err(no_such_path()),
+    }
 }
 
 fn no_such_path() -> StatusError {

@@ -1,5 +1,6 @@
 //! `cargo xtask bench`: rollcall beside the real programs, in one run. It needs Linux's `/proc`.
 
+mod envtest;
 mod forecasts;
 mod manifests;
 mod prompt;
@@ -56,6 +57,8 @@ enum Benchmark {
     Idle,
     /// `rollcall up` beside a real control plane
     Sandbox,
+    /// `rollcall envtest` beside etcd and kube-apiserver
+    Envtest,
     /// `rollcall plan`, on manifests and on the dump of a large cluster
     Plan,
     /// The engine alone, on ever larger in-memory clusters; always built from this checkout
@@ -91,6 +94,7 @@ pub(crate) async fn run(options: Options) -> Result<()> {
             Benchmark::Sandbox => {
                 sandbox::run(&bench.binaries, &bench.rollcall, bench.repeats).await?
             }
+            Benchmark::Envtest => envtest::run(&bench).await?,
             Benchmark::Plan => forecasts::run(&bench).await?,
             Benchmark::Growth => growth().await?,
         }

@@ -313,7 +313,7 @@ impl Drop for ControlPlane {
 }
 
 /// A command whose traffic no proxy takes off loopback.
-fn local_command(program: &Path) -> Command {
+pub(crate) fn local_command(program: &Path) -> Command {
     let mut command = Command::new(program);
     for variable in ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"] {
         command.env_remove(variable);

@@ -5,6 +5,7 @@
 //!  validate:  plugins ─> policies ─> webhooks ─> quota
 //! ```
 
+mod authorizer;
 mod match_conditions;
 mod matching;
 mod plugins;

@@ -50,7 +50,7 @@ fn check_role(attributes: &Attributes<'_>, role: &Value) -> Result<()> {
     }
     let rules = Option::<Vec<_>>::deserialize(&role["rules"]).map_err(StatusError::bad_request)?;
     let held = UserRoles::of(&state.store, attributes.user(), &key.namespace);
-    let refuse = |cause: &str| StatusError::forbidden(kind, role["metadata"]["name"].text(), cause);
+    let refuse = |cause: &str| forbidden(attributes, role, cause);
     confirm(attributes.user(), &held, &rules.unwrap_or_default())
         .map_err(|cause| refuse(&cause))?;
 
@@ -92,7 +92,14 @@ fn check_binding(attributes: &Attributes<'_>, binding: &Value) -> Result<()> {
         &UserRoles::of(&state.store, attributes.user(), &key.namespace),
         &granted.rules,
     )
-    .map_err(|cause| StatusError::forbidden(kind, binding["metadata"]["name"].text(), cause))
+    .map_err(|cause| forbidden(attributes, binding, &cause))
+}
+
+/// The real server refuses before it generates a name, so its message has none.
+fn forbidden(attributes: &Attributes<'_>, object: &Value, cause: &str) -> StatusError {
+    let is_generated = attributes.is_creation() && object["metadata"]["generateName"].is_string();
+    let name = if is_generated { "" } else { &attributes.key.name };
+    StatusError::forbidden_resource(GROUP, attributes.kind.plural(), name, cause)
 }
 
 /// The garbage collector must be able to edit any role's owners and finalizers.
@@ -138,7 +145,7 @@ fn confirm(user: &UserInfo, held: &UserRoles, granted: &[PolicyRule]) -> Result<
         return Ok(());
     }
     let (name, groups) = (&user.username, quoted(&user.groups));
-    let errors = held.error.as_ref().map(|error| format!("; resolution errors: [{error}]"));
+    let errors = held.error("s").map(|error| format!("; resolution errors: [{error}]"));
     Err(format!(
         "user {name:?} (groups={groups}) is attempting to grant RBAC permissions not currently held:\n{}{}",
         Vec::from_iter(lines).join("\n"),

@@ -1,5 +1,6 @@
 //! Finds the rules that a user's bindings grant.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rollcall_objects::rbac::{Access, GROUP, PolicyRule, Role, RoleBinding, RoleRef, Subject};
@@ -13,29 +14,34 @@ use crate::storage::Store;
 #[derive(Default)]
 pub(super) struct UserRoles {
     roles: Vec<Arc<Role>>,
-    /// Which of the user's bindings name a role that is not there.
-    pub(super) error: Option<String>,
+    /// What the user's bindings name and is not there.
+    missing: Vec<RoleRef>,
 }
 
 impl UserRoles {
     pub(super) fn of(store: &Store, user: &UserInfo, namespace: &str) -> Self {
-        let (mut roles, mut errors) = (Vec::new(), Vec::new());
+        let mut found = Self::default();
         for (binding, _) in bindings_of(store, user, namespace) {
             match find_role(store, &binding.role_ref, &binding.meta.key.namespace) {
-                Some(role) => roles.push(role),
-                None => {
-                    let RoleRef { kind, name } = &binding.role_ref;
-                    errors.push(format!("{}.{GROUP} {name:?} not found", kind.to_lowercase()));
-                }
+                Some(role) => found.roles.push(role),
+                None => found.missing.push(binding.role_ref.clone()),
             }
         }
-        errors.sort();
-        errors.dedup();
-        let error = match errors.len() {
-            0 | 1 => errors.pop(),
-            _ => Some(format!("[{}]", errors.join(", "))),
+        found
+    }
+
+    /// Says which roles are missing. The real server writes `role` in some places and `roles` in
+    /// others, so the caller gives the `ending`.
+    pub(super) fn error(&self, ending: &str) -> Option<String> {
+        let describe = |RoleRef { kind, name }: &RoleRef| {
+            format!("{}{ending}.{GROUP} {name:?} not found", kind.to_lowercase())
         };
-        Self { roles, error }
+        let errors = Vec::from_iter(self.missing.iter().map(describe).collect::<BTreeSet<_>>());
+        match &*errors {
+            [] => None,
+            [one] => Some(one.clone()),
+            _ => Some(format!("[{}]", errors.join(", "))),
+        }
     }
 
     pub(super) fn rules(&self) -> impl Iterator<Item = &PolicyRule> {
@@ -54,7 +60,7 @@ pub(super) fn authorize(store: &Store, user: &UserInfo, access: &Access<'_>) -> 
             reason: format!("RBAC: allowed by {}", describe(&binding, &subject)),
         },
         None => {
-            let error = UserRoles::of(store, user, access.namespace).error;
+            let error = UserRoles::of(store, user, access.namespace).error("");
             let reason = error.map(|error| format!("RBAC: {error}")).unwrap_or_default();
             Decision { is_allowed: false, reason }
         }

@@ -70,7 +70,7 @@ impl Api {
             "nonResourceRules": Value::from_iter(on_paths),
             "incomplete": false,
         });
-        status.set("evaluationError", held.error.as_deref());
+        status.set("evaluationError", held.error(""));
         Ok(status)
     }
 }
@@ -96,10 +96,12 @@ fn validate(kind: Kind, review: &FieldPath<'_>) {
         resource.is_set() && url.is_set(),
         "cannot be specified in combination with resourceAttributes",
     );
-    resource.invalid_if(
-        !resource.is_set() && !url.is_set(),
-        "exactly one of nonResourceAttributes or resourceAttributes must be specified",
-    );
+    if !resource.is_set() && !url.is_set() {
+        resource.invalid_showing(
+            "null",
+            "exactly one of nonResourceAttributes or resourceAttributes must be specified",
+        );
+    }
     let empty = Value::from("");
     if kind.name() != SELF_REVIEW
         && !spec.get("user").is_set()

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use rollcall_cel::admission::Inputs;
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Key, Kind, Text};
 use serde::{Deserialize, Deserializer};
@@ -74,11 +75,9 @@ impl Webhook {
         };
         let Some(kind) = matched else { return Ok(None) };
         let request = AdmissionRequest::new(attributes, kind, object)?;
-        match self
-            .match_conditions
-            .as_ref()
-            .map_or(Ok(true), |conditions| conditions.hold(request.inputs()))
-        {
+        match self.match_conditions.as_ref().map_or(Ok(true), |conditions| {
+            conditions.hold(Inputs { authorizer: Some(attributes), ..request.inputs() })
+        }) {
             Ok(true) => {}
             Err(cause) if !self.ignores_failures() => {
                 return Err(StatusError::forbidden(attributes.kind, &attributes.key.name, cause));
