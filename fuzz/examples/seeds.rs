@@ -23,6 +23,12 @@ fn main() -> io::Result<()> {
         "pods is forbidden: exceeded quota: q, requested: cpu=1, used: cpu=4, limited: cpu=4";
     let nodes =
         "0/3 nodes are available: 1 node(s) had untolerated taint {a: b}, 2 Insufficient cpu.";
+    let rules = include_str!("../../tests/replies/cel-values.yaml").lines();
+    let rules = rules.filter_map(|line| line.split_once("rule: \"")?.1.strip_suffix('"'));
+    write("cel", rules)?;
+    let pattern = r"(?i)^[\w.-]{1,3}(?P<a>\pL|[[:alpha:]]\Q.\E)*\x{41}$";
+    let (url, time) = ("https://me@[::1]:80/a%2Fb?c#d", "2024-02-29T01:02:03.5+01:00");
+    write("formats", [pattern, url, time, "-1h2.5s", "3 days", "YQ=="])?;
     write("messages", [quota, nodes])?;
     write("quantities", ["250m", "-1.5Gi", "+12e-6", ".5E", "1.000000000000000000001Ei"])?;
     write(

@@ -7,7 +7,6 @@ use rollcall_objects::schema::{Message, Mismatch, Schema};
 use rollcall_objects::status::StatusError;
 use serde_json::{Value, json};
 
-use crate::crd::structural;
 use crate::errors::Result;
 use crate::{CustomKind, Subresource, defaults};
 
@@ -50,14 +49,14 @@ impl ResourceSchema {
     pub(crate) fn conform(&self, object: &mut Value) -> Result<Vec<String>, Mismatch> {
         match self {
             Self::BuiltIn(_, message) => message.conform(object),
-            Self::Custom(custom) => structural::conform(object, &custom.schema),
+            Self::Custom(custom) => custom.conform(object),
         }
     }
 
     pub(crate) fn fill_defaults(&self, object: &mut Value) -> Result<()> {
         match self {
             Self::BuiltIn(_, message) => defaults::apply(object, message),
-            Self::Custom(custom) => structural::fill_defaults(object, &custom.schema)?,
+            Self::Custom(custom) => custom.fill_defaults(object)?,
         }
         Ok(())
     }

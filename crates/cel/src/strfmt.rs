@@ -58,7 +58,19 @@ pub fn parse_date_time(text: &str) -> Option<Timestamp> {
 
 /// Whether it passes as `format: date-time`, which needs an offset, but allows lower case.
 pub fn is_date_time(text: &str) -> bool {
-    Timestamp::parse(&text.to_ascii_uppercase()).is_some()
+    let text = text.to_ascii_uppercase();
+    // Any digits will do in the offset.
+    let is_offset = |offset: &str| {
+        matches!(
+            offset.as_bytes(),
+            [b'+' | b'-', b'0'..=b'9', b'0'..=b'9', b':', b'0'..=b'9', b'0'..=b'9']
+        )
+    };
+    match text.split_at_checked(text.len().saturating_sub(6)) {
+        Some((time, offset)) if is_offset(offset) => Timestamp::parse(&format!("{time}Z")),
+        _ => Timestamp::parse(&text),
+    }
+    .is_some()
 }
 
 /// Kubernetes decodes `format: byte` with the alphabet for URLs, though it validates with the other.

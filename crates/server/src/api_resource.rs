@@ -36,6 +36,13 @@ impl ApiResource {
         Some(Self { kind: custom.kind, verbs: &CUSTOM_VERBS, custom: Some(Arc::clone(custom)) })
     }
 
+    /// Whether it is a custom kind whose definition has since changed or gone.
+    pub(crate) fn is_outdated(&self, api: &Api) -> bool {
+        self.custom
+            .as_ref()
+            .is_some_and(|own| !api.custom_kinds().any(|current| Arc::ptr_eq(own, current)))
+    }
+
     pub(crate) fn has_subresource(&self, name: &str) -> bool {
         match &self.custom {
             Some(custom) => {

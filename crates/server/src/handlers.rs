@@ -18,6 +18,9 @@ use crate::{simulated, watch};
 impl ResourceRequest<'_> {
     /// The response, which has the request's warnings even if it is a refusal.
     pub(crate) async fn handle(&self, method: &Method, subresource: Option<&str>) -> HttpResponse {
+        let deprecation =
+            self.resource.custom.as_ref().and_then(|custom| custom.deprecation_warning.clone());
+        self.warnings.lock().await.extend(deprecation);
         let result = self.dispatch(method, subresource).await;
         let mut response = result.unwrap_or_else(|error| response::error(&error));
         response::warn(&mut response, &self.warnings.lock().await);
@@ -118,7 +121,7 @@ impl ResourceRequest<'_> {
 
     async fn list(&self) -> Result<HttpResponse> {
         let (live, filter) =
-            (&self.connection.live, self.query.filter(self.kind, &self.key.namespace)?);
+            (&self.connection.live, self.query.filter(&self.resource, &self.key.namespace)?);
         let limit = self.query.number("limit")?.filter(|limit| *limit > 0).unwrap_or(usize::MAX);
         let (version, is_exact) =
             (self.query.version()?, self.query.text("resourceVersionMatch") == "Exact");
@@ -181,7 +184,7 @@ impl ResourceRequest<'_> {
     /// Each object is deleted, and admitted, on its own.
     async fn delete_all(&self) -> Result<HttpResponse> {
         let (live, filter) =
-            (&self.connection.live, self.query.filter(self.kind, &self.key.namespace)?);
+            (&self.connection.live, self.query.filter(&self.resource, &self.key.namespace)?);
         let (delete_options, options) = self.deletion()?;
         let page = live.read(|api| api.list(&filter, usize::MAX, None)).await?;
         for item in &page.items {

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 use std::str::FromStr;
 
 use rollcall_api::{FieldValidation, RequestContext, SelectionPredicate, WriteOptions};
+use rollcall_objects::ResourceVersion;
 use rollcall_objects::status::StatusError;
-use rollcall_objects::{Kind, ResourceVersion};
 use serde_json::Value;
 
+use crate::api_resource::ApiResource;
 use crate::response::Result;
 
 pub(crate) struct Query(HashMap<String, String>);
@@ -56,13 +57,16 @@ impl Query {
         Ok(self.number("resourceVersion")?.filter(|number| *number > 0).map(ResourceVersion))
     }
 
-    pub(crate) fn filter(&self, kind: Kind, namespace: &str) -> Result<SelectionPredicate> {
-        SelectionPredicate::new(
-            kind,
-            namespace,
-            self.text("labelSelector"),
-            self.text("fieldSelector"),
-        )
+    pub(crate) fn filter(
+        &self,
+        resource: &ApiResource,
+        namespace: &str,
+    ) -> Result<SelectionPredicate> {
+        let (labels, fields) = (self.text("labelSelector"), self.text("fieldSelector"));
+        match &resource.custom {
+            Some(custom) => SelectionPredicate::of_custom(custom, namespace, labels, fields),
+            None => SelectionPredicate::new(resource.kind, namespace, labels, fields),
+        }
     }
 
     pub(crate) fn options(&self) -> Result<RequestOptions<'static>> {

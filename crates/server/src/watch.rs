@@ -9,8 +9,8 @@ use futures_util::stream;
 use http_body_util::{BodyExt, StreamBody};
 use hyper::body::{Bytes, Frame};
 use rollcall_api::{Api, EventType, SelectionPredicate};
-use rollcall_objects::ResourceVersion;
 use rollcall_objects::status::StatusError;
+use rollcall_objects::{Kind, ResourceVersion};
 use serde::Serialize;
 use serde_json::json;
 use tokio::sync::mpsc;
@@ -54,11 +54,13 @@ struct WatchEvent<T, O> {
 enum End {
     Failed(StatusError),
     ClientGone,
+    /// The kind's definition has changed or gone, so the client must start again.
+    Redefined,
 }
 
 pub(crate) async fn open(request: &ResourceRequest<'_>) -> Result<HttpResponse> {
     let (query, filter) =
-        (&request.query, request.query.filter(request.kind, &request.key.namespace)?);
+        (&request.query, request.query.filter(&request.resource, &request.key.namespace)?);
     let seconds =
         query.number("timeoutSeconds")?.filter(|seconds| *seconds > 0).unwrap_or(DEFAULT_SECONDS);
     let (from, marks_initial_events) = (query.version()?, query.flag("sendInitialEvents"));
@@ -109,12 +111,13 @@ impl Watcher {
     async fn follow(&mut self, marks_initial_events: bool) -> Result<Infallible, End> {
         let live = Arc::clone(&self.connection.live);
         let mut changes = live.publisher.subscribe_to(self.filter.kind);
+        let mut definitions = live.publisher.subscribe_to(Kind::CUSTOM_RESOURCE_DEFINITION);
         let mut bookmarks = interval_at(Instant::now() + BOOKMARK_INTERVAL, BOOKMARK_INTERVAL);
         self.flush().await?;
         if marks_initial_events {
             self.bookmark(json!({"k8s.io/initial-events-end": "true"})).await?;
         }
-        let mut is_bookmark_due = false;
+        let (mut is_bookmark_due, mut may_be_redefined) = (false, false);
         loop {
             let has_caught_up = live.read(|api| self.fetch(api)).await.map_err(End::Failed)?;
             self.flush().await?;
@@ -122,8 +125,16 @@ impl Watcher {
                 if std::mem::take(&mut is_bookmark_due) {
                     self.bookmark(json!({})).await?;
                 }
+                if std::mem::take(&mut may_be_redefined)
+                    && live.read(|api| self.resource.is_outdated(api)).await
+                {
+                    return Err(End::Redefined);
+                }
                 tokio::select! {
                     Ok(()) = changes.changed() => {}
+                    Ok(()) = definitions.changed(), if self.resource.custom.is_some() => {
+                        may_be_redefined = true;
+                    }
                     _ = bookmarks.tick(), if self.wants_bookmarks && !self.is_ahead => {
                         is_bookmark_due = true;
                     }

@@ -42,17 +42,17 @@ pub(super) fn versions(state: &State, kind: Kind) -> Vec<Kind> {
     state.definitions.versions().map(|version| version.kind).filter(is_sibling).collect()
 }
 
-/// Gives each object the defaults of the version that it is in.
+/// Prunes and defaults each object by the schema that its version has by now.
 pub(super) fn fill_defaults(state: &State, kind: Kind, objects: &mut [Value]) -> Result<()> {
     for version in versions(state, kind) {
-        let schema = state.schema(version)?;
+        let Some(custom) = state.definitions.get(version) else { continue };
         let is_in_version = |object: &&mut Value| {
             object["apiVersion"] == version.api_version() && object["kind"] == kind.name()
         };
-        objects
-            .iter_mut()
-            .filter(is_in_version)
-            .try_for_each(|object| schema.fill_defaults(object))?;
+        for object in objects.iter_mut().filter(is_in_version) {
+            custom.structural().prune_stored(object);
+            custom.fill_defaults(object)?;
+        }
     }
     Ok(())
 }

@@ -1,20 +1,33 @@
 //! The kinds that CustomResourceDefinitions add.
 //!
-//! An object is stored once, whatever version wrote it. Versions differ only in their schema and in
-//! the `apiVersion` that a client sees: nothing is converted.
+//! ```text
+//!  a definition ─> status       which of its names are accepted
+//!               ─> Registry ─> one CustomKind for each version ─> structural   pruning and defaults
+//!                                                              ─> validation   OpenAPI's keywords
+//!                                                              ─> rules        CEL
+//! ```
 
-pub(crate) mod definition;
+mod cause;
+mod correlation;
+pub(crate) mod field_path;
+mod registry;
+pub(crate) mod rules;
+pub(crate) mod status;
 pub(crate) mod structural;
+pub(crate) mod validation;
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::OnceLock;
 
-use rollcall_objects::{Kind, Text};
+use rollcall_objects::Kind;
+use rollcall_objects::schema::Mismatch;
 use serde_json::Value;
 
+pub(crate) use self::registry::Registry;
+use self::rules::Rules;
+use self::structural::Schema;
 use crate::Fields;
-use crate::storage::Store;
+use crate::errors::Result;
 
 /// One version of a custom kind.
 #[derive(Debug)]
@@ -27,32 +40,32 @@ pub struct CustomKind {
     pub has_status: bool,
     /// The definition's `subresources.scale`, or null.
     pub scale: Value,
-    /// The definition's `spec.names`.
+    /// The definition's `status.acceptedNames`.
     pub names: Value,
     /// Its `openAPIV3Schema`.
     pub schema: Value,
     /// Its `additionalPrinterColumns`.
     pub columns: Value,
+    /// What every request for a deprecated version is warned of.
+    pub deprecation_warning: Option<String>,
+    /// As field selectors name them, such as `spec.color`.
+    pub(crate) selectable_fields: Vec<String>,
     is_storage: bool,
-}
-
-/// The CustomResourceDefinitions that exist, by name.
-#[derive(Default)]
-pub(crate) struct Registry(BTreeMap<Text, Definition>);
-
-struct Definition {
-    /// The kind under which the store has its objects, for as long as the definition lasts.
-    storage_kind: Kind,
-    versions: Vec<Arc<CustomKind>>,
+    // Operators install many large definitions and use few, so these wait for the first object.
+    structural: OnceLock<Schema>,
+    rules: OnceLock<Rules>,
 }
 
 impl CustomKind {
     /// The versions that a definition describes, the preferred one first.
     pub fn all_of(definition: &Value) -> Vec<Self> {
-        let (spec, names) = (&definition["spec"], &definition["spec"]["names"]);
+        let (spec, accepted) = (&definition["spec"], &definition["status"]["acceptedNames"]);
+        let names = if accepted["kind"].text().is_empty() { &spec["names"] } else { accepted };
         let mut versions: Vec<_> = spec["versions"].items().iter().collect();
-        versions.sort_by_key(|it| (Reverse(maturity(it["name"].text())), it["name"].text()));
-        let read = |version: &Value| Self {
+        versions.sort_by_key(|version| (Reverse(maturity(version)), version["name"].text()));
+        let selectable =
+            |field: &Value| Some(field["jsonPath"].text().strip_prefix('.')?.to_owned());
+        let read = |(index, version): (usize, &&Value)| Self {
             kind: Kind::new(
                 &format!("{}/{}", spec["group"].text(), version["name"].text()),
                 names["kind"].text(),
@@ -65,15 +78,41 @@ impl CustomKind {
             names: names.clone(),
             schema: version["schema"]["openAPIV3Schema"].clone(),
             columns: version["additionalPrinterColumns"].clone(),
+            deprecation_warning: (version["deprecated"] == true)
+                .then(|| deprecation_warning(spec, version, &versions[..index])),
+            selectable_fields: version["selectableFields"]
+                .items()
+                .iter()
+                .filter_map(selectable)
+                .collect(),
             is_storage: version["storage"] == true,
+            structural: OnceLock::new(),
+            rules: OnceLock::new(),
         };
-        versions.into_iter().map(read).collect()
+        versions.iter().enumerate().map(read).collect()
+    }
+
+    /// Drops the fields that the schema lacks, and returns the paths of the first few.
+    pub(crate) fn conform(&self, object: &mut Value) -> Result<Vec<String>, Mismatch> {
+        self.structural().prune_resource(object)
+    }
+
+    pub(crate) fn fill_defaults(&self, object: &mut Value) -> Result<()> {
+        self.structural().fill_defaults(object)
+    }
+
+    pub(crate) fn structural(&self) -> &Schema {
+        self.structural.get_or_init(|| Schema::compile(&self.schema))
+    }
+
+    pub(crate) fn rules(&self) -> &Rules {
+        self.rules.get_or_init(|| Rules::compile(&self.schema))
     }
 }
 
-/// `v2` comes before `v1`, that before `v3beta1`, and that before any alpha.
-fn maturity(version: &str) -> Option<(u8, u32, u32)> {
-    let rest = version.strip_prefix('v')?;
+/// `v2` is above `v1`, that above `v3beta1`, and that above any alpha.
+fn maturity(version: &Value) -> Option<(u8, u32, u32)> {
+    let rest = version["name"].text().strip_prefix('v')?;
     let split = [("beta", 1), ("alpha", 0)]
         .into_iter()
         .find_map(|(word, stage)| Some((stage, rest.split_once(word)?)));
@@ -81,46 +120,14 @@ fn maturity(version: &str) -> Option<(u8, u32, u32)> {
     Some((stage, major.parse().ok()?, minor.parse().ok()?))
 }
 
-impl Registry {
-    pub(crate) fn get(&self, kind: Kind) -> Option<&Arc<CustomKind>> {
-        self.definition_of(kind)?.versions.iter().find(|it| it.kind == kind)
+fn deprecation_warning(spec: &Value, version: &Value, preferred: &[&Value]) -> String {
+    if let Some(text) = version["deprecationWarning"].as_str() {
+        return text.to_owned();
     }
-
-    /// The version of a custom kind that has `storage: true`. A built-in kind is returned as it is.
-    pub(crate) fn storage_version(&self, kind: Kind) -> Kind {
-        let versions = self.definition_of(kind).into_iter().flat_map(|it| &it.versions);
-        versions.filter(|it| it.is_storage).map(|it| it.kind).next().unwrap_or(kind)
-    }
-
-    pub(crate) fn versions(&self) -> impl Iterator<Item = &Arc<CustomKind>> {
-        self.0.values().flat_map(|it| &it.versions)
-    }
-
-    pub(crate) fn storage_kinds(&self) -> impl Iterator<Item = Kind> {
-        self.0.values().map(|it| it.storage_kind)
-    }
-
-    pub(crate) fn storage_kind(&self, name: &str) -> Option<Kind> {
-        self.0.get(name).map(|it| it.storage_kind)
-    }
-
-    /// Records a definition as it is now stored, or with `None` that it is gone.
-    pub(crate) fn update(&mut self, name: &Text, definition: Option<&Value>, store: &mut Store) {
-        let earlier = self.0.remove(name);
-        let versions: Vec<_> =
-            definition.into_iter().flat_map(CustomKind::all_of).map(Arc::new).collect();
-        let Some(first) = versions.first() else { return };
-        let storage_kind = earlier.map_or(first.kind, |it| it.storage_kind);
-        versions.iter().for_each(|it| store.set_storage_kind(it.kind, storage_kind));
-        self.0.insert(name.clone(), Definition { storage_kind, versions });
-    }
-
-    pub(crate) fn has(&self, kind: Kind) -> bool {
-        self.definition_of(kind).is_some()
-    }
-
-    fn definition_of(&self, kind: Kind) -> Option<&Definition> {
-        // A custom group has a dot. Testing that first spares pods the formatting of a name.
-        kind.group().contains('.').then(|| self.0.get(&*kind.qualified_plural())).flatten()
+    let (group, kind) = (spec["group"].text(), spec["names"]["kind"].text());
+    let named = |version: &Value| format!("{group}/{} {kind}", version["name"].text());
+    match preferred.iter().find(|other| other["served"] == true && other["deprecated"] != true) {
+        Some(successor) => format!("{} is deprecated; use {}", named(version), named(successor)),
+        None => format!("{} is deprecated", named(version)),
     }
 }

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::errors::Result;
 use crate::json::Edit;
-use crate::{Stored, WatchCacheEvent, conversion};
+use crate::{CustomKind, Stored, WatchCacheEvent, conversion};
 
 /// The objects of one kind in a namespace, or in all, that two selectors match.
 #[derive(Clone, Debug)]
@@ -29,12 +29,14 @@ struct FieldRequirement {
     is_equal: bool,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 enum Selectable {
     Name,
     Namespace,
     /// An index into [`selectable`].
     Own(usize),
+    /// The path of one of a definition's `selectableFields`.
+    Custom(String),
 }
 
 /// The `type` of a watch event.
@@ -52,13 +54,33 @@ pub enum EventType {
 impl SelectionPredicate {
     /// Reads the `labelSelector` and the `fieldSelector` of a request.
     pub fn new(kind: Kind, namespace: &str, labels: &str, fields: &str) -> Result<Self> {
+        Self::parse(kind, &[], namespace, labels, fields)
+    }
+
+    /// The same for a custom kind, whose definition may make more fields selectable.
+    pub fn of_custom(
+        custom: &CustomKind,
+        namespace: &str,
+        labels: &str,
+        fields: &str,
+    ) -> Result<Self> {
+        Self::parse(custom.kind, &custom.selectable_fields, namespace, labels, fields)
+    }
+
+    fn parse(
+        kind: Kind,
+        custom_fields: &[String],
+        namespace: &str,
+        labels: &str,
+        fields: &str,
+    ) -> Result<Self> {
         let tests = terms(fields).into_iter().filter(|term| !term.is_empty());
         Ok(Self {
             kind,
             namespace: namespace.into(),
             labels: labels.parse().map_err(StatusError::bad_request)?,
             fields: tests
-                .map(|term| FieldRequirement::parse(kind, term))
+                .map(|term| FieldRequirement::parse(kind, custom_fields, term))
                 .collect::<Result<_, _>>()?,
         })
     }
@@ -83,10 +105,13 @@ impl SelectionPredicate {
 
     pub(crate) fn matches(&self, object: &Stored) -> bool {
         let passes = |test: &FieldRequirement| {
-            let value = match test.field {
+            let value = match &test.field {
                 Selectable::Name => &object.key.name,
                 Selectable::Namespace => &object.key.namespace,
-                Selectable::Own(index) => &object.fields[index],
+                Selectable::Own(index) => &object.fields[*index],
+                Selectable::Custom(path) => {
+                    &object.value().map(|whole| text_at(&whole, path, "")).unwrap_or_default()
+                }
             };
             (**value == test.value) == test.is_equal
         };
@@ -101,7 +126,7 @@ impl SelectionPredicate {
 }
 
 impl FieldRequirement {
-    fn parse(kind: Kind, term: &str) -> Result<Self> {
+    fn parse(kind: Kind, custom_fields: &[String], term: &str) -> Result<Self> {
         let invalid = || {
             StatusError::bad_request(format!(
                 "invalid field selector {term:?}; write it as field=value or field!=value"
@@ -115,6 +140,9 @@ impl FieldRequirement {
         let field = match name.trim() {
             "metadata.name" => Selectable::Name,
             "metadata.namespace" => Selectable::Namespace,
+            name if custom_fields.iter().any(|field| field == name) => {
+                Selectable::Custom(name.into())
+            }
             name => Selectable::Own(
                 conversion::selectable_field(kind, name, |kind, name| {
                     selectable(kind).iter().position(|(it, _)| *it == name)
@@ -155,13 +183,17 @@ pub(super) fn selectable_values(
             "status.successful" => "status.succeeded",
             name => name,
         };
-        match path.split('.').fold(object, |value, step| &value[step]) {
-            Value::Null => (*absent).into(),
-            Value::String(text) => text.as_str().into(),
-            other => other.to_string().into(),
-        }
+        text_at(object, path, absent)
     };
     selectable(kind).iter().enumerate().map(value_of).collect()
+}
+
+fn text_at(object: &Value, path: &str, absent: &str) -> Text {
+    match path.split('.').fold(object, |value, step| &value[step]) {
+        Value::Null => absent.into(),
+        Value::String(text) => text.as_str().into(),
+        other => other.to_string().into(),
+    }
 }
 
 /// The fields of a kind that a selector may name, each with its value when it is absent.
@@ -196,6 +228,10 @@ fn selectable(kind: Kind) -> &'static [(&'static str, &'static str)] {
         Kind::SERVICE => &[("spec.clusterIP", ""), ("spec.type", "")],
         Kind::REPLICA_SET | Kind::REPLICATION_CONTROLLER => &[("status.replicas", "0")],
         Kind::JOB => &[("status.successful", "0")],
-        _ => &[],
+        _ => match (kind.group(), kind.name()) {
+            ("certificates.k8s.io", "CertificateSigningRequest") => &[("spec.signerName", "")],
+            ("resource.k8s.io", "ResourceSlice") => &[("spec.nodeName", ""), ("spec.driver", "")],
+            _ => &[],
+        },
     }
 }

@@ -185,6 +185,22 @@ impl FieldPath<'_> {
         }
     }
 
+    /// Reports causes that name their fields themselves.
+    pub(crate) fn include(&self, more: impl IntoIterator<Item = StatusCause>) {
+        let mut causes = self.report.causes.borrow_mut();
+        for cause in more {
+            self.report.count.update(|count| count + 1);
+            if causes.len() < MAX_CAUSES && !causes.contains(&cause) {
+                causes.push(cause);
+            }
+        }
+    }
+
+    /// Whether such a cause has been reported, for any field.
+    pub(crate) fn has_cause(&self, is_such: impl Fn(&StatusCause) -> bool) -> bool {
+        self.report.causes.borrow().iter().any(is_such)
+    }
+
     /// Runs a check, and says whether it reported nothing.
     pub(crate) fn passes(&self, check: impl FnOnce()) -> bool {
         let before = self.report.count.get();

@@ -9,6 +9,7 @@ pub(crate) mod int_or_percent;
 pub(crate) mod ip;
 pub(crate) mod metadata;
 pub(crate) mod resources;
+pub(crate) mod webhook;
 
 use rollcall_objects::Kind;
 use rollcall_objects::schema::Message;

@@ -42,7 +42,7 @@ impl Api {
         match kind {
             Kind::SERVICE => self.allocator.record(key, remaining),
             Kind::CUSTOM_RESOURCE_DEFINITION => {
-                self.state.definitions.update(&key.name, remaining, &mut self.state.store)
+                self.state.definitions.update(&key.name, remaining, &mut self.state.store)?;
             }
             _ if is_deletion => self.release_definition(kind)?,
             _ => {}

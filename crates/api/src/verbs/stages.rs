@@ -101,7 +101,6 @@ impl Api {
 pub(super) fn reset_status(schema: &ResourceSchema, object: &mut Value) -> Result<()> {
     if schema.custom().is_some_and(|custom| custom.has_status) {
         object.remove("status");
-        schema.fill_defaults(object)?;
     } else if schema.kind().message().is_some_and(|message| message.field("status").is_some()) {
         object.set("status", schema.blank_status()?);
     }

@@ -23,7 +23,13 @@ impl Api {
     pub fn read_scale(&self, kind: Kind, key: &Key, options: WriteOptions) -> Result<ApiResponse> {
         let mut object = [self.state.store.find(kind, key)?.value()?];
         conversion::from_storage(&self.state, kind, &mut object, options)?;
-        Ok(Arc::<str>::from(scale_of(&object[0], &self.schema(kind)?).to_string()).into())
+        let schema = self.schema(kind)?;
+        if let Some(path) = absent_replicas(&object[0], &schema) {
+            let cause = format!("the spec replicas field {path:?} does not exist");
+            let error = StatusError::internal(format!("Internal error occurred: {cause}"));
+            return Err(error.because("", "", cause));
+        }
+        Ok(Arc::<str>::from(scale_of(&object[0], &schema).to_string()).into())
     }
 
     /// Reads the scale of a custom resource that is known by its kind's name alone.
@@ -78,6 +84,12 @@ impl Api {
         self.persist(Kind::POD, key, &mut pod, containers.as_ref(), false, options)?;
         Ok(success(json!({})).into())
     }
+}
+
+/// The path of a custom object's count of replicas, if it has none there.
+pub(super) fn absent_replicas<'a>(object: &Value, schema: &'a ResourceSchema) -> Option<&'a str> {
+    let path = schema.custom()?.scale["specReplicasPath"].text();
+    path.split('.').skip(1).fold(object, |value, name| &value[name]).is_null().then_some(path)
 }
 
 /// An object in which only the count of replicas is set.

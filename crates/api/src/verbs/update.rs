@@ -3,11 +3,12 @@
 use std::slice;
 use std::sync::Arc;
 
+use rollcall_objects::status::StatusError;
 use rollcall_objects::{Key, Kind, Time};
 use serde_json::Value;
 
 use super::commit::{check_preconditions, is_ready_for_removal, next_generation};
-use super::subresources::{scale_of, with_replicas};
+use super::subresources::{absent_replicas, scale_of, with_replicas};
 use crate::attributes::{Attributes, Operation};
 use crate::decode;
 use crate::errors::{MAX_OBJECT_BYTES, Result, invalid_value, too_large};
@@ -109,6 +110,14 @@ impl Api {
             object.remove("spec");
         }
         patch.apply(&mut object, &update.schema.for_body(subresource))?;
+        if let Some(path) = absent_replicas(&update.old, &update.schema)
+            .filter(|_| subresource == Subresource::Scale)
+            && object["spec"]["replicas"].is_null()
+        {
+            return Err(StatusError::bad_request(format!(
+                "the spec replicas field {path:?} cannot be empty"
+            )));
+        }
         update.decode_patched(&mut object)?;
         self.update(update, object, None)
     }

@@ -71,8 +71,8 @@ fn format_arguments(offset: usize, call: &Call) -> Option<Issue> {
             Ok(string_format::Piece::Clause(clause)) => {
                 let arg = &args.get(used)?.value;
                 used += 1;
-                if let Some(message) = clause.refusal(arg.ty.name()) {
-                    return Some(Issue::at(arg.offset, message));
+                if let Some(issue) = unformattable(&clause, arg) {
+                    return Some(issue);
                 }
             }
         }
@@ -81,6 +81,20 @@ fn format_arguments(offset: usize, call: &Call) -> Option<Issue> {
     let message =
         format!("too many arguments supplied to string.format (expected {used}, got {given})");
     (given > used).then(|| Issue::at(offset, message))
+}
+
+/// The items of a literal list and the values of a literal map must suit the clause too.
+fn unformattable(clause: &string_format::Clause, arg: &Expr) -> Option<Issue> {
+    if let Some(message) = clause.refusal(arg.ty.name()) {
+        return Some(Issue::at(arg.offset, message));
+    }
+    match &arg.kind {
+        Kind::List(items) => items.iter().find_map(|item| unformattable(clause, &item.value)),
+        Kind::Map(entries) => {
+            entries.iter().find_map(|(_, entry)| unformattable(clause, &entry.value))
+        }
+        _ => None,
+    }
 }
 
 /// Marks the constant parts, and prepares literal regular expressions. Fails if one of them does.

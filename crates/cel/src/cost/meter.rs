@@ -35,6 +35,10 @@ impl Meter {
         self.add(&self.units, units)
     }
 
+    pub(crate) fn refund(&self, units: u64) {
+        self.units.set(self.units.get().saturating_sub(units));
+    }
+
     pub(crate) fn work(&self, steps: usize) -> Result<()> {
         self.add(&self.steps, steps as u64)
     }

@@ -37,13 +37,19 @@ impl<'a> Interpreter<'_, 'a> {
         self.locals.extend([key, value].into_iter().take(count));
     }
 
-    fn quantify(&mut self, it: &'a Comprehension, entries: Entries<'_, 'a>) -> Result<Value<'a>> {
+    fn quantify(
+        &mut self,
+        it: &'a Comprehension,
+        mut entries: Entries<'_, 'a>,
+    ) -> Result<Value<'a>> {
         let (outer, decisive) = (self.locals.len(), it.fold == Fold::Exists);
         let mut verdict = Verdict::new(decisive);
-        for entry in entries {
-            self.meter.charge(3 + u64::from(decisive))?;
+        let loop_condition = 2 + u64::from(decisive);
+        while let Some(entry) = entries.next() {
+            self.meter.charge(loop_condition + 1)?;
             self.bind(outer, it.variables.len(), entry?);
             if verdict.is_decided_by(self.condition(&it.body))? {
+                self.meter.charge(entries.next().map_or(0, |_| loop_condition))?;
                 return Ok(decisive.into());
             }
         }

@@ -80,6 +80,13 @@ impl<'a> Interpreter<'_, 'a> {
         result
     }
 
+    /// An index or a branch. If it is a path itself, cel-go does not charge for its start.
+    fn eval_within_path(&mut self, expr: &'a Expr) -> Result<Value<'a>> {
+        let value = self.eval(expr)?;
+        self.meter.refund((is_path(expr) && !matches!(expr.kind, Kind::Conditional(_))).into());
+        Ok(value)
+    }
+
     fn condition(&mut self, expr: &'a Expr) -> Result<bool> {
         match self.eval(expr)? {
             Value::Bool(value) => Ok(value),
@@ -117,6 +124,7 @@ impl<'a> Interpreter<'_, 'a> {
                 }
                 ("orValue", [Value::Optional(Some(inner))]) => return Ok(Value::clone(inner)),
                 ("or" | "orValue", [decided]) => return Ok(decided.clone()),
+                ("_[_]" | "_[?_]", [_]) => values.push(self.eval_within_path(arg)?),
                 _ => values.push(self.eval(arg)?),
             }
         }
@@ -163,7 +171,7 @@ impl<'a> Interpreter<'_, 'a> {
 
     fn conditional(&mut self, [condition, if_true, if_false]: &'a [Expr; 3]) -> Result<Value<'a>> {
         let branch = if self.condition(condition)? { if_true } else { if_false };
-        self.eval(branch)
+        self.eval_within_path(branch)
     }
 
     fn element(&mut self, element: &'a Element) -> Result<Option<Value<'a>>> {

@@ -6,8 +6,7 @@ mod time;
 mod url;
 
 pub(crate) use self::ip::parse_ip;
-pub(crate) use self::regex::check_regex;
-pub use self::regex::compile_regex;
+pub use self::regex::{check_regex, compile_regex};
 pub(crate) use self::time::seconds;
 pub use self::time::{Timestamp, parse_duration};
 pub(crate) use self::url::bad_escape as bad_url_escape;
@@ -51,7 +50,7 @@ pub fn quote(text: &str) -> String {
 }
 
 /// As `%g` writes it: the fewest digits, and an exponent for large and small numbers.
-pub(crate) fn format_float(number: f64) -> String {
+pub fn format_float(number: f64) -> String {
     if number.is_infinite() {
         return if number > 0. { "+Inf" } else { "-Inf" }.into();
     }

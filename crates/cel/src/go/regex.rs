@@ -19,7 +19,7 @@ pub fn compile_regex(pattern: &str) -> Result<Regex, String> {
 }
 
 /// Only reads the pattern, which takes far less time.
-pub(crate) fn check_regex(pattern: &str) -> Result<(), String> {
+pub fn check_regex(pattern: &str) -> Result<(), String> {
     Translator::translate(pattern).map(drop)
 }
 

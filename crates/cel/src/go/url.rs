@@ -25,15 +25,19 @@ const ESCAPED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC
 /// A parsed URL.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Url {
-    pub(crate) scheme: String,
-    user: String,
+    /// In lower case.
+    pub scheme: String,
+    /// With its password.
+    pub user: String,
     /// With its port.
-    pub(crate) host: String,
+    pub host: String,
     pub(crate) escaped_path: String,
     /// What follows a scheme without a slash, as in `mailto:`.
     opaque: String,
-    pub(crate) query: String,
-    fragment: String,
+    /// Without its question mark.
+    pub query: String,
+    /// Without its hash sign.
+    pub fragment: String,
 }
 
 /// An absolute URL or an absolute path, as `url.ParseRequestURI` reads it, or Go's error.
@@ -42,8 +46,8 @@ pub fn parse_request_uri(text: &str) -> Result<Url, String> {
 }
 
 impl Url {
-    /// As `url.Parse` reads a text that is known to be absolute.
-    pub(crate) fn parse(text: &str) -> Result<Self, String> {
+    /// As `url.Parse` reads it, or Go's error.
+    pub fn parse(text: &str) -> Result<Self, String> {
         let (rest, fragment) = text.split_once('#').unwrap_or((text, ""));
         let url = bad_escape(fragment).map_or_else(|| Self::read(rest, false), Err);
         let url = url.map_err(|why| format!("parse {}: {why}", quote(text)))?;
@@ -58,7 +62,7 @@ impl Url {
 
     fn read(text: &str, is_request: bool) -> Result<Self, String> {
         match text {
-            "" => Err("empty url")?,
+            "" if is_request => Err("empty url")?,
             "*" => return Ok(Self { escaped_path: text.into(), ..Self::default() }),
             _ if text.contains(|c: char| c.is_ascii_control()) => {
                 Err("net/url: invalid control character in URL")?
@@ -76,7 +80,10 @@ impl Url {
             Self { scheme: scheme.to_ascii_lowercase(), query: query.into(), ..Self::default() };
         if !path.starts_with('/') {
             return match scheme {
-                "" => Err("invalid URI for request".into()),
+                "" if is_request => Err("invalid URI for request".into()),
+                "" if path.split('/').next().is_some_and(|first| first.contains(':')) => {
+                    Err("first path segment in URL cannot contain colon".into())
+                }
                 _ => Ok(Self { opaque: path.into(), ..url }),
             };
         }

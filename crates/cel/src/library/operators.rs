@@ -17,7 +17,15 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function("!_", "(bool) -> bool", Tariff::Unit, negate),
     function("-_", "(T) -> T for double|int", Tariff::Unit, negate),
     function("_==_ _!=_", "(A, A) -> bool", Tariff::Equality, |args| {
-        Ok((args.value(0)?.equals(args.value(1)?, args.meter)? == (args.name == "_==_")).into())
+        let (left, right, wants_equal) = (args.value(0)?, args.value(1)?, args.name == "_==_");
+        if wants_equal
+            && left.has_schema()
+            && !matches!(right, Value::Null)
+            && left.type_name() != right.type_name()
+        {
+            return Err(RuntimeError::no_such_overload());
+        }
+        Ok((left.equals(right, args.meter)? == wants_equal).into())
     }),
     function(
         ORDERINGS,
@@ -100,6 +108,7 @@ fn mismatch(args: &Args, supports_left: impl FnOnce(&Value) -> bool) -> RuntimeE
 fn negate<'a>(args: &Args<'_, 'a>) -> Result<Value<'a>> {
     match (args.name, args.value(0)?) {
         ("!_", Value::Bool(value)) => Ok(Value::Bool(!value)),
+        ("!_", _) => Err(RuntimeError::no_such_overload()),
         ("-_", Value::Int(number)) => int(number.checked_neg()),
         ("-_", Value::Double(number)) => Ok(Value::Double(-number)),
         _ => {
@@ -214,6 +223,9 @@ pub(crate) fn select<'a>(
         Value::List(list) => {
             let position = match *key {
                 Value::Int(position) => position,
+                Value::Uint(_) if container.has_schema() => {
+                    Err(format!("unsupported index: {key}"))?
+                }
                 Value::Uint(position) => position.try_into().unwrap_or(-1),
                 Value::Double(position) if position.fract() == 0. => position as i64,
                 Value::Double(_) => Err(format!("unsupported index value {key} in list"))?,

@@ -39,7 +39,7 @@ fn is_zero(value: &Value) -> bool {
     match value {
         Value::Null | Value::Bool(false) | Value::Duration(0) => true,
         Value::Timestamp(timestamp) => timestamp.checked_add(-1).is_none(),
-        _ => value.as_double() == Some(0.) || value.size() == Some(0),
+        _ => value.as_double() == Some(0.) || value.size() == Some(0) && !value.has_schema(),
     }
 }
 

@@ -44,6 +44,9 @@ impl Pattern {
 }
 
 fn search<'a>(args: &Args<'_, 'a>) -> Result<Value<'a>> {
+    if args.pattern.is_none() && !matches!(args.value(0)?, Value::String(_)) {
+        return Err(args.unsupported());
+    }
     let (text, source) = (args.string(0)?, args.string(1)?);
     args.meter.work(text.len().saturating_mul(1 + source.len() / 16))?;
     let computed;

@@ -145,7 +145,7 @@ impl Clause {
             let (minus, digits) = exponent.strip_prefix('-').map_or(("", exponent), |it| ("⁻", it));
             let raise = |digit: char| "⁰¹²³⁴⁵⁶⁷⁸⁹".chars().nth(digit.to_digit(10)? as usize);
             let digits: String = format!("{digits:0>2}").chars().filter_map(raise).collect();
-            let text = format!("{mantissa}\u{202f}×\u{202f}10{minus}{digits}");
+            let text = format!("{mantissa}×10{minus}{digits}");
             return format!("{text:>0$}", self.precision);
         }
         let mut text = format!("{:.1$}", number.abs(), self.precision);

@@ -74,6 +74,14 @@ impl Schema {
         }
     }
 
+    /// The fields that identify an item, if it is a list of type `map`.
+    pub fn list_map_keys(&self) -> &[String] {
+        match &self.shape {
+            Shape::List(_, ListType::Map(keys)) => keys,
+            _ => &[],
+        }
+    }
+
     /// Whether an expression can use the value. One that only preserves unknown fields has no type.
     pub fn is_typed(&self) -> bool {
         self.ty.is_some()

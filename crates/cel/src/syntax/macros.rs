@@ -50,7 +50,7 @@ fn comprehension(name: &str, arity: usize) -> Option<(Fold, usize)> {
     Some(match (name, arity) {
         ("all", 2 | 3) => (Fold::All, arity - 1),
         ("exists", 2 | 3) => (Fold::Exists, arity - 1),
-        ("exists_one" | "existsOne", 2 | 3) => (Fold::ExistsOne, arity - 1),
+        ("exists_one", 2 | 3) | ("existsOne", 3) => (Fold::ExistsOne, arity - 1),
         ("map", 2 | 3) | ("filter", 2) => (Fold::List, 1),
         ("transformList", 3 | 4) => (Fold::List, 2),
         ("transformMap", 3 | 4) => (Fold::MapValues, 2),

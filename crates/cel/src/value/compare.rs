@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::Value;
+use super::{List, Map, Value};
 use crate::cost::Meter;
 use crate::error::{Result, RuntimeError};
 
@@ -29,6 +29,12 @@ impl Value<'_> {
     pub(crate) fn compare(&self, other: &Self) -> Result<Ordering> {
         let order = self.order(other).ok_or_else(RuntimeError::no_such_overload)?;
         Ok(order.ok_or("NaN values cannot be ordered")?)
+    }
+
+    /// Whether it is a list or a map of a custom object. The server has types of its own for those,
+    /// which are stricter in comparisons and never count as zero.
+    pub(crate) fn has_schema(&self) -> bool {
+        matches!(self, Self::List(List::Json(_, Some(_))) | Self::Map(Map::Json(_, Some(_))))
     }
 
     pub(crate) fn is_ordered(&self) -> bool {

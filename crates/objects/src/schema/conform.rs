@@ -106,7 +106,11 @@ fn conform(
         }
         (Shape::Message(_) | Shape::Map(_), _) => (false, "an object"),
         (Shape::List(_), _) => (false, "a list"),
-        (Shape::Json | Shape::Empty | Shape::Either(_), _) => (true, ""),
+        (Shape::Either(shapes), value) => {
+            // Such a field decodes itself, so what it drops goes unreported.
+            return conform(&shapes[usize::from(!value.is_object())], value, path, &mut Vec::new());
+        }
+        (Shape::Json | Shape::Empty, _) => (true, ""),
         (Shape::String, value) => (value.is_string(), "a string; put it in quotes"),
         (Shape::Boolean, value) => (value.is_boolean(), "true or false"),
         (Shape::Int32, value) => (is_int32(value), "a 32-bit integer"),

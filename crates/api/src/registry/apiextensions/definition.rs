@@ -1,137 +1,172 @@
-//! CustomResourceDefinitions.
+//! CustomResourceDefinitions: their names, their list of versions, and what may change.
 
 use std::collections::HashSet;
 
 use rollcall_objects::schema::Schema;
 use serde_json::{Value, json};
 
-use super::custom_resource;
+use super::{conversion, version};
 use crate::Fields;
-use crate::crd::structural;
-use crate::validation::FieldPath;
+use crate::crd::status::{self, APPROVAL_ANNOTATION, Approval};
+use crate::crd::validation::extensions::kind_name;
+use crate::json::Edit;
+use crate::validation::format::{self, Format};
+use crate::validation::{FieldPath, Shown};
 
-const APPROVAL: &str = "api-approved.kubernetes.io";
-
-pub(crate) fn check(root: &FieldPath<'_>, old: Option<&Value>) {
-    let (metadata, spec) = (root.get("metadata"), root.get("spec"));
-    let (names, group, versions) = (spec.get("names"), spec.get("group"), spec.get("versions"));
-    let (name, plural) = (metadata.get("name"), names.get("plural"));
-    name.invalid_if(
-        name.text() != format!("{}.{}", plural.text(), group.text()),
-        r#"must be spec.names.plural+"."+spec.group"#,
-    );
-    group.require().invalid_if(
-        group.is_set() && !group.text().contains('.'),
-        "should be a domain with at least one dot",
-    );
-    let mut built_in = Schema::get().stored_kinds();
-    name.invalid_if(
-        built_in.any(|it| *it.qualified_plural() == *name.text()),
-        "is the name of a built-in resource",
-    );
-    let is_protected = ["k8s.io", "kubernetes.io"]
-        .iter()
-        .any(|it| format!(".{}", group.text()).ends_with(&format!(".{it}")));
-    if is_protected && metadata.value["annotations"].get(APPROVAL).is_none() {
-        metadata
-            .get("annotations")
-            .key(APPROVAL)
-            .missing("protected groups must have this annotation");
+pub(super) fn set_defaults(definition: &mut Value) {
+    let storage =
+        definition["spec"]["versions"].items().iter().find(|version| version["storage"] == true);
+    let stored = storage.map(|version| json!([version["name"]]));
+    definition
+        .get_mut("status")
+        .into_iter()
+        .for_each(|status| status.fill("storedVersions", stored.clone()));
+    let Some(spec) = definition.get_mut("spec") else { return };
+    if let Some(names) = spec.get_mut("names").filter(|names| !names["kind"].text().is_empty()) {
+        let kind = names["kind"].text().to_owned();
+        names.fill("singular", kind.to_lowercase());
+        names.fill("listKind", kind + "List");
     }
-    plural.require().dns_label();
-    names.get("kind").require().immutable(old.map(|it| &it["names"]["kind"]));
-    let scope = spec.get("scope");
-    if scope.require().is_set() {
-        scope.one_of(&["Cluster", "Namespaced"]);
-    }
-    scope.immutable(old.map(|it| &it["scope"]));
-    let stored = versions.items().filter(|it| it.value["storage"] == true).count();
-    versions
-        .with_value(&json!(stored))
-        .invalid_if(stored != 1, "must have exactly one version marked as storage version");
-    let mut seen = HashSet::new();
-    for version in versions.items() {
-        version.get("name").require().dns_label().unique(&mut seen);
-        let validation = version.get("schema");
-        match validation.find("openAPIV3Schema") {
-            Some(schema) => check_structural(&schema),
-            None => validation.get("openAPIV3Schema").missing(""),
-        }
-        version.get("subresources").find("scale").iter().for_each(scale);
-        for column in version.get("additionalPrinterColumns").items() {
-            let r#type = column.get("type");
-            r#type.invalid_if(
-                !["boolean", "date", "integer", "number", "string"].contains(&r#type.text()),
-                "must be one of boolean,date,integer,number,string",
-            );
-            let path = column.get("jsonPath");
-            path.invalid_if(
-                !path.text().starts_with('.'),
-                "must be a simple json path starting with .",
-            );
-        }
-    }
-    for stored in root.get("status").get("storedVersions").items() {
-        stored.invalid_if(!seen.contains(stored.text()), "missing from spec.versions");
+    spec.fill("conversion", json!({"strategy": "None"}));
+    if let Some(service) = spec.pointer_mut("/conversion/webhook/clientConfig/service") {
+        service.fill("port", 443);
     }
 }
 
-fn scale(scale: &FieldPath<'_>) {
-    for (field, prefix) in [("specReplicasPath", ".spec"), ("statusReplicasPath", ".status")] {
-        let path = scale.get(field);
-        let is_within = path.text().strip_prefix(prefix).is_some_and(|it| it.starts_with('.'));
-        path.require().invalid_if(
-            path.is_set() && !is_within,
-            format_args!("should be a json path under {prefix}"),
+pub(super) fn check(root: &FieldPath<'_>, old: Option<&Value>) {
+    let (metadata, spec) = (root.get("metadata"), root.get("spec"));
+    let (names, group, scope) = (spec.get("names"), spec.get("group"), spec.get("scope"));
+    if old.is_none() {
+        let expected = format!("{}.{}", names.get("plural").text(), group.text());
+        for name in ["generateName", "name"].into_iter().filter_map(|field| metadata.find(field)) {
+            name.invalid_if(name.text() != expected, r#"must be spec.names.plural+"."+spec.group"#);
+        }
+    }
+    let name = metadata.get("name");
+    let is_built_in =
+        Schema::get().stored_kinds().any(|kind| *kind.qualified_plural() == *name.text());
+    name.invalid_if(is_built_in, "is the name of a built-in resource");
+    if group.require().is_set() && conforms(&group, format::dns_subdomain) {
+        group.invalid_if(!group.text().contains('.'), "should be a domain with at least one dot");
+    }
+    scope.require_one_of(&["Cluster", "Namespaced"]);
+    check_versions(&spec, old.map(|old| &old["spec"]));
+    for field in ["plural", "singular", "kind", "listKind"] {
+        names.get(field).require();
+    }
+    check_names(&names);
+    version::check_shared(&spec, old.map(|old| &old["spec"]));
+    conversion::check(&spec, old);
+
+    if let Some(old) = old {
+        let old_spec = &old["spec"];
+        if !status::is_false(old, status::ESTABLISHED) {
+            scope.immutable(Some(&old_spec["scope"]));
+            names.get("kind").immutable(Some(&old_spec["names"]["kind"]));
+        }
+        group.immutable(Some(&old_spec["group"]));
+        names.get("plural").immutable(Some(&old_spec["names"]["plural"]));
+    }
+    check_stored_versions(&root.get("status").get("storedVersions"), &spec.value["versions"]);
+    check_approval(root, old);
+    let preserves = spec.get("preserveUnknownFields");
+    preserves.invalid_if(
+        *preserves.value == true && old.is_none_or(|old| old["spec"]["preserveUnknownFields"] != true),
+        "cannot set to true, set x-kubernetes-preserve-unknown-fields to true in spec.versions[*].schema instead",
+    );
+}
+
+pub(super) fn check_status(root: &FieldPath<'_>) {
+    check_names(&root.get("status").get("acceptedNames"));
+}
+
+/// Reports all faults as one, and returns whether there are none.
+fn conforms(field: &FieldPath<'_>, format: Format) -> bool {
+    let faults = format(field.text());
+    field.invalid_if(!faults.is_empty(), faults.join(","));
+    faults.is_empty()
+}
+
+fn check_names(names: &FieldPath<'_>) {
+    let labels = |list: &FieldPath<'_>| {
+        list.items().for_each(|label| _ = conforms(&label, format::dns_1035_label))
+    };
+    for name in ["plural", "singular"].into_iter().filter_map(|field| names.find(field)) {
+        conforms(&name, format::dns_1035_label);
+    }
+    let (kind, list_kind) = (names.get("kind"), names.get("listKind"));
+    kind_name(&kind);
+    kind_name(&list_kind);
+    labels(&names.get("shortNames"));
+    list_kind.invalid_if(
+        kind.is_set() && kind.value == list_kind.value,
+        "kind and listKind may not be the same",
+    );
+    labels(&names.get("categories"));
+}
+
+fn check_versions(spec: &FieldPath<'_>, old_spec: Option<&Value>) {
+    let versions = spec.get("versions");
+    for version in versions.items() {
+        version.get("schema").get("openAPIV3Schema").require();
+    }
+    versions.items().for_each(|version| _ = conforms(&version.get("name"), format::dns_1035_label));
+    version::check_own(&versions, old_spec);
+
+    let all = versions.value.items();
+    let brief =
+        |version: &Value| json!({"name": version["name"], "storage": version["storage"] == true});
+    let shown = || all.iter().map(brief).collect();
+    if all.iter().map(|version| version["name"].text()).collect::<HashSet<_>>().len() < all.len() {
+        versions.invalid_showing(Shown(&shown()), "must contain unique version names");
+    }
+    if all.iter().filter(|version| version["storage"] == true).count() != 1 {
+        versions.invalid_showing(
+            Shown(&shown()),
+            "must have exactly one version marked as storage version",
         );
     }
-}
-
-/// Pruning is possible only if every field has a type.
-fn check_structural(schema: &FieldPath<'_>) {
-    let is_free = ["x-kubernetes-int-or-string", "x-kubernetes-preserve-unknown-fields"]
-        .iter()
-        .any(|it| schema.value[it] == true);
-    let r#type = schema.get("type");
-    match r#type.text() {
-        "" if is_free => {}
-        "" => r#type.missing("must not be empty for specified fields"),
-        "array" => drop(schema.get("items").require()),
-        _ => r#type.one_of(&["array", "boolean", "integer", "number", "object", "string"]),
-    }
-    let (others, unique) = (schema.get("additionalProperties"), schema.get("uniqueItems"));
-    let has_fields = schema.value["properties"].entries().next().is_some();
-    others.forbid_if(
-        has_fields && others.is_set() && *others.value != true,
-        "additionalProperties and properties are mutual exclusive",
-    );
-    unique.forbid_if(*unique.value == true, "uniqueItems cannot be set to true");
-    list_keys(schema);
-    if let Some(default) = schema.find("default") {
-        let mut filled = default.value.clone();
-        // A default that is too large is refused when it is used.
-        if structural::fill_defaults(&mut filled, schema.value).is_ok() {
-            custom_resource::value(&default.with_value(&filled), schema.value, None);
-        }
-    }
-    schema.get("properties").entries().for_each(|(_, it)| check_structural(&it));
-    for inner in ["items", "additionalProperties"]
-        .map(|it| schema.get(it))
-        .iter()
-        .filter(|it| it.value.is_object())
+    // The real server keeps a copy of the first name in a field of its own.
+    if let Some(first) =
+        all.first().map(|first| &first["name"]).filter(|name| !name.text().is_empty())
     {
-        check_structural(inner);
+        conforms(&spec.get("version").with_value(first), format::dns_1035_label);
     }
 }
 
-fn list_keys(list: &FieldPath<'_>) {
-    list.find("x-kubernetes-list-type").iter().for_each(|it| it.one_of(&["atomic", "map", "set"]));
-    let item = list.get("items");
-    for key in list.value["x-kubernetes-list-map-keys"].items() {
-        let fields = item.get("properties");
-        let field = fields.key(key.text());
-        if !item.value["required"].items().contains(key) && field.value.get("default").is_none() {
-            field.get("default").missing("a key of a list must have a default, or be required");
-        }
+fn check_stored_versions(stored: &FieldPath<'_>, versions: &Value) {
+    if stored.value.items().is_empty() {
+        return stored.invalid_showing("null", "must have at least one stored version");
+    }
+    let mut stored_names: HashSet<_> = stored.value.items().iter().map(Value::text).collect();
+    for name in versions
+        .items()
+        .iter()
+        .filter(|version| version["storage"] == true)
+        .map(|version| version["name"].text())
+    {
+        stored.invalid_if(
+            !stored_names.remove(name),
+            format_args!("must have the storage version {name}"),
+        );
+    }
+    let names: HashSet<_> = versions.items().iter().map(|version| version["name"].text()).collect();
+    for gone in stored.items().filter(|version| !names.contains(version.text())) {
+        let name = gone.text();
+        gone.invalid(format_args!(
+            "missing from spec.versions; {name} was previously a storage version, and must remain in spec.versions until a storage migration ensures no data remains persisted in {name} and removes {name} from status.storedVersions"
+        ));
+    }
+}
+
+fn check_approval(root: &FieldPath<'_>, old: Option<&Value>) {
+    let Some((approval, explanation)) = Approval::of(root.value) else { return };
+    let metadata = root.get("metadata");
+    let annotations = metadata.get("annotations");
+    match approval {
+        _ if old.and_then(Approval::of).is_some_and(|(before, _)| before == approval) => {}
+        Approval::Missing => annotations.key(APPROVAL_ANNOTATION).missing(explanation),
+        Approval::Invalid => annotations.key(APPROVAL_ANNOTATION).invalid(explanation),
+        Approval::Approved | Approval::Unapproved => {}
     }
 }
