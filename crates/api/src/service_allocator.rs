@@ -1,39 +1,55 @@
 //! The cluster IPs and node ports of Services. They are only numbers: nothing listens on them.
 
-use std::collections::HashMap;
-use std::net::Ipv4Addr;
+use std::collections::{HashMap, HashSet};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::ops::RangeInclusive;
 
 use fastrand::Rng;
+use ipnet::IpNet;
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Key, Kind};
 use serde_json::{Value, json};
 
-use crate::Fields;
 use crate::attributes::Attributes;
 use crate::errors::{Result, invalid_value};
 use crate::json::Edit;
+use crate::registry::service::{
+    cluster_ips, has_cluster_ip, has_node_ports, is_headless, is_health_checked, node_ports,
+};
+use crate::validation::ip;
+use crate::{ApiConfig, Fields};
 
-/// 10.96.0.0/16.
-const ADDRESSES: RangeInclusive<u32> = 0x0a60_0001..=0x0a60_fffe;
-const NODE_PORTS: RangeInclusive<u32> = 30_000..=32_767;
+/// What only one Service may hold.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Allocation {
+    Address(IpAddr),
+    NodePort(i64),
+}
 
-/// The Service that holds each address and port. The two ranges do not overlap.
+/// Knows which Service holds each address and port.
 #[derive(Default)]
-pub(crate) struct ServiceAllocator(HashMap<u32, Key>);
+pub(crate) struct ServiceAllocator {
+    holders: HashMap<Allocation, Key>,
+    held: HashMap<Key, Vec<Allocation>>,
+}
 
 impl ServiceAllocator {
     /// Records what a Service now holds, or with `None` that it is gone.
     pub(crate) fn record(&mut self, key: &Key, service: Option<&Value>) {
-        self.0.retain(|_, holder| holder != key);
-        self.0.extend(service.into_iter().flat_map(held).map(|number| (number, key.clone())));
+        for allocation in self.held.remove(key).unwrap_or_default() {
+            self.holders.remove(&allocation);
+        }
+        if let Some(service) = service {
+            self.holders.extend(allocations(service).map(|allocation| (allocation, key.clone())));
+            self.held.insert(key.clone(), allocations(service).collect());
+        }
     }
 
     /// Refuses a restored Service that has another's address or port. The ranges are not checked.
     pub(crate) fn check_free(&self, key: &Key, service: &Value) -> Result<()> {
-        let holder =
-            held(service).find_map(|number| self.0.get(&number).filter(|holder| *holder != key));
-        holder.map_or(Ok(()), |holder| {
+        let mut holders =
+            allocations(service).filter_map(|allocation| self.holders.get(&allocation));
+        holders.find(|holder| *holder != key).map_or(Ok(()), |holder| {
             let cause = format!("the service {holder} already has its cluster IP or a node port");
             Err(StatusError::conflict(Kind::SERVICE, &key.name, cause))
         })
@@ -46,141 +62,243 @@ impl ServiceAllocator {
         service: &mut Value,
         rng: &mut Rng,
     ) -> Result<()> {
-        let Attributes { key, old, .. } = *attributes;
-        let (spec, old) = (&mut service["spec"], old.map_or(&Value::Null, |it| &it["spec"]));
-        carry_over_fields(spec, old);
-        let mut picker = Picker { allocator: self, key, rng, picked: Vec::new() };
-        if spec["type"] != "ExternalName" {
-            picker.assign_cluster_ip(spec)?;
+        let (old, config) =
+            (attributes.old_spec().unwrap_or(&Value::Null), &attributes.state.config);
+        let (key, picked, is_dry_run) =
+            (attributes.key, HashSet::new(), attributes.options.dry_run);
+        let mut picker =
+            Picker { holders: &self.holders, config, key, old, rng, picked, is_dry_run };
+        keep_omitted(&mut service["spec"], old);
+        cluster_ips::reconcile(&mut service["spec"], old);
+        if has_cluster_ip(&service["spec"]) {
+            cluster_ips::choose_families(service, old, &config.service_ranges)?;
         }
-        picker.assign_node_ports(spec, old)?;
-        if is_health_checked(spec) {
-            let field = "healthCheckNodePort";
-            spec.set(field, picker.pick(spec.get(field), NODE_PORTS, "spec.healthCheckNodePort")?);
+        let spec = &mut service["spec"];
+        if has_cluster_ip(spec) && !is_headless(spec) {
+            picker.assign_cluster_ips(spec)?;
+        }
+        if has_node_ports(spec) {
+            picker.assign_node_ports(spec)?;
+        }
+        if is_health_checked(spec) && !is_health_checked(old) {
+            picker.assign_health_check_port(spec)?;
         }
         Ok(())
     }
 }
 
-fn has_node_ports(spec: &Value) -> bool {
-    matches!(spec["type"].text(), "NodePort" | "LoadBalancer")
+fn allocations(service: &Value) -> impl Iterator<Item = Allocation> {
+    let spec = &service["spec"];
+    let addresses = spec["clusterIPs"].items().iter().chain([&spec["clusterIP"]]);
+    let addresses = addresses.filter_map(|address| ip::parse(address.text()));
+    let ports = node_ports(spec).chain(spec["healthCheckNodePort"].as_i64());
+    addresses.map(Allocation::Address).chain(ports.map(Allocation::NodePort))
 }
 
-fn is_health_checked(spec: &Value) -> bool {
-    spec["type"] == "LoadBalancer" && spec["externalTrafficPolicy"] == "Local"
+fn allocates_node_ports(spec: &Value) -> bool {
+    spec["type"] == "NodePort"
+        || has_node_ports(spec) && spec["allocateLoadBalancerNodePorts"] != false
 }
 
-/// Copies omitted fields that the new type needs. Drops the rest, unless the client changed them.
-fn carry_over_fields(spec: &mut Value, old: &Value) {
-    let ip_fields =
-        ["clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy", "internalTrafficPolicy"];
-    for (is_needed, fields) in [
-        (spec["type"] != "ExternalName", &ip_fields[..]),
-        (has_node_ports(spec) || spec.get("externalIPs").is_some(), &["externalTrafficPolicy"]),
-        (spec["type"] == "LoadBalancer", &["allocateLoadBalancerNodePorts"]),
-        (is_health_checked(spec), &["healthCheckNodePort"]),
-    ] {
-        for field in fields {
-            if is_needed {
-                spec.fill(field, old[field].clone());
-            } else if spec.get(field) == old.get(field) {
-                spec.remove(field);
-            }
+/// An update that omits an allocated value keeps it.
+fn keep_omitted(spec: &mut Value, old: &Value) {
+    if has_cluster_ip(spec) {
+        spec.fill("clusterIP", old["clusterIP"].clone());
+        spec.fill("clusterIPs", old["clusterIPs"].clone());
+    }
+    if is_health_checked(spec) {
+        spec.fill("healthCheckNodePort", old["healthCheckNodePort"].clone());
+    }
+    if allocates_node_ports(spec) && allocates_node_ports(old) {
+        let named: HashSet<_> = node_ports(spec).collect();
+        let by_name: HashMap<_, _> = old["ports"]
+            .items()
+            .iter()
+            .map(|port| (port["name"].text(), port["nodePort"].as_i64()))
+            .collect();
+        for port in spec.each("ports") {
+            let before = by_name.get(port.get("name").map_or("", Value::text)).copied().flatten();
+            port.fill("nodePort", before.filter(|number| !named.contains(number)));
         }
     }
 }
 
 /// Picks the numbers of one Service.
 struct Picker<'a> {
-    allocator: &'a ServiceAllocator,
+    holders: &'a HashMap<Allocation, Key>,
+    config: &'a ApiConfig,
     key: &'a Key,
+    /// The stored spec, or null.
+    old: &'a Value,
     rng: &'a mut Rng,
-    picked: Vec<u32>,
+    picked: HashSet<Allocation>,
+    is_dry_run: bool,
 }
 
 impl Picker<'_> {
-    fn assign_cluster_ip(&mut self, spec: &mut Value) -> Result<()> {
-        spec.fill("clusterIP", spec.pointer("/clusterIPs/0").cloned());
-        let is_headless = spec.get("clusterIP").is_some_and(|address| address == "None");
-        if !is_headless {
-            let address = self.pick(spec.get("clusterIP"), ADDRESSES, "spec.clusterIPs")?;
-            spec.set("clusterIP", Ipv4Addr::from(address).to_string());
-        }
-        spec.set("clusterIPs", json!([spec["clusterIP"]]));
-        let (families, policy) = match is_headless && spec.get("selector").is_none() {
-            true => (json!(["IPv4", "IPv6"]), "RequireDualStack"),
-            false => (json!(["IPv4"]), "SingleStack"),
-        };
-        spec.fill("ipFamilies", families);
-        spec.fill("ipFamilyPolicy", policy);
-        Ok(())
-    }
-
-    fn assign_node_ports(&mut self, spec: &mut Value, old: &Value) -> Result<()> {
-        let is_exposed = has_node_ports(spec);
-        let allocates = spec.get("allocateLoadBalancerNodePorts") != Some(&json!(false));
-        for (index, port) in spec.each("ports").enumerate() {
-            let before = old["ports"].items().iter().find(|it| it.get("name") == port.get("name"));
-            let (chosen, before) = (port.get("nodePort"), before.and_then(|it| it.get("nodePort")));
-            if !is_exposed && chosen == before {
-                port.remove("nodePort");
-            } else if is_exposed && (allocates || chosen.is_some()) {
-                let field = format!("spec.ports[{index}].nodePort");
-                port.set("nodePort", self.pick(chosen.or(before), NODE_PORTS, &field)?);
+    fn assign_cluster_ips(&mut self, spec: &mut Value) -> Result<()> {
+        let mut addresses = spec["clusterIPs"].items().to_vec();
+        // Validation refuses a change to an address that the Service already has.
+        let kept = self.old["clusterIPs"].items().len().max(self.old.get("clusterIP").iter().len());
+        for (index, family) in spec["ipFamilies"].items().iter().enumerate().skip(kept) {
+            let mut ranges = self.config.service_ranges.iter().copied();
+            let range = ranges.find(|range| family == cluster_ips::family_of(range.addr()));
+            match addresses.get(index).and_then(|address| ip::parse(address.text())) {
+                Some(address) => self.check_address(address, range).map_err(|cause| {
+                    let detail =
+                        format!("{}: failed to allocate IP {address}: {cause}", json!(addresses));
+                    invalid_value(Kind::SERVICE, &self.key.name, "spec.clusterIPs", detail)
+                })?,
+                None => {
+                    let address = range.and_then(|range| self.free_address(range));
+                    addresses.push(
+                        address.ok_or_else(|| range_is_full("serviceIP"))?.to_string().into(),
+                    );
+                }
             }
         }
+        spec.set("clusterIP", addresses.first().cloned());
+        spec.set("clusterIPs", addresses);
         Ok(())
     }
 
-    /// Checks the number that the client chose, or else finds a free one.
+    fn check_address(&self, address: IpAddr, range: Option<IpNet>) -> Result<(), String> {
+        // A dry run words it otherwise.
+        let range = range.filter(|range| self.is_dry_run || range.contains(&address));
+        let range = range.ok_or("the provided network does not match the current range")?;
+        if !range.contains(&address) || !usable(range).contains(&bits(address)) {
+            return Err(format!(
+                "the provided IP ({address}) is not in the valid range. The range of valid IPs is {range}"
+            ));
+        }
+        match self.holders.get(&Allocation::Address(address)) {
+            Some(_) => Err("provided IP is already allocated".into()),
+            None => Ok(()),
+        }
+    }
+
+    fn free_address(&mut self, range: IpNet) -> Option<IpAddr> {
+        if self.is_dry_run {
+            return Some(range.network());
+        }
+        let address = |bits: u128| match range {
+            IpNet::V4(_) => IpAddr::from(Ipv4Addr::from_bits(bits as u32)),
+            IpNet::V6(_) => IpAddr::from(Ipv6Addr::from_bits(bits)),
+        };
+        self.pick(usable(range), |bits| Allocation::Address(address(bits))).map(address)
+    }
+
+    /// Ports with the same number, which differ in their protocol, share a node port.
+    fn assign_node_ports(&mut self, spec: &mut Value) -> Result<()> {
+        let allocates = allocates_node_ports(spec);
+        let chosen = spec["ports"].items().iter().rev().filter(|_| self.old.is_null());
+        let mut shared: HashMap<_, _> = chosen
+            .filter_map(|port| Some((port["port"].int(), port["nodePort"].as_i64()?)))
+            .collect();
+        self.picked.extend(node_ports(spec).map(Allocation::NodePort));
+        let mut users = HashMap::new();
+        for (index, port) in spec.each("ports").enumerate() {
+            let number = port["port"].int();
+            let node_port = match port
+                .get("nodePort")
+                .map(Value::int)
+                .or(shared.get(&number).copied().filter(|_| allocates))
+            {
+                Some(node_port) => node_port,
+                None if allocates => {
+                    self.free_node_port().ok_or_else(|| range_is_full("nodePort"))?
+                }
+                None => continue,
+            };
+            let is_reused =
+                *users.entry(node_port).or_insert(number) != number && self.old.is_null();
+            self.check_node_port(node_port, is_reused).map_err(|cause| {
+                let field = format!("spec.ports[{index}].nodePort");
+                invalid_value(
+                    Kind::SERVICE,
+                    &self.key.name,
+                    &field,
+                    format!("{node_port}: {cause}"),
+                )
+            })?;
+            shared.entry(number).or_insert(node_port);
+            port.set("nodePort", node_port);
+        }
+        Ok(())
+    }
+
+    fn assign_health_check_port(&mut self, spec: &mut Value) -> Result<()> {
+        let Some(port) = spec.get("healthCheckNodePort").map(Value::int) else {
+            let port =
+                self.free_node_port().ok_or_else(|| range_is_full("HealthCheck NodePort 0"))?;
+            spec.set("healthCheckNodePort", port);
+            return Ok(());
+        };
+        self.check_node_port(port, self.picked.contains(&Allocation::NodePort(port))).map_err(
+            |cause| {
+                internal(format!(
+                    "failed to allocate requested HealthCheck NodePort {port}: {cause}"
+                ))
+            },
+        )
+    }
+
+    fn check_node_port(&self, port: i64, is_reused: bool) -> Result<(), String> {
+        let (holder, range) =
+            (self.holders.get(&Allocation::NodePort(port)), &self.config.node_ports);
+        if is_reused || holder.is_some_and(|holder| holder != self.key || self.old.is_null()) {
+            return Err("provided port is already allocated".into());
+        }
+        if holder.is_none() && !u16::try_from(port).is_ok_and(|port| range.contains(&port)) {
+            let (first, last) = (range.start(), range.end());
+            return Err(format!(
+                "provided port is not in the valid range. The range of valid ports is {first}-{last}"
+            ));
+        }
+        Ok(())
+    }
+
+    fn free_node_port(&mut self) -> Option<i64> {
+        let (first, last) = self.config.node_ports.clone().into_inner();
+        let port = self.pick(first.into()..=last.into(), |port| Allocation::NodePort(port as i64));
+        port.map(|port| port as i64)
+    }
+
+    /// Takes a free number at random. The lowest go last, as they are for Services that ask for one.
     fn pick(
         &mut self,
-        chosen: Option<&Value>,
-        range: RangeInclusive<u32>,
-        field: &str,
-    ) -> Result<u32> {
-        let holder = |number: &u32| self.allocator.0.get(number);
-        let show = |number: u32| {
-            if range == ADDRESSES { Ipv4Addr::from(number).to_string() } else { number.to_string() }
-        };
-        let outcome = match chosen.map(number) {
-            Some(Some(number)) if holder(&number) == Some(self.key) => Ok(number),
-            Some(Some(number)) if holder(&number).is_some() => {
-                Err("it is already allocated".to_owned())
-            }
-            Some(Some(number)) if range.contains(&number) => Ok(number),
-            Some(_) => Err(format!(
-                "it is not in the valid range, {}-{}",
-                show(*range.start()),
-                show(*range.end())
-            )),
-            None => {
-                // The first 16 are left for Services that ask for a specific number.
-                let (first, start) =
-                    (range.start() + 16, self.rng.u32(range.start() + 16..=*range.end()));
-                let mut candidates = (start..=*range.end()).chain(first..start);
-                candidates
-                    .find(|it| holder(it).is_none() && !self.picked.contains(it))
-                    .ok_or_else(|| "the range is full".to_owned())
-            }
-        };
-        self.picked.extend(outcome.as_ref().ok());
-        outcome.map_err(|cause| {
-            let detail = format!("{}: {cause}", chosen.unwrap_or(&json!("")));
-            invalid_value(Kind::SERVICE, &self.key.name, field, detail)
+        range: RangeInclusive<u128>,
+        named: impl Fn(u128) -> Allocation,
+    ) -> Option<u128> {
+        let (first, last) = range.into_inner();
+        let size = last.checked_sub(first)?;
+        let dynamic = first + (size / 16).clamp(16, 256).min(size);
+        let start = self.rng.u128(dynamic..=last);
+        let mut candidates = (start..=last).chain(dynamic..start).chain((first..dynamic).rev());
+        candidates.find(|number| {
+            !self.holders.contains_key(&named(*number)) && self.picked.insert(named(*number))
         })
     }
 }
 
-fn held(service: &Value) -> impl Iterator<Item = u32> {
-    let spec = &service["spec"];
-    let ports = spec["ports"].items().iter().map(|it| &it["nodePort"]);
-    ports.chain([&spec["healthCheckNodePort"], &spec["clusterIP"]]).filter_map(number)
+/// The addresses of a range but its first, and for IPv4 its last.
+fn usable(range: IpNet) -> RangeInclusive<u128> {
+    let (first, last) = (bits(range.network()), bits(range.broadcast()));
+    first.saturating_add(1)..=last.saturating_sub(range.addr().is_ipv4().into())
 }
 
-fn number(value: &Value) -> Option<u32> {
-    match value {
-        Value::String(address) => address.parse::<Ipv4Addr>().ok().map(u32::from),
-        port => port.as_u64()?.try_into().ok(),
+fn bits(address: IpAddr) -> u128 {
+    match address {
+        IpAddr::V4(address) => address.to_bits().into(),
+        IpAddr::V6(address) => address.to_bits(),
     }
+}
+
+fn range_is_full(what: &str) -> StatusError {
+    internal(format!("failed to allocate a {what}: range is full"))
+}
+
+fn internal(cause: String) -> StatusError {
+    StatusError::new(500, "InternalError", format!("Internal error occurred: {cause}"))
+        .because("", "", cause)
 }

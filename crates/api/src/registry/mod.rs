@@ -1,16 +1,30 @@
 //! What is particular to each kind, like Kubernetes' `pkg/registry`: one [`Strategy`] for each kind
 //! and subresource.
 
+mod admissionregistration;
 mod apiextensions;
-mod data;
-mod others;
+mod apiregistration;
+mod autoscaling;
+mod built_in;
+mod certificates;
+mod coordination;
+mod core;
+mod discovery;
+mod flowcontrol;
+mod networking;
 mod pod;
-mod service;
+mod policy;
+mod rbac;
+mod resource;
+mod runtime_class;
+mod scheduling;
+mod storage;
 mod workloads;
 
 use rollcall_objects::Kind;
 use serde_json::Value;
 
+pub(crate) use self::core::service;
 use crate::attributes::Attributes;
 use crate::errors::Result;
 use crate::schema::ResourceSchema;
@@ -64,7 +78,7 @@ impl Strategy {
             Kind::CUSTOM_RESOURCE_DEFINITION => apiextensions::definition(subresource),
             Kind::POD => pod::strategy(subresource),
             kind => workloads::strategy(kind, subresource)
-                .unwrap_or_else(|| others::strategy(kind, subresource)),
+                .unwrap_or_else(|| built_in::strategy(kind, subresource)),
         }
     }
 
@@ -72,13 +86,18 @@ impl Strategy {
     pub(crate) fn check(&self, object: &Value, attributes: &Attributes<'_>) -> Result<()> {
         let (kind, old) = (attributes.kind, attributes.old.map(|old| &old["metadata"]));
         let is_main = attributes.subresource == Subresource::None;
-        validation::collect(kind, object, |root| {
+        // The events of both groups are one kind, which errors name by its older group.
+        let named = if kind.group() == "events.k8s.io" { Kind::EVENT } else { kind };
+        validation::collect(named, object, |root| {
             if is_main || old != Some(&object["metadata"]) {
                 metadata::check(kind, &root.get("metadata"), old);
             }
             (self.validate)(root, attributes);
             let spec = kind.message().and_then(|message| message.field("spec")?.shape.message());
-            if let Some(message) = spec.filter(|_| is_main) {
+            if let Some(message) = spec.filter(|_| {
+                is_main
+                    && (kind == Kind::POD || workloads::strategy(kind, Subresource::None).is_some())
+            }) {
                 validation::check_enums(&root.get("spec"), message);
             }
         })
@@ -97,8 +116,12 @@ pub(crate) fn is_new_generation(schema: &ResourceSchema, old: &Value, new: &Valu
     let status_counts = schema.custom().is_some_and(|it| !it.has_status);
     let is_spec =
         |(name, _): &(&String, &Value)| *name != "metadata" && (status_counts || *name != "status");
-    // A Deployment's annotations are copied to its ReplicaSet, so they count as its spec.
-    schema.kind() == Kind::DEPLOYMENT
-        && new["metadata"]["annotations"] != old["metadata"]["annotations"]
-        || !old.entries().filter(is_spec).eq(new.entries().filter(is_spec))
+    let differs = |field| new["metadata"][field] != old["metadata"][field];
+    match schema.kind() {
+        Kind::PRIORITY_CLASS => false,
+        // A Deployment's annotations are copied to its ReplicaSet, so they count as its spec.
+        Kind::DEPLOYMENT if differs("annotations") => true,
+        Kind::ENDPOINT_SLICE if differs("labels") => true,
+        _ => !old.entries().filter(is_spec).eq(new.entries().filter(is_spec)),
+    }
 }

@@ -208,6 +208,19 @@ impl FieldPath<'_> {
         self.report.count.get() == before
     }
 
+    /// Runs a check, and drops the errors that it finds in the old value too.
+    pub(crate) fn ratcheting(&self, old: Option<&Value>, check: impl Fn(&FieldPath<'_>)) {
+        let start = self.report.causes.borrow().len();
+        if !self.passes(|| check(self))
+            && let Some(old) = old
+        {
+            let known = Self::errors_of(old, check);
+            let mut causes = self.report.causes.borrow_mut();
+            let found = causes.split_off(start);
+            causes.extend(found.into_iter().filter(|cause| !known.contains(cause)));
+        }
+    }
+
     /// Whether further errors would be dropped, so that a costly search for them can end.
     pub(crate) fn is_report_full(&self) -> bool {
         self.report.count.get() > 10 * MAX_CAUSES || self.report.causes.borrow().len() >= MAX_CAUSES

@@ -78,6 +78,14 @@ pub(crate) fn config_key(text: &str) -> Vec<String> {
     faults
 }
 
+pub(crate) fn c_identifier(text: &str) -> Vec<String> {
+    let is_formed = consists_of(text, b"_") && !text.starts_with(char::is_numeric);
+    faults(text, usize::MAX, is_formed, || {
+        let rule = "a valid C identifier must start with alphabetic character or '_', followed by a string of alphanumeric characters or '_'";
+        regex_error(rule, "[A-Za-z_][A-Za-z0-9_]*", &["my_name", "MY_NAME", "MyName"])
+    })
+}
+
 pub(crate) fn http_header_name(text: &str) -> Vec<String> {
     faults(text, usize::MAX, consists_of(text, b"-"), || {
         let rule = "a valid HTTP header must consist of alphanumeric characters or '-'";

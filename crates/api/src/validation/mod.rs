@@ -7,9 +7,12 @@ pub(crate) mod format;
 mod go;
 pub(crate) mod int_or_percent;
 pub(crate) mod ip;
+mod lists;
 pub(crate) mod metadata;
+pub(crate) mod network;
 pub(crate) mod resources;
 pub(crate) mod webhook;
+pub(crate) mod x509;
 
 use rollcall_objects::Kind;
 use rollcall_objects::schema::Message;

@@ -2,7 +2,7 @@
 
 use rollcall_cel::go::Url;
 
-use super::{FieldPath, Quoted, format};
+use super::{FieldPath, Quoted, format, network};
 
 const DESIRED: &str = "desired format: https://host[/path]";
 
@@ -36,12 +36,9 @@ pub(crate) fn url(field: &FieldPath<'_>) {
 pub(crate) fn service(service: &FieldPath<'_>) {
     service.get("name").require();
     service.get("namespace").require();
-    let (port, path) = (service.get("port"), service.get("path"));
-    port.invalid_if(
-        !(1..=65_535).contains(&port.int()),
-        "port is not valid: must be between 1 and 65535, inclusive",
-    );
+    network::backend_port(&service.get("port"));
 
+    let path = service.get("path");
     let mut rest = path.text().chars();
     path.invalid_if(rest.next().is_some_and(|first| first != '/'), "must start with a '/'");
     if matches!(path.text(), "" | "/") {

@@ -167,7 +167,8 @@ fn map_items(items: &FieldPath<'_>, keys: &FieldPath<'_>) {
         Value::Null => return items.missing("must have a schema if x-kubernetes-list-type is map"),
         Value::Object(_) => {}
         _ => {
-            return items.invalid("must only have a single schema if x-kubernetes-list-type is map");
+            return items
+                .invalid("must only have a single schema if x-kubernetes-list-type is map");
         }
     }
     let (r#type, properties) = (items.get("type"), items.get("properties"));
