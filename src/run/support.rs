@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use rollcall_client::{ApiClient, wall_clock};
 use rollcall_objects::{Action, Key, Kind, Request};
 use rollcall_support::{SIMULATED_LABEL, SupportConfig, simulated_node};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 const DISCOVERY_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -62,15 +62,6 @@ pub(super) async fn register_nodes(server: &ApiClient, count: u32) -> Result<()>
             node["metadata"]["labels"][SIMULATED_LABEL].is_string(),
             "the node {name} exists and is not simulated; delete it, or leave out --simulate-nodes"
         );
-        // Admission adds this taint, and without a node controller nobody else would lift it.
-        let mut taints = node["spec"]["taints"].as_array().cloned().unwrap_or_default();
-        if taints.extract_if(.., |taint| taint["key"] == "node.kubernetes.io/not-ready").count() > 0
-        {
-            let patch = json!({"spec": {"taints": taints}}).to_string();
-            send(Action::Patch(patch))
-                .await
-                .with_context(|| format!("cannot untaint the node {name}"))?;
-        }
     }
     Ok(())
 }

@@ -4,6 +4,7 @@
 mod deployment;
 mod envtest;
 mod forecasts;
+mod nodes;
 mod protocol;
 mod replication_controller;
 mod replies;

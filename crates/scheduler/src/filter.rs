@@ -1,27 +1,32 @@
 //! Filters and scores nodes for one pod.
 
+use rollcall_objects::Quantity;
 use rollcall_objects::node::{Node, NodeInfo, Taint, TaintEffect};
 use rollcall_objects::pod::PodSchedulingSpec;
-use rollcall_objects::{ObjectMeta, Quantity};
 
+use crate::PendingPod;
 use crate::cache::{Cache, NodeUsage};
 use crate::fit_error::UnschedulableReason;
 use crate::inter_pod_affinity::InterPodAffinity;
 use crate::pod_topology_spread::PodTopologySpread;
+use crate::volumes::CLAIM_IN_USE;
 
 type Filtered = Result<(), UnschedulableReason>;
 
 /// What is worked out once for a pod, and then asked about each node.
 pub(crate) struct CycleState<'a> {
+    pod: &'a PendingPod<'a>,
     spec: &'a PodSchedulingSpec,
+    cache: &'a Cache,
     spread: PodTopologySpread<'a>,
     affinity: InterPodAffinity<'a>,
 }
 
 impl<'a> CycleState<'a> {
-    pub(crate) fn new(pod: &'a ObjectMeta, spec: &'a PodSchedulingSpec, cache: &'a Cache) -> Self {
-        let spread = PodTopologySpread::new(pod, spec, cache);
-        Self { spec, spread, affinity: InterPodAffinity::new(pod, spec, cache) }
+    pub(crate) fn new(pod: &'a PendingPod<'a>, cache: &'a Cache) -> Self {
+        let PendingPod { meta, spec, .. } = *pod;
+        let spread = PodTopologySpread::new(meta, spec, cache);
+        Self { pod, spec, cache, spread, affinity: InterPodAffinity::new(meta, spec, cache) }
     }
 
     /// The reasons of the first filter that fails. The names and the order are kube-scheduler's.
@@ -31,13 +36,31 @@ impl<'a> CycleState<'a> {
         usage: &NodeUsage,
     ) -> Result<(), Vec<UnschedulableReason>> {
         let one = |reason| vec![reason];
+        self.pinned_node(&info.node).map_err(one)?;
         self.node_unschedulable(info).map_err(one)?;
-        self.taint_toleration(&info.node).map_err(one)?;
+        self.taint_toleration(info).map_err(one)?;
         self.node_affinity(&info.node).map_err(one)?;
+        let usage = &*usage.with_nominees(&self.pod.meta.uid, self.spec.priority);
         self.node_ports(usage).map_err(one)?;
         self.node_resources_fit(info, usage)?;
+        self.pod.volumes.filter(&info.node, self.cache)?;
         self.spread.filter(&info.node).map_err(one)?;
         self.affinity.filter(&info.node).map_err(one)
+    }
+
+    /// Whether the node might cease to give this reason if it had fewer pods.
+    pub(crate) fn can_preemption_end(&self, reason: &UnschedulableReason, info: &NodeInfo) -> bool {
+        use UnschedulableReason::*;
+        match reason {
+            Insufficient(name) => {
+                self.spec.resources.requests.get(name) <= info.allocatable.get(name)
+            }
+            Volume(words) => *words == CLAIM_IN_USE,
+            NodePorts | TooManyPods | TopologySpread | PodAntiAffinity | ExistingAntiAffinity => {
+                true
+            }
+            _ => false,
+        }
     }
 
     /// The sum of the weights of the preferences that the node meets.
@@ -54,18 +77,21 @@ impl<'a> CycleState<'a> {
         !affinity.node_affinity.preferred.is_empty() || !affinity.pod_affinity.preferred.is_empty()
     }
 
+    fn pinned_node(&self, node: &Node) -> Filtered {
+        let affinity = &self.spec.constraints.affinity.node_affinity;
+        let is_elsewhere = affinity.pinned_node().is_some_and(|name| *name != node.meta.key.name);
+        UnschedulableReason::NotPinnedNode.unless(!is_elsewhere || affinity.matches(node))
+    }
+
     fn node_unschedulable(&self, info: &NodeInfo) -> Filtered {
-        let cordon = || Taint {
-            key: "node.kubernetes.io/unschedulable".into(),
-            effect: TaintEffect::NoSchedule,
-            ..Taint::default()
-        };
+        let cordon = || Taint::no_schedule(Taint::UNSCHEDULABLE);
         let passes = !info.is_unschedulable || self.spec.constraints.tolerates(&cordon());
         UnschedulableReason::NodeUnschedulable.unless(passes)
     }
 
-    fn taint_toleration(&self, node: &Node) -> Filtered {
-        let mut hard = node.taints.iter().filter(|it| it.effect != TaintEffect::PreferNoSchedule);
+    fn taint_toleration(&self, info: &NodeInfo) -> Filtered {
+        let taints = info.node.taints.iter().chain(&info.condition_taints);
+        let mut hard = taints.filter(|it| it.effect != TaintEffect::PreferNoSchedule);
         match hard.find(|taint| !self.spec.constraints.tolerates(taint)) {
             Some(Taint { key, value, .. }) => {
                 Err(UnschedulableReason::UntoleratedTaint(key.clone(), value.clone()))

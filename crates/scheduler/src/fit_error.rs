@@ -8,11 +8,13 @@ use rollcall_objects::Text;
 /// Why one node does not take a pod. The later a reason is here, the nearer that node came to it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum UnschedulableReason {
-    /// Something that only a live scheduler says, in its words.
+    /// Something that only preemption or a live scheduler says, in its words.
     Other(Text),
+    /// The pod requires another node by name, as a daemon pod does.
+    NotPinnedNode,
     /// The node is cordoned.
     NodeUnschedulable,
-    /// The same, from a scheduler that does not name the taint.
+    /// It has a taint that the pod does not tolerate, and that the scheduler does not name.
     UntoleratedTaints,
     /// It has a taint, with this key and value, that the pod does not tolerate.
     UntoleratedTaint(Text, Text),
@@ -20,7 +22,7 @@ pub enum UnschedulableReason {
     NodeAffinity,
     /// It lacks the label that a topology spread constraint goes by.
     TopologyLabelMissing,
-    /// Something about a volume or its claim, in a live scheduler's words.
+    /// Something about a volume or its claim, in kube-scheduler's words.
     Volume(Text),
     /// A host port is taken.
     NodePorts,
@@ -46,9 +48,10 @@ const AVAILABLE: &str = " nodes are available: ";
 const NO_NODES: &str = "no nodes available to schedule pods";
 
 /// The words of each reason that has no field.
-const WORDS: [(UnschedulableReason, &str); 10] = {
+const WORDS: [(UnschedulableReason, &str); 11] = {
     use UnschedulableReason::*;
     [
+        (NotPinnedNode, "node(s) didn't satisfy plugin(s) [NodeAffinity]"),
         (NodeUnschedulable, "node(s) were unschedulable"),
         (UntoleratedTaints, "node(s) had untolerated taint(s)"),
         (NodeAffinity, "node(s) didn't match Pod's node affinity/selector"),
@@ -119,6 +122,28 @@ impl FitError {
         if nodes == 0 { NO_NODES.into() } else { Self { nodes: Some(nodes), reasons } }
     }
 
+    /// For a reason that rules out all these nodes at once.
+    pub fn of_pod(nodes: u32, reason: UnschedulableReason) -> Self {
+        if nodes == 0 {
+            NO_NODES.into()
+        } else {
+            Self { nodes: Some(nodes), reasons: vec![(None, reason)] }
+        }
+    }
+
+    /// As kube-scheduler puts it, which does not tell a pod's owner the taints of nodes.
+    pub fn without_taint_names(self) -> Self {
+        let is_named =
+            |(_, reason): &(_, _)| matches!(reason, UnschedulableReason::UntoleratedTaint(..));
+        let (named, mut reasons): (Vec<_>, Vec<_>) = self.reasons.into_iter().partition(is_named);
+        if !named.is_empty() {
+            let count = named.iter().map(|(count, _)| *count).sum();
+            reasons.push((count, UnschedulableReason::UntoleratedTaints));
+            reasons.sort_by_cached_key(counted);
+        }
+        Self { reasons, ..self }
+    }
+
     /// The reasons that nodes gave.
     pub fn reasons(&self) -> impl Iterator<Item = &UnschedulableReason> {
         self.reasons.iter().map(|(_, reason)| reason)
@@ -132,6 +157,8 @@ impl From<&str> for FitError {
         let tried = [" no new claims to deallocate", " preemption:"];
         let end = tried.into_iter().filter_map(|words| message.find(words)).min();
         let message = &message[..end.unwrap_or(message.len())];
+        let message =
+            message.strip_suffix(" not found").filter(|it| it.ends_with('.')).unwrap_or(message);
         let number = |digits: &str| digits.parse().ok().filter(|it: &u32| it.to_string() == digits);
         let listed = || {
             let (nodes, list) =
@@ -190,5 +217,6 @@ mod tests {
         let message = "0/3 nodes are available: pod has unbound immediate PersistentVolumeClaims.";
         assert!(matches!(FitError::from(message).reasons[..], [(None, Volume(_))]));
         assert_eq!(FitError::from(message).to_string(), message);
+        assert_eq!(FitError::from(&*format!("{message} not found")).to_string(), message);
     }
 }

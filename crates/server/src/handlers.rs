@@ -59,9 +59,7 @@ impl ResourceRequest<'_> {
             (Some("binding"), &Method::POST) => self.bind(key).await,
             (Some("eviction"), &Method::POST) => self.evict().await,
             (Some("token"), &Method::POST) => self.request_token().await,
-            (Some("log"), &Method::GET) => {
-                live.read(|api| simulated::log(api, key, &self.query)).await
-            }
+            (Some("log"), &Method::GET) => simulated::log(live, key, &self.query).await,
             (Some("proxy"), _) if kind != Kind::NODE => {
                 live.read(|api| simulated::proxy(api, kind, key)).await
             }

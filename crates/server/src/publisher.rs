@@ -32,11 +32,6 @@ impl Publisher {
         *self.published.borrow()
     }
 
-    /// Tells of changes to any kind.
-    pub(crate) fn subscribe(&self) -> watch::Receiver<ResourceVersion> {
-        self.published.subscribe()
-    }
-
     /// Tells of changes to one kind.
     pub(crate) fn subscribe_to(&self, kind: Kind) -> watch::Receiver<()> {
         self.kinds().entry(kind).or_default().subscribe()

@@ -14,11 +14,14 @@ use crate::housekeeping::{
     RootCaPublisher, ServiceAccountController,
 };
 use crate::kubelet::{Kubelets, NodeRegistration};
+use crate::node_lifecycle::{NodeLifecycle, TaintEviction};
 use crate::scheduler::Scheduler;
 use crate::services::{
     EndpointSliceController, EndpointsController, LeftoverEndpoints, LoadBalancers,
 };
-use crate::volumes::{ClaimProtection, Reclaimer, VolumeBinder, VolumeProtection};
+use crate::volumes::{
+    AttributesClassProtection, ClaimProtection, Reclaimer, VolumeBinder, VolumeProtection,
+};
 
 /// One of the controllers that a cluster needs besides those of its workloads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,12 +46,27 @@ pub enum SupportController {
     PodCollector,
     /// Binds claims to volumes, which it makes up as a provisioner would, and lets both go.
     VolumeBinder,
+    /// Taints nodes by their conditions.
+    NodeLifecycle,
+    /// Deletes the pods that do not tolerate their node's NoExecute taints.
+    TaintEviction,
     /// Binds pods to nodes.
     Scheduler,
     /// Plays the kubelets of simulated nodes.
     Kubelet,
     /// Gives LoadBalancer Services an address. The driver must call [`crate::exchange_routes`].
     LoadBalancer,
+}
+
+/// How much of a cluster the scheduler and the kubelets simulate.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Detail {
+    /// All that they can.
+    #[default]
+    Full,
+    /// Only what times a rollout, for a cluster that holds little but workloads. No pod waits for a
+    /// ConfigMap, a Secret or a claim, none is preempted, and a deleted one goes without a last status.
+    Rollouts,
 }
 
 /// What the supporting controllers need to know of their cluster.
@@ -60,6 +78,8 @@ pub struct SupportConfig {
     pub root_certificate: Text,
     /// Patterns, with `*` and `?`, of the images that cannot be pulled.
     pub broken_images: Vec<String>,
+    /// How much the scheduler and the kubelets simulate.
+    pub detail: Detail,
     /// How far one watch may be behind another.
     pub watch_lag: Duration,
     /// Picks the order in which the scheduler takes equal nodes. With 0, it goes by name.
@@ -77,6 +97,7 @@ impl Default for SupportConfig {
             kinds: Schema::get().stored_kinds().collect(),
             root_certificate: Text::default(),
             broken_images: Vec::new(),
+            detail: Detail::Full,
             watch_lag: Duration::ZERO,
             tie_break: 0,
             foreign_pods: Arc::default(),
@@ -102,7 +123,7 @@ pub fn change_kinds(engine: &mut Engine, old: &[Kind], new: &[Kind]) {
 
 impl SupportController {
     /// Every supporting controller.
-    pub const ALL: [Self; 13] = [
+    pub const ALL: [Self; 15] = [
         Self::GarbageCollector,
         Self::Namespace,
         Self::ServiceAccount,
@@ -113,6 +134,8 @@ impl SupportController {
         Self::EndpointSlice,
         Self::PodCollector,
         Self::VolumeBinder,
+        Self::NodeLifecycle,
+        Self::TaintEviction,
         Self::Scheduler,
         Self::Kubelet,
         Self::LoadBalancer,
@@ -135,6 +158,8 @@ impl SupportController {
             Self::EndpointSlice => ["endpointslice", "endpointslice-controller"],
             Self::PodCollector => ["podgc", "pod-garbage-collector-controller"],
             Self::VolumeBinder => ["persistentvolume-binder", "persistentvolume-binder-controller"],
+            Self::NodeLifecycle => ["nodelifecycle", "node-lifecycle-controller"],
+            Self::TaintEviction => ["taint-eviction", "taint-eviction-controller"],
             Self::Scheduler => ["scheduler", "kube-scheduler"],
             Self::Kubelet => ["kubelet", "simulated-kubelet"],
             Self::LoadBalancer => ["service", "service-lb-controller"],
@@ -172,13 +197,17 @@ impl SupportController {
                 engine.add(Reclaimer);
                 engine.add(ClaimProtection);
                 engine.add(VolumeProtection);
+                engine.add(AttributesClassProtection);
             }
+            Self::NodeLifecycle => engine.add(NodeLifecycle),
+            Self::TaintEviction => engine.add(TaintEviction),
             Self::Scheduler => engine.add(Scheduler::new(
                 Cache::clone(&support_config.foreign_pods).with_tie_break(support_config.tie_break),
+                support_config.detail,
             )),
             Self::Kubelet => {
                 engine.add(NodeRegistration::default());
-                engine.add(Kubelets::new(broken_images));
+                engine.add(Kubelets::new(broken_images, support_config.detail));
             }
             Self::LoadBalancer => engine.add(LoadBalancers::default()),
         }

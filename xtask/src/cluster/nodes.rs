@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use rollcall_client::{ApiClient, ClientConfig, Leadership, RateLimit, wall_clock};
 use rollcall_engine::Engine;
-use rollcall_support::{SupportConfig, SupportController, simulated_node};
+use rollcall_support::{Detail, SupportConfig, SupportController, simulated_node};
 
 use crate::api::{Api, Kind};
 
@@ -25,6 +25,7 @@ pub(super) async fn run_kubelets(kubeconfig: &Path, broken_images: &[&str]) -> R
     let mut engine = Engine::new(fastrand::u64(..));
     let support_config = SupportConfig {
         broken_images: broken_images.iter().map(|it| it.to_string()).collect(),
+        detail: Detail::Rollouts,
         ..SupportConfig::default()
     };
     SupportController::Kubelet.add_to(&mut engine, &support_config);

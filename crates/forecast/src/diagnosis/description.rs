@@ -126,7 +126,7 @@ impl Diagnosis<'_> {
             Some(Reason::TopologyLabelMissing) => {
                 "no node has the label that the topology spread constraint goes by".to_owned()
             }
-            Some(Reason::NodeAffinity) => {
+            Some(Reason::NodeAffinity | Reason::NotPinnedNode) => {
                 "no open node matches the new pod's nodeSelector or node affinity".to_owned()
             }
             Some(Reason::UntoleratedTaint(..) | Reason::UntoleratedTaints) => {

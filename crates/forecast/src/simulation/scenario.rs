@@ -12,7 +12,7 @@ use rollcall_objects::pod::{PodAffinityTerm, PodSchedulingSpec};
 use rollcall_objects::policy::ResourceQuota;
 use rollcall_objects::{Key, Kind, ObjectMeta, Quantity, ResourceList, Text, Time};
 use rollcall_scheduler::Cache;
-use rollcall_support::{SupportConfig, SupportController};
+use rollcall_support::{Detail, SupportConfig, SupportController};
 use rollcall_workloads::{Settings, WorkloadController};
 use rollcall_world::{World, WorldConfig};
 use serde_json::{Value, json};
@@ -118,6 +118,7 @@ impl Scenario {
                 foreign_usage: self.foreign_usage.clone(),
                 foreign_pods: Arc::clone(&self.foreign_pods),
                 tie_break,
+                detail: Detail::Rollouts,
                 ..SupportConfig::default()
             },
             ..WorldConfig::default()

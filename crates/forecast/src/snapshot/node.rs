@@ -85,8 +85,7 @@ impl SnapshotNode {
             labels = labels.with(SIMULATED_LABEL, "true");
         } else if taints.iter().all(|taint| taint.effect != TaintEffect::NoSchedule) {
             // The node lifecycle controller is about to add it.
-            let key = "node.kubernetes.io/not-ready".into();
-            taints.push(Taint { key, effect: TaintEffect::NoSchedule, ..Taint::default() });
+            taints.push(Taint::no_schedule(Taint::NOT_READY));
         }
         let ready =
             json!({"type": "Ready", "status": if *is_not_ready { "Unknown" } else { "True" }});

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Text, Time};
 
 /// Whether a condition holds.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(from = "Text")]
 pub enum ConditionStatus {
     /// It does.
@@ -37,7 +37,7 @@ impl Default for ConditionStatus {
 }
 
 /// One condition.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Condition {
     /// What it is about, such as `Available`.
@@ -85,7 +85,7 @@ impl Condition {
 }
 
 /// The conditions of one object, at most one for each type.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Conditions(Vec<Condition>);
 
 impl Conditions {

@@ -19,6 +19,8 @@ pub const RUNTIME_CLASSES: Source<RuntimeClass> = Source::new(Kind::RUNTIME_CLAS
 
 /// The label that names a node's own topology domain.
 pub const HOSTNAME_LABEL: &str = "kubernetes.io/hostname";
+/// The label that names a node's zone.
+pub const ZONE_LABEL: &str = "topology.kubernetes.io/zone";
 
 /// A node's name, labels and taints. Its heartbeats change none of them.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -44,6 +46,8 @@ pub struct NodeInfo {
     pub is_registered: bool,
     /// Whether it has a `Ready` condition that is not true.
     pub is_not_ready: bool,
+    /// The NoSchedule taints that its conditions call for, whether or not it has them yet.
+    pub condition_taints: Vec<Taint>,
     /// Its address within the cluster.
     pub internal_ip: Option<Text>,
 }
@@ -64,7 +68,11 @@ impl View for NodeInfo {
         let Status { capacity, allocatable, conditions, addresses } = &wire.status;
         let internal = addresses.iter().find(|address| address.r#type == "InternalIP");
         let ready = conditions.iter().find(|condition| condition.r#type == "Ready");
+        let called_for = Taint::BY_CONDITION.into_iter().filter(|(r#type, status, _)| {
+            conditions.iter().any(|it| it.r#type == *r#type && it.status == *status)
+        });
         Ok(Self {
+            condition_taints: called_for.map(|(.., key)| Taint::no_schedule(key)).collect(),
             node: wire.node(),
             is_unschedulable: wire.spec.unschedulable,
             capacity: capacity.clone(),

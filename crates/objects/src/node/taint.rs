@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Text;
+use crate::{ConditionStatus, Text, Time};
 
 /// What a taint does to pods that do not tolerate it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -19,7 +19,7 @@ pub enum TaintEffect {
 
 /// A mark on a node that repels pods.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Taint {
     /// Its name.
     pub key: Text,
@@ -27,11 +27,37 @@ pub struct Taint {
     pub value: Text,
     /// What it does.
     pub effect: TaintEffect,
+    /// When a controller added it. Only some NoExecute taints say.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time_added: Option<Time>,
+}
+
+impl Taint {
+    /// The key for a node whose `Ready` condition is false.
+    pub const NOT_READY: &str = "node.kubernetes.io/not-ready";
+    /// The key for a node whose `Ready` condition is unknown.
+    pub const UNREACHABLE: &str = "node.kubernetes.io/unreachable";
+    /// The key for a cordoned node.
+    pub const UNSCHEDULABLE: &str = "node.kubernetes.io/unschedulable";
+    /// The type and status of each condition that calls for a taint, and that taint's key.
+    pub const BY_CONDITION: [(&str, ConditionStatus, &str); 6] = [
+        ("Ready", ConditionStatus::False, Self::NOT_READY),
+        ("Ready", ConditionStatus::Unknown, Self::UNREACHABLE),
+        ("MemoryPressure", ConditionStatus::True, "node.kubernetes.io/memory-pressure"),
+        ("DiskPressure", ConditionStatus::True, "node.kubernetes.io/disk-pressure"),
+        ("PIDPressure", ConditionStatus::True, "node.kubernetes.io/pid-pressure"),
+        ("NetworkUnavailable", ConditionStatus::True, "node.kubernetes.io/network-unavailable"),
+    ];
+
+    /// A NoSchedule taint without a value.
+    pub fn no_schedule(key: &str) -> Self {
+        Self { key: key.into(), effect: TaintEffect::NoSchedule, ..Self::default() }
+    }
 }
 
 /// A pod's consent to some taints.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Toleration {
     /// The taint's name; empty for every name.
     #[serde(skip_serializing_if = "str::is_empty")]
@@ -45,6 +71,9 @@ pub struct Toleration {
     /// The taint's effect; none for every effect.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub effect: Option<TaintEffect>,
+    /// For how long the pod may stay despite a NoExecute taint; none for ever.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub toleration_seconds: Option<i64>,
 }
 
 impl Toleration {

@@ -103,16 +103,32 @@ impl TopologySpreadConstraint {
     }
 }
 
+impl Affinity {
+    /// Every term that selects other pods, required or preferred.
+    pub fn pod_terms(&self) -> impl Iterator<Item = &PodAffinityTerm> {
+        [&self.pod_affinity, &self.pod_anti_affinity].into_iter().flat_map(|side| {
+            side.required.iter().chain(side.preferred.iter().map(|it| &it.pod_affinity_term))
+        })
+    }
+}
+
 impl NodeAffinity {
     /// Whether the node is among those that are required.
     pub fn matches(&self, node: &Node) -> bool {
-        self.required.as_ref().is_none_or(|it| it.terms.iter().any(|term| term.matches(node)))
+        self.required.as_ref().is_none_or(|selector| selector.matches(node))
     }
 
     /// The node that is required by name, which is how an unscheduled daemon pod knows its node.
     pub fn pinned_node(&self) -> Option<&Text> {
         let mut fields = self.required.as_ref()?.terms.iter().flat_map(|term| &term.match_fields);
         fields.find(|field| field.operator == Operator::In)?.values.first()
+    }
+}
+
+impl NodeSelector {
+    /// Whether the node matches one of the terms.
+    pub fn matches(&self, node: &Node) -> bool {
+        self.terms.iter().any(|term| term.matches(node))
     }
 }
 

@@ -1,5 +1,6 @@
 //! A pod as something that needs a node and takes room.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::{
@@ -21,6 +22,8 @@ pub struct PodInfo {
     pub is_finished: bool,
     /// Kept only while it has no node.
     pub conditions: Conditions,
+    /// The node on which others were preempted for it. Kept only while it has no node.
+    pub nominated_node: Option<Text>,
 }
 
 /// Everything that decides where a pod can go. The pods of one template share it.
@@ -30,6 +33,12 @@ pub struct PodSchedulingSpec {
     pub scheduler_name: Text,
     /// Whether it has a scheduling gate.
     pub is_gated: bool,
+    /// It may preempt pods of a lower one.
+    pub priority: i32,
+    /// Whether its `preemptionPolicy` is Never.
+    pub never_preempts: bool,
+    /// The names of the claims that it mounts, sorted, each once.
+    pub claims: Vec<Text>,
     /// The room that it takes.
     pub resources: PodResources,
     /// Its selector, affinity and tolerations.
@@ -51,6 +60,9 @@ impl PodSchedulingSpec {
         Self {
             scheduler_name: spec.scheduler_name.clone(),
             is_gated: !spec.scheduling_gates.is_empty(),
+            priority: spec.priority,
+            never_preempts: spec.preemption_policy == "Never",
+            claims: spec.claims().collect::<BTreeSet<_>>().into_iter().cloned().collect(),
             resources: spec.resources(),
             constraints: NodeConstraints {
                 tolerations: spec.tolerations.clone(),
@@ -70,11 +82,7 @@ impl PodSchedulingSpec {
 
     /// Every term that selects other pods, whether for affinity or for spread.
     pub fn terms(&self) -> impl Iterator<Item = &PodAffinityTerm> {
-        let affinity = &self.constraints.affinity;
-        let sides = [&affinity.pod_affinity, &affinity.pod_anti_affinity].into_iter();
-        let terms = sides.flat_map(|side| {
-            side.required.iter().chain(side.preferred.iter().map(|it| &it.pod_affinity_term))
-        });
+        let terms = self.constraints.affinity.pod_terms();
         terms.chain(self.topology_spread.iter().map(|spread| &spread.term))
     }
 }
@@ -89,9 +97,15 @@ impl View for PodInfo {
             Some(earlier) => Arc::clone(&earlier.spec),
             None => Arc::new(PodSchedulingSpec::new(&*PodSpec::of(object)?, &meta.labels)),
         };
-        let conditions =
-            if node.is_none() { wire.status.conditions.clone() } else { Conditions::default() };
-        Ok(Self { meta, node, spec, is_finished: wire.status.phase.is_finished(), conditions })
+        let unbound = node.is_none().then_some(&wire.status);
+        Ok(Self {
+            meta,
+            node,
+            spec,
+            is_finished: wire.status.phase.is_finished(),
+            conditions: unbound.map(|status| status.conditions.clone()).unwrap_or_default(),
+            nominated_node: unbound.and_then(|status| status.nominated_node_name.clone()),
+        })
     }
 
     fn share(&mut self, interner: &mut Interner) {

@@ -83,6 +83,11 @@ impl PodSpec {
             (if ends { "Terminating" } else { "NotTerminating" }, ""),
         ];
         let class = self.priority_class_name.as_deref().map(|name| ("PriorityClass", name));
+        let is_cross_namespace = self
+            .affinity
+            .pod_terms()
+            .any(|it| !it.namespaces.is_empty() || it.namespace_selector.is_some());
+        let reach = is_cross_namespace.then_some(("CrossNamespacePodAffinity", ""));
         let sidecars = self.init_containers.iter().filter(|it| it.is_sidecar());
         let ports = self.containers.iter().chain(sidecars).flat_map(|it| &it.ports);
         let host_ports = ports.filter(|port| port.host_port > 0).cloned().collect();
@@ -90,7 +95,7 @@ impl PodSpec {
             requests,
             limits,
             host_ports,
-            scopes: scopes.into_iter().chain(class).collect(),
+            scopes: scopes.into_iter().chain(class).chain(reach).collect(),
         }
     }
 

@@ -48,6 +48,8 @@ pub struct PodSpec {
     pub scheduler_name: Text,
     pub scheduling_gates: Vec<Named>,
     pub priority_class_name: Option<Text>,
+    pub priority: i32,
+    pub preemption_policy: Text,
     pub node_selector: Labels,
     pub affinity: Affinity,
     pub tolerations: Vec<Toleration>,
@@ -86,6 +88,7 @@ pub struct Container {
     pub readiness_probe: Probe,
     pub startup_probe: Probe,
     pub lifecycle: Lifecycle,
+    pub stdin_once: bool,
 }
 
 /// What a container, a pod or a claim asks for.
@@ -156,7 +159,7 @@ pub struct ReadinessGate {
     pub condition_type: Text,
 }
 
-/// A scheduling gate, or a reference to a Secret.
+/// A scheduling gate, a volume's mount, or a reference to a Secret.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Named {

@@ -96,6 +96,7 @@ pub struct PodStatus {
     pub observed_generation: Option<i64>,
     #[serde(rename = "podIP")]
     pub pod_ip: Option<Text>,
+    pub nominated_node_name: Option<Text>,
     pub start_time: Option<Time>,
     pub conditions: Conditions,
     pub container_statuses: Vec<ContainerStatus>,

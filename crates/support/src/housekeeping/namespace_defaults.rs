@@ -8,10 +8,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::namespaces::{NAMESPACES, Namespace};
+use crate::ROOT_CA_BUNDLE;
 use crate::views::metadata_of;
 
-const ACCOUNT: &str = "default";
-const BUNDLE: &str = "kube-root-ca.crt";
+pub(super) const ACCOUNT: &str = "default";
 const BUNDLES: Source<Bundle> = Source::new(Kind::CONFIG_MAP);
 
 pub(crate) struct ServiceAccountController;
@@ -82,7 +82,7 @@ impl Controller for RootCaPublisher {
     }
 
     fn set_up(&self, setup: &mut Setup<'_, Self>) {
-        keep(setup, BUNDLES, BUNDLE, &[Verb::Create, Verb::Patch]);
+        keep(setup, BUNDLES, ROOT_CA_BUNDLE, &[Verb::Create, Verb::Patch]);
     }
 
     fn decide(
@@ -91,7 +91,7 @@ impl Controller for RootCaPublisher {
         (): &mut (),
         context: &Context<'_>,
     ) -> Decision<Infallible> {
-        let key = Key::new(&namespace.meta.key.name, BUNDLE);
+        let key = Key::new(&namespace.meta.key.name, ROOT_CA_BUNDLE);
         let content = json!({"data": {"ca.crt": self.0}});
         Decision::write(match context.cluster.objects(BUNDLES).get(&key) {
             _ if namespace.meta.deleting => None,

@@ -10,11 +10,18 @@ use rollcall_objects::{
 use serde::Deserialize;
 use serde_json::json;
 
+use super::namespace_defaults::ACCOUNT;
+use crate::ROOT_CA_BUNDLE;
 use crate::throttle::Throttle;
 use crate::views::metadata_of;
 
 pub(super) const NAMESPACES: Source<Namespace> = Source::new(Kind::NAMESPACE);
 const FINALIZER: &str = "kubernetes";
+/// `kubectl delete -f` may delete a namespace first, and fails if what it deletes next has gone.
+/// So a namespace is emptied only once nothing in it has changed for this long.
+const QUIET: Duration = Duration::from_secs(2);
+/// But it waits no longer than kube-controller-manager always does.
+const LONGEST_DELAY: Duration = Duration::from_secs(5);
 
 #[derive(PartialEq, Deserialize)]
 pub(crate) struct Namespace {
@@ -40,6 +47,8 @@ pub(crate) struct NamespaceController {
 #[derive(Default)]
 pub(crate) struct Memory {
     first_seen_going: Option<Time>,
+    last_change: Time,
+    is_emptying: bool,
     throttle: Throttle,
 }
 
@@ -91,7 +100,8 @@ impl Controller for NamespaceController {
             return Decision::revisit_at(until);
         }
         // What was made just before the deletion began may not have reached us yet.
-        let caught_up = *memory.first_seen_going.get_or_insert(context.now) + self.watch_lag;
+        let first_seen = *memory.first_seen_going.get_or_insert(context.now);
+        let caught_up = first_seen + self.watch_lag;
         let of_kind = |&kind| {
             let objects =
                 context.cluster.objects(metadata_of(kind)).in_namespace(&namespace.meta.key.name);
@@ -99,7 +109,11 @@ impl Controller for NamespaceController {
         };
         let contents: Vec<_> = self.kinds.iter().flat_map(of_kind).collect();
         memory.throttle.looked_at(contents.len(), context.now);
+        let start = (memory.last_change.max(first_seen) + QUIET).min(first_seen + LONGEST_DELAY);
+        memory.is_emptying |=
+            start <= context.now || contents.iter().all(|(kind, meta)| is_automatic(*kind, meta));
         match &*contents {
+            _ if !memory.is_emptying => Decision::revisit_at(start),
             [] if context.now < caught_up => Decision::revisit_at(caught_up),
             [] => Decision::write([finalize(&namespace.meta, &others)]),
             _ => Decision::write(contents.iter().filter(|(_, meta)| !meta.deleting).map(
@@ -115,6 +129,15 @@ impl Controller for NamespaceController {
     }
 }
 
+/// Whether the cluster makes it by itself, so that no manifest is likely to name it.
+fn is_automatic(kind: Kind, object: &ObjectMeta) -> bool {
+    match kind {
+        Kind::SERVICE_ACCOUNT => object.key.name == ACCOUNT,
+        Kind::CONFIG_MAP => object.key.name == ROOT_CA_BUNDLE,
+        _ => kind.name() == Kind::EVENT.name(),
+    }
+}
+
 fn watch_contents(kind: Kind, setup: &mut Setup<'_, NamespaceController>) {
     setup.write(kind, &[Verb::Delete]);
     setup.watch(metadata_of(kind), |change, wake| {
@@ -122,7 +145,7 @@ fn watch_contents(kind: Kind, setup: &mut Setup<'_, NamespaceController>) {
             .states()
             .find_map(|it| wake.subjects.get(&Key::cluster_scoped(&it.meta.key.namespace)));
         if let Some(namespace) = namespace.filter(|it| it.meta.deleting) {
-            wake.subject(namespace);
+            wake.subject(namespace).last_change = wake.now;
         }
     });
 }

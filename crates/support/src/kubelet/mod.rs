@@ -2,36 +2,41 @@
 
 pub mod annotations;
 mod nodes;
+mod references;
 mod registration;
 mod script;
 mod stage;
 mod status;
+mod termination;
+mod writers;
 
 use std::collections::BTreeSet;
 use std::convert::Infallible;
-use std::time::Duration;
 
 use rollcall_engine::{Change, Context, Controller, Decision, Event, Setup, Verb, Wake, Write};
 use rollcall_objects::node::{NODE_INFOS, NodeInfo};
 use rollcall_objects::pod::{Container, PodPhase};
-use rollcall_objects::{DeleteOptions, Key, Kind, Source, Text, Time};
+use rollcall_objects::{Key, Kind, Source, Text, Time};
 use wildmatch::WildMatch;
 
 use self::nodes::Addresses;
 pub use self::nodes::{SIMULATED_LABEL, simulated_node};
+pub use self::references::ROOT_CA_BUNDLE;
+use self::references::{Findings, References};
 pub(crate) use self::registration::NodeRegistration;
 use self::script::Script;
 use self::stage::PodStage;
 use self::status::Status;
+use crate::Detail;
 use crate::views::{KUBELET_PODS, KubeletPod};
-
-/// The exit code of a process that SIGTERM has ended.
-const TERMINATED: u8 = 143;
+use crate::waiters::wake_all;
 
 /// The kubelets of all simulated nodes.
 #[derive(Default)]
 pub(crate) struct Kubelets {
+    detail: Detail,
     broken_images: Vec<WildMatch>,
+    references: References,
     addresses: Addresses,
     /// Pods whose node is not known, or not simulated.
     strangers: BTreeSet<Key>,
@@ -41,8 +46,10 @@ pub(crate) struct Kubelets {
 pub(crate) struct Memory {
     /// When the pod's present containers were asked for, to the millisecond.
     arrived: Option<Time>,
-    is_pulling: bool,
+    /// Whether it waits for an image, or for an object that it refers to.
+    is_held_up: bool,
     crashing_since: Option<Time>,
+    stopping_since: Option<Time>,
 }
 
 impl Controller for Kubelets {
@@ -61,13 +68,10 @@ impl Controller for Kubelets {
     fn set_up(&self, setup: &mut Setup<'_, Self>) {
         setup.write(Kind::POD, &[Verb::PatchStatus, Verb::Delete]);
         setup.watch(KUBELET_PODS, pod_changed);
-        setup.watch(NODE_INFOS, |change, wake| {
-            if change.new.as_ref().is_some_and(|node| nodes::is_simulated(node)) {
-                for key in std::mem::take(&mut wake.controller.strangers) {
-                    wake.subjects.get(&key).map(|pod| wake.subject(pod));
-                }
-            }
-        });
+        setup.watch(NODE_INFOS, node_changed);
+        if self.detail == Detail::Full {
+            References::set_up(setup);
+        }
     }
 
     fn decide(
@@ -82,27 +86,18 @@ impl Controller for Kubelets {
             self.strangers.insert(pod.meta.key.clone());
             return Decision::default();
         };
-        let script = Script::read(pod);
         match pod.deletion {
-            // Only finalizers keep it now, and its containers are gone.
-            Some((_, 0)) if !pod.is_finished() => {
-                // A task that is cut short has not done its work.
-                let stage = PodStage::Ended(if script.run.is_some() { TERMINATED } else { 0 });
-                self.summary(pod, node, stage, context.now, context.now)
-            }
-            Some((_, 0)) => Decision::default(),
-            Some((deadline, grace_seconds)) => {
-                stop(pod, script.stop, deadline, grace_seconds, context.now)
-            }
+            Some(deletion) => self.terminate(pod, node, deletion, memory, context.now),
             None if pod.is_finished() => Decision::default(),
-            None => self.run(pod, node, script, memory, context.now),
+            None => self.run(pod, node, memory, context),
         }
     }
 }
 
 impl Kubelets {
-    pub(crate) fn new(broken_images: &[String]) -> Self {
+    pub(crate) fn new(broken_images: &[String], detail: Detail) -> Self {
         Self {
+            detail,
             broken_images: broken_images.iter().map(|it| WildMatch::new(it)).collect(),
             ..Self::default()
         }
@@ -112,15 +107,21 @@ impl Kubelets {
         &mut self,
         pod: &KubeletPod,
         node: &NodeInfo,
-        script: Script,
         memory: &mut Memory,
-        now: Time,
+        context: &Context<'_>,
     ) -> Decision<Infallible> {
+        let (script, now) = (Script::read(pod), context.now);
+        let Findings { mount_errors, config_errors, assumptions } = match self.detail {
+            Detail::Full => self.references.check(pod, context.cluster),
+            Detail::Rollouts => Findings::default(),
+        };
         let mut containers = pod.spec.all_containers();
         // A pod that was loaded as running has its images already.
         let must_pull = pod.summary.phase != PodPhase::Running || pod.summary.is_outdated;
         let unpullable = containers.find(|it| must_pull && self.is_broken(it));
-        if std::mem::replace(&mut memory.is_pulling, unpullable.is_some()) {
+        let is_held_up =
+            unpullable.is_some() || !mount_errors.is_empty() || !config_errors.is_empty();
+        if std::mem::replace(&mut memory.is_held_up, is_held_up) {
             memory.arrived = Some(now);
         }
         let arrived = *memory.arrived.get_or_insert(pod.start_time.map_or(now, |it| it.min(now)));
@@ -129,40 +130,54 @@ impl Kubelets {
         let end = script.run.map(|run| started + run);
         let exit =
             end.filter(|end| *end <= now).map(|_| script.exit_code).or(script.crashes.then_some(1));
-        memory.crashing_since =
-            (exit.is_some() && has_started).then(|| memory.crashing_since.unwrap_or(now));
+        memory.crashing_since = (exit.is_some() && has_started && !is_held_up)
+            .then(|| memory.crashing_since.unwrap_or(now));
 
         let (stage, revisit) = match (unpullable, memory.crashing_since) {
-            _ if script.fails => (PodStage::Evicted, None),
+            _ if script.fails => (PodStage::Aborted { is_evicted: true }, None),
+            _ if !mount_errors.is_empty() => (PodStage::Unmounted, None),
             (Some(container), _) => (PodStage::Unpullable(container), None),
+            _ if !config_errors.is_empty() => (PodStage::Misconfigured(&config_errors), None),
             _ if !has_started => (PodStage::Creating, Some(started)),
             _ if exit == Some(0) && !script.crashes => (PodStage::Ended(0), None),
             (_, Some(since)) => PodStage::crashing(pod, exit.unwrap_or(1).max(1), since, now),
             (_, None) => PodStage::running(pod, script.stays_unready, started.min(now), now),
         };
-        let revisit = revisit.into_iter().chain(end.filter(|end| *end > now)).min();
+        let revisit = revisit.into_iter().chain(end.filter(|end| *end > now && !is_held_up)).min();
         let complaint = script.complaint.map(|it| Event::warning("InvalidAnnotation", it));
-        Decision {
-            revisit,
-            warning: complaint.or_else(|| stage.warning(pod, script.stays_unready)),
-            ..self.summary(pod, node, stage, arrived, now)
-        }
+        let config_errors = pod.spec.all_containers().filter_map(|it| stage.config_error(pod, it));
+        let mut warnings = (mount_errors.into_iter().map(|it| Event::warning("FailedMount", it)))
+            .chain(config_errors.map(|error| Event::warning("Failed", format!("Error: {error}"))))
+            .chain(complaint)
+            .chain(stage.warning(pod, script.stays_unready))
+            .chain(node.is_not_ready.then(|| Event::warning("NodeNotReady", "Node is not ready")))
+            .chain(assumptions);
+        // A decision has one standing warning. The others go with the status.
+        let (warning, status) =
+            (warnings.next(), self.report(pod, node, stage, memory, now).status);
+        let status = status.map(|status| warnings.fold(status, Write::on_success));
+        Decision { status, revisit, warning, ..Decision::default() }
     }
 
-    fn summary(
+    /// Writes the status of this stage, unless the pod has it.
+    fn report(
         &mut self,
         pod: &KubeletPod,
         node: &NodeInfo,
         stage: PodStage<'_>,
-        arrived: Time,
+        memory: &Memory,
         now: Time,
     ) -> Decision<Infallible> {
-        let summary = stage.summary(pod);
+        let summary = stage.summary(pod, !node.is_not_ready);
         if summary == pod.summary {
             return Decision::default();
         }
-        let own_address =
-            || if pod.spec.host_network { node.internal_ip.clone() } else { self.addresses.next() };
+        let arrived = memory.arrived.or(pod.start_time).unwrap_or(now);
+        let own_address = || match stage {
+            PodStage::Unmounted | PodStage::Aborted { is_evicted: false } => None,
+            _ if pod.spec.host_network => node.internal_ip.clone(),
+            _ => self.addresses.next(),
+        };
         let ip: Option<Text> = pod.ip.clone().or_else(own_address);
         let status = Status {
             pod,
@@ -184,22 +199,16 @@ impl Kubelets {
     }
 }
 
-/// Deletes a pod for good once its containers have stopped, or its grace period is over.
-fn stop(
-    pod: &KubeletPod,
-    takes: Duration,
-    deadline: Time,
-    grace_seconds: i64,
-    now: Time,
-) -> Decision<Infallible> {
-    let began =
-        Time::from_unix_ms(deadline.unix_ms().saturating_sub(grace_seconds.saturating_mul(1000)));
-    let stopped = (began + takes).min(deadline);
-    if stopped > now && !takes.is_zero() {
-        return Decision::revisit_at(stopped);
+fn node_changed(change: &Change<NodeInfo>, wake: &mut Wake<'_, Kubelets>) {
+    let Some(info) = change.new.as_ref().filter(|info| nodes::is_simulated(info)) else { return };
+    let strangers = std::mem::take(&mut wake.controller.strangers);
+    wake_all(wake, strangers);
+    if change.old.as_ref().is_some_and(|old| old.is_not_ready != info.is_not_ready) {
+        let name = Some(&info.node.meta.key.name);
+        for pod in wake.subjects.iter().filter(|pod| pod.node.as_ref() == name) {
+            wake.subject(pod);
+        }
     }
-    let at_once = DeleteOptions { grace_period_seconds: Some(0), ..DeleteOptions::default() };
-    Decision::write([Write::delete_with(Kind::POD, &pod.meta, at_once)])
 }
 
 fn pod_changed(change: &Change<KubeletPod>, wake: &mut Wake<'_, Kubelets>) {

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use rollcall_engine::{Backoff, Event};
 use rollcall_objects::pod::{Container, PodPhase};
-use rollcall_objects::{ConditionStatus, Time};
+use rollcall_objects::{ConditionStatus, Text, Time};
 
-use crate::views::{KubeletPod, StatusSummary};
+use crate::views::{CONFIG_ERROR, KubeletPod, StatusSummary};
 
 /// A real kubelet's, between the restarts of a container.
 const RESTART_BACKOFF: Backoff =
@@ -14,9 +14,13 @@ const RESTART_BACKOFF: Backoff =
 
 #[derive(Clone, Copy)]
 pub(super) enum PodStage<'a> {
+    /// Its volumes cannot all be mounted.
+    Unmounted,
     Creating,
     /// This container's image cannot be pulled.
     Unpullable(&'a Container),
+    /// These containers' variables cannot all be set, for these reasons.
+    Misconfigured(&'a [(Text, String)]),
     Running {
         are_probes_passing: bool,
     },
@@ -26,7 +30,10 @@ pub(super) enum PodStage<'a> {
     },
     /// Its containers have exited with this code, for good.
     Ended(u8),
-    Evicted,
+    /// It has failed, with no word from its containers.
+    Aborted {
+        is_evicted: bool,
+    },
 }
 
 impl PodStage<'_> {
@@ -67,20 +74,26 @@ impl PodStage<'_> {
         (Self::CrashLooping { restarts: restarts.max(pod.summary.restarts), code }, Some(next))
     }
 
-    pub(super) fn summary(self, pod: &KubeletPod) -> StatusSummary {
+    pub(super) fn summary(self, pod: &KubeletPod, is_node_ready: bool) -> StatusSummary {
         let are_containers_ready = matches!(self, Self::Running { are_probes_passing: true });
         let is_open = |topic| {
-            pod.other_conditions
-                .iter()
+            pod.other_conditions()
                 .any(|it| it.r#type == topic && it.status == ConditionStatus::True)
         };
         let mut containers = pod.spec.all_containers();
+        let config_errors = containers.clone().filter_map(|container| {
+            Some((container.name.clone(), self.config_error(pod, container)?.to_owned()))
+        });
         StatusSummary {
+            config_errors: config_errors.collect(),
+            lacks_sandbox: matches!(self, Self::Unmounted | Self::Aborted { .. } | Self::Ended(_)),
             phase: match self {
-                Self::Creating | Self::Unpullable(_) => PodPhase::Pending,
+                Self::Unmounted | Self::Creating | Self::Unpullable(_) | Self::Misconfigured(_) => {
+                    PodPhase::Pending
+                }
                 Self::Running { .. } | Self::CrashLooping { .. } => PodPhase::Running,
                 Self::Ended(0) => PodPhase::Succeeded,
-                Self::Ended(_) | Self::Evicted => PodPhase::Failed,
+                Self::Ended(_) | Self::Aborted { .. } => PodPhase::Failed,
             },
             waiting_for: containers.find_map(|it| self.waiting_reason(pod, it)).map(Into::into),
             restarts: if let Self::CrashLooping { restarts, .. } = self {
@@ -91,6 +104,7 @@ impl PodStage<'_> {
             are_containers_ready,
             is_outdated: false,
             is_ready: are_containers_ready
+                && is_node_ready
                 && pod.spec.readiness_gates.iter().all(|it| is_open(&*it.condition_type)),
         }
     }
@@ -101,21 +115,36 @@ impl PodStage<'_> {
         pod: &KubeletPod,
         container: &Container,
     ) -> Option<&'static str> {
-        let place =
-            |it: &Container| pod.spec.init_containers.iter().position(|init| init.name == it.name);
-        match (self, place(container)) {
+        let place = |name: &Text| pod.spec.init_containers.iter().position(|it| it.name == *name);
+        let comes_after = |stuck: &Text| {
+            place(stuck).is_some_and(|stuck| place(&container.name).is_none_or(|own| own > stuck))
+        };
+        match (self, place(&container.name)) {
+            (Self::Unmounted, _) if pod.spec.init_containers.is_empty() => {
+                Some("ContainerCreating")
+            }
+            (Self::Unmounted, _) => Some("PodInitializing"),
+            (Self::Misconfigured(errors), _) if errors.iter().any(|(it, _)| comes_after(it)) => {
+                Some("PodInitializing")
+            }
+            (Self::Misconfigured(errors), _) => {
+                errors.iter().any(|(name, _)| *name == container.name).then_some(CONFIG_ERROR)
+            }
             (Self::Unpullable(broken), _) if broken.image == container.image => {
                 Some("ImagePullBackOff")
             }
-            (Self::Unpullable(broken), own) => {
-                let is_later =
-                    place(broken).is_some_and(|broken| own.is_none_or(|own| own > broken));
-                is_later.then_some("PodInitializing")
-            }
+            (Self::Unpullable(broken), _) => comes_after(&broken.name).then_some("PodInitializing"),
             (Self::Creating, None) => Some("ContainerCreating"),
             (Self::CrashLooping { .. }, None) => Some("CrashLoopBackOff"),
             _ => None,
         }
+    }
+
+    /// The message of a container that waits with [`CONFIG_ERROR`].
+    pub(super) fn config_error(&self, pod: &KubeletPod, container: &Container) -> Option<&str> {
+        let Self::Misconfigured(errors) = self else { return None };
+        let (_, message) = errors.iter().find(|(name, _)| *name == container.name)?;
+        (self.waiting_reason(pod, container) == Some(CONFIG_ERROR)).then_some(message)
     }
 
     pub(super) fn warning(self, pod: &KubeletPod, stays_unready: bool) -> Option<Event> {

@@ -1,6 +1,8 @@
 //! The status that a kubelet writes for each stage of a pod.
 
-use rollcall_objects::pod::Container;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
+use rollcall_objects::pod::{Container, PodPhase};
 use rollcall_objects::{Text, Time};
 use serde_json::{Value, json};
 
@@ -37,7 +39,7 @@ impl Status<'_> {
         status["conditions"] = self.conditions();
         status["containerStatuses"] = statuses(&spec.containers, false);
         status["initContainerStatuses"] = statuses(&spec.init_containers, true);
-        if matches!(self.stage, PodStage::Evicted) {
+        if matches!(self.stage, PodStage::Aborted { is_evicted: true }) {
             status["reason"] = json!("Evicted");
         }
         patch
@@ -47,15 +49,19 @@ impl Status<'_> {
         let Self { pod, summary, arrived, now, .. } = self;
         let is_initialized =
             pod.spec.init_containers.iter().all(|it| self.stage.waiting_reason(pod, it).is_none());
-        let unready = if matches!(self.stage, PodStage::Ended(0)) {
+        let unready = if summary.phase == PodPhase::Succeeded {
             "PodCompleted"
+        } else if summary.phase == PodPhase::Failed {
+            "PodFailed"
+        } else if summary.are_containers_ready && pod.spec.readiness_gates.is_empty() {
+            "NodeNotReady"
         } else if summary.are_containers_ready {
             "ReadinessGatesNotReady"
         } else {
             "ContainersNotReady"
         };
         let own = [
-            ("PodReadyToStartContainers", true, "", arrived),
+            ("PodReadyToStartContainers", !summary.lacks_sandbox, "", arrived),
             ("Initialized", is_initialized, "ContainersNotInitialized", arrived),
             ("Ready", summary.is_ready, unready, now),
             ("ContainersReady", summary.are_containers_ready, unready, now),
@@ -63,31 +69,75 @@ impl Status<'_> {
         ];
         let own = own.into_iter().map(|(topic, holds, reason, since)| match holds {
             true => json!({"type": topic, "status": "True", "lastTransitionTime": since}),
-            false => json!({"type": topic, "status": "False", "lastTransitionTime": since, "reason": reason}),
+            false => json!({
+                "type": topic, "status": "False", "lastTransitionTime": since, "reason": reason,
+                "message": self.explanation(reason),
+            }),
         });
-        pod.other_conditions.iter().map(|it| json!(it)).chain(own).collect()
+        pod.other_conditions().map(|it| json!(it)).chain(own).collect()
+    }
+
+    /// The message that goes with a condition's reason.
+    fn explanation(&self, reason: &str) -> String {
+        let (containers, what) = match reason {
+            "ContainersNotReady" => (&self.pod.spec.containers, "unready"),
+            "ContainersNotInitialized" => (&self.pod.spec.init_containers, "incomplete"),
+            _ => return String::new(),
+        };
+        let is_holding_up = |container: &&Container| match self.stage {
+            PodStage::Running { .. } => true,
+            PodStage::Unpullable(_) if what == "unready" => true,
+            stage => stage.waiting_reason(self.pod, container).is_some(),
+        };
+        let names: Vec<_> = containers.iter().filter(is_holding_up).map(|it| &*it.name).collect();
+        format!("containers with {what} status: [{}]", names.join(" "))
+    }
+
+    /// Each restart makes a new container.
+    fn container_id(&self, container: &Container, restarts: u32) -> String {
+        let hasher = BuildHasherDefault::<DefaultHasher>::new();
+        let [a, b, c, d] = [0, 1, 2, 3]
+            .map(|part| hasher.hash_one((part, &self.pod.meta.uid, &container.name, restarts)));
+        format!("simulated://{a:016x}{b:016x}{c:016x}{d:016x}")
     }
 
     fn container(&self, container: &Container, is_init: bool) -> Value {
-        let ended = |code, reason| json!({"terminated": {"exitCode": code, "reason": reason, "startedAt": self.arrived, "finishedAt": self.now}});
+        let restarts = if is_init { 0 } else { self.summary.restarts };
         let waiting_reason = self.stage.waiting_reason(self.pod, container);
-        let has_done_its_job =
-            is_init && container.restart_policy.is_none() && waiting_reason.is_none();
+        let was_created = match self.stage {
+            PodStage::Aborted { .. } => self.pod.has_run(),
+            _ => waiting_reason.is_none() || restarts > 0,
+        };
+        let id = was_created.then(|| self.container_id(container, restarts));
+        let ended = |code, reason| {
+            json!({"terminated": {
+                "exitCode": code, "reason": reason, "startedAt": self.arrived, "finishedAt": self.now, "containerID": id,
+            }})
+        };
+        let has_done_its_job = is_init
+            && container.restart_policy.is_none()
+            && was_created
+            && waiting_reason.is_none();
         let state = match (waiting_reason, self.stage) {
-            (Some(reason), _) => json!({"waiting": {"reason": reason}}),
+            (Some(reason), _) => {
+                json!({"waiting": {"reason": reason, "message": self.stage.config_error(self.pod, container)}})
+            }
             _ if has_done_its_job => ended(0, "Completed"),
             (_, PodStage::Ended(0)) => ended(0, "Completed"),
             (_, PodStage::Ended(_)) if is_init => ended(0, "Completed"),
             (_, PodStage::Ended(code)) => ended(code, "Error"),
-            (_, PodStage::Evicted) => ended(137, "ContainerStatusUnknown"),
+            (_, PodStage::Aborted { .. }) => ended(137, "ContainerStatusUnknown"),
             _ => json!({"running": {"startedAt": self.arrived}}),
         };
+        let runs_beside_others =
+            matches!(self.stage, PodStage::Misconfigured(_)) && waiting_reason.is_none();
         let mut status = json!({
+            "containerID": id,
             "name": container.name,
             "image": container.image,
-            "ready": self.summary.are_containers_ready || has_done_its_job,
+            "ready": self.summary.are_containers_ready || has_done_its_job || runs_beside_others,
             "started": state.get("running").is_some(),
-            "restartCount": if is_init { 0 } else { self.summary.restarts },
+            "restartCount": restarts,
         });
         status["state"] = state;
         if let (PodStage::CrashLooping { code, .. }, false) = (self.stage, is_init) {

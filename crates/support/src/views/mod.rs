@@ -1,7 +1,10 @@
 //! The views that several supporting controllers share. Each is decoded only if one is on.
 
+mod assumptions;
 mod kubelet_pod;
 mod metadata;
 
-pub(crate) use kubelet_pod::{KUBELET_PODS, KubeletPod, StatusSummary};
+pub use assumptions::kind_and_name;
+pub(crate) use assumptions::{ASSUMPTIONS, is_assumed};
+pub(crate) use kubelet_pod::{CONFIG_ERROR, KUBELET_PODS, KubeletPod, StatusSummary};
 pub(crate) use metadata::{PartialObjectMetadata, metadata_of};

@@ -1,10 +1,12 @@
-//! Binds each claim at once: to a volume that fits, or else to one that is made up for its class.
+//! Binds each claim: to a volume that fits, or else to one that is made up for its class. If that
+//! class waits for the first consumer, the scheduler picks the volume or the node first.
 
 mod protection;
 
 use std::convert::Infallible;
 
 use rollcall_engine::{Change, Context, Controller, Decision, Event, Setup, Verb, Wake, Write};
+use rollcall_objects::node::{NODES, Node, ZONE_LABEL};
 use rollcall_objects::storage::{
     CLAIMS, PersistentVolume, PersistentVolumeClaim, STORAGE_CLASSES, StorageClass, StorageStatus,
     VOLUMES,
@@ -12,7 +14,7 @@ use rollcall_objects::storage::{
 use rollcall_objects::{Key, Source};
 use serde_json::{Value, json};
 
-pub(crate) use self::protection::{ClaimProtection, VolumeProtection};
+pub(crate) use self::protection::{AttributesClassProtection, ClaimProtection, VolumeProtection};
 
 /// Finds each claim a volume.
 pub(crate) struct VolumeBinder;
@@ -36,9 +38,10 @@ impl Controller for VolumeBinder {
     fn set_up(&self, setup: &mut Setup<'_, Self>) {
         setup.write(CLAIMS.kind, &[Verb::Patch, Verb::PatchStatus]);
         setup.write(VOLUMES.kind, &[Verb::Create, Verb::Patch]);
+        setup.read(NODES);
         setup.watch(STORAGE_CLASSES, |_, wake| wake_unbound(wake));
         setup.watch(VOLUMES, |change: &Change<PersistentVolume>, wake| {
-            match change.new.as_ref().and_then(|it| claim_of(it)) {
+            match change.new.as_ref().and_then(|it| it.claim()) {
                 Some(key) => drop(wake.subjects.get(&key).map(|claim| wake.subject(claim))),
                 None => wake_unbound(wake),
             }
@@ -52,43 +55,28 @@ impl Controller for VolumeBinder {
         context: &Context<'_>,
     ) -> Decision<Infallible> {
         let (spec, volumes) = (&claim.spec, context.cluster.objects(VOLUMES));
-        let size = |volume: &PersistentVolume| volume.spec.capacity.get("storage").copied();
+        let class = context
+            .cluster
+            .objects(STORAGE_CLASSES)
+            .get(&Key::cluster_scoped(&spec.storage_class_name));
+        let waits = class.is_some_and(|class| class.waits_for_consumer());
         let volume = match &spec.volume_name {
             _ if claim.meta.deleting => return Decision::default(),
-            Some(name) => {
-                volumes.get(&Key::cluster_scoped(name)).filter(|it| is_open_to(it, claim))
-            }
+            Some(name) => volumes.get(&Key::cluster_scoped(name)).filter(|it| it.is_open_to(claim)),
             None => {
-                let fitting = volumes.iter().filter(|it| is_open_to(it, claim) && fits(it, claim));
-                fitting.min_by_key(|it| (it.spec.claim_ref.is_none(), size(it)))
+                let open = volumes.iter().filter(|it| !waits || it.spec.claim_ref.is_some());
+                let fitting = open.filter(|volume| volume.would_do_for(claim));
+                fitting.min_by_key(|volume| (volume.spec.claim_ref.is_none(), volume.size()))
             }
         };
         let Some(volume) = volume else {
-            let class = context
-                .cluster
-                .objects(STORAGE_CLASSES)
-                .get(&Key::cluster_scoped(&spec.storage_class_name));
-            return match class.filter(|it| it.provisioner != "kubernetes.io/no-provisioner") {
-                _ if spec.volume_name.is_some() => Decision::default(),
-                Some(class) => Decision::write([provision(claim, class)]),
-                None => {
-                    let message = format!(
-                        "No volume fits, and no storage class {:?} makes any",
-                        spec.storage_class_name
-                    );
-                    Decision {
-                        warning: Some(Event::warning("ProvisioningFailed", message)),
-                        ..Decision::default()
-                    }
-                }
+            return match spec.volume_name {
+                Some(_) => Decision::default(),
+                None => provision_or_wait(claim, class.map(AsRef::as_ref), context),
             };
         };
-        Decision::write(if volume.spec.claim_ref.as_ref().is_none_or(|it| it.uid.is_none()) {
-            Some(Write::patch(
-                VOLUMES.kind,
-                &volume.meta,
-                json!({"spec": {"claimRef": reference(claim)}}),
-            ))
+        Decision::write(if let Some(write) = reserve(volume, claim) {
+            Some(write)
         } else if spec.volume_name.is_none() {
             Some(Write::patch(
                 CLAIMS.kind,
@@ -127,7 +115,7 @@ impl Controller for Reclaimer {
         setup.watch(CLAIMS, |change, wake| {
             let (Some(gone), None) = (&change.old, &change.new) else { return };
             for volume in
-                wake.subjects.iter().filter(|it| claim_of(it).as_ref() == Some(&gone.meta.key))
+                wake.subjects.iter().filter(|it| it.claim().as_ref() == Some(&gone.meta.key))
             {
                 wake.subject(volume);
             }
@@ -149,7 +137,7 @@ impl Controller for Reclaimer {
             )
         };
         let uid = volume.spec.claim_ref.as_ref().and_then(|it| it.uid.as_ref());
-        let Some((key, uid)) = claim_of(volume).zip(uid) else {
+        let Some((key, uid)) = volume.claim().zip(uid) else {
             return Decision::write(set_phase("Available"));
         };
         if context.cluster.objects(CLAIMS).get(&key).is_some_and(|claim| claim.meta.uid == *uid) {
@@ -170,26 +158,69 @@ fn wake_unbound(wake: &mut Wake<'_, VolumeBinder>) {
     }
 }
 
-fn claim_of(volume: &PersistentVolume) -> Option<Key> {
-    volume.spec.claim_ref.as_ref().map(|it| Key::new(&it.namespace, &it.name))
+/// The write that gives a volume to a claim, unless it is that claim's already.
+pub(crate) fn reserve(volume: &PersistentVolume, claim: &PersistentVolumeClaim) -> Option<Write> {
+    let is_free = volume.spec.claim_ref.as_ref().is_none_or(|holder| holder.uid.is_none());
+    let patch = || json!({"spec": {"claimRef": reference(claim)}});
+    is_free.then(|| Write::patch(VOLUMES.kind, &volume.meta, patch()))
 }
 
-fn is_open_to(volume: &PersistentVolume, claim: &PersistentVolumeClaim) -> bool {
-    volume.spec.claim_ref.as_ref().is_none_or(|it| {
-        it.namespace == claim.meta.key.namespace
-            && it.name == claim.meta.key.name
-            && it.uid.as_ref().is_none_or(|uid| *uid == claim.meta.uid)
-    })
+/// For a claim that no volume fits.
+fn provision_or_wait(
+    claim: &PersistentVolumeClaim,
+    class: Option<&StorageClass>,
+    context: &Context<'_>,
+) -> Decision<Infallible> {
+    let name = &claim.spec.storage_class_name;
+    let event = match class {
+        Some(class) if class.waits_for_consumer() && claim.selected_node.is_none() => {
+            Event::normal(
+                "WaitForFirstConsumer",
+                "waiting for first consumer to be created before binding",
+            )
+        }
+        Some(class) if class.provisions() => {
+            let selected = claim.selected_node.as_ref().map(Key::cluster_scoped);
+            let node = selected.and_then(|key| context.cluster.objects(NODES).get(&key));
+            return Decision::write([provision(claim, class, node.map(AsRef::as_ref))]);
+        }
+        Some(class) => Event::warning(
+            "ProvisioningFailed",
+            format!("no volume plugin matched name: {}", class.provisioner),
+        ),
+        None if name.is_empty() => Event::normal(
+            "FailedBinding",
+            "no persistent volumes available for this claim and no storage class is set",
+        ),
+        None => Event::warning(
+            "ProvisioningFailed",
+            format!("storageclass.storage.k8s.io {name:?} not found"),
+        ),
+    };
+    Decision { warning: Some(event), ..Decision::default() }
 }
 
-fn fits(volume: &PersistentVolume, claim: &PersistentVolumeClaim) -> bool {
-    let (has, wants) = (&volume.spec, &claim.spec);
-    has.claim_ref.is_some()
-        || (&has.storage_class_name, &has.volume_mode)
-            == (&wants.storage_class_name, &wants.volume_mode)
-            && has.capacity.get("storage") >= wants.resources.requests.get("storage")
-            && wants.access_modes.iter().all(|mode| has.access_modes.contains(mode))
-            && wants.selector.as_ref().is_none_or(|it| it.matches(&volume.meta.labels))
+/// As a cloud's disk is, a volume for one node at a time is made in that node's zone.
+fn node_affinity(
+    claim: &PersistentVolumeClaim,
+    class: &StorageClass,
+    node: Option<&Node>,
+) -> Value {
+    let is_shared = claim.spec.access_modes.iter().any(|mode| mode.ends_with("Many"));
+    let zone = node.filter(|_| !is_shared).and_then(|node| node.meta.labels.get(ZONE_LABEL));
+    let requirement =
+        |key: &str, values: Value| json!({"key": key, "operator": "In", "values": values});
+    let in_zone = zone.map(|zone| requirement(ZONE_LABEL, json!([zone])));
+    let allowed = class.allowed_topologies.iter().map(|term| &term.match_label_expressions[..]);
+    let anywhere = class.allowed_topologies.is_empty().then_some(&[][..]);
+    let terms = allowed.chain(anywhere).filter_map(|labels| {
+        let others = labels.iter().filter(|label| zone.is_none() || label.key != ZONE_LABEL);
+        let others = others.map(|label| requirement(&label.key, json!(label.values)));
+        let all: Vec<_> = others.chain(in_zone.clone()).collect();
+        (!all.is_empty()).then(|| json!({"matchExpressions": all}))
+    });
+    let terms: Vec<_> = terms.collect();
+    (!terms.is_empty()).then(|| json!({"required": {"nodeSelectorTerms": terms}})).into()
 }
 
 fn reference(claim: &PersistentVolumeClaim) -> Value {
@@ -197,13 +228,14 @@ fn reference(claim: &PersistentVolumeClaim) -> Value {
     json!({"apiVersion": "v1", "kind": CLAIMS.kind.name(), "namespace": key.namespace, "name": key.name, "uid": claim.meta.uid})
 }
 
-fn provision(claim: &PersistentVolumeClaim, class: &StorageClass) -> Write {
+fn provision(claim: &PersistentVolumeClaim, class: &StorageClass, node: Option<&Node>) -> Write {
     let (name, spec) = (format!("pvc-{}", claim.meta.uid), &claim.spec);
     let volume = json!({"metadata": {"name": name}, "spec": {
         "accessModes": spec.access_modes,
         "capacity": spec.resources.requests,
         "claimRef": reference(claim),
         "csi": {"driver": "simulated.rollcall", "volumeHandle": name},
+        "nodeAffinity": node_affinity(claim, class, node),
         "persistentVolumeReclaimPolicy": class.reclaim_policy,
         "storageClassName": class.meta.key.name,
         "volumeMode": spec.volume_mode,

@@ -1,4 +1,4 @@
-//! Lifts the finalizers that a real server puts on each claim and volume, once nothing uses it.
+//! Lifts the finalizer that admission puts on a storage object, once nothing uses that object.
 
 use std::convert::Infallible;
 
@@ -7,12 +7,16 @@ use rollcall_objects::storage::{CLAIMS, VOLUMES};
 use rollcall_objects::{Key, Kind, Source};
 
 use crate::views::{KUBELET_PODS, PartialObjectMetadata, metadata_of};
+use crate::waiters::wake_all;
 
 /// Lets a deleted claim go after the last pod that mounts it.
 pub(crate) struct ClaimProtection;
 
 /// Lets a deleted volume go once it is not bound.
 pub(crate) struct VolumeProtection;
+
+/// Lets a deleted VolumeAttributesClass go once no claim or volume names it.
+pub(crate) struct AttributesClassProtection;
 
 impl Controller for ClaimProtection {
     type Subject = PartialObjectMetadata;
@@ -88,6 +92,63 @@ impl Controller for VolumeProtection {
             volume.is_some_and(|it| it.status.phase == "Bound")
         };
         remove_finalizer(VOLUMES.kind, volume, "kubernetes.io/pv-protection", is_bound)
+    }
+}
+
+impl Controller for AttributesClassProtection {
+    type Subject = PartialObjectMetadata;
+    type Memory = ();
+    type Wait = Infallible;
+
+    fn name(&self) -> &'static str {
+        "volumeattributesclass-protection-controller"
+    }
+
+    fn subjects(&self) -> Source<PartialObjectMetadata> {
+        metadata_of(Kind::new(
+            "storage.k8s.io/v1",
+            "VolumeAttributesClass",
+            "volumeattributesclasses",
+            false,
+        ))
+    }
+
+    fn set_up(&self, setup: &mut Setup<'_, Self>) {
+        setup.write(self.subjects().kind, &[Verb::Patch]);
+        setup.watch(CLAIMS, |change, wake| {
+            wake_all(
+                wake,
+                change
+                    .old
+                    .iter()
+                    .map(|it| Key::cluster_scoped(&it.spec.volume_attributes_class_name)),
+            );
+        });
+        setup.watch(VOLUMES, |change, wake| {
+            wake_all(
+                wake,
+                change
+                    .old
+                    .iter()
+                    .map(|it| Key::cluster_scoped(&it.spec.volume_attributes_class_name)),
+            );
+        });
+    }
+
+    fn decide(
+        &mut self,
+        class: &PartialObjectMetadata,
+        (): &mut (),
+        Context { cluster, .. }: &Context<'_>,
+    ) -> Decision<Infallible> {
+        let is_named = || {
+            let claims =
+                cluster.objects(CLAIMS).iter().map(|it| &it.spec.volume_attributes_class_name);
+            let volumes =
+                cluster.objects(VOLUMES).iter().map(|it| &it.spec.volume_attributes_class_name);
+            claims.chain(volumes).any(|name| *name == class.meta.key.name)
+        };
+        remove_finalizer(self.subjects().kind, class, "kubernetes.io/vac-protection", is_named)
     }
 }
 

@@ -75,6 +75,7 @@ fn added_tolerations(host_network: bool) -> impl Iterator<Item = Toleration> {
         operator: "Exists".into(),
         value: Text::default(),
         effect: Some(effect),
+        toleration_seconds: None,
     })
 }
 

@@ -1,5 +1,7 @@
 //! Garbage collection, namespaces and quota.
 
+use std::time::Duration;
+
 use rollcall_objects::{Action, Key, PropagationPolicy, Request};
 
 use crate::harness::*;
@@ -72,7 +74,7 @@ fn a_namespace_admits_nothing_and_goes_when_its_last_object_does() {
     });
     assert!(refusal.unwrap_err().is_namespace_terminating());
 
-    cluster.run_for(11);
+    cluster.run_for(13);
     for kind in [Kind::NAMESPACE, Kind::POD, Kind::EVENT, Kind::CONFIG_MAP, Kind::SERVICE_ACCOUNT] {
         assert!(
             cluster
@@ -130,4 +132,21 @@ fn a_reference_from_outside_its_namespace_does_not_hold_an_owner() {
         cluster.delete(Kind::SECRET, "owner", how);
         assert_eq!((secrets(&cluster).len(), cluster.list(Kind::NODE).len()), (0, 3));
     }
+}
+
+#[test]
+fn a_namespace_is_not_emptied_while_a_client_is_still_deleting_from_it() {
+    let names = ["a", "b", "c"];
+    let mut cluster = Cluster::with_nodes(0);
+    cluster.create(object(Kind::NAMESPACE, "shop"));
+    names.into_iter().for_each(|name| cluster.create(object(Kind::SECRET, name).namespace("shop")));
+    cluster
+        .at_once(|cluster| cluster.delete(Kind::NAMESPACE, "shop", PropagationPolicy::Background));
+    for name in &names[..2] {
+        cluster.run_until(cluster.world.now() + Duration::from_millis(1500));
+        let (key, action) = (Key::new("shop", *name), Action::Delete(Default::default()));
+        cluster.world.request(&Request { kind: Kind::SECRET, key, action }).unwrap();
+    }
+    cluster.run_for(2);
+    assert!(!cluster.names(Kind::NAMESPACE).contains(&"shop".into()));
 }

@@ -128,3 +128,48 @@ fn a_bare_node_with_the_label_registers_and_keeps_what_it_has() {
         ("True KubeletReady".into(), &json!("2"))
     );
 }
+
+#[test]
+fn a_deleted_pod_turns_unready_and_ends_before_it_goes() {
+    for (stop_seconds, expected) in [
+        ("0", &["Running ready", "Succeeded unready"][..]),
+        ("10", &["Running ready", "Running unready", "Succeeded unready"]),
+    ] {
+        let mut cluster =
+            Cluster::running(pod("web", "web").annotation(STOP_SECONDS, stop_seconds));
+        cluster.at_once(|cluster| cluster.delete(Kind::POD, "web", PropagationPolicy::Background));
+        let (mut states, end) = (Vec::new(), cluster.world.now().plus_seconds(11));
+        while !cluster.list(Kind::POD).is_empty() {
+            states.push(state(&cluster));
+            assert!(cluster.step(end));
+        }
+        states.dedup();
+        assert_eq!(states, expected);
+    }
+}
+
+#[test]
+fn a_container_has_an_id_once_it_is_created_and_another_after_a_restart() {
+    let id = |cluster: &Cluster| {
+        cluster.get(Kind::POD, "web")["status"]["containerStatuses"][0]["containerID"].take()
+    };
+    let mut cluster = Cluster::running(pod("web", "web").annotation(START_SECONDS, "5"));
+    assert_eq!(id(&cluster), Value::Null);
+    cluster.run_for(5);
+    let first = id(&cluster);
+    assert_eq!(first.as_str().unwrap().strip_prefix("simulated://").map(str::len), Some(64));
+    cluster.annotate(Kind::POD, "web", READY, "false");
+    assert_eq!(id(&cluster), first);
+    cluster.annotate(Kind::POD, "web", CRASH, "true");
+    assert!(id(&cluster).is_string() && id(&cluster) != first);
+}
+
+#[test]
+fn a_pod_that_kubectl_run_attaches_to_ends_by_itself() {
+    let container = json!({"name": "main", "image": "app:1", "stdin": true, "stdinOnce": true});
+    let mut cluster = Cluster::running(
+        pod("web", "web").spec(json!({"restartPolicy": "Never", "containers": [container]})),
+    );
+    cluster.run_for(1);
+    assert_eq!(state(&cluster), "Succeeded unready");
+}

@@ -18,6 +18,12 @@ fn near(app: &str, topology_key: &str) -> Value {
     json!({"topologyKey": topology_key, "labelSelector": {"matchLabels": {"app": app}}})
 }
 
+/// The scheduler's messages, without what they say of preemption.
+fn fit_errors(cluster: &Cluster) -> Vec<String> {
+    let messages = cluster.events("FailedScheduling");
+    messages.iter().map(|it| it.split_once(" no new claims").unwrap().0.to_owned()).collect()
+}
+
 #[test]
 fn a_pod_that_fits_nowhere_says_why() {
     for (spec, placed, why) in [
@@ -51,7 +57,7 @@ fn a_pod_that_fits_nowhere_says_why() {
         let cluster = Cluster::running(replica_set("web").replicas(4).pod_spec(spec));
         assert_eq!(cluster.serving(), placed, "{why}");
         let message = format!("0/3 nodes are available: {why}.");
-        assert_eq!(cluster.events("FailedScheduling").last(), Some(&message));
+        assert_eq!(fit_errors(&cluster).last(), Some(&message));
         assert_eq!(cluster.pod_on("").condition("PodScheduled"), "False Unschedulable");
     }
 }
@@ -63,8 +69,9 @@ fn each_node_gives_its_first_objection_and_a_remedy_is_seen_at_once() {
     cluster.taint("node-1", "dedicated", "NoSchedule");
     cluster.patch(Kind::NODE, "node-2", json!({"spec": {"unschedulable": true}}));
     cluster.create(pod("web", "web").spec(large));
-    let why = "1 Insufficient memory, 1 node(s) had untolerated taint {dedicated: }, 1 node(s) were unschedulable";
-    assert_eq!(cluster.events("FailedScheduling"), [format!("0/3 nodes are available: {why}.")]);
+    let why =
+        "1 Insufficient memory, 1 node(s) had untolerated taint(s), 1 node(s) were unschedulable";
+    assert_eq!(fit_errors(&cluster), [format!("0/3 nodes are available: {why}.")]);
 
     cluster.delete(Kind::POD, "squatter", PropagationPolicy::Background);
     assert_eq!(cluster.get(Kind::POD, "web").node(), "node-0");
@@ -74,7 +81,7 @@ fn each_node_gives_its_first_objection_and_a_remedy_is_seen_at_once() {
 fn a_node_holds_110_pods() {
     let mut cluster = Cluster::with_nodes(1);
     cluster.create(replica_set("web").replicas(111));
-    assert_eq!(cluster.events("FailedScheduling"), ["0/1 nodes are available: 1 Too many pods."]);
+    assert_eq!(fit_errors(&cluster), ["0/1 nodes are available: 1 Too many pods."]);
     cluster.add_node("node-1");
     assert_eq!(cluster.serving(), 111);
 }

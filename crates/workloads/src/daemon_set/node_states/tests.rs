@@ -29,7 +29,7 @@ fn random_node(rng: &mut Rng) -> Option<Node> {
     let labels = labels(&[("agent", if rng.u8(..4) == 0 { "no" } else { "yes" })]);
     let effect = [TaintEffect::NoSchedule, TaintEffect::NoExecute].get(rng.usize(..6));
     let taints =
-        effect.map(|effect| Taint { key: "busy".into(), value: "".into(), effect: *effect });
+        effect.map(|effect| Taint { key: "busy".into(), effect: *effect, ..Taint::default() });
     let node = Node {
         meta: ObjectMeta { labels, ..ObjectMeta::default() },
         taints: taints.into_iter().collect(),

@@ -1,5 +1,7 @@
 //! The objects of manifests, each with the kind that the in-memory API knows it as.
 
+mod assumptions;
+
 use rollcall_api::{CustomKind, Fields};
 use rollcall_objects::Kind;
 use rollcall_objects::manifest::{Document, LoadError, Manifest, Origin};
@@ -27,6 +29,7 @@ impl<'a> Contents<'a> {
             custom.extend(CustomKind::all_of(&definition.object()?).into_iter().map(|it| it.kind));
         }
         documents.into_iter().try_for_each(|document| contents.add(document, &custom))?;
+        contents.assume_references();
         Ok(contents)
     }
 

@@ -1,0 +1,321 @@
+//! The scheduler as a controller: it feeds [`rollcall_scheduler`], and binds pods by its answer.
+
+mod listers;
+mod preemption;
+mod queue;
+mod volumes;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use rollcall_engine::{Change, Context, Controller, Decision, Event, Setup, Verb, Wake, Write};
+use rollcall_objects::node::NODE_INFOS;
+use rollcall_objects::pod::{POD_INFOS, PodInfo};
+use rollcall_objects::{Action, Condition, ConditionStatus, Key, Kind, Source, Text, Time};
+use rollcall_scheduler::{
+    Cache, FitError, PendingPod, PodVolumes, PreemptionError, preempt, schedule,
+};
+use serde_json::json;
+
+use self::listers::Listers;
+use self::preemption::Victims;
+use self::queue::SchedulingQueue;
+use crate::Detail;
+use crate::views::metadata_of;
+use crate::waiters::Waiters;
+
+const NAME: &str = "default-scheduler";
+/// A binding's reply does not show the pod, so the watch has this long to.
+const BINDING_TIMEOUT: Duration = Duration::from_secs(2);
+/// The least time between two tries of a pod that fits nowhere.
+const RETRY_PAUSE: Duration = Duration::from_millis(200);
+/// A pod lets those of a higher priority go first for this long at most, which outlasts their pause.
+const LONGEST_YIELD: Duration = Duration::from_millis(250);
+const YIELD_STEP: Duration = Duration::from_millis(25);
+/// In a cluster of more pods, an event for each would cost more than it tells.
+const MOST_ANNOUNCED: usize = 2000;
+
+pub(crate) struct Scheduler {
+    detail: Detail,
+    /// It also has the pods whose binding is under way.
+    cache: Cache,
+    queue: SchedulingQueue,
+    /// The pods without a node, by their claims.
+    claim_users: Waiters,
+    victims: Victims,
+}
+
+#[derive(Default)]
+pub(crate) struct Memory {
+    not_before: Time,
+    yielding_since: Option<Time>,
+    /// The node for which its claims are being bound.
+    selected_node: Option<Text>,
+    failure: Option<Failure>,
+}
+
+/// The outcome of a try that found no node.
+struct Failure {
+    error: FitError,
+    message: String,
+    nominated_node: Option<Text>,
+}
+
+impl Memory {
+    fn end_pause(&mut self) {
+        if self.failure.is_some() {
+            self.not_before = Time::default();
+        }
+    }
+
+    fn fail(&mut self, error: FitError, ending: &str, nominated_node: Option<Text>, now: Time) {
+        let failure = Failure { message: format!("{error}{ending}"), error, nominated_node };
+        *self = Self { not_before: now + RETRY_PAUSE, failure: Some(failure), ..Self::default() };
+    }
+}
+
+impl Controller for Scheduler {
+    type Subject = PodInfo;
+    type Memory = Memory;
+    type Wait = FitError;
+
+    fn name(&self) -> &'static str {
+        NAME
+    }
+
+    fn subjects(&self) -> Source<PodInfo> {
+        POD_INFOS
+    }
+
+    fn set_up(&self, setup: &mut Setup<'_, Self>) {
+        setup.write(Kind::POD, &[Verb::Bind, Verb::PatchStatus]);
+        setup.watch(metadata_of(Kind::NAMESPACE), |change, wake| {
+            let Some(name) = change.states().next().map(|it| &it.meta.key.name) else { return };
+            wake.controller
+                .cache
+                .set_namespace(name, change.new.as_ref().map(|it| &it.meta.labels));
+            retry_unschedulable(wake, false);
+        });
+        setup.watch(NODE_INFOS, |change, wake| {
+            let Some(info) = change.states().next() else { return };
+            wake.controller.cache.set_node(&info.node.meta.key.name, change.new.clone());
+            retry_unschedulable(wake, true);
+        });
+        setup.watch(POD_INFOS, pod_changed);
+        if self.detail == Detail::Full {
+            volumes::set_up(setup);
+            Victims::set_up(setup);
+        }
+    }
+
+    fn decide(
+        &mut self,
+        pod: &PodInfo,
+        memory: &mut Memory,
+        context: &Context<'_>,
+    ) -> Decision<FitError> {
+        if !needs_node(pod) {
+            return self.victims.delete_if_marked(pod, context);
+        }
+        let now = context.now;
+        let (mut writes, mut revisit) =
+            (Vec::new(), Some(memory.not_before).filter(|it| *it > now));
+        if revisit.is_none() && !self.queue.unschedulable.contains(&pod.meta.key) {
+            if self.detail == Detail::Full
+                && self.queue.has_any_ahead_of(pod)
+                && now.since(*memory.yielding_since.get_or_insert(now)) < LONGEST_YIELD
+            {
+                revisit = Some(now + YIELD_STEP);
+            } else {
+                self.queue.deactivate(pod);
+                writes = self.try_to_place(pod, memory, context);
+            }
+        }
+        let failure = memory.failure.as_ref();
+        Decision {
+            status: failure.and_then(|failure| report(pod, failure, now)),
+            warning: failure.map(|it| Event::warning("FailedScheduling", it.message.clone())),
+            waiting: failure.map(|failure| failure.error.clone()),
+            revisit,
+            ..Decision::write(writes)
+        }
+    }
+}
+
+impl Scheduler {
+    pub(crate) fn new(cache: Cache, detail: Detail) -> Self {
+        let (queue, claim_users, victims) = Default::default();
+        Self { detail, cache, queue, claim_users, victims }
+    }
+
+    /// One scheduling cycle. Its writes bind the pod, bind its claims, or make room for it.
+    fn try_to_place(
+        &mut self,
+        pod: &PodInfo,
+        memory: &mut Memory,
+        context: &Context<'_>,
+    ) -> Vec<Write> {
+        let (PodInfo { meta, spec, .. }, now) = (pod, context.now);
+        self.cache.remove_pod(&meta.uid);
+        let volumes = match self.volumes_of(pod, context) {
+            Ok(volumes) => volumes,
+            Err(error) => {
+                // kube-scheduler 1.34 ends such a message with the error of a plugin that never ran.
+                memory.fail(
+                    error,
+                    if self.cache.node_count() > 0 { " not found" } else { "" },
+                    None,
+                    now,
+                );
+                return self.park(pod, Vec::new());
+            }
+        };
+        let selected_node = memory.selected_node.take();
+        let nominated_node = selected_node.as_ref().or(pod.nominated_node.as_ref());
+        let pending = PendingPod { meta, spec, volumes, nominated_node };
+        let node = match schedule(&pending, &self.cache) {
+            Ok(node) => node,
+            Err(error) => return self.make_room(pod, &pending, error, memory, context),
+        };
+        self.cache.add_pod(meta, spec, &node);
+        let info = context.cluster.objects(NODE_INFOS).get(&Key::cluster_scoped(&node));
+        let bindings =
+            info.and_then(|info| pending.volumes.bindings(&info.node)).unwrap_or_default();
+        if bindings.is_empty() {
+            *memory = Memory { not_before: now + BINDING_TIMEOUT, ..Memory::default() };
+            return vec![self.bind(pod, &node)];
+        }
+        let writes = bindings.iter().filter_map(|it| volumes::start_binding(it, &node)).collect();
+        *memory = Memory { selected_node: Some(node), ..Memory::default() };
+        writes
+    }
+
+    fn volumes_of<'a>(
+        &mut self,
+        pod: &PodInfo,
+        context: &Context<'a>,
+    ) -> Result<PodVolumes<'a>, FitError> {
+        if self.detail != Detail::Full {
+            return Ok(PodVolumes::default());
+        }
+        let key = &pod.meta.key;
+        pod.spec.claims.iter().for_each(|claim| self.claim_users.add(key.sibling(claim), key));
+        PodVolumes::of(&pod.meta, &pod.spec, &Listers(*context))
+            .map_err(|reason| FitError::of_pod(self.cache.node_count(), reason))
+    }
+
+    /// For a pod that fits nowhere.
+    fn make_room(
+        &mut self,
+        pod: &PodInfo,
+        pending: &PendingPod<'_>,
+        error: FitError,
+        memory: &mut Memory,
+        context: &Context<'_>,
+    ) -> Vec<Write> {
+        if self.detail != Detail::Full || self.cache.node_count() == 0 {
+            memory.fail(error, "", None, context.now);
+            return self.park(pod, Vec::new());
+        }
+        let (ending, node, writes) = match preempt(pending, &mut self.cache, &Listers(*context)) {
+            Ok(candidate) => {
+                let writes = self.victims.mark(pod, &candidate, context);
+                (String::new(), Some(candidate.node), writes)
+            }
+            Err(cause) => {
+                let node = pending.nominated_node.filter(|_| cause == PreemptionError::UnderWay);
+                (format!(" no new claims to deallocate, {cause}"), node.cloned(), Vec::new())
+            }
+        };
+        if let Some(node) = &node {
+            self.cache.nominate(&pod.meta, &pod.spec, node);
+        }
+        memory.fail(error.without_taint_names(), &ending, node, context.now);
+        self.park(pod, writes)
+    }
+
+    /// Leaves a pod until something changes, unless it has writes that may need another try.
+    fn park(&mut self, pod: &PodInfo, writes: Vec<Write>) -> Vec<Write> {
+        if writes.is_empty() {
+            self.queue.unschedulable.insert(pod.meta.key.clone());
+        }
+        writes
+    }
+
+    fn bind(&self, pod: &PodInfo, node: &Text) -> Write {
+        let binding = json!({
+            "apiVersion": "v1",
+            "kind": "Binding",
+            "metadata": {"name": pod.meta.key.name, "uid": pod.meta.uid},
+            "target": {"kind": "Node", "name": node},
+        });
+        let write = Write::to(Kind::POD, &pod.meta, Action::Bind(binding.to_string()));
+        if self.cache.pod_count() > MOST_ANNOUNCED {
+            return write;
+        }
+        let message = format!("Successfully assigned {} to {node}", pod.meta.key);
+        write.on_success(Event::normal("Scheduled", message))
+    }
+}
+
+fn needs_node(pod: &PodInfo) -> bool {
+    let is_ours = pod.spec.scheduler_name == NAME && !pod.spec.is_gated;
+    is_ours && pod.node.is_none() && !pod.meta.deleting && !pod.is_finished
+}
+
+fn report(
+    pod: &PodInfo,
+    Failure { message, nominated_node, .. }: &Failure,
+    now: Time,
+) -> Option<Write> {
+    const TYPE: &str = "PodScheduled";
+    let stands = pod.conditions.get(TYPE).is_some_and(|condition| *condition.message == **message);
+    if stands && pod.nominated_node == *nominated_node {
+        return None;
+    }
+    let mut conditions = pod.conditions.clone();
+    conditions.refresh(Condition::new(TYPE, ConditionStatus::False, "Unschedulable", message, now));
+    let status = json!({"conditions": conditions, "nominatedNodeName": nominated_node});
+    Some(Write::patch_status(Kind::POD, &pod.meta, json!({"status": status})))
+}
+
+fn pod_changed(change: &Change<PodInfo>, wake: &mut Wake<'_, Scheduler>) {
+    let Some(pod) = change.states().next() else { return };
+    let (Scheduler { cache, queue, claim_users, .. }, key) = (&mut *wake.controller, &pod.meta.key);
+    let was_pending = change.old.as_ref().is_some_and(|old| needs_node(old));
+    if let Some(new) = change.new.as_ref().filter(|new| needs_node(new)) {
+        if !was_pending {
+            queue.activate(new);
+        }
+        if !was_pending || !Arc::ptr_eq(&pod.spec, &new.spec) || pod.meta.labels != new.meta.labels
+        {
+            queue.unschedulable.remove(key);
+        }
+        // The room that was held for it on another node is free.
+        if pod.nominated_node.is_some() && pod.nominated_node != new.nominated_node {
+            retry_unschedulable(wake, true);
+        }
+        return;
+    }
+    if was_pending {
+        queue.deactivate(pod);
+        pod.spec.claims.iter().for_each(|claim| claim_users.remove(&key.sibling(claim), key));
+    }
+    let placed = change.new.as_ref().filter(|new| !new.is_finished);
+    let placed = placed.and_then(|new| Some((new, new.node.as_ref()?)));
+    match placed {
+        Some((new, node)) => cache.add_pod(&new.meta, &new.spec, node),
+        None => cache.remove_pod(&pod.meta.uid),
+    }
+    retry_unschedulable(wake, placed.is_none());
+}
+
+fn retry_unschedulable(wake: &mut Wake<'_, Scheduler>, may_have_more_room: bool) {
+    for key in std::mem::take(&mut wake.controller.queue.unschedulable) {
+        let Some(pod) = wake.subjects.get(&key).filter(|pod| needs_node(pod)) else { continue };
+        if may_have_more_room {
+            wake.controller.queue.activate(pod);
+        }
+        wake.subject(pod);
+    }
+}
