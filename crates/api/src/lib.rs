@@ -35,7 +35,9 @@ mod validation;
 mod verbs;
 mod webhook;
 
-pub use self::admission::{AdmissionHook, AdmissionPlugins, PluginFlagError};
+pub use self::admission::{
+    AdmissionHook, AdmissionPlugins, PluginFlagError, system_priority_classes,
+};
 pub use self::config::ApiConfig;
 pub use self::context::{Progress, RequestContext};
 pub use self::conversion::{is_converted, to_storage_if_built_in};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rollcall_api::{Api, ApiConfig, WriteOptions};
+use rollcall_api::{AdmissionPlugins, Api, ApiConfig, WriteOptions, system_priority_classes};
 use rollcall_engine::Engine;
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Kind, Time};
@@ -55,8 +55,12 @@ impl Default for WorldConfig {
 impl WorldConfig {
     /// An API with what a real server makes for itself, and a storage class if claims are bound.
     pub(crate) fn api(&self) -> Result<Api, StatusError> {
-        let mut api = Api::new(self.seed, self.api.clone());
+        let mut api =
+            Api::new(self.seed, ApiConfig { plugins: self.plugins(), ..self.api.clone() });
         bootstrap::fill(&mut api, &self.api, self.server.as_ref(), self.beginning)?;
+        for class in system_priority_classes().into_iter().filter(|_| self.server.is_some()) {
+            api.create(Kind::PRIORITY_CLASS, "", class, WriteOptions::default(), self.beginning)?;
+        }
         let is_default = json!({"storageclass.kubernetes.io/is-default-class": "true"});
         let class = json!({"metadata": {"name": "standard", "annotations": is_default}, "provisioner": "rollcall/simulated"});
         if self.support.contains(&SupportController::VolumeBinder) {
@@ -64,6 +68,19 @@ impl WorldConfig {
         }
         api.take_changes();
         Ok(api)
+    }
+
+    /// Two plugins add what only a controller takes off again, so each runs only with that controller.
+    /// A world with no supporting controller is a bare API server for someone else's, and has both.
+    fn plugins(&self) -> AdmissionPlugins {
+        let mut plugins = self.api.plugins.clone();
+        if !self.support.is_empty() {
+            plugins = plugins.without(&["TaintNodesByCondition"]);
+            if !self.support.contains(&SupportController::VolumeBinder) {
+                plugins = plugins.without(&["StorageObjectInUseProtection"]);
+            }
+        }
+        plugins
     }
 
     pub(crate) fn workload_engine(&self) -> Engine {

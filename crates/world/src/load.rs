@@ -11,8 +11,8 @@ use rollcall_objects::{Key, Kind, Time};
 use rollcall_support::{SIMULATED_LABEL, simulated_node};
 use serde_json::{Value, json};
 
-use crate::World;
 use crate::manifest::{Contents, Entry, is_from_dump};
+use crate::{World, assumed};
 
 impl World {
     /// Adds simulated nodes named `node-1`, `node-2`..., passing over names that are taken.
@@ -34,11 +34,17 @@ impl World {
         let Contents { mut entries, mut warnings } = Contents::read(files)?;
         // What others need comes first, whatever the order of the files.
         entries.sort_by_key(|Entry { kind, object, .. }| {
-            (*kind != Kind::CUSTOM_RESOURCE_DEFINITION, kind.is_namespaced(), !is_from_dump(object))
+            (
+                *kind != Kind::CUSTOM_RESOURCE_DEFINITION,
+                kind.is_namespaced(),
+                !is_from_dump(object),
+                *kind == Kind::POD,
+            )
         });
         warnings.extend(drop_absent_owners(&mut entries));
         warnings.extend(missing_revision(&entries));
         let nodes = nodes_of_dumped_pods(&entries);
+        let needed = assumed::needed_by(&entries);
         self.let_support_catch_up();
         self.act(|api, now| {
             for Entry { kind, object, origin } in entries {
@@ -49,6 +55,8 @@ impl World {
                     format!("{file}: {}", it.replace("unknown field", "dropped the unknown field"))
                 }));
             }
+            let made_up = assumed::create_missing(api, needed, now);
+            warnings.extend(made_up.map_err(|cause| LoadError(cause.to_string()))?);
             let missing = |(name, _): &(String, Value)| {
                 api.get(Kind::NODE, &Key::cluster_scoped(&**name)).is_none()
             };

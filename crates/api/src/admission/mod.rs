@@ -16,7 +16,7 @@ mod webhook;
 use rollcall_objects::{Key, Kind};
 use serde_json::Value;
 
-pub use self::plugins::{AdmissionPlugins, PluginFlagError};
+pub use self::plugins::{AdmissionPlugins, PluginFlagError, system_priority_classes};
 use crate::Subresource;
 use crate::attributes::Attributes;
 use crate::errors::Result;
@@ -54,8 +54,7 @@ pub(crate) fn validate(attributes: &Attributes<'_>, object: &Value) -> Result<Qu
 
 /// Whether a webhook or a policy may look at a write to this resource, and so needs whole objects.
 pub(crate) fn may_review(state: &State, kind: Kind, subresource: Subresource) -> Result<bool> {
-    Ok(state.store.count(Kind::VALIDATING_ADMISSION_POLICY_BINDING) > 0
-        || webhook::names(state, kind, subresource)?)
+    Ok(policy::names(state, kind, subresource)? || webhook::names(state, kind, subresource)?)
 }
 
 /// Whether there is any webhook or policy.

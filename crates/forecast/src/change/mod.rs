@@ -5,7 +5,8 @@ mod deployed;
 use std::collections::{BTreeMap, BTreeSet};
 
 use rollcall_api::{
-    Api, ApiConfig, ApiResponse, FieldValidation, Patch, Subresource, WriteOptions,
+    AdmissionPlugins, Api, ApiConfig, ApiResponse, FieldValidation, Patch, Subresource,
+    WriteOptions,
 };
 use rollcall_objects::codec::Encoded;
 use rollcall_objects::manifest::{Document, Manifest};
@@ -13,6 +14,7 @@ use rollcall_objects::patch::apply_patch;
 use rollcall_objects::schema::Schema;
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Annotations, Key, Kind, Text, Time, WireMeta};
+use rollcall_world::WorldConfig;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
@@ -139,7 +141,7 @@ impl<'a> Change<'a> {
 
     /// Each object merged with its present state, and completed and checked as the server would.
     pub(crate) fn resolve(&self, snapshot: &Snapshot) -> Result<Vec<Object>, Error> {
-        let (mut api, mut objects) = (Api::new(0, ApiConfig::default()), Vec::<Object>::new());
+        let (mut api, mut objects) = (Api::new(0, api_config()), Vec::<Object>::new());
         for (name, document) in &self.entries {
             if let Some(json) =
                 snapshot.json(name).filter(|_| api.get(name.kind, &name.key).is_none())
@@ -176,6 +178,18 @@ impl<'a> Change<'a> {
         };
         self.entries.iter().map(|(name, _)| name).filter(lacks_record).collect()
     }
+}
+
+/// The API of a forecast. A snapshot has no accounts or RuntimeClasses, and no controller
+/// would lift a new node's taint or a claim's finalizer.
+pub(crate) fn api_config() -> ApiConfig {
+    let plugins = AdmissionPlugins::default().without(&[
+        "RuntimeClass",
+        "ServiceAccount",
+        "StorageObjectInUseProtection",
+        "TaintNodesByCondition",
+    ]);
+    ApiConfig { plugins, ..WorldConfig::default().api }
 }
 
 /// None for a custom resource. A kind that its built-in group lacks is a slip, not a custom one.

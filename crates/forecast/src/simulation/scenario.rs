@@ -107,6 +107,7 @@ impl Scenario {
             workloads: SIMULATED.into(),
             settings: settings(),
             is_in_order: true,
+            api: crate::change::api_config(),
             support: vec![
                 SupportController::ResourceQuota,
                 SupportController::Scheduler,

@@ -265,3 +265,10 @@ fn what_a_taint_is_named_changes_no_cause_and_no_fix() {
         assert_eq!(outcome_with(value), plain, "{value}");
     }
 }
+
+#[test]
+fn an_account_and_a_runtime_class_that_a_snapshot_lacks_stop_no_pod() {
+    let needs = json!({"serviceAccountName": "robot", "runtimeClassName": "wasm"});
+    let outcome = release(&[deployment("web", 2).pod_spec(needs)], &Options::default());
+    assert_eq!(outcome.verdict, Verdict::Completes);
+}

@@ -2,11 +2,22 @@
 
 use serde::Deserialize;
 
+use super::quota_usage::{PER_DEVICE_CLASS, PER_STORAGE_CLASS, Usage, is_resource_claim};
 use crate::pod::PodResources;
 use crate::{
-    Kind, LabelSelector, ObjectMeta, Operator, Quantity, Requirement, ResourceList, Text, WireMeta,
-    impl_view,
+    Kind, ObjectMeta, Operator, Quantity, Requirement, ResourceList, Text, WireMeta, impl_view,
 };
+
+/// The kinds that a quota can count without the prefix `count/`.
+const COUNTED_BY_PLURAL: [&str; 7] = [
+    "configmaps",
+    "persistentvolumeclaims",
+    "pods",
+    "replicationcontrollers",
+    "resourcequotas",
+    "secrets",
+    "services",
+];
 
 /// A namespace's limits and usage as admission sees them, which is in the quota's status.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -20,8 +31,8 @@ pub struct ResourceQuota {
     pub used: ResourceList,
     /// The limits asked for.
     pub wanted: ResourceList,
-    /// Which pods it is about, by their [`PodResources::scopes`]. If it has any, it counts only pods.
-    pub scopes: LabelSelector,
+    /// Which pods or claims it is about. If it has any, it counts no other kind.
+    pub scopes: Vec<Requirement>,
 }
 
 impl_view!(ResourceQuota);
@@ -29,12 +40,41 @@ impl_view!(ResourceQuota);
 impl ResourceQuota {
     /// Whether one of a quota's names counts the objects of a kind.
     pub fn counts(name: &str, kind: Kind) -> bool {
-        name.strip_prefix("count/").unwrap_or(name) == kind.qualified_plural()
+        match name.strip_prefix("count/") {
+            Some(counted) => {
+                counted == kind.qualified_plural()
+                    && !matches!(counted, "events" | "events.events.k8s.io")
+            }
+            None => {
+                kind.group().is_empty()
+                    && name == kind.plural()
+                    && COUNTED_BY_PLURAL.contains(&name)
+            }
+        }
+    }
+
+    /// Whether the objects of a kind use the resource of this name.
+    pub fn tracks(name: &str, kind: Kind) -> bool {
+        let is_own = match kind {
+            Kind::POD => is_pod_resource(name),
+            Kind::SERVICE => matches!(name, "services.loadbalancers" | "services.nodeports"),
+            Kind::PERSISTENT_VOLUME_CLAIM => matches!(
+                name.split_once(PER_STORAGE_CLASS).map_or(name, |(_, name)| name),
+                "persistentvolumeclaims" | "requests.storage"
+            ),
+            _ => is_resource_claim(kind) && name.ends_with(PER_DEVICE_CLASS),
+        };
+        is_own || Self::counts(name, kind)
+    }
+
+    /// Whether an object is within all of its scopes.
+    pub fn covers(&self, object: &(impl Usage + ?Sized)) -> bool {
+        self.scopes.iter().all(|scope| object.is_in(scope))
     }
 
     /// What a pod counts for under one of its names.
     pub fn charge_for(&self, name: &str, pod: &PodResources) -> Option<Quantity> {
-        pod.usage(name).filter(|_| self.scopes.matches(&pod.scopes))
+        (self.covers(pod) && Self::tracks(name, Kind::POD)).then(|| pod.amount(name))
     }
 
     /// Whether it might now admit something that `before` refused.
@@ -43,6 +83,15 @@ impl ResourceQuota {
         let fell = |(name, used)| before.used.get(name).is_none_or(|before| used < before);
         self.hard != before.hard || self.used.iter().any(fell)
     }
+}
+
+/// Huge pages and extended resources are limited only by request.
+fn is_pod_resource(name: &str) -> bool {
+    let requested = name.strip_prefix("requests.");
+    let resource = requested.or(name.strip_prefix("limits.")).unwrap_or(name);
+    matches!(resource, "cpu" | "memory" | "ephemeral-storage")
+        || requested.unwrap_or(name).starts_with("hugepages-")
+        || requested.is_some_and(|name| name.contains('/') && !name.contains("kubernetes.io/"))
 }
 
 #[derive(Deserialize)]
@@ -95,10 +144,7 @@ impl From<Wire> for ResourceQuota {
             operator: it.operator,
             values: it.values,
         });
-        let scopes = LabelSelector {
-            match_expressions: plain.chain(tests).collect(),
-            ..LabelSelector::default()
-        };
+        let scopes = plain.chain(tests).collect();
         Self {
             meta: metadata.meta(),
             hard: status.hard,

@@ -5,8 +5,11 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use rollcall_engine::{Change, Context, Controller, Decision, Event, Setup, Verb, Wake, Write};
-use rollcall_objects::pod::{POD_INFOS, PodResources};
-use rollcall_objects::policy::{RESOURCE_QUOTAS, ResourceQuota};
+use rollcall_objects::pod::POD_INFOS;
+use rollcall_objects::policy::{
+    ClaimUsage, DeviceUsage, ObjectCount, RESOURCE_QUOTAS, ResourceQuota, ServiceUsage, Usage,
+    is_resource_claim,
+};
 use rollcall_objects::{Key, Kind, Quantity, ResourceList, Source, Time, View};
 use serde_json::json;
 
@@ -40,7 +43,7 @@ impl ResourceQuotaController {
     pub(crate) fn set_kinds(&mut self, kinds: &[Kind], setup: &mut Setup<'_, Self>) {
         let old = std::mem::replace(&mut self.kinds, countable(kinds));
         let added = self.kinds.iter().filter(|kind| !old.contains(kind));
-        added.for_each(|kind| setup.watch(metadata_of(*kind), wake_quotas));
+        added.for_each(|kind| watch(*kind, setup));
         setup.wake_where(|_| true);
     }
 }
@@ -67,7 +70,7 @@ impl Controller for ResourceQuotaController {
     fn set_up(&self, setup: &mut Setup<'_, Self>) {
         setup.write(Kind::RESOURCE_QUOTA, &[Verb::PatchStatus]);
         setup.watch(POD_INFOS, wake_quotas);
-        self.kinds.iter().for_each(|kind| setup.watch(metadata_of(*kind), wake_quotas));
+        self.kinds.iter().for_each(|kind| watch(*kind, setup));
     }
 
     fn decide(
@@ -89,15 +92,23 @@ impl Controller for ResourceQuotaController {
         let pods: Vec<_> = context.cluster.objects(POD_INFOS).in_namespace(namespace).collect();
         memory.throttle.looked_at(pods.len(), context.now);
         let usage = |name: &str| {
-            if PodResources::default().usage(name).is_some() {
+            if ResourceQuota::tracks(name, Kind::POD) {
                 let counted = pods.iter().filter(|pod| !pod.is_finished || name == "count/pods");
                 return Some(
                     counted.filter_map(|pod| quota.charge_for(name, &pod.spec.resources)).sum(),
                 );
             }
-            let kind = self.kinds.iter().find(|kind| ResourceQuota::counts(name, **kind))?;
-            let objects = context.cluster.objects(metadata_of(*kind)).in_namespace(namespace);
-            Some(objects.map(|_| Quantity::whole(1)).sum())
+            let kind = *self.kinds.iter().find(|kind| ResourceQuota::tracks(name, **kind))?;
+            Some(match kind {
+                Kind::SERVICE => total::<ServiceUsage>(kind, quota, name, context),
+                Kind::PERSISTENT_VOLUME_CLAIM => total::<ClaimUsage>(kind, quota, name, context),
+                _ if is_resource_claim(kind) => total::<DeviceUsage>(kind, quota, name, context),
+                _ => {
+                    let objects =
+                        context.cluster.objects(metadata_of(kind)).in_namespace(namespace);
+                    objects.filter(|_| quota.covers(&ObjectCount)).map(|_| Quantity::whole(1)).sum()
+                }
+            })
         };
         // A real server refuses whatever needs a resource whose usage is unknown, so each gets one.
         let mut untracked = Vec::new();
@@ -129,6 +140,27 @@ impl Controller for ResourceQuotaController {
             ..Decision::default()
         }
     }
+}
+
+fn watch(kind: Kind, setup: &mut Setup<'_, ResourceQuotaController>) {
+    match kind {
+        Kind::SERVICE => setup.watch(Source::<ServiceUsage>::new(kind), wake_quotas),
+        Kind::PERSISTENT_VOLUME_CLAIM => setup.watch(Source::<ClaimUsage>::new(kind), wake_quotas),
+        _ if is_resource_claim(kind) => setup.watch(Source::<DeviceUsage>::new(kind), wake_quotas),
+        _ => setup.watch(metadata_of(kind), wake_quotas),
+    }
+}
+
+/// What the objects of a kind use of one of a quota's resources.
+fn total<V: View + Usage>(
+    kind: Kind,
+    quota: &ResourceQuota,
+    name: &str,
+    context: &Context<'_>,
+) -> Quantity {
+    let objects =
+        context.cluster.objects(Source::<V>::new(kind)).in_namespace(&quota.meta.key.namespace);
+    objects.filter(|object| quota.covers(&***object)).map(|object| object.amount(name)).sum()
 }
 
 fn wake_quotas<V: View>(change: &Change<V>, wake: &mut Wake<'_, ResourceQuotaController>) {

@@ -40,9 +40,15 @@ fn it_starts_passes_its_first_probe_and_stops_each_at_its_time() {
     assert_eq!(cluster.list(Kind::POD).len(), 0);
 }
 
+/// A merge patch replaces the containers, and may not take away their mounts.
+fn without_token() -> Value {
+    json!({"automountServiceAccountToken": false})
+}
+
 #[test]
 fn a_broken_image_backs_off_until_it_is_mended() {
-    let mut cluster = Cluster::running(pod("web", "web").spec(containers(BROKEN_IMAGE)));
+    let mut cluster =
+        Cluster::running(pod("web", "web").spec(containers(BROKEN_IMAGE)).spec(without_token()));
     assert_eq!(
         (state(&cluster), cluster.events("Failed").len()),
         ("Pending ImagePullBackOff".into(), 1)
@@ -104,7 +110,7 @@ fn pods_on_other_nodes_are_not_touched() {
 
 #[test]
 fn a_new_image_shows_in_the_status() {
-    let mut cluster = Cluster::running(pod("web", "web"));
+    let mut cluster = Cluster::running(pod("web", "web").spec(without_token()));
     cluster.patch(Kind::POD, "web", json!({"spec": containers("app:2")}));
     assert_eq!(cluster.get(Kind::POD, "web")["status"]["containerStatuses"][0]["image"], "app:2");
 }

@@ -157,3 +157,28 @@ fn a_dumped_stateful_set_without_its_revisions_is_warned_of() {
     let (_, warnings) = load(&list(&[dumped(set)])).unwrap();
     assert!(matches!(&*warnings, [it] if it.contains("no controllerrevisions")), "{warnings:?}");
 }
+
+#[test]
+fn a_dumped_workload_gets_new_pods_without_its_account_or_its_runtime_class() {
+    let needs = json!({"serviceAccountName": "robot", "runtimeClassName": "wasm"});
+    let (cluster, warnings) =
+        load(&list(&[dumped(deployment("web").replicas(2).pod_spec(needs))])).unwrap();
+    assert_eq!(cluster.pods().len(), 2);
+    assert!(
+        warnings[0].starts_with("rollcall made up the RuntimeClass wasm, and 1 more"),
+        "{warnings:?}"
+    );
+}
+
+#[test]
+fn a_pod_may_come_before_its_account() {
+    let pod = pod("web", "web").spec(json!({"serviceAccountName": "robot"}));
+    assert!(
+        load(&list(std::slice::from_ref(&pod)))
+            .err()
+            .unwrap()
+            .contains("error looking up service account")
+    );
+    let (cluster, _) = load(&list(&[pod, object(Kind::SERVICE_ACCOUNT, "robot")])).unwrap();
+    assert_eq!(cluster.pods().len(), 1);
+}

@@ -1,6 +1,7 @@
 //! Stories played by the real engine and controllers, on the in-memory cluster in virtual time.
 #![expect(clippy::unwrap_used, clippy::panic, reason = "a test's helpers fail it by panicking")]
 
+mod admission;
 mod coincidences;
 mod cron_job;
 mod custom_resources;

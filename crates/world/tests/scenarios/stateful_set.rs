@@ -39,8 +39,7 @@ fn parallel_pods_do_not_wait_for_each_other_and_may_start_at_any_number() {
 
 #[test]
 fn a_pod_has_its_own_name_host_and_bound_claim() {
-    let shadowed =
-        json!({"volumes": [{"name": "data", "emptyDir": {}}, {"name": "other", "emptyDir": {}}]});
+    let shadowed = json!({"volumes": [{"name": "data", "emptyDir": {}}, {"name": "other", "emptyDir": {}}], "automountServiceAccountToken": false});
     let cluster =
         Cluster::running(stateful_set("db").claims("Retain", "Retain").pod_spec(shadowed));
     let pod = cluster.get(Kind::POD, "db-0");

@@ -1,124 +1,87 @@
-//! The admission plugins that are on by default and matter without containers.
+//! kube-apiserver's built-in admission plugins. `chain` lists them.
 
+mod certificates;
 mod chain;
+mod default_class;
 mod limit_ranger;
+mod namespace_lifecycle;
+mod optional;
+mod owner_references;
+mod persistent_volume_claim_resize;
+mod pod_security;
+mod priority;
 mod resource_quota;
+mod runtime_class;
 mod selection;
+mod service_account;
+mod storage_protection;
+mod taints;
 
+use std::fmt::Display;
+
+use rollcall_objects::Kind;
 use rollcall_objects::status::StatusError;
-use rollcall_objects::{Key, Kind};
-use serde_json::{Value, json};
+use serde_json::Value;
 
+pub use self::priority::system_priority_classes;
+pub(super) use self::resource_quota::charge_quotas;
 pub use self::selection::{AdmissionPlugins, PluginFlagError};
 use crate::attributes::{Attributes, Operation};
 use crate::errors::Result;
 use crate::json::Edit;
 use crate::state::State;
-use crate::storage::Store;
-use crate::{Fields, defaults};
+use crate::{Fields, Subresource};
 
-/// The mutating plugins, in kube-apiserver's order. They run again if a webhook changes the object.
+/// The mutating plugins. They run again if a webhook changes the object.
 pub(super) fn mutate(attributes: &Attributes<'_>, object: &mut Value) -> Result<()> {
-    let Attributes { kind, key, state: State { store, .. }, .. } = *attributes;
-    if !attributes.is_creation() {
-        return Ok(());
-    }
-    check_namespace(store, kind, key)?;
-    if kind == Kind::PERSISTENT_VOLUME_CLAIM {
-        object["spec"].fill("storageClassName", default_storage_class(store)?);
-    }
-    if kind == Kind::POD {
-        limit_ranger::apply_limit_ranges(store, key, &mut object["spec"])?;
-        // A LimitRange may add requests, and the next update must not find new defaults.
-        defaults::pod_level_requests(&mut object["spec"]);
-        add_default_tolerations(&mut object["spec"]);
-        resolve_priority(store, object)?;
-    }
-    Ok(())
+    let mut steps = attributes.state.config.plugins.iter().filter_map(|plugin| plugin.mutate);
+    steps.try_for_each(|mutate| mutate(attributes, object))
 }
 
 /// The validating plugins that come before policies and webhooks.
-pub(super) fn validate(attributes: &Attributes<'_>, _object: &Value) -> Result<()> {
-    let Attributes { kind, key, .. } = *attributes;
-    let is_immortal = ["default", "kube-public", "kube-system"].contains(&&*key.name);
-    if attributes.operation == Operation::Delete && kind == Kind::NAMESPACE && is_immortal {
-        return Err(StatusError::forbidden(kind, &key.name, "this namespace may not be deleted"));
-    }
-    Ok(())
+pub(super) fn validate(attributes: &Attributes<'_>, object: &Value) -> Result<()> {
+    let mut steps = attributes.state.config.plugins.iter().filter_map(|plugin| plugin.validate);
+    steps.try_for_each(|validate| validate(attributes, object))
 }
 
-/// ResourceQuota, which comes last. The quotas that it returns are stored with the object.
-pub(super) fn charge_quotas(
+/// A refusal. An object that has no name yet goes by its `generateName`.
+pub(super) fn forbidden(
     attributes: &Attributes<'_>,
     object: &Value,
-) -> Result<Vec<(Key, Value)>> {
-    if !attributes.is_creation() {
-        return Ok(Vec::new());
+    cause: impl Display,
+) -> StatusError {
+    let metadata = &object["metadata"];
+    let names = [&*attributes.key.name, metadata["name"].text(), metadata["generateName"].text()];
+    let name = names.into_iter().find(|name| !name.is_empty()).unwrap_or("Unknown");
+    StatusError::forbidden(attributes.kind, name, cause)
+}
+
+impl Attributes<'_> {
+    fn creates(&self, kind: Kind) -> bool {
+        self.is_creation() && self.kind == kind
     }
-    resource_quota::charge_quotas(&attributes.state.store, attributes.kind, attributes.key, object)
-}
 
-/// NamespaceLifecycle: nothing can be created in a namespace that is absent or terminating.
-fn check_namespace(store: &Store, kind: Kind, key: &Key) -> Result<()> {
-    let namespace = &key.namespace;
-    if !kind.is_namespaced()
-        || !store.find(Kind::NAMESPACE, &Key::cluster_scoped(namespace))?.is_terminating
-    {
-        return Ok(());
+    fn updates(&self, kind: Kind, subresource: Subresource) -> bool {
+        self.operation == Operation::Update && self.subresource == subresource && self.kind == kind
     }
-    let cause = format!(
-        "unable to create new content in namespace {namespace} because it is being terminated"
-    );
-    let detail = format!("namespace {namespace} is being terminated");
-    let error = StatusError::forbidden(kind, &key.name, cause);
-    Err(error.because("NamespaceTerminating", "metadata.namespace", detail))
-}
 
-/// The name of the newest default StorageClass, or null.
-fn default_storage_class(store: &Store) -> Result<Value> {
-    let classes = store
-        .from(Kind::STORAGE_CLASS, Key::default())
-        .map(|it| Ok(it.value()?["metadata"].take()));
-    let classes = classes.collect::<Result<Vec<_>>>()?;
-    let defaults = classes
-        .iter()
-        .filter(|it| it["annotations"]["storageclass.kubernetes.io/is-default-class"] == "true");
-    Ok(defaults.max_by_key(|it| it["creationTimestamp"].text()).map(|it| it["name"].clone()).into())
-}
-
-fn resolve_priority(store: &Store, pod: &mut Value) -> Result<()> {
-    let class = match pod["spec"]["priorityClassName"].as_str() {
-        None => json!({"value": 0}),
-        Some("system-cluster-critical") => json!({"value": 2_000_000_000}),
-        Some("system-node-critical") => json!({"value": 2_000_001_000}),
-        Some(name) => {
-            let stored = store.get(Kind::PRIORITY_CLASS, &Key::cluster_scoped(name));
-            let cause = format!("no PriorityClass with name {name} was found");
-            stored
-                .ok_or_else(|| {
-                    StatusError::forbidden(Kind::POD, pod["metadata"]["name"].text(), cause)
-                })?
-                .value()?
-        }
-    };
-    pod["spec"].set("priority", class["value"].clone());
-    pod["spec"].fill(
-        "preemptionPolicy",
-        class["preemptionPolicy"].as_str().unwrap_or("PreemptLowerPriority"),
-    );
-    Ok(())
-}
-
-fn add_default_tolerations(spec: &mut Value) {
-    let mut tolerations = spec["tolerations"].items().to_vec();
-    for key in ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"] {
-        let covers = |it: &Value| {
-            [key, ""].contains(&it["key"].text())
-                && ["NoExecute", ""].contains(&it["effect"].text())
-        };
-        if !tolerations.iter().any(covers) {
-            tolerations.push(json!({"key": key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 300}));
-        }
+    /// Whether it creates or updates the main resource.
+    fn writes(&self, kind: Kind) -> bool {
+        self.creates(kind) || self.updates(kind, Subresource::None)
     }
-    spec.set("tolerations", tolerations);
+}
+
+/// Adds to the list in a field, which may be absent.
+fn append(object: &mut Value, field: &str, item: Value) {
+    match object.get_mut(field).and_then(Value::as_array_mut) {
+        Some(items) => items.push(item),
+        None => object.set(field, vec![item]),
+    }
+}
+
+/// The built-in or custom kind that a reference names.
+pub(super) fn served_kind(state: &State, api_version: &str, name: &str) -> Option<Kind> {
+    let custom = state.definitions.versions().filter(|custom| custom.is_served);
+    let is_named = |kind: &Kind| kind.api_version() == api_version && kind.name() == name;
+    Kind::built_in(api_version, name).or_else(|| custom.map(|custom| custom.kind).find(is_named))
 }

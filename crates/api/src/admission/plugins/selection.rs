@@ -94,7 +94,7 @@ mod tests {
         let plugins = plugins.unwrap();
         assert!(plugins.is_enabled("OwnerReferencesPermissionEnforcement"));
         assert!(plugins.is_enabled("ValidatingAdmissionWebhook"));
-        assert!(!plugins.is_enabled("ServiceAccount") && !plugins.is_enabled("AlwaysDeny"));
+        assert!(!plugins.is_enabled("ServiceAccount") && !plugins.is_enabled("NodeRestriction"));
     }
 
     #[test]
