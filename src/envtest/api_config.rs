@@ -33,8 +33,6 @@ pub(super) fn read(flags: &mut Flags, config: &mut ApiConfig) -> Result<()> {
     let ranges = flags.text(SERVICES).unwrap_or(DEFAULT_SERVICE_RANGE.to_owned());
     config.service_ranges =
         service_ranges(&ranges).with_context(|| format!("--{SERVICES}={ranges}"))?;
-    crate::process::tell("warning: Services still take their addresses from 10.96.0.0/16");
-    config.service_ranges = ApiConfig::default().service_ranges;
     if let Some(ports) = flags.text(PORTS) {
         let expected = || format!("--{PORTS}={ports}: expected a range such as 30000-32767");
         config.node_ports = port_range(&ports).with_context(expected)?;

@@ -56,6 +56,18 @@ answers. From the environment it reads:
   ROLLCALL_IGNORE_FLAGS       flags to drop with a warning, where they would be refused
 ";
 
+/// Flags that may only say what the sandbox does anyway.
+const FIXED: [(&str, &str); 8] = [
+    ("allow-privileged", "true"),
+    ("default-not-ready-toleration-seconds", "300"),
+    ("default-unreachable-toleration-seconds", "300"),
+    ("enable-bootstrap-token-auth", "false"),
+    ("enable-garbage-collector", "true"),
+    ("insecure-port", "0"),
+    ("kubernetes-service-node-port", "0"),
+    ("service-account-lookup", "true"),
+];
+
 /// Flags for what the sandbox has no need of, and which no client can tell from its answers.
 const IGNORED: [&str; 32] = [
     "add-dir-header",
@@ -158,9 +170,7 @@ fn configure(mut flags: Flags, address: SocketAddr) -> Result<(WorldConfig, Cred
 
     features::check_gates(&mut flags)?;
     features::check_runtime_config(&mut flags)?;
-    flags.allow_only("allow-privileged", "true")?;
-    flags.allow_only("insecure-port", "0")?;
-    flags.allow_only("enable-garbage-collector", "true")?;
+    FIXED.iter().try_for_each(|(name, value)| flags.allow_only(name, value))?;
     flags.ignore(&IGNORED);
     flags.finish()?;
     Ok((config, credentials))

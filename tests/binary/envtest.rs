@@ -267,3 +267,20 @@ async fn the_environment_asks_for_controllers_and_nodes() {
     assert_eq!(sandbox.code("DELETE", "/api/v1/namespaces/lab").await, 200);
     sandbox.until("/api/v1/namespaces/lab", |reply| reply["code"] == 404).await;
 }
+
+#[tokio::test]
+async fn services_take_their_addresses_and_ports_from_the_ranges_named() {
+    let flags = [
+        "--service-cluster-ip-range=10.7.0.0/24,fd00::/112",
+        "--service-node-port-range=20000-20000",
+    ];
+    let sandbox = start(&flags, &[]).await;
+    assert_eq!(sandbox.get("services/kubernetes").await["spec"]["clusterIP"], "10.7.0.1");
+    let spec =
+        json!({"type": "NodePort", "ipFamilyPolicy": "RequireDualStack", "ports": [{"port": 80}]});
+    let web =
+        sandbox.send("POST", "services", &json!({"metadata": {"name": "web"}, "spec": spec})).await;
+    let address = |index: usize| web["spec"]["clusterIPs"][index].as_str().unwrap();
+    assert!(address(0).starts_with("10.7.0.") && address(1).starts_with("fd00::"), "{web}");
+    assert_eq!(web["spec"]["ports"][0]["nodePort"], 20_000);
+}

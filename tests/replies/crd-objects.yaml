@@ -136,4 +136,3 @@ known:
   - {requests: "*=Strict", reason: *decoding}
   - {requests: "strategic *", reason: *decoding}
   - {requests: "put */a", reason: The refusal names the kind in place of the resource.}
-  - {requests: "get */status", reason: The refusal does not name the object.}

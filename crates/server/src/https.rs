@@ -65,6 +65,8 @@ async fn serve_connection(
         // A stalled watcher's stream just ends. It holds up no other, so the connection stays.
         let mut http = http2::Builder::new(TokioExecutor::new());
         http.max_concurrent_streams(MAX_STREAMS).max_header_list_size(MAX_HEADER_BYTES);
+        // A client that cancels all its requests at once is no attacker.
+        http.max_pending_accept_reset_streams(MAX_STREAMS as usize);
         return Ok(http.serve_connection(TokioIo::new(stream), service).await?);
     }
     tokio::select! {

@@ -3,6 +3,7 @@
 use http::Method;
 use http::header::ACCEPT;
 use http::request::Parts;
+use rollcall_objects::schema::Schema;
 use rollcall_objects::status::StatusError;
 use serde_json::{Value, json};
 
@@ -35,7 +36,7 @@ pub(crate) async fn handle(
     let found = match &*segments(path) {
         [endpoint @ ("healthz" | "livez" | "readyz"), check @ ..] => {
             let query = head.uri.query().unwrap_or_default();
-            return Ok(health(endpoint, &check.join("/"), query).unwrap_or_else(page_not_found));
+            return Ok(health(endpoint, &check.join("/"), query).unwrap_or_else(|| not_found(path)));
         }
         ["metrics" | "logs" | "debug", ..] => return Err(StatusError::unsupported(path)),
         ["version"] => Some(response::json(200, discovery::version())),
@@ -60,13 +61,25 @@ pub(crate) async fn handle(
     };
     match found {
         Some(_) if head.method != Method::GET => Err(not_allowed()),
-        found => Ok(found.unwrap_or_else(page_not_found)),
+        found => Ok(found.unwrap_or_else(|| not_found(path))),
     }
 }
 
-/// What a path gets that no API group claims.
-fn page_not_found() -> HttpResponse {
-    response::text(404, "404 page not found\n")
+/// The response for a path at which nothing is served. Only a built-in group sends a `Status`, and
+/// client-go words its error by that.
+pub(crate) fn not_found(path: &str) -> HttpResponse {
+    let is_built_in = match &*segments(path) {
+        ["api", ..] => true,
+        ["apis", group, ..] => Schema::get().resources.iter().any(|resource| {
+            resource.api_version.split_once('/').is_some_and(|(own, _)| own == *group)
+        }),
+        _ => false,
+    };
+    if !is_built_in {
+        return response::text(404, "404 page not found\n");
+    }
+    let message = "the server could not find the requested resource";
+    response::error(&StatusError::new(404, "NotFound", message).with_details(&json!({})))
 }
 
 fn health(endpoint: &str, check: &str, query: &str) -> Option<HttpResponse> {

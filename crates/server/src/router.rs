@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use http::Request;
 use http::header::{ACCEPT, AUTHORIZATION, USER_AGENT};
 use http::request::Parts;
+use http::{Method, Request};
 use hyper::body::Incoming;
 use rollcall_api::UserInfo;
 use rollcall_objects::status::StatusError;
@@ -23,7 +23,8 @@ pub(crate) async fn handle(request: Request<Incoming>, connection: &Connection) 
     let response =
         route(&head, body, connection).await.unwrap_or_else(|error| response::error(&error));
     tracing::debug!("{} {} {}", head.method, head.uri, response.status());
-    response
+    // hyper does this itself only for HTTP/1.
+    if head.method == Method::HEAD { response.map(|_| response::full_body("")) } else { response }
 }
 
 async fn route(head: &Parts, body: Incoming, connection: &Connection) -> Result<HttpResponse> {
@@ -36,7 +37,9 @@ async fn route(head: &Parts, body: Incoming, connection: &Connection) -> Result<
     let RequestInfo { resource: Some(path), query, .. } = info else {
         return non_resource::handle(head, &info.path, connection).await;
     };
-    let resource = find_resource(&path, connection).await?;
+    let Some(resource) = find_resource(&path, connection).await? else {
+        return Ok(non_resource::not_found(&info.path));
+    };
     let (key, subresource) = (path.key, path.subresource.as_deref());
     // These have only one format, whatever `Accept` says.
     let format = match subresource {
@@ -73,28 +76,27 @@ async fn identify(head: &Parts, path: &str, connection: &Connection) -> Result<A
     }
 }
 
-async fn find_resource(path: &ResourcePath, connection: &Connection) -> Result<ApiResource> {
+/// None if nothing is served at this path.
+async fn find_resource(
+    path: &ResourcePath,
+    connection: &Connection,
+) -> Result<Option<ApiResource>> {
     let ResourcePath { api_version, plural, key, subresource, has_suffix } = path;
     let resource = match ApiResource::built_in(api_version, plural) {
-        Some(built_in) => Some(built_in),
         None => connection.live.read(|api| ApiResource::custom(api, api_version, plural)).await,
+        built_in => built_in,
     };
-    let resource = resource.ok_or_else(no_such_path)?;
-    let is_in_scope = match resource.kind.is_namespaced() {
-        true => key.name.is_empty() || !key.namespace.is_empty(),
-        false => key.namespace.is_empty(),
+    let is_in_scope = |resource: &ApiResource| match resource.kind.is_namespaced() {
+        _ if key.name.is_empty() => resource.kind.is_namespaced() || key.namespace.is_empty(),
+        // What is never stored has no path with a name.
+        _ if !resource.verbs.contains(&"get") => false,
+        is_namespaced => is_namespaced != key.namespace.is_empty(),
     };
+    let Some(resource) = resource.filter(is_in_scope) else { return Ok(None) };
     let is_served = |name: &str| resource.has_subresource(name) && (!has_suffix || name == "proxy");
     match subresource.as_deref().is_none_or(is_served) {
-        true if is_in_scope => Ok(resource),
         // Of a custom resource, the real server says that the object is missing.
-        false if is_in_scope && resource.custom.is_some() => {
-            Err(StatusError::not_found(resource.kind, &key.name))
-        }
-        _ => Err(no_such_path()),
+        false if resource.custom.is_some() => Err(StatusError::not_found(resource.kind, &key.name)),
+        is_served => Ok(is_served.then_some(resource)),
     }
-}
-
-fn no_such_path() -> StatusError {
-    StatusError::new(404, "NotFound", "the server could not find the requested resource")
 }
