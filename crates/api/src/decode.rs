@@ -1,10 +1,10 @@
 //! Checks the body of a request against its schema, and against the kind and name in the URL.
 
-use rollcall_objects::status::StatusError;
+use rollcall_objects::status::{StatusCause, StatusError};
 use rollcall_objects::{Key, Kind};
 use serde_json::{Value, json};
 
-use crate::errors::{MAX_OBJECT_BYTES, Result, too_large};
+use crate::errors::{MAX_OBJECT_BYTES, Result, invalid_value, too_large};
 use crate::json::Edit;
 use crate::schema::ResourceSchema;
 use crate::{FieldValidation, Fields, WriteOptions};
@@ -20,23 +20,37 @@ pub(crate) fn object(
 ) -> Result<()> {
     let (api_version, kind) = (schema.kind().api_version(), schema.kind().name());
     let refuse = |field: &str, cause: String, detail: &str| {
-        let version = api_version.rsplit('/').next().unwrap_or_default();
+        let version = schema.kind().version();
         let message =
             format!("{kind} in version {version:?} cannot be handled as a {kind}: {cause}");
-        StatusError::bad_request(message).because("FieldValueInvalid", field, detail)
+        StatusError::bad_request(message).because(StatusCause::UNDECODABLE, field, detail)
     };
     // Pods are many, and their schema already bounds their depth.
     if schema.kind() != Kind::POD {
         check_depth(body)?;
     }
     let unknown = schema.conform(body).map_err(|it| refuse(&it.path, it.to_string(), &it.cause))?;
-    for (field, expected) in [("apiVersion", api_version), ("kind", kind)] {
-        body.fill(field, expected);
-        if body[field] != expected {
-            let cause =
-                format!("its {field} is {}, and the request is for {expected:?}", body[field]);
-            return Err(refuse(field, cause.clone(), &cause));
-        }
+    body.fill("apiVersion", api_version);
+    body.fill("kind", kind);
+    if body["apiVersion"] != api_version {
+        let found = body["apiVersion"].text();
+        let message = format!(
+            "the API version in the data ({found}) does not match the expected API version ({api_version})"
+        );
+        return Err(StatusError::bad_request(&message).because(
+            StatusCause::UNDECODABLE,
+            "apiVersion",
+            message,
+        ));
+    }
+    if body["kind"] != kind {
+        let detail = format!("{}: must be {kind}", body["kind"]);
+        return Err(match schema.custom() {
+            Some(_) => {
+                invalid_value(schema.kind(), body["metadata"]["name"].text(), "kind", detail)
+            }
+            None => refuse("kind", format!("kind: {detail}"), &detail),
+        });
     }
     body.fill("metadata", json!({}));
     let warnings: Vec<_> = unknown.iter().map(|path| format!("unknown field {path:?}")).collect();
@@ -49,6 +63,27 @@ pub(crate) fn object(
         _ => {}
     }
     Ok(())
+}
+
+/// A client must say what a custom object is, since the real server has no Go type for it.
+pub(crate) fn require_type(
+    body: &Value,
+    schema: &ResourceSchema,
+    options: WriteOptions,
+) -> Result<()> {
+    let (kind, version) = (schema.kind(), schema.kind().version());
+    let absent = ["kind", "apiVersion"].into_iter().find(|field| body[field].text().is_empty());
+    let cause = match absent
+        .filter(|_| schema.custom().is_some() && options.field_manager.is_some())
+    {
+        None => return Ok(()),
+        Some("kind") => format!("Object 'Kind' is missing in '{:.1000}'", body.to_string()),
+        Some(_) => format!(
+            "the API version in the data () does not match the expected API version ({}/{version})",
+            kind.group()
+        ),
+    };
+    Err(StatusError::bad_request(cause))
 }
 
 /// Checks an object again after a webhook's patch. Unknown fields go in silence.

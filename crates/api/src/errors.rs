@@ -20,8 +20,12 @@ pub(crate) fn invalid_value(
     field: &str,
     detail: impl Display,
 ) -> StatusError {
+    StatusError::invalid(kind, name, vec![invalid_cause(field, detail)])
+}
+
+pub(crate) fn invalid_cause(field: &str, detail: impl Display) -> StatusCause {
     let (reason, message) = ("FieldValueInvalid".into(), format!("Invalid value: {detail}"));
-    StatusError::invalid(kind, name, vec![StatusCause { reason, message, field: field.into() }])
+    StatusCause { reason, message, field: field.into() }
 }
 
 /// Several errors in one message.

@@ -33,13 +33,19 @@ impl Patch {
             }
             Self::Strategic(patch) => {
                 let ResourceSchema::BuiltIn(_, message) = schema else {
-                    let message =
-                        "a custom resource takes no strategic merge patch; use a merge patch";
+                    let message = "the body of the request was in an unknown format - accepted media types include: application/json-patch+json, application/merge-patch+json, application/apply-patch+yaml";
                     return Err(StatusError::new(415, "UnsupportedMediaType", message));
                 };
                 apply_strategic_merge(object, patch, message).map_err(StatusError::bad_request)?
             }
-            Self::Json(patch) => apply_operations(object, patch)?,
+            Self::Json(patch) => apply_operations(object, patch).map_err(|mut error| {
+                // The real server keeps the cause to itself. Clients match on these words.
+                if error.code == Some(422) {
+                    error.message =
+                        "the server rejected our request due to an error in our request".into();
+                }
+                error
+            })?,
         }
         Ok(())
     }
@@ -79,6 +85,12 @@ pub(crate) fn apply_operations(object: &mut Value, patch: &Value) -> Result<()> 
                     .is_some_and(Value::is_object) =>
             {
                 Some(Add(json_patch::AddOperation { path: path.clone(), value: value.clone() }))
+            }
+            // It also takes a field that is absent for null.
+            PatchOperation::Test(test)
+                if test.value.is_null() && object.pointer(test.path.as_str()).is_none() =>
+            {
+                continue;
             }
             _ => None,
         };

@@ -10,6 +10,7 @@ use rollcall_objects::manifest::read_yaml;
 use rollcall_objects::status::StatusError;
 use serde_json::Value;
 
+use crate::duplicate_fields;
 use crate::response::Result;
 
 pub(crate) const APPLY: &str = "application/apply-patch+yaml";
@@ -57,10 +58,21 @@ impl RequestBody {
                     Err(_) => Err(StatusError::bad_request("the body must be one YAML document")),
                 }
             }
-            _ => Err(self.unsupported(
+            _ => Err(unsupported(
                 "application/json, application/yaml, application/vnd.kubernetes.protobuf",
             )),
         }
+    }
+
+    /// A warning for each field that a JSON body names twice.
+    pub(crate) fn duplicate_fields(&self) -> Result<Vec<String>> {
+        let is_json = self.media_type.ends_with("json") && !self.is_empty();
+        let paths = if is_json {
+            duplicate_fields::find(&self.bytes).map_err(StatusError::bad_request)?
+        } else {
+            Vec::new()
+        };
+        Ok(paths.iter().map(|path| format!("duplicate field {path:?}")).collect())
     }
 
     pub(crate) fn patch(&self) -> Result<Patch> {
@@ -68,7 +80,9 @@ impl RequestBody {
             "application/json-patch+json" => self.json().map(Patch::Json),
             "application/merge-patch+json" => self.json().map(Patch::Merge),
             "application/strategic-merge-patch+json" => self.json().map(Patch::Strategic),
-            _ => Err(self.unsupported("application/json-patch+json, application/merge-patch+json, application/strategic-merge-patch+json, application/apply-patch+yaml")),
+            _ => Err(unsupported(
+                "application/json-patch+json, application/merge-patch+json, application/strategic-merge-patch+json, application/apply-patch+yaml",
+            )),
         }
     }
 
@@ -76,12 +90,11 @@ impl RequestBody {
         serde_json::from_slice(&self.bytes)
             .map_err(|cause| StatusError::bad_request(format!("invalid JSON: {cause}")))
     }
+}
 
-    fn unsupported(&self, accepted: &str) -> StatusError {
-        let message = format!(
-            "the body is {:?}, and the accepted media types are: {accepted}",
-            self.media_type
-        );
-        StatusError::new(415, "UnsupportedMediaType", message)
-    }
+fn unsupported(accepted: &str) -> StatusError {
+    let message = format!(
+        "the body of the request was in an unknown format - accepted media types include: {accepted}"
+    );
+    StatusError::new(415, "UnsupportedMediaType", message)
 }

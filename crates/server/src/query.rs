@@ -3,32 +3,14 @@
 use std::collections::HashMap;
 use std::str::FromStr;
 
-use rollcall_api::{FieldValidation, RequestContext, SelectionPredicate, WriteOptions};
+use rollcall_api::SelectionPredicate;
 use rollcall_objects::ResourceVersion;
 use rollcall_objects::status::StatusError;
-use serde_json::Value;
 
 use crate::api_resource::ApiResource;
 use crate::response::Result;
 
 pub(crate) struct Query(HashMap<String, String>);
-
-/// What a request says of how to carry out a write.
-#[derive(Clone)]
-pub(crate) struct RequestOptions<'a> {
-    pub(crate) dry_run: bool,
-    pub(crate) field_validation: FieldValidation,
-    pub(crate) field_manager: Option<&'a str>,
-    /// The options as the client gave them, for webhooks and policies.
-    pub(crate) given: Value,
-}
-
-impl<'a> RequestOptions<'a> {
-    pub(crate) fn with(&self, context: &'a RequestContext) -> WriteOptions<'a> {
-        let Self { dry_run, field_validation, field_manager, .. } = *self;
-        WriteOptions { dry_run, field_validation, field_manager, context: Some(context) }
-    }
-}
 
 impl Query {
     pub(crate) fn parse(query: &str) -> Self {
@@ -66,30 +48,6 @@ impl Query {
         match &resource.custom {
             Some(custom) => SelectionPredicate::of_custom(custom, namespace, labels, fields),
             None => SelectionPredicate::new(resource.kind, namespace, labels, fields),
-        }
-    }
-
-    pub(crate) fn options(&self) -> Result<RequestOptions<'static>> {
-        let dry_run = self.choice("dryRun", &["All"])? == "All";
-        let field_validation =
-            match self.choice("fieldValidation", &["Ignore", "Strict", "Warn"])? {
-                "Ignore" => FieldValidation::Ignore,
-                "Strict" => FieldValidation::Strict,
-                _ => FieldValidation::Warn,
-            };
-        let given = ["fieldManager", "fieldValidation"].map(|name| (name, self.text(name)));
-        let given = given.into_iter().filter(|(_, text)| !text.is_empty()).collect();
-        Ok(RequestOptions { dry_run, field_validation, field_manager: None, given })
-    }
-
-    fn choice(&self, name: &str, choices: &[&str]) -> Result<&str> {
-        match self.text(name) {
-            value if value.is_empty() || choices.contains(&value) => Ok(value),
-            value => Err(StatusError::new(
-                422,
-                "Invalid",
-                format!("{name}: Unsupported value: {value:?}: supported values: {choices:?}"),
-            )),
         }
     }
 }

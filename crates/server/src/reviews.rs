@@ -31,7 +31,7 @@ impl ResourceRequest<'_> {
     /// The body of a POST that stores nothing, once it is decoded and has passed admission.
     pub(crate) async fn admitted_body(&self, subresource: Subresource) -> Result<Value> {
         let body = self.body.object()?;
-        self.write(self.options()?, |api, options, now| {
+        self.write(self.options("CreateOptions")?, |api, options, now| {
             api.admit(self.kind, &self.key, subresource, body.clone(), options, now)
         })
         .await

@@ -1,6 +1,6 @@
 //! Server-side apply, which creates the object if it does not exist.
 
-use rollcall_objects::status::StatusError;
+use rollcall_objects::status::{StatusCause, StatusError};
 use rollcall_objects::{Key, Kind, Time};
 use serde_json::{Value, json};
 
@@ -55,9 +55,14 @@ impl Api {
 }
 
 fn missing_manager() -> StatusError {
-    let message = r#"PatchOptions.meta.k8s.io "" is invalid: fieldManager: Required value: is required for apply patch"#;
-    let error = StatusError::new(422, "Invalid", message);
-    error.because("FieldValueRequired", "fieldManager", "Required value")
+    let (reason, message) =
+        ("FieldValueRequired".into(), "Required value: is required for apply patch".into());
+    StatusError::invalid_as(
+        "meta.k8s.io",
+        "PatchOptions",
+        "",
+        vec![StatusCause { reason, message, field: "fieldManager".into() }],
+    )
 }
 
 fn check_configuration(

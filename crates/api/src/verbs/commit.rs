@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use rollcall_objects::status::StatusError;
 use rollcall_objects::{Key, Kind};
 use serde_json::{Value, json};
 
@@ -59,31 +58,28 @@ pub(super) fn is_ready_for_removal(kind: Kind, object: &Value) -> bool {
         && (kind != Kind::NAMESPACE || object["spec"]["finalizers"].items().is_empty())
 }
 
-/// Refuses a request whose `uid` or `resourceVersion` is not the stored object's.
-pub(super) fn check_preconditions(kind: Kind, expected: &Value, stored: &Value) -> Result<()> {
-    let stored = &stored["metadata"];
-    let differs =
-        |field: &str| !expected[field].text().is_empty() && expected[field] != stored[field];
-    let cause = if differs("resourceVersion") {
-        "the object has been modified; please apply your changes to the latest version and try again".to_owned()
-    } else if differs("uid") {
-        let (wanted, found) = (expected["uid"].text(), stored["uid"].text());
-        format!("Precondition failed: UID in precondition: {wanted}, UID in object meta: {found}")
-    } else {
-        return Ok(());
-    };
-    Err(StatusError::conflict(kind, stored["name"].text(), cause))
-}
-
 pub(super) fn next_generation(object: &mut Value) {
     if let Some(generation) = object["metadata"].get_mut("generation") {
         *generation = generation.int().saturating_add(1).into();
     }
 }
 
-pub(super) fn success(details: Value) -> Arc<str> {
-    let status = json!({"apiVersion": "v1", "kind": "Status", "metadata": {}, "status": "Success", "details": details});
-    status.to_string().into()
+/// The `Status` that answers the deletion of an object that is gone.
+pub(super) fn deleted(kind: Kind, name: &str, uid: &Value) -> Arc<str> {
+    let mut details = json!({"name": name, "kind": kind.plural(), "uid": uid});
+    details.set("group", Some(kind.group()).filter(|group| !group.is_empty()));
+    success("details", details)
+}
+
+/// The `Status` that answers a binding or an eviction.
+pub(super) fn created() -> Arc<str> {
+    success("code", 201.into())
+}
+
+fn success(field: &str, value: Value) -> Arc<str> {
+    json!({"apiVersion": "v1", "kind": "Status", "metadata": {}, "status": "Success", field: value})
+        .to_string()
+        .into()
 }
 
 /// Replaces the condition of the same type, and puts the new one last.

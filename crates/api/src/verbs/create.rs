@@ -31,6 +31,7 @@ impl Api {
         now: Time,
     ) -> Result<ApiResponse> {
         let schema = self.schema(kind)?;
+        decode::require_type(&object, &schema, options)?;
         decode_new(&schema, namespace, &mut object, options)?;
         let tracker = options.field_manager.map(|name| FieldTracker {
             schema: &schema,
@@ -75,7 +76,7 @@ impl Api {
         self.prepare_and_validate(&attributes, &mut object, &mut rng)?;
         // As on a real server, quota is checked before the name is.
         let charges = admission::validate(&attributes, &object)?;
-        if object["metadata"].remove("resourceVersion").is_string() && !options.dry_run {
+        if object["metadata"]["resourceVersion"].is_string() && !options.dry_run {
             let message = "resourceVersion should not be set on objects to be created";
             return Err(StatusError::new(500, "", message));
         }

@@ -8,8 +8,9 @@ use rollcall_objects::{DeleteOptions, Key, Kind, PropagationPolicy, Time};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::commit::{check_preconditions, is_ready_for_removal, next_generation, success};
+use super::commit::{deleted, is_ready_for_removal, next_generation};
 use super::crd_finalizer::CLEANUP;
+use super::preconditions::check_deletion;
 use crate::attributes::{Attributes, Operation};
 use crate::errors::Result;
 use crate::json::Edit;
@@ -56,9 +57,9 @@ impl Api {
         let strategy = Strategy::of(&self.schema(kind)?, Subresource::None);
         let stored = self.state.store.find(kind, key)?;
         let mut object = stored.value()?;
-        check_preconditions(kind, &json!(delete_options.preconditions), &object)?;
+        check_deletion(kind, &delete_options.preconditions, stored)?;
         let before = object["metadata"].clone();
-        if let Some(propagation) = propagation(kind, delete_options, &before)? {
+        if let Some(propagation) = propagation(kind, delete_options, &before) {
             set_collector_finalizer(&mut object["metadata"], propagation);
         }
         let metadata = &mut object["metadata"];
@@ -89,8 +90,7 @@ impl Api {
             self.empty_definition(&key.name, now)?;
         }
         if is_gone && !strategy.returns_deleted_object {
-            let details = json!({"name": key.name, "group": kind.group(), "kind": kind.plural(), "uid": before["uid"]});
-            return Ok(success(details).into());
+            return Ok(deleted(kind, &key.name, &before["uid"]).into());
         }
         Ok(last_state.into())
     }
@@ -122,22 +122,17 @@ fn propagation(
     kind: Kind,
     delete_options: &DeleteOptions,
     metadata: &Value,
-) -> Result<Option<PropagationPolicy>> {
+) -> Option<PropagationPolicy> {
     let is_chosen = metadata["deletionTimestamp"].is_string()
         || metadata["finalizers"].items().iter().any(is_gc_finalizer);
     match (delete_options.propagation_policy, delete_options.orphan_dependents) {
-        (Some(_), Some(_)) => Err(StatusError::new(
-            422,
-            "Invalid",
-            "orphanDependents and propagationPolicy cannot both be set",
-        )),
-        (_, Some(true)) => Ok(Some(PropagationPolicy::Orphan)),
-        (_, Some(false)) => Ok(Some(PropagationPolicy::Background)),
+        (_, Some(true)) => Some(PropagationPolicy::Orphan),
+        (_, Some(false)) => Some(PropagationPolicy::Background),
         // For reasons of history, these two leave their pods unless told otherwise.
         (None, None) if matches!(kind, Kind::REPLICATION_CONTROLLER | Kind::JOB) && !is_chosen => {
-            Ok(Some(PropagationPolicy::Orphan))
+            Some(PropagationPolicy::Orphan)
         }
-        (policy, None) => Ok(policy.filter(|_| kind != Kind::EVENT)),
+        (policy, None) => policy.filter(|_| kind != Kind::EVENT),
     }
 }
 

@@ -5,8 +5,10 @@ use rollcall_objects::{DeleteOptions, Key, Kind, LabelSelector, Time};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::commit::{check_preconditions, set_condition, success};
+use super::commit::{created, set_condition};
+use super::preconditions::check_deletion;
 use crate::errors::Result;
+use crate::json::Edit;
 use crate::{Api, ApiResponse, Fields, Subresource, WriteOptions};
 
 const BUDGET: Kind = Kind::POD_DISRUPTION_BUDGET;
@@ -16,7 +18,7 @@ impl Api {
     pub fn evict(
         &mut self,
         key: &Key,
-        eviction: Value,
+        mut eviction: Value,
         delete_options: &DeleteOptions,
         options: WriteOptions,
         now: Time,
@@ -26,10 +28,13 @@ impl Api {
                 "name in URL does not match name in Eviction object",
             ));
         }
+        if eviction["apiVersion"] == "policy/v1beta1" {
+            eviction.set("apiVersion", "policy/v1");
+        }
         self.admit(Kind::POD, key, Subresource::Eviction, eviction, options, now)?;
         let stored = self.state.store.find(Kind::POD, key)?;
         let mut pod = stored.value()?;
-        check_preconditions(Kind::POD, &json!(delete_options.preconditions), &pod)?;
+        check_deletion(Kind::POD, &delete_options.preconditions, stored)?;
         let is_running =
             !matches!(pod["status"]["phase"].text(), "Pending" | "Succeeded" | "Failed")
                 && pod["metadata"]["deletionTimestamp"].is_null();
@@ -64,7 +69,7 @@ impl Api {
         let delete_options =
             DeleteOptions { preconditions: Default::default(), ..delete_options.clone() };
         self.delete_admitted(Kind::POD, key, &delete_options, options, now)?;
-        Ok(success(json!({})).into())
+        Ok(created().into())
     }
 }
 
@@ -97,6 +102,13 @@ fn charge(budget: &mut Value, pod: &str, now: Time) -> Result<()> {
         return Err(error.because("DisruptionBudget", "", detail));
     }
     budget["status"]["disruptionsAllowed"] = json!(allowed - 1);
+    if allowed == 1 {
+        let exhausted = json!({
+            "type": "DisruptionAllowed", "status": "False", "reason": "InsufficientPods", "message": "",
+            "observedGeneration": budget["status"]["observedGeneration"], "lastTransitionTime": now,
+        });
+        set_condition(budget, &exhausted);
+    }
     budget["status"]["disruptedPods"][pod] = json!(now);
     Ok(())
 }

@@ -1,12 +1,14 @@
 //! The API's state, and the requests that it handles: one file for each verb.
 
 mod apply;
+mod bind;
 mod commit;
 mod crd_finalizer;
 mod create;
 mod delete;
 mod evict;
 mod list;
+mod preconditions;
 mod stages;
 mod subresources;
 mod update;

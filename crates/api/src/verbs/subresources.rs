@@ -1,17 +1,16 @@
-//! Reading an object or its scale, and binding a pod.
+//! Reading an object or its scale.
 
 use std::sync::Arc;
 
 use rollcall_objects::status::StatusError;
-use rollcall_objects::{Key, Kind, LabelSelector, Labels, Time};
+use rollcall_objects::{Key, Kind, LabelSelector, Labels};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::commit::{check_preconditions, set_condition, success};
 use crate::errors::Result;
 use crate::json::Edit;
 use crate::schema::ResourceSchema;
-use crate::{Api, ApiResponse, Fields, Subresource, WriteOptions, conversion};
+use crate::{Api, ApiResponse, Fields, WriteOptions, conversion};
 
 impl Api {
     /// Reads an object, as it is stored.
@@ -46,43 +45,6 @@ impl Api {
             || format!("{name} of {api_version} does not implement the scale subresource");
         let kind = kind.ok_or_else(|| StatusError::new(404, "NotFound", message()))?;
         self.read_scale(kind, key, options)
-    }
-
-    /// Assigns a pod to the node that a Binding names.
-    pub fn bind(
-        &mut self,
-        key: &Key,
-        binding: Value,
-        options: WriteOptions,
-        now: Time,
-    ) -> Result<ApiResponse> {
-        let binding = self.admit(Kind::POD, key, Subresource::Binding, binding, options, now)?;
-        let node = binding["target"]["name"].text();
-        if node.is_empty() {
-            return Err(StatusError::bad_request("target.name: Required value"));
-        }
-        let (mut pod, containers) =
-            self.state.store.find(Kind::POD, key)?.value_except(&["spec", "containers"])?;
-        check_preconditions(Kind::POD, &binding["metadata"], &pod)?;
-        let reason = match &pod["spec"]["nodeName"] {
-            _ if pod["metadata"]["deletionTimestamp"].is_string() => {
-                "is being deleted, cannot be assigned to a host".into()
-            }
-            _ if pod["spec"]["schedulingGates"].is_array() => {
-                "has non-empty .spec.schedulingGates".into()
-            }
-            Value::Null => String::new(),
-            other => format!("is already assigned to node {other}"),
-        };
-        if !reason.is_empty() {
-            let cause = format!("pod {} {reason}", key.name);
-            return Err(StatusError::conflict(Kind::POD, &key.name, cause));
-        }
-        pod["spec"].set("nodeName", node);
-        let scheduled = json!({"type": "PodScheduled", "status": "True", "lastProbeTime": null, "lastTransitionTime": now});
-        set_condition(&mut pod, &scheduled);
-        self.persist(Kind::POD, key, &mut pod, containers.as_ref(), false, options)?;
-        Ok(success(json!({})).into())
     }
 }
 

@@ -7,11 +7,12 @@ use rollcall_objects::status::StatusError;
 use rollcall_objects::{Key, Kind, Time};
 use serde_json::Value;
 
-use super::commit::{check_preconditions, is_ready_for_removal, next_generation};
+use super::commit::{is_ready_for_removal, next_generation};
+use super::preconditions::{check_uid, check_version};
 use super::subresources::{absent_replicas, scale_of, with_replicas};
 use crate::attributes::{Attributes, Operation};
 use crate::decode;
-use crate::errors::{MAX_OBJECT_BYTES, Result, invalid_value, too_large};
+use crate::errors::{MAX_OBJECT_BYTES, Result, invalid_cause, invalid_value, too_large};
 use crate::json::Edit;
 use crate::managed_fields::{FieldManager, FieldTracker};
 use crate::registry::{self, Strategy};
@@ -22,15 +23,10 @@ use crate::{
     managed_fields,
 };
 
-/// The metadata that only the server sets.
-const SYSTEM_FIELDS: [&str; 6] = [
-    "uid",
-    "resourceVersion",
-    "generation",
-    "creationTimestamp",
-    "deletionTimestamp",
-    "deletionGracePeriodSeconds",
-];
+/// The metadata that only the server sets. An update cannot change it.
+const SYSTEM_FIELDS: [&str; 3] = ["resourceVersion", "generation", "creationTimestamp"];
+/// The same, but an update that tries is refused.
+const IMMUTABLE_FIELDS: [&str; 3] = ["uid", "deletionTimestamp", "deletionGracePeriodSeconds"];
 
 /// One write to a stored object or its subresource.
 pub(super) struct Update<'a> {
@@ -57,31 +53,31 @@ impl Api {
     ) -> Result<ApiResponse> {
         let schema = self.schema(kind)?;
         let strategy = Strategy::of(&schema, subresource);
-        if subresource == Subresource::None
-            && strategy.creates_on_update
-            && self.get(kind, key).is_none()
-        {
-            decode::check_name(&object, key)?;
-            if !object["metadata"]["uid"].text().is_empty() {
-                let absent = serde_json::json!({"metadata": {"name": key.name}});
-                check_preconditions(
-                    kind,
-                    &serde_json::json!({"uid": object["metadata"]["uid"]}),
-                    &absent,
-                )?;
-            }
+        let body_schema = schema.for_body(subresource);
+        decode::require_type(&object, &body_schema, options)?;
+        decode::object(&mut object, &body_schema, options)?;
+        decode::check_name(&object, key)?;
+        let may_create = subresource == Subresource::None && strategy.creates_on_update;
+        let stored =
+            if may_create { self.get(kind, key) } else { Some(self.state.store.find(kind, key)?) };
+        check_uid(kind, key, &object["metadata"], stored.map(|stored| &**stored))?;
+        if stored.is_none() {
             object["metadata"].remove("resourceVersion");
             return self.create(kind, &key.namespace, object, options, now);
         }
-        decode::object(&mut object, &schema.for_body(subresource), options)?;
-        decode::check_name(&object, key)?;
         let update = self.open(kind, key, subresource, options, now, false)?;
         if strategy.needs_resource_version
             && subresource != Subresource::Scale
             && object["metadata"]["resourceVersion"].is_null()
         {
-            let detail = "0: must be specified for an update";
-            return Err(invalid_value(kind, &key.name, "metadata.resourceVersion", detail));
+            let cause =
+                invalid_cause("metadata.resourceVersion", "0: must be specified for an update");
+            return Err(StatusError::invalid_as(
+                kind.group(),
+                kind.plural(),
+                &key.name,
+                vec![cause],
+            ));
         }
         self.update(update, object, None)
     }
@@ -171,7 +167,7 @@ impl Api {
             update.complete(&mut body, applied.clone())?;
         }
         admission::mutate(&admitted, &mut body)?;
-        check_preconditions(kind, &body["metadata"], old)?;
+        check_version(kind, &body["metadata"], old)?;
         let mut new = update.keep_what_may_change(body, applied)?;
         self.prepare_and_validate(&attributes, &mut new, &mut rng)?;
         if *subresource != Subresource::Status && registry::is_new_generation(schema, old, &new) {
@@ -218,6 +214,12 @@ impl Update<'_> {
         let old = &self.old;
         let mut new = match self.subresource {
             Subresource::Scale => {
+                check_uid(
+                    self.schema.kind(),
+                    &self.stored.key,
+                    &body["metadata"],
+                    Some(&self.stored),
+                )?;
                 let mut new = old.clone();
                 let replicas = with_replicas(body["spec"]["replicas"].int(), &self.schema);
                 json_patch::merge(&mut new, &replicas);
@@ -248,7 +250,27 @@ impl Update<'_> {
         for field in SYSTEM_FIELDS {
             new["metadata"].set(field, old["metadata"][field].clone());
         }
-        Ok(new)
+        // Once a deletion has begun, what a client says of its time is ignored.
+        let is_terminating = old["metadata"]["deletionTimestamp"].is_string();
+        let mut causes = Vec::new();
+        for field in IMMUTABLE_FIELDS {
+            let (given, stored) = (&new["metadata"][field], &old["metadata"][field]);
+            if !(given.is_null()
+                || given == stored
+                || is_terminating && field == "deletionTimestamp")
+            {
+                causes.push(invalid_cause(
+                    &format!("metadata.{field}"),
+                    format!("{given}: field is immutable"),
+                ));
+            }
+            new["metadata"].set(field, stored.clone());
+        }
+        if causes.is_empty() {
+            Ok(new)
+        } else {
+            Err(StatusError::invalid(self.schema.kind(), &self.stored.key.name, causes))
+        }
     }
 
     pub(super) fn decode_patched(&self, object: &mut Value) -> Result<()> {

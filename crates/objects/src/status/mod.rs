@@ -44,6 +44,11 @@ pub struct StatusCause {
     pub field: String,
 }
 
+impl StatusCause {
+    /// The reason of a cause that tells where a body could not be decoded. No client is sent one.
+    pub const UNDECODABLE: &str = "Undecodable";
+}
+
 /// The object that a [`StatusError`] is about.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct StatusDetails {
@@ -141,19 +146,32 @@ impl StatusError {
 
     /// An object that is not as the request assumed.
     pub fn conflict(kind: Kind, name: &str, cause: impl Display) -> Self {
-        Self::about(409, "Conflict", kind, name, |named| {
-            format!("Operation cannot be fulfilled on {named}: {cause}")
-        })
+        Self::conflict_on(kind.group(), kind.plural(), name, cause)
+    }
+
+    /// As [`Self::conflict`], where the real server calls the resource something else.
+    pub fn conflict_on(group: &str, resource: &str, name: &str, cause: impl Display) -> Self {
+        let dot = if group.is_empty() { "" } else { "." };
+        let message =
+            format!("Operation cannot be fulfilled on {resource}{dot}{group} {name:?}: {cause}");
+        let details =
+            StatusDetails { kind: resource.into(), group: group.into(), name: name.into() };
+        Self { details: Some(Box::new(details)), ..Self::new(409, "Conflict", message) }
     }
 
     /// An object that fails validation.
     pub fn invalid(kind: Kind, name: &str, causes: Vec<StatusCause>) -> Self {
+        Self::invalid_as(kind.group(), kind.name(), name, causes)
+    }
+
+    /// As [`Self::invalid`], for what is no stored kind, such as a request's options.
+    pub fn invalid_as(group: &str, kind: &str, name: &str, causes: Vec<StatusCause>) -> Self {
         let all: Vec<_> = causes.iter().map(|it| format!("{}: {}", it.field, it.message)).collect();
         let list = if all.len() == 1 { all.concat() } else { format!("[{}]", all.join(", ")) };
-        let (group, dot) = (kind.group(), if kind.group().is_empty() { "" } else { "." });
+        let dot = if group.is_empty() { "" } else { "." };
         let message = format!("{kind}{dot}{group} {name:?} is invalid: {list}");
         let details = Some(Box::new(StatusDetails {
-            kind: kind.name().into(),
+            kind: kind.into(),
             group: group.into(),
             name: name.into(),
         }));
@@ -200,8 +218,10 @@ impl StatusError {
         if let Some(details) = &self.details {
             status["details"] = json!(details);
         }
-        if !self.causes.is_empty() {
-            status["details"]["causes"] = json!(self.causes);
+        let causes: Vec<_> =
+            self.causes.iter().filter(|cause| cause.reason != StatusCause::UNDECODABLE).collect();
+        if !causes.is_empty() {
+            status["details"]["causes"] = json!(causes);
         }
         if let Some(delay) = self.retry_after {
             status["details"]["retryAfterSeconds"] = json!(delay.as_secs());

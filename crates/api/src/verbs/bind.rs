@@ -1,0 +1,60 @@
+//! Binding a pod to a node.
+
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{Key, Kind, Time};
+use serde_json::{Value, json};
+
+use super::commit::{created, set_condition};
+use super::preconditions::{check_uid, check_version};
+use crate::errors::Result;
+use crate::json::Edit;
+use crate::{Api, ApiResponse, Fields, Subresource, WriteOptions};
+
+impl Api {
+    /// Assigns a pod to the node that a Binding names.
+    pub fn bind(
+        &mut self,
+        key: &Key,
+        binding: Value,
+        options: WriteOptions,
+        now: Time,
+    ) -> Result<ApiResponse> {
+        let binding = self.admit(Kind::POD, key, Subresource::Binding, binding, options, now)?;
+        if binding["metadata"]["name"] != *key.name {
+            return Err(StatusError::bad_request(
+                "name in URL does not match name in Binding object",
+            ));
+        }
+        let node = binding["target"]["name"].text();
+        if node.is_empty() {
+            return Err(StatusError::new(500, "", "target.name: Required value"));
+        }
+        let stored = self.state.store.find(Kind::POD, key)?;
+        let (mut pod, containers) = stored.value_except(&["spec", "containers"])?;
+        check_uid(Kind::POD, key, &binding["metadata"], Some(stored))?;
+        check_version(Kind::POD, &binding["metadata"], &pod)?;
+        let reason = match &pod["spec"]["nodeName"] {
+            _ if pod["metadata"]["deletionTimestamp"].is_string() => {
+                "is being deleted, cannot be assigned to a host".into()
+            }
+            _ if pod["spec"]["schedulingGates"].is_array() => {
+                "has non-empty .spec.schedulingGates".into()
+            }
+            Value::Null => String::new(),
+            other => format!("is already assigned to node {other}"),
+        };
+        if !reason.is_empty() {
+            let cause = format!("pod {} {reason}", key.name);
+            return Err(StatusError::conflict_on("", "pods/binding", &key.name, cause));
+        }
+        pod["spec"].set("nodeName", node);
+        for (name, value) in binding["metadata"]["annotations"].entries() {
+            pod["metadata"].fill("annotations", json!({}));
+            pod["metadata"]["annotations"].set(name, value.clone());
+        }
+        let scheduled = json!({"type": "PodScheduled", "status": "True", "lastProbeTime": null, "lastTransitionTime": now});
+        set_condition(&mut pod, &scheduled);
+        self.persist(Kind::POD, key, &mut pod, containers.as_ref(), false, options)?;
+        Ok(created().into())
+    }
+}
