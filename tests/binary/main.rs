@@ -12,3 +12,4 @@ mod run;
 mod sandbox;
 mod up;
 mod users;
+mod webhooks;

@@ -73,3 +73,47 @@ impl Publisher {
         self.kinds.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use rollcall_api::{ApiConfig, WriteOptions};
+    use rollcall_objects::Time;
+    use serde_json::json;
+    use tokio::sync::mpsc;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn the_watchers_of_two_kinds_wake_in_the_order_of_the_writes() {
+        let (publisher, (sender, mut woken)) =
+            (Arc::new(Publisher::default()), mpsc::unbounded_channel());
+        for kind in [Kind::NAMESPACE, Kind::NODE] {
+            let (mut changes, publisher, sender) =
+                (publisher.subscribe_to(kind), Arc::clone(&publisher), sender.clone());
+            tokio::spawn(async move {
+                while changes.changed().await.is_ok() {
+                    sender.send((kind, publisher.published().0)).unwrap();
+                }
+            });
+        }
+        let mut api = Api::new(0, ApiConfig::default());
+        for (kind, name) in
+            [(Kind::NODE, "a"), (Kind::NAMESPACE, "b"), (Kind::NAMESPACE, "c"), (Kind::NODE, "d")]
+        {
+            api.create(
+                kind,
+                "",
+                json!({"metadata": {"name": name}}),
+                WriteOptions::default(),
+                Time::default(),
+            )
+            .unwrap();
+        }
+        publisher.publish(publisher.collect(&api)).await;
+        for expected in [(Kind::NODE, 1), (Kind::NAMESPACE, 3), (Kind::NODE, 4)] {
+            assert_eq!(woken.try_recv(), Ok(expected));
+        }
+    }
+}

@@ -182,3 +182,32 @@ pub(super) fn decode_new(
     decode::set_namespace(object, schema.kind(), namespace)?;
     registry::set_defaults(schema, object)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ApiConfig;
+
+    #[test]
+    fn a_full_store_of_events_forgets_the_oldest_but_not_for_a_dry_run() {
+        let (mut api, real) = (Api::new(0, ApiConfig::default()), WriteOptions::default());
+        api.create(
+            Kind::NAMESPACE,
+            "",
+            json!({"metadata": {"name": "lab"}}),
+            real,
+            Time::default(),
+        )
+        .unwrap();
+        let event = |name: &str| json!({"metadata": {"name": name}, "involvedObject": {"namespace": "lab"}});
+        for number in 0..MAX_EVENTS {
+            let key = Key::new("lab", number.to_string());
+            api.commit(Kind::EVENT, &key, &mut event(&key.name), real).unwrap();
+        }
+        let (version, dry_run) = (api.version(), WriteOptions { dry_run: true, ..real });
+        api.create(Kind::EVENT, "lab", event("new"), dry_run, Time::default()).unwrap();
+        assert_eq!(api.version(), version);
+        api.create(Kind::EVENT, "lab", event("new"), real, Time::default()).unwrap();
+        assert_eq!(api.all(Kind::EVENT).count(), MAX_EVENTS / 2 + 1);
+    }
+}
