@@ -25,6 +25,8 @@ pub(crate) struct LiveWorld {
     /// Tells the controllers that a client has written.
     written: Notify,
     pub(crate) publisher: Publisher,
+    /// One batch of changes is published at a time.
+    publishing: Mutex<()>,
     webhooks: WebhookClient,
 }
 
@@ -36,6 +38,7 @@ impl LiveWorld {
             clock,
             written: Notify::new(),
             publisher: Publisher::default(),
+            publishing: Mutex::default(),
             webhooks: WebhookClient::default(),
         }
     }
@@ -52,7 +55,7 @@ impl LiveWorld {
         self.change(|world| world.act(action)).await
     }
 
-    /// Carries out a request, and between its attempts calls the webhooks that it needs. The lock is
+    /// Carries out a write, and between its attempts calls the webhooks that it needs. The lock is
     /// free meanwhile, so they may call the API back.
     pub(crate) async fn perform<T>(
         &self,
@@ -63,11 +66,11 @@ impl LiveWorld {
             let attempt = self
                 .write(|api, now| context.attempt(now, |context, now| request(api, context, now)));
             match attempt.await {
-                Progress::Done(result) => return result,
-                Progress::Waiting(calls) => {
-                    for (call, answer) in self.webhooks.call_all(calls).await {
-                        context.answer(call, answer);
-                    }
+                Progress::Waiting(calls) => self.answer(calls, context).await,
+                Progress::Done(result) => {
+                    // A test writes, and at once expects its operator's cache to know. A real server is slow enough for that.
+                    self.publish().await;
+                    return result;
                 }
             }
         }
@@ -83,10 +86,22 @@ impl LiveWorld {
             return Ok((objects, Vec::new()));
         }
         let mut context = RequestContext::new(Arc::default());
-        let converted = self
-            .perform(&mut context, |api, context, _| api.convert(kind, &objects, context))
-            .await?;
-        Ok((converted, context.take_warnings()))
+        loop {
+            let attempt = self.read(|api| {
+                context.attempt(self.now(), |context, _| api.convert(kind, &objects, context))
+            });
+            match attempt.await {
+                Progress::Waiting(calls) => self.answer(calls, &mut context).await,
+                Progress::Done(converted) => {
+                    // The controllers' loop logs a webhook that was skipped.
+                    let warnings = context.take_warnings();
+                    if !warnings.is_empty() {
+                        self.written.notify_one();
+                    }
+                    return Ok((converted?, warnings));
+                }
+            }
+        }
     }
 
     /// Runs the controllers, releasing the lock for clients after each slice of time.
@@ -103,9 +118,8 @@ impl LiveWorld {
                 .take_skipped_webhooks()
                 .iter()
                 .for_each(|warning| tracing::warn!("{warning}"));
-            let batch = self.publisher.collect(world.api());
             drop(world);
-            self.publisher.publish(batch).await;
+            self.publish().await;
             if rest.is_zero() {
                 tokio::task::yield_now().await;
                 continue;
@@ -114,6 +128,19 @@ impl LiveWorld {
                 () = self.written.notified() => {}
                 () = tokio::time::sleep(rest) => {}
             }
+        }
+    }
+
+    /// Lets the watchers send all that has been written so far.
+    async fn publish(&self) {
+        let _turn = self.publishing.lock().await;
+        let batch = self.read(|api| self.publisher.collect(api)).await;
+        self.publisher.publish(batch).await;
+    }
+
+    async fn answer(&self, calls: Vec<WebhookCall>, context: &mut RequestContext) {
+        for (call, answer) in self.webhooks.call_all(calls).await {
+            context.answer(call, answer);
         }
     }
 

@@ -4,6 +4,7 @@
 //! its own, a client could hear of a pod before its ReplicaSet.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rollcall_api::Api;
@@ -13,7 +14,7 @@ use tokio::sync::watch;
 #[derive(Default)]
 pub(crate) struct Publisher {
     /// Watchers send nothing later than this.
-    published: watch::Sender<ResourceVersion>,
+    published: AtomicU64,
     /// Wakes the watchers of each kind.
     kinds: Mutex<BTreeMap<Kind, watch::Sender<()>>>,
 }
@@ -29,7 +30,7 @@ pub(crate) struct Batch {
 impl Publisher {
     /// The latest version that watchers may send.
     pub(crate) fn published(&self) -> ResourceVersion {
-        *self.published.borrow()
+        ResourceVersion(self.published.load(Ordering::Relaxed))
     }
 
     /// Tells of changes to one kind.
@@ -57,16 +58,21 @@ impl Publisher {
     pub(crate) async fn publish(&self, batch: Batch) {
         let runs = batch.changes.chunk_by(|one, other| one.1 == other.1);
         for &(version, kind) in runs.filter_map(<[_]>::last) {
-            self.published.send_replace(version);
-            self.kinds().get(&kind).inspect(|watchers| watchers.send_replace(()));
+            self.advance(version, Some(kind), &batch);
             tokio::task::yield_now().await;
         }
-        self.published
-            .send_if_modified(|version| std::mem::replace(version, batch.latest) != batch.latest);
+        self.advance(batch.latest, None, &batch);
+    }
+
+    fn advance(&self, version: ResourceVersion, changed: Option<Kind>, batch: &Batch) {
+        self.published.store(version.0, Ordering::Relaxed);
         // A watch may have begun meanwhile, of a kind whose changes the batch lacks.
-        let kinds = self.kinds();
-        let newcomers = kinds.iter().filter(|(kind, _)| batch.watched.binary_search(kind).is_err());
-        newcomers.for_each(|(_, watchers)| watchers.send_replace(()));
+        let is_due =
+            |kind: &Kind| changed == Some(*kind) || batch.watched.binary_search(kind).is_err();
+        self.kinds()
+            .iter()
+            .filter(|(kind, _)| is_due(kind))
+            .for_each(|(_, watchers)| watchers.send_replace(()));
     }
 
     fn kinds(&self) -> MutexGuard<'_, BTreeMap<Kind, watch::Sender<()>>> {
