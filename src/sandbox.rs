@@ -3,8 +3,8 @@
 use std::net::SocketAddr;
 
 use anyhow::{Context, Result, ensure};
-use rollcall_api::ApiConfig;
 use rollcall_api::authz::Mode;
+use rollcall_api::{AlphaFeatures, ApiConfig};
 use rollcall_client::wall_clock;
 use rollcall_objects::Key;
 use rollcall_support::SupportConfig;
@@ -24,6 +24,7 @@ pub(crate) fn config(controllers: &[String], authority: &str) -> Result<WorldCon
     let implied = if only_subtracts { Selection::everything() } else { Selection::default() };
     let Selection { workloads, support } =
         Selection::parse(controllers, &Selection::everything(), &implied)?;
+    let alpha_features = AlphaFeatures { of_workloads: !workloads.is_empty(), of_pods: false };
     let defaults = WorldConfig::default();
     Ok(WorldConfig {
         seed: process::random_seed(),
@@ -34,7 +35,7 @@ pub(crate) fn config(controllers: &[String], authority: &str) -> Result<WorldCon
             root_certificate: authority.into(),
             ..SupportConfig::default()
         },
-        api: ApiConfig { authorization: vec![Mode::Rbac], ..defaults.api },
+        api: ApiConfig { authorization: vec![Mode::Rbac], alpha_features, ..defaults.api },
         server: Some(ServerInfo::default()),
         ..defaults
     })

@@ -27,6 +27,25 @@ pub struct ApiConfig {
     pub webhook_services: BTreeMap<Key, SocketAddr>,
     /// Whether the ServiceAccount `default` counts as there in every namespace.
     pub assumes_default_account: bool,
+    /// Whether fields are kept that Kubernetes 1.34 drops by default.
+    pub alpha_features: AlphaFeatures,
+}
+
+/// The feature gates that are on although Kubernetes 1.34 has them off.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct AlphaFeatures {
+    /// `MaxUnavailableStatefulSet` and `DeploymentReplicaSetTerminatingReplicas`, which rollcall's
+    /// controllers implement.
+    pub of_workloads: bool,
+    /// Those of a pod's fields, such as `ImageVolume`. The fields are stored, but hardly validated.
+    pub of_pods: bool,
+}
+
+impl AlphaFeatures {
+    /// For a model of a cluster whose gates are unknown.
+    pub const ALL: Self = Self { of_workloads: true, of_pods: true };
+    /// As on a real server.
+    pub const NONE: Self = Self { of_workloads: false, of_pods: false };
 }
 
 impl Default for ApiConfig {
@@ -39,6 +58,7 @@ impl Default for ApiConfig {
             plugins: AdmissionPlugins::default(),
             webhook_services: BTreeMap::new(),
             assumes_default_account: true,
+            alpha_features: AlphaFeatures::ALL,
         }
     }
 }

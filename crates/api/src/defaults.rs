@@ -1,17 +1,22 @@
 //! The defaults that the generated schema lacks, by Go type, like Kubernetes' `SetDefaults_*`.
 
+use rollcall_objects::Quantity;
 use rollcall_objects::pod::{PodResources, fill_pod_defaults};
 use rollcall_objects::schema::{Message, Shape};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::Fields;
-use crate::json::Edit;
+use crate::json::{Edit, quantity};
+use crate::validation::resources::is_huge_pages;
 
 /// Fills in the defaults of an object that conforms to `message`, and of all within it.
 pub(crate) fn apply(object: &mut Value, message: &Message) {
     fill_pod_defaults(object, message);
-    apply_own(object, message.name.trim_start_matches("io.k8s.api."));
+    let name = message.name.trim_start_matches("io.k8s.api.");
+    // In other groups, a map of quantities is not a `ResourceList`.
+    let has_resource_lists = name.starts_with("core.") || name.starts_with("node.");
+    apply_own(object, name);
     for (name, value) in object.as_object_mut().into_iter().flatten() {
         let Some(field) = message.field(name).filter(|_| name != "metadata" && name != "status")
         else {
@@ -22,7 +27,25 @@ pub(crate) fn apply(object: &mut Value, message: &Message) {
             (_, Some(inner), Value::Array(items)) => {
                 items.iter_mut().for_each(|item| apply(item, inner))
             }
+            (Shape::Map(item), _, Value::Object(amounts))
+                if has_resource_lists && matches!(**item, Shape::Quantity) =>
+            {
+                amounts.values_mut().for_each(round_up_to_millis);
+            }
             _ => {}
+        }
+    }
+}
+
+fn round_up_to_millis(amount: &mut Value) {
+    const NANOS_PER_MILLI: u128 = 1_000_000;
+    if amount.text().ends_with(['n', 'u'])
+        && let Some(exact) = quantity(amount)
+    {
+        let sign = if exact.is_negative() { "-" } else { "" };
+        let millis = exact.nanos().unsigned_abs().div_ceil(NANOS_PER_MILLI);
+        if let Ok(rounded) = format!("{sign}{millis}m").parse::<Quantity>() {
+            *amount = rounded.to_string().into();
         }
     }
 }
@@ -86,8 +109,6 @@ fn workload(spec: &mut Value, name: &str) {
 }
 
 fn job(job: &mut Value) {
-    let labels = job["spec"]["template"]["metadata"]["labels"].clone();
-    job["metadata"].fill("labels", labels);
     let spec = &mut job["spec"];
     let has = |field| spec.get(field).is_some();
     let defaults = json!({
@@ -113,6 +134,9 @@ fn rolling(strategy: &mut Value, limits: Value) {
 /// The defaults that apply to a pod but not to a pod template.
 fn pod(spec: &mut Value) {
     spec.fill("enableServiceLinks", true);
+    if spec["terminationGracePeriodSeconds"].int() < 0 {
+        spec.set("terminationGracePeriodSeconds", 1);
+    }
     let is_on_host_network = spec.get("hostNetwork").is_some();
     for list in ["containers", "initContainers"] {
         for container in spec.each(list) {
@@ -125,22 +149,45 @@ fn pod(spec: &mut Value) {
             }
         }
     }
+    pod_level_huge_pages(spec);
     pod_level_requests(spec);
+}
+
+/// The most that a pod's containers request, and may use, at any one time.
+pub(crate) fn container_totals(spec: &Value) -> PodResources {
+    let lists = ["containers", "initContainers"].map(|list| {
+        let needs = |container: &Value| {
+            json!({"name": container["name"], "resources": container["resources"], "restartPolicy": container["restartPolicy"]})
+        };
+        (list, spec[list].items().iter().map(needs).collect::<Value>())
+    });
+    // These fields conform to the schema, so they can be read.
+    PodResources::deserialize(Value::from_iter(lists)).unwrap_or_default()
+}
+
+/// A pod with resources of its own is limited to the huge pages that its containers are.
+fn pod_level_huge_pages(spec: &mut Value) {
+    if spec.get("resources").is_none_or(|own| own.entries().next().is_none()) {
+        return;
+    }
+    for (name, total) in container_totals(spec).limits {
+        let own = &mut spec["resources"];
+        if is_huge_pages(&name)
+            && own.get("requests").is_none_or(|requests| requests.get(&*name).is_none())
+        {
+            own.fill("limits", json!({}));
+            own["limits"].fill(&name, total.to_string());
+        }
+    }
 }
 
 /// A pod with limits of its own requests what its containers do, or else those limits.
 pub(crate) fn pod_level_requests(spec: &mut Value) {
-    let limits = spec["resources"]["limits"].as_object().filter(|it| !it.is_empty());
+    let limits = spec.pointer("/resources/limits").and_then(Value::as_object);
     let Some(mut requests) = limits.cloned() else { return };
-    let [containers, init] = ["containers", "initContainers"].map(|list| spec[list].items());
-    let containers = json!({"containers": containers, "initContainers": init});
-    // Only an invalid container, such as one with port 70000, is unreadable. Validation reports it.
-    if let Ok(total) = PodResources::deserialize(containers) {
-        for name in ["cpu", "memory"] {
-            requests.extend(
-                total.requests.get(name).map(|amount| (name.into(), amount.to_string().into())),
-            );
-        }
+    let totals = container_totals(spec).requests;
+    for name in ["cpu", "memory"] {
+        requests.extend(totals.get(name).map(|amount| (name.into(), amount.to_string().into())));
     }
     for (name, amount) in requests.into_iter().filter(|(name, _)| is_pod_level_resource(name)) {
         spec["resources"].fill("requests", json!({}));
@@ -149,7 +196,7 @@ pub(crate) fn pod_level_requests(spec: &mut Value) {
 }
 
 pub(crate) fn is_pod_level_resource(name: &str) -> bool {
-    matches!(name, "cpu" | "memory") || name.starts_with("hugepages-")
+    matches!(name, "cpu" | "memory") || is_huge_pages(name)
 }
 
 fn fill_all(object: &mut Value, defaults: &Value) {

@@ -38,7 +38,7 @@ mod webhook;
 pub use self::admission::{
     AdmissionHook, AdmissionPlugins, PluginFlagError, system_priority_classes,
 };
-pub use self::config::ApiConfig;
+pub use self::config::{AlphaFeatures, ApiConfig};
 pub use self::context::{Progress, RequestContext};
 pub use self::conversion::{is_converted, to_storage_if_built_in};
 pub use self::crd::CustomKind;

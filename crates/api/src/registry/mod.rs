@@ -22,6 +22,7 @@ mod storage;
 mod workloads;
 
 use rollcall_objects::Kind;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 pub(crate) use self::core::service;
@@ -93,13 +94,6 @@ impl Strategy {
                 metadata::check(kind, &root.get("metadata"), old);
             }
             (self.validate)(root, attributes);
-            let spec = kind.message().and_then(|message| message.field("spec")?.shape.message());
-            if let Some(message) = spec.filter(|_| {
-                is_main
-                    && (kind == Kind::POD || workloads::strategy(kind, Subresource::None).is_some())
-            }) {
-                validation::check_enums(&root.get("spec"), message);
-            }
         })
     }
 }
@@ -109,6 +103,21 @@ pub(crate) fn set_defaults(schema: &ResourceSchema, object: &mut Value) -> Resul
     schema.fill_defaults(object)?;
     (Strategy::of(schema, Subresource::None).set_defaults)(object);
     crate::conversion::round_trip(schema.kind(), object)
+}
+
+/// Reads as much of the stored spec as `T` has, for a write to the status of a pod or a workload.
+fn stored_spec<T: DeserializeOwned + Default>(
+    root: &FieldPath<'_>,
+    attributes: &Attributes<'_>,
+) -> T {
+    let spec = match attributes.unparsed_spec {
+        Some(text) => text.parse().map_err(|error| error.message),
+        None => T::deserialize(&root.value["spec"]).map_err(|error| error.to_string()),
+    };
+    spec.unwrap_or_else(|cause| {
+        root.get("spec").report("InternalError", "Internal error", cause);
+        T::default()
+    })
 }
 
 /// Whether an update changes what the object asks for.

@@ -158,6 +158,11 @@ impl FieldPath<'_> {
         self.report("FieldValueDuplicate", "Duplicate value", self.shown());
     }
 
+    /// Shows another value than the field's.
+    pub(crate) fn duplicate_showing(&self, shown: impl Display) {
+        self.report("FieldValueDuplicate", "Duplicate value", shown);
+    }
+
     pub(crate) fn unsupported(&self, values: impl Iterator<Item = impl ToString>) {
         let list = values.map(|value| value.to_string()).collect::<Vec<_>>().join(", ");
         let lead = format_args!("Unsupported value: {}", self.shown());
@@ -275,6 +280,14 @@ impl FieldPath<'_> {
         }
     }
 
+    /// Forbids each of these fields that is there.
+    pub(crate) fn forbid_fields(&self, fields: &[&str], detail: impl Display) {
+        fields
+            .iter()
+            .filter_map(|field| self.present(field))
+            .for_each(|field| field.forbidden(&detail));
+    }
+
     /// An absent or empty field is reported as required.
     pub(crate) fn require_one_of(&self, values: &[&str]) {
         if self.require().is_set() {
@@ -305,6 +318,13 @@ impl FieldPath<'_> {
         self.invalid_if(is_negative, "must be greater than or equal to 0");
     }
 
+    /// An absent number counts as 0.
+    pub(crate) fn positive(&self) {
+        if self.int() <= 0 {
+            self.invalid_showing(self.int(), "must be greater than zero");
+        }
+    }
+
     /// An absent number passes.
     pub(crate) fn within(&self, range: RangeInclusive<i64>) {
         let is_outside = self.value.is_number() && !range.contains(&self.int());
@@ -323,8 +343,15 @@ impl FieldPath<'_> {
     }
 
     pub(crate) fn unique(&self, seen: &mut HashSet<String>) {
-        if self.is_set() && !seen.insert(self.text().to_owned()) {
-            self.duplicate();
+        if self.is_set() {
+            self.distinct(seen);
+        }
+    }
+
+    /// Like [`Self::immutable`], but a removed string is shown as `null` too.
+    pub(crate) fn immutable_pointer(&self, old: &Value) {
+        if !is_semantically_equal(old, self.value) {
+            self.invalid_showing(Shown(self.value), "field is immutable");
         }
     }
 

@@ -8,11 +8,13 @@ pub(crate) use rollcall_objects::names::format::{
 
 pub(crate) type Format = fn(&str) -> Vec<String>;
 
-fn broken(rules: &[(bool, &str)]) -> Vec<String> {
+/// The words of each rule that is broken.
+pub(crate) fn broken(rules: &[(bool, &str)]) -> Vec<String> {
     rules.iter().filter(|(is_broken, _)| *is_broken).map(|(_, rule)| (*rule).to_owned()).collect()
 }
 
-fn consists_of(text: &str, others: &[u8]) -> bool {
+/// Whether it has only ASCII letters, digits and these others, and at least one.
+pub(crate) fn consists_of(text: &str, others: &[u8]) -> bool {
     !text.is_empty()
         && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || others.contains(&byte))
 }

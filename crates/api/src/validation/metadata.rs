@@ -12,9 +12,7 @@ use crate::Fields;
 const MAX_ANNOTATION_BYTES: usize = 256 << 10;
 
 pub(crate) fn check(kind: Kind, metadata: &FieldPath<'_>, old: Option<&Value>) {
-    if old.is_none() {
-        name(metadata, name_format(kind));
-    }
+    name(metadata, name_format(kind));
     metadata.get("generation").not_negative();
     labels(&metadata.get("labels"));
     annotations(&metadata.get("annotations"));

@@ -69,7 +69,7 @@ fn conform_fields(
     });
     result?;
     for field in &message.fields {
-        if is_always_written(field) && !fields.contains_key(field.name) {
+        if is_always_written(message, field) && !fields.contains_key(field.name) {
             let mut value = field.default.clone().unwrap_or_else(|| zero(&field.shape));
             if value.is_object() {
                 conform(&field.shape, &mut value, path, unknown)?;
@@ -162,12 +162,17 @@ fn is_omitted(field: &Field, value: &Value) -> bool {
         (_, Value::Null) => true,
         (Shape::List(_), Value::Array(items)) => items.is_empty(),
         (Shape::Map(_), Value::Object(entries)) => entries.is_empty(),
+        (Shape::IntOrString, _) => false,
         _ => !field.pointer && (value == "" || value == 0 || value == false),
     }
 }
 
-/// Go never omits a struct that is not behind a pointer, but for this one.
-fn is_always_written(field: &Field) -> bool {
+/// Go never omits a struct that is not behind a pointer, but for `creationTimestamp`.
+fn is_always_written(message: &Message, field: &Field) -> bool {
+    // The name in a reference to a local object has a default only for the sake of merge keys.
+    if field.name == "name" && !field.required && !message.name.ends_with(".NodeRuntimeHandler") {
+        return false;
+    }
     let is_struct = matches!(
         field.shape,
         Shape::Time | Shape::MicroTime | Shape::Quantity | Shape::IntOrString

@@ -68,10 +68,13 @@ fn overwrite_status(truth: &ClusterState, rng: &mut Rng) -> Option<Request> {
         Kind::JOB => Some(json!({"active": pods, "ready": pods})),
         Kind::CRON_JOB => Some(json!({"active": null})),
         Kind::POD_DISRUPTION_BUDGET => Some(json!({"disruptionsAllowed": pods})),
-        _ => object
-            .spec
-            .replicas
-            .map(|_| json!({"replicas": pods, "readyReplicas": pods, "availableReplicas": pods})),
+        // No part of the replicas may be more than all of them.
+        _ => object.spec.replicas.map(|_| {
+            json!({
+                "replicas": pods, "readyReplicas": pods, "availableReplicas": pods,
+                "fullyLabeledReplicas": null, "updatedReplicas": null, "currentReplicas": null,
+            })
+        }),
     };
     let object = any(truth, rng, |it| status(it).is_some())?;
     Some(patch_status(object, status(object)?))

@@ -1,127 +1,138 @@
-//! One container of a pod or a template.
+//! The containers of a pod or a template: regular, init and ephemeral.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
-use serde_json::json;
+use serde_json::Value;
 
+use super::volumes::Volumes;
+use super::{environment, is_sidecar, mounts, probes, resources, security_context};
 use crate::Fields;
-use crate::json::quantity;
-use crate::validation::FieldPath;
+use crate::json::all_containers;
+use crate::validation::{FieldPath, Quoted, format};
 
-const HANDLERS: [&str; 4] = ["exec", "httpGet", "tcpSocket", "grpc"];
+/// What a container's checks need to know of its pod.
+pub(super) struct Surroundings<'a> {
+    pub(super) spec: &'a Value,
+    pub(super) volumes: Volumes<'a>,
+    /// The names of the pod's resource claims.
+    pub(super) claims: BTreeSet<&'a str>,
+}
 
-pub(crate) fn check(container: &FieldPath<'_>, is_init: bool, volumes: &HashSet<String>) {
+pub(super) fn check_all(spec: &FieldPath<'_>, pod: &Surroundings<'_>) {
+    let mut names = HashSet::new();
+    let grace_period = pod.spec["terminationGracePeriodSeconds"].int();
+    let regular = spec.get("containers");
+    for container in regular.require().items() {
+        common(&container, pod);
+        container.get("name").distinct(&mut names);
+        probes::check(&container, grace_period);
+    }
+    let mut taken = HashSet::new();
+    regular.items().for_each(|container| host_ports(&container, &mut taken));
+
+    let init = spec.get("initContainers");
+    for container in init.items() {
+        common(&container, pod);
+        container.get("name").unique(&mut names);
+        // They run one at a time, and the real server calls each of them the first.
+        host_ports(&init.index(0).with_value(container.value), &mut HashSet::new());
+        if is_sidecar(container.value) {
+            probes::check(&container, grace_period);
+        } else {
+            container.forbid_fields(
+                &["lifecycle", "livenessProbe", "readinessProbe", "startupProbe"],
+                "may not be set for init containers without restartPolicy=Always",
+            );
+        }
+    }
+
+    if let Some(list) = spec.find("ephemeralContainers") {
+        let targets = all_containers(pod.spec).map(|container| container["name"].text()).collect();
+        for container in list.items() {
+            common(&container, pod);
+            container.get("name").distinct(&mut names);
+            ephemeral(&container, &targets);
+        }
+    }
+}
+
+fn common(container: &FieldPath<'_>, pod: &Surroundings<'_>) {
+    container.get("name").require().dns_label();
     container.get("image").require();
-    let mut port_names = HashSet::new();
-    for port in container.get("ports").items() {
-        port.get("name").port();
-        port.get("name").unique(&mut port_names);
+    container.get("terminationMessagePolicy").one_of(&["File", "FallbackToLogsOnError"]);
+    container.get("restartPolicy").one_of_if_present(&["Always", "Never", "OnFailure"]);
+    ports(&container.get("ports"));
+    environment::variables(&container.get("env"));
+    environment::sources(&container.get("envFrom"));
+    mounts::check(container, &pod.volumes);
+    container.get("imagePullPolicy").one_of(&["Always", "IfNotPresent", "Never"]);
+    resources::of_container(&container.get("resources"), &pod.claims);
+    resize_policies(&container.get("resizePolicy"), pod.spec["restartPolicy"] == "Never");
+    security_context::of_container(container, pod.spec["hostUsers"] != false);
+}
+
+fn ephemeral(container: &FieldPath<'_>, targets: &HashSet<&str>) {
+    const RULE: &str = "cannot be set for an Ephemeral Container";
+    let target = container.find("targetContainerName");
+    if let Some(target) = target.filter(|target| !targets.contains(target.text())) {
+        target.not_found();
+    }
+    container.forbid_fields(&["ports"], RULE);
+    let resources = container.get("resources");
+    resources.forbid_if(resources.entries().next().is_some(), RULE);
+    let others = [
+        "resizePolicy",
+        "restartPolicy",
+        "restartPolicyRules",
+        "livenessProbe",
+        "readinessProbe",
+        "startupProbe",
+        "lifecycle",
+    ];
+    container.forbid_fields(&others, RULE);
+    for mount in container.get("volumeMounts").items() {
+        mount.forbid_fields(&["subPath", "subPathExpr"], RULE);
+    }
+}
+
+fn ports(ports: &FieldPath<'_>) {
+    let mut names = HashSet::new();
+    for port in ports.items() {
+        let name = port.get("name");
+        if name.passes(|| name.conforms_if_set(format::port_name)) {
+            name.unique(&mut names);
+        }
         match port.get("containerPort") {
-            number if number.value == 0 => number.missing(""),
+            number if number.int() == 0 => number.missing(""),
             number => number.port(),
         }
         port.get("hostPort").port();
+        port.get("protocol").one_of(&["SCTP", "TCP", "UDP"]);
     }
-    container.get("env").items().for_each(|it| variable(&it));
-    let mut paths = HashSet::new();
-    for mount in container.get("volumeMounts").items() {
-        let (name, path) = (mount.get("name"), mount.get("mountPath"));
-        if !volumes.contains(name.require().text()) {
-            name.not_found();
-        }
-        path.require().invalid_if(!paths.insert(path.text().to_owned()), "must be unique");
-    }
-    resources(&container.get("resources"));
+}
 
-    let may_have_probes = !is_init || container.get("restartPolicy").text() == "Always";
-    for name in ["livenessProbe", "readinessProbe", "startupProbe"] {
-        match container.find(name) {
-            Some(it) if may_have_probes => probe(&it, name == "readinessProbe"),
-            Some(it) => it
-                .forbid_if(true, "may not be set for init containers without restartPolicy=Always"),
-            None => {}
+fn host_ports(container: &FieldPath<'_>, taken: &mut HashSet<String>) {
+    for port in container.get("ports").items() {
+        let Some(number) = port.find("hostPort") else { continue };
+        let [protocol, address] = ["protocol", "hostIP"].map(|field| port.value[field].text());
+        let place = format!("{protocol}/{address}/{}", number.int());
+        if let Some(place) = taken.replace(place) {
+            number.duplicate_showing(Quoted(&place));
         }
     }
 }
 
-pub(crate) fn check_host_ports(spec: &FieldPath<'_>) {
-    let mut taken = HashSet::new();
-    for container in spec.get("containers").items() {
-        for port in container.get("ports").items() {
-            let Some(host_port) = port.find("hostPort") else { continue };
-            let place = format!(
-                "{}/{}/{}",
-                port.get("hostIP").text(),
-                port.get("protocol").text(),
-                host_port.value
-            );
-            host_port.with_value(&json!(place)).unique(&mut taken);
-            let differs = spec.get("hostNetwork").is_set()
-                && host_port.value != port.get("containerPort").value;
-            host_port.invalid_if(differs, "must match `containerPort` when `hostNetwork` is true");
-        }
+fn resize_policies(policies: &FieldPath<'_>, is_never_restarted: bool) {
+    let mut names = HashSet::new();
+    for policy in policies.items() {
+        let (name, restart) = (&policy.value["resourceName"], &policy.value["restartPolicy"]);
+        policy.with_value(name).distinct(&mut names);
+        policies.with_value(name).require_one_of(&["cpu", "memory"]);
+        let restart = policies.with_value(restart);
+        restart.require_one_of(&["NotRequired", "RestartContainer"]);
+        restart.invalid_if(
+            is_never_restarted && restart.text() != "NotRequired",
+            "must be 'NotRequired' when `restartPolicy` is 'Never'",
+        );
     }
-}
-
-fn variable(variable: &FieldPath<'_>) {
-    let name = variable.get("name");
-    let is_printable = name.text().bytes().all(|byte| matches!(byte, b' '..=b'~') && byte != b'=');
-    name.require().invalid_if(
-        !is_printable,
-        "must consist only of printable ASCII characters other than '='",
-    );
-    let Some(source) = variable.find("valueFrom") else { return };
-    match source.value.entries().count() {
-        0 => source.invalid("must specify one of: `fieldRef`, `resourceFieldRef`, `configMapKeyRef` or `secretKeyRef`"),
-        _ if variable.get("value").is_set() => source.invalid("may not be specified when `value` is not empty"),
-        count => source.invalid_if(count > 1, "may not have more than one field specified at a time"),
-    }
-    for reference in
-        ["configMapKeyRef", "secretKeyRef"].into_iter().filter_map(|it| source.find(it))
-    {
-        reference.get("key").require();
-    }
-}
-
-fn resources(resources: &FieldPath<'_>) {
-    let (requests, limits) = (resources.get("requests"), resources.get("limits"));
-    for (name, amount) in limits.entries().chain(requests.entries()) {
-        let is_standard = matches!(name, "cpu" | "memory" | "ephemeral-storage")
-            || name.starts_with("hugepages-");
-        if !is_standard && !name.contains('/') {
-            amount
-                .with_value(&json!(name))
-                .invalid("must be a standard resource type or fully qualified");
-        }
-        amount.not_negative();
-    }
-    for (name, request) in requests.entries() {
-        if let Some(limit) =
-            quantity(&limits.value[name]).filter(|it| quantity(request.value) > Some(*it))
-        {
-            requests
-                .with_value(request.value)
-                .invalid(format_args!("must be less than or equal to {name} limit of {limit}"));
-        }
-    }
-}
-
-fn probe(probe: &FieldPath<'_>, is_readiness: bool) {
-    let mut handlers = HANDLERS.into_iter().filter_map(|name| probe.find(name));
-    match handlers.next() {
-        Some(handler) => handler.get("port").port(),
-        None => probe.missing("must specify a handler type"),
-    }
-    handlers.for_each(|extra| extra.forbid_if(true, "may not specify more than 1 handler type"));
-    for field in [
-        "initialDelaySeconds",
-        "timeoutSeconds",
-        "periodSeconds",
-        "successThreshold",
-        "failureThreshold",
-    ] {
-        probe.get(field).not_negative();
-    }
-    let threshold = probe.get("successThreshold");
-    threshold.invalid_if(!is_readiness && threshold.value != 1, "must be 1");
 }

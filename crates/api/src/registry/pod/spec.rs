@@ -1,172 +1,146 @@
-//! The spec of a pod or a template, except for its containers.
+//! The spec of a pod or a template: its own fields, and the order in which its parts are checked.
 
 use std::collections::HashSet;
 
-use rollcall_objects::{LabelSelector, Labels, names};
-use serde::Deserialize;
 use serde_json::Value;
 
-use super::container;
+use super::annotations::MIRROR;
+use super::container::{self, Surroundings};
+use super::{each_container, resources, scheduling, security_context, volumes, windows};
 use crate::Fields;
-use crate::json::Edit;
-use crate::validation::FieldPath;
-use crate::validation::metadata;
+use crate::validation::{FieldPath, format, ip, metadata};
 
-const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
-const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
+const MAX_NAMESERVERS: usize = 3;
+const MAX_SEARCH_PATHS: usize = 32;
+const MAX_SEARCH_LIST_BYTES: usize = 2048;
 
-pub(crate) fn check(spec: &FieldPath<'_>, old: Option<&Value>) {
-    if old == Some(spec.value) {
+/// `pod` is the metadata of a pod. A template has none.
+pub(super) fn check(spec: &FieldPath<'_>, pod: Option<&Value>) {
+    let volumes = volumes::check(&spec.get("volumes"), pod);
+    let claims = spec.value["resourceClaims"].items().iter().map(|claim| claim["name"].text());
+    let claims = claims.filter(|name| !name.is_empty()).collect();
+    resource_claims(&spec.get("resourceClaims"), pod);
+    let surroundings = Surroundings { spec: spec.value, volumes, claims };
+    container::check_all(spec, &surroundings);
+    resources::pod_level(spec, &surroundings.claims);
+    host_network(spec, pod.is_some());
+    spec.get("restartPolicy").one_of(&["Always", "OnFailure", "Never"]);
+    spec.get("dnsPolicy").one_of(&["ClusterFirstWithHostNet", "ClusterFirst", "Default", "None"]);
+    metadata::labels(&spec.get("nodeSelector"));
+    security_context::of_pod(spec);
+    scheduling::affinity(&spec.get("affinity"));
+    dns_config(&spec.get("dnsConfig"), spec.value["dnsPolicy"] == "None");
+    for gate in spec.get("readinessGates").items() {
+        gate.get("conditionType").conforms(format::qualified_name);
+    }
+    scheduling::gates(&spec.get("schedulingGates"));
+    scheduling::topology_spread(&spec.get("topologySpreadConstraints"));
+    windows::host_process(spec);
+    user_namespace(spec);
+    spec.get("serviceAccountName").dns_subdomain();
+    spec.get("nodeName").dns_subdomain();
+    spec.get("activeDeadlineSeconds").within(1..=i32::MAX.into());
+    spec.get("hostname").dns_label();
+    spec.get("subdomain").dns_label();
+    scheduling::tolerations(&spec.get("tolerations"));
+    for alias in spec.get("hostAliases").items() {
+        alias.get("ip").conforms(ip::address);
+        alias.get("hostnames").items().for_each(|name| name.conforms(format::dns_subdomain));
+    }
+    spec.get("priorityClassName").dns_subdomain();
+    if let Some(class) = spec.present("runtimeClassName") {
+        class.conforms(format::dns_subdomain);
+    }
+    if let Some(policy) = spec.present("preemptionPolicy") {
+        policy.require_one_of(&["PreemptLowerPriority", "Never"]);
+    }
+    resources::overhead(&spec.get("overhead"));
+    windows::operating_system(spec);
+}
+
+fn resource_claims(claims: &FieldPath<'_>, pod: Option<&Value>) {
+    if claims.is_set() && pod.is_some_and(|pod| pod["annotations"].get(MIRROR).is_some()) {
+        return claims.root().key("").forbidden("static pods do not support resource claims");
+    }
+    let mut names = HashSet::new();
+    for claim in claims.items() {
+        let name = claim.get("name");
+        if name.passes(|| name.require().unique(&mut names)) {
+            name.dns_label();
+        }
+        let sources = ["resourceClaimName", "resourceClaimTemplateName"];
+        let sources: Vec<_> =
+            sources.into_iter().filter_map(|field| claim.present(field)).collect();
+        match sources.len() {
+            0 => claim.invalid("must specify one of: `resourceClaimName`, `resourceClaimTemplateName`"),
+            1 => {}
+            _ => claim.invalid("at most one of `resourceClaimName` or `resourceClaimTemplateName` may be specified"),
+        }
+        sources.iter().for_each(|source| source.conforms(format::dns_subdomain));
+    }
+}
+
+/// A template may leave its host ports to the pod's defaults.
+fn host_network(spec: &FieldPath<'_>, is_pod: bool) {
+    if spec.value["hostNetwork"] != true {
         return;
     }
-    check_spec(spec);
-    if let Some(old) = old {
-        let rule = "pod updates may not change fields other than `spec.containers[*].image`,`spec.initContainers[*].image`,`spec.activeDeadlineSeconds`,`spec.tolerations` (only additions to existing tolerations),`spec.schedulingGates` (only deletions)";
-        let containers = spec.get("containers");
-        let is_resized = containers.items().count() != old["containers"].items().len();
-        containers.forbid_if(is_resized, "pod updates may not add or remove containers");
-        spec.forbid_if(!is_resized && fixed_part(old, old) != fixed_part(spec.value, old), rule);
-    }
-}
-
-/// What an update may not change.
-fn fixed_part(spec: &Value, old: &Value) -> Value {
-    let mut spec = spec.clone();
-    for list in ["containers", "initContainers"] {
-        spec.each(list).for_each(|container| drop(container.remove("image")));
-    }
-    // A gated pod may still narrow down where it goes.
-    let placement: &[&str] = if old["schedulingGates"].is_array() {
-        &["nodeSelector", "affinity", "schedulingGates"]
-    } else {
-        &[]
-    };
-    for field in ["activeDeadlineSeconds", "tolerations"].iter().chain(placement) {
-        spec.remove(field);
-    }
-    spec
-}
-
-pub(crate) fn check_template(template: &FieldPath<'_>) {
-    // A real server leaves `metadata` out of these paths.
-    metadata::labels(&template.get("labels").with_value(&template.value["metadata"]["labels"]));
-    metadata::annotations(
-        &template.get("annotations").with_value(&template.value["metadata"]["annotations"]),
-    );
-    check_spec(&template.get("spec"));
-}
-
-pub(crate) fn check_selected(template: &FieldPath<'_>, selector: Option<&LabelSelector>) {
-    let labels = Labels::deserialize(&template.value["metadata"]["labels"]).unwrap_or_default();
-    let is_selected = selector.is_some_and(|it| it.matches(&labels));
-    let rule = "`selector` does not match template `labels`";
-    template.get("metadata").get("labels").invalid_if(!is_selected, rule);
-}
-
-fn check_spec(spec: &FieldPath<'_>) {
-    let volumes = volumes(&spec.get("volumes"));
-    spec.get("containers").require();
-    let mut names = HashSet::new();
-    for list in ["containers", "initContainers"] {
-        for container in spec.get(list).items() {
-            container.get("name").require().dns_label().unique(&mut names);
-            container::check(&container, list == "initContainers", &volumes);
-        }
-    }
-    container::check_host_ports(spec);
-    metadata::labels(&spec.get("nodeSelector"));
-    for field in ["serviceAccountName", "nodeName", "priorityClassName"] {
-        spec.get(field).dns_subdomain();
-    }
-    for field in ["hostname", "subdomain"] {
-        spec.get(field).dns_label();
-    }
-    spec.get("activeDeadlineSeconds").within(1..=i32::MAX.into());
-    affinity(&spec.get("affinity"));
-    spec.get("tolerations").items().for_each(|it| toleration(&it));
-    for spread in spec.get("topologySpreadConstraints").items() {
-        let skew = spread.get("maxSkew");
-        skew.invalid_if(skew.value.int() <= 0, "must be greater than zero");
-        spread.get("topologyKey").require();
-        if !spread.get("whenUnsatisfiable").is_set() {
-            spread.get("whenUnsatisfiable").one_of(&["DoNotSchedule", "ScheduleAnyway"]);
-        }
-        metadata::selector(&spread.get("labelSelector"));
-    }
-}
-
-/// Returns the names of the volumes that can be mounted.
-fn volumes(volumes: &FieldPath<'_>) -> HashSet<String> {
-    let mut names = HashSet::new();
-    for volume in volumes.items() {
-        volume.get("name").require().dns_label().unique(&mut names);
-        let sources =
-            volume.value.entries().map(|(name, _)| &**name).filter(|name| *name != "name");
-        // A real server checks `emptyDir` first, so it reports the other source.
-        let mut sources: Vec<_> = sources.collect();
-        sources.sort_by_key(|name| *name != "emptyDir");
-        for (index, name) in sources.into_iter().enumerate() {
-            let source = volume.get(name);
-            source.forbid_if(index > 0, "may not specify more than 1 volume type");
-            let needed = match name {
-                "configMap" => "name",
-                "secret" => "secretName",
-                "hostPath" => "path",
-                "persistentVolumeClaim" => "claimName",
-                _ => "",
-            };
-            if index == 0 && !needed.is_empty() {
-                source.get(needed).require();
+    for container in spec.get("containers").items() {
+        for port in container.get("ports").items() {
+            let host_port = port.get("hostPort");
+            if (is_pod || host_port.is_set()) && host_port.int() != port.get("containerPort").int()
+            {
+                let rule = "must match `containerPort` when `hostNetwork` is true";
+                host_port.invalid_showing(host_port.int(), rule);
             }
-            let mode = source.get("defaultMode");
-            mode.invalid_if(
-                !(0..=0o777).contains(&mode.value.int()),
-                "must be a number between 0 and 0777 (octal), both inclusive",
-            );
-        }
-    }
-    names
-}
-
-fn affinity(affinity: &FieldPath<'_>) {
-    let nodes = affinity.get("nodeAffinity");
-    if let Some(required) = nodes.find(REQUIRED) {
-        let terms = required.get("nodeSelectorTerms");
-        if !terms.is_set() {
-            terms.missing("must have at least one node selector term");
-        }
-        terms.items().for_each(|term| metadata::requirements(&term.get("matchExpressions"), true));
-    }
-    nodes.get(PREFERRED).items().for_each(|it| it.get("weight").within(1..=100));
-    for pods in [affinity.get("podAffinity"), affinity.get("podAntiAffinity")] {
-        pods.get(REQUIRED).items().for_each(|term| pod_term(&term));
-        for weighted in pods.get(PREFERRED).items() {
-            weighted.get("weight").within(1..=100);
-            pod_term(&weighted.get("podAffinityTerm"));
         }
     }
 }
 
-fn pod_term(term: &FieldPath<'_>) {
-    metadata::selector(&term.get("labelSelector"));
-    let key = term.get("topologyKey");
-    key.require().invalid_if(!names::is_qualified(key.text()), "must be the key of a label");
+fn dns_config(config: &FieldPath<'_>, is_required: bool) {
+    let (servers, searches) = (config.get("nameservers"), config.get("searches"));
+    if !config.is_set() {
+        if is_required {
+            config.missing("must provide `dnsConfig` when `dnsPolicy` is None");
+        }
+        return;
+    }
+    if is_required && !servers.is_set() {
+        return servers
+            .missing("must provide at least one DNS nameserver when `dnsPolicy` is None");
+    }
+    servers.invalid_if(
+        servers.items().count() > MAX_NAMESERVERS,
+        format_args!("must not have more than {MAX_NAMESERVERS} nameservers"),
+    );
+    servers.items().for_each(|server| server.conforms(ip::address));
+    searches.invalid_if(
+        searches.items().count() > MAX_SEARCH_PATHS,
+        format_args!("must not have more than {MAX_SEARCH_PATHS} search paths"),
+    );
+    let with_spaces: usize = searches.items().map(|search| search.text().len() + 1).sum();
+    searches.invalid_if(
+        with_spaces > MAX_SEARCH_LIST_BYTES + 1,
+        format_args!("must not have more than {MAX_SEARCH_LIST_BYTES} characters (including spaces) in the search list"),
+    );
+    for search in searches.items().filter(|search| search.text() != ".") {
+        let domain = search.text().strip_suffix('.').unwrap_or(search.text());
+        search.text_conforms(domain, format::dns_subdomain_with_underscores);
+    }
+    for option in config.get("options").items().filter(|option| !option.get("name").is_set()) {
+        option.missing("must not be empty");
+    }
 }
 
-fn toleration(toleration: &FieldPath<'_>) {
-    let (operator, effect) = (toleration.get("operator"), toleration.get("effect"));
-    let is_exists = operator.text() == "Exists";
-    operator.invalid_if(
-        !is_exists && !toleration.get("key").is_set(),
-        "operator must be Exists when `key` is empty",
-    );
-    operator.invalid_if(
-        is_exists && toleration.get("value").is_set(),
-        "value must be empty when `operator` is 'Exists'",
-    );
-    let is_timed = toleration.get("tolerationSeconds").is_set();
-    effect.invalid_if(
-        is_timed && effect.text() != "NoExecute",
-        "effect must be 'NoExecute' when `tolerationSeconds` is set",
-    );
+fn user_namespace(spec: &FieldPath<'_>) {
+    const RULE: &str = "when `hostUsers` is false";
+    if spec.value["hostUsers"] != false {
+        return;
+    }
+    for (field, reported) in
+        [("hostNetwork", "hostNetwork"), ("hostPID", "HostPID"), ("hostIPC", "HostIPC")]
+    {
+        spec.get(reported).forbid_if(spec.value[field] == true, RULE);
+    }
+    each_container(spec, |container| container.forbid_fields(&["volumeDevices"], RULE));
 }

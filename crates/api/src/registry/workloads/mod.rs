@@ -1,99 +1,146 @@
-//! The kinds that make or guard pods.
+//! The kinds that make pods, and those that hold templates for them.
 
 mod apps;
+mod apps_status;
+mod cron_job;
+mod indexes;
 mod job;
+mod job_policies;
+mod job_status;
+mod stateful_set;
 
-use rollcall_objects::Kind;
-use serde_json::{Value, json};
+use rollcall_objects::{Kind, LabelSelector, Labels};
+use serde::Deserialize;
+use serde_json::Value;
 
-use super::Strategy;
+use super::pod::{template, warnings};
+use super::{Strategy, is_new_generation};
+use crate::Subresource;
 use crate::attributes::Attributes;
-use crate::json::Edit;
-use crate::validation::FieldPath;
-use crate::{Fields, Subresource};
+use crate::validation::{FieldPath, Shown};
 
-const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";
+/// The use of the name of a workload that passes it on to its pods.
+const IN_POD_NAMES: &str = "Pod names and hostnames";
 
 pub(super) fn strategy(kind: Kind, subresource: Subresource) -> Option<Strategy> {
-    let is_ours = matches!(kind.group(), "apps" | "batch" | "policy")
-        || matches!(kind.name(), "PodTemplate" | "ReplicationController");
-    let plain = Strategy {
-        has_generation: kind != Kind::CONTROLLER_REVISION,
-        returns_deleted_object: kind.name() == "PodTemplate",
-        ..Strategy::PLAIN
-    };
-    is_ours.then_some(match subresource {
-        Subresource::Status => {
-            Strategy { prepare: prepare_status, validate: validate_status, ..plain }
+    let plain =
+        Strategy { has_generation: true, prepare: prepare_template, warnings, ..Strategy::PLAIN };
+    let of_status = Strategy { has_generation: true, ..Strategy::PLAIN };
+    let of_apps_status =
+        Strategy { prepare: apps_status::prepare, validate: apps_status::validate, ..of_status };
+    let (main, status) = match kind {
+        Kind::DEPLOYMENT => (Strategy { validate: apps::deployment, ..plain }, of_apps_status),
+        Kind::REPLICA_SET => (Strategy { validate: apps::replica_set, ..plain }, of_apps_status),
+        Kind::REPLICATION_CONTROLLER => {
+            (Strategy { validate: apps::replication_controller, ..plain }, of_apps_status)
         }
-        _ => Strategy { prepare, validate, ..plain },
+        Kind::DAEMON_SET => (
+            Strategy { prepare: apps::prepare_daemon_set, validate: apps::daemon_set, ..plain },
+            Strategy { prepare: apps::keep_template_generation, ..of_apps_status },
+        ),
+        Kind::STATEFUL_SET => (
+            Strategy {
+                prepare: stateful_set::prepare,
+                validate: stateful_set::validate,
+                warnings: stateful_set::warnings,
+                ..plain
+            },
+            of_apps_status,
+        ),
+        Kind::JOB => (
+            Strategy {
+                prepare: job::prepare,
+                validate: job::validate,
+                warnings: job::warnings,
+                ..plain
+            },
+            Strategy { validate: job_status::validate, ..of_status },
+        ),
+        Kind::CRON_JOB => (
+            Strategy { validate: cron_job::validate, warnings: cron_job::warnings, ..plain },
+            of_status,
+        ),
+        Kind::CONTROLLER_REVISION => {
+            return Some(Strategy { validate: apps::controller_revision, ..Strategy::PLAIN });
+        }
+        _ if is_pod_template(kind) => {
+            return Some(Strategy {
+                validate: pod_template,
+                returns_deleted_object: true,
+                ..plain
+            });
+        }
+        _ => return None,
+    };
+    Some(if subresource == Subresource::Status { status } else { main })
+}
+
+fn is_pod_template(kind: Kind) -> bool {
+    (kind.group(), kind.name()) == ("", "PodTemplate")
+}
+
+/// Drops the template's fields whose feature is off.
+fn prepare_template(object: &mut Value, attributes: &Attributes<'_>) {
+    let pointer = match attributes.kind {
+        Kind::CRON_JOB => "/spec/jobTemplate/spec/template",
+        kind if is_pod_template(kind) => "/template",
+        _ => "/spec/template",
+    };
+    if let Some(new) = object.pointer_mut(pointer) {
+        template::prepare(new, attributes.old.and_then(|old| old.pointer(pointer)), attributes);
+    }
+}
+
+fn pod_template(root: &FieldPath<'_>, attributes: &Attributes<'_>) {
+    template::check(&root.get("template"), attributes.old.map(|old| &old["template"]));
+}
+
+fn warnings(object: &Value, attributes: &Attributes<'_>) -> Vec<String> {
+    FieldPath::warnings_of(object, |root| {
+        let kind = attributes.kind;
+        if is_pod_template(kind) {
+            return warn_of_template(&root.get("template"), attributes);
+        }
+        if kind != Kind::DAEMON_SET {
+            warn_of_name(root, attributes);
+        } else if attributes
+            .old_spec()
+            .is_some_and(|old| old["template"] == object["spec"]["template"])
+        {
+            return;
+        }
+        warn_of_template(&root.get("spec").get("template"), attributes);
     })
 }
 
-fn prepare(object: &mut Value, attributes: &Attributes<'_>) {
-    match (attributes.kind, attributes.old) {
-        (Kind::DAEMON_SET, None) => {
-            set_template_generation(object, template_generation(object).max(1))
-        }
-        (Kind::DAEMON_SET, Some(old)) => {
-            let is_new_template = object["spec"]["template"] != old["spec"]["template"];
-            set_template_generation(
-                object,
-                template_generation(old).saturating_add(is_new_template.into()),
-            );
-        }
-        (Kind::JOB, None) if object["spec"]["manualSelector"] != true => generate_selector(object),
-        _ => {}
+fn warn_of_name(root: &FieldPath<'_>, attributes: &Attributes<'_>) {
+    if attributes.old.is_none() {
+        warnings::name(root, IN_POD_NAMES);
     }
 }
 
-fn prepare_status(object: &mut Value, attributes: &Attributes<'_>) {
-    if let (Kind::DEPLOYMENT, Some(old)) = (attributes.kind, attributes.old) {
-        object["metadata"].set("labels", old["metadata"]["labels"].clone());
+fn warn_of_template(template: &FieldPath<'_>, attributes: &Attributes<'_>) {
+    if asks_anew(template.root().value, attributes) {
+        warnings::template(template);
     }
 }
 
-fn validate(root: &FieldPath<'_>, attributes: &Attributes<'_>) {
-    let (spec, old_spec) = (root.get("spec"), attributes.old_spec());
-    match attributes.kind {
-        Kind::JOB => job::check(root, old_spec),
-        Kind::CRON_JOB => job::check_cron(&spec, old_spec),
-        Kind::POD_DISRUPTION_BUDGET => apps::disruption_budget(&spec),
-        Kind::CONTROLLER_REVISION => {
-            root.get("data").require().immutable(attributes.old.map(|old| &old["data"]));
-            root.get("revision").not_negative();
-        }
-        kind => apps::check(kind, &spec, old_spec),
+/// Whether the object is new, or of a new generation.
+fn asks_anew(object: &Value, attributes: &Attributes<'_>) -> bool {
+    attributes.old.is_none_or(|old| is_new_generation(attributes.schema, old, object))
+}
+
+/// Whether a valid `LabelSelector` selects these labels. An absent one selects nothing.
+fn selects(selector: &Value, labels: &Value) -> bool {
+    let labels = Labels::deserialize(labels).unwrap_or_default();
+    selector.is_object()
+        && LabelSelector::deserialize(selector).is_ok_and(|selector| selector.matches(&labels))
+}
+
+fn check_selected(template: &FieldPath<'_>, selector: &Value) {
+    let metadata = template.get("metadata");
+    let labels = metadata.get("labels");
+    if !selects(selector, labels.value) {
+        labels.invalid_showing(Shown(labels.value), "`selector` does not match template `labels`");
     }
-}
-
-/// No count in a workload's status may be negative.
-fn validate_status(root: &FieldPath<'_>, _: &Attributes<'_>) {
-    let status = root.get("status");
-    let numbers = status.value.entries().filter(|(_, value)| value.is_number());
-    numbers.for_each(|(name, _)| status.get(name).not_negative());
-}
-
-fn generate_selector(job: &mut Value) {
-    let (name, uid) = (job["metadata"]["name"].clone(), job["metadata"]["uid"].clone());
-    let is_unlabelled = job["metadata"].get("labels").is_none()
-        || job["metadata"]["labels"] == job["spec"]["template"]["metadata"]["labels"];
-    let template = &mut job["spec"]["template"]["metadata"];
-    template.fill("labels", json!({}));
-    for prefix in ["", "batch.kubernetes.io/"] {
-        template["labels"].fill(&format!("{prefix}job-name"), name.clone());
-        template["labels"].fill(&format!("{prefix}controller-uid"), uid.clone());
-    }
-    if is_unlabelled {
-        job["metadata"]["labels"] = job["spec"]["template"]["metadata"]["labels"].clone();
-    }
-    job["spec"]["selector"]["matchLabels"]["batch.kubernetes.io/controller-uid"] = uid;
-}
-
-fn template_generation(set: &Value) -> u64 {
-    set["metadata"]["annotations"][TEMPLATE_GENERATION].text().parse().unwrap_or(0)
-}
-
-fn set_template_generation(set: &mut Value, generation: u64) {
-    set["metadata"]["annotations"][TEMPLATE_GENERATION] = generation.to_string().into();
 }

@@ -75,5 +75,13 @@ fn pull_policy(image: Option<&Value>) -> &'static str {
     let name = image.rsplit('/').next().unwrap_or_default();
     let (tagged, digest) = name.split_once('@').unwrap_or((name, ""));
     let is_latest = tagged.split_once(':').map_or(digest.is_empty(), |(_, tag)| tag == "latest");
-    if is_latest && !image.is_empty() { "Always" } else { "IfNotPresent" }
+    // A reference that cannot be parsed, such as `${IMAGE}`, has no tag at all.
+    let repository = tagged.split(':').next().unwrap_or_default();
+    let is_parsed = !repository.is_empty()
+        && repository.starts_with(char::is_alphanumeric)
+        && !image.contains(char::is_whitespace)
+        && repository
+            .bytes()
+            .all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'_' | b'-'));
+    if is_latest && is_parsed { "Always" } else { "IfNotPresent" }
 }
