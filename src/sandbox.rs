@@ -9,9 +9,10 @@ use rollcall_client::wall_clock;
 use rollcall_objects::Key;
 use rollcall_support::SupportConfig;
 use rollcall_world::{ServerInfo, WorldConfig};
+use tracing::Level;
 
 use crate::controllers::Selection;
-use crate::process;
+use crate::process::{self, LogFormat};
 
 /// The most simulated nodes that may be asked for.
 pub(crate) const MAX_NODES: u32 = 50_000;
@@ -52,4 +53,11 @@ pub(crate) fn webhook_service(text: &str) -> Result<(Key, SocketAddr)> {
     ensure!(address.ip().is_loopback(), "webhooks are called only on loopback, such as 127.0.0.1");
     ensure!(address.port() != 0, "the port may not be 0");
     Ok((service, address))
+}
+
+/// What the controllers warn of is in the cluster's events too, so only a verbose log has it.
+pub(crate) fn start_log(is_verbose: bool) {
+    let (level, engine) =
+        if is_verbose { (Level::DEBUG, Level::DEBUG) } else { (Level::WARN, Level::ERROR) };
+    process::start_log(level, engine, LogFormat::Text);
 }

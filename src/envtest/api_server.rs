@@ -12,11 +12,10 @@ use rollcall_server::{Anonymous, Credentials};
 use rollcall_support::SupportController;
 use rollcall_world::{ServerInfo, World, WorldConfig};
 use tokio::net::TcpListener;
-use tracing::Level;
 
 use super::flags::Flags;
 use super::{api_config, authentication, features};
-use crate::process::{self, LogFormat, StopSignals};
+use crate::process::{self, StopSignals};
 use crate::sandbox::{self, MAX_NODES};
 use crate::terminal;
 
@@ -115,8 +114,7 @@ pub(crate) fn run() -> Result<ExitCode> {
         return terminal::print(&line).map(|()| ExitCode::SUCCESS);
     }
     let is_verbose = flags.parsed::<u32>("v")?.is_some_and(|level| level >= REQUEST_VERBOSITY);
-    let level = if is_verbose { Level::DEBUG } else { Level::ERROR };
-    process::start_log(level, level, LogFormat::Text);
+    sandbox::start_log(is_verbose);
 
     let host = flags.parsed("bind-address")?.unwrap_or(IpAddr::from(Ipv4Addr::LOCALHOST));
     let address = SocketAddr::new(host, flags.parsed("secure-port")?.unwrap_or(DEFAULT_PORT));

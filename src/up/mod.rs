@@ -20,11 +20,10 @@ use rollcall_server::{
 };
 use rollcall_world::World;
 use tokio::net::TcpListener;
-use tracing::Level;
 
 use self::kubeconfig::Kubeconfig;
 use crate::manifests;
-use crate::process::{self, LogFormat, StopSignals};
+use crate::process::{self, StopSignals};
 use crate::sandbox::{self, MAX_NODES};
 
 const DEFAULT_NODES: u32 = 3;
@@ -80,8 +79,7 @@ pub(crate) struct Args {
 
 /// Runs until a signal, or until the command ends.
 pub(crate) fn run(args: &Args) -> Result<ExitCode> {
-    let level = if args.verbose { Level::DEBUG } else { Level::ERROR };
-    process::start_log(level, level, LogFormat::Text);
+    sandbox::start_log(args.verbose);
     let (certificate, authority) =
         ServingCertificate::generate().context("cannot make the cluster's certificate")?;
     let world = build(args, &authority)?;

@@ -8,6 +8,7 @@ use http::Method;
 use rollcall_api::{Fields, Subresource};
 use rollcall_objects::Kind;
 use rollcall_objects::status::StatusError;
+use serde_json::json;
 
 use crate::api_resource::ApiResource;
 use crate::options::check_list_options;
@@ -96,7 +97,7 @@ impl ResourceRequest<'_> {
 
 pub(crate) fn not_allowed() -> StatusError {
     let message = "the server does not allow this method on the requested resource";
-    StatusError::new(405, "MethodNotAllowed", message)
+    StatusError::new(405, "MethodNotAllowed", message).with_details(&json!({}))
 }
 
 fn deprecation_of(resource: &ApiResource) -> Option<&str> {
