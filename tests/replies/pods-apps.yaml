@@ -86,6 +86,4 @@ known:
     reason: The sandbox drops an empty map as it decodes, so the message shows null for {}.
   - requests: "probe ReplicationController a update /spec/template=*\"image\":\"a\",\"name\":\"a\"}],\"nodeSelector*"
     reason: The real server warns of the old template by mistake.
-  - {requests: "*/scale {*:-1}}", reason: The error names the workload and not its Scale.}
-  - {requests: "*/scale {?metadata?:{?labels*", reason: A Scale's labels are ignored.}
   - {requests: "*/scale {?metadata?:{?uid*", reason: The real message quotes the key in etcd.}

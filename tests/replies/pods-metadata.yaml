@@ -53,8 +53,4 @@ steps:
       - {deletionGracePeriodSeconds: 3}
   - {merge: configmaps/a, body: {metadata: {finalizers: null}}}
 known:
-  - {requests: "*ownerReferences with its first item twice", reason: Equal owners are not merged.}
   - {requests: "create ConfigMap a {*generation*", reason: A client's generation is ignored.}
-  - {requests: "merge configmaps/a {?uid*", reason: It counts as a precondition.}
-  - {requests: "merge configmaps/a {?deletionGrace*", reason: It is ignored.}
-  - {requests: "merge configmaps/a {?deletionTimestamp?:?2*", reason: It is ignored.}

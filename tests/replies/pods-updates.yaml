@@ -112,6 +112,4 @@ steps:
 known:
   - requests: "* /spec/nodeSelector/a removed"
     reason: The sandbox drops an empty map as it decodes, so the message shows null for {}.
-  - {requests: "post pods/*/binding*", reason: Bindings are checked less, and in other words.}
-  - {requests: "get pods/a", reason: A Binding's annotations are not copied.}
-  - {requests: "merge pods/a/status", reason: A Binding's annotations are not copied.}
+  - {requests: "post pods/a/binding *uid*", reason: The real message quotes the key in etcd.}

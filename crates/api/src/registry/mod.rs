@@ -105,6 +105,14 @@ pub(crate) fn set_defaults(schema: &ResourceSchema, object: &mut Value) -> Resul
     crate::conversion::round_trip(schema.kind(), object)
 }
 
+/// Refuses an invalid Scale of a built-in kind.
+pub(crate) fn check_scale(kind: Kind, scale: &Value) -> Result<()> {
+    validation::collect(kind, scale, |root| {
+        metadata::check(kind, &root.get("metadata"), None);
+        root.get("spec").get("replicas").not_negative();
+    })
+}
+
 /// Reads as much of the stored spec as `T` has, for a write to the status of a pod or a workload.
 fn stored_spec<T: DeserializeOwned + Default>(
     root: &FieldPath<'_>,

@@ -94,6 +94,24 @@ pub(crate) fn owners(owners: &FieldPath<'_>) {
     }
 }
 
+/// Drops the owners that repeat an earlier one, and returns the warning if there were any.
+pub(crate) fn merge_equal_owners(metadata: &mut Value) -> Option<String> {
+    let owners =
+        metadata.get_mut("ownerReferences")?.as_array_mut().filter(|owners| owners.len() > 1)?;
+    let (mut seen, mut repeated) = (HashSet::new(), Vec::new());
+    owners.retain(|owner| {
+        let is_first = seen.insert(owner.to_string());
+        repeated.extend((!is_first).then(|| owner["uid"].text().to_owned()));
+        is_first
+    });
+    (!repeated.is_empty()).then(|| {
+        format!(
+            ".metadata.ownerReferences contains duplicate entries; API server dedups owner references in 1.20+, and may reject such requests as early as 1.24; please fix your requests; duplicate UID(s) observed: {:.1000}",
+            repeated.join(", ")
+        )
+    })
+}
+
 fn finalizers(kind: Kind, finalizers: &FieldPath<'_>, old: Option<&Value>) {
     let names = || finalizers.value.items().iter().map(Value::text);
     names().for_each(|name| finalizers.text_conforms(name, format::qualified_name));

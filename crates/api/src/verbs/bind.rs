@@ -8,6 +8,7 @@ use super::commit::{created, set_condition};
 use super::preconditions::{check_uid, check_version};
 use crate::errors::Result;
 use crate::json::Edit;
+use crate::validation::FieldPath;
 use crate::{Api, ApiResponse, Fields, Subresource, WriteOptions};
 
 impl Api {
@@ -25,10 +26,8 @@ impl Api {
                 "name in URL does not match name in Binding object",
             ));
         }
+        check_target(&binding)?;
         let node = binding["target"]["name"].text();
-        if node.is_empty() {
-            return Err(StatusError::new(500, "", "target.name: Required value"));
-        }
         let stored = self.state.store.find(Kind::POD, key)?;
         let (mut pod, containers) = stored.value_except(&["spec", "containers"])?;
         check_uid(Kind::POD, key, &binding["metadata"], Some(stored))?;
@@ -56,5 +55,21 @@ impl Api {
         set_condition(&mut pod, &scheduled);
         self.persist(Kind::POD, key, &mut pod, containers.as_ref(), false, options)?;
         Ok(created().into())
+    }
+}
+
+fn check_target(binding: &Value) -> Result<()> {
+    let faults = FieldPath::warnings_of(binding, |root| {
+        let target = root.get("target");
+        if let Some(kind) = target.find("kind") {
+            kind.one_of(&["Node", "<empty>"]);
+        }
+        target.get("name").require();
+    });
+    // The real server gives these errors no code of their own.
+    match &faults[..] {
+        [] => Ok(()),
+        [fault] => Err(StatusError::new(500, "", fault.clone())),
+        _ => Err(StatusError::new(500, "", format!("[{}]", faults.join(", ")))),
     }
 }

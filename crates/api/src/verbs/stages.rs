@@ -11,6 +11,7 @@ use crate::errors::Result;
 use crate::json::Edit;
 use crate::registry::Strategy;
 use crate::schema::ResourceSchema;
+use crate::validation::metadata;
 use crate::{Api, Subresource, WriteOptions, authz};
 
 impl Api {
@@ -73,6 +74,7 @@ impl Api {
     ) -> Result<()> {
         let strategy = Strategy::of(attributes.schema, attributes.subresource);
         let is_main = attributes.subresource == Subresource::None;
+        attributes.options.warn(metadata::merge_equal_owners(&mut object["metadata"]));
         authz::check_escalation(attributes, object)?;
         if is_main && attributes.kind == Kind::SERVICE {
             self.allocator.assign(attributes, object, rng)?;

@@ -220,6 +220,9 @@ impl Update<'_> {
                     &body["metadata"],
                     Some(&self.stored),
                 )?;
+                if self.schema.custom().is_none() {
+                    registry::check_scale(self.schema.for_body(Subresource::Scale).kind(), &body)?;
+                }
                 let mut new = old.clone();
                 let replicas = with_replicas(body["spec"]["replicas"].int(), &self.schema);
                 json_patch::merge(&mut new, &replicas);
