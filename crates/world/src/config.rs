@@ -73,14 +73,16 @@ impl WorldConfig {
     /// Two plugins add what only a controller takes off again, so each runs only with that controller.
     /// A world with no supporting controller is a bare API server for someone else's, and has both.
     fn plugins(&self) -> AdmissionPlugins {
-        let mut plugins = self.api.plugins.clone();
-        if !self.support.is_empty() {
-            plugins = plugins.without(&["TaintNodesByCondition"]);
-            if !self.support.contains(&SupportController::VolumeBinder) {
-                plugins = plugins.without(&["StorageObjectInUseProtection"]);
-            }
-        }
-        plugins
+        let pairs = [
+            ("StorageObjectInUseProtection", SupportController::VolumeBinder),
+            ("TaintNodesByCondition", SupportController::NodeLifecycle),
+        ];
+        let is_absent =
+            |controller| !self.support.is_empty() && !self.support.contains(&controller);
+        let off = pairs
+            .into_iter()
+            .filter_map(|(plugin, controller)| is_absent(controller).then_some(plugin));
+        self.api.plugins.clone().without(&off.collect::<Vec<_>>())
     }
 
     pub(crate) fn workload_engine(&self) -> Engine {

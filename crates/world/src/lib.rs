@@ -8,7 +8,6 @@
 //!
 //! The engine and the controllers are those that ship. A seed and the same calls give the same run.
 
-mod assumed;
 mod bootstrap;
 mod config;
 mod load;

@@ -11,8 +11,8 @@ use rollcall_objects::{Key, Kind, Time};
 use rollcall_support::{SIMULATED_LABEL, simulated_node};
 use serde_json::{Value, json};
 
-use crate::manifest::{Contents, Entry, is_from_dump};
-use crate::{World, assumed};
+use crate::World;
+use crate::manifest::{Contents, Entry, Prerequisites, is_from_dump};
 
 impl World {
     /// Adds simulated nodes named `node-1`, `node-2`..., passing over names that are taken.
@@ -44,7 +44,7 @@ impl World {
         warnings.extend(drop_absent_owners(&mut entries));
         warnings.extend(missing_revision(&entries));
         let nodes = nodes_of_dumped_pods(&entries);
-        let needed = assumed::needed_by(&entries);
+        let prerequisites = Prerequisites::of(&entries);
         self.let_support_catch_up();
         self.act(|api, now| {
             for Entry { kind, object, origin } in entries {
@@ -55,7 +55,7 @@ impl World {
                     format!("{file}: {}", it.replace("unknown field", "dropped the unknown field"))
                 }));
             }
-            let made_up = assumed::create_missing(api, needed, now);
+            let made_up = prerequisites.create_missing(api, now);
             warnings.extend(made_up.map_err(|cause| LoadError(cause.to_string()))?);
             let missing = |(name, _): &(String, Value)| {
                 api.get(Kind::NODE, &Key::cluster_scoped(&**name)).is_none()

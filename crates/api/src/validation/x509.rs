@@ -6,8 +6,9 @@ use pem::Pem;
 use ring::signature::{self, UnparsedPublicKey, VerificationAlgorithm};
 use serde_json::Value;
 use x509_cert::der::asn1::{AnyRef, BitStringRef};
-use x509_cert::der::oid::db::{rfc5912 as oid, rfc8410};
+use x509_cert::der::oid::db::{rfc4519, rfc5912 as oid, rfc8410};
 use x509_cert::der::{self, Decode, Encode, Reader, SliceReader};
+use x509_cert::name::Name;
 use x509_cert::spki::{AlgorithmIdentifierRef, SubjectPublicKeyInfoRef};
 
 use crate::Fields;
@@ -87,6 +88,15 @@ pub(crate) fn check_request(field: &Value) -> Result<bool, String> {
     let key = UnparsedPublicKey::new(algorithm, request.key.subject_public_key.raw_bytes());
     let content = request.content.to_der().map_err(malformed)?;
     key.verify(&content, request.signature.raw_bytes()).map(|()| true).map_err(|_| failure.into())
+}
+
+/// The organizations in the subject of a signing request.
+pub(crate) fn organizations(request: &Value) -> der::Result<Vec<String>> {
+    let Some(block) = blocks(request).into_iter().next() else { return Ok(Vec::new()) };
+    let mut fields = SliceReader::new(Signed::parse(&block)?.content.value())?;
+    let (_version, subject): (AnyRef<'_>, Name) = (fields.decode()?, fields.decode()?);
+    let names = subject.iter().filter(|attribute| attribute.oid == rfc4519::ORGANIZATION_NAME);
+    Ok(names.map(|name| String::from_utf8_lossy(name.value.value()).into()).collect())
 }
 
 fn certificate(block: &Pem) -> Result<Signed<'_>, String> {

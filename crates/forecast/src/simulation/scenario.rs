@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rollcall_objects::codec::Encoded;
-use rollcall_objects::pod::{PodAffinityTerm, PodSchedulingSpec};
+use rollcall_objects::pod::{PodAffinityTerm, PodSchedulingSpec, PodSpec};
 use rollcall_objects::policy::ResourceQuota;
 use rollcall_objects::{Key, Kind, ObjectMeta, Quantity, ResourceList, Text, Time};
 use rollcall_scheduler::Cache;
@@ -164,10 +164,11 @@ impl Scenario {
                 let name =
                     ObjectRef { kind: Kind::PRIORITY_CLASS, key: Key::cluster_scoped(class) };
                 if snapshot.unlisted_kinds.contains(&name.kind) {
-                    self.objects.push(Object {
-                        name,
-                        value: json!({"metadata": {"name": class}, "value": 0}),
-                    });
+                    // Admission refuses a template that says otherwise than its class.
+                    let PodSpec { priority, preemption_policy, .. } = &history.workload.pod.spec;
+                    let policy = Some(preemption_policy).filter(|policy| !policy.is_empty());
+                    let value = json!({"metadata": {"name": class}, "value": priority, "preemptionPolicy": policy});
+                    self.objects.push(Object { name, value });
                 } else if !class.starts_with("system-") {
                     names.insert(name);
                 }

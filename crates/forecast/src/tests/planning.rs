@@ -267,8 +267,8 @@ fn what_a_taint_is_named_changes_no_cause_and_no_fix() {
 }
 
 #[test]
-fn an_account_and_a_runtime_class_that_a_snapshot_lacks_stop_no_pod() {
-    let needs = json!({"serviceAccountName": "robot", "runtimeClassName": "wasm"});
+fn an_account_and_classes_that_a_snapshot_lacks_stop_no_pod() {
+    let needs = json!({"serviceAccountName": "robot", "runtimeClassName": "wasm", "priorityClassName": "high", "priority": 7});
     let outcome = release(&[deployment("web", 2).pod_spec(needs)], &Options::default());
     assert_eq!(outcome.verdict, Verdict::Completes);
 }

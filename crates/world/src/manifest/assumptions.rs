@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use super::{Contents, Entry, is_from_dump};
 
 /// Where pods, workloads and CronJobs have a pod's spec.
-const POD_SPECS: [&str; 3] =
+pub(super) const POD_SPECS: [&str; 3] =
     ["/spec/jobTemplate/spec/template/spec", "/spec/template/spec", "/spec"];
 /// A longer list gives way to a wildcard, so that it stays within the size of annotations.
 const MOST_NAMES: usize = 500;
@@ -64,7 +64,7 @@ impl Contents<'_> {
     }
 }
 
-fn key_of(Entry { kind, object, .. }: &Entry<'_>) -> Key {
+pub(super) fn key_of(Entry { kind, object, .. }: &Entry<'_>) -> Key {
     let namespace = Some(object["metadata"]["namespace"].text()).filter(|it| !it.is_empty());
     let namespace = if kind.is_namespaced() { namespace.unwrap_or("default") } else { "" };
     Key::new(namespace, object["metadata"]["name"].text())

@@ -1,7 +1,9 @@
 //! The objects of manifests, each with the kind that the in-memory API knows it as.
 
 mod assumptions;
+mod prerequisites;
 
+pub(crate) use self::prerequisites::Prerequisites;
 use rollcall_api::{CustomKind, Fields};
 use rollcall_objects::Kind;
 use rollcall_objects::manifest::{Document, LoadError, Manifest, Origin};

@@ -159,15 +159,12 @@ fn a_dumped_stateful_set_without_its_revisions_is_warned_of() {
 }
 
 #[test]
-fn a_dumped_workload_gets_new_pods_without_its_account_or_its_runtime_class() {
-    let needs = json!({"serviceAccountName": "robot", "runtimeClassName": "wasm"});
+fn a_dumped_workload_gets_new_pods_without_its_account_or_its_classes() {
+    let needs = json!({"serviceAccountName": "robot", "runtimeClassName": "wasm", "priorityClassName": "high", "priority": 7});
     let (cluster, warnings) =
         load(&list(&[dumped(deployment("web").replicas(2).pod_spec(needs))])).unwrap();
     assert_eq!(cluster.pods().len(), 2);
-    assert!(
-        warnings[0].starts_with("rollcall made up the RuntimeClass wasm, and 1 more"),
-        "{warnings:?}"
-    );
+    assert!(warnings[0].ends_with("the dump lacks: PriorityClass high and 2 more"), "{warnings:?}");
 }
 
 #[test]

@@ -1,17 +1,13 @@
 //! CertificateApproval, CertificateSigning and CertificateSubjectRestriction.
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use rollcall_objects::Kind;
 use rollcall_objects::rbac::Access;
 use serde_json::Value;
-use x509_cert::der::Decode;
-use x509_cert::der::oid::db::rfc4519::ORGANIZATION_NAME as ORGANIZATION;
-use x509_cert::request::CertReq;
 
 use super::forbidden;
 use crate::attributes::Attributes;
 use crate::errors::Result;
+use crate::validation::x509;
 use crate::{Fields, Subresource, authz};
 
 const REQUEST: Kind = Kind::CERTIFICATE_SIGNING_REQUEST;
@@ -38,26 +34,14 @@ pub(super) fn check_subject(attributes: &Attributes<'_>, request: &Value) -> Res
     if !attributes.creates(REQUEST) || request["spec"]["signerName"] != CLIENT_SIGNER {
         return Ok(());
     }
-    if !organizations(request["spec"]["request"].text())
-        .is_some_and(|groups| groups.iter().any(|group| group == "system:masters"))
-    {
+    let groups = x509::organizations(&request["spec"]["request"]);
+    let groups = groups
+        .map_err(|cause| forbidden(attributes, request, format!("failed to parse CSR: {cause}")))?;
+    if groups.iter().all(|group| group != "system:masters") {
         return Ok(());
     }
     let cause = format!("use of {CLIENT_SIGNER} signer with system:masters group is not allowed");
     Err(forbidden(attributes, request, cause))
-}
-
-/// The groups in the subject of a request, which is PEM in base64.
-fn organizations(request: &str) -> Option<Vec<String>> {
-    let pem = String::from_utf8(STANDARD.decode(request).ok()?).ok()?;
-    let body = pem.split("-----").nth(2)?.split_whitespace().collect::<String>();
-    let request = CertReq::from_der(&STANDARD.decode(body).ok()?).ok()?;
-    let attributes = request.info.subject.iter().filter(|attribute| attribute.oid == ORGANIZATION);
-    Some(
-        attributes
-            .map(|attribute| String::from_utf8_lossy(attribute.value.value()).into())
-            .collect(),
-    )
 }
 
 /// A role may name the signer, or all the signers of its domain.

@@ -49,24 +49,8 @@ pub(super) fn mutate(attributes: &Attributes<'_>, pod: &mut Value) -> Result<()>
     for range in ranges(attributes)? {
         let limits = || range.spec.limits.iter().filter(|limit| limit.subject == "Container");
         let fallbacks: [(_, ResourceList); 2] = [
-            (
-                "request",
-                limits()
-                    .flat_map(|limit| {
-                        [&limit.min, &limit.max, &limit.default, &limit.default_request]
-                            .into_iter()
-                            .flat_map(Clone::clone)
-                    })
-                    .collect(),
-            ),
-            (
-                "limit",
-                limits()
-                    .flat_map(|limit| {
-                        [&limit.max, &limit.default].into_iter().flat_map(Clone::clone)
-                    })
-                    .collect(),
-            ),
+            ("request", limits().flat_map(|limit| limit.default_request.clone()).collect()),
+            ("limit", limits().flat_map(|limit| limit.default.clone()).collect()),
         ];
         let mut notes = Vec::new();
         for (list, noun) in [("containers", "container"), ("initContainers", "init container")] {

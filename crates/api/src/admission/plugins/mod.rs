@@ -16,6 +16,8 @@ mod selection;
 mod service_account;
 mod storage_protection;
 mod taints;
+#[cfg(test)]
+mod tests;
 
 use std::fmt::Display;
 
