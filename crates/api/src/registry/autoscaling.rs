@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 
 use super::Strategy;
 use super::built_in::old_at;
-use crate::Fields;
 use crate::attributes::Attributes;
 use crate::json::{Edit, quantity};
 use crate::validation::{FieldPath, format, resources};
+use crate::{Fields, conversion};
 
 const METRIC_TYPES: [&str; 5] = ["ContainerResource", "External", "Object", "Pods", "Resource"];
 /// In the order in which the real server looks for them.
@@ -54,8 +54,16 @@ fn prepare(autoscaler: &mut Value, _: &Attributes<'_>) {
     }
 }
 
+/// Errors name the fields of version 2, whichever version is written.
 fn validate(autoscaler: &FieldPath<'_>, attributes: &Attributes<'_>) {
-    let spec = autoscaler.get("spec");
+    let mut converted = autoscaler.value.clone();
+    match conversion::to_storage_if_built_in(attributes.kind, &mut converted) {
+        Ok(_) => check_spec(&autoscaler.get("spec").with_value(&converted["spec"]), attributes),
+        Err(error) => autoscaler.get("metadata.annotations").invalid_omitted(error.message),
+    }
+}
+
+fn check_spec(spec: &FieldPath<'_>, attributes: &Attributes<'_>) {
     let [min, max, target, metrics] =
         ["minReplicas", "maxReplicas", "scaleTargetRef", "metrics"].map(|field| spec.get(field));
     min.invalid_if(min.int() < 1, "must be greater than or equal to 1");
@@ -67,9 +75,6 @@ fn validate(autoscaler: &FieldPath<'_>, attributes: &Attributes<'_>) {
     reference(&target, is_kept || target.value["kind"] == "ReplicationController");
 
     metrics.items().for_each(|item| metric(&item));
-    // Errors name the field that version 1's only metric is converted to.
-    let percentage = &spec.value["targetCPUUtilizationPercentage"];
-    utilization(&spec.get("metrics[0].resource.target.averageUtilization").with_value(percentage));
     let can_wake = |metric: &Value| matches!(metric["type"].text(), "Object" | "External");
     metrics.forbid_if(
         min.int() == 0 && !metrics.value.items().iter().any(can_wake),
@@ -127,7 +132,7 @@ fn source(field: &str, source: &FieldPath<'_>) {
         let is_empty = quantity(amount.value).is_some_and(|amount| amount <= Quantity::default());
         amount.invalid_if(is_empty, "must be positive");
     }
-    utilization(&percentage);
+    percentage.invalid_if(percentage.exists() && percentage.int() < 1, "must be greater than 0");
 
     if matches!(field, "resource" | "containerResource") {
         source.get("name").require_saying("must specify a resource name");
@@ -174,21 +179,16 @@ fn source(field: &str, source: &FieldPath<'_>) {
     }
 }
 
-fn utilization(percentage: &FieldPath<'_>) {
-    percentage.invalid_if(percentage.exists() && percentage.int() < 1, "must be greater than 0");
-}
-
 fn scaling_rules(rules: &FieldPath<'_>) {
     let window = rules.get("stabilizationWindowSeconds");
     window.invalid_if(window.int() < 0, "must be greater than or equal to zero");
     window.invalid_if(window.int() > 3600, "must be less than or equal to 3600");
-    rules.get("selectPolicy").one_of(&["Disabled", "Max", "Min"]);
-    for policy in rules.get("policies").items() {
+    rules.get("selectPolicy").one_of_if_present(&["Disabled", "Max", "Min"]);
+    for policy in rules.get("policies").require_saying("must specify at least one Policy").items() {
         policy.get("type").one_of(&["Percent", "Pods"]);
         let period = policy.get("periodSeconds");
-        for number in [policy.get("value"), period] {
-            number.invalid_if(number.int() <= 0, "must be greater than zero");
-        }
+        policy.get("value").positive();
+        period.positive();
         period.invalid_if(period.int() > 1800, "must be less than or equal to 1800");
     }
 }

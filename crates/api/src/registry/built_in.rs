@@ -1,6 +1,7 @@
 //! The strategies of the built-in kinds that neither make pods nor define kinds.
 
 use rollcall_objects::Kind;
+use rollcall_objects::status::StatusCause;
 use serde_json::Value;
 
 use super::admissionregistration::{policy as admission_policy, webhook};
@@ -22,11 +23,14 @@ use crate::json::Edit;
 use crate::validation::FieldPath;
 
 pub(super) fn strategy(kind: Kind, subresource: Subresource) -> Strategy {
-    Strategy { validate: validate_what_is_new, ..listed(kind, subresource) }
+    Strategy {
+        validate: validate_what_is_new,
+        ..listed(kind, subresource).unwrap_or(Strategy::PLAIN)
+    }
 }
 
-fn listed(kind: Kind, subresource: Subresource) -> Strategy {
-    match (kind.plural(), subresource.name()) {
+fn listed(kind: Kind, subresource: Subresource) -> Option<Strategy> {
+    Some(match (kind.plural(), subresource.name()) {
         ("apiservices", "") => apiregistration::API_SERVICE,
         ("apiservices", "status") => apiregistration::STATUS,
         ("certificatesigningrequests", "") => certificates::SIGNING_REQUEST,
@@ -88,15 +92,20 @@ fn listed(kind: Kind, subresource: Subresource) -> Strategy {
         ("volumeattachments", "") => attachment::ATTACHMENT,
         ("volumeattachments", "status") => attachment::STATUS,
         ("volumeattributesclasses", "") => class::ATTRIBUTES_CLASS,
-        _ => Strategy::PLAIN,
-    }
+        _ => return None,
+    })
 }
 
-/// An update may keep the faults of the stored object. Only an object from a dump has any: its
-/// cluster was older, or its Secrets were emptied.
+/// An update may keep the faults of the stored object, with a warning. Only an object from a dump
+/// has any: its cluster was older, or its Secrets were emptied.
 fn validate_what_is_new(object: &FieldPath<'_>, attributes: &Attributes<'_>) {
-    let validate = listed(attributes.kind, attributes.subresource).validate;
-    object.ratcheting(attributes.old, |object| validate(object, attributes));
+    let Some(Strategy { validate, .. }) = listed(attributes.kind, attributes.subresource) else {
+        return;
+    };
+    let kept = object.ratcheting(attributes.old, |object| validate(object, attributes));
+    if let Some(StatusCause { field, message, .. }) = kept.first() {
+        attributes.warn(format!("{field}: {message} (kept as the dump had it)"));
+    }
 }
 
 /// For the kinds whose status subresource cannot change metadata.
@@ -115,4 +124,56 @@ pub(super) fn old_at<'a>(attributes: &Attributes<'a>, pointer: &str) -> Option<&
 /// The warning for what an API server would act on, and the sandbox does not.
 pub(super) fn not_enforced(what: &str, limit: &str) -> Vec<String> {
     vec![format!("rollcall's sandbox stores {what}, and {limit}")]
+}
+
+#[cfg(test)]
+mod tests {
+    use rollcall_objects::schema::Schema;
+    use rollcall_objects::{Key, Time};
+    use serde_json::json;
+
+    use super::*;
+    use crate::{Api, ApiConfig, Patch, RequestContext, UserInfo, WriteOptions};
+
+    #[test]
+    fn every_resource_that_is_stored_has_a_strategy() {
+        let stored = Schema::get().stored_kinds();
+        let is_elsewhere = |kind: &Kind| {
+            matches!(kind.group(), "apps" | "batch" | "apiextensions.k8s.io")
+                || matches!(kind.name(), "Pod" | "PodTemplate" | "ReplicationController")
+        };
+        let unlisted: Vec<_> = stored
+            .filter(|kind| !is_elsewhere(kind) && listed(*kind, Subresource::None).is_none())
+            .collect();
+        assert_eq!(unlisted, []);
+    }
+
+    #[test]
+    fn a_fault_from_a_dump_may_stay_and_no_other_may_be_added() {
+        let (mut api, key) = (Api::new(0, ApiConfig::default()), Key::new("lab", "emptied"));
+        let mut context = RequestContext::new(UserInfo::api_server().clone().into());
+        let options = WriteOptions { context: Some(&context), ..WriteOptions::default() };
+        api.restore(Kind::NAMESPACE, "", json!({"metadata": {"name": "lab"}}), options).unwrap();
+        let secret = json!({"metadata": {"name": "emptied"}, "type": "kubernetes.io/tls"});
+        api.restore(Kind::SECRET, "lab", secret, options).unwrap();
+        assert_eq!(
+            context.take_warnings(),
+            ["data[tls.crt]: Required value (kept as the dump had it)"]
+        );
+
+        let mut add = |name: &str| {
+            let patch = Patch::Merge(json!({"data": {name: ""}}));
+            api.patch(
+                Kind::SECRET,
+                &key,
+                Subresource::None,
+                &patch,
+                WriteOptions::default(),
+                Time::default(),
+            )
+        };
+        add("note").unwrap();
+        let refusal = add("bad key").unwrap_err().message;
+        assert!(refusal.contains("data[bad key]") && !refusal.contains("tls.crt"), "{refusal}");
+    }
 }

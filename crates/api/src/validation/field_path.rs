@@ -213,17 +213,17 @@ impl FieldPath<'_> {
         self.report.count.get() == before
     }
 
-    /// Runs a check, and drops the errors that it finds in the old value too.
-    pub(crate) fn ratcheting(&self, old: Option<&Value>, check: impl Fn(&FieldPath<'_>)) {
+    /// Runs a check, and reports only the errors that the old value lacks. Returns the others.
+    pub(crate) fn ratcheting(
+        &self,
+        old: Option<&Value>,
+        check: impl Fn(&FieldPath<'_>),
+    ) -> Vec<StatusCause> {
         let start = self.report.causes.borrow().len();
-        if !self.passes(|| check(self))
-            && let Some(old) = old
-        {
-            let known = Self::errors_of(old, check);
-            let mut causes = self.report.causes.borrow_mut();
-            let found = causes.split_off(start);
-            causes.extend(found.into_iter().filter(|cause| !known.contains(cause)));
-        }
+        let is_valid = self.passes(|| check(self));
+        let Some(old) = old.filter(|_| !is_valid) else { return Vec::new() };
+        let known = Self::errors_of(old, check);
+        self.report.causes.borrow_mut().extract_if(start.., |cause| known.contains(cause)).collect()
     }
 
     /// Whether further errors would be dropped, so that a costly search for them can end.

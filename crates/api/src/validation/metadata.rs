@@ -135,6 +135,8 @@ fn finalizers(kind: Kind, finalizers: &FieldPath<'_>, old: Option<&Value>) {
         || matches!(
             kind.group(),
             "policy"
+                | "coordination.k8s.io"
+                | "node.k8s.io"
                 | "admissionregistration.k8s.io"
                 | "apiextensions.k8s.io"
                 | "apiregistration.k8s.io"

@@ -142,8 +142,18 @@ pub(crate) fn check_key_pair(certificates: &Value, key: &Value) -> Result<(), St
             ),
         });
     };
-    certificate(leaf)?;
-    AnyRef::from_der(key.contents())
-        .map(drop)
-        .map_err(|_| "tls: failed to parse private key".into())
+    let public = certificate(leaf)?.key;
+    AnyRef::from_der(key.contents()).map_err(|_| "tls: failed to parse private key")?;
+    if lacks_public_part(key.contents(), &public) {
+        return Err("tls: private key does not match public key".into());
+    }
+    Ok(())
+}
+
+/// An RSA private key has the modulus in it, and nearly every elliptic one has the public point.
+fn lacks_public_part(private: &[u8], public: &SubjectPublicKeyInfoRef<'_>) -> bool {
+    // These bytes are within either.
+    let part = public.subject_public_key.raw_bytes().get(16..48);
+    let has_room = private.len() > public.subject_public_key.raw_bytes().len() + 32;
+    has_room && part.is_some_and(|part| !private.windows(part.len()).any(|window| window == part))
 }

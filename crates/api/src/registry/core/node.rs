@@ -8,8 +8,11 @@ use crate::Fields;
 use crate::attributes::Attributes;
 use crate::json::Edit;
 use crate::registry::Strategy;
-use crate::registry::built_in::old_at;
+use crate::registry::built_in::{not_enforced, old_at};
 use crate::validation::{FieldPath, Shown, format, network, resources};
+
+const OBSOLETE_ANNOTATIONS: [&str; 2] =
+    ["scheduler.alpha.kubernetes.io/taints", "scheduler.alpha.kubernetes.io/preferAvoidPods"];
 
 pub(in crate::registry) const NODE: Strategy = Strategy {
     keeps_initial_status: true,
@@ -50,10 +53,9 @@ fn validate(node: &FieldPath<'_>, attributes: &Attributes<'_>) {
     // The real server reports these two under `metadata`.
     taints(&node.get("metadata.taints").with_value(&spec.value["taints"]));
     let swap = &node.value["status"]["nodeInfo"]["swap"]["capacity"];
-    let is_negative = swap.is_number() && swap.int() <= 0;
-    node.get("metadata.nodeSwapStatus.capacity")
-        .with_value(swap)
-        .invalid_if(is_negative, "must be greater than zero");
+    if swap.is_number() {
+        node.get("metadata.nodeSwapStatus.capacity").with_value(swap).positive();
+    }
     validate_status(node, attributes);
 
     let ranges = spec.get("podCIDRs");
@@ -120,5 +122,13 @@ fn warnings(node: &Value, _: &Attributes<'_>) -> Vec<String> {
             id.warn("this field is deprecated, and is unused by Kubernetes");
         }
         spec.get("podCIDRs").items().for_each(|range| network::warn_of_cidr(&range));
+        for key in OBSOLETE_ANNOTATIONS {
+            if node.value["metadata"]["annotations"].get(key).is_some() {
+                node.warn(
+                    not_enforced(&format!("the annotation {key}"), "neither checks nor obeys it")
+                        .concat(),
+                );
+            }
+        }
     })
 }

@@ -6,7 +6,7 @@ use super::claim;
 use crate::Fields;
 use crate::attributes::Attributes;
 use crate::json::Edit;
-use crate::registry::Strategy;
+use crate::registry::{Strategy, pod};
 use crate::validation::{FieldPath, format, metadata};
 
 const MOUNT_OPTIONS_ANNOTATION: &str = "volume.beta.kubernetes.io/mount-options";
@@ -138,7 +138,7 @@ fn source(field: &str, source: &FieldPath<'_>, volume_name: &str) {
     match field {
         "local" => source.get("path").require_conforming(format::path_without_backsteps),
         "csi" => {
-            csi_driver_name(&source.get("driver"));
+            pod::volume_sources::csi_driver_name(&source.get("driver"));
             source.get("volumeHandle").require();
             for step in ["controllerPublish", "controllerExpand", "nodePublish", "nodeExpand"] {
                 if let Some(secret) = source.present(&format!("{step}SecretRef")) {
@@ -147,7 +147,7 @@ fn source(field: &str, source: &FieldPath<'_>, volume_name: &str) {
                 }
             }
         }
-        _ => {}
+        _ => pod::volume_sources::check(field, source),
     }
     // What the same source in a pod does not have.
     match field {
@@ -158,20 +158,18 @@ fn source(field: &str, source: &FieldPath<'_>, volume_name: &str) {
             source.get("secretNamespace").require();
         }
         "glusterfs" => source.get("endpointsNamespace").conforms_if_present(format::dns_label),
-        "iscsi" if source.get("initiatorName").exists() => {
+        "iscsi" => {
+            if let Some(secret) = source.present("secretRef") {
+                secret.get("name").require();
+            }
             let portal = &source.value["targetPortal"];
             source.get("targetportal").with_value(portal).invalid_if(
-                volume_name.len() + portal.text().len() >= 64,
+                source.get("initiatorName").exists() && volume_name.len() + portal.text().len() >= 64,
                 "Total length of <volume name>:<iscsi.targetPortal> must be under 64 characters if iscsi.initiatorName is specified.",
             );
         }
         _ => {}
     }
-}
-
-pub(in crate::registry) fn csi_driver_name(name: &FieldPath<'_>) {
-    name.require().at_most_bytes(name.text().len(), 63);
-    format::dns_subdomain(&name.text().to_lowercase()).iter().for_each(|fault| name.invalid(fault));
 }
 
 fn check_update(volume: &FieldPath<'_>, old: &Value) {
@@ -231,6 +229,9 @@ fn warnings(volume: &Value, _: &Attributes<'_>) -> Vec<String> {
         }
         if policy.text() == "Recycle" {
             policy.warn("The Recycle reclaim policy is deprecated. Instead, the recommended approach is to use dynamic provisioning.");
+        }
+        for term in spec.get("nodeAffinity").get("required").get("nodeSelectorTerms").items() {
+            pod::warnings::node_selector_term(&term);
         }
         for (field, name, deprecated, removed) in REMOVED_SOURCES {
             if spec.get(field).exists() {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::SHARED;
+use super::{SHARED, keep_if_mandatory};
 use crate::attributes::Attributes;
 use crate::json::Edit;
 use crate::registry::Strategy;
@@ -24,6 +24,7 @@ fn set_defaults(schema: &mut Value) {
 
 fn validate(schema: &FieldPath<'_>, attributes: &Attributes<'_>) {
     let spec = schema.get("spec");
+    keep_if_mandatory(&spec, attributes);
     let precedence = spec.get("matchingPrecedence");
     match precedence.int() {
         ..=0 => precedence.invalid("must be a positive value"),

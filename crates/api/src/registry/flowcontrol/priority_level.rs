@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::SHARED;
+use super::{SHARED, keep_if_mandatory};
 use crate::attributes::Attributes;
 use crate::json::Edit;
 use crate::registry::Strategy;
@@ -43,6 +43,7 @@ fn validate(level: &FieldPath<'_>, attributes: &Attributes<'_>) {
             shares(&exempt);
         }
         "Limited" => {
+            keep_if_mandatory(&spec, attributes);
             exempt.forbid_if(exempt.exists(), "must be nil if the type is Limited");
             if limited.require_saying("must not be empty when type is Limited").exists() {
                 shares(&limited);

@@ -35,7 +35,8 @@ pub(in crate::registry) const TEMPLATE: Strategy = Strategy {
 
 fn complete(spec: &mut Value) {
     let complete_request = |request: &mut Value| {
-        drop_gated(request, &["tolerations", "capacity"]);
+        drop_gated(request, &["capacity"]);
+        complete_tolerations(request);
         request.fill("allocationMode", "ExactCount");
         if request["allocationMode"] == "ExactCount" {
             request.fill("count", 1);
@@ -45,9 +46,11 @@ fn complete(spec: &mut Value) {
         request.get_mut("exactly").into_iter().for_each(complete_request);
         request.each("firstAvailable").for_each(complete_request);
     }
-    spec["devices"]
-        .each("constraints")
-        .for_each(|constraint| drop_gated(constraint, &["distinctAttribute"]));
+}
+
+/// Of a request, or of its result.
+pub(super) fn complete_tolerations(request: &mut Value) {
+    request.each("tolerations").for_each(|toleration| toleration.fill("operator", "Equal"));
 }
 
 fn warnings(spec: &Value) -> Vec<String> {
@@ -79,11 +82,12 @@ fn check_spec(spec: &FieldPath<'_>, attributes: &Attributes<'_>) {
     let names = RequestNames::of(spec.value);
     for constraint in constraints.items() {
         names.check_list(&constraint.get("requests"));
-        let attribute = constraint.get("matchAttribute");
-        if !attribute.exists() {
-            attribute.missing("");
+        let Some(attribute) =
+            constraint.present("matchAttribute").or(constraint.present("distinctAttribute"))
+        else {
+            constraint.get("matchAttribute").missing("");
             continue;
-        }
+        };
         attribute_name(&attribute, attribute.text());
         attribute.invalid_if(
             attribute.is_set() && !attribute.text().contains('/'),
@@ -133,8 +137,18 @@ fn devices_wanted(request: &FieldPath<'_>) {
         "All" => {
             count.invalid_if(count.exists(), "must not be specified when allocationMode is 'All'")
         }
-        "ExactCount" => count.invalid_if(count.int() <= 0, "must be greater than zero"),
+        "ExactCount" => count.positive(),
         _ => mode.one_of(&["All", "ExactCount"]),
+    }
+    for toleration in request.get("tolerations").items() {
+        let [operator, value] = ["operator", "value"].map(|field| toleration.get(field));
+        toleration.get("key").conforms_if_set(format::qualified_name);
+        match operator.text() {
+            "Exists" => value.invalid_if(value.is_set(), "must be empty for operator `Exists`"),
+            "Equal" => value.conforms(format::label_value),
+            _ => operator.one_of(&["Equal", "Exists"]),
+        }
+        toleration.get("effect").one_of_if_present(&["NoExecute", "NoSchedule"]);
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::claim::RequestNames;
+use super::claim::{RequestNames, complete_tolerations};
 use super::{
     MAX_ITEMS, configuration, driver_data, driver_name, drop_gated, forbid_admin_access, pool_name,
 };
@@ -31,15 +31,10 @@ fn prepare(claim: &mut Value, attributes: &Attributes<'_>) {
     if let Some(allocation) = status.get_mut("allocation") {
         drop_gated(allocation, &["allocationTimestamp"]);
         for result in allocation["devices"].each("results") {
+            complete_tolerations(result);
             drop_gated(
                 result,
-                &[
-                    "tolerations",
-                    "bindingConditions",
-                    "bindingFailureConditions",
-                    "shareID",
-                    "consumedCapacity",
-                ],
+                &["bindingConditions", "bindingFailureConditions", "shareID", "consumedCapacity"],
             );
         }
     }

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::Strategy;
 use super::built_in::not_enforced;
-use super::core::volume::csi_driver_name as driver_name;
+use super::pod::volume_sources::csi_driver_name as driver_name;
 use crate::Fields;
 use crate::attributes::Attributes;
 use crate::json::Edit;

@@ -43,7 +43,7 @@ fn validate(slice: &FieldPath<'_>, attributes: &Attributes<'_>) {
         ["name", "resourceSliceCount", "generation"].map(|field| pool.get(field));
     driver_name(&driver);
     pool_name(&name);
-    count.invalid_if(count.int() <= 0, "must be greater than zero");
+    count.positive();
     generation.invalid_if(generation.int() < 0, "must be greater than or equal to zero");
     name.immutable(old_at(attributes, "/spec/pool/name"));
     driver.immutable(old_at(attributes, "/spec/driver"));

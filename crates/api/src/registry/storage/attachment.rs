@@ -8,6 +8,7 @@ use crate::json::Edit;
 use crate::registry::Strategy;
 use crate::registry::built_in::keep_metadata;
 use crate::registry::core::{claim, volume};
+use crate::registry::pod::volume_sources::csi_driver_name;
 use crate::validation::{FieldPath, format};
 
 const ERRORS: [&str; 2] = ["attachError", "detachError"];
@@ -39,7 +40,7 @@ fn validate(attachment: &FieldPath<'_>, attributes: &Attributes<'_>) {
     }
     spec.get("nodeName").conforms(format::dns_subdomain);
     if attributes.is_creation() {
-        volume::csi_driver_name(&attacher);
+        csi_driver_name(&attacher);
         source.get("persistentVolumeName").conforms_if_present(format::dns_subdomain);
     }
     spec.immutable(attributes.old_spec());

@@ -8,14 +8,14 @@ use super::bounded_map;
 use crate::Fields;
 use crate::attributes::Attributes;
 use crate::json::Edit;
-use crate::registry::Strategy;
 use crate::registry::built_in::old_at;
+use crate::registry::{Strategy, pod};
 use crate::validation::{FieldPath, Quoted, format};
 
 const MAX_PARAMETERS: usize = 512;
 
 pub(in crate::registry) const STORAGE_CLASS: Strategy =
-    Strategy { returns_deleted_object: true, set_defaults, validate, ..Strategy::PLAIN };
+    Strategy { returns_deleted_object: true, set_defaults, validate, warnings, ..Strategy::PLAIN };
 
 pub(in crate::registry) const ATTRIBUTES_CLASS: Strategy = Strategy {
     returns_deleted_object: true,
@@ -68,7 +68,8 @@ fn parameters(parameters: &FieldPath<'_>) {
 }
 
 fn topologies(terms: &FieldPath<'_>) {
-    let mut seen = HashSet::new();
+    // The real server takes an empty term for a repeated one.
+    let mut seen = HashSet::from([BTreeMap::new()]);
     for term in terms.items() {
         let requirements = term.get("matchLabelExpressions");
         for requirement in requirements.items() {
@@ -87,4 +88,17 @@ fn topologies(terms: &FieldPath<'_>) {
             requirements.with_value(&Value::Null).duplicate();
         }
     }
+}
+
+fn warnings(class: &Value, _: &Attributes<'_>) -> Vec<String> {
+    FieldPath::warnings_of(class, |class| {
+        for term in class.get("allowedTopologies").items() {
+            for requirement in term.get("matchLabelExpressions").items() {
+                let key = requirement.get("key");
+                pod::warnings::deprecated_node_label(key.text())
+                    .iter()
+                    .for_each(|advice| key.warn(advice));
+            }
+        }
+    })
 }

@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 use crate::Fields;
 use crate::attributes::Attributes;
 use crate::json::Edit;
-use crate::registry::Strategy;
 use crate::registry::built_in::old_at;
-use crate::registry::core::volume::csi_driver_name;
+use crate::registry::pod::volume_sources::csi_driver_name;
+use crate::registry::{Strategy, pod};
 use crate::validation::{FieldPath, format, metadata};
 
 const SHARED: Strategy =
@@ -21,7 +21,7 @@ pub(in crate::registry) const DRIVER: Strategy =
 pub(in crate::registry) const NODE: Strategy = Strategy { validate: validate_node, ..SHARED };
 
 pub(in crate::registry) const STORAGE_CAPACITY: Strategy =
-    Strategy { returns_deleted_object: false, validate: validate_capacity, ..SHARED };
+    Strategy { returns_deleted_object: false, validate: validate_capacity, warnings, ..SHARED };
 
 fn set_defaults(driver: &mut Value) {
     let spec = &mut driver["spec"];
@@ -94,4 +94,17 @@ fn validate_capacity(capacity: &FieldPath<'_>, attributes: &Attributes<'_>) {
     capacity.get("capacity").not_negative();
     topology.immutable(old_at(attributes, "/nodeTopology"));
     class.immutable(old_at(attributes, "/storageClassName"));
+}
+
+fn warnings(capacity: &Value, _: &Attributes<'_>) -> Vec<String> {
+    FieldPath::warnings_of(capacity, |capacity| {
+        let topology = capacity.get("nodeTopology");
+        pod::warnings::node_selector_term(&topology);
+        let labels = topology.get("matchLabels");
+        for (key, _) in labels.entries() {
+            pod::warnings::deprecated_node_label(key)
+                .iter()
+                .for_each(|advice| labels.get(key).warn(advice));
+        }
+    })
 }

@@ -151,6 +151,9 @@ fn traffic(spec: &FieldPath<'_>) {
         port.exists() && !is_health_checked(spec.value),
         "may only be set when `type` is 'LoadBalancer' and `externalTrafficPolicy` is 'Local'",
     );
+    if is_health_checked(spec.value) {
+        port.port();
+    }
     spec.get("internalTrafficPolicy").one_of_if_present(&TRAFFIC_POLICIES);
     spec.get("trafficDistribution").one_of_if_present(&[
         "PreferClose",

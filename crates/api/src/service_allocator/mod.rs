@@ -74,7 +74,7 @@ impl ServiceAllocator {
             cluster_ips::choose_families(service, old, &config.service_ranges)?;
         }
         let spec = &mut service["spec"];
-        if has_cluster_ip(spec) && !is_headless(spec) {
+        if has_cluster_ip(spec) && !is_headless(spec) && !is_headless(old) {
             picker.assign_cluster_ips(spec)?;
         }
         if has_node_ports(spec) {
@@ -163,17 +163,19 @@ impl Picker<'_> {
     }
 
     fn check_address(&self, address: IpAddr, range: Option<IpNet>) -> Result<(), String> {
-        // A dry run words it otherwise.
-        let range = range.filter(|range| self.is_dry_run || range.contains(&address));
-        let range = range.ok_or("the provided network does not match the current range")?;
-        if !range.contains(&address) || !usable(range).contains(&bits(address)) {
-            return Err(format!(
+        const MISMATCH: &str = "the provided network does not match the current range";
+        let range = range.ok_or(MISMATCH)?;
+        let is_usable = range.contains(&address) && usable(range).contains(&bits(address));
+        // A real dry run knows the range, but not which addresses are taken.
+        match (is_usable, self.is_dry_run) {
+            (false, false) => Err(MISMATCH.into()),
+            (false, true) => Err(format!(
                 "the provided IP ({address}) is not in the valid range. The range of valid IPs is {range}"
-            ));
-        }
-        match self.holders.get(&Allocation::Address(address)) {
-            Some(_) => Err("provided IP is already allocated".into()),
-            None => Ok(()),
+            )),
+            (true, false) if self.holders.contains_key(&Allocation::Address(address)) => {
+                Err("provided IP is already allocated".into())
+            }
+            (true, _) => Ok(()),
         }
     }
 
@@ -188,7 +190,7 @@ impl Picker<'_> {
         self.pick(usable(range), |bits| Allocation::Address(address(bits))).map(address)
     }
 
-    /// Ports with the same number, which differ in their protocol, share a node port.
+    /// In a new Service, ports with the same number share a node port.
     fn assign_node_ports(&mut self, spec: &mut Value) -> Result<()> {
         let allocates = allocates_node_ports(spec);
         let chosen = spec["ports"].items().iter().rev().filter(|_| self.old.is_null());
@@ -196,7 +198,7 @@ impl Picker<'_> {
             .filter_map(|port| Some((port["port"].int(), port["nodePort"].as_i64()?)))
             .collect();
         self.picked.extend(node_ports(spec).map(Allocation::NodePort));
-        let mut users = HashMap::new();
+        let (mut users, mut listeners) = (HashMap::new(), HashSet::new());
         for (index, port) in spec.each("ports").enumerate() {
             let number = port["port"].int();
             let node_port = match port
@@ -221,7 +223,18 @@ impl Picker<'_> {
                     format!("{node_port}: {cause}"),
                 )
             })?;
-            shared.entry(number).or_insert(node_port);
+            let protocol = port["protocol"].text().to_owned();
+            // In a new Service, validation reports this.
+            if !listeners.insert((protocol.clone(), node_port)) && !self.old.is_null() {
+                return Err(StatusError::new(
+                    500,
+                    "",
+                    format!("duplicate nodePort: {{{protocol} {node_port}}}"),
+                ));
+            }
+            if self.old.is_null() {
+                shared.entry(number).or_insert(node_port);
+            }
             port.set("nodePort", node_port);
         }
         Ok(())
@@ -249,7 +262,11 @@ impl Picker<'_> {
         if is_reused || holder.is_some_and(|holder| holder != self.key || self.old.is_null()) {
             return Err("provided port is already allocated".into());
         }
-        if holder.is_none() && !u16::try_from(port).is_ok_and(|port| range.contains(&port)) {
+        // A real dry run does not look at the range either.
+        if holder.is_none()
+            && !self.is_dry_run
+            && !u16::try_from(port).is_ok_and(|port| range.contains(&port))
+        {
             let (first, last) = (range.start(), range.end());
             return Err(format!(
                 "provided port is not in the valid range. The range of valid ports is {first}-{last}"
@@ -302,3 +319,6 @@ fn internal(cause: String) -> StatusError {
     StatusError::new(500, "InternalError", format!("Internal error occurred: {cause}"))
         .because("", "", cause)
 }
+
+#[cfg(test)]
+mod tests;
