@@ -1,6 +1,5 @@
 //! What each node holds, kept up to date as pods come and go.
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
@@ -236,18 +235,29 @@ impl Cache {
 }
 
 impl NodeUsage {
-    /// The room that is taken or held, as a pod of this UID and priority finds it.
-    pub(crate) fn with_nominees(&self, uid: &Text, priority: i32) -> Cow<'_, Self> {
-        let mut usage = Cow::Borrowed(self);
+    /// The room that is taken or held, as a pod of this UID and priority finds it. The copy has
+    /// only the amounts.
+    pub(crate) fn with_nominees(&self, uid: &Text, priority: i32) -> Self {
+        let Self { pods, requests, host_ports, .. } = self;
+        let mut usage = Self {
+            pods: *pods,
+            requests: requests.clone(),
+            host_ports: host_ports.clone(),
+            ..Self::default()
+        };
         for (nominee, spec) in &self.nominees {
             if nominee != uid && spec.priority >= priority {
-                usage.to_mut().add(&spec.resources);
+                usage.add(&spec.resources);
             }
         }
         usage
     }
 
-    fn add(&mut self, pod: &PodResources) {
+    pub(crate) fn has_nominees(&self) -> bool {
+        !self.nominees.is_empty()
+    }
+
+    pub(crate) fn add(&mut self, pod: &PodResources) {
         self.pods += 1;
         self.host_ports.extend_from_slice(&pod.host_ports);
         for (name, amount) in &pod.requests {
@@ -258,7 +268,7 @@ impl NodeUsage {
         }
     }
 
-    fn subtract(&mut self, pod: &PodResources) {
+    pub(crate) fn subtract(&mut self, pod: &PodResources) {
         self.pods -= 1;
         for port in &pod.host_ports {
             self.host_ports

@@ -40,7 +40,10 @@ impl<'a> CycleState<'a> {
         self.node_unschedulable(info).map_err(one)?;
         self.taint_toleration(info).map_err(one)?;
         self.node_affinity(&info.node).map_err(one)?;
-        let usage = &*usage.with_nominees(&self.pod.meta.uid, self.spec.priority);
+        let held = usage
+            .has_nominees()
+            .then(|| usage.with_nominees(&self.pod.meta.uid, self.spec.priority));
+        let usage = held.as_ref().unwrap_or(usage);
         self.node_ports(usage).map_err(one)?;
         self.node_resources_fit(info, usage)?;
         self.pod.volumes.filter(&info.node, self.cache)?;

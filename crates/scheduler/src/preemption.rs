@@ -9,7 +9,7 @@ use rollcall_objects::policy::PodDisruptionBudget;
 use rollcall_objects::{Key, Text, Time};
 
 use crate::PendingPod;
-use crate::cache::{Cache, PlacedPod};
+use crate::cache::{Cache, NodeUsage, PlacedPod};
 use crate::filter::CycleState;
 use crate::fit_error::{FitError, UnschedulableReason};
 
@@ -22,7 +22,7 @@ const NO_VICTIMS: &str = "No preemption victims found for incoming pod";
 pub trait VictimLister {
     /// When a pod started. One that has not counts as starting now.
     fn start_time(&self, pod: &Key) -> Time;
-    /// Whether a pod is terminating because it was preempted.
+    /// Whether a pod is on its way out because it was preempted.
     fn is_preempted(&self, pod: &Key) -> bool;
     /// The budgets of a namespace.
     fn budgets(&self, namespace: &Text) -> impl Iterator<Item = &PodDisruptionBudget>;
@@ -122,29 +122,27 @@ fn select_victims(
     cache: &mut Cache,
     lister: &impl VictimLister,
 ) -> Result<Candidate, Vec<UnschedulableReason>> {
-    let fits = |cache: &Cache| match cache.node(&node) {
-        Some((info, usage)) => CycleState::new(pod, cache).filter(info, usage),
-        None => Err(Vec::new()),
-    };
-    let lower = cache.node(&node).map(|(_, usage)| cache.pods_below(usage, pod.spec.priority));
-    let mut lower: Vec<_> = lower.into_iter().flatten().cloned().collect();
-    lower.iter().for_each(|it| cache.remove_pod(&it.uid));
-    if let Err(reasons) = fits(cache) {
-        lower.into_iter().for_each(|it| cache.place(it));
+    let Some((_, usage)) = cache.node(&node) else { return Err(Vec::new()) };
+    let mut lower: Vec<_> = cache.pods_below(usage, pod.spec.priority).cloned().collect();
+    let usage = usage.with_nominees(&pod.meta.uid, pod.spec.priority);
+    let mut trial = Trial { pod, node: &node, usage, cache };
+    lower.iter().for_each(|other| trial.take_off(other));
+    if let Err(reasons) = trial.filter() {
+        lower.iter().for_each(|other| trial.put_back(other));
         return Err(reasons);
     }
     let importance = |it: &PlacedPod| (Reverse(it.spec.priority), lister.start_time(&it.key));
     lower.sort_by_cached_key(|it| importance(it));
     let mut victims = Vec::new();
     for (breaks_budget, other) in guarded_first(lower, lister) {
-        cache.place(Arc::clone(&other));
-        if fits(cache).is_err() {
-            cache.remove_pod(&other.uid);
+        trial.put_back(&other);
+        if trial.filter().is_err() {
+            trial.take_off(&other);
             victims.push((breaks_budget, other));
         }
     }
     let pods = || victims.iter().map(|(_, victim)| victim);
-    pods().for_each(|victim| cache.place(Arc::clone(victim)));
+    pods().for_each(|victim| trial.put_back(victim));
     let most_important = pods().map(|victim| importance(victim)).min();
     let cost = Cost {
         broken_budgets: victims.iter().filter(|(breaks_budget, _)| *breaks_budget).count(),
@@ -154,6 +152,42 @@ fn select_victims(
         start_time: Reverse(most_important.map(|(_, start_time)| start_time)),
     };
     Ok(Candidate { node, victims: pods().map(|victim| victim.key.clone()).collect(), cost })
+}
+
+/// One node, without some of its pods.
+struct Trial<'a> {
+    pod: &'a PendingPod<'a>,
+    node: &'a Text,
+    usage: NodeUsage,
+    cache: &'a mut Cache,
+}
+
+impl Trial<'_> {
+    fn take_off(&mut self, other: &PlacedPod) {
+        self.usage.subtract(&other.spec.resources);
+        if self.matters_beyond_room(other) {
+            self.cache.remove_pod(&other.uid);
+        }
+    }
+
+    fn put_back(&mut self, other: &Arc<PlacedPod>) {
+        self.usage.add(&other.spec.resources);
+        if self.matters_beyond_room(other) {
+            self.cache.place(Arc::clone(other));
+        }
+    }
+
+    /// Most pods only take room. It is far quicker to leave those in the cache.
+    fn matters_beyond_room(&self, PlacedPod { group, spec, .. }: &PlacedPod) -> bool {
+        !group.anti_affinity.is_empty()
+            || spec.claims.iter().any(|claim| self.pod.spec.claims.contains(claim))
+            || self.pod.spec.terms().any(|term| term.selects(&group.labels))
+    }
+
+    fn filter(&self) -> Result<(), Vec<UnschedulableReason>> {
+        let Some((info, _)) = self.cache.node(self.node) else { return Err(Vec::new()) };
+        CycleState::new(self.pod, self.cache).filter(info, &self.usage)
+    }
 }
 
 /// Says of each pod whether it breaks a budget to lose it after those before it. Such pods come

@@ -105,7 +105,7 @@ impl Status<'_> {
         let restarts = if is_init { 0 } else { self.summary.restarts };
         let waiting_reason = self.stage.waiting_reason(self.pod, container);
         let was_created = match self.stage {
-            PodStage::Aborted { .. } => self.pod.has_run(),
+            PodStage::Aborted { .. } => self.pod.summary.phase == PodPhase::Running,
             _ => waiting_reason.is_none() || restarts > 0,
         };
         let id = was_created.then(|| self.container_id(container, restarts));

@@ -54,7 +54,7 @@ impl Writers {
     /// Like the other handlers, says whether more is allowed than before.
     pub(super) fn pod_changed(&mut self, change: &Change<KubeletPod>, cluster: &Cluster) -> bool {
         let [old, new] =
-            [&change.old, &change.new].map(|pod| pod.as_ref().filter(|pod| pod.has_run()));
+            [&change.old, &change.new].map(|pod| pod.as_ref().filter(|pod| pod.has_run));
         match (old, new) {
             (None, Some(pod)) => {
                 let (key, first_pod) = (account_of(pod), pod.meta.key.clone());

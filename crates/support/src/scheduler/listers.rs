@@ -8,12 +8,14 @@ use rollcall_objects::storage::{
 use rollcall_objects::{Key, Text, Time};
 use rollcall_scheduler::{StorageLister, VictimLister};
 
-use super::preemption::PREEMPTED;
+use super::preemption::{PREEMPTED, Victims};
 use crate::views::{KUBELET_PODS, is_assumed};
 
-pub(super) struct Listers<'a>(pub(super) Context<'a>);
+pub(super) struct Storage<'a>(pub(super) Context<'a>);
 
-impl<'a> StorageLister<'a> for Listers<'a> {
+pub(super) struct Pods<'a>(pub(super) Context<'a>, pub(super) &'a Victims);
+
+impl<'a> StorageLister<'a> for Storage<'a> {
     fn claim(&self, key: &Key) -> Option<&'a PersistentVolumeClaim> {
         self.0.cluster.objects(CLAIMS).get(key).map(AsRef::as_ref)
     }
@@ -35,7 +37,7 @@ impl<'a> StorageLister<'a> for Listers<'a> {
     }
 }
 
-impl VictimLister for Listers<'_> {
+impl VictimLister for Pods<'_> {
     fn start_time(&self, pod: &Key) -> Time {
         let pod = self.0.cluster.objects(KUBELET_PODS).get(pod);
         pod.and_then(|pod| pod.start_time).unwrap_or(self.0.now)
@@ -43,7 +45,9 @@ impl VictimLister for Listers<'_> {
 
     fn is_preempted(&self, pod: &Key) -> bool {
         let pod = self.0.cluster.objects(KUBELET_PODS).get(pod);
-        pod.is_some_and(|pod| pod.meta.deleting && pod.is_disrupted_for(PREEMPTED))
+        pod.is_some_and(|pod| {
+            self.1.contains(pod) || pod.meta.deleting && pod.is_disrupted_for(PREEMPTED)
+        })
     }
 
     fn budgets(&self, namespace: &Text) -> impl Iterator<Item = &PodDisruptionBudget> {

@@ -13,11 +13,11 @@ use rollcall_objects::node::NODE_INFOS;
 use rollcall_objects::pod::{POD_INFOS, PodInfo};
 use rollcall_objects::{Action, Condition, ConditionStatus, Key, Kind, Source, Text, Time};
 use rollcall_scheduler::{
-    Cache, FitError, PendingPod, PodVolumes, PreemptionError, preempt, schedule,
+    Cache, Candidate, FitError, PendingPod, PodVolumes, PreemptionError, preempt, schedule,
 };
 use serde_json::json;
 
-use self::listers::Listers;
+use self::listers::{Pods, Storage};
 use self::preemption::Victims;
 use self::queue::SchedulingQueue;
 use crate::Detail;
@@ -52,6 +52,8 @@ pub(crate) struct Memory {
     /// The node for which its claims are being bound.
     selected_node: Option<Text>,
     failure: Option<Failure>,
+    /// Its preemption, until every victim is terminating.
+    candidate: Option<Candidate>,
 }
 
 /// The outcome of a try that found no node.
@@ -114,8 +116,11 @@ impl Controller for Scheduler {
         memory: &mut Memory,
         context: &Context<'_>,
     ) -> Decision<FitError> {
+        if let Some(deletion) = self.victims.delete_if_marked(pod, context) {
+            return deletion;
+        }
         if !needs_node(pod) {
-            return self.victims.delete_if_marked(pod, context);
+            return Decision::default();
         }
         let now = context.now;
         let (mut writes, mut revisit) =
@@ -170,8 +175,8 @@ impl Scheduler {
                 return self.park(pod, Vec::new());
             }
         };
-        let selected_node = memory.selected_node.take();
-        let nominated_node = selected_node.as_ref().or(pod.nominated_node.as_ref());
+        let chosen = memory.selected_node.take().or_else(|| memory.failure.take()?.nominated_node);
+        let nominated_node = chosen.as_ref().or(pod.nominated_node.as_ref());
         let pending = PendingPod { meta, spec, volumes, nominated_node };
         let node = match schedule(&pending, &self.cache) {
             Ok(node) => node,
@@ -200,7 +205,7 @@ impl Scheduler {
         }
         let key = &pod.meta.key;
         pod.spec.claims.iter().for_each(|claim| self.claim_users.add(key.sibling(claim), key));
-        PodVolumes::of(&pod.meta, &pod.spec, &Listers(*context))
+        PodVolumes::of(&pod.meta, &pod.spec, &Storage(*context))
             .map_err(|reason| FitError::of_pod(self.cache.node_count(), reason))
     }
 
@@ -217,13 +222,16 @@ impl Scheduler {
             memory.fail(error, "", None, context.now);
             return self.park(pod, Vec::new());
         }
-        let (ending, node, writes) = match preempt(pending, &mut self.cache, &Listers(*context)) {
+        let unfinished = memory.candidate.take().and_then(|it| self.victims.rest_of(it, context));
+        let outcome = unfinished
+            .map_or_else(|| preempt(pending, &mut self.cache, &Pods(*context, &self.victims)), Ok);
+        let (ending, node, writes) = match &outcome {
             Ok(candidate) => {
-                let writes = self.victims.mark(pod, &candidate, context);
-                (String::new(), Some(candidate.node), writes)
+                let writes = self.victims.mark(pod, candidate, context);
+                (String::new(), Some(candidate.node.clone()), writes)
             }
             Err(cause) => {
-                let node = pending.nominated_node.filter(|_| cause == PreemptionError::UnderWay);
+                let node = pending.nominated_node.filter(|_| *cause == PreemptionError::UnderWay);
                 (format!(" no new claims to deallocate, {cause}"), node.cloned(), Vec::new())
             }
         };
@@ -231,6 +239,7 @@ impl Scheduler {
             self.cache.nominate(&pod.meta, &pod.spec, node);
         }
         memory.fail(error.without_taint_names(), &ending, node, context.now);
+        memory.candidate = outcome.ok();
         self.park(pod, writes)
     }
 

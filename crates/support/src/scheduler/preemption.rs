@@ -10,7 +10,7 @@ use rollcall_objects::{Kind, Text};
 use rollcall_scheduler::{Candidate, FitError};
 
 use super::{NAME, Scheduler};
-use crate::views::KUBELET_PODS;
+use crate::views::{KUBELET_PODS, KubeletPod};
 
 /// The reason of a victim's `DisruptionTarget` condition.
 pub(super) const PREEMPTED: &str = "PreemptionByScheduler";
@@ -34,6 +34,11 @@ impl Victims {
         });
     }
 
+    /// Whether a pod has been chosen, and is not terminating yet.
+    pub(super) fn contains(&self, pod: &KubeletPod) -> bool {
+        self.0.contains_key(&pod.meta.uid)
+    }
+
     /// The writes of the preemptor's decision.
     pub(super) fn mark(
         &mut self,
@@ -54,22 +59,28 @@ impl Victims {
         writes.collect()
     }
 
-    /// The decision about a pod that has a node.
+    /// What is left of a preemption: its victims that have yet to be deleted, if there are any.
+    pub(super) fn rest_of(
+        &self,
+        mut candidate: Candidate,
+        context: &Context<'_>,
+    ) -> Option<Candidate> {
+        let pods = context.cluster.objects(KUBELET_PODS);
+        candidate.victims.retain(|key| pods.get(key).is_some_and(|pod| self.contains(pod)));
+        (!candidate.victims.is_empty()).then_some(candidate)
+    }
+
+    /// The decision about a victim, once it has been marked.
     pub(super) fn delete_if_marked(
         &self,
         pod: &PodInfo,
         context: &Context<'_>,
-    ) -> Decision<FitError> {
-        let is_marked = || {
-            let victim = context.cluster.objects(KUBELET_PODS).get(&pod.meta.key);
-            victim.is_some_and(|victim| victim.is_disrupted_for(PREEMPTED))
-        };
-        match self.0.get(&pod.meta.uid).filter(|_| is_marked()) {
-            Some(event) => Decision {
-                warning: Some(Event::normal("Preempted", event.clone())),
-                ..Decision::write([Write::delete(Kind::POD, &pod.meta)])
-            },
-            None => Decision::default(),
-        }
+    ) -> Option<Decision<FitError>> {
+        let event = self.0.get(&pod.meta.uid)?;
+        let victim = context.cluster.objects(KUBELET_PODS).get(&pod.meta.key)?;
+        victim.is_disrupted_for(PREEMPTED).then(|| Decision {
+            warning: Some(Event::normal("Preempted", event.clone())),
+            ..Decision::write([Write::delete(Kind::POD, &pod.meta)])
+        })
     }
 }

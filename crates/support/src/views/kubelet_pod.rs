@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rollcall_engine::Write;
 use rollcall_objects::codec::Decoder;
-use rollcall_objects::pod::{Pod, PodPhase, PodReferences, PodSpec, WirePod};
+use rollcall_objects::pod::{ContainerStatus, Pod, PodPhase, PodReferences, PodSpec, WirePod};
 use rollcall_objects::{
     Condition, ConditionStatus, Conditions, Interner, Kind, Labels, ObjectMeta, Source, Text, Time,
     View, meta_in,
@@ -30,6 +30,8 @@ pub(crate) struct KubeletPod {
     pub(crate) script: Labels,
     /// Whether it is meant to end: a Job's, a Helm hook, or that of `kubectl run -i`.
     pub(crate) is_task: bool,
+    /// Whether any of its containers has run, if only an init container.
+    pub(crate) has_run: bool,
     pub(crate) summary: StatusSummary,
     pub(crate) ip: Option<Text>,
     pub(crate) start_time: Option<Time>,
@@ -58,10 +60,6 @@ pub(crate) struct StatusSummary {
 impl KubeletPod {
     pub(crate) fn is_finished(&self) -> bool {
         self.summary.phase.is_finished()
-    }
-
-    pub(crate) fn has_run(&self) -> bool {
-        matches!(self.summary.phase, PodPhase::Running | PodPhase::Succeeded)
     }
 
     /// The conditions that others than its kubelet have set.
@@ -126,6 +124,9 @@ impl View for KubeletPod {
             None => Some(Arc::new(PodReferences::of(object)?)),
             known => known,
         };
+        let has_completed = |container: &ContainerStatus| {
+            container.state.terminated.as_ref().is_some_and(|end| end.exit_code == 0)
+        };
         let reads_input = spec.containers.iter().any(|container| container.stdin_once);
         let is_jobs = meta.controller().is_some_and(|owner| owner.kind == Kind::JOB.name());
         let grace = metadata.deletion_grace_period_seconds.unwrap_or(0);
@@ -136,6 +137,8 @@ impl View for KubeletPod {
             spec,
             references,
             script: script.map(|(name, value)| (&**name, &**value)).collect(),
+            has_run: matches!(status.phase, PodPhase::Running | PodPhase::Succeeded)
+                || status.init_container_statuses.iter().any(has_completed),
             summary,
             conditions: Arc::new(status.conditions.clone()),
             ip: status.pod_ip.clone(),

@@ -121,3 +121,15 @@ fn a_pod_that_is_in_the_way_by_anti_affinity_is_preempted_too() {
         ("bystander", 2, 2)
     );
 }
+
+#[test]
+fn pods_that_come_at_once_preempt_one_each() {
+    let mut cluster = cluster(2);
+    cluster.create(replica_set("batch").replicas(16).pod_spec(asking("low", 4)));
+    cluster.create(replica_set("urgent").replicas(5).pod_spec(asking("high", 4)));
+    assert_eq!(cluster.status("urgent", ["readyReplicas"]), [5]);
+    assert_eq!(
+        (cluster.status("batch", ["readyReplicas"]), cluster.events("Preempted").len()),
+        ([11], 5)
+    );
+}

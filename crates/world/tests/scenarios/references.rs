@@ -143,6 +143,33 @@ fn a_pod_that_names_its_node_waits_there_for_its_claim() {
     assert_eq!(cluster.serving(), 1);
 }
 
+/// A cluster in which the service account `hook` has one right.
+fn with_hook_allowed_to(verb: &str, resource: &str) -> Cluster {
+    let rules = json!([{"apiGroups": [""], "resources": [resource], "verbs": [verb]}]);
+    let mut cluster = Cluster::running(object(Kind::SERVICE_ACCOUNT, "hook"));
+    cluster.create(object(Kind::ROLE, "hook").with(json!({"rules": rules})));
+    cluster.create(object(Kind::ROLE_BINDING, "hook").with(json!({
+        "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": "hook"},
+        "subjects": [{"kind": "ServiceAccount", "name": "hook"}],
+    })));
+    cluster
+}
+
+#[test]
+fn a_key_is_assumed_if_the_pods_own_init_container_may_have_added_it() {
+    let main = container("main", variable(json!({"secretKeyRef": {"name": "x", "key": "made"}})));
+    for (verb, init_containers, serving) in [("patch", 1, 1), ("patch", 0, 0), ("create", 1, 0)] {
+        let mut cluster = with_hook_allowed_to(verb, "secrets");
+        cluster.create(object(Kind::SECRET, "x"));
+        cluster.create(pod("web", "web").spec(json!({
+            "serviceAccountName": "hook",
+            "initContainers": vec![container("init", json!({})); init_containers],
+            "containers": [main],
+        })));
+        assert_eq!(cluster.serving(), serving, "{verb} {init_containers}");
+    }
+}
+
 #[test]
 fn a_secret_is_assumed_once_a_pod_that_may_create_it_has_run_even_if_its_rights_are_gone() {
     for (verb, resource, hook_image, is_assumed) in [
@@ -151,13 +178,7 @@ fn a_secret_is_assumed_once_a_pod_that_may_create_it_has_run_even_if_its_rights_
         ("create", "configmaps", "app:1", false),
         ("create", "secrets", BROKEN_IMAGE, false),
     ] {
-        let rules = json!([{"apiGroups": [""], "resources": [resource], "verbs": [verb]}]);
-        let mut cluster = Cluster::running(object(Kind::SERVICE_ACCOUNT, "hook"));
-        cluster.create(object(Kind::ROLE, "hook").with(json!({"rules": rules})));
-        cluster.create(object(Kind::ROLE_BINDING, "hook").with(json!({
-            "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": "hook"},
-            "subjects": [{"kind": "ServiceAccount", "name": "hook"}],
-        })));
+        let mut cluster = with_hook_allowed_to(verb, resource);
         cluster
             .create(job("hook").image(hook_image).pod_spec(json!({"serviceAccountName": "hook"})));
         for kind in [Kind::JOB, Kind::ROLE_BINDING, Kind::ROLE] {
