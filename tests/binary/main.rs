@@ -1,6 +1,7 @@
 //! The real binary, as a process and over HTTPS.
 #![expect(clippy::unwrap_used, reason = "a test's helpers fail it by panicking")]
 
+mod custom_resources;
 mod deployment;
 mod envtest;
 mod forecasts;

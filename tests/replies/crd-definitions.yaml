@@ -147,5 +147,4 @@ steps:
   - merge: /apis/apiextensions.k8s.io/v1/customresourcedefinitions/widgets.a.k8s.io
     body: {metadata: {annotations: null}}
 known:
-  - {requests: 'names {"spec":null}', reason: An absent list of versions is shown as an empty one.}
-  - {requests: "delete *", reason: A deleted definition has no Terminating condition.}
+  - {requests: 'names {"spec":{"versions":[]}}', reason: An empty list of versions is shown as an absent one.}

@@ -69,7 +69,7 @@ impl CustomKind {
             kind: Kind::new(
                 &format!("{}/{}", spec["group"].text(), version["name"].text()),
                 names["kind"].text(),
-                names["plural"].text(),
+                spec["names"]["plural"].text(),
                 spec["scope"] == "Namespaced",
             ),
             is_served: version["served"] == true,

@@ -100,6 +100,14 @@ pub(crate) fn update(definition: &mut Value, registry: &Registry, now: &Value) {
     definition.set("status", status);
 }
 
+/// Sets the condition of a definition that is being deleted.
+pub(crate) fn set_terminating(definition: &mut Value, reason: &str, message: &str) {
+    let since = definition["metadata"]["deletionTimestamp"].clone();
+    if let Some(status) = definition.get_mut("status") {
+        set_condition(status, "Terminating", (true, reason, message), &since);
+    }
+}
+
 /// Whether a definition has this condition, and it is false.
 pub(crate) fn is_false(definition: &Value, r#type: &str) -> bool {
     condition(&definition["status"], r#type).is_some_and(|condition| condition["status"] == "False")

@@ -3,10 +3,14 @@
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{DeleteOptions, Key, Kind, Time};
 
-use crate::errors::Result;
-use crate::{Api, Fields, Stored, WriteOptions};
+use serde_json::{Value, json};
 
-pub(super) const CLEANUP: &str = "customresourcecleanup.apiextensions.k8s.io";
+use crate::crd::status::set_terminating;
+use crate::errors::Result;
+use crate::json::Edit;
+use crate::{Api, ApiResponse, Fields, Stored, WriteOptions};
+
+const CLEANUP: &str = "customresourcecleanup.apiextensions.k8s.io";
 const KIND: Kind = Kind::CUSTOM_RESOURCE_DEFINITION;
 
 impl Api {
@@ -14,12 +18,42 @@ impl Api {
     pub(super) fn check_definition(&self, kind: Kind) -> Result<()> {
         let message = "create not allowed while custom resource definition is terminating";
         self.terminating_definition(kind)
-            .map_or(Ok(()), |_| Err(StatusError::new(405, "MethodNotAllowed", message)))
+            .map_or(Ok(()), |_| Err(StatusError::forbidden(kind, "", message)))
     }
 
-    /// Deletes the objects of a definition whose deletion has begun.
-    pub(super) fn empty_definition(&mut self, name: &str, now: Time) -> Result<()> {
+    /// Begins to delete a definition, and deletes its objects.
+    pub(super) fn delete_definition(
+        &mut self,
+        key: &Key,
+        mut definition: Value,
+        options: WriteOptions,
+        now: Time,
+    ) -> Result<ApiResponse> {
+        let others =
+            definition["metadata"]["finalizers"].items().iter().filter(|name| *name != CLEANUP);
+        let finalizers: Value = others.cloned().chain([CLEANUP.into()]).collect();
+        definition["metadata"].set("finalizers", finalizers);
+        definition["metadata"].set("deletionTimestamp", json!(now));
+        let message =
+            "CustomResourceDefinition marked for deletion; CustomResource deletion will begin soon";
+        set_terminating(&mut definition, "InstanceDeletionPending", message);
+        let response = self.commit(KIND, key, &mut definition, options)?;
+        if !options.dry_run {
+            set_terminating(
+                &mut definition,
+                "InstanceDeletionInProgress",
+                "CustomResource deletion is in progress",
+            );
+            self.commit(KIND, key, &mut definition, options)?;
+            self.empty_definition(&key.name, now)?;
+        }
+        Ok(response.into())
+    }
+
+    fn empty_definition(&mut self, name: &str, now: Time) -> Result<()> {
         let Some(kind) = self.state.definitions.storage_kind(name) else { return Ok(()) };
+        // The version that the store knows them by may have left the definition.
+        let kind = self.state.definitions.storage_version(kind);
         for key in self.all(kind).map(|it| it.key.clone()).collect::<Vec<_>>() {
             self.delete_admitted(
                 kind,

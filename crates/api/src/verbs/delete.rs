@@ -9,7 +9,6 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::commit::{deleted, is_ready_for_removal, next_generation};
-use super::crd_finalizer::CLEANUP;
 use super::preconditions::check_deletion;
 use crate::attributes::{Attributes, Operation};
 use crate::errors::Result;
@@ -59,6 +58,9 @@ impl Api {
         let mut object = stored.value()?;
         check_deletion(kind, &delete_options.preconditions, stored)?;
         let before = object["metadata"].clone();
+        if kind == Kind::CUSTOM_RESOURCE_DEFINITION && before["deletionTimestamp"].is_null() {
+            return self.delete_definition(key, object, options, now);
+        }
         if let Some(propagation) = propagation(kind, delete_options, &before) {
             set_collector_finalizer(&mut object["metadata"], propagation);
         }
@@ -74,21 +76,12 @@ impl Api {
         if object["metadata"] == before {
             return Ok(Arc::clone(&stored.json).into());
         }
-        let must_empty =
-            kind == Kind::CUSTOM_RESOURCE_DEFINITION && before["deletionTimestamp"].is_null();
-        if must_empty {
-            let others = object["metadata"]["finalizers"].items().iter().cloned();
-            object["metadata"]["finalizers"] = others.chain([CLEANUP.into()]).collect();
-        }
         let is_gone = is_ready_for_removal(kind, &object);
         // Only a pod's last state shows that it was being deleted.
         if is_gone && kind != Kind::POD {
             object["metadata"] = before.clone();
         }
         let last_state = self.persist(kind, key, &mut object, None, is_gone, options)?;
-        if must_empty && !options.dry_run {
-            self.empty_definition(&key.name, now)?;
-        }
         if is_gone && !strategy.returns_deleted_object {
             return Ok(deleted(kind, &key.name, &before["uid"]).into());
         }

@@ -1,5 +1,6 @@
-//! OpenAPI documents, made from the schema on request. They have no descriptions.
+//! OpenAPI documents, made from the schema on request. Only custom kinds have descriptions.
 
+mod custom;
 mod protobuf;
 mod schemas;
 
@@ -34,10 +35,10 @@ pub(crate) fn handle(
             return Some(response::new(
                 200,
                 media_type,
-                response::full_body(protobuf::encode(&version_2())),
+                response::full_body(protobuf::encode(&version_2(custom))),
             ));
         }
-        ["v2"] => version_2(),
+        ["v2"] => version_2(custom),
         ["v3"] => index(custom),
         ["v3", "api" | "apis", api_version @ ..] => version_3(&api_version.join("/"), custom)?,
         _ => return None,
@@ -55,13 +56,17 @@ fn index(custom: &[Arc<CustomKind>]) -> Value {
     json!({"paths": discovery::api_versions(custom).into_iter().map(entry).collect::<Map<_, _>>()})
 }
 
-fn version_2() -> Value {
+fn version_2(custom: &[Arc<CustomKind>]) -> Value {
     let schema = Schema::get();
+    let built_in = schema.resources.iter().filter_map(kind_and_verbs);
+    let resources = built_in.chain(custom.iter().map(|version| (version.kind, &CUSTOM_VERBS[..])));
+    let mut definitions = schemas::reachable(schema.messages.iter(), Dialect::V2);
+    definitions.extend(custom.iter().flat_map(|version| custom::schemas(version, Dialect::V2)));
     json!({
         "swagger": "2.0",
         "info": {"title": "Kubernetes", "version": schema.release},
-        "paths": paths(schema.resources.iter().filter_map(kind_and_verbs), Dialect::V2),
-        "definitions": schemas::reachable(schema.messages.iter(), Dialect::V2),
+        "paths": paths(resources, Dialect::V2),
+        "definitions": definitions,
     })
 }
 
@@ -79,8 +84,8 @@ fn version_3(api_version: &str, custom: &[Arc<CustomKind>]) -> Option<Value> {
         .messages
         .iter()
         .filter(|message| message.kinds.iter().any(|(version, _)| *version == api_version));
-    let mut all = schemas::reachable(own, Dialect::V3);
-    all.extend(custom.map(|it| schemas::of_custom(it)));
+    let mut all = schemas::reachable(own.chain(custom::shared_messages()), Dialect::V3);
+    all.extend(custom.flat_map(|version| custom::schemas(version, Dialect::V3)));
     Some(json!({
         "openapi": "3.0.0",
         "info": {"title": "Kubernetes", "version": schema.release},

@@ -43,6 +43,7 @@ fn schema(it: &Value) -> Message {
     Message::default()
         .text(1, &it["$ref"])
         .text(2, &it["format"])
+        .text(4, &it["description"])
         .texts(19, &it["required"])
         .nest(21, inner("additionalProperties"))
         .nest(22, it.get("type").map(|name| Message::default().text(1, name)))

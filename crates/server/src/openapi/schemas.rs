@@ -1,6 +1,5 @@
 //! The schema's structs as JSON Schema.
 
-use rollcall_api::CustomKind;
 use rollcall_objects::schema::{Field, Message, Shape};
 use serde_json::{Map, Value, json};
 
@@ -25,15 +24,11 @@ pub(super) fn reachable(
     schemas
 }
 
-/// A custom kind's name, and its schema with the fields that every object has.
-pub(super) fn of_custom(custom: &CustomKind) -> (String, Value) {
-    let (kind, mut schema) = (custom.kind, custom.schema.clone());
-    for (name, r#type) in [("apiVersion", "string"), ("kind", "string"), ("metadata", "object")] {
-        schema["properties"][name] = json!({"type": r#type});
+pub(super) fn reference(name: &str, dialect: Dialect) -> Value {
+    match dialect {
+        Dialect::V2 => json!({"$ref": format!("#/definitions/{name}")}),
+        Dialect::V3 => json!({"allOf": [{"$ref": format!("#/components/schemas/{name}")}]}),
     }
-    schema["x-kubernetes-group-version-kind"] =
-        json!([group_version_kind(kind.api_version(), kind.name())]);
-    (format!("{}.{kind}", kind.api_version().replace('/', ".")), schema)
 }
 
 pub(super) fn group_version_kind(api_version: &str, kind: &str) -> Value {
@@ -104,12 +99,7 @@ fn of_shape(shape: &Shape, dialect: Dialect) -> Value {
         (Shape::Map(value), _) => {
             json!({"type": "object", "additionalProperties": of_shape(value, dialect)})
         }
-        (Shape::Message(link), Dialect::V2) => {
-            json!({"$ref": format!("#/definitions/{}", link.get().name)})
-        }
-        (Shape::Message(link), Dialect::V3) => {
-            json!({"allOf": [{"$ref": format!("#/components/schemas/{}", link.get().name)}]})
-        }
+        (Shape::Message(link), _) => reference(link.get().name, dialect),
     }
 }
 

@@ -6,6 +6,7 @@ mod column;
 mod columns;
 mod custom;
 mod event;
+mod json_path;
 mod network;
 mod node;
 mod pod;

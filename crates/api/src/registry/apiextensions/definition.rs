@@ -116,7 +116,7 @@ fn check_versions(spec: &FieldPath<'_>, old_spec: Option<&Value>) {
     let all = versions.value.items();
     let brief =
         |version: &Value| json!({"name": version["name"], "storage": version["storage"] == true});
-    let shown = || all.iter().map(brief).collect();
+    let shown = || if all.is_empty() { Value::Null } else { all.iter().map(brief).collect() };
     if all.iter().map(|version| version["name"].text()).collect::<HashSet<_>>().len() < all.len() {
         versions.invalid_showing(Shown(&shown()), "must contain unique version names");
     }
