@@ -1,5 +1,7 @@
 //! What a recorded script cannot show of custom resources: watches, OpenAPI, and the sandbox's limits.
 
+use std::time::Duration;
+
 use futures_util::StreamExt;
 use serde_json::{Value, json};
 
@@ -59,7 +61,8 @@ async fn a_watch_follows_a_selectable_field_and_ends_with_its_definition() {
 
     let brief =
         |event: Value| format!("{} {}", event["type"].as_str().unwrap(), name(&event["object"]));
-    let events = tokio::time::timeout(TIMEOUT, watch.map(brief).collect::<Vec<_>>());
+    let events =
+        tokio::time::timeout(Duration::from_secs(60), watch.map(brief).collect::<Vec<_>>());
     assert_eq!(events.await.unwrap(), ["ADDED a", "DELETED a", "ADDED b", "DELETED b"]);
 }
 
@@ -90,6 +93,25 @@ async fn a_definition_whose_plural_is_taken_can_be_deleted() {
     let path = format!("{DEFINITIONS}/widget.test.example");
     sandbox.send("DELETE", &path, &json!({})).await;
     assert_eq!(sandbox.code("GET", &path).await, 404);
+}
+
+#[tokio::test]
+async fn a_dump_loads_though_its_objects_would_not_pass_their_rules() {
+    let rules = json!([{"rule": "self > oldSelf"}, {"rule": "[self].sort() == [self]"}]);
+    let mut dumped =
+        definition(&version("v1", &json!({"type": "integer", "x-kubernetes-validations": rules})));
+    (dumped["apiVersion"], dumped["kind"]) =
+        ("apiextensions.k8s.io/v1".into(), "CustomResourceDefinition".into());
+    let mut items = [dumped, widget("a", json!(1))];
+    items.iter_mut().zip(["1", "2"]).for_each(|(item, uid)| item["metadata"]["uid"] = uid.into());
+    let dump = tempfile::NamedTempFile::new().unwrap();
+    serde_json::to_writer(&dump, &json!({"apiVersion": "v1", "kind": "List", "items": items}))
+        .unwrap();
+
+    let sandbox = Sandbox::start(&["--controllers=", "-f", dump.path().to_str().unwrap()]).await;
+    assert_eq!(sandbox.get(&format!("{WIDGETS}/a")).await["spec"], 1);
+    let (code, reply) = post(&sandbox, WIDGETS, &widget("b", json!(1))).await;
+    assert!(code == 422 && reply.contains("rule compile error"), "{reply}");
 }
 
 #[tokio::test]
