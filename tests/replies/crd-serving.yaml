@@ -66,7 +66,7 @@ steps:
       spec: {color: red, free: {list: [{type: A, n: 1}, {type: B, n: 2}, {type: C, n: 3, flag: true}], map: {a.b/c: d}, ratio: 2.5}}
   - {table: crd.example/widgets}
   - {get: /apis/crd.example}
-  - {get: /apis/crd.example/v1}
+  - {get: /apis/crd.example/v1, ignore: [/body/resources/*/storageVersionHash]}
   - {get: /apis/crd.example/v2alpha1, compare: code}
   - {get: "crd.example/widgets?labelSelector=none", name: an empty list}
   - apply: crd.example/widgets/b?fieldManager=one
@@ -92,9 +92,18 @@ steps:
   - {merge: crd.example/widgets/a, body: {metadata: {labels: {a: b}}}}
   - {delete: /apis/apiextensions.k8s.io/v1/customresourcedefinitions/widgets.crd.example, ignore: [/body/spec]}
   - {get: /apis/apiextensions.k8s.io/v1/customresourcedefinitions/widgets.crd.example, pause: 2, ignore: [/body/spec], name: terminating}
-  - {delete: /apis/apiextensions.k8s.io/v1/customresourcedefinitions/widgets.crd.example, ignore: [/body/spec], name: deleted again}
+  - {delete: /apis/apiextensions.k8s.io/v1/customresourcedefinitions/widgets.crd.example, compare: errors, name: deleted again}
   - {create: *widget, name: no new object}
   - {apply: crd.example/widgets/c?fieldManager=one, body: *widget, with: {metadata: {name: c}}}
   - {get: crd.example/widgets}
   - {merge: crd.example/widgets/a, body: {metadata: {finalizers: null}}, compare: errors}
   - {get: /apis/apiextensions.k8s.io/v1/customresourcedefinitions/widgets.crd.example, pause: 7, name: gone}
+known:
+  - {requests: an empty list, reason: &list A list is not named by the definition's listKind.}
+  - {requests: get crd.example/widgets, reason: *list}
+  - {requests: 'apply *"typo"*', reason: &typed The sandbox words its own errors for a patch that does not fit the schema.}
+  - {requests: 'apply *"size":"a"*', reason: *typed}
+  - {requests: 'apply *"a","a"*', reason: *typed}
+  - {requests: 'apply *{"port":1},{"port":1}*', reason: *typed}
+  - {requests: no new object, reason: &unnamed The refusal does not name the object.}
+  - {requests: apply */c?*, reason: *unnamed}

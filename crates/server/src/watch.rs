@@ -40,6 +40,8 @@ struct Watcher {
     reached: ResourceVersion,
     /// Whether it began at a version that the server has yet to reach, as after a restore.
     is_ahead: bool,
+    /// Whether its kind's definition has changed or gone, so that it only sends what is left.
+    is_ending: bool,
     client: mpsc::Sender<Bytes>,
 }
 
@@ -88,6 +90,7 @@ pub(crate) async fn open(request: &ResourceRequest<'_>) -> Result<HttpResponse> 
             .collect(),
         reached,
         is_ahead: false,
+        is_ending: false,
         client,
     };
     tokio::spawn(watcher.run(marks_initial_events, Duration::from_secs(seconds.into())));
@@ -117,7 +120,7 @@ impl Watcher {
         if marks_initial_events {
             self.bookmark(json!({"k8s.io/initial-events-end": "true"})).await?;
         }
-        let (mut is_bookmark_due, mut may_be_redefined) = (false, false);
+        let mut is_bookmark_due = false;
         loop {
             let has_caught_up = live.read(|api| self.fetch(api)).await.map_err(End::Failed)?;
             self.flush().await?;
@@ -125,15 +128,13 @@ impl Watcher {
                 if std::mem::take(&mut is_bookmark_due) {
                     self.bookmark(json!({})).await?;
                 }
-                if std::mem::take(&mut may_be_redefined)
-                    && live.read(|api| self.resource.is_outdated(api)).await
-                {
+                if self.is_ending {
                     return Err(End::Redefined);
                 }
                 tokio::select! {
                     Ok(()) = changes.changed() => {}
                     Ok(()) = definitions.changed(), if self.resource.custom.is_some() => {
-                        may_be_redefined = true;
+                        self.is_ending = live.read(|api| self.resource.is_outdated(api)).await;
                     }
                     _ = bookmarks.tick(), if self.wants_bookmarks && !self.is_ahead => {
                         is_bookmark_due = true;
@@ -151,7 +152,8 @@ impl Watcher {
         if self.is_ahead {
             return Ok(true);
         }
-        let published = self.connection.live.publisher.published();
+        let published =
+            if self.is_ending { api.version() } else { self.connection.live.publisher.published() };
         let changes = api.changes_since(self.filter.kind, self.reached)?;
         for change in changes.take_while(|change| change.object.version <= published) {
             if self.backlog.len() == MAX_BACKLOG {

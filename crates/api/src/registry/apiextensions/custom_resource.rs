@@ -12,9 +12,9 @@ use crate::{Fields, Subresource};
 pub(super) fn check(root: &FieldPath<'_>, attributes: &Attributes<'_>) {
     let Some(custom) = attributes.schema.custom() else { return };
     let (schema, old) = (custom.structural(), attributes.old);
-    // An object from a dump comes as an update that changes nothing, from no client. Its cluster may
-    // have accepted it under another schema, and a transition rule may demand a change.
-    if attributes.options.context.is_none() && old == Some(root.value) {
+    // An object from a dump comes as its own old state. Its cluster may have accepted it under
+    // another schema, and a transition rule may demand a change.
+    if old.is_some_and(|old| std::ptr::eq(old, root.value)) {
         return;
     }
     if attributes.subresource == Subresource::Status {
