@@ -131,6 +131,17 @@ async fn both_versions_of_openapi_describe_a_custom_kind() {
 }
 
 #[tokio::test]
+async fn a_check_that_would_take_too_long_is_refused() {
+    let names: Vec<_> = (0..5000).map(|number| format!("field{number}")).collect();
+    let items = json!({"type": "object", "not": {"required": names}});
+    let sandbox = sandbox_with(&version("v1", &json!({"type": "array", "items": items}))).await;
+    assert_eq!(post(&sandbox, WIDGETS, &widget("a", vec![json!({}); 10].into())).await.0, 201);
+    let (code, reply) =
+        post(&sandbox, WIDGETS, &widget("b", vec![json!({}); 100_000].into())).await;
+    assert!(code == 422 && reply.contains("at most 5000000 steps"), "{reply}");
+}
+
+#[tokio::test]
 async fn deep_rules_and_growing_defaults_are_refused_and_the_server_lives() {
     let with_rule = |rule: String| {
         version("v1", &json!({"type": "integer", "x-kubernetes-validations": [{"rule": rule}]}))

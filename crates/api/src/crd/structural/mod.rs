@@ -10,6 +10,7 @@ use rollcall_objects::Kind;
 use rollcall_objects::schema::Message;
 use serde_json::Value;
 
+pub(super) use self::prune::respell_numbers;
 use super::validation::Constraints;
 use crate::Fields;
 
@@ -66,7 +67,10 @@ impl Schema {
                 .collect(),
             additional_properties: child("additionalProperties"),
             items: child("items"),
-            default: json.get("default").cloned(),
+            default: json.get("default").cloned().map(|mut default| {
+                respell_numbers(&mut default);
+                default
+            }),
             defaulted: properties().filter_map(default_size).collect(),
             constraints: Constraints::compile(json),
         }

@@ -145,7 +145,7 @@ impl Pruned {
 }
 
 /// Go writes `1.0` as `1`, so the two must not count as a change, and both pass as an integer.
-fn respell_numbers(value: &mut Value) {
+pub(crate) fn respell_numbers(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(respell_numbers),
         Value::Object(fields) => fields.values_mut().for_each(respell_numbers),

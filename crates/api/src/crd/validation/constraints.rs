@@ -1,5 +1,6 @@
 //! The keywords of a schema that only constrain a value, and say nothing of its structure.
 
+use std::collections::HashSet;
 use std::ops::RangeInclusive;
 use std::sync::OnceLock;
 
@@ -9,14 +10,16 @@ use serde_json::Value;
 
 use super::formats::{self, Format};
 use crate::Fields;
-use crate::crd::structural::Schema;
+use crate::crd::structural::{Schema, respell_numbers};
 
 #[derive(Debug, Default)]
 pub(crate) struct Constraints {
     /// Its name as the schema spells it. An unknown format counts as none.
     pub(super) format: Option<(String, Format)>,
     pub(super) pattern: Option<Box<Pattern>>,
+    /// The values of `enum`, in their order for a message, and as a set.
     pub(super) allowed: Vec<Value>,
+    pub(super) allowed_set: HashSet<Value>,
     pub(super) minimum: Option<Bound>,
     pub(super) maximum: Option<Bound>,
     pub(super) multiple_of: Option<f64>,
@@ -55,12 +58,15 @@ impl Constraints {
         let schemas = |keyword: &str| json[keyword].items().iter().map(Schema::compile).collect();
         let pattern =
             |source: &str| Box::new(Pattern { source: source.to_owned(), regex: OnceLock::new() });
+        let mut allowed = json["enum"].clone();
+        respell_numbers(&mut allowed);
         Self {
             format: json["format"]
                 .as_str()
                 .and_then(|name| Some((name.to_owned(), formats::named(name)?))),
             pattern: json["pattern"].as_str().map(pattern),
-            allowed: json["enum"].items().to_vec(),
+            allowed: allowed.items().to_vec(),
+            allowed_set: allowed.items().iter().cloned().collect(),
             minimum: bound("minimum", "exclusiveMinimum"),
             maximum: bound("maximum", "exclusiveMaximum"),
             multiple_of: json["multipleOf"].as_f64(),

@@ -4,8 +4,9 @@ use std::fmt::{Display, Write};
 use std::ops::RangeInclusive;
 
 use rollcall_objects::status::StatusCause;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
+use super::Constraints;
 use super::scalars::shown;
 use crate::Fields;
 use crate::crd::cause::{self, MAX_CAUSES, MAX_KEY_CHARS};
@@ -13,11 +14,27 @@ use crate::crd::correlation::Old;
 use crate::crd::structural::Schema;
 use crate::validation::{FieldPath, Quoted};
 
+/// A long list under a schema with many alternatives or required fields costs their product. The
+/// largest object needs far fewer under any ordinary schema.
+const MAX_STEPS: usize = 5_000_000;
+const BYTES_PER_STEP: usize = 64;
+
 impl Schema {
     /// Reports where a value breaks OpenAPI's keywords. A part that is as it was in `old` may.
     pub(crate) fn validate(&self, at: &FieldPath<'_>, old: Option<&Value>) {
-        let mut walk = Walk { root: at.to_string(), ..Walk::default() };
+        let mut walk = Walk {
+            root: at.to_string(),
+            steps_left: MAX_STEPS,
+            max_causes: MAX_CAUSES,
+            ..Walk::default()
+        };
         walk.visit(Place { value: at.value, schema: self, old: Old::of(old) });
+        if walk.steps_left == 0 {
+            let detail = format_args!(
+                "rollcall's sandbox checks a value against its schema in at most {MAX_STEPS} steps"
+            );
+            return at.include([cause::forbidden(&walk.root, detail)]);
+        }
         at.include(walk.causes);
     }
 }
@@ -37,6 +54,8 @@ pub(super) struct Walk {
     /// From there to the current value.
     pub(super) path: String,
     pub(super) causes: Vec<StatusCause>,
+    pub(super) max_causes: usize,
+    pub(super) steps_left: usize,
     /// Also counts those beyond the limit.
     pub(super) failures: usize,
     /// How many checks were made. Of several alternatives that fail, the real server explains the
@@ -61,6 +80,13 @@ impl Walk {
 
     pub(super) fn check(&mut self, place: Place) {
         let Place { value, schema, .. } = place;
+        let own_steps = 1 + schema.constraints.required.len() + schema.constraints.all_of.len();
+        let size = value.as_str().map_or(0, |text| text.len() / BYTES_PER_STEP)
+            + value.as_object().map_or(0, Map::len);
+        self.steps_left = self.steps_left.saturating_sub(own_steps + size);
+        if self.steps_left == 0 {
+            return;
+        }
         self.check_type(value, schema);
         if !value.is_null() {
             self.checks += 4;
@@ -72,7 +98,7 @@ impl Walk {
             Value::Array(_) => self.check_list(place),
             _ => {}
         }
-        self.check_enum(value, &schema.constraints.allowed);
+        self.check_enum(value, &schema.constraints);
         if value.is_object() {
             self.check_object(place);
         }
@@ -110,10 +136,12 @@ impl Walk {
         }
     }
 
-    fn check_enum(&mut self, value: &Value, allowed: &[Value]) {
-        let is_same =
-            |other: &Value| other == value || other.is_f64() && other.as_f64() == value.as_f64();
-        if allowed.is_empty() || !value.is_null() && allowed.iter().any(is_same) {
+    fn check_enum(
+        &mut self,
+        value: &Value,
+        Constraints { allowed, allowed_set, .. }: &Constraints,
+    ) {
+        if allowed.is_empty() || !value.is_null() && allowed_set.contains(value) {
             return;
         }
         self.fail("FieldValueNotSupported", |_| {
@@ -200,7 +228,7 @@ impl Walk {
     /// Reports the current value. The message is made from its path.
     pub(super) fn fail(&mut self, reason: &'static str, message: impl FnOnce(&str) -> String) {
         self.failures += 1;
-        if self.causes.len() < MAX_CAUSES {
+        if self.causes.len() < self.max_causes {
             let field = cause::child(&self.root, self.path.strip_prefix('.').unwrap_or(&self.path));
             self.causes.push(cause::new(reason, &field, message(&self.path)));
         }
