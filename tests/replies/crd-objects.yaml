@@ -128,11 +128,8 @@ steps:
   - {get: crd.example/widgets/a/status}
   - {delete: crd.example/widgets/a}
 known:
-  - {requests: 'create *"kind":1*', reason: &decoding The sandbox words its own errors of decoding.}
-  - {requests: 'create *"name":1*', reason: *decoding}
+  - {requests: 'create *"name":1*', reason: &decoding The sandbox words its own errors of decoding.}
   - {requests: 'envelope *:1}*', reason: *decoding}
   - {requests: 'envelope {"apiVersion"*', reason: *decoding}
   - {requests: '* {"kind"*', reason: *decoding}
   - {requests: "*=Strict", reason: *decoding}
-  - {requests: "strategic *", reason: *decoding}
-  - {requests: "put */a", reason: The refusal names the kind in place of the resource.}

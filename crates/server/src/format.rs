@@ -132,7 +132,11 @@ impl Format {
             };
             let items = objects.map(item).collect::<Result<_, _>>()?;
             let (api_version, kind) = self.type_meta(resource.kind);
-            serde_json::to_vec(&List { api_version, kind: format!("{kind}List"), metadata, items })
+            let custom = resource.custom.as_ref().filter(|_| self == Self::Object);
+            let kind = custom
+                .and_then(|custom| custom.names["listKind"].as_str())
+                .map_or_else(|| format!("{kind}List"), str::to_owned);
+            serde_json::to_vec(&List { api_version, kind, metadata, items })
         };
         Ok(response::new(
             200,

@@ -67,7 +67,7 @@ impl<'a> Layout<'a> {
         matches!(self, Self::Shaped(Shape::List(_), Some(Field { required: true, .. })))
     }
 
-    fn message(self) -> Option<&'a Message> {
+    pub(super) fn message(self) -> Option<&'a Message> {
         match self {
             Self::Struct(message) => Some(message),
             Self::Shaped(Shape::Message(link), _) => Some(link.get()),
@@ -83,7 +83,7 @@ impl<'a> Layout<'a> {
         }
     }
 
-    fn field(self, name: &str) -> (Self, bool) {
+    pub(super) fn field(self, name: &str) -> (Self, bool) {
         let free = Self::Described(&Value::Null);
         match self {
             Self::Resource(_) if name == "metadata" => {
@@ -101,7 +101,7 @@ impl<'a> Layout<'a> {
         }
     }
 
-    fn item(self) -> Self {
+    pub(super) fn item(self) -> Self {
         match self {
             Self::Shaped(Shape::List(shape), _) => Self::Shaped(shape, None),
             Self::Described(schema) => Self::Described(&schema["items"]),

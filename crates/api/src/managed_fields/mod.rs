@@ -5,6 +5,7 @@
 
 mod field_set;
 mod layout;
+mod typed;
 mod walks;
 
 use rollcall_objects::Time;
@@ -13,6 +14,7 @@ use serde_json::{Value, json};
 
 use self::field_set::{FieldSet, Path, format_path};
 use self::layout::Layout;
+pub(crate) use self::typed::check_types;
 use self::walks::Difference;
 use crate::errors::Result;
 use crate::json::Edit;
@@ -81,7 +83,7 @@ impl FieldTracker<'_> {
             );
         }
         let mut own = self.extract_own(&mut others, "Apply");
-        let last = std::mem::replace(&mut own.fields, self.fields_of(wanted)?);
+        let last = std::mem::replace(&mut own.fields, self.fields_of(wanted));
         let owned =
             FieldSet(others.iter().chain([&own]).flat_map(|it| &it.fields.0).cloned().collect());
         let mut merged =
@@ -98,7 +100,7 @@ impl FieldTracker<'_> {
         {
             // kubectl may switch between client-side and server-side apply without a conflict.
             let earlier = earlier.parse().unwrap_or_default();
-            let mut unchallenged = self.fields_of(&earlier).unwrap_or_default();
+            let mut unchallenged = self.fields_of(&earlier);
             unchallenged.remove_all(&self.difference(live, &earlier).changed);
             changed.remove_all(&unchallenged);
             merged["metadata"]["annotations"][LAST_APPLIED] = format!("{wanted}\n").into();
@@ -154,13 +156,10 @@ impl FieldTracker<'_> {
         known.unwrap_or(ManagedFieldsEntry { head, fields: FieldSet::default() })
     }
 
-    fn fields_of(&self, configuration: &Value) -> Result<FieldSet> {
+    fn fields_of(&self, configuration: &Value) -> FieldSet {
         let mut set = FieldSet::default();
-        let listed = walks::list(configuration, Layout::of(self.schema), &Path::new(), &mut set);
-        listed.map_err(|cause| {
-            StatusError::internal(format!("failed to create typed patch object: {cause}"))
-        })?;
-        Ok(self.ownable(set))
+        walks::list(configuration, Layout::of(self.schema), &Path::new(), &mut set);
+        self.ownable(set)
     }
 
     fn difference(&self, old: &Value, new: &Value) -> Difference {
@@ -226,6 +225,7 @@ fn check_conflicts(others: &[ManagedFieldsEntry], changed: &FieldSet) -> Result<
             fields.0.intersection(&changed.0).map(|path| (whose.clone(), format_path(path))),
         );
     }
+    conflicts.sort_by(|one, other| one.0.cmp(&other.0));
     let summary = match &*conflicts {
         [] => return Ok(()),
         [(whose, field)] => format!("1 conflict: conflict {whose}: {field}"),

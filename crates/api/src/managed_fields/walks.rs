@@ -1,10 +1,10 @@
 //! Lists, compares, merges and prunes values by their schema, as structured-merge-diff does.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::field_set::{FieldSet, Path, format_path};
+use super::field_set::{FieldSet, Path};
 use super::layout::{Child, Layout};
 
 #[derive(Default)]
@@ -18,29 +18,19 @@ fn below(path: &Path, step: &str) -> Path {
     path.iter().cloned().chain([step.to_owned()]).collect()
 }
 
-/// Adds the paths that an applied configuration sets. It may name each item of a list only once.
-pub(super) fn list(
-    value: &Value,
-    layout: Layout<'_>,
-    path: &Path,
-    set: &mut FieldSet,
-) -> Result<(), String> {
+/// Adds the paths that an applied configuration sets.
+pub(super) fn list(value: &Value, layout: Layout<'_>, path: &Path, set: &mut FieldSet) {
     let Some(children) = layout.children(value) else {
         set.0.insert(path.clone());
-        return Ok(());
+        return;
     };
-    let mut seen = BTreeSet::new();
     for child in &children {
         let path = below(path, &child.step);
-        if !seen.insert(&child.step) {
-            return Err(format!("{}: duplicate entries for this key", format_path(&path)));
-        }
-        list(child.value, child.layout, &path, set)?;
+        list(child.value, child.layout, &path, set);
         if !child.is_named || child.value.as_object().is_some_and(serde_json::Map::is_empty) {
             set.0.insert(path);
         }
     }
-    Ok(())
 }
 
 /// Null stands for absence, except in a custom resource's field that holds it.

@@ -13,6 +13,10 @@ const MAX_ANNOTATION_BYTES: usize = 256 << 10;
 
 pub(crate) fn check(kind: Kind, metadata: &FieldPath<'_>, old: Option<&Value>) {
     name(metadata, name_format(kind));
+    check_without_name(kind, metadata, old);
+}
+
+pub(crate) fn check_without_name(kind: Kind, metadata: &FieldPath<'_>, old: Option<&Value>) {
     metadata.get("generation").not_negative();
     labels(&metadata.get("labels"));
     annotations(&metadata.get("annotations"));

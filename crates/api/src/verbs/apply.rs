@@ -9,7 +9,7 @@ use super::subresources::{scale_of, with_replicas};
 use crate::decode;
 use crate::errors::Result;
 use crate::json::Edit;
-use crate::managed_fields::{FieldManager, FieldTracker};
+use crate::managed_fields::{FieldManager, FieldTracker, check_types};
 use crate::schema::ResourceSchema;
 use crate::{Api, ApiResponse, Fields, Subresource, WriteOptions};
 
@@ -30,14 +30,23 @@ impl Api {
         let manager =
             FieldManager { name: options.field_manager.ok_or_else(missing_manager)?, now };
         check_configuration(&wanted, subresource, &schema)?;
-        decode::check_name(&wanted, key)?;
+        let exists = self.get(kind, key).is_some();
+        if !exists || !wanted["metadata"]["name"].is_null() {
+            decode::check_name(&wanted, key)?;
+        }
         if subresource == Subresource::Scale {
             wanted = wanted["spec"]["replicas"]
                 .as_i64()
                 .map_or(json!({}), |replicas| with_replicas(replicas, &schema));
         }
         let tracker = FieldTracker { schema: &schema, subresource, manager };
-        if subresource == Subresource::None && self.get(kind, key).is_none() {
+        if subresource == Subresource::None && !exists {
+            if let Some(uid) = wanted["metadata"]["uid"].as_str().filter(|uid| !uid.is_empty()) {
+                let cause = format!(
+                    "uid mismatch: the provided object specified uid {uid}, and no existing object was found"
+                );
+                return Err(StatusError::conflict(kind, &key.name, cause));
+            }
             let (mut object, managers) = tracker.apply(&json!({"metadata": {}}), &wanted, force)?;
             decode_new(&schema, &key.namespace, &mut object, options)?;
             object["metadata"].remove("resourceVersion");
@@ -70,24 +79,17 @@ fn check_configuration(
     subresource: Subresource,
     schema: &ResourceSchema,
 ) -> Result<()> {
-    let kind = schema.for_body(subresource).kind();
-    let (api_version, name) = (kind.api_version(), kind.name());
-    if wanted["apiVersion"] != api_version || wanted["kind"] != name {
+    let body = schema.for_body(subresource);
+    let (api_version, name) = (wanted["apiVersion"].text(), wanted["kind"].text());
+    if api_version != body.kind().api_version() || name != body.kind().name() {
+        let slash = if api_version.contains('/') { "" } else { "/" };
         return Err(StatusError::bad_request(format!(
-            "an apply patch must say that it is a {name} of {api_version}"
+            "invalid object type: {slash}{api_version}, Kind={name}"
         )));
     }
     if !wanted["metadata"]["managedFields"].items().is_empty() {
         return Err(StatusError::bad_request("metadata.managedFields must be nil"));
     }
     decode::check_depth(wanted)?;
-    let error = match schema.conform(&mut wanted.clone()) {
-        _ if subresource == Subresource::Scale => None,
-        Ok(unknown) => unknown.first().map(|path| format!("{path}: field not declared in schema")),
-        Err(mismatch) => Some(mismatch.to_string()),
-    };
-    // As on a real server, whatever fieldValidation says.
-    error.map_or(Ok(()), |error| {
-        Err(StatusError::internal(format!("failed to create typed patch object: .{error}")))
-    })
+    check_types(wanted, &body)
 }

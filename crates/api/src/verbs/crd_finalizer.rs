@@ -15,10 +15,10 @@ const KIND: Kind = Kind::CUSTOM_RESOURCE_DEFINITION;
 
 impl Api {
     /// Refuses a new object while its definition is being deleted.
-    pub(super) fn check_definition(&self, kind: Kind) -> Result<()> {
+    pub(super) fn check_definition(&self, kind: Kind, name: &str) -> Result<()> {
         let message = "create not allowed while custom resource definition is terminating";
         self.terminating_definition(kind)
-            .map_or(Ok(()), |_| Err(StatusError::forbidden(kind, "", message)))
+            .map_or(Ok(()), |_| Err(StatusError::forbidden(kind, name, message)))
     }
 
     /// Begins to delete a definition, and deletes its objects.

@@ -53,7 +53,7 @@ impl Api {
     ) -> Result<ApiResponse> {
         let (kind, strategy) = (schema.kind(), Strategy::of(schema, Subresource::None));
         let mut rng = self.fork_rng(options);
-        self.check_definition(kind)?;
+        self.check_definition(kind, object["metadata"]["name"].text())?;
         for field in [
             "uid",
             "creationTimestamp",

@@ -73,8 +73,8 @@ pub(crate) fn resource(resource: &FieldPath<'_>) {
         .for_each(|fault| prefix.invalid(fault));
     meta.get("name").conforms_if_set(format::path_segment);
     meta.get("namespace").conforms_if_set(format::dns_label);
-    // The rest is as in an update of a definition, whose finalizers may have any name too.
-    metadata::check(Kind::CUSTOM_RESOURCE_DEFINITION, &meta, Some(&Value::Null));
+    // The rest is as in a definition, whose finalizers may have any name too.
+    metadata::check_without_name(Kind::CUSTOM_RESOURCE_DEFINITION, &meta, None);
 }
 
 /// A kind is a DNS label in any case. An absent one passes.
