@@ -110,7 +110,7 @@ pub(crate) fn run() -> Result<ExitCode> {
         return terminal::print(HELP).map(|()| ExitCode::SUCCESS);
     }
     if flags.text("version").is_some() {
-        let line = format!("Kubernetes v{}+rollcall\n", Schema::get().release);
+        let line = format!("Kubernetes {}+rollcall\n", Schema::get().release);
         return terminal::print(&line).map(|()| ExitCode::SUCCESS);
     }
     let is_verbose = flags.parsed::<u32>("v")?.is_some_and(|level| level >= REQUEST_VERBOSITY);

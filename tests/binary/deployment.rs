@@ -271,6 +271,9 @@ async fn a_local_load_balancer_answers_from_the_same_nodes_through_three_rollout
             [0],
     );
 
+    // The balancer's routes trail the slices by a step.
+    eventually(|| fetch(port.try_into().unwrap()).contains("200 OK").then_some(()));
+
     let mut slices =
         sandbox.watch("endpointslices?labelSelector=kubernetes.io/service-name%3Dweb").await;
     let mut pods_that_answered = BTreeSet::new();

@@ -135,7 +135,7 @@ fn validate_selector(selector: &FieldPath<'_>) {
     let (raw, requirements) = (selector.get("rawSelector"), selector.get("requirements"));
     match (raw.is_set(), requirements.value.items().is_empty()) {
         (true, false) => raw.invalid("may not specified at the same time as requirements"),
-        (false, true) => requirements.missing(&format!(
+        (false, true) => requirements.missing(format!(
             "when {selector} is specified, requirements or rawSelector is required"
         )),
         _ => {}
