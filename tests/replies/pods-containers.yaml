@@ -24,7 +24,7 @@ steps:
           ports: [{name: http, containerPort: 80, hostPort: 8080, protocol: UDP}]
           resizePolicy: [{resourceName: cpu, restartPolicy: RestartContainer}]
     values:
-      "*/image": [" web", web, "web:latest", Web, "host:5000/web", "web@sha256:${a*64}"]
+      "*/image": [" web", web, "web:latest", Web, a/B/c, "https://a/b", Host.com/a, "host:5000/web", "web@sha256:${a*64}"]
       "*/ports/0/name": ["80", a--b]
   - probe: *template
     modes: [create]

@@ -75,6 +75,10 @@ steps:
     compare: errors
     at: /spec
     each: [{completions: 2}, {completions: null}, {parallelism: 2, suspend: true}, {template: {spec: {nodeSelector: {a: b}}}}]
+  - create: *job
+    compare: errors
+    with: {metadata: {name: manual}, spec: {manualSelector: true, selector: {}}}
+  - {merge: batch/jobs/manual, body: {spec: {manualSelector: false}}}
 
   - merge: batch/jobs/plain/status
     dryRun: true

@@ -54,7 +54,7 @@ pub(super) fn validate(root: &FieldPath<'_>, attributes: &Attributes<'_>) {
             .all(|field| old.pointer(field) == spec.value.pointer(field))
     });
     if spec.value["manualSelector"] != true && selector.is_set() && !is_as_before {
-        generated_labels(&spec, &root.value["metadata"], is_selector_valid);
+        generated_labels(&spec, old, is_selector_valid);
     }
     check_spec(&spec, old);
     metadata::selector(selector.require());
@@ -74,11 +74,17 @@ pub(super) fn validate(root: &FieldPath<'_>, attributes: &Attributes<'_>) {
     }
 }
 
-fn generated_labels(spec: &FieldPath<'_>, job: &Value, is_selector_valid: bool) {
+fn generated_labels(spec: &FieldPath<'_>, old: Option<&Value>, is_selector_valid: bool) {
+    let job = &spec.root().value["metadata"];
+    // A Job from an older release has only the labels without a prefix.
+    let was_there =
+        |key: &str| old.is_none_or(|old| old["template"]["metadata"]["labels"].get(key).is_some());
+    let generated =
+        || GENERATED_LABELS.into_iter().filter(|(key, _)| !key.contains('/') || was_there(key));
     let template = spec.get("template");
     let metadata = template.get("metadata");
     let labels = metadata.get("labels");
-    for (key, field) in GENERATED_LABELS {
+    for (key, field) in generated() {
         let (label, expected) = (labels.key(key), job[field].text());
         if label.value.is_null() {
             label.missing(format_args!("must be '{expected}'"));
@@ -86,8 +92,7 @@ fn generated_labels(spec: &FieldPath<'_>, job: &Value, is_selector_valid: bool) 
             label.invalid_showing(Shown(labels.value), format_args!("must be '{expected}'"));
         }
     }
-    let expected: Value =
-        GENERATED_LABELS.iter().map(|(key, field)| (*key, job[field].text())).collect();
+    let expected: Value = generated().map(|(key, field)| (key, job[field].text())).collect();
     let selector = spec.get("selector");
     selector.invalid_if(
         is_selector_valid && !selects(selector.value, &expected),

@@ -75,13 +75,22 @@ fn pull_policy(image: Option<&Value>) -> &'static str {
     let name = image.rsplit('/').next().unwrap_or_default();
     let (tagged, digest) = name.split_once('@').unwrap_or((name, ""));
     let is_latest = tagged.split_once(':').map_or(digest.is_empty(), |(_, tag)| tag == "latest");
-    // A reference that cannot be parsed, such as `${IMAGE}`, has no tag at all.
-    let repository = tagged.split(':').next().unwrap_or_default();
-    let is_parsed = !repository.is_empty()
-        && repository.starts_with(char::is_alphanumeric)
-        && !image.contains(char::is_whitespace)
-        && repository
-            .bytes()
-            .all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'_' | b'-'));
-    if is_latest && is_parsed { "Always" } else { "IfNotPresent" }
+    if is_latest && is_reference(image) { "Always" } else { "IfNotPresent" }
+}
+
+/// Whether a name of an image can be parsed. One such as `${IMAGE}` cannot, and so has no tag at all.
+fn is_reference(image: &str) -> bool {
+    let name = image.split('@').next().unwrap_or_default();
+    let name = name.strip_suffix(":latest").unwrap_or(name);
+    let path = match name.split_once('/') {
+        Some((host, path)) if host.contains(['.', ':']) => path,
+        _ => name,
+    };
+    let is_letter = |character: char| character.is_ascii_lowercase() || character.is_ascii_digit();
+    let is_part = |part: &str| {
+        part.starts_with(is_letter)
+            && part.ends_with(is_letter)
+            && part.chars().all(|character| is_letter(character) || "._-".contains(character))
+    };
+    !name.contains(char::is_whitespace) && path.split('/').all(is_part)
 }
