@@ -1,5 +1,6 @@
 //! What the validation of every kind is built from: field paths, metadata and shared formats.
 
+mod checks;
 mod field_path;
 pub(crate) mod format;
 mod go;
