@@ -73,7 +73,10 @@ async fn it_is_patched_scaled_and_deleted_as_a_watch_looks_on() {
     until_ready(&sandbox, 1).await;
     sandbox.patch(WEB, json!({"metadata": {"labels": {"state": "patched"}}, "spec": {}})).await;
     let zeroed = sandbox
-        .patch("replicationcontrollers/web/status", json!({"status": {"readyReplicas": 0}}))
+        .patch(
+            "replicationcontrollers/web/status",
+            json!({"status": {"readyReplicas": 0, "availableReplicas": 0}}),
+        )
         .await;
     assert_eq!(zeroed["status"]["readyReplicas"], Value::Null);
     sandbox.patch("replicationcontrollers/web/scale", json!({"spec": {"replicas": 2}})).await;
