@@ -10,6 +10,8 @@ use crate::registry::Strategy;
 use crate::registry::built_in::keep_metadata;
 use crate::validation::{FieldPath, Quoted, format, metadata};
 
+/// The sandbox's own limit: each variable is compiled with the types of all before it.
+const MAX_VARIABLES: usize = 1000;
 const MAX_AUDIT_ANNOTATIONS: usize = 20;
 const MAX_AUDIT_EXPRESSION_BYTES: usize = 5 << 10;
 const RESERVED_WORDS: &str = "as break const continue else false for function if import in let \
@@ -48,6 +50,10 @@ fn validate(policy: &FieldPath<'_>, attributes: &Attributes<'_>) {
     }
     matching::conditions(&spec.get("matchConditions"), params.exists());
 
+    if variables.count() > MAX_VARIABLES {
+        return variables
+            .forbidden(format_args!("rollcall's sandbox takes at most {MAX_VARIABLES} variables"));
+    }
     let mut compiler = Compiler::new(Declarations {
         params: params.exists(),
         authorizer: true,
@@ -197,4 +203,24 @@ fn param_ref(reference: &FieldPath<'_>) {
         reference.missing("one of name or selector must be specified");
     }
     reference.get("parameterNotFoundAction").require_one_of(&["Deny", "Allow"]);
+}
+
+#[cfg(test)]
+mod tests {
+    use rollcall_objects::{Kind, Time};
+    use serde_json::json;
+
+    use super::MAX_VARIABLES;
+    use crate::{Api, ApiConfig, WriteOptions};
+
+    #[test]
+    fn too_many_variables_are_refused_before_they_are_compiled() {
+        let variables = vec![json!({"name": "a", "expression": "("}); MAX_VARIABLES + 1];
+        let policy = json!({"metadata": {"name": "a"}, "spec": {"variables": variables}});
+        let (mut api, kind) =
+            (Api::new(0, ApiConfig::default()), Kind::VALIDATING_ADMISSION_POLICY);
+        let refusal =
+            api.create(kind, "", policy, WriteOptions::default(), Time::default()).unwrap_err();
+        assert!(refusal.message.ends_with("takes at most 1000 variables]"), "{refusal}");
+    }
 }
