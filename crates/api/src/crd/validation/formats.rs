@@ -172,5 +172,5 @@ fn is_credit_card(text: &str) -> bool {
         .zip([1, 2].into_iter().cycle())
         .map(|(digit, weight)| u32::from(digit - b'0') * weight);
     let sum: u32 = weighted.map(|product| product / 10 + product % 10).sum();
-    sum % 10 == 0 && prefixes.split(' ').any(|prefix| number.starts_with(prefix))
+    sum.is_multiple_of(10) && prefixes.split(' ').any(|prefix| number.starts_with(prefix))
 }
