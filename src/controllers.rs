@@ -20,10 +20,14 @@ impl Selection {
         Self { workloads: WorkloadController::ALL.into(), support: SupportController::ALL.into() }
     }
 
-    /// What `run --standalone` starts. It edits a real cluster's roles only if told so by name.
+    /// What `run --standalone` starts. It edits a real cluster's roles, taints its nodes or evicts
+    /// their pods only if told so by name.
     pub(crate) fn standalone() -> Self {
+        use SupportController::{ClusterRoleAggregation, NodeLifecycle, TaintEviction};
         let mut all = Self::everything();
-        all.support.retain(|controller| *controller != SupportController::ClusterRoleAggregation);
+        all.support.retain(|controller| {
+            !matches!(controller, ClusterRoleAggregation | NodeLifecycle | TaintEviction)
+        });
         all
     }
 

@@ -13,17 +13,20 @@ use crate::sandbox::{Sandbox, condition, eventually};
 
 const CONFIGURATIONS: &str = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations";
 
-/// Registers a webhook for the creations and updates of a core resource in `default`.
-async fn register(sandbox: &Sandbox, name: &str, resource: &str, client_config: Value) {
+/// One webhook, for the creations and updates of a core resource in `default`.
+fn configuration(name: &str, resource: &str, client_config: Value) -> Value {
     let webhook = json!({
         "name": format!("{name}.lab.example"), "clientConfig": client_config, "sideEffects": "None",
         "admissionReviewVersions": ["v1"], "timeoutSeconds": 30,
         "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "default"}},
         "rules": [{"operations": ["CREATE", "UPDATE"], "apiGroups": [""], "apiVersions": ["v1"], "resources": [resource]}],
     });
-    sandbox
-        .send("POST", CONFIGURATIONS, &json!({"metadata": {"name": name}, "webhooks": [webhook]}))
-        .await;
+    let kind = "MutatingWebhookConfiguration";
+    json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": name}, "webhooks": [webhook]})
+}
+
+async fn register(sandbox: &Sandbox, name: &str, resource: &str, client_config: Value) {
+    sandbox.send("POST", CONFIGURATIONS, &configuration(name, resource, client_config)).await;
 }
 
 fn at(webhook: &Webhook) -> Value {
@@ -149,4 +152,16 @@ async fn a_webhook_off_loopback_is_skipped_with_a_warning_unless_its_service_is_
         logged.contains("--webhook-service lab/other=") && logged.contains("hooks.invalid"),
         "{logged}"
     );
+}
+
+#[tokio::test]
+async fn the_objects_that_are_loaded_pass_no_webhook() {
+    let webhook = Webhook::start(|_, review: Value| async move { stamp(&review) }).await.unwrap();
+    let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a"}});
+    let file = NamedTempFile::new().unwrap();
+    fs::write(&file, format!("{}\n---\n{secret}", configuration("stamp", "secrets", at(&webhook))))
+        .unwrap();
+    let sandbox = Sandbox::start(&["--nodes=0", "-f", file.path().to_str().unwrap()]).await;
+    assert!(sandbox.get("secrets/a").await["metadata"]["annotations"].is_null());
+    assert!(sandbox.patch("secrets/a", json!({})).await["metadata"]["annotations"].is_object());
 }

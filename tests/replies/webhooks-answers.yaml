@@ -46,6 +46,9 @@ steps:
   - {name: another patch type, create: *map, dryRun: true, answers: {edit: {response: {patch: [{op: remove, path: /data}]}, review: {response: {patchType: Merge}}}}}
   - {name: a wrong type, create: *map, dryRun: true, answers: {edit: {response: {patch: [{op: add, path: /data, value: 1}]}}}, compare: code}
   - {create: *map, answers: {edit: {}}}
+  - {name: renaming on update, merge: configmaps/a, body: {}, answers: {edit: {response: {patch: [{op: replace, path: /metadata/name, value: b}]}}}}
+  - {name: moving on update, merge: configmaps/a, body: {}, answers: {edit: {response: {patch: [{op: replace, path: /metadata/namespace, value: default}]}}}}
+  - {name: a failed precondition, delete: configmaps/a, body: {preconditions: {uid: other}}, calls: paths}
   - {name: patching a deletion, delete: configmaps/a, answers: {edit: {response: {patch: [{op: add, path: /data/b, value: c}]}}}}
   - {name: denying a deletion, delete: configmaps, answers: {edit: {}, guard: {response: {allowed: false}}}}
   - {name: denying a patch that changes nothing, merge: configmaps/a, body: {}}

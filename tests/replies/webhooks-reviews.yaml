@@ -3,7 +3,7 @@ define:
   - &hook {sideEffects: None, admissionReviewVersions: [v1], namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: lab}}}
   - &maps [{operations: ["*"], apiGroups: [""], apiVersions: [v1], resources: [configmaps], scope: Namespaced}]
   - &map {apiVersion: v1, kind: ConfigMap, metadata: {name: a, labels: {app: a}}, data: {key: value}}
-  - &all [{operations: ["*"], apiGroups: ["", apps], apiVersions: ["*"], resources: [configmaps, namespaces, "deployments/*", pods/eviction, pods/binding]}]
+  - &all [{operations: ["*"], apiGroups: ["", apps], apiVersions: ["*"], resources: [configmaps, namespaces, "deployments/*", pods, pods/eviction, pods/binding, bindings]}]
   - &reviewed {as: jane, groups: [system:masters], calls: reviews, compare: errors}
   - &spec {automountServiceAccountToken: false, containers: [{name: main, image: "web:1"}]}
 steps:
@@ -46,3 +46,5 @@ steps:
     post: pods/web/eviction
     body: {apiVersion: policy/v1, kind: Eviction, metadata: {name: web}}
     answers: {guard: {response: {allowed: false, status: {code: 429, message: later}}}}
+  - {<<: *reviewed, post: bindings, body: {metadata: {name: web}, target: {name: other}}, answers: {guard: {}}}
+  - {delete: pods/web, calls: paths, compare: errors, each: [{}, {}, {gracePeriodSeconds: 5}]}

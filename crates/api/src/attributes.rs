@@ -57,7 +57,7 @@ impl<'a> Attributes<'a> {
 
     /// Who asks.
     pub(crate) fn user(&self) -> &'a UserInfo {
-        self.options.context.map_or_else(|| UserInfo::api_server(), |context| &context.user)
+        self.options.context.map_or(UserInfo::api_server(), |context| &context.user)
     }
 
     /// Adds a `Warning` header to the response, even if the write is then refused.

@@ -22,7 +22,7 @@ use serde_json::Value;
 
 use crate::errors::Result;
 use crate::state::State;
-use crate::{UserInfo, WebhookAnswer, WebhookCall, WebhookEndpoint, uid};
+use crate::{UserInfo, WebhookAnswer, WebhookCall, WebhookEndpoint, WriteOptions, uid};
 
 /// A request that has asked this much is chasing an object that never stops changing.
 const MAX_CALLS: usize = 500;
@@ -33,6 +33,8 @@ pub struct RequestContext {
     pub(crate) user: Arc<UserInfo>,
     /// The options that the client gave, for webhooks and policies to see.
     pub(crate) options: Value,
+    /// Whether someone will make the calls.
+    calls_webhooks: bool,
     warnings: RefCell<Vec<String>>,
     seed: Cell<Option<u64>>,
     began: Option<Time>,
@@ -63,7 +65,12 @@ impl RequestContext {
     /// For a new request of this user.
     pub fn new(user: Arc<UserInfo>) -> Self {
         let (options, warnings, seed, began, answered, unanswered) = Default::default();
-        Self { user, options, warnings, seed, began, answered, unanswered }
+        Self { user, options, calls_webhooks: true, warnings, seed, began, answered, unanswered }
+    }
+
+    /// For a request that is attempted only once, and so passes no webhook.
+    pub fn without_webhooks(self) -> Self {
+        Self { calls_webhooks: false, ..self }
     }
 
     /// Adds the request's `CreateOptions`, `UpdateOptions` or `DeleteOptions`.
@@ -131,6 +138,13 @@ impl RequestContext {
         let seed = self.seed.get().unwrap_or_else(|| source.u64(..));
         self.seed.set(Some(seed));
         Rng::with_seed(seed)
+    }
+}
+
+impl<'a> WriteOptions<'a> {
+    /// The context through which webhooks are asked, if any are.
+    pub(crate) fn webhook_context(&self) -> Option<&'a RequestContext> {
+        self.context.filter(|context| context.calls_webhooks)
     }
 }
 

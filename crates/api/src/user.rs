@@ -29,6 +29,16 @@ impl UserInfo {
         Self { username: username.into(), groups, ..Self::default() }
     }
 
+    /// Whether the user is in a group.
+    pub fn is_in(&self, group: &str) -> bool {
+        self.groups.iter().any(|own| own == group)
+    }
+
+    /// Whether the user may do anything, whatever the authorizers say.
+    pub fn is_privileged(&self) -> bool {
+        self.is_in("system:masters")
+    }
+
     /// The author of a write that names no user.
     pub fn api_server() -> &'static Self {
         static USER: LazyLock<UserInfo> =

@@ -9,6 +9,7 @@ pub mod apps;
 pub mod batch;
 pub mod codec;
 mod count;
+mod duration;
 mod int_or_percent;
 pub mod manifest;
 mod meta;
@@ -30,6 +31,7 @@ mod text;
 mod time;
 mod view;
 
+pub use duration::parse_duration;
 pub use int_or_percent::{IntOrPercent, InvalidPercent, Rounding};
 pub use meta::*;
 pub use null::null_as_default;

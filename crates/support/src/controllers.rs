@@ -200,7 +200,7 @@ impl SupportController {
                 engine.add(AttributesClassProtection);
             }
             Self::NodeLifecycle => engine.add(NodeLifecycle),
-            Self::TaintEviction => engine.add(TaintEviction),
+            Self::TaintEviction => engine.add(TaintEviction::default()),
             Self::Scheduler => engine.add(Scheduler::new(
                 Cache::clone(&support_config.foreign_pods).with_tie_break(support_config.tie_break),
                 support_config.detail,

@@ -11,6 +11,7 @@ mod controllers;
 mod housekeeping;
 mod kubelet;
 mod node_lifecycle;
+mod pods_by_node;
 mod scheduler;
 mod services;
 mod throttle;

@@ -148,7 +148,7 @@ fn store(
         json_patch::merge(&mut node, &object);
         object = node;
     }
-    let mut context = RequestContext::new(UserInfo::api_server().clone().into());
+    let mut context = RequestContext::new(UserInfo::api_server().clone().into()).without_webhooks();
     let lenient = WriteOptions { context: Some(&context), ..WriteOptions::default() };
     let strict = WriteOptions { field_validation: FieldValidation::Strict, ..lenient };
     let answer = if is_from_dump(&object) {

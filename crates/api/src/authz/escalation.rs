@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::rbac::{UserRoles, find_role};
-use super::{authorize, quoted, require_access};
+use super::{authorize, quoted};
 use crate::attributes::Attributes;
 use crate::errors::Result;
 use crate::{Fields, UserInfo};
@@ -21,13 +21,6 @@ const MAX_PERMISSIONS: usize = 100_000;
 /// admission, and before validation.
 pub(crate) fn check_escalation(attributes: &Attributes<'_>, object: &Value) -> Result<()> {
     let Attributes { kind, old, .. } = *attributes;
-    // A PUT or an apply that turns out to create needs that verb too. Only controllers create
-    // without a field manager.
-    if attributes.is_creation() && attributes.options.field_manager.is_some() {
-        let Attributes { state, key, .. } = *attributes;
-        let create = Access { name: &key.name, ..Access::to("create", kind, &key.namespace) };
-        require_access(state, attributes.user(), &create)?;
-    }
     if kind.group() != GROUP
         || attributes.user().is_privileged()
         || old.is_some_and(|old| changes_only_ownership(old, object))

@@ -10,6 +10,7 @@ use rollcall_objects::status::StatusError;
 pub(crate) use self::escalation::check_escalation;
 use crate::errors::Result;
 use crate::state::State;
+use crate::validation::Quoted;
 use crate::{Api, UserInfo};
 
 /// One of the authorizers that kube-apiserver's `--authorization-mode` lists.
@@ -32,18 +33,6 @@ pub struct Decision {
     pub is_allowed: bool,
     /// Which binding allows it, or what went wrong in looking for one. It may be empty.
     pub reason: String,
-}
-
-impl UserInfo {
-    /// Whether the user is in a group.
-    pub fn is_in(&self, group: &str) -> bool {
-        self.groups.iter().any(|own| own == group)
-    }
-
-    /// Whether the user may do anything, whatever the authorizers say.
-    pub fn is_privileged(&self) -> bool {
-        self.is_in("system:masters")
-    }
 }
 
 impl Api {
@@ -112,6 +101,9 @@ fn forbidden(user: &UserInfo, access: &Access<'_>, reason: &str) -> StatusError 
 }
 
 /// A list of strings, as Go's `%q` prints it.
-pub fn quoted(items: &[impl std::fmt::Debug]) -> String {
-    format!("[{}]", items.iter().map(|item| format!("{item:?}")).collect::<Vec<_>>().join(" "))
+pub fn quoted(items: &[impl AsRef<str>]) -> String {
+    format!(
+        "[{}]",
+        items.iter().map(|item| Quoted(item.as_ref()).to_string()).collect::<Vec<_>>().join(" ")
+    )
 }

@@ -8,6 +8,7 @@ use rollcall_objects::{Key, Kind};
 
 use super::Decision;
 use crate::UserInfo;
+use crate::errors::aggregate;
 use crate::storage::Store;
 
 /// The roles that a user has in a namespace.
@@ -37,11 +38,7 @@ impl UserRoles {
             format!("{}{ending}.{GROUP} {name:?} not found", kind.to_lowercase())
         };
         let errors = Vec::from_iter(self.missing.iter().map(describe).collect::<BTreeSet<_>>());
-        match &*errors {
-            [] => None,
-            [one] => Some(one.clone()),
-            _ => Some(format!("[{}]", errors.join(", "))),
-        }
+        (!errors.is_empty()).then(|| aggregate(&errors))
     }
 
     pub(super) fn rules(&self) -> impl Iterator<Item = &PolicyRule> {

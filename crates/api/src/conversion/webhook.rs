@@ -43,7 +43,9 @@ impl WebhookConversion {
         options: WriteOptions,
     ) -> Result<bool> {
         let described = || format!("the conversion webhook of {}", to.qualified_plural());
-        let Some((context, first)) = options.context.zip(objects.first()) else { return Ok(false) };
+        let Some((context, first)) = options.webhook_context().zip(objects.first()) else {
+            return Ok(false);
+        };
         let Some(endpoint) = self.client_config.endpoint(described, state, options) else {
             return Ok(false);
         };

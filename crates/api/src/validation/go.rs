@@ -1,7 +1,9 @@
 //! How the real server, which is written in Go, prints and compares values.
 
-use std::fmt::{self, Display, Write};
+use std::fmt;
+use std::fmt::Display;
 
+use rollcall_cel::go::quote;
 use rollcall_objects::Quantity;
 use serde_json::Value;
 
@@ -16,20 +18,7 @@ pub(crate) struct Quoted<'a>(pub(crate) &'a str);
 
 impl Display for Quoted<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_char('"')?;
-        for character in self.0.chars().take(MAX_SHOWN_CHARS) {
-            match character {
-                '"' | '\\' => write!(f, "\\{character}"),
-                '\x07'..='\r' => write!(f, "\\{}", char::from(b"abtnvfr"[character as usize - 7])),
-                '\0'..='\x1f' | '\x7f' => write!(f, "\\x{:02x}", character as u32),
-                ' ' => f.write_char(' '),
-                _ if character.is_control() || character.is_whitespace() => {
-                    write!(f, "\\u{:04x}", character as u32)
-                }
-                _ => f.write_char(character),
-            }?;
-        }
-        f.write_char('"')
+        f.write_str(&quote(&format!("{:.MAX_SHOWN_CHARS$}", self.0)))
     }
 }
 

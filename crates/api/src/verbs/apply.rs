@@ -48,6 +48,7 @@ impl Api {
                 return Err(StatusError::conflict(kind, &key.name, cause));
             }
             let (mut object, managers) = tracker.apply(&json!({"metadata": {}}), &wanted, force)?;
+            self.authorize_creation(kind, key, options)?;
             decode_new(&schema, &key.namespace, &mut object, options)?;
             object["metadata"].remove("resourceVersion");
             object["metadata"].set("managedFields", managers);

@@ -6,21 +6,23 @@ use serde_json::{Value, json};
 
 use super::commit::{created, set_condition};
 use super::preconditions::{check_uid, check_version};
-use crate::errors::Result;
+use crate::errors::{Result, aggregate};
 use crate::json::Edit;
 use crate::validation::FieldPath;
 use crate::{Api, ApiResponse, Fields, Subresource, WriteOptions};
 
 impl Api {
-    /// Assigns a pod to the node that a Binding names.
+    /// Assigns a pod to the node that a Binding names. `kind` is that of the URL: pods, or bindings.
     pub fn bind(
         &mut self,
+        kind: Kind,
         key: &Key,
         binding: Value,
         options: WriteOptions,
         now: Time,
     ) -> Result<ApiResponse> {
-        let binding = self.admit(Kind::POD, key, Subresource::Binding, binding, options, now)?;
+        let subresource = if kind == Kind::POD { Subresource::Binding } else { Subresource::None };
+        let binding = self.admit(kind, key, subresource, binding, options, now)?;
         if binding["metadata"]["name"] != *key.name {
             return Err(StatusError::bad_request(
                 "name in URL does not match name in Binding object",
@@ -67,9 +69,5 @@ fn check_target(binding: &Value) -> Result<()> {
         target.get("name").require();
     });
     // The real server gives these errors no code of their own.
-    match &faults[..] {
-        [] => Ok(()),
-        [fault] => Err(StatusError::new(500, "", fault.clone())),
-        _ => Err(StatusError::new(500, "", format!("[{}]", faults.join(", ")))),
-    }
+    if faults.is_empty() { Ok(()) } else { Err(StatusError::new(500, "", aggregate(&faults))) }
 }

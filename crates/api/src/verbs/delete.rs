@@ -38,6 +38,14 @@ impl Api {
             old: Some(&old),
             ..self.attributes(&schema, key, options, now)
         };
+        check_deletion(kind, &delete_options.preconditions, stored)?;
+        // A deletion that is under way is not judged again, unless this one cuts it short.
+        let granted = old["metadata"]["deletionGracePeriodSeconds"].int();
+        if granted > 0
+            && delete_options.grace_period_seconds.is_none_or(|asked| i64::from(asked) >= granted)
+        {
+            return Ok(Arc::clone(&stored.json).into());
+        }
         admission::mutate(&attributes, &mut Value::Null)?;
         admission::validate(&attributes, &Value::Null)?;
         self.delete_admitted(kind, key, delete_options, options, now)

@@ -87,7 +87,7 @@ impl Api {
                 options,
                 now,
             ),
-            Action::Bind(json) => self.bind(key, parse(json)?, options, now),
+            Action::Bind(json) => self.bind(kind, key, parse(json)?, options, now),
             Action::Finalize(json) => {
                 self.replace(kind, key, Subresource::Finalize, parse(json)?, options, now)
             }

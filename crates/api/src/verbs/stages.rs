@@ -1,6 +1,7 @@
 //! The stages that every write shares, between decoding and storage. None of them changes the API.
 
 use fastrand::Rng;
+use rollcall_objects::rbac::Access;
 use rollcall_objects::{Key, Kind, Time};
 use serde_json::Value;
 
@@ -33,6 +34,17 @@ impl Api {
         admission::mutate(&attributes, &mut body)?;
         admission::validate(&attributes, &body)?;
         Ok(body)
+    }
+
+    /// A PUT or an apply that turns out to create needs that verb too.
+    pub(super) fn authorize_creation(
+        &self,
+        kind: Kind,
+        key: &Key,
+        options: WriteOptions,
+    ) -> Result<()> {
+        let create = Access { name: &key.name, ..Access::to("create", kind, &key.namespace) };
+        options.context.map_or(Ok(()), |context| self.require_access(&context.user, &create))
     }
 
     /// The attributes of a creation.

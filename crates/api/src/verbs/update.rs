@@ -26,7 +26,8 @@ use crate::{
 /// The metadata that only the server sets. An update cannot change it.
 const SYSTEM_FIELDS: [&str; 3] = ["resourceVersion", "generation", "creationTimestamp"];
 /// The same, but an update that tries is refused.
-const IMMUTABLE_FIELDS: [&str; 3] = ["uid", "deletionTimestamp", "deletionGracePeriodSeconds"];
+const IMMUTABLE_FIELDS: [&str; 4] =
+    ["name", "uid", "deletionTimestamp", "deletionGracePeriodSeconds"];
 
 /// One write to a stored object or its subresource.
 pub(super) struct Update<'a> {
@@ -62,6 +63,7 @@ impl Api {
             if may_create { self.get(kind, key) } else { Some(self.state.store.find(kind, key)?) };
         check_uid(kind, key, &object["metadata"], stored.map(|stored| &**stored))?;
         if stored.is_none() {
+            self.authorize_creation(kind, key, options)?;
             object["metadata"].remove("resourceVersion");
             return self.create(kind, &key.namespace, object, options, now);
         }
@@ -167,6 +169,7 @@ impl Api {
             update.complete(&mut body, applied.clone())?;
         }
         admission::mutate(&admitted, &mut body)?;
+        decode::set_namespace(&mut body, kind, &stored.key.namespace)?;
         check_version(kind, &body["metadata"], old)?;
         let mut new = update.keep_what_may_change(body, applied)?;
         self.prepare_and_validate(&attributes, &mut new, &mut rng)?;

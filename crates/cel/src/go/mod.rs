@@ -5,10 +5,12 @@ mod regex;
 mod time;
 mod url;
 
+pub use rollcall_objects::parse_duration;
+
 pub(crate) use self::ip::parse_ip;
 pub use self::regex::{check_regex, compile_regex};
+pub use self::time::Timestamp;
 pub(crate) use self::time::seconds;
-pub use self::time::{Timestamp, parse_duration};
 pub(crate) use self::url::bad_escape as bad_url_escape;
 pub use self::url::{Url, parse_request_uri};
 

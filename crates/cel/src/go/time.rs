@@ -1,4 +1,4 @@
-//! Durations such as `1h30m`, and timestamps in RFC 3339.
+//! Timestamps in RFC 3339.
 
 use std::fmt;
 use std::ops::RangeInclusive;
@@ -99,41 +99,6 @@ fn fields<const N: usize>(text: &str, separator: char, widths: [usize; N]) -> Op
             parts.next().filter(|part| part.len() == width && is_digits(part))?.parse().ok()?;
     }
     parts.next().is_none().then_some(numbers)
-}
-
-/// As `time.ParseDuration` reads it, in nanoseconds.
-pub fn parse_duration(text: &str) -> Option<i64> {
-    let mut rest = text.strip_prefix(['+', '-']).unwrap_or(text);
-    if rest == "0" {
-        return Some(0);
-    }
-    let is_numeric = |c: char| c.is_ascii_digit() || c == '.';
-    let mut total = 0_i128;
-    loop {
-        let (number, after) = rest.split_at(rest.find(|c| !is_numeric(c))?);
-        let (unit, after) = after.split_at(after.find(is_numeric).unwrap_or(after.len()));
-        let unit = match unit {
-            "ns" => 1,
-            "us" | "µs" | "μs" => 1000,
-            "ms" => 1_000_000,
-            "s" => NANOS_PER_SECOND,
-            "m" => 60 * NANOS_PER_SECOND,
-            "h" => 3600 * NANOS_PER_SECOND,
-            _ => return None,
-        };
-        let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
-        if fraction.contains('.') {
-            return None;
-        }
-        let fraction = &fraction[..fraction.len().min(18)];
-        let digits: i128 = format!("{whole}{fraction}").parse().ok()?;
-        total = total
-            .checked_add(digits.checked_mul(unit.into())? / 10_i128.pow(fraction.len() as u32))?;
-        if after.is_empty() {
-            return (if text.starts_with('-') { -total } else { total }).try_into().ok();
-        }
-        rest = after;
-    }
 }
 
 pub(crate) fn seconds(nanos: i64) -> f64 {

@@ -37,7 +37,7 @@ impl ResourceRequest<'_> {
     pub(super) async fn bind(&self, pod: &Key) -> Result<HttpResponse> {
         let binding = self.body.object()?;
         let bound = self.write(self.options("CreateOptions")?, |api, options, now| {
-            api.bind(pod, binding.clone(), options, now)
+            api.bind(self.kind, pod, binding.clone(), options, now)
         });
         Ok(response::json(201, bound.await?.json))
     }

@@ -28,6 +28,7 @@ use self::script::Script;
 use self::stage::PodStage;
 use self::status::Status;
 use crate::Detail;
+use crate::pods_by_node::PodsByNode;
 use crate::views::{KUBELET_PODS, KubeletPod};
 use crate::waiters::wake_all;
 
@@ -38,6 +39,7 @@ pub(crate) struct Kubelets {
     broken_images: Vec<WildMatch>,
     references: References,
     addresses: Addresses,
+    pods: PodsByNode,
     /// Pods whose node is not known, or not simulated.
     strangers: BTreeSet<Key>,
 }
@@ -204,15 +206,13 @@ fn node_changed(change: &Change<NodeInfo>, wake: &mut Wake<'_, Kubelets>) {
     let strangers = std::mem::take(&mut wake.controller.strangers);
     wake_all(wake, strangers);
     if change.old.as_ref().is_some_and(|old| old.is_not_ready != info.is_not_ready) {
-        let name = Some(&info.node.meta.key.name);
-        for pod in wake.subjects.iter().filter(|pod| pod.node.as_ref() == name) {
-            wake.subject(pod);
-        }
+        wake_all(wake, wake.controller.pods.on(&info.node.meta.key.name));
     }
 }
 
 fn pod_changed(change: &Change<KubeletPod>, wake: &mut Wake<'_, Kubelets>) {
     let kubelets = &mut *wake.controller;
+    kubelets.pods.follow(change);
     match (&change.old, &change.new) {
         (_, Some(new)) => kubelets.addresses.in_use.extend(new.ip.clone()),
         (Some(gone), None) => {

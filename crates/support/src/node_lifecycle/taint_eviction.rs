@@ -6,9 +6,12 @@ use rollcall_engine::{Context, Controller, Decision, Event, Setup, Verb, Write};
 use rollcall_objects::node::{NODES, Node, Taint, TaintEffect, Toleration};
 use rollcall_objects::{Key, Kind, Source, Time};
 
+use crate::pods_by_node::PodsByNode;
 use crate::views::{KUBELET_PODS, KubeletPod};
+use crate::waiters::wake_all;
 
-pub(crate) struct TaintEviction;
+#[derive(Default)]
+pub(crate) struct TaintEviction(PodsByNode);
 
 impl Controller for TaintEviction {
     type Subject = KubeletPod;
@@ -30,13 +33,11 @@ impl Controller for TaintEviction {
 
     fn set_up(&self, setup: &mut Setup<'_, Self>) {
         setup.write(Kind::POD, &[Verb::PatchStatus, Verb::Delete]);
+        setup.watch(KUBELET_PODS, |change, wake| wake.controller.0.follow(change));
         setup.watch(NODES, |change, wake| {
             let Some(node) = &change.new else { return };
             if change.old.iter().flat_map(|old| evicting(old)).ne(evicting(node)) {
-                let name = Some(&node.meta.key.name);
-                for pod in wake.subjects.iter().filter(|pod| pod.node.as_ref() == name) {
-                    wake.subject(pod);
-                }
+                wake_all(wake, wake.controller.0.on(&node.meta.key.name));
             }
         });
     }

@@ -1,6 +1,9 @@
 //! Shows the engine's caches to [`rollcall_scheduler`].
 
+use std::collections::BTreeMap;
+
 use rollcall_engine::Context;
+use rollcall_objects::pod::POD_INFOS;
 use rollcall_objects::policy::{DISRUPTION_BUDGETS, PodDisruptionBudget};
 use rollcall_objects::storage::{
     CLAIMS, PersistentVolume, PersistentVolumeClaim, STORAGE_CLASSES, StorageClass, VOLUMES,
@@ -8,32 +11,52 @@ use rollcall_objects::storage::{
 use rollcall_objects::{Key, Text, Time};
 use rollcall_scheduler::{StorageLister, VictimLister};
 
+use super::needs_node;
 use super::preemption::{PREEMPTED, Victims};
 use crate::views::{KUBELET_PODS, is_assumed};
 
-pub(super) struct Storage<'a>(pub(super) Context<'a>);
+/// The storage as one pod sees it, without the volumes that others have chosen.
+pub(super) struct Storage<'a, 'b> {
+    pub(super) context: Context<'a>,
+    pub(super) chosen_volumes: &'b BTreeMap<Key, Key>,
+    pub(super) pod: &'b Key,
+}
 
 pub(super) struct Pods<'a>(pub(super) Context<'a>, pub(super) &'a Victims);
 
-impl<'a> StorageLister<'a> for Storage<'a> {
+impl<'a> StorageLister<'a> for Storage<'a, '_> {
     fn claim(&self, key: &Key) -> Option<&'a PersistentVolumeClaim> {
-        self.0.cluster.objects(CLAIMS).get(key).map(AsRef::as_ref)
+        self.context.cluster.objects(CLAIMS).get(key).map(AsRef::as_ref)
     }
 
     fn volume(&self, name: &Text) -> Option<&'a PersistentVolume> {
-        self.0.cluster.objects(VOLUMES).get(&Key::cluster_scoped(name)).map(AsRef::as_ref)
+        self.context.cluster.objects(VOLUMES).get(&Key::cluster_scoped(name)).map(AsRef::as_ref)
     }
 
     fn volumes(&self) -> impl Iterator<Item = &'a PersistentVolume> {
-        self.0.cluster.objects(VOLUMES).iter().map(AsRef::as_ref)
+        let pods = self.context.cluster.objects(POD_INFOS);
+        let is_anothers = move |volume: &PersistentVolume| {
+            let chooser = self.chosen_volumes.get(&volume.meta.key).filter(|pod| *pod != self.pod);
+            chooser.and_then(|pod| pods.get(pod)).is_some_and(|pod| needs_node(pod))
+        };
+        self.context
+            .cluster
+            .objects(VOLUMES)
+            .iter()
+            .map(AsRef::as_ref)
+            .filter(move |volume| !is_anothers(volume))
     }
 
     fn class(&self, name: &Text) -> Option<&'a StorageClass> {
-        self.0.cluster.objects(STORAGE_CLASSES).get(&Key::cluster_scoped(name)).map(AsRef::as_ref)
+        self.context
+            .cluster
+            .objects(STORAGE_CLASSES)
+            .get(&Key::cluster_scoped(name))
+            .map(AsRef::as_ref)
     }
 
     fn is_assumed(&self, claim: &Key) -> bool {
-        is_assumed(self.0.cluster, CLAIMS.kind, claim)
+        is_assumed(self.context.cluster, CLAIMS.kind, claim)
     }
 }
 

@@ -5,6 +5,7 @@ mod preemption;
 mod queue;
 mod volumes;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,7 +14,8 @@ use rollcall_objects::node::NODE_INFOS;
 use rollcall_objects::pod::{POD_INFOS, PodInfo};
 use rollcall_objects::{Action, Condition, ConditionStatus, Key, Kind, Source, Text, Time};
 use rollcall_scheduler::{
-    Cache, Candidate, FitError, PendingPod, PodVolumes, PreemptionError, preempt, schedule,
+    Cache, Candidate, ClaimBinding, FitError, PendingPod, PodVolumes, PreemptionError, preempt,
+    schedule,
 };
 use serde_json::json;
 
@@ -42,6 +44,8 @@ pub(crate) struct Scheduler {
     queue: SchedulingQueue,
     /// The pods without a node, by their claims.
     claim_users: Waiters,
+    /// The volumes that are being reserved, and for which pod, so that the next pod picks another.
+    chosen_volumes: BTreeMap<Key, Key>,
     victims: Victims,
 }
 
@@ -149,8 +153,8 @@ impl Controller for Scheduler {
 
 impl Scheduler {
     pub(crate) fn new(cache: Cache, detail: Detail) -> Self {
-        let (queue, claim_users, victims) = Default::default();
-        Self { detail, cache, queue, claim_users, victims }
+        let (queue, claim_users, chosen_volumes, victims) = Default::default();
+        Self { detail, cache, queue, claim_users, chosen_volumes, victims }
     }
 
     /// One scheduling cycle. Its writes bind the pod, bind its claims, or make room for it.
@@ -190,6 +194,13 @@ impl Scheduler {
             *memory = Memory { not_before: now + BINDING_TIMEOUT, ..Memory::default() };
             return vec![self.bind(pod, &node)];
         }
+        for binding in &bindings {
+            if let ClaimBinding::Existing(_, volume) = binding
+                && volume.spec.claim_ref.is_none()
+            {
+                self.chosen_volumes.insert(volume.meta.key.clone(), meta.key.clone());
+            }
+        }
         let writes = bindings.iter().filter_map(|it| volumes::start_binding(it, &node)).collect();
         *memory = Memory { selected_node: Some(node), ..Memory::default() };
         writes
@@ -205,7 +216,8 @@ impl Scheduler {
         }
         let key = &pod.meta.key;
         pod.spec.claims.iter().for_each(|claim| self.claim_users.add(key.sibling(claim), key));
-        PodVolumes::of(&pod.meta, &pod.spec, &Storage(*context))
+        let storage = Storage { context: *context, chosen_volumes: &self.chosen_volumes, pod: key };
+        PodVolumes::of(&pod.meta, &pod.spec, &storage)
             .map_err(|reason| FitError::of_pod(self.cache.node_count(), reason))
     }
 

@@ -17,6 +17,10 @@ pub(super) fn set_up(setup: &mut Setup<'_, Scheduler>) {
         change.states().take(1).for_each(|claim| retry_users(Some(&claim.meta.key), wake));
     });
     setup.watch(VOLUMES, |change, wake| {
+        let is_free = change.new.as_ref().is_some_and(|volume| volume.spec.claim_ref.is_none());
+        if let Some(volume) = change.states().next().filter(|_| !is_free) {
+            wake.controller.chosen_volumes.remove(&volume.meta.key);
+        }
         change.new.iter().for_each(|volume| retry_users(volume.claim().as_ref(), wake));
     });
     setup.watch(STORAGE_CLASSES, |_, wake| retry_users(None, wake));

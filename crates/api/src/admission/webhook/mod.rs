@@ -46,7 +46,7 @@ impl<'a> Mutation<'a> {
     /// Calls each webhook in turn, or in the second round each outdated one. Says whether one changed the object.
     pub(super) fn run(&mut self, object: &mut Value, is_reinvocation: bool) -> Result<bool> {
         let (attributes, mut has_changed) = (self.attributes, false);
-        let Some(context) = attributes.options.context else { return Ok(false) };
+        let Some(context) = attributes.options.webhook_context() else { return Ok(false) };
         for (position, webhook) in webhooks(&self.configurations).enumerate() {
             if is_reinvocation && !self.outdated.contains(&position) {
                 continue;
@@ -76,7 +76,7 @@ impl<'a> Mutation<'a> {
 
 /// The validating webhooks are all called at once. The first refusal counts.
 pub(super) fn validate(attributes: &Attributes<'_>, object: &Value) -> Result<()> {
-    let Some(context) = attributes.options.context else { return Ok(()) };
+    let Some(context) = attributes.options.webhook_context() else { return Ok(()) };
     let (configurations, mut refusal) = (in_force(attributes, VALIDATING)?, None);
     for (position, webhook) in webhooks(&configurations).enumerate() {
         let Some(invocation) = webhook.invocation(attributes, object)? else { continue };
@@ -101,7 +101,7 @@ fn in_force(
     attributes: &Attributes<'_>,
     (kind, plugin): (Kind, &str),
 ) -> Result<Vec<Arc<Configuration>>> {
-    let is_on = attributes.options.context.is_some()
+    let is_on = attributes.options.webhook_context().is_some()
         && attributes.state.store.count(kind) > 0
         && !is_exempt(attributes.kind)
         && attributes.state.config.plugins.is_enabled(plugin);

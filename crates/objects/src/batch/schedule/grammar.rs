@@ -4,20 +4,11 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use super::{Calendar, Rhythm};
+use crate::parse_duration;
 
 const MONTHS: [&str; 12] =
     ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 const WEEKDAYS: [&str; 7] = ["sun", "mon", "tue", "wed", "thu", "fri", "sat"];
-/// Each before any that begins like it.
-const UNITS: [(&str, f64); 7] = [
-    ("ns", 1e-9),
-    ("us", 1e-6),
-    ("µs", 1e-6),
-    ("ms", 1e-3),
-    ("s", 1.0),
-    ("m", 60.0),
-    ("h", 3600.0),
-];
 
 pub(super) fn parse(text: &str) -> Result<Rhythm, String> {
     if let Some(interval) = text.strip_prefix("@every ") {
@@ -126,19 +117,5 @@ fn range_fault(
 
 /// The whole seconds of a duration as Go writes it.
 fn seconds(text: &str) -> Option<u64> {
-    let (mut rest, mut sum) = (text.strip_prefix(['+', '-']).unwrap_or(text), 0.0);
-    if rest == "0" {
-        return Some(0);
-    }
-    loop {
-        let (digits, tail) =
-            rest.split_at(rest.find(|it: char| !it.is_ascii_digit() && it != '.')?);
-        let (tail, unit) =
-            UNITS.iter().find_map(|(name, unit)| Some((tail.strip_prefix(name)?, unit)))?;
-        (rest, sum) = (tail, sum + digits.parse::<f64>().ok()? * unit);
-        if rest.is_empty() {
-            // Go counts nanoseconds in 63 bits.
-            return (sum < 9.2e9).then_some(if text.starts_with('-') { 0 } else { sum as u64 });
-        }
-    }
+    parse_duration(text).map(|nanos| Duration::from_nanos(nanos.max(0).unsigned_abs()).as_secs())
 }
