@@ -11,6 +11,7 @@ mod replication_controller;
 mod replies;
 mod run;
 mod sandbox;
+mod simulated;
 mod up;
 mod users;
 mod webhooks;

@@ -28,3 +28,4 @@ steps:
   - table: /apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies
   - {<<: *quiet, create: {apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: small}, spec: {policyName: small, validationActions: [Deny], paramRef: {name: limits, parameterNotFoundAction: Deny}}}}
   - table: /apis/admissionregistration.k8s.io/v1/validatingadmissionpolicybindings
+  - {table: /apis/apiregistration.k8s.io/v1/apiservices/v1.apps, pause: 1}

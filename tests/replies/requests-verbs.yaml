@@ -38,6 +38,9 @@ steps:
   - {apply: "configmaps/a?fieldManager=me", body: *map, with: {data: {key: mine}}, ignore: [/message, /causes]}
   - {delete: configmaps/a, dryRun: true, each: [{}, {preconditions: {uid: *other}}, {propagationPolicy: Sideways}, {propagationPolicy: Orphan, orphanDependents: true}, {propagationPolicy: Foreground, dryRun: [All]}], with: {dryRun: [All]}}
   - {delete: configmaps/a, body: {preconditions: {resourceVersion: "1"}}, ignore: [/message]}
+  - {merge: configmaps/a, body: {metadata: {finalizers: [lab.example/a, lab.example/b]}}}
+  - {jsonPatch: configmaps/a, each: [[{op: add, path: /metadata/finalizers/-1, value: lab.example/c}], [{op: remove, path: /metadata/finalizers/-2}], [{op: remove, path: /metadata/finalizers/-9}]]}
+  - {create: {apiVersion: v1, kind: PodTemplate, metadata: {name: large}, template: {spec: {containers: [{name: a, image: a, args: ["${a*1700000}"]}]}}}}
   - {merge: configmaps/a, body: {metadata: {finalizers: [lab.example/hold]}}}
   - delete: configmaps/a
   - {merge: configmaps/a, body: {metadata: {finalizers: [lab.example/hold, lab.example/more]}}}

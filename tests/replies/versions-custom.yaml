@@ -59,8 +59,10 @@ steps:
     calls: reviews
     answers: {edit: {response: {patch: [{op: add, path: /spec/size, value: 7}]}}}
   - {name: new labels, get: *v2, answers: {convert: {<<: *convert, converted: {metadata: {labels: {a: b}, generation: 99}}}}}
+  - {name: a bad label, get: *v2, answers: {convert: {<<: *convert, converted: {metadata: {labels: {a: "!"}}}}}}
   - {name: a failure, get: *v2, answers: {convert: {response: {result: {status: Failure, message: cannot}}}}}
   - {name: a failure on a write, create: *widget, with: {metadata: {name: c}}}
+  - {name: a failure on a deletion, delete: *v2, compare: code}
   - {name: no webhook is needed, get: lab.example/widgets/a}
   - {name: no objects, get: *v2, answers: {convert: {response: {convertedObjects: []}}}}
   - {name: another version, get: *v2, answers: {convert: {converted: {apiVersion: lab.example/v1}}}}

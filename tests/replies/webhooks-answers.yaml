@@ -33,6 +33,7 @@ steps:
   - {name: status 403, create: *map, dryRun: true, answers: {guard: {code: 403, text: keep out}}}
   - {name: status 503, create: *map, dryRun: true, answers: {guard: {code: 503, text: busy}}}
   - {name: too slow, create: *map, dryRun: true, answers: {guard: {sleep: 2}}}
+  - {name: slower than the request, post: "configmaps?timeout=300ms", body: *map, compare: code}
   - {name: patched, create: *map, dryRun: true, answers: {guard: {}, edit: {response: {patch: [{op: add, path: /data/b, value: c}, {op: add, path: /unknown, value: 1}]}}}}
   - {name: replacing what is absent, create: *map, dryRun: true, answers: {edit: {response: {patch: [{op: replace, path: /data/b, value: c}]}}}}
   - {name: an empty patch, create: *map, dryRun: true, answers: {edit: {response: {patch: []}}}}

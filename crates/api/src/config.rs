@@ -27,6 +27,8 @@ pub struct ApiConfig {
     pub webhook_services: BTreeMap<Key, SocketAddr>,
     /// Whether the ServiceAccount `default` counts as there in every namespace.
     pub assumes_default_account: bool,
+    /// Whether the kubelets are simulated, so that writers are warned of what those leave out.
+    pub simulates_nodes: bool,
     /// Whether fields are kept that Kubernetes 1.34 drops by default.
     pub alpha_features: AlphaFeatures,
 }
@@ -58,6 +60,7 @@ impl Default for ApiConfig {
             plugins: AdmissionPlugins::default(),
             webhook_services: BTreeMap::new(),
             assumes_default_account: true,
+            simulates_nodes: false,
             alpha_features: AlphaFeatures::ALL,
         }
     }

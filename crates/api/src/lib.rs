@@ -30,6 +30,7 @@ mod service_allocator;
 mod state;
 mod storage;
 mod uid;
+mod unsimulated;
 mod user;
 mod validation;
 mod verbs;

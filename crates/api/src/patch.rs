@@ -60,7 +60,9 @@ pub(crate) fn apply_operations(object: &mut Value, patch: &Value) -> Result<()> 
     }
     // Each copy can double the object, so the bytes copied are limited too.
     let mut copied = 0;
-    for operation in operations.iter() {
+    for mut operation in operations.0 {
+        count_from_end(&mut operation, object);
+        let operation = &operation;
         let placed = match operation {
             Add(json_patch::AddOperation { value, .. })
             | Replace(json_patch::ReplaceOperation { value, .. }) => Some(value),
@@ -99,6 +101,25 @@ pub(crate) fn apply_operations(object: &mut Value, patch: &Value) -> Result<()> 
             .map_err(|_| StatusError::new(422, "Invalid", describe_failure(operation, object)))?;
     }
     Ok(())
+}
+
+/// In Kubernetes' library, a path may end in a negative index, which counts from the end of a list.
+fn count_from_end(operation: &mut PatchOperation, object: &Value) {
+    let (path, room) = match operation {
+        PatchOperation::Add(add) => (&mut add.path, 1),
+        PatchOperation::Remove(remove) => (&mut remove.path, 0),
+        PatchOperation::Replace(replace) => (&mut replace.path, 0),
+        PatchOperation::Test(test) => (&mut test.path, 0),
+        PatchOperation::Move(_) | PatchOperation::Copy(_) => return,
+    };
+    let index = path.split_back().and_then(|(list, last)| {
+        let back: usize = last.encoded().strip_prefix('-')?.parse().ok()?;
+        (object.pointer(list.as_str())?.as_array()?.len() + room).checked_sub(back)
+    });
+    if let Some(index) = index {
+        path.pop_back();
+        path.push_back(index);
+    }
 }
 
 /// In the words of Kubernetes' library.

@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 use std::str::FromStr;
+use std::time::Duration;
 
 use rollcall_api::SelectionPredicate;
-use rollcall_objects::ResourceVersion;
 use rollcall_objects::status::StatusError;
+use rollcall_objects::{ResourceVersion, parse_duration};
 
 use crate::api_resource::ApiResource;
 use crate::response::Result;
@@ -32,6 +33,12 @@ impl Query {
             StatusError::bad_request(format!("{name}={text:?} is not a whole number of 0 or more"))
         };
         text.map(|text| text.parse().map_err(|_| invalid(text))).transpose()
+    }
+
+    /// How long the client gives a request.
+    pub(crate) fn timeout(&self) -> Option<Duration> {
+        let nanos = u64::try_from(parse_duration(self.text("timeout"))?).ok()?;
+        (nanos > 0).then(|| Duration::from_nanos(nanos))
     }
 
     /// None if any version will do.

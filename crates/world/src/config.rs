@@ -55,8 +55,10 @@ impl Default for WorldConfig {
 impl WorldConfig {
     /// An API with what a real server makes for itself, and a storage class if claims are bound.
     pub(crate) fn api(&self) -> Result<Api, StatusError> {
-        let mut api =
-            Api::new(self.seed, ApiConfig { plugins: self.plugins(), ..self.api.clone() });
+        let simulates_nodes =
+            self.server.is_some() && self.support.contains(&SupportController::Kubelet);
+        let config = ApiConfig { plugins: self.plugins(), simulates_nodes, ..self.api.clone() };
+        let mut api = Api::new(self.seed, config);
         bootstrap::fill(&mut api, &self.api, self.server.as_ref(), self.beginning)?;
         for class in system_priority_classes().into_iter().filter(|_| self.server.is_some()) {
             api.create(Kind::PRIORITY_CLASS, "", class, WriteOptions::default(), self.beginning)?;

@@ -36,6 +36,16 @@ struct Conversion {
     webhook: Option<WebhookConversion>,
 }
 
+/// Whether its versions may have their fields in different places.
+pub(crate) fn has_webhook(state: &State, kind: Kind) -> bool {
+    let name = Key::cluster_scoped(kind.qualified_plural());
+    let definition = state
+        .store
+        .get(Kind::CUSTOM_RESOURCE_DEFINITION, &name)
+        .map(|stored| stored.view::<Definition>());
+    matches!(definition, Some(Ok(definition)) if definition.spec.conversion.webhook.is_some())
+}
+
 pub(super) fn versions(state: &State, kind: Kind) -> Vec<Kind> {
     let is_sibling =
         |other: &Kind| other.group() == kind.group() && other.plural() == kind.plural();

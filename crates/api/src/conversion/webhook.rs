@@ -8,9 +8,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::context::Question;
-use crate::errors::Result;
+use crate::errors::{Result, aggregate};
 use crate::json::Edit;
 use crate::state::State;
+use crate::validation::{FieldPath, metadata};
 use crate::webhook::{ClientConfig, Review, review_version};
 use crate::{Fields, WebhookAnswer, WriteOptions, decode};
 
@@ -120,6 +121,14 @@ fn adopt(object: &mut Value, mut converted: Value, to: Kind, index: usize) -> Re
         if !(map.is_null() || map.is_object()) || map.entries().any(|(_, value)| !value.is_string())
         {
             return Err(format!("metadata: metadata.{field} must map strings to strings"));
+        }
+        let check = if field == "labels" { metadata::labels } else { metadata::annotations };
+        let changed =
+            if map == metadata[field] { Value::Null } else { json!({"metadata": {field: map}}) };
+        let faults =
+            FieldPath::warnings_of(&changed, |root| check(&root.get("metadata").get(field)));
+        if !faults.is_empty() {
+            return Err(format!("metadata: {}", aggregate(&faults)));
         }
         metadata.set(field, map);
     }

@@ -11,7 +11,7 @@ use crate::errors::Result;
 use crate::json::Edit;
 use crate::managed_fields::{FieldManager, FieldTracker, check_types};
 use crate::schema::ResourceSchema;
-use crate::{Api, ApiResponse, Fields, Subresource, WriteOptions};
+use crate::{Api, ApiResponse, Fields, Subresource, WriteOptions, conversion};
 
 impl Api {
     /// Applies a configuration. With `force`, it takes the fields that other managers own.
@@ -55,6 +55,13 @@ impl Api {
             return self.add(&schema, object, options, now);
         }
         let update = self.open(kind, key, subresource, options, now, false)?;
+        let mut managers = update.old["metadata"]["managedFields"].items().iter();
+        if managers.any(|entry| entry["apiVersion"] != kind.api_version())
+            && conversion::has_webhook(&self.state, kind)
+        {
+            let warning = "rollcall's sandbox does not convert the fields that managers own in other versions, so this apply may miss a conflict, or keep a field";
+            options.warn([warning.to_owned()]);
+        }
         let (mut object, managers) = tracker.apply(&update.old, &wanted, force)?;
         if subresource == Subresource::Scale {
             object = scale_of(&object, &schema);

@@ -83,6 +83,7 @@ impl Api {
         self.check_room(kind, &key)?;
         let kind = conversion::to_storage(&self.state, kind, &mut object, options)?;
 
+        stages::check_storable(kind, &object, options)?;
         self.charge(charges, options)?;
         if kind == Kind::EVENT && self.state.store.count(kind) >= MAX_EVENTS && !options.dry_run {
             self.forget_old_events()?;

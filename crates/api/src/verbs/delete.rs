@@ -29,10 +29,7 @@ impl Api {
         let schema = self.schema(kind)?;
         let stored = self.state.store.find(kind, key)?;
         let mut old = stored.value()?;
-        // Only a webhook or a policy reads it.
-        if admission::is_dynamic(&self.state) {
-            conversion::from_storage(&self.state, kind, slice::from_mut(&mut old), options)?;
-        }
+        conversion::from_storage(&self.state, kind, slice::from_mut(&mut old), options)?;
         let attributes = Attributes {
             operation: Operation::Delete,
             old: Some(&old),

@@ -149,6 +149,12 @@ impl Api {
         admission::is_dynamic(&self.state) || self.state.definitions.has(kind)
     }
 
+    /// Whether a conversion webhook stands between this version of a kind and what is stored.
+    pub fn is_converted_by_webhook(&self, kind: Kind) -> bool {
+        self.state.definitions.storage_version(kind) != kind
+            && conversion::has_webhook(&self.state, kind)
+    }
+
     /// Objects as the store or a response has them, in the version of `kind`. Those of other kinds,
     /// such as a `Status`, stay as they are.
     pub fn convert(

@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 use rollcall_objects::rbac::Access;
+use rollcall_objects::status::StatusError;
 use rollcall_objects::{Key, Kind, Time};
 use serde_json::Value;
 
@@ -13,7 +14,10 @@ use crate::json::Edit;
 use crate::registry::Strategy;
 use crate::schema::ResourceSchema;
 use crate::validation::metadata;
-use crate::{Api, Subresource, WriteOptions, authz};
+use crate::{Api, Fields, Subresource, WriteOptions, authz, unsimulated};
+
+/// etcd's default limit on a request.
+const MAX_STORED_BYTES: usize = 3 << 19;
 
 impl Api {
     /// Admits the body of a POST to a subresource, such as a Binding, and returns it as admission
@@ -95,6 +99,9 @@ impl Api {
         strategy.check(object, attributes)?;
         if attributes.options.context.is_some() {
             attributes.options.warn((strategy.warnings)(object, attributes));
+            if self.state.config.simulates_nodes {
+                attributes.options.warn(unsimulated::warnings(attributes, object));
+            }
         }
         match self.hook.borrow_mut().as_mut().filter(|_| is_main) {
             Some(hook) => hook(attributes.kind, object),
@@ -109,6 +116,30 @@ impl Api {
         }
         Ok(())
     }
+}
+
+/// Refuses what etcd would. A built-in object is stored there as protobuf, of which only a lower
+/// bound is known here.
+pub(super) fn check_storable(kind: Kind, object: &Value, options: WriteOptions) -> Result<()> {
+    // These two have a lower limit of their own, and base64 makes them look larger than they are.
+    if options.context.is_none()
+        || options.dry_run
+        || matches!(kind, Kind::SECRET | Kind::CONFIG_MAP)
+    {
+        return Ok(());
+    }
+    let is_json = kind.resource().is_none() || kind == Kind::CUSTOM_RESOURCE_DEFINITION;
+    let measure = if is_json { decode::size } else { text_size };
+    // The real server drops the managers before it gives up.
+    if measure(object) - measure(&object["metadata"]["managedFields"]) > MAX_STORED_BYTES {
+        return Err(StatusError::new(500, "", "etcdserver: request is too large"));
+    }
+    Ok(())
+}
+
+fn text_size(value: &Value) -> usize {
+    let children = value.items().iter().chain(value.entries().map(|(_, child)| child));
+    value.text().len() + children.map(text_size).sum::<usize>()
 }
 
 /// Gives a new object the status of one in which nothing is set.

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::commit::{is_ready_for_removal, next_generation};
 use super::preconditions::{check_uid, check_version};
+use super::stages;
 use super::subresources::{absent_replicas, scale_of, with_replicas};
 use crate::attributes::{Attributes, Operation};
 use crate::decode;
@@ -186,6 +187,9 @@ impl Api {
             is_changed = new != stored.value()?;
         }
 
+        if is_changed {
+            stages::check_storable(kind, &new, *options)?;
+        }
         self.charge(charges, *options)?;
         // A write that changes nothing gets no new version.
         let mut json = Arc::clone(&stored.json);
@@ -258,7 +262,7 @@ impl Update<'_> {
         }
         // Once a deletion has begun, what a client says of its time is ignored.
         let is_terminating = old["metadata"]["deletionTimestamp"].is_string();
-        let mut causes = Vec::new();
+        let (name, mut causes) = (new["metadata"]["name"].text().to_owned(), Vec::new());
         for field in IMMUTABLE_FIELDS {
             let (given, stored) = (&new["metadata"][field], &old["metadata"][field]);
             if !(given.is_null()
@@ -275,7 +279,7 @@ impl Update<'_> {
         if causes.is_empty() {
             Ok(new)
         } else {
-            Err(StatusError::invalid(self.schema.kind(), &self.stored.key.name, causes))
+            Err(StatusError::invalid(self.schema.kind(), &name, causes))
         }
     }
 

@@ -9,6 +9,7 @@ use rollcall_api::{Fields, Subresource};
 use rollcall_objects::Kind;
 use rollcall_objects::status::StatusError;
 use serde_json::json;
+use tokio::time::timeout;
 
 use crate::api_resource::ApiResource;
 use crate::options::check_list_options;
@@ -20,7 +21,12 @@ impl ResourceRequest<'_> {
     /// The response, which has the request's warnings even if it is a refusal.
     pub(crate) async fn handle(&self, method: &Method, subresource: Option<&str>) -> HttpResponse {
         self.warnings.lock().await.extend(deprecation_of(&self.resource).map(String::from));
-        let result = self.dispatch(method, subresource).await;
+        let result = match self.query.timeout().filter(|_| method != Method::GET) {
+            Some(limit) => timeout(limit, self.dispatch(method, subresource))
+                .await
+                .unwrap_or_else(|_| Err(timed_out())),
+            None => self.dispatch(method, subresource).await,
+        };
         let mut response = result.unwrap_or_else(|error| response::error(&error));
         response::warn(&mut response, &self.warnings.lock().await);
         response
@@ -81,6 +87,14 @@ impl ResourceRequest<'_> {
         if method == Method::GET {
             check_list_options(&self.query)?;
         }
+        let mut fields = self.query.text("fieldSelector").split(',');
+        if self.resource.custom.is_some()
+            && fields.any(|term| !term.is_empty() && !term.starts_with("metadata."))
+            && self.connection.live.read(|api| api.is_converted_by_webhook(self.kind)).await
+        {
+            let warning = "rollcall's sandbox selects by the fields of the storage version, so it finds nothing by one that conversion moves";
+            self.warnings.lock().await.push(warning.to_owned());
+        }
         match *method {
             Method::GET if can("watch") && self.query.flag("watch") => watch::open(self).await,
             Method::GET if can("list") => self.list().await,
@@ -98,6 +112,12 @@ impl ResourceRequest<'_> {
 pub(crate) fn not_allowed() -> StatusError {
     let message = "the server does not allow this method on the requested resource";
     StatusError::new(405, "MethodNotAllowed", message).with_details(&json!({}))
+}
+
+fn timed_out() -> StatusError {
+    let message =
+        "Timeout: request did not complete within requested timeout - context deadline exceeded";
+    StatusError::new(504, "Timeout", message)
 }
 
 fn deprecation_of(resource: &ApiResource) -> Option<&str> {

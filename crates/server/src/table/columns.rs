@@ -151,6 +151,7 @@ pub(super) fn of(kind: Kind) -> &'static [Column] {
         "PriorityClass" => const { &[
             NAME, count("Value", "/value"), flag("Global-Default", "/globalDefault"), AGE, text("PreemptionPolicy", "/preemptionPolicy", ""),
         ] },
+        "APIService" => const { &[NAME, computed("Service", network::backend), computed("Available", network::availability), AGE] },
         "RuntimeClass" => const { &[NAME, text("Handler", "/handler", ""), AGE] },
         "IngressClass" => const { &[NAME, text("Controller", "/spec/controller", ""), computed("Parameters", network::class_parameters), AGE] },
         "CertificateSigningRequest" => const { &[

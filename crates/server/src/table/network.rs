@@ -47,3 +47,23 @@ pub(super) fn class_parameters(class: &Value) -> String {
         parameters["apiGroup"].as_str().map(|group| format!(".{group}")).unwrap_or_default();
     format!("{}{group}/{}", parameters["kind"].text(), parameters["name"].text())
 }
+
+/// What serves an APIService.
+pub(super) fn backend(api: &Value) -> String {
+    let service = api["spec"].get("service");
+    service.map_or("Local".into(), |service| {
+        format!("{}/{}", service["namespace"].text(), service["name"].text())
+    })
+}
+
+pub(super) fn availability(api: &Value) -> String {
+    let condition = api["status"]["conditions"]
+        .items()
+        .iter()
+        .find(|condition| condition["type"] == "Available");
+    match condition.map(|condition| (condition["status"].text(), condition["reason"].text())) {
+        None => "Unknown".into(),
+        Some((status @ "True", _) | (status, "")) => status.into(),
+        Some((status, reason)) => format!("{status} ({reason})"),
+    }
+}

@@ -5,15 +5,17 @@ use std::time::Duration;
 
 use rollcall_engine::{Context, Controller, Decision, Setup, Verb, Write};
 use rollcall_objects::{
-    Action, DeleteOptions, Key, Kind, ObjectMeta, PropagationPolicy, Source, Text, Time, impl_view,
+    Action, Conditions, DeleteOptions, Key, Kind, ObjectMeta, PropagationPolicy, Source, Text,
+    Time, impl_view,
 };
 use serde::Deserialize;
 use serde_json::json;
 
+use super::namespace_conditions;
 use super::namespace_defaults::ACCOUNT;
 use crate::ROOT_CA_BUNDLE;
 use crate::throttle::Throttle;
-use crate::views::metadata_of;
+use crate::views::{PartialObjectMetadata, metadata_of};
 
 pub(super) const NAMESPACES: Source<Namespace> = Source::new(Kind::NAMESPACE);
 const FINALIZER: &str = "kubernetes";
@@ -29,6 +31,8 @@ pub(crate) struct Namespace {
     pub(super) meta: ObjectMeta,
     #[serde(default)]
     spec: Spec,
+    #[serde(default)]
+    status: Status,
 }
 
 impl_view!(Namespace);
@@ -37,6 +41,12 @@ impl_view!(Namespace);
 #[serde(default)]
 struct Spec {
     finalizers: Vec<Text>,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default)]
+struct Status {
+    conditions: Conditions,
 }
 
 pub(crate) struct NamespaceController {
@@ -81,7 +91,7 @@ impl Controller for NamespaceController {
     }
 
     fn set_up(&self, setup: &mut Setup<'_, Self>) {
-        setup.write(Kind::NAMESPACE, &[Verb::Finalize]);
+        setup.write(Kind::NAMESPACE, &[Verb::Finalize, Verb::PatchStatus]);
         self.kinds.iter().for_each(|kind| watch_contents(*kind, setup));
     }
 
@@ -105,28 +115,51 @@ impl Controller for NamespaceController {
         let of_kind = |&kind| {
             let objects =
                 context.cluster.objects(metadata_of(kind)).in_namespace(&namespace.meta.key.name);
-            objects.map(move |object| (kind, &object.meta))
+            objects.map(move |object| (kind, &**object))
         };
         let contents: Vec<_> = self.kinds.iter().flat_map(of_kind).collect();
         memory.throttle.looked_at(contents.len(), context.now);
         let start = (memory.last_change.max(first_seen) + QUIET).min(first_seen + LONGEST_DELAY);
-        memory.is_emptying |=
-            start <= context.now || contents.iter().all(|(kind, meta)| is_automatic(*kind, meta));
+        memory.is_emptying |= start <= context.now
+            || contents.iter().all(|(kind, object)| is_automatic(*kind, &object.meta));
         match &*contents {
             _ if !memory.is_emptying => Decision::revisit_at(start),
             [] if context.now < caught_up => Decision::revisit_at(caught_up),
             [] => Decision::write([finalize(&namespace.meta, &others)]),
-            _ => Decision::write(contents.iter().filter(|(_, meta)| !meta.deleting).map(
-                |(kind, meta)| {
-                    let options = DeleteOptions {
-                        propagation_policy: Some(PropagationPolicy::Background),
-                        ..DeleteOptions::default()
-                    };
-                    Write::delete_with(*kind, meta, options)
-                },
-            )),
+            _ => empty(namespace, &contents, context),
         }
     }
+}
+
+/// Deletes what is left, and once that is all under way or refused, says what stays.
+fn empty(
+    namespace: &Namespace,
+    contents: &[(Kind, &PartialObjectMetadata)],
+    context: &Context<'_>,
+) -> Decision<Infallible> {
+    let options = DeleteOptions {
+        propagation_policy: Some(PropagationPolicy::Background),
+        ..DeleteOptions::default()
+    };
+    let undeleted = contents.iter().filter(|(_, object)| !object.meta.deleting);
+    let deletions: Vec<_> = undeleted
+        .map(|(kind, object)| Write::delete_with(*kind, &object.meta, options.clone()))
+        .collect();
+    let old = &namespace.status.conditions;
+    let refusal = contents
+        .chunk_by(|one, other| one.0 == other.0)
+        .find_map(|of_kind| context.deletion_refusal(of_kind.first()?.0));
+    let is_stuck = deletions.is_empty() || refusal.is_some();
+    let conditions =
+        is_stuck.then(|| namespace_conditions::updated(old, contents, refusal, context.now));
+    let status = conditions.filter(|new| new != old).map(|conditions| {
+        Write::patch_status(
+            Kind::NAMESPACE,
+            &namespace.meta,
+            json!({"status": {"conditions": conditions}}),
+        )
+    });
+    Decision { status, ..Decision::write(deletions) }
 }
 
 /// Whether the cluster makes it by itself, so that no manifest is likely to name it.

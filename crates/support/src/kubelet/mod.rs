@@ -25,7 +25,7 @@ pub use self::references::ROOT_CA_BUNDLE;
 use self::references::{Findings, References};
 pub(crate) use self::registration::NodeRegistration;
 use self::script::Script;
-use self::stage::PodStage;
+use self::stage::{DEADLINE_EXCEEDED, PodStage};
 use self::status::Status;
 use crate::Detail;
 use crate::pods_by_node::PodsByNode;
@@ -135,8 +135,17 @@ impl Kubelets {
         memory.crashing_since = (exit.is_some() && has_started && !is_held_up)
             .then(|| memory.crashing_since.unwrap_or(now));
 
+        let seconds = pod.spec.active_deadline_seconds.filter(|_| self.detail == Detail::Full);
+        let deadline = seconds
+            .and_then(|seconds| u32::try_from(seconds).ok())
+            .map(|seconds| pod.start_time.unwrap_or(arrived).plus_seconds(seconds));
+        let is_overdue = deadline.is_some_and(|deadline| {
+            deadline <= now && end.is_none_or(|end| is_held_up || deadline < end)
+        });
+
         let (stage, revisit) = match (unpullable, memory.crashing_since) {
-            _ if script.fails => (PodStage::Aborted { is_evicted: true }, None),
+            _ if script.fails => (PodStage::Aborted { reason: Some("Evicted") }, None),
+            _ if is_overdue => (PodStage::Aborted { reason: Some(DEADLINE_EXCEEDED) }, None),
             _ if !mount_errors.is_empty() => (PodStage::Unmounted, None),
             (Some(container), _) => (PodStage::Unpullable(container), None),
             _ if !config_errors.is_empty() => (PodStage::Misconfigured(&config_errors), None),
@@ -145,7 +154,11 @@ impl Kubelets {
             (_, Some(since)) => PodStage::crashing(pod, exit.unwrap_or(1).max(1), since, now),
             (_, None) => PodStage::running(pod, script.stays_unready, started.min(now), now),
         };
-        let revisit = revisit.into_iter().chain(end.filter(|end| *end > now && !is_held_up)).min();
+        let revisit = revisit
+            .into_iter()
+            .chain(end.filter(|end| *end > now && !is_held_up))
+            .chain(deadline.filter(|deadline| *deadline > now))
+            .min();
         let complaint = script.complaint.map(|it| Event::warning("InvalidAnnotation", it));
         let config_errors = pod.spec.all_containers().filter_map(|it| stage.config_error(pod, it));
         let mut warnings = (mount_errors.into_iter().map(|it| Event::warning("FailedMount", it)))
@@ -176,7 +189,7 @@ impl Kubelets {
         }
         let arrived = memory.arrived.or(pod.start_time).unwrap_or(now);
         let own_address = || match stage {
-            PodStage::Unmounted | PodStage::Aborted { is_evicted: false } => None,
+            PodStage::Unmounted | PodStage::Aborted { reason: None } => None,
             _ if pod.spec.host_network => node.internal_ip.clone(),
             _ => self.addresses.next(),
         };

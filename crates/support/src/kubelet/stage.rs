@@ -12,6 +12,10 @@ use crate::views::{CONFIG_ERROR, KubeletPod, StatusSummary};
 const RESTART_BACKOFF: Backoff =
     Backoff { first: Duration::from_secs(10), cap: Duration::from_secs(300) };
 
+pub(super) const DEADLINE_EXCEEDED: &str = "DeadlineExceeded";
+pub(super) const DEADLINE_MESSAGE: &str =
+    "Pod was active on the node longer than the specified deadline";
+
 #[derive(Clone, Copy)]
 pub(super) enum PodStage<'a> {
     /// Its volumes cannot all be mounted.
@@ -32,7 +36,7 @@ pub(super) enum PodStage<'a> {
     Ended(u8),
     /// It has failed, with no word from its containers.
     Aborted {
-        is_evicted: bool,
+        reason: Option<&'static str>,
     },
 }
 

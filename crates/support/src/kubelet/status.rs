@@ -2,11 +2,11 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use rollcall_objects::pod::{Container, PodPhase};
+use rollcall_objects::pod::{Container, PodPhase, ResourceRequirements};
 use rollcall_objects::{Text, Time};
 use serde_json::{Value, json};
 
-use super::stage::PodStage;
+use super::stage::{DEADLINE_EXCEEDED, DEADLINE_MESSAGE, PodStage};
 use crate::views::{KubeletPod, StatusSummary};
 
 pub(super) struct Status<'a> {
@@ -39,8 +39,9 @@ impl Status<'_> {
         status["conditions"] = self.conditions();
         status["containerStatuses"] = statuses(&spec.containers, false);
         status["initContainerStatuses"] = statuses(&spec.init_containers, true);
-        if matches!(self.stage, PodStage::Aborted { is_evicted: true }) {
-            status["reason"] = json!("Evicted");
+        if let PodStage::Aborted { reason: Some(reason) } = self.stage {
+            status["reason"] = json!(reason);
+            status["message"] = json!((reason == DEADLINE_EXCEEDED).then_some(DEADLINE_MESSAGE));
         }
         patch
     }
@@ -139,6 +140,11 @@ impl Status<'_> {
             "started": state.get("running").is_some(),
             "restartCount": restarts,
         });
+        // The API lets a running pod be resized only if its kubelet reports these.
+        let ResourceRequirements { requests, limits } = &container.resources;
+        if was_created && !(requests.is_empty() && limits.is_empty()) {
+            status["resources"] = json!({"requests": requests, "limits": limits});
+        }
         status["state"] = state;
         if let (PodStage::CrashLooping { code, .. }, false) = (self.stage, is_init) {
             status["lastState"] = ended(code, "Error");

@@ -50,7 +50,7 @@ impl Kubelets {
         }
         if !pod.is_finished() && (is_full || grace_seconds == 0) {
             let stage = match pod.summary.phase {
-                PodPhase::Pending if is_full => PodStage::Aborted { is_evicted: false },
+                PodPhase::Pending if is_full => PodStage::Aborted { reason: None },
                 // A task that is cut short has not done its work.
                 _ => PodStage::Ended(if script.run.is_some() { TERMINATED } else { 0 }),
             };

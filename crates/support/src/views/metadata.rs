@@ -15,7 +15,7 @@ pub(crate) const fn metadata_of(kind: Kind) -> Source<PartialObjectMetadata> {
 pub(crate) struct PartialObjectMetadata {
     pub(crate) meta: ObjectMeta,
     /// They matter only once it is being deleted, and are read only then.
-    finalizers: Vec<Text>,
+    pub(crate) finalizers: Vec<Text>,
 }
 
 impl View for PartialObjectMetadata {

@@ -179,3 +179,14 @@ fn a_pod_that_kubectl_run_attaches_to_ends_by_itself() {
     cluster.run_for(1);
     assert_eq!(state(&cluster), "Succeeded unready");
 }
+
+#[test]
+fn a_pod_fails_when_its_deadline_passes() {
+    let mut cluster =
+        Cluster::running(pod("web", "web").spec(json!({"activeDeadlineSeconds": 30})));
+    cluster.run_for(28);
+    assert_eq!(state(&cluster), "Running ready");
+    cluster.run_for(2);
+    assert_eq!(state(&cluster), "Failed unready");
+    assert_eq!(cluster.get(Kind::POD, "web")["status"]["reason"], "DeadlineExceeded");
+}
