@@ -96,11 +96,13 @@ async fn a_future_version_is_refused_in_a_list_and_awaited_in_silence_by_a_watch
 #[tokio::test]
 async fn patches_cannot_grow_an_object_past_what_a_request_carries() {
     let sandbox = bare().await;
-    let large = |name| json!({"name": name, "image": "x".repeat(2_000_000)});
-    let template = |name| json!({"metadata": {"name": "a"}, "template": {"spec": {"containers": [large(name)]}}});
-    sandbox.send("POST", "podtemplates", &template("one")).await;
+    let template = |name, bytes| {
+        let container = json!({"name": name, "image": "x".repeat(bytes)});
+        json!({"metadata": {"name": "a"}, "template": {"spec": {"containers": [container]}}})
+    };
+    sandbox.send("POST", "podtemplates", &template("one", 1_400_000)).await;
     let (strategic, patch) =
-        ("application/strategic-merge-patch+json", template("two").to_string());
+        ("application/strategic-merge-patch+json", template("two", 2_000_000).to_string());
     assert_eq!(sandbox.exchange("PATCH", "podtemplates/a", strategic, patch).await.0, 413);
 }
 

@@ -18,10 +18,11 @@ use serde_json::Value;
 use self::case::Case;
 use crate::api::Api;
 use crate::compare::diff::walk;
-use crate::control_plane::{Binaries, ControlPlane};
+use crate::control_plane::{Binaries, ControlPlane, ServerOptions};
 
 pub(crate) async fn compare(binaries: &Binaries, rollcall: &Path) -> Result<()> {
-    let real = ControlPlane::start(binaries).await?;
+    let server = ServerOptions { has_default_admission: true, ..ServerOptions::default() };
+    let real = ControlPlane::start_with(binaries, server).await?;
     let sandbox = ControlPlane::start_sandbox(
         binaries,
         rollcall,

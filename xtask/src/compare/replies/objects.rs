@@ -9,6 +9,12 @@ pub(super) fn cases() -> Vec<Case> {
         post("/api/v1/namespaces", named(NAMESPACE, json!({}))),
         table("/api/v1/namespaces/lab"),
     ];
+    // A token's volume would have a random name.
+    for (namespace, name) in [(NAMESPACE, "default"), (NAMESPACE, "robot"), ("default", "default")]
+    {
+        let account = named(name, json!({"automountServiceAccountToken": false}));
+        cases.push(post(&format!("/api/v1/namespaces/{namespace}/serviceaccounts"), account));
+    }
     for (collection, objects) in all() {
         let path = |name: &str| format!("{collection}/{name}");
         for (index, object) in objects.into_iter().enumerate() {
