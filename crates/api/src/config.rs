@@ -7,9 +7,6 @@ use std::ops::RangeInclusive;
 use ipnet::{IpNet, Ipv4Net};
 use rollcall_objects::Key;
 
-use crate::AdmissionPlugins;
-use crate::authz::Mode;
-
 /// How an API behaves.
 #[derive(Clone, Debug)]
 pub struct ApiConfig {
@@ -31,6 +28,26 @@ pub struct ApiConfig {
     pub simulates_nodes: bool,
     /// Whether fields are kept that Kubernetes 1.34 drops by default.
     pub alpha_features: AlphaFeatures,
+}
+
+/// The admission plugins that run. By default they are those of kube-apiserver.
+#[derive(Clone, Debug, Default)]
+pub struct AdmissionPlugins {
+    pub(crate) added: Vec<String>,
+    pub(crate) removed: Vec<String>,
+}
+
+/// One of the authorizers that kube-apiserver's `--authorization-mode` lists.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// Allows everything.
+    AlwaysAllow,
+    /// Allows nothing.
+    AlwaysDeny,
+    /// Allows nothing, and says so to a kubelet, which the real one would let read its own pods.
+    Node,
+    /// Allows what the user's roles allow.
+    Rbac,
 }
 
 /// The feature gates that are on although Kubernetes 1.34 has them off.

@@ -21,8 +21,7 @@ use rollcall_objects::status::StatusError;
 use serde_json::Value;
 
 use crate::errors::Result;
-use crate::state::State;
-use crate::{UserInfo, WebhookAnswer, WebhookCall, WebhookEndpoint, WriteOptions, uid};
+use crate::{UserInfo, WebhookAnswer, WebhookCall, WebhookEndpoint, uid};
 
 /// A request that has asked this much is chasing an object that never stops changing.
 const MAX_CALLS: usize = 500;
@@ -34,7 +33,7 @@ pub struct RequestContext {
     /// The options that the client gave, for webhooks and policies to see.
     pub(crate) options: Value,
     /// Whether someone will make the calls.
-    calls_webhooks: bool,
+    pub(crate) calls_webhooks: bool,
     warnings: RefCell<Vec<String>>,
     seed: Cell<Option<u64>>,
     began: Option<Time>,
@@ -109,7 +108,11 @@ impl RequestContext {
     }
 
     /// The review's UID and the answer. Without one yet, the call is noted, and the error must end the attempt.
-    pub(crate) fn ask(&self, state: &State, asked: Question<'_>) -> Result<(&str, &WebhookAnswer)> {
+    pub(crate) fn ask(
+        &self,
+        rng: &RefCell<Rng>,
+        asked: Question<'_>,
+    ) -> Result<(&str, &WebhookAnswer)> {
         let Question { occasion, endpoint, timeout, mut review } = asked;
         let question = format!("{occasion} {} {review}", endpoint.url);
         if let Some((call, answer)) =
@@ -117,7 +120,7 @@ impl RequestContext {
         {
             return Ok((&call.uid, answer));
         }
-        let uid = uid::generate(&mut state.rng.borrow_mut());
+        let uid = uid::generate(&mut rng.borrow_mut());
         review["request"]["uid"] = uid.as_str().into();
         let call = WebhookCall { endpoint, timeout, body: review.to_string(), uid, question };
         self.unanswered.borrow_mut().push(call);
@@ -138,13 +141,6 @@ impl RequestContext {
         let seed = self.seed.get().unwrap_or_else(|| source.u64(..));
         self.seed.set(Some(seed));
         Rng::with_seed(seed)
-    }
-}
-
-impl<'a> WriteOptions<'a> {
-    /// The context through which webhooks are asked, if any are.
-    pub(crate) fn webhook_context(&self) -> Option<&'a RequestContext> {
-        self.context.filter(|context| context.calls_webhooks)
     }
 }
 

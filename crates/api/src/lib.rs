@@ -13,6 +13,7 @@
 mod admission;
 mod attributes;
 pub mod authz;
+mod call;
 mod config;
 mod context;
 mod conversion;
@@ -29,6 +30,7 @@ mod schema;
 mod service_allocator;
 mod state;
 mod storage;
+mod subresource;
 mod uid;
 mod unsimulated;
 mod user;
@@ -36,17 +38,16 @@ mod validation;
 mod verbs;
 mod webhook;
 
-pub use self::admission::{
-    AdmissionHook, AdmissionPlugins, PluginFlagError, system_priority_classes,
-};
-pub use self::config::{AlphaFeatures, ApiConfig};
+pub use self::admission::{AdmissionHook, PluginFlagError, system_priority_classes};
+pub use self::call::{WebhookAnswer, WebhookCall, WebhookEndpoint};
+pub use self::config::{AdmissionPlugins, AlphaFeatures, ApiConfig};
 pub use self::context::{Progress, RequestContext};
 pub use self::conversion::{is_converted, to_storage_if_built_in};
 pub use self::crd::CustomKind;
 pub use self::json::Fields;
 pub use self::patch::Patch;
-pub use self::request::{ApiResponse, FieldValidation, Subresource, WriteOptions};
+pub use self::request::{ApiResponse, FieldValidation, WriteOptions};
 pub use self::storage::{EventType, SelectionPredicate, Stored, WatchCacheEvent};
+pub use self::subresource::Subresource;
 pub use self::user::UserInfo;
 pub use self::verbs::{Api, ListPage};
-pub use self::webhook::{WebhookAnswer, WebhookCall, WebhookEndpoint};

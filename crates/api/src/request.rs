@@ -4,49 +4,6 @@ use std::sync::Arc;
 
 use crate::RequestContext;
 
-/// The subresource that a request names.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Subresource {
-    /// The main resource. A write to it cannot change a status that has a subresource.
-    None,
-    /// Its `status` subresource.
-    Status,
-    /// Its `scale` subresource.
-    Scale,
-    /// A namespace's `finalize` subresource.
-    Finalize,
-    /// A CertificateSigningRequest's `approval` subresource.
-    Approval,
-    /// A pod's `resize` subresource.
-    Resize,
-    /// A pod's `ephemeralcontainers` subresource.
-    EphemeralContainers,
-    /// A pod's `binding` subresource.
-    Binding,
-    /// A pod's `eviction` subresource.
-    Eviction,
-    /// A ServiceAccount's `token` subresource.
-    Token,
-}
-
-impl Subresource {
-    /// Its name in a URL, which for the main resource is empty.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::None => "",
-            Self::Status => "status",
-            Self::Scale => "scale",
-            Self::Finalize => "finalize",
-            Self::Approval => "approval",
-            Self::Resize => "resize",
-            Self::EphemeralContainers => "ephemeralcontainers",
-            Self::Binding => "binding",
-            Self::Eviction => "eviction",
-            Self::Token => "token",
-        }
-    }
-}
-
 /// How to carry out a write.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct WriteOptions<'a> {
@@ -60,7 +17,12 @@ pub struct WriteOptions<'a> {
     pub context: Option<&'a RequestContext>,
 }
 
-impl WriteOptions<'_> {
+impl<'a> WriteOptions<'a> {
+    /// The context through which webhooks are asked, if any are.
+    pub(crate) fn webhook_context(&self) -> Option<&'a RequestContext> {
+        self.context.filter(|context| context.calls_webhooks)
+    }
+
     pub(crate) fn warn(&self, texts: impl IntoIterator<Item = String>) {
         if let Some(context) = self.context {
             context.warn(texts);

@@ -1,6 +1,7 @@
 //! What the stages of a write may read.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 
 use fastrand::Rng;
 
@@ -12,7 +13,6 @@ use crate::crd::Registry;
 use crate::errors::Result;
 use crate::schema::ResourceSchema;
 use crate::storage::Store;
-use crate::webhook::SkippedWebhooks;
 
 /// The objects, the kinds that definitions add, and the configuration.
 pub(crate) struct State {
@@ -31,5 +31,24 @@ impl State {
             let message = format!("the server has no {}", kind.qualified_plural());
             StatusError::new(404, "NotFound", message)
         })
+    }
+}
+
+/// The webhooks that were skipped, so that the log names each once.
+#[derive(Default)]
+pub(crate) struct SkippedWebhooks {
+    known: RefCell<BTreeSet<String>>,
+    untaken: RefCell<Vec<String>>,
+}
+
+impl SkippedWebhooks {
+    pub(crate) fn note(&self, warning: &str) {
+        if self.known.borrow_mut().insert(warning.to_owned()) {
+            self.untaken.borrow_mut().push(warning.to_owned());
+        }
+    }
+
+    pub(crate) fn take(&self) -> Vec<String> {
+        self.untaken.take()
     }
 }

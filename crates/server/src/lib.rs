@@ -19,6 +19,7 @@ mod handlers;
 mod https;
 mod live;
 mod load_balancer;
+mod logs;
 mod non_resource;
 mod openapi;
 mod options;

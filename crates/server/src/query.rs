@@ -52,9 +52,8 @@ impl Query {
         namespace: &str,
     ) -> Result<SelectionPredicate> {
         let (labels, fields) = (self.text("labelSelector"), self.text("fieldSelector"));
-        match &resource.custom {
-            Some(custom) => SelectionPredicate::of_custom(custom, namespace, labels, fields),
-            None => SelectionPredicate::new(resource.kind, namespace, labels, fields),
-        }
+        let custom_fields =
+            resource.custom.as_ref().map_or(&[][..], |custom| &custom.selectable_fields);
+        SelectionPredicate::new(resource.kind, custom_fields, namespace, labels, fields)
     }
 }

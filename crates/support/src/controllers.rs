@@ -9,6 +9,7 @@ use rollcall_objects::schema::Schema;
 use rollcall_objects::{Key, Kind, ResourceList, Text};
 use rollcall_scheduler::Cache;
 
+use crate::Detail;
 use crate::housekeeping::{
     ClusterRoleAggregation, GarbageCollector, NamespaceController, PodGc, ResourceQuotaController,
     RootCaPublisher, ServiceAccountController,
@@ -56,17 +57,6 @@ pub enum SupportController {
     Kubelet,
     /// Gives LoadBalancer Services an address. The driver must call [`crate::exchange_routes`].
     LoadBalancer,
-}
-
-/// How much of a cluster the scheduler and the kubelets simulate.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Detail {
-    /// All that they can.
-    #[default]
-    Full,
-    /// Only what times a rollout, for a cluster that holds little but workloads. No pod waits for a
-    /// ConfigMap, a Secret or a claim, none is preempted, and a deleted one goes without a last status.
-    Rollouts,
 }
 
 /// What the supporting controllers need to know of their cluster.

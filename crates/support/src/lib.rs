@@ -7,7 +7,9 @@
 //! - `volumes` binds claims. Nothing is ever stored in one.
 //! - `services` keeps endpoints, and says what load balancers should answer.
 
+pub mod annotations;
 mod controllers;
+mod detail;
 mod housekeeping;
 mod kubelet;
 mod node_lifecycle;
@@ -19,7 +21,8 @@ mod views;
 mod volumes;
 mod waiters;
 
-pub use controllers::{Detail, SupportConfig, SupportController, change_kinds};
-pub use kubelet::{ROOT_CA_BUNDLE, SIMULATED_LABEL, annotations, simulated_node};
+pub use controllers::{SupportConfig, SupportController, change_kinds};
+pub use detail::Detail;
+pub use kubelet::{ROOT_CA_BUNDLE, SIMULATED_LABEL, simulated_node};
 pub use services::{Backend, Listeners, Route, exchange_routes};
 pub use views::kind_and_name;

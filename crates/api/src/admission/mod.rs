@@ -16,7 +16,7 @@ mod webhook;
 use rollcall_objects::{Key, Kind};
 use serde_json::Value;
 
-pub use self::plugins::{AdmissionPlugins, PluginFlagError, system_priority_classes};
+pub use self::plugins::{PluginFlagError, system_priority_classes};
 use crate::Subresource;
 use crate::attributes::Attributes;
 use crate::errors::Result;

@@ -8,23 +8,12 @@ use rollcall_objects::rbac::Access;
 use rollcall_objects::status::StatusError;
 
 pub(crate) use self::escalation::check_escalation;
+pub(crate) use self::reviews::{review_access, review_rules};
+use crate::UserInfo;
+pub use crate::config::Mode;
 use crate::errors::Result;
 use crate::state::State;
 use crate::validation::Quoted;
-use crate::{Api, UserInfo};
-
-/// One of the authorizers that kube-apiserver's `--authorization-mode` lists.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mode {
-    /// Allows everything.
-    AlwaysAllow,
-    /// Allows nothing.
-    AlwaysDeny,
-    /// Allows nothing, and says so to a kubelet, which the real one would let read its own pods.
-    Node,
-    /// Allows what the user's roles allow.
-    Rbac,
-}
 
 /// Whether a user may do something.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -33,18 +22,6 @@ pub struct Decision {
     pub is_allowed: bool,
     /// Which binding allows it, or what went wrong in looking for one. It may be empty.
     pub reason: String,
-}
-
-impl Api {
-    /// Whether a user may do something.
-    pub fn authorize(&self, user: &UserInfo, access: &Access<'_>) -> Decision {
-        authorize(&self.state, user, access)
-    }
-
-    /// Refuses, with a 403, what a user may not do.
-    pub fn require_access(&self, user: &UserInfo, access: &Access<'_>) -> Result<()> {
-        require_access(&self.state, user, access)
-    }
 }
 
 /// Asks each authorizer in turn, until one allows.

@@ -7,72 +7,75 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::rbac::UserRoles;
-use super::{Decision, Mode};
+use super::{Decision, Mode, authorize};
 use crate::errors::Result;
 use crate::json::Edit;
+use crate::state::State;
 use crate::validation::FieldPath;
-use crate::{Api, Fields, UserInfo};
+use crate::{Fields, UserInfo};
 
 const SELF_REVIEW: &str = "SelfSubjectAccessReview";
 const LOCAL_REVIEW: &str = "LocalSubjectAccessReview";
 
-impl Api {
-    /// The `status` of one of the three kinds of access review, which `caller` has posted.
-    pub fn review_access(&self, kind: Kind, review: &Value, caller: &UserInfo) -> Result<Value> {
-        let causes = FieldPath::errors_of(review, |review| validate(kind, review));
-        if !causes.is_empty() {
-            // The real server has dropped the kind by the time that it complains.
-            let nameless = Kind::new(kind.api_version(), "", kind.plural(), false);
-            return Err(StatusError::invalid(nameless, "", causes));
-        }
-        let spec = &review["spec"];
-        let named = UserInfo {
-            username: spec["user"].text().to_owned(),
-            ..UserInfo::deserialize(spec).map_err(StatusError::bad_request)?
-        };
-        let user = if kind.name() == SELF_REVIEW { caller } else { &named };
-        let Decision { is_allowed, reason } = self.authorize(user, &access_in(spec));
-        let mut status = json!({"allowed": is_allowed});
-        status.set("reason", Some(reason).filter(|reason| !reason.is_empty()));
-        Ok(status)
+/// The `status` of one of the three kinds of access review, which `caller` has posted.
+pub(crate) fn review_access(
+    state: &State,
+    kind: Kind,
+    review: &Value,
+    caller: &UserInfo,
+) -> Result<Value> {
+    let causes = FieldPath::errors_of(review, |review| validate(kind, review));
+    if !causes.is_empty() {
+        // The real server has dropped the kind by the time that it complains.
+        let nameless = Kind::new(kind.api_version(), "", kind.plural(), false);
+        return Err(StatusError::invalid(nameless, "", causes));
     }
+    let spec = &review["spec"];
+    let named = UserInfo {
+        username: spec["user"].text().to_owned(),
+        ..UserInfo::deserialize(spec).map_err(StatusError::bad_request)?
+    };
+    let user = if kind.name() == SELF_REVIEW { caller } else { &named };
+    let Decision { is_allowed, reason } = authorize(state, user, &access_in(spec));
+    let mut status = json!({"allowed": is_allowed});
+    status.set("reason", Some(reason).filter(|reason| !reason.is_empty()));
+    Ok(status)
+}
 
-    /// The `status` of a SelfSubjectRulesReview.
-    pub fn review_rules(&self, review: &Value, caller: &UserInfo) -> Result<Value> {
-        let namespace = review["spec"]["namespace"].text();
-        if namespace.is_empty() {
-            return Err(StatusError::bad_request("no namespace on request"));
-        }
-        let any = || vec!["*".into()];
-        let everything = PolicyRule {
-            verbs: any(),
-            api_groups: any(),
-            resources: any(),
-            non_resource_urls: any(),
-            ..PolicyRule::default()
-        };
-        let modes = &self.state.config.authorization;
-        let held = match modes.contains(&Mode::Rbac) {
-            true => UserRoles::of(&self.state.store, caller, namespace),
-            false => UserRoles::default(),
-        };
-        let rules =
-            || held.rules().chain(modes.contains(&Mode::AlwaysAllow).then_some(&everything));
-
-        let on_resources = rules().filter(|rule| !rule.resources.is_empty());
-        let on_resources = on_resources
-            .map(|rule| json!(PolicyRule { non_resource_urls: Vec::new(), ..rule.clone() }));
-        let on_paths = rules().filter(|rule| !rule.non_resource_urls.is_empty());
-        let on_paths = on_paths
-            .map(|rule| json!({"verbs": rule.verbs, "nonResourceURLs": rule.non_resource_urls}));
-        let mut status = json!({
-            "resourceRules": Value::from_iter(on_resources),
-            "nonResourceRules": Value::from_iter(on_paths),
-            "incomplete": false,
-        });
-        status.set("evaluationError", held.error(""));
-        Ok(status)
+/// The `status` of a SelfSubjectRulesReview.
+pub(crate) fn review_rules(state: &State, review: &Value, caller: &UserInfo) -> Result<Value> {
+    let namespace = review["spec"]["namespace"].text();
+    if namespace.is_empty() {
+        return Err(StatusError::bad_request("no namespace on request"));
     }
+    let any = || vec!["*".into()];
+    let everything = PolicyRule {
+        verbs: any(),
+        api_groups: any(),
+        resources: any(),
+        non_resource_urls: any(),
+        ..PolicyRule::default()
+    };
+    let modes = &state.config.authorization;
+    let held = match modes.contains(&Mode::Rbac) {
+        true => UserRoles::of(&state.store, caller, namespace),
+        false => UserRoles::default(),
+    };
+    let rules = || held.rules().chain(modes.contains(&Mode::AlwaysAllow).then_some(&everything));
+
+    let on_resources = rules().filter(|rule| !rule.resources.is_empty());
+    let on_resources = on_resources
+        .map(|rule| json!(PolicyRule { non_resource_urls: Vec::new(), ..rule.clone() }));
+    let on_paths = rules().filter(|rule| !rule.non_resource_urls.is_empty());
+    let on_paths = on_paths
+        .map(|rule| json!({"verbs": rule.verbs, "nonResourceURLs": rule.non_resource_urls}));
+    let mut status = json!({
+        "resourceRules": Value::from_iter(on_resources),
+        "nonResourceRules": Value::from_iter(on_paths),
+        "incomplete": false,
+    });
+    status.set("evaluationError", held.error(""));
+    Ok(status)
 }
 
 fn access_in(spec: &Value) -> Access<'_> {

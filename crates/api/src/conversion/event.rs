@@ -1,6 +1,5 @@
 //! Events of `events.k8s.io/v1`, which are core events under other field names.
 
-use rollcall_objects::Kind;
 use serde_json::Value;
 
 use crate::json::Edit;
@@ -24,21 +23,6 @@ pub(super) fn to_core(event: &mut Value) {
 
 pub(super) fn from_core(event: &mut Value) {
     rename(event, NAMES.map(|(name, core)| (core, name)));
-}
-
-/// Looks up what a field selector of this kind names, under the kind and name with which it is stored.
-pub(crate) fn selectable_field<T>(
-    kind: Kind,
-    field: &str,
-    find: impl Fn(Kind, &str) -> Option<T>,
-) -> Option<T> {
-    match (field, field.strip_prefix("regarding.")) {
-        _ if kind.api_version() != API_VERSION => find(kind, field),
-        (_, Some(rest)) => find(Kind::EVENT, &format!("involvedObject.{rest}")),
-        ("reportingController", _) => find(Kind::EVENT, "reportingComponent"),
-        ("reason" | "type", _) => find(Kind::EVENT, field),
-        _ => None,
-    }
 }
 
 fn rename(event: &mut Value, names: [(&str, &str); 7]) {

@@ -16,7 +16,6 @@ use rollcall_objects::status::StatusError;
 use serde_json::Value;
 
 pub(crate) use self::custom::has_webhook;
-pub(crate) use self::event::selectable_field;
 use crate::errors::Result;
 use crate::json::Edit;
 use crate::state::State;

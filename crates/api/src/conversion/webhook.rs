@@ -59,8 +59,10 @@ impl WebhookConversion {
             .ok_or_else(|| failure("failed: no supported conversion review versions".into()))?;
         let request = json!({"desiredAPIVersion": to.api_version(), "objects": objects});
         let review = json!({"apiVersion": format!("{GROUP}/{version}"), "kind": "ConversionReview", "request": request});
-        let (uid, answer) = context
-            .ask(state, Question { occasion: "conversion", endpoint, timeout: TIMEOUT, review })?;
+        let (uid, answer) = context.ask(
+            &state.rng,
+            Question { occasion: "conversion", endpoint, timeout: TIMEOUT, review },
+        )?;
         let converted =
             read(answer, uid, version).map_err(|cause| failure(format!("failed: {cause}")))?;
         if converted.len() != objects.len() {

@@ -49,7 +49,7 @@ pub struct CustomKind {
     /// What every request for a deprecated version is warned of.
     pub deprecation_warning: Option<String>,
     /// As field selectors name them, such as `spec.color`.
-    pub(crate) selectable_fields: Vec<String>,
+    pub selectable_fields: Vec<String>,
     is_storage: bool,
     // Operators install many large definitions and use few, so these wait for the first object.
     structural: OnceLock<Schema>,

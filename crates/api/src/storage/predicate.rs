@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::errors::Result;
 use crate::json::Edit;
-use crate::{CustomKind, Stored, WatchCacheEvent, conversion};
+use crate::{Stored, WatchCacheEvent};
 
 /// The objects of one kind in a namespace, or in all, that two selectors match.
 #[derive(Clone, Debug)]
@@ -52,22 +52,9 @@ pub enum EventType {
 }
 
 impl SelectionPredicate {
-    /// Reads the `labelSelector` and the `fieldSelector` of a request.
-    pub fn new(kind: Kind, namespace: &str, labels: &str, fields: &str) -> Result<Self> {
-        Self::parse(kind, &[], namespace, labels, fields)
-    }
-
-    /// The same for a custom kind, whose definition may make more fields selectable.
-    pub fn of_custom(
-        custom: &CustomKind,
-        namespace: &str,
-        labels: &str,
-        fields: &str,
-    ) -> Result<Self> {
-        Self::parse(custom.kind, &custom.selectable_fields, namespace, labels, fields)
-    }
-
-    fn parse(
+    /// Reads the `labelSelector` and the `fieldSelector` of a request. `custom_fields` are those that
+    /// a definition makes selectable.
+    pub fn new(
         kind: Kind,
         custom_fields: &[String],
         namespace: &str,
@@ -143,17 +130,24 @@ impl FieldRequirement {
             name if custom_fields.iter().any(|field| field == name) => {
                 Selectable::Custom(name.into())
             }
-            name => Selectable::Own(
-                conversion::selectable_field(kind, name, |kind, name| {
-                    selectable(kind).iter().position(|(it, _)| *it == name)
-                })
-                .ok_or_else(|| {
-                    StatusError::bad_request(format!("field label not supported: {name}"))
-                })?,
-            ),
+            name => Selectable::Own(position_of(kind, name).ok_or_else(|| {
+                StatusError::bad_request(format!("field label not supported: {name}"))
+            })?),
         };
         let value = value.replace(r"\,", ",").replace(r"\=", "=").replace(r"\\", r"\");
         Ok(Self { field, value, is_equal })
+    }
+}
+
+/// Where a field is among a stored object's. An event of `events.k8s.io` is stored as a core one.
+fn position_of(kind: Kind, field: &str) -> Option<usize> {
+    let find = |kind, field: &str| selectable(kind).iter().position(|(name, _)| *name == field);
+    match (field, field.strip_prefix("regarding.")) {
+        _ if kind.group() != "events.k8s.io" => find(kind, field),
+        (_, Some(rest)) => find(Kind::EVENT, &format!("involvedObject.{rest}")),
+        ("reportingController", _) => find(Kind::EVENT, "reportingComponent"),
+        ("reason" | "type", _) => find(Kind::EVENT, field),
+        _ => None,
     }
 }
 

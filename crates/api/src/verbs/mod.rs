@@ -1,5 +1,6 @@
 //! The API's state, and the requests that it handles: one file for each verb.
 
+mod access;
 mod apply;
 mod bind;
 mod commit;

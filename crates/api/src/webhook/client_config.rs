@@ -2,8 +2,6 @@
 //!
 //! Only loopback is dialled, so that a dump of a real cluster never calls that cluster's webhooks.
 
-use std::cell::RefCell;
-use std::collections::BTreeSet;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 
@@ -11,8 +9,8 @@ use http::Uri;
 use rollcall_objects::{Key, Text};
 use serde::Deserialize;
 
-use crate::WriteOptions;
 use crate::state::State;
+use crate::{WebhookEndpoint, WriteOptions};
 
 const HTTPS_PORT: u16 = 443;
 
@@ -33,30 +31,6 @@ struct ServiceReference {
     port: Option<u16>,
 }
 
-/// How to reach a webhook.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct WebhookEndpoint {
-    /// What to dial. It is on loopback.
-    pub address: SocketAddr,
-    /// What a real server would ask for. The certificate must be valid for its host.
-    pub url: Uri,
-    /// The certificates to trust: PEM, in base64.
-    pub ca_bundle: Option<Arc<str>>,
-}
-
-/// The webhooks that were skipped, so that the log names each once.
-#[derive(Default)]
-pub(crate) struct SkippedWebhooks {
-    known: RefCell<BTreeSet<String>>,
-    untaken: RefCell<Vec<String>>,
-}
-
-impl SkippedWebhooks {
-    pub(crate) fn take(&self) -> Vec<String> {
-        self.untaken.take()
-    }
-}
-
 impl ClientConfig {
     /// None, with a warning, if the webhook is not on loopback. `webhook` describes it in that warning.
     pub(crate) fn endpoint(
@@ -71,9 +45,7 @@ impl ClientConfig {
             }
             Err(cause) => {
                 let warning = format!("rollcall's sandbox skips {}: {cause}", webhook());
-                if state.skipped.known.borrow_mut().insert(warning.clone()) {
-                    state.skipped.untaken.borrow_mut().push(warning.clone());
-                }
+                state.skipped.note(&warning);
                 options.warn([warning]);
                 None
             }

@@ -4,7 +4,7 @@ use rollcall_objects::Text;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::WebhookAnswer;
+use crate::WebhookAnswer;
 
 /// A review as a webhook returns it.
 #[derive(Deserialize)]

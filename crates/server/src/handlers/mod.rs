@@ -15,7 +15,7 @@ use crate::api_resource::ApiResource;
 use crate::options::check_list_options;
 use crate::request::ResourceRequest;
 use crate::response::{self, HttpResponse, Result};
-use crate::{simulated, watch};
+use crate::{logs, simulated, watch};
 
 impl ResourceRequest<'_> {
     /// The response, which has the request's warnings even if it is a refusal.
@@ -49,7 +49,7 @@ impl ResourceRequest<'_> {
             (Some("binding"), &Method::POST) => self.bind(key).await,
             (Some("eviction"), &Method::POST) => self.evict().await,
             (Some("token"), &Method::POST) => self.request_token().await,
-            (Some("log"), &Method::GET) => simulated::log(live, key, &self.query).await,
+            (Some("log"), &Method::GET) => logs::log(live, key, &self.query).await,
             (Some("proxy"), _) if kind != Kind::NODE => {
                 live.read(|api| simulated::proxy(api, kind, key)).await
             }

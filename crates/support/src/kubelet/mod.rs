@@ -1,6 +1,5 @@
 //! Simulated kubelets: they report that pods start and stop, and run nothing.
 
-pub mod annotations;
 mod nodes;
 mod references;
 mod registration;

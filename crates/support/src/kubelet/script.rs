@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::annotations::{CRASH, EXIT_CODE, FAIL, READY, RUN_SECONDS, START_SECONDS, STOP_SECONDS};
+use crate::annotations::{CRASH, EXIT_CODE, FAIL, READY, RUN_SECONDS, START_SECONDS, STOP_SECONDS};
 use crate::views::KubeletPod;
 
 #[derive(Default)]

@@ -27,7 +27,7 @@ use serde_json::Value;
 
 pub use self::priority::system_priority_classes;
 pub(super) use self::resource_quota::charge_quotas;
-pub use self::selection::{AdmissionPlugins, PluginFlagError};
+pub use self::selection::PluginFlagError;
 use crate::attributes::{Attributes, Operation};
 use crate::errors::Result;
 use crate::json::Edit;

@@ -1,13 +1,7 @@
 //! Which admission plugins run, as kube-apiserver's flags choose them.
 
 use super::chain::{PLUGINS, Plugin, UNSUPPORTED};
-
-/// The admission plugins that run. By default they are those of kube-apiserver.
-#[derive(Clone, Debug)]
-pub struct AdmissionPlugins {
-    /// In the order in which they run.
-    enabled: Vec<&'static Plugin>,
-}
+use crate::AdmissionPlugins;
 
 /// What is wrong with `--enable-admission-plugins` or `--disable-admission-plugins`.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -28,12 +22,6 @@ pub enum PluginFlagError {
     Unsupported(String),
 }
 
-impl Default for AdmissionPlugins {
-    fn default() -> Self {
-        Self { enabled: PLUGINS.iter().filter(|plugin| plugin.is_default).collect() }
-    }
-}
-
 impl AdmissionPlugins {
     /// The default plugins, with those of `--enable-admission-plugins`, and without those of
     /// `--disable-admission-plugins`.
@@ -49,14 +37,14 @@ impl AdmissionPlugins {
         if let Some(&name) = enable.iter().find(|name| UNSUPPORTED.contains(name)) {
             return Err(PluginFlagError::Unsupported(name.into()));
         }
-        let is_wanted = |plugin: &&Plugin| plugin.is_default || enable.contains(&plugin.name);
-        Ok(Self { enabled: PLUGINS.iter().filter(is_wanted).collect() }.without(&disable))
+        Ok(Self { added: enable.into_iter().map(String::from).collect(), removed: Vec::new() }
+            .without(&disable))
     }
 
     /// The same, with these plugins off.
     #[must_use]
     pub fn without(mut self, names: &[&str]) -> Self {
-        self.enabled.retain(|plugin| !names.contains(&plugin.name));
+        self.removed.extend(names.iter().copied().map(String::from));
         self
     }
 
@@ -65,8 +53,12 @@ impl AdmissionPlugins {
         self.iter().any(|plugin| plugin.name == name)
     }
 
+    /// In the order in which they run.
     pub(super) fn iter(&self) -> impl Iterator<Item = &'static Plugin> {
-        self.enabled.iter().copied()
+        let has = |names: &[String], plugin: &Plugin| names.iter().any(|name| name == plugin.name);
+        PLUGINS.iter().filter(move |plugin| {
+            (plugin.is_default || has(&self.added, plugin)) && !has(&self.removed, plugin)
+        })
     }
 }
 

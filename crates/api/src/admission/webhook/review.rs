@@ -61,7 +61,7 @@ pub(super) fn call(
     review["request"]["oldObject"] = request.old_object.clone().into_owned();
     let question =
         Question { occasion, endpoint: endpoint.clone(), timeout: webhook.timeout(), review };
-    let (uid, answer) = context.ask(attributes.state, question)?;
+    let (uid, answer) = context.ask(&attributes.state.rng, question)?;
 
     let response = match read(answer, uid, version, phase) {
         Ok(response) => response,
