@@ -75,7 +75,14 @@ async fn fill(binaries: &Binaries, rollcall: &Path, manifest: Builder) -> Result
     let began = Instant::now();
     let plan = ClusterSpec { nodes: NODES, ..ClusterSpec::new(Manager::Sandbox) };
     let cluster = Cluster::launch(plan, binaries, Some(rollcall.to_owned())).await?;
-    cluster.run(deploy(&cluster.plane.api().await?, manifest, DEPLOYMENTS, REPLICAS)).await?;
+    let api = cluster.plane.api().await?;
+    // The production-size pods mount it.
+    api.create(
+        "/api/v1/namespaces/default/configmaps",
+        &rollcall_fixtures::object("v1", "ConfigMap", "config"),
+    )
+    .await?;
+    cluster.run(deploy(&api, manifest, DEPLOYMENTS, REPLICAS)).await?;
     Ok([
         began.elapsed().as_secs_f64(),
         cluster.plane.usages()?.iter().map(|(_, usage)| usage.peak_mib).sum(),

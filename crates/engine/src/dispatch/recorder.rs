@@ -51,7 +51,6 @@ pub(crate) struct UnsentEvent {
 }
 
 struct EventLog {
-    source: &'static str,
     subject: Subject,
     gathered: VecDeque<Gathered>,
     written: VecDeque<Written>,
@@ -62,6 +61,8 @@ struct EventLog {
 }
 
 struct Gathered {
+    /// Several controllers may tell of one object.
+    source: &'static str,
     notice: Event,
     names: Vec<Text>,
     count: usize,
@@ -99,7 +100,6 @@ impl EventRecorder {
         let log = self.logs.entry(subject.uid.clone()).or_insert_with(|| {
             let (gathered, written) = Default::default();
             EventLog {
-                source,
                 subject: subject.clone(),
                 gathered,
                 written,
@@ -116,7 +116,7 @@ impl EventRecorder {
             (same.count, same.last) = (same.count + 1, now);
         } else {
             let names = name.into_iter().collect();
-            let gathered = Gathered { notice, names, count: 1, first: now, last: now };
+            let gathered = Gathered { source, notice, names, count: 1, first: now, last: now };
             log.gathered.push_back(gathered);
             if log.gathered.len() > MOST_GATHERED {
                 log.gathered.remove(log.first(EventType::Normal));
@@ -238,8 +238,8 @@ impl EventLog {
             },
             "reason": notice.reason,
             "message": message,
-            "source": {"component": self.source},
-            "reportingComponent": self.source,
+            "source": {"component": gathered.source},
+            "reportingComponent": gathered.source,
             "firstTimestamp": first,
             "lastTimestamp": last,
             "count": count,

@@ -67,6 +67,11 @@ fn a_volume_holds_its_pod_back_until_the_object_and_then_its_key_are_there() {
             events,
             causes.map(|cause| format!(r#"MountVolume.SetUp failed for volume "files" : {cause}"#))
         );
+        for event in cluster.list(Kind::EVENT) {
+            let author =
+                if event["reason"] == "Scheduled" { "default-scheduler" } else { "kubelet" };
+            assert_eq!(event["source"]["component"], author);
+        }
 
         cluster.patch(kind, "x", holding(kind, "x", "wanted").json);
         assert_eq!(cluster.serving(), 1);
