@@ -2,42 +2,43 @@
 //! what its command would have done.
 
 use std::collections::HashSet;
-use std::convert::Infallible;
 use std::future::ready;
+use std::sync::{Mutex, PoisonError};
 
-use anyhow::{Context, Result};
-use futures_util::TryStreamExt;
+use anyhow::Result;
+use rollcall_fixtures::{Webhook, review_response, with};
 use serde_json::{Value, json};
 
-use crate::api::{Api, Fields, Kind, is_not_found};
+use crate::api::{Api, Fields};
 
 const FOR_EVER: &str = "1000000";
 
-pub(super) async fn play(api: &Api) -> Result<Infallible> {
-    let mut version = api.get("/api/v1/pods").await?.text("/metadata/resourceVersion").parse()?;
-    let mut files = HashSet::new();
-    // A server may end a watch at any time.
-    loop {
-        let scripts = api.watch(Kind::Pod, version).await?.and_then(|event| {
-            let pod = &event["object"];
-            let seen = pod
-                .text("/metadata/resourceVersion")
-                .parse()
-                .with_context(|| format!("the watch on pods failed: {pod}"));
-            let script = (event["type"] == "ADDED").then(|| script(pod, &mut files)).flatten();
-            let path =
-                Kind::Pod.object(pod.text("/metadata/namespace"), pod.text("/metadata/name"));
-            ready(seen.map(|seen| version = seen).map(|()| script.map(|script| (path, script))))
-        });
-        let annotate = async |found: Option<(String, Value)>| {
-            let Some((path, script)) = found else { return Ok(()) };
-            match api.patch(&path, &json!({"metadata": {"annotations": script}})).await {
-                Err(error) if !is_not_found(&error) => Err(error),
-                _ => Ok(()),
-            }
-        };
-        scripts.try_for_each_concurrent(None, annotate).await?;
-    }
+/// Annotates pods until it is dropped. It is a webhook, so no test can act on a pod before it has.
+pub(super) async fn play(api: &Api) -> Result<Webhook> {
+    let files = Mutex::new(HashSet::new());
+    let annotate = move |_, review: Value| {
+        let (pod, mut response) = (&review["request"]["object"], json!({"allowed": true}));
+        if let Some(script) = script(pod, &mut files.lock().unwrap_or_else(PoisonError::into_inner))
+        {
+            let annotations = with(pod["metadata"]["annotations"].clone(), script);
+            response["patch"] =
+                json!([{"op": "add", "path": "/metadata/annotations", "value": annotations}]);
+        }
+        ready((200, review_response(&review, response).to_string()))
+    };
+    let server = Webhook::start(annotate).await?;
+    let webhook = json!({
+        "name": "commands.rollcall.example", "sideEffects": "None", "admissionReviewVersions": ["v1"],
+        "clientConfig": {"url": server.url(), "caBundle": server.ca_bundle},
+        "rules": [{"operations": ["CREATE"], "apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"]}],
+    });
+    let configuration = json!({"metadata": {"name": "commands"}, "webhooks": [webhook]});
+    api.create(
+        "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations",
+        &configuration,
+    )
+    .await?;
+    Ok(server)
 }
 
 /// `files` is what earlier pods would have left on their node.

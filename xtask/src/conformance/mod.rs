@@ -54,13 +54,8 @@ pub(crate) async fn run(options: Options) -> Result<ExitCode> {
     };
     let cluster = Cluster::start(plan, &options.rollcall).await?;
     let api = cluster.plane.api().await?;
-    let all = async {
-        tokio::select! {
-            specs = run_all(&options, &cluster) => specs,
-            Err(error) = commands::play(&api) => Err(error),
-        }
-    };
-    let mut specs = cluster.run(all).await?;
+    let _commands = commands::play(&api).await?;
+    let mut specs = cluster.run(run_all(&options, &cluster)).await?;
     specs.sort_by_key(name);
 
     for spec in &specs {
@@ -76,8 +71,8 @@ pub(crate) async fn run(options: Options) -> Result<ExitCode> {
         specs.iter().map(|spec| (name(spec), TestState::read(spec.text("/State")))).collect();
     let [passed, failed, skipped] = [TestState::Passed, TestState::Failed, TestState::Skipped]
         .map(|wanted| tests.iter().filter(|(_, state)| *state == wanted).count());
-    let expected = verdict::expected_failures(options.manager);
-    let surprises = verdict::surprises(&tests, &expected, !options.focus.is_empty());
+    let surprises =
+        verdict::surprises(&tests, &verdict::EXPECTED_FAILURES, !options.focus.is_empty());
     surprises.iter().for_each(|surprise| println!("{surprise}"));
     let verdict = if surprises.is_empty() { "as expected" } else { "NOT as expected" };
     println!("{passed} passed, {failed} failed, {skipped} skipped themselves: {verdict}");

@@ -1,16 +1,14 @@
 //! Judges a run against the tests that are known to fail.
 
-use crate::cluster::Manager;
-
+/// Words from the name of each test that must fail.
+///
 /// Kubernetes 1.32's tests compare a revision's bytes with a form that servers since 1.34 do not
 /// give. Stock fails them too.
-const OLD_REVISION_BYTES: [&str; 3] = [
+pub(super) const EXPECTED_FAILURES: [&str; 3] = [
     "should not update pod when spec was updated and update strategy is OnDelete",
     "should update pod when spec was updated and update strategy is RollingUpdate",
     "should surge pods onto nodes when spec was updated and update strategy is RollingUpdate",
 ];
-/// The sandbox's scheduler does not choose a volume's node. Elsewhere the test skips itself.
-const VOLUME_BINDING: &str = "PVC should be recreated when pod is pending due to missing PVC";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum TestState {
@@ -28,12 +26,6 @@ impl TestState {
             _ => Self::Failed,
         }
     }
-}
-
-/// Words from the name of each test that must fail.
-pub(super) fn expected_failures(manager: Manager) -> Vec<&'static str> {
-    let of_sandbox = (manager == Manager::Sandbox).then_some(VOLUME_BINDING);
-    OLD_REVISION_BYTES.into_iter().chain(of_sandbox).collect()
 }
 
 /// All that is wrong with a run. One that is `is_focused` need not hold every expected failure.
@@ -105,12 +97,5 @@ mod tests {
         let tests = [("Job runs", "passed"), ("Job is known", "skipped")];
         assert_eq!(judge(&tests, true), NONE);
         assert_eq!(judge(&tests, false), ["expected to fail, but did not run: is known"]);
-    }
-
-    #[test]
-    fn the_volume_test_may_fail_only_on_the_sandbox() {
-        let tests = [(format!("StatefulSet {VOLUME_BINDING} [Serial]"), TestState::Failed)];
-        let count = |manager| surprises(&tests, &expected_failures(manager), true).len();
-        assert_eq!([Manager::Sandbox, Manager::Rollcall].map(count), [0, 1]);
     }
 }
