@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::Registry;
 use crate::Fields;
+use crate::errors::aggregate;
 use crate::json::Edit;
 
 pub(crate) const ESTABLISHED: &str = "Established";
@@ -137,8 +138,7 @@ fn accept_names(
             one_or_many(wanted).filter(|name| taken.contains(name) && !held.contains(name));
         match &clashes.map(|name| format!("{name:?} is already in use")).collect::<Vec<_>>()[..] {
             [] => accepted.set(field, wanted.clone()),
-            [only] => conflict = Some((reason, only.clone())),
-            several => conflict = Some((reason, format!("[{}]", several.join(", ")))),
+            messages => conflict = Some((reason, aggregate(messages))),
         }
     }
     accepted.set("categories", spec["names"]["categories"].clone());

@@ -48,7 +48,8 @@ impl Api {
         self.delete_admitted(kind, key, delete_options, options, now)
     }
 
-    /// Deletes without asking admission, as an eviction and a definition's clean-up do.
+    /// Deletes without asking admission or checking preconditions, as an eviction and a definition's
+    /// clean-up do.
     pub(super) fn delete_admitted(
         &mut self,
         kind: Kind,
@@ -61,7 +62,6 @@ impl Api {
         let strategy = Strategy::of(&self.schema(kind)?, Subresource::None);
         let stored = self.state.store.find(kind, key)?;
         let mut object = stored.value()?;
-        check_deletion(kind, &delete_options.preconditions, stored)?;
         let before = object["metadata"].clone();
         if kind == Kind::CUSTOM_RESOURCE_DEFINITION && before["deletionTimestamp"].is_null() {
             return self.delete_definition(key, object, options, now);

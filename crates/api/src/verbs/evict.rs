@@ -66,9 +66,7 @@ impl Api {
         });
         set_condition(&mut pod, &target);
         self.commit(Kind::POD, key, &mut pod, options)?;
-        let delete_options =
-            DeleteOptions { preconditions: Default::default(), ..delete_options.clone() };
-        self.delete_admitted(Kind::POD, key, &delete_options, options, now)?;
+        self.delete_admitted(Kind::POD, key, delete_options, options, now)?;
         Ok(created().into())
     }
 }
