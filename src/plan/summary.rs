@@ -15,6 +15,7 @@ pub(super) fn title(it: &Outcome, runs: u32) -> String {
             format!("stalls in {} of {runs} runs, by the scheduler's tie-breaks", it.stalled_runs)
         }
         Verdict::Stalls => "stalls".to_owned(),
+        Verdict::Unknown => "is unknown".to_owned(),
         Verdict::Completes if !moves(it) => "restarts nothing".to_owned(),
         Verdict::Completes if it.is_new => {
             format!("is created, and completes in {}", time(it.seconds))

@@ -28,8 +28,10 @@ pub use diagnosis::{Fix, SCALE_UP_EVENTS};
 pub use error::Error;
 pub use explain::{Explanation, Revision, State, explain};
 pub use object::ObjectRef;
-pub use options::Options;
-pub use plan::{Forecast, Outcome, Verdict, plan};
+pub use options::{Manager, Options};
+pub use plan::{
+    DrainOutcome, DrainedNode, Forecast, Outcome, Role, TemplateChange, Unknown, Verdict, plan,
+};
 pub use simulation::{Basis, Moment, Requests, Timing};
 pub use snapshot::Snapshot;
 pub use words::{count, span};

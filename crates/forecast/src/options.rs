@@ -3,6 +3,19 @@
 use std::time::Duration;
 
 use rollcall_objects::IntOrPercent;
+use serde::Serialize;
+
+/// What runs a cluster's workload controllers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub enum Manager {
+    /// kube-controller-manager, with its known faults.
+    #[default]
+    #[serde(rename = "kube-controller-manager")]
+    Stock,
+    /// rollcall.
+    #[serde(rename = "rollcall")]
+    Rollcall,
+}
 
 /// What the user assumes and asks for.
 #[derive(Clone, Debug, Default)]

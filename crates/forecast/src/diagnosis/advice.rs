@@ -6,32 +6,11 @@ use rollcall_objects::Kind;
 use rollcall_objects::apps::DeploymentStatus;
 use rollcall_objects::pod::PodFailure::{Configuration, CrashLoop, ImagePull};
 use rollcall_objects::status::AdmissionError::{WebhookDenied, WebhookFailed};
-use serde::Serialize;
 
-use super::{Cause, Diagnosis};
+use super::{Cause, Diagnosis, Fix};
 use crate::snapshot::SnapshotPod;
 
 const RECENT_EDIT: Duration = Duration::from_secs(3600);
-
-/// Something that ends a stall.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Fix {
-    /// What to change.
-    pub change: String,
-    /// A shell command that does it, if there is one.
-    pub command: Option<String>,
-    /// Whether a forecast with this change completes. Otherwise it is advice.
-    pub is_proved: bool,
-    /// The fewest available pods in that forecast.
-    pub min_available: Option<u32>,
-}
-
-impl Fix {
-    pub(crate) fn unproved(change: &str, command: Option<String>) -> Self {
-        Self { change: change.to_owned(), command, is_proved: false, min_available: None }
-    }
-}
 
 impl Diagnosis<'_> {
     pub(crate) fn advice(&self, cause: &Cause<'_>) -> Vec<Fix> {

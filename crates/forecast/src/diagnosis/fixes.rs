@@ -292,6 +292,7 @@ impl FixSearch<'_> {
             command,
             is_proved: true,
             min_available: Some(min_available),
+            is_outage: min_available == 0,
         }))
     }
 

@@ -6,6 +6,7 @@
 mod advice;
 mod cause;
 mod description;
+mod fix;
 mod fixes;
 mod overlap;
 mod stock_faults;
@@ -21,8 +22,8 @@ use crate::options::Options;
 use crate::simulation::{OVERDUE, has_failed, timing};
 use crate::snapshot::{PodRevision, Snapshot, SnapshotPod, WorkloadHistory};
 
-pub use self::advice::Fix;
 pub(crate) use self::cause::Cause;
+pub use self::fix::Fix;
 pub(crate) use self::fixes::{FixSearch, WORK_FOR_FIXES};
 pub(crate) use self::overlap::overlaps;
 pub(crate) use self::stock_faults::stock_faults;

@@ -4,24 +4,38 @@ use rollcall_objects::Text;
 use serde::Serialize;
 
 use crate::diagnosis::Fix;
+use crate::options::Manager;
 use crate::simulation::{Moment, Requests, Timing};
 
 /// What applying some manifests will do.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Forecast {
-    /// It stalls if any workload does.
+    /// The worst of its workloads' and its drain's.
     pub verdict: Verdict,
-    /// Whether nothing stalls or falls below `--min-available`.
+    /// Whether nothing stalls, is unknown without leave, or falls below `--min-available`.
     pub is_acceptable: bool,
-    /// In the order of the manifests.
+    /// The context and its server, or the files that stand for a cluster.
+    pub cluster: String,
+    /// Whose controllers it is for.
+    pub manager: Manager,
+    /// Those of the manifests in their order, and then those that are removed or lose pods.
     pub workloads: Vec<Outcome>,
+    /// With `--drain`.
+    pub drain: Option<DrainOutcome>,
+    /// The nodes that `--lose` takes away.
+    pub lost_nodes: Vec<Text>,
+    /// With `--max-new-nodes`, how many nodes join.
+    pub new_nodes: Option<u32>,
     /// Workloads of kinds that no forecast covers. They may restart pods too.
     pub not_forecast: Vec<String>,
     /// How often it was played, each time with other tie-breaks of the scheduler.
     pub runs: u32,
-    /// What may be a mistake, or may make the forecast wrong.
+    /// What may be a mistake, or may make the forecast wrong. It repeats those of the workloads.
     pub warnings: Vec<String>,
+    /// The warnings that are about no one workload.
+    #[serde(skip)]
+    pub general_warnings: Vec<String>,
     /// What was taken for granted.
     pub assumptions: Vec<String>,
 }
@@ -32,8 +46,70 @@ pub struct Forecast {
 pub enum Verdict {
     /// Every wanted pod is current and available.
     Completes,
+    /// It rests on something that could not be seen.
+    Unknown,
     /// It stops short of that.
     Stalls,
+}
+
+/// Why a workload is in a forecast.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Role {
+    /// The manifests have it.
+    Applied,
+    /// `--prune` removes it.
+    Pruned,
+    /// A preemption, a drain or a lost node takes pods from it, or it blocks a drain.
+    Disrupted,
+}
+
+/// Something that an outcome rests on, and that could not be seen.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Unknown {
+    /// What it is, as a sentence without its full stop.
+    pub what: String,
+    /// How to show it to a forecast.
+    pub remedy: String,
+}
+
+/// What becomes of a drain. Whatever blocks it is the cause of a workload's stall.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DrainOutcome {
+    /// It completes if every node is emptied, whether or not the evicted pods find room.
+    pub verdict: Verdict,
+    /// The selected nodes, in the order in which they are drained.
+    pub nodes: Vec<DrainedNode>,
+    /// Until the last node is empty, or until the last eviction.
+    pub seconds: f64,
+    /// What it rests on, if it is unknown.
+    pub unknowns: Vec<Unknown>,
+}
+
+/// One node of a drain.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DrainedNode {
+    /// Its name.
+    pub name: Text,
+    /// When it is empty, if it ever is.
+    pub seconds: Option<f64>,
+    /// How many of its pods are evicted.
+    pub evictions: u32,
+    /// The pods that keep it from being emptied, as `namespace/name`. None if its turn never comes.
+    pub blocking_pods: Vec<String>,
+}
+
+/// One field of a pod template that the manifests change.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct TemplateChange {
+    /// Such as `spec.containers[app].image`.
+    pub field: String,
+    /// None if the field is added.
+    pub from: Option<String>,
+    /// None if it is removed.
+    pub to: Option<String>,
 }
 
 /// What happens to one workload. Where runs differ, each figure is the worst.
@@ -41,13 +117,15 @@ pub enum Verdict {
 #[serde(rename_all = "camelCase")]
 pub struct Outcome {
     /// `Deployment`.
-    pub kind: &'static str,
+    pub kind: Text,
     /// Its namespace.
     pub namespace: Text,
     /// Its name.
     pub name: Text,
     /// It stalls if it does in any run.
     pub verdict: Verdict,
+    /// Why it is in the forecast.
+    pub role: Role,
     /// In how many runs it stalls.
     pub stalled_runs: u32,
     /// Whether it did not exist before.
@@ -56,6 +134,10 @@ pub struct Outcome {
     pub wanted_pods: u32,
     /// How many of the pods that it had are replaced by the end, or are waiting for that.
     pub restarts: u32,
+    /// How many of its pods are preempted, evicted, or lost with their node.
+    pub evictions: u32,
+    /// What changes in its template.
+    pub template_changes: Vec<TemplateChange>,
     /// Until it completes, or until its last progress.
     pub seconds: f64,
     /// The fewest available pods at any time.
@@ -78,6 +160,12 @@ pub struct Outcome {
     pub evidence: Option<String>,
     /// The smallest changes with which it completes.
     pub fixes: Vec<Fix>,
+    /// What its outcome rests on, and could not be seen.
+    pub unknowns: Vec<Unknown>,
+    /// The admission webhooks that its new pods match.
+    pub webhooks: Vec<String>,
+    /// What may be a mistake in it.
+    pub warnings: Vec<String>,
     /// Where kube-controller-manager would do something else.
     pub stock_faults: Vec<&'static str>,
     /// How long its pods were taken to need.

@@ -9,7 +9,9 @@ use std::collections::BTreeSet;
 
 use rollcall_objects::Kind;
 
-pub use self::forecast::{Forecast, Outcome, Verdict};
+pub use self::forecast::{
+    DrainOutcome, DrainedNode, Forecast, Outcome, Role, TemplateChange, Unknown, Verdict,
+};
 use self::mistakes::mistakes;
 use self::outcome::Runs;
 use crate::change::Change;
@@ -79,7 +81,13 @@ pub fn plan(
     Ok(Forecast {
         verdict,
         is_acceptable,
+        cluster: String::new(),
+        manager: crate::Manager::Stock,
         workloads,
+        drain: None,
+        lost_nodes: Vec::new(),
+        new_nodes: None,
+        general_warnings: warnings.clone(),
         not_forecast: change.uncovered.clone(),
         runs: runs.len() as u32,
         warnings,

@@ -61,7 +61,13 @@ impl Runs<'_> {
             .windows(2)
             .filter(|pair| pair[0].available == 0 && start.available > 0 && wanted_pods > 0);
         let mut outcome = Outcome {
-            kind: name.kind.name(),
+            kind: name.kind.name().into(),
+            role: super::Role::Applied,
+            evictions: 0,
+            template_changes: Vec::new(),
+            unknowns: Vec::new(),
+            webhooks: Vec::new(),
+            warnings: Vec::new(),
             namespace: name.key.namespace.clone(),
             name: name.key.name.clone(),
             verdict: Verdict::Completes,
