@@ -119,10 +119,9 @@ impl WorkloadController {
                 ReplicaSetController::new("replication-controller", REPLICATION_CONTROLLERS),
             ),
             Self::DaemonSet => settings.add(engine, DaemonSetController),
-            Self::StatefulSet => settings.add(
-                engine,
-                StatefulSetController { mimics_stock: settings.mimics_stock_stateful_sets },
-            ),
+            Self::StatefulSet => {
+                settings.add(engine, StatefulSetController { mimics_stock: settings.mimics_stock })
+            }
             Self::Job => {
                 settings.add(engine, JobController);
                 engine.add(OrphanPodController);
@@ -149,12 +148,12 @@ pub struct Settings {
     pub yields_to_stock: bool,
     /// Whether StatefulSets are to meet an unready pod as they do under kube-controller-manager,
     /// faults included. A forecast needs that, as most clusters run it.
-    pub mimics_stock_stateful_sets: bool,
+    pub mimics_stock: bool,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { time_zone: TimeZone::UTC, yields_to_stock: false, mimics_stock_stateful_sets: false }
+        Self { time_zone: TimeZone::UTC, yields_to_stock: false, mimics_stock: false }
     }
 }
 

@@ -273,5 +273,5 @@ fn check_size(workloads: &[Arc<AnyWorkload>]) -> Result<(), Error> {
 
 /// A verdict of "completes" must hold under kube-controller-manager too.
 pub(crate) fn settings() -> Settings {
-    Settings { mimics_stock_stateful_sets: true, ..Settings::default() }
+    Settings { mimics_stock: true, ..Settings::default() }
 }

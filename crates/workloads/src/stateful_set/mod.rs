@@ -31,7 +31,7 @@ use crate::revisions::ControllerRevisions;
 use crate::waiting::Decision;
 
 pub(crate) struct StatefulSetController {
-    /// See [`crate::Settings::mimics_stock_stateful_sets`].
+    /// See [`crate::Settings::mimics_stock`].
     pub(crate) mimics_stock: bool,
 }
 
