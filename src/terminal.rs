@@ -84,14 +84,38 @@ impl Output {
     }
 }
 
-/// The text, with escapes for whatever a terminal would act on.
+/// Whether a terminal or a browser would act on it, or it changes the order in which text is shown.
+fn is_control(character: char) -> bool {
+    character.is_control()
+        || matches!(
+            character,
+            '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}'
+        )
+}
+
+/// The text, with an escape such as `\n` or `\u{1b}` for each control character.
 pub(crate) fn plain(text: &str) -> String {
-    let acts = |it: char| {
-        it.is_control() || matches!(it, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    text.chars()
-        .map(|it| if acts(it) { it.escape_default().to_string() } else { it.to_string() })
-        .collect()
+    let mut plain = String::with_capacity(text.len());
+    for character in text.chars() {
+        match is_control(character) {
+            true => plain.extend(character.escape_default()),
+            false => plain.push(character),
+        }
+    }
+    plain
+}
+
+/// The same JSON, ending in a line break, with the control characters escaped that JSON itself allows.
+pub(crate) fn json(json: &str) -> String {
+    let mut escaped = String::with_capacity(json.len() + 1);
+    for character in json.trim_end_matches('\n').chars() {
+        // A bare line break can only be between values.
+        match character != '\n' && is_control(character) {
+            true => escaped += &format!("\\u{:04x}", u32::from(character)),
+            false => escaped.push(character),
+        }
+    }
+    escaped + "\n"
 }
 
 /// A reader that has seen enough, like `head`, is no failure.

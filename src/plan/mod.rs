@@ -1,6 +1,7 @@
 //! `rollcall plan`: what applying some manifests will do.
 
 mod html;
+mod output;
 mod summary;
 mod text;
 
@@ -15,9 +16,10 @@ use rollcall_client::wall_clock;
 use rollcall_forecast::{Change, Forecast, Options, Snapshot};
 use rollcall_objects::{IntOrPercent, Kind, Text};
 
+use self::output::Format;
 use crate::config_flags::ConfigFlags;
 use crate::snapshot::{SnapshotReader, WORKLOADS};
-use crate::{manifests, process, terminal};
+use crate::{manifests, process};
 
 pub(crate) const NEEDS_ATTENTION: u8 = 3;
 const LONGEST_WHAT_IF: Duration = Duration::from_secs(86_400);
@@ -64,20 +66,9 @@ pub(crate) struct Args {
     config_flags: ConfigFlags,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
-    Html,
-}
-
 pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     let forecast = forecast(args)?;
-    terminal::print(&match args.output {
-        Format::Text => text::draw(&forecast),
-        Format::Json => serde_json::to_string_pretty(&forecast)? + "\n",
-        Format::Html => html::draw(&forecast),
-    })?;
+    output::print(&forecast, args.output)?;
     Ok(if forecast.is_acceptable { ExitCode::SUCCESS } else { ExitCode::from(NEEDS_ATTENTION) })
 }
 
@@ -92,7 +83,8 @@ fn forecast(args: &Args) -> Result<Forecast> {
         min_available: args.min_available.clone(),
         kubectl_flags: args.config_flags.kubectl_flags(),
     };
-    let (files, named) = (manifests::read(&args.files)?, args.namespace.as_deref().map(Text::from));
+    let (files, named) =
+        (manifests::read(&args.files, false)?.files, args.namespace.as_deref().map(Text::from));
     let read = |namespace| Change::read(&files, namespace, named.is_some());
     let (change, snapshot) = if args.from.is_empty() {
         process::block_on(async {
@@ -116,7 +108,12 @@ fn forecast(args: &Args) -> Result<Forecast> {
         let change = read(namespace.clone())?;
         (
             change,
-            Snapshot::from_files(manifests::read(&args.from)?, &namespace, &options, wall_clock())?,
+            Snapshot::from_files(
+                manifests::read(&args.from, false)?.files,
+                &namespace,
+                &options,
+                wall_clock(),
+            )?,
         )
     };
     Ok(rollcall_forecast::plan(snapshot, &change, &options)?)

@@ -22,9 +22,10 @@ use rollcall_world::World;
 use tokio::net::TcpListener;
 
 use self::kubeconfig::Kubeconfig;
-use crate::manifests;
+use crate::manifests::{self, Manifests};
 use crate::process::{self, StopSignals};
 use crate::sandbox::{self, MAX_NODES};
+use crate::terminal;
 
 const DEFAULT_NODES: u32 = 3;
 /// The user of the kubeconfig.
@@ -49,6 +50,10 @@ pub(crate) struct Args {
     /// Manifests or a `kubectl get -o yaml` dump to load: a file, a folder, or - for standard input
     #[arg(short = 'f', long = "filename", value_name = "FILE|DIR|-")]
     files: Vec<PathBuf>,
+
+    /// Read the subfolders of the folders that -f names
+    #[arg(short = 'R', long)]
+    recursive: bool,
 
     /// Pods whose image matches this pattern, with * and ?, end in ImagePullBackOff
     #[arg(long = "broken-image", value_name = "GLOB")]
@@ -135,10 +140,10 @@ fn build(args: &Args, authority: &str) -> Result<World> {
     let mut config = sandbox::config(&args.controllers, authority)?;
     config.support_config.broken_images.clone_from(&args.broken_images);
     config.api.webhook_services.extend(args.webhook_services.iter().cloned());
-    let files = manifests::read(&args.files)?;
+    let Manifests { files, warnings } = manifests::read(&args.files, args.recursive)?;
     let mut world = World::new(config)?;
-    for warning in world.load(&files)? {
-        process::tell(format_args!("warning: {warning}"));
+    for warning in warnings.into_iter().chain(world.load(&files)?) {
+        process::tell(format_args!("warning: {}", terminal::plain(&warning)));
     }
     let has_nodes = world.api().all(Kind::NODE).next().is_some();
     world.add_nodes(args.nodes.unwrap_or(if has_nodes { 0 } else { DEFAULT_NODES }))?;

@@ -31,6 +31,7 @@ pub use object::ObjectRef;
 pub use options::{Manager, Options};
 pub use plan::{
     DrainOutcome, DrainedNode, Forecast, Outcome, Role, TemplateChange, Unknown, Verdict, plan,
+    template_changes,
 };
 pub use simulation::{Basis, Moment, Requests, Timing};
 pub use snapshot::Snapshot;

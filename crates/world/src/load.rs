@@ -56,12 +56,12 @@ impl World {
                 }));
             }
             let made_up = prerequisites.create_missing(api, now);
-            warnings.extend(made_up.map_err(|cause| LoadError(cause.to_string()))?);
+            warnings.extend(made_up.map_err(LoadError::new)?);
             let missing = |(name, _): &(String, Value)| {
                 api.get(Kind::NODE, &Key::cluster_scoped(&**name)).is_none()
             };
             let nodes: Vec<_> = nodes.into_iter().filter(missing).collect();
-            add_nodes(api, nodes, now).map_err(|cause| LoadError(cause.to_string()))?;
+            add_nodes(api, nodes, now).map_err(LoadError::new)?;
             Ok(warnings)
         })
     }

@@ -3,6 +3,7 @@
 mod forecast;
 mod mistakes;
 mod outcome;
+mod template_changes;
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
@@ -14,6 +15,7 @@ pub use self::forecast::{
 };
 use self::mistakes::mistakes;
 use self::outcome::Runs;
+pub use self::template_changes::template_changes;
 use crate::change::Change;
 use crate::diagnosis::{WORK_FOR_FIXES, overlaps};
 use crate::error::Error;

@@ -1,5 +1,6 @@
 //! Reads the objects out of files of YAML or JSON, and knows where each one was.
 
+mod error;
 mod yaml;
 
 use std::borrow::Cow;
@@ -9,6 +10,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
+pub use self::error::{Fault, LoadError};
 use self::yaml::line_of;
 pub use self::yaml::{InvalidYaml, read_yaml};
 use crate::null_as_default;
@@ -22,11 +24,6 @@ pub struct Manifest {
     /// Its content.
     pub bytes: Vec<u8>,
 }
-
-/// What is wrong with a manifest, after its file, line and field.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct LoadError(pub String);
 
 /// Where an object is in its file.
 #[derive(Clone)]
@@ -158,8 +155,7 @@ impl<'a> Document<'a> {
 
 impl Manifest {
     fn error(&self, line: Option<u64>, cause: impl Display) -> LoadError {
-        let line = line.map(|line| format!(":{line}")).unwrap_or_default();
-        LoadError(format!("{}{line}: {cause}", self.name))
+        Fault { file: Some(self.name.clone()), line, field: None, cause: cause.to_string() }.into()
     }
 }
 
@@ -172,15 +168,19 @@ impl Origin<'_> {
             return self.error(field, "unknown field");
         }
         // Finding a line reads the file again, so only the first few faults get one.
-        let lines: Vec<_> =
-            refusal.causes.iter().take(5).map(|it| self.error(&it.field, &it.message).0).collect();
-        if lines.is_empty() { self.error("", refusal) } else { LoadError(lines.join("\n")) }
+        let lines: Vec<_> = refusal
+            .causes
+            .iter()
+            .take(5)
+            .flat_map(|it| self.error(&it.field, &it.message).0)
+            .collect();
+        if lines.is_empty() { self.error("", refusal) } else { LoadError(lines) }
     }
 
     /// A fault of one field, with its line.
     pub fn error(&self, field: &str, cause: impl Display) -> LoadError {
         let line = line_of(&self.file.bytes, self.document, &format!("{}{field}", self.path));
-        let colon = if field.is_empty() { "" } else { ": " };
-        self.file.error(line, format!("{}{colon}{cause}", field.escape_debug()))
+        let field = (!field.is_empty()).then(|| field.to_owned());
+        Fault { file: Some(self.file.name.clone()), line, field, cause: cause.to_string() }.into()
     }
 }
