@@ -7,7 +7,8 @@ use rollcall_objects::apps::DeploymentStatus;
 use rollcall_objects::pod::PodFailure::{Configuration, CrashLoop, ImagePull};
 use rollcall_objects::status::AdmissionError::{WebhookDenied, WebhookFailed};
 
-use super::{Cause, Diagnosis, Fix};
+use super::kubectl::helm;
+use super::{Cause, Diagnosis, Fix, Owner, kubectl};
 use crate::snapshot::SnapshotPod;
 
 const RECENT_EDIT: Duration = Duration::from_secs(3600);
@@ -111,6 +112,11 @@ impl Diagnosis<'_> {
         let is_release = self.history.can_undo()
             && self.is_unfinished()
             && self.staying(true).all(|it| !it.pod.is_ready);
+        if let Ok(Some(Owner::Helm { release, namespace })) = Owner::of(&self.history.workload.json)
+        {
+            let history = helm(self.options, &namespace, &["history", &release]);
+            return is_release.then(|| Fix::unproved("go back with helm rollback", history));
+        }
         // The last revision may have been broken too.
         let serving =
             self.pods.iter().filter(|(it, revision)| it.pod.is_ready && !revision.is_current);
@@ -144,16 +150,13 @@ impl Diagnosis<'_> {
 
     /// A command in the workload's namespace, quoted for a shell.
     pub(super) fn kubectl(&self, words: &[&str]) -> Option<String> {
-        let flags = self.options.kubectl_flags.iter().map(String::as_str);
-        let namespace = ["-n", &self.history.workload.name.key.namespace];
-        let all =
-            ["kubectl"].into_iter().chain(flags).chain(namespace).chain(words.iter().copied());
-        let quoted =
-            all.map(|word| match word.contains(['\'', '\\', '\n']) || !word.contains('"') {
-                true => shlex::try_quote(word).ok().map(String::from),
-                // JSON reads best between single quotes.
-                false => Some(format!("'{word}'")),
-            });
-        quoted.collect::<Option<Vec<_>>>().filter(|_| !words.is_empty()).map(|it| it.join(" "))
+        let namespace = &self.history.workload.name.key.namespace;
+        kubectl(self.options, namespace, words).filter(|_| !words.is_empty())
+    }
+
+    /// What to change in the manifests. It names no pod, since those of a forecast do not exist.
+    #[allow(dead_code, reason = "for plan")]
+    pub(crate) fn advice_for_forecast(&self, cause: &Cause<'_>) -> Vec<Fix> {
+        self.remedy(cause).map(|fix| Fix { command: None, ..fix }).into_iter().collect()
     }
 }

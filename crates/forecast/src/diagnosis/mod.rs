@@ -8,7 +8,9 @@ mod cause;
 mod description;
 mod fix;
 mod fixes;
+mod kubectl;
 mod overlap;
+mod ownership;
 mod stock_faults;
 
 use std::time::Duration;
@@ -25,7 +27,9 @@ use crate::snapshot::{PodRevision, Snapshot, SnapshotPod, WorkloadHistory};
 pub(crate) use self::cause::Cause;
 pub use self::fix::Fix;
 pub(crate) use self::fixes::{FixSearch, WORK_FOR_FIXES};
+pub(crate) use self::kubectl::kubectl;
 pub(crate) use self::overlap::overlaps;
+pub(crate) use self::ownership::Owner;
 pub(crate) use self::stock_faults::stock_faults;
 
 /// A refusal is retried at least this often, so an older event is about something else.

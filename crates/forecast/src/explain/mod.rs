@@ -1,6 +1,8 @@
 //! `rollcall explain`: where live rollouts stand, and why.
 
 mod explanation;
+#[allow(dead_code, reason = "for plan")]
+pub(crate) mod lingering;
 mod podless;
 
 use std::cell::Cell;
