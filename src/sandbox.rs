@@ -34,6 +34,7 @@ pub(crate) fn config(controllers: &[String], authority: &str) -> Result<WorldCon
         support,
         support_config: SupportConfig {
             root_certificate: authority.into(),
+            has_quick_scoring: true,
             ..SupportConfig::default()
         },
         api: ApiConfig { authorization: vec![Mode::Rbac], alpha_features, ..defaults.api },

@@ -24,6 +24,7 @@ pub(super) fn support_config(
         root_certificate,
         broken_images,
         watch_lag: Duration::from_millis(500),
+        has_quick_scoring: true,
         ..SupportConfig::default()
     }
 }

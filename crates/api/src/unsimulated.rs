@@ -3,8 +3,8 @@
 use rollcall_objects::Kind;
 use serde_json::Value;
 
+use crate::Subresource;
 use crate::attributes::Attributes;
-use crate::{Fields, Subresource};
 
 /// The warnings for what this write is the first to ask for.
 pub(crate) fn warnings(attributes: &Attributes<'_>, object: &Value) -> Vec<String> {
@@ -30,16 +30,10 @@ fn gaps(kind: Kind, object: &Value) -> Vec<&'static str> {
         _ if kind.resource().is_some() => &spec["template"]["spec"],
         _ => &Value::Null,
     };
-    let has_ephemeral_volume =
-        pod["volumes"].items().iter().any(|volume| volume["ephemeral"].is_object());
     let found = [
         (
             pod["resourceClaims"].is_array(),
             "allocates no devices, so a pod does not wait for its resourceClaims",
-        ),
-        (
-            has_ephemeral_volume,
-            "makes no claim for an ephemeral volume, so a pod does not wait for one",
         ),
         (pod["ephemeralContainers"].is_array(), "starts no ephemeral container"),
         (kind == Kind::SERVICE && spec["sessionAffinity"] == "ClientIP", "ignores sessionAffinity"),

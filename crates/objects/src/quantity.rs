@@ -44,6 +44,11 @@ impl Quantity {
         Self { nanos: i128::from(units) * NANOS_PER_UNIT, is_binary: false }
     }
 
+    /// So many thousandths.
+    pub const fn millis(millis: u64) -> Self {
+        Self { nanos: millis as i128 * (NANOS_PER_UNIT / 1000), is_binary: false }
+    }
+
     /// Whether it is less than nothing.
     pub fn is_negative(self) -> bool {
         self.nanos < 0

@@ -1,6 +1,7 @@
 //! The views of claims, volumes and storage classes.
 
-use serde::{Deserialize, Serialize};
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::node::Node;
 use crate::pod::{NodeSelector, ResourceRequirements};
@@ -16,6 +17,8 @@ pub const CLAIM_METADATA: Source<ObjectMeta> = Source::new(Kind::PERSISTENT_VOLU
 pub const VOLUMES: Source<PersistentVolume> = Source::new(Kind::PERSISTENT_VOLUME);
 /// StorageClasses.
 pub const STORAGE_CLASSES: Source<StorageClass> = Source::new(Kind::STORAGE_CLASS);
+/// CSIDrivers.
+pub const CSI_DRIVERS: Source<CsiDriver> = Source::new(Kind::CSI_DRIVER);
 
 /// The annotation of a claim that names the node for which its volume is to be made.
 pub const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
@@ -105,6 +108,20 @@ impl PersistentVolume {
             && wants.selector.as_ref().is_none_or(|selector| selector.matches(&self.meta.labels))
     }
 
+    /// Whether it is attached to one node at a time. `driver` finds a CSIDriver by its name.
+    pub fn attaches_exclusively<'a>(
+        &self,
+        driver: impl Fn(&Text) -> Option<&'a CsiDriver>,
+    ) -> bool {
+        let VolumeSpec { access_modes, csi, is_disk, .. } = &self.spec;
+        let skips_attaching = |csi: &CsiSource| {
+            driver(&csi.driver).is_some_and(|driver| driver.spec.attach_required == Some(false))
+        };
+        csi.as_ref().map_or(*is_disk, |csi| !skips_attaching(csi))
+            && !access_modes.is_empty()
+            && !access_modes.iter().any(|mode| mode.ends_with("Many"))
+    }
+
     /// Whether a pod on this node can mount it.
     pub fn is_reachable_from(&self, node: &Node) -> bool {
         self.spec.node_affinity.required.as_ref().is_none_or(|selector| selector.matches(node))
@@ -145,11 +162,52 @@ pub struct VolumeSpec {
     pub access_modes: Vec<Text>,
     pub capacity: ResourceList,
     pub claim_ref: Option<ClaimReference>,
+    pub csi: Option<CsiSource>,
+    /// Whether it has one of the in-tree sources that are attached to a node.
+    #[serde(
+        deserialize_with = "is_present",
+        rename = "awsElasticBlockStore",
+        alias = "azureDisk",
+        alias = "cinder",
+        alias = "fc",
+        alias = "gcePersistentDisk",
+        alias = "iscsi",
+        alias = "vsphereVolume"
+    )]
+    pub is_disk: bool,
     pub node_affinity: VolumeNodeAffinity,
     pub persistent_volume_reclaim_policy: Text,
     pub storage_class_name: Text,
     pub volume_attributes_class_name: Text,
     pub volume_mode: Text,
+}
+
+fn is_present<'de, D: Deserializer<'de>>(from: D) -> Result<bool, D::Error> {
+    Ok(Option::<IgnoredAny>::deserialize(from)?.is_some())
+}
+
+/// The source of a volume that a CSI driver serves.
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct CsiSource {
+    /// The driver's name.
+    pub driver: Text,
+}
+
+/// What a CSI driver says of itself.
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct CsiDriver {
+    /// Its metadata.
+    #[serde(rename = "metadata")]
+    pub meta: ObjectMeta,
+    spec: CsiDriverSpec,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct CsiDriverSpec {
+    attach_required: Option<bool>,
 }
 
 /// The nodes from which a volume can be reached.
@@ -223,3 +281,4 @@ pub struct TopologyRequirement {
 impl_view!(PersistentVolumeClaim);
 impl_view!(PersistentVolume);
 impl_view!(StorageClass);
+impl_view!(CsiDriver);

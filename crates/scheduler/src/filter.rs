@@ -1,4 +1,4 @@
-//! Filters and scores nodes for one pod.
+//! Filters nodes for one pod.
 
 use rollcall_objects::Quantity;
 use rollcall_objects::node::{Node, NodeInfo, Taint, TaintEffect};
@@ -64,20 +64,6 @@ impl<'a> CycleState<'a> {
             }
             _ => false,
         }
-    }
-
-    /// The sum of the weights of the preferences that the node meets.
-    pub(crate) fn score(&self, node: &Node) -> i64 {
-        let preferred = self.spec.constraints.affinity.node_affinity.preferred.iter();
-        let met = preferred.filter(|term| term.preference.matches(node));
-        met.map(|term| i64::from(term.weight)).sum::<i64>()
-            + self.affinity.score(node)
-            + self.spread.score(node)
-    }
-
-    pub(crate) fn can_score_above_zero(&self) -> bool {
-        let affinity = &self.spec.constraints.affinity;
-        !affinity.node_affinity.preferred.is_empty() || !affinity.pod_affinity.preferred.is_empty()
     }
 
     fn pinned_node(&self, node: &Node) -> Filtered {

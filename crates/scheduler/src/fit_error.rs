@@ -81,7 +81,7 @@ impl UnschedulableReason {
             Self::UntoleratedTaint(key.into(), value.into())
         } else if let Some(resource) = words.strip_prefix(INSUFFICIENT) {
             Self::Insufficient(resource.into())
-        } else if words.contains("olume") {
+        } else if words.contains("olume") || words.starts_with("PVC ") {
             Self::Volume(words.into())
         } else if words.contains("claim") {
             Self::ResourceClaim(words.into())

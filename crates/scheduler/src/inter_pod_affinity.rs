@@ -1,4 +1,4 @@
-//! Pod affinity and anti-affinity.
+//! Required pod affinity and anti-affinity.
 
 use std::slice;
 
@@ -18,8 +18,6 @@ pub(crate) struct InterPodAffinity<'a> {
     anti_affinity: Vec<DomainCounts<'a>>,
     /// The pods whose own anti-affinity selects this one.
     existing_anti_affinity: Vec<DomainCounts<'a>>,
-    /// With negative weights for anti-affinity.
-    preferred: Vec<(i64, DomainCounts<'a>)>,
 }
 
 impl<'a> InterPodAffinity<'a> {
@@ -39,7 +37,7 @@ impl<'a> InterPodAffinity<'a> {
         let required = &terms.pod_affinity.required;
         let affinity: Vec<_> = required.iter().map(|term| count(term, required)).collect();
         let mut existing_anti_affinity = Vec::new();
-        for (group, pods) in cache.groups_with_anti_affinity() {
+        for (group, pods) in cache.groups_with_terms() {
             for term in
                 group.anti_affinity.iter().filter(|term| selects_pod(term, &group.namespace))
             {
@@ -51,18 +49,12 @@ impl<'a> InterPodAffinity<'a> {
                 ));
             }
         }
-        let sides = [(1, &terms.pod_affinity), (-1, &terms.pod_anti_affinity)].into_iter();
-        let preferred =
-            sides.flat_map(|(sign, side)| side.preferred.iter().map(move |it| (sign, it)));
         Self {
             is_first_of_its_group: affinity.iter().all(|domains| domains.counts.is_empty())
                 && required.iter().all(|term| selects_pod(term, namespace)),
             affinity,
             anti_affinity: spec.anti_affinity().iter().map(count_one).collect(),
             existing_anti_affinity,
-            preferred: preferred
-                .map(|(sign, it)| (sign * i64::from(it.weight), count_one(&it.pod_affinity_term)))
-                .collect(),
         }
     }
 
@@ -74,10 +66,5 @@ impl<'a> InterPodAffinity<'a> {
         UnschedulableReason::PodAffinity.unless(self.affinity.iter().all(is_met))?;
         UnschedulableReason::PodAntiAffinity.unless(is_clear(&self.anti_affinity))?;
         UnschedulableReason::ExistingAntiAffinity.unless(is_clear(&self.existing_anti_affinity))
-    }
-
-    pub(crate) fn score(&self, node: &Node) -> i64 {
-        let terms = self.preferred.iter();
-        terms.map(|(weight, domains)| weight * i64::from(domains.near(node).unwrap_or(0))).sum()
     }
 }

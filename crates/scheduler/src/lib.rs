@@ -1,7 +1,7 @@
 //! Which node a pod goes to, or why there is none. It is pure: the caller keeps a [`Cache`] of
 //! nodes and placed pods, and binds the pod.
 //!
-//! It has kube-scheduler's filters, in their order, and its preemption. To add a filter, give it an
+//! It has kube-scheduler's filters, in their order, its scores and its preemption. To add a filter, give it an
 //! [`UnschedulableReason`] with its words, and call it in `filter.rs`. A new field of the pod goes
 //! into [`PodSchedulingSpec`], and into `Slim` in `forecast`.
 
@@ -11,7 +11,9 @@ mod fit_error;
 mod inter_pod_affinity;
 mod pod_topology_spread;
 mod preemption;
+mod score;
 mod topology;
+mod volume_zone;
 mod volumes;
 
 use std::collections::BTreeMap;
@@ -37,7 +39,7 @@ pub struct PendingPod<'a> {
     pub nominated_node: Option<&'a Text>,
 }
 
-/// The node with the highest score, and among equals the one with the fewest pods.
+/// The node with the highest score. In a large cluster only some are scored, the emptiest first.
 pub fn schedule(pod: &PendingPod<'_>, cache: &Cache) -> Result<Text, FitError> {
     let cycle = CycleState::new(pod, cache);
     if let Some(name) = pod.nominated_node.or(pod.spec.constraints.pinned_node())
@@ -45,19 +47,13 @@ pub fn schedule(pod: &PendingPod<'_>, cache: &Cache) -> Result<Text, FitError> {
     {
         return Ok(name.clone());
     }
-    let (mut best, mut nodes, mut reasons) = (None, 0, BTreeMap::new());
-    for (info, usage) in cache.nodes() {
-        nodes += 1;
-        match cycle.filter(info, usage) {
-            Err(failed) => failed.into_iter().for_each(|it| *reasons.entry(it).or_default() += 1),
-            Ok(()) => {
-                let score = cycle.score(&info.node);
-                best = best.filter(|(most, _)| *most >= score).or(Some((score, &info.node)));
-                if score >= 0 && !cycle.can_score_above_zero() {
-                    break;
-                }
-            }
-        }
-    }
-    best.map(|(_, node)| node.meta.key.name.clone()).ok_or_else(|| FitError::new(nodes, reasons))
+    let mut reasons = BTreeMap::new();
+    let feasible = cache.nodes().filter(|(info, usage)| {
+        let Err(failed) = cycle.filter(info, usage) else { return true };
+        failed.into_iter().for_each(|reason| *reasons.entry(reason).or_default() += 1);
+        false
+    });
+    let feasible: Vec<_> = feasible.take(score::nodes_to_find(pod.spec, cache)).collect();
+    let best = score::best(pod, &feasible, cache).map(|node| node.meta.key.name.clone());
+    best.ok_or_else(|| FitError::new(cache.node_count(), reasons))
 }

@@ -1,4 +1,5 @@
-//! What a pod's claims ask of its node: kube-scheduler's VolumeRestrictions and VolumeBinding.
+//! What a pod's claims ask of its node: kube-scheduler's VolumeRestrictions, VolumeBinding
+//! and VolumeZone.
 
 use rollcall_objects::node::Node;
 use rollcall_objects::pod::PodSchedulingSpec;
@@ -7,11 +8,13 @@ use rollcall_objects::{Key, ObjectMeta, Text};
 
 use crate::cache::Cache;
 use crate::fit_error::UnschedulableReason;
+use crate::volume_zone::is_in_zone_of;
 
 pub(crate) const CLAIM_IN_USE: &str = "node(s) unavailable due to PersistentVolumeClaim with \
     ReadWriteOncePod access mode already in-use by another pod";
 const NODE_CONFLICT: &str = "node(s) didn't match PersistentVolume's node affinity";
 const BIND_CONFLICT: &str = "node(s) didn't find available persistent volumes to bind";
+const ZONE_CONFLICT: &str = "node(s) had no available volume zone";
 const UNBOUND: &str = "pod has unbound immediate PersistentVolumeClaims";
 
 /// A cluster's storage, as the caller has cached it.
@@ -61,8 +64,17 @@ impl<'a> PodVolumes<'a> {
         storage: &impl StorageLister<'a>,
     ) -> Result<Self, UnschedulableReason> {
         let (mut this, mut problems) = (Self::default(), Vec::new());
-        for key in spec.claims.iter().map(|name| pod.key.sibling(name)) {
+        for key in spec.claim_keys(&pod.key) {
+            let is_ephemeral = spec.claims.binary_search(&key.name).is_err();
             let added = match storage.claim(&key) {
+                Some(claim)
+                    if is_ephemeral
+                        && !claim.meta.deleting
+                        && !claim.meta.is_controlled_by(pod) =>
+                {
+                    Err(Problem::NotOwner(key.clone(), pod.key.clone()))
+                }
+                None if is_ephemeral => Err(Problem::NoEphemeralClaim(key.name.clone())),
                 Some(claim) => this.add(claim, storage),
                 None => Err(Problem::NoClaim(key.name.clone())),
             };
@@ -129,7 +141,7 @@ impl<'a> PodVolumes<'a> {
         cache: &Cache,
     ) -> Result<(), Vec<UnschedulableReason>> {
         let reason = |words: &str| UnschedulableReason::Volume(words.into());
-        if self.exclusive.iter().any(|claim| cache.is_claim_in_use(claim)) {
+        if self.exclusive.iter().any(|claim| cache.claim_users(claim).next().is_some()) {
             return Err(vec![reason(CLAIM_IN_USE)]);
         }
         let is_out_of_reach = !self.bound.iter().all(|volume| volume.is_reachable_from(node));
@@ -140,7 +152,11 @@ impl<'a> PodVolumes<'a> {
             .filter(|(fails, _)| *fails)
             .map(|(_, words)| reason(words))
             .collect();
-        if reasons.is_empty() { Ok(()) } else { Err(reasons) }
+        if !reasons.is_empty() {
+            return Err(reasons);
+        }
+        let is_in_zone = self.bound.iter().all(|volume| is_in_zone_of(volume, node));
+        if is_in_zone { Ok(()) } else { Err(vec![reason(ZONE_CONFLICT)]) }
     }
 }
 
@@ -148,8 +164,10 @@ impl<'a> PodVolumes<'a> {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Problem {
     NoClaim(Text),
+    NoEphemeralClaim(Text),
     Lost(Text, Text),
     Deleting(Text),
+    NotOwner(Key, Key),
     Unbound,
     NoVolume(Text),
 }
@@ -162,6 +180,12 @@ impl Problem {
                 "persistentvolumeclaim {claim:?} bound to non-existent persistentvolume {volume:?}"
             ),
             Self::Deleting(claim) => format!("persistentvolumeclaim {claim:?} is being deleted"),
+            Self::NoEphemeralClaim(claim) => format!(
+                "waiting for ephemeral volume controller to create the persistentvolumeclaim {claim:?}"
+            ),
+            Self::NotOwner(claim, pod) => {
+                format!("PVC {claim} was not created for pod {pod} (pod is not owner)")
+            }
             Self::Unbound => UNBOUND.to_owned(),
             Self::NoVolume(volume) => format!("persistentvolume {volume:?} not found"),
         };

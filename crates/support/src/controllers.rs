@@ -21,7 +21,8 @@ use crate::services::{
     EndpointSliceController, EndpointsController, LeftoverEndpoints, LoadBalancers,
 };
 use crate::volumes::{
-    AttributesClassProtection, ClaimProtection, Reclaimer, VolumeBinder, VolumeProtection,
+    AttributesClassProtection, ClaimProtection, EphemeralClaimCollector, EphemeralVolumes,
+    Reclaimer, VolumeBinder, VolumeProtection,
 };
 
 /// One of the controllers that a cluster needs besides those of its workloads.
@@ -46,6 +47,7 @@ pub enum SupportController {
     /// Deletes the pods of nodes that are gone.
     PodCollector,
     /// Binds claims to volumes, which it makes up as a provisioner would, and lets both go.
+    /// It also makes the claims of ephemeral volumes.
     VolumeBinder,
     /// Taints nodes by their conditions.
     NodeLifecycle,
@@ -72,8 +74,10 @@ pub struct SupportConfig {
     pub detail: Detail,
     /// How far one watch may be behind another.
     pub watch_lag: Duration,
-    /// Picks the order in which the scheduler takes equal nodes. With 0, it goes by name.
+    /// Picks the order in which the scheduler takes equal nodes: see [`Cache::with_tie_break`].
     pub tie_break: u64,
+    /// Whether the scheduler scores fewer nodes than kube-scheduler: see [`Cache::with_quick_scoring`].
+    pub has_quick_scoring: bool,
     /// The pods that take room on nodes, and that this cluster does not hold.
     pub foreign_pods: Arc<Cache>,
     /// What each quota is charged for objects that this cluster does not hold.
@@ -90,6 +94,7 @@ impl Default for SupportConfig {
             detail: Detail::Full,
             watch_lag: Duration::ZERO,
             tie_break: 0,
+            has_quick_scoring: false,
             foreign_pods: Arc::default(),
             foreign_usage: BTreeMap::new(),
         }
@@ -163,8 +168,7 @@ impl SupportController {
 
     /// Has an engine run it.
     pub fn add_to(self, engine: &mut Engine, support_config: &SupportConfig) {
-        let SupportConfig { kinds, root_certificate, broken_images, watch_lag, .. } =
-            support_config;
+        let SupportConfig { kinds, root_certificate, watch_lag, .. } = support_config;
         match self {
             Self::GarbageCollector => GarbageCollector::add_to(engine, kinds),
             Self::Namespace => engine.add(NamespaceController::new(kinds, *watch_lag)),
@@ -185,6 +189,8 @@ impl SupportController {
             Self::VolumeBinder => {
                 engine.add(VolumeBinder);
                 engine.add(Reclaimer);
+                engine.add(EphemeralVolumes);
+                engine.add(EphemeralClaimCollector);
                 engine.add(ClaimProtection);
                 engine.add(VolumeProtection);
                 engine.add(AttributesClassProtection);
@@ -192,12 +198,14 @@ impl SupportController {
             Self::NodeLifecycle => engine.add(NodeLifecycle),
             Self::TaintEviction => engine.add(TaintEviction::default()),
             Self::Scheduler => engine.add(Scheduler::new(
-                Cache::clone(&support_config.foreign_pods).with_tie_break(support_config.tie_break),
+                Cache::clone(&support_config.foreign_pods)
+                    .with_tie_break(support_config.tie_break)
+                    .with_quick_scoring(support_config.has_quick_scoring),
                 support_config.detail,
             )),
             Self::Kubelet => {
                 engine.add(NodeRegistration::default());
-                engine.add(Kubelets::new(broken_images, support_config.detail));
+                engine.add(Kubelets::new(support_config));
             }
             Self::LoadBalancer => engine.add(LoadBalancers::default()),
         }

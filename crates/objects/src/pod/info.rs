@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use super::{
     NodeConstraints, PodAffinityTerm, PodResources, PodSpec, TopologySpreadConstraint, WirePod,
+    ephemeral_claim,
 };
 use crate::codec::Decoder;
-use crate::{Conditions, Interner, Labels, ObjectMeta, Text, View, meta_in};
+use crate::{Conditions, Interner, Key, Labels, ObjectMeta, Text, View, meta_in};
 
 /// The view of a pod for the scheduler and for quotas.
 #[derive(Debug, PartialEq)]
@@ -39,6 +40,8 @@ pub struct PodSchedulingSpec {
     pub never_preempts: bool,
     /// The names of the claims that it mounts, sorted, each once.
     pub claims: Vec<Text>,
+    /// The names of its generic ephemeral volumes.
+    pub ephemeral_volumes: Vec<Text>,
     /// The room that it takes.
     pub resources: PodResources,
     /// Its selector, affinity and tolerations.
@@ -63,6 +66,7 @@ impl PodSchedulingSpec {
             priority: spec.priority,
             never_preempts: spec.preemption_policy == "Never",
             claims: spec.claims().collect::<BTreeSet<_>>().into_iter().cloned().collect(),
+            ephemeral_volumes: spec.ephemeral_volumes().map(|(name, _)| name.clone()).collect(),
             resources: spec.resources(),
             constraints: NodeConstraints {
                 tolerations: spec.tolerations.clone(),
@@ -73,6 +77,12 @@ impl PodSchedulingSpec {
             },
             topology_spread,
         }
+    }
+
+    /// The claims of this pod: those that it names, and those of its ephemeral volumes.
+    pub fn claim_keys(&self, pod: &Key) -> impl Iterator<Item = Key> {
+        let ephemeral = self.ephemeral_volumes.iter().map(|volume| ephemeral_claim(pod, volume));
+        self.claims.iter().map(|name| pod.sibling(name)).chain(ephemeral)
     }
 
     /// The pods that it must not be near.

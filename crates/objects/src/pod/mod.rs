@@ -21,7 +21,7 @@ pub use self::failure::PodFailure;
 pub use self::info::{PodInfo, PodSchedulingSpec};
 pub use self::node_constraints::NodeConstraints;
 pub use self::references::{PodReferences, Reference, Referrer};
-pub use self::resources::PodResources;
+pub use self::resources::{CpuAndMemory, PodResources};
 pub use self::spec::*;
 pub use self::template::{PodParts, PodTemplate, TEMPLATE_HASH_LABEL, fill_pod_defaults};
 pub use self::wire::*;

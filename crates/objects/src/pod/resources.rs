@@ -1,12 +1,36 @@
 //! What a pod takes of its node and of its namespace's quotas.
 
+use std::borrow::Cow;
+
 use serde::Deserialize;
 
-use super::{Container, ContainerPort, PodSpec, ResourceRequirements};
+use super::{Container, ContainerPort, PodSpec};
 use crate::{Labels, Quantity, ResourceList};
 
 /// The resources that a quota can limit for pods, by request or by limit.
 const COMPUTE_RESOURCES: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
+
+/// What a container that requests no CPU or no memory counts for in a node's score.
+const NON_ZERO_REQUESTS: [(&str, Quantity); 2] =
+    [("cpu", Quantity::millis(100)), ("memory", Quantity::millis(1000 * (200 << 20)))];
+
+/// Millicores and bytes, by which kube-scheduler scores nodes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct CpuAndMemory(pub [i64; 2]);
+
+impl CpuAndMemory {
+    /// Those of a list. Each is at most 2^55, which leaves room to take percentages.
+    pub fn of(list: &ResourceList) -> Self {
+        Self([("cpu", 1_000_000), ("memory", 1_000_000_000)].map(|(name, unit)| {
+            list.get(name).map_or(0, |amount| (amount.nanos() / unit).clamp(0, 1 << 55) as i64)
+        }))
+    }
+
+    /// Combines each of its amounts with the other's.
+    pub fn combine(self, other: Self, how: fn(i64, i64) -> i64) -> Self {
+        Self([0, 1].map(|index| how(self.0[index], other.0[index])))
+    }
+}
 
 /// The part of a pod's spec that takes room.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
@@ -16,6 +40,8 @@ pub struct PodResources {
     pub requests: ResourceList,
     /// Likewise for their limits.
     pub limits: ResourceList,
+    /// Its requests, with a default for each container that makes none.
+    pub non_zero_requests: CpuAndMemory,
     /// The ports of the node that it holds.
     pub host_ports: Vec<ContainerPort>,
     /// The quota scopes that it is in, such as `BestEffort`.
@@ -62,7 +88,8 @@ impl From<PodSpec> for PodResources {
 impl PodSpec {
     /// What it takes of a node and of quotas. Pod-level resources stand in for the containers'.
     pub fn resources(&self) -> PodResources {
-        let (mut requests, mut limits) = (self.peak(|it| &it.requests), self.peak(|it| &it.limits));
+        let mut requests = self.peak(|container| Cow::Borrowed(&container.resources.requests));
+        let mut limits = self.peak(|container| Cow::Borrowed(&container.resources.limits));
         for (name, limit) in &self.resources.limits {
             // As the server defaults a pod-level request that no container makes either.
             requests.entry(name.clone()).or_insert(*limit);
@@ -94,24 +121,40 @@ impl PodSpec {
         PodResources {
             requests,
             limits,
+            non_zero_requests: self.non_zero_requests(),
             host_ports,
             scopes: scopes.into_iter().chain(class).chain(reach).collect(),
         }
     }
 
+    fn non_zero_requests(&self) -> CpuAndMemory {
+        let mut requests = self.peak(|container| {
+            let mut requests = Cow::Borrowed(&container.resources.requests);
+            for (name, default) in NON_ZERO_REQUESTS {
+                if !requests.contains_key(name) {
+                    requests.to_mut().insert(name.into(), default);
+                }
+            }
+            requests
+        });
+        requests.extend(self.resources.requests.clone());
+        combine(&mut requests, &self.overhead, std::ops::Add::add);
+        CpuAndMemory::of(&requests)
+    }
+
     /// Init containers run one at a time, each beside the sidecars that came before it.
-    fn peak(&self, side: fn(&ResourceRequirements) -> &ResourceList) -> ResourceList {
+    fn peak(&self, side: fn(&Container) -> Cow<'_, ResourceList>) -> ResourceList {
         let (mut running, mut peak) = (ResourceList::new(), ResourceList::new());
         for init in &self.init_containers {
             let mut moment = running.clone();
-            combine(&mut moment, side(&init.resources), std::ops::Add::add);
+            combine(&mut moment, &side(init), std::ops::Add::add);
             combine(&mut peak, &moment, Ord::max);
             if init.is_sidecar() {
                 running = moment;
             }
         }
         for container in &self.containers {
-            combine(&mut running, side(&container.resources), std::ops::Add::add);
+            combine(&mut running, &side(container), std::ops::Add::add);
         }
         combine(&mut running, &peak, Ord::max);
         running

@@ -3,13 +3,14 @@
 
 use std::sync::Arc;
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 
 use super::{Affinity, TopologySpreadConstraint};
 use crate::codec::Decoder;
 use crate::count::count;
 use crate::node::Toleration;
-use crate::{Annotations, Labels, ResourceList, Text, WireMeta, null_as_default};
+use crate::{Annotations, Key, Labels, ResourceList, Text, WireMeta, null_as_default};
 
 /// Any object's `spec`.
 #[derive(Deserialize)]
@@ -54,6 +55,7 @@ pub struct PodSpec {
     pub affinity: Affinity,
     pub tolerations: Vec<Toleration>,
     pub topology_spread_constraints: Vec<TopologySpreadConstraint>,
+    #[serde(deserialize_with = "volumes_with_claims")]
     volumes: Vec<Volume>,
 }
 
@@ -73,6 +75,32 @@ impl PodSpec {
         let sources = self.volumes.iter().flat_map(|volume| &volume.persistent_volume_claim);
         sources.map(|source| &source.claim_name)
     }
+
+    /// The name and the `volumeClaimTemplate` of each generic ephemeral volume.
+    pub fn ephemeral_volumes(&self) -> impl Iterator<Item = (&Text, &Value)> {
+        self.volumes.iter().filter_map(|volume| {
+            Some((&volume.name, &volume.ephemeral.as_ref()?.volume_claim_template))
+        })
+    }
+
+    /// The claims of this pod: those that it names, and those of its ephemeral volumes.
+    pub fn claim_keys(&self, pod: &Key) -> impl Iterator<Item = Key> {
+        let ephemeral = self.ephemeral_volumes().map(|(volume, _)| ephemeral_claim(pod, volume));
+        self.claims().map(|name| pod.sibling(name)).chain(ephemeral)
+    }
+}
+
+/// The claim that is made for a pod's generic ephemeral volume.
+pub fn ephemeral_claim(pod: &Key, volume: &str) -> Key {
+    pod.sibling(format!("{}-{volume}", pod.name))
+}
+
+/// The others are dropped. A token's volume has a random name, so no two pods would share a spec.
+fn volumes_with_claims<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Volume>, D::Error> {
+    let mut volumes = Vec::<Volume>::deserialize(from)?;
+    volumes.retain(|volume| volume.persistent_volume_claim.is_some() || volume.ephemeral.is_some());
+    volumes.shrink_to_fit();
+    Ok(volumes)
 }
 
 /// One container.
@@ -169,7 +197,15 @@ pub struct Named {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Volume {
+    name: Text,
     persistent_volume_claim: Option<ClaimSource>,
+    ephemeral: Option<EphemeralSource>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct EphemeralSource {
+    volume_claim_template: Value,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]

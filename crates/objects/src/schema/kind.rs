@@ -56,6 +56,7 @@ kinds! {
     CONFIG_MAP: "v1" "ConfigMap" "configmaps" true,
     CONTROLLER_REVISION: "apps/v1" "ControllerRevision" "controllerrevisions" true,
     CRON_JOB: "batch/v1" "CronJob" "cronjobs" true,
+    CSI_DRIVER: "storage.k8s.io/v1" "CSIDriver" "csidrivers" false,
     CUSTOM_RESOURCE_DEFINITION: "apiextensions.k8s.io/v1" "CustomResourceDefinition" "customresourcedefinitions" false,
     DAEMON_SET: "apps/v1" "DaemonSet" "daemonsets" true,
     DEPLOYMENT: "apps/v1" "Deployment" "deployments" true,

@@ -1,5 +1,6 @@
 //! Simulated kubelets: they report that pods start and stop, and run nothing.
 
+mod attachments;
 mod nodes;
 mod references;
 mod registration;
@@ -11,6 +12,7 @@ mod writers;
 
 use std::collections::BTreeSet;
 use std::convert::Infallible;
+use std::sync::Arc;
 
 use rollcall_engine::{Change, Context, Controller, Decision, Event, Setup, Verb, Wake, Write};
 use rollcall_objects::node::{NODE_INFOS, NodeInfo};
@@ -18,6 +20,7 @@ use rollcall_objects::pod::{Container, PodPhase};
 use rollcall_objects::{Key, Kind, Source, Text, Time};
 use wildmatch::WildMatch;
 
+use self::attachments::Attachments;
 use self::nodes::Addresses;
 pub use self::nodes::{SIMULATED_LABEL, simulated_node};
 pub use self::references::ROOT_CA_BUNDLE;
@@ -26,10 +29,10 @@ pub(crate) use self::registration::NodeRegistration;
 use self::script::Script;
 use self::stage::{DEADLINE_EXCEEDED, PodStage};
 use self::status::Status;
-use crate::Detail;
 use crate::pods_by_node::PodsByNode;
 use crate::views::{KUBELET_PODS, KubeletPod};
 use crate::waiters::wake_all;
+use crate::{Detail, SupportConfig};
 
 /// The kubelets of all simulated nodes.
 #[derive(Default)]
@@ -37,6 +40,7 @@ pub(crate) struct Kubelets {
     detail: Detail,
     broken_images: Vec<WildMatch>,
     references: References,
+    attachments: Attachments,
     addresses: Addresses,
     pods: PodsByNode,
     /// Pods whose node is not known, or not simulated.
@@ -72,6 +76,7 @@ impl Controller for Kubelets {
         setup.watch(NODE_INFOS, node_changed);
         if self.detail == Detail::Full {
             References::set_up(setup);
+            Attachments::set_up(setup);
         }
     }
 
@@ -96,10 +101,15 @@ impl Controller for Kubelets {
 }
 
 impl Kubelets {
-    pub(crate) fn new(broken_images: &[String], detail: Detail) -> Self {
+    pub(crate) fn new(config: &SupportConfig) -> Self {
         Self {
-            detail,
-            broken_images: broken_images.iter().map(|it| WildMatch::new(it)).collect(),
+            detail: config.detail,
+            broken_images: config
+                .broken_images
+                .iter()
+                .map(|pattern| WildMatch::new(pattern))
+                .collect(),
+            attachments: Attachments::new(Arc::clone(&config.foreign_pods)),
             ..Self::default()
         }
     }
@@ -112,16 +122,22 @@ impl Kubelets {
         context: &Context<'_>,
     ) -> Decision<Infallible> {
         let (script, now) = (Script::read(pod), context.now);
-        let Findings { mount_errors, config_errors, assumptions } = match self.detail {
-            Detail::Full => self.references.check(pod, context.cluster),
-            Detail::Rollouts => Findings::default(),
-        };
+        let (mut volume_errors, Findings { mount_errors, config_errors, assumptions }) =
+            match self.detail {
+                Detail::Full => (
+                    self.attachments.attach(pod, context.cluster),
+                    self.references.check(pod, context.cluster),
+                ),
+                Detail::Rollouts => Default::default(),
+            };
+        volume_errors
+            .extend(mount_errors.into_iter().map(|error| Event::warning("FailedMount", error)));
         let mut containers = pod.spec.all_containers();
         // A pod that was loaded as running has its images already.
         let must_pull = pod.summary.phase != PodPhase::Running || pod.summary.is_outdated;
         let unpullable = containers.find(|it| must_pull && self.is_broken(it));
         let is_held_up =
-            unpullable.is_some() || !mount_errors.is_empty() || !config_errors.is_empty();
+            unpullable.is_some() || !volume_errors.is_empty() || !config_errors.is_empty();
         if std::mem::replace(&mut memory.is_held_up, is_held_up) {
             memory.arrived = Some(now);
         }
@@ -145,7 +161,7 @@ impl Kubelets {
         let (stage, revisit) = match (unpullable, memory.crashing_since) {
             _ if script.fails => (PodStage::Aborted { reason: Some("Evicted") }, None),
             _ if is_overdue => (PodStage::Aborted { reason: Some(DEADLINE_EXCEEDED) }, None),
-            _ if !mount_errors.is_empty() => (PodStage::Unmounted, None),
+            _ if !volume_errors.is_empty() => (PodStage::Unmounted, None),
             (Some(container), _) => (PodStage::Unpullable(container), None),
             _ if !config_errors.is_empty() => (PodStage::Misconfigured(&config_errors), None),
             _ if !has_started => (PodStage::Creating, Some(started)),
@@ -160,7 +176,8 @@ impl Kubelets {
             .min();
         let complaint = script.complaint.map(|it| Event::warning("InvalidAnnotation", it));
         let config_errors = pod.spec.all_containers().filter_map(|it| stage.config_error(pod, it));
-        let mut warnings = (mount_errors.into_iter().map(|it| Event::warning("FailedMount", it)))
+        let mut warnings = volume_errors
+            .into_iter()
             .chain(config_errors.map(|error| Event::warning("Failed", format!("Error: {error}"))))
             .chain(complaint)
             .chain(stage.warning(pod, script.stays_unready))

@@ -215,7 +215,7 @@ impl Scheduler {
             return Ok(PodVolumes::default());
         }
         let key = &pod.meta.key;
-        pod.spec.claims.iter().for_each(|claim| self.claim_users.add(key.sibling(claim), key));
+        pod.spec.claim_keys(key).for_each(|claim| self.claim_users.add(claim, key));
         let storage = Storage { context: *context, chosen_volumes: &self.chosen_volumes, pod: key };
         PodVolumes::of(&pod.meta, &pod.spec, &storage)
             .map_err(|reason| FitError::of_pod(self.cache.node_count(), reason))
@@ -320,7 +320,7 @@ fn pod_changed(change: &Change<PodInfo>, wake: &mut Wake<'_, Scheduler>) {
     }
     if was_pending {
         queue.deactivate(pod);
-        pod.spec.claims.iter().for_each(|claim| claim_users.remove(&key.sibling(claim), key));
+        pod.spec.claim_keys(key).for_each(|claim| claim_users.remove(&claim, key));
     }
     let placed = change.new.as_ref().filter(|new| !new.is_finished);
     let placed = placed.and_then(|new| Some((new, new.node.as_ref()?)));

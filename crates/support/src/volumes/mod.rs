@@ -1,11 +1,13 @@
 //! Binds each claim: to a volume that fits, or else to one that is made up for its class. If that
 //! class waits for the first consumer, the scheduler picks the volume or the node first.
 
+mod ephemeral;
 mod protection;
 
 use std::convert::Infallible;
 
 use rollcall_engine::{Change, Context, Controller, Decision, Event, Setup, Verb, Wake, Write};
+use rollcall_objects::names::format::dns_subdomain;
 use rollcall_objects::node::{NODES, Node, ZONE_LABEL};
 use rollcall_objects::storage::{
     CLAIMS, PersistentVolume, PersistentVolumeClaim, STORAGE_CLASSES, StorageClass, StorageStatus,
@@ -14,6 +16,7 @@ use rollcall_objects::storage::{
 use rollcall_objects::{Key, Source};
 use serde_json::{Value, json};
 
+pub(crate) use self::ephemeral::{EphemeralClaimCollector, EphemeralVolumes};
 pub(crate) use self::protection::{AttributesClassProtection, ClaimProtection, VolumeProtection};
 
 /// Finds each claim a volume.
@@ -228,13 +231,25 @@ fn reference(claim: &PersistentVolumeClaim) -> Value {
     json!({"apiVersion": "v1", "kind": CLAIMS.kind.name(), "namespace": key.namespace, "name": key.name, "uid": claim.meta.uid})
 }
 
+/// The field and the source of a volume that a class makes. They decide whether it is attached.
+fn source(provisioner: &str, volume: &str) -> (&'static str, Value) {
+    let csi = |driver: &str| ("csi", json!({"driver": driver, "volumeHandle": volume}));
+    match provisioner.split_once('/') {
+        None if dns_subdomain(provisioner).is_empty() => csi(provisioner),
+        None | Some(("kubernetes.io" | "rollcall", _)) => csi("simulated.rollcall"),
+        // No CSI driver has such a name. These provisioners hand out folders, local or over NFS.
+        Some(_) => ("hostPath", json!({"path": format!("/var/lib/volumes/{volume}")})),
+    }
+}
+
 fn provision(claim: &PersistentVolumeClaim, class: &StorageClass, node: Option<&Node>) -> Write {
     let (name, spec) = (format!("pvc-{}", claim.meta.uid), &claim.spec);
+    let (field, source) = source(&class.provisioner, &name);
     let volume = json!({"metadata": {"name": name}, "spec": {
         "accessModes": spec.access_modes,
         "capacity": spec.resources.requests,
         "claimRef": reference(claim),
-        "csi": {"driver": "simulated.rollcall", "volumeHandle": name},
+        field: source,
         "nodeAffinity": node_affinity(claim, class, node),
         "persistentVolumeReclaimPolicy": class.reclaim_policy,
         "storageClassName": class.meta.key.name,

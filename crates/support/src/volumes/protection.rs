@@ -36,7 +36,7 @@ impl Controller for ClaimProtection {
         setup.watch(KUBELET_PODS, |change, wake| {
             let (Some(pod), None) = (&change.old, &change.new) else { return };
             let claims = wake.subjects;
-            let keys = pod.spec.claims().map(|name| Key::new(&pod.meta.key.namespace, name));
+            let keys = pod.spec.claim_keys(&pod.meta.key);
             for claim in keys.filter_map(|key| claims.get(&key)) {
                 wake.subject(claim);
             }
@@ -49,10 +49,12 @@ impl Controller for ClaimProtection {
         (): &mut (),
         context: &Context<'_>,
     ) -> Decision<Infallible> {
-        let Key { namespace, name } = &claim.meta.key;
+        let key = &claim.meta.key;
         let is_mounted = || {
-            let mut pods = context.cluster.objects(KUBELET_PODS).in_namespace(namespace);
-            pods.any(|pod| pod.node.is_some() && pod.spec.claims().any(|it| it == name))
+            let mut pods = context.cluster.objects(KUBELET_PODS).in_namespace(&key.namespace);
+            pods.any(|pod| {
+                pod.node.is_some() && pod.spec.claim_keys(&pod.meta.key).any(|used| used == *key)
+            })
         };
         remove_finalizer(CLAIMS.kind, claim, "kubernetes.io/pvc-protection", is_mounted)
     }

@@ -2,6 +2,7 @@
 #![expect(clippy::unwrap_used, clippy::panic, reason = "a test's helpers fail it by panicking")]
 
 mod admission;
+mod attachments;
 mod coincidences;
 mod cron_job;
 mod custom_resources;
@@ -29,6 +30,7 @@ mod refusals;
 mod replica_set;
 mod rivalry;
 mod scheduler;
+mod scoring;
 mod services;
 mod stateful_set;
 mod stateful_set_claims;

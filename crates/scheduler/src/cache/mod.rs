@@ -1,12 +1,19 @@
 //! What each node holds, kept up to date as pods come and go.
 
+mod node_usage;
+mod pod_group;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
-use rollcall_objects::node::NodeInfo;
-use rollcall_objects::pod::{ContainerPort, PodAffinityTerm, PodResources, PodSchedulingSpec};
-use rollcall_objects::{Key, Labels, ObjectMeta, ResourceList, Text};
+use rollcall_objects::node::{NodeInfo, ZONE_LABEL};
+use rollcall_objects::pod::{CpuAndMemory, PodAffinityTerm, PodResources, PodSchedulingSpec};
+use rollcall_objects::{Key, Labels, ObjectMeta, Text};
+
+pub(crate) use self::node_usage::NodeUsage;
+use self::pod_group::{PodGroup, Siblings, adjust};
+pub(crate) use self::pod_group::{PodsByNode, preferences};
 
 /// The nodes, the pods on them, and the labels of namespaces.
 #[derive(Clone, Debug, Default)]
@@ -15,20 +22,21 @@ pub struct Cache {
     pods: HashMap<Text, Arc<PlacedPod>>,
     /// The node on which room is held for a pod, by the pod's UID.
     nominations: HashMap<Text, Text>,
-    /// How many of the pods mount each claim.
-    claim_users: HashMap<Key, u32>,
+    /// The UIDs of the pods that mount each claim.
+    claim_users: HashMap<Key, BTreeSet<Text>>,
     /// By the node's name, which pods may bear before the node is known.
     usage: HashMap<Text, NodeUsage>,
     /// The known nodes, by their pods, and then in the order of the tie-break.
     ranking: BTreeSet<(u32, u64, Text)>,
     tie_break: u64,
+    has_quick_scoring: bool,
     groups: HashMap<PodGroup, PodsByNode>,
-    /// Those with required anti-affinity are apart, since every pod must be checked against them.
-    groups_with_anti_affinity: HashMap<PodGroup, PodsByNode>,
+    /// Those that select other pods are apart, since every pod must be checked against them.
+    groups_with_terms: HashMap<PodGroup, PodsByNode>,
+    /// By the UID of their controller.
+    siblings: HashMap<Text, Siblings>,
     namespaces: HashMap<Text, Labels>,
 }
-
-pub(crate) type PodsByNode = BTreeMap<Text, u32>;
 
 #[derive(Debug)]
 pub(crate) struct PlacedPod {
@@ -36,42 +44,42 @@ pub(crate) struct PlacedPod {
     pub(crate) key: Key,
     node: Text,
     pub(crate) group: PodGroup,
+    /// The UID that it shares with its [`Siblings`].
+    controller: Option<Text>,
     pub(crate) spec: Arc<PodSchedulingSpec>,
 }
 
-/// What the pods on one node take of it.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct NodeUsage {
-    node: Option<Arc<NodeInfo>>,
-    pub(crate) pods: u32,
-    /// How many of those only take room, and so do not count in the ranking.
-    reserved: u32,
-    pub(crate) requests: ResourceList,
-    pub(crate) host_ports: Vec<ContainerPort>,
-    /// The priority and UID of each pod that could be preempted.
-    by_priority: BTreeSet<(i32, Text)>,
-    /// The pods that wait for victims to leave this node, by their UIDs.
-    nominees: BTreeMap<Text, Arc<PodSchedulingSpec>>,
-}
-
-/// Pods that no affinity can tell apart, such as those of one ReplicaSet.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct PodGroup {
-    pub(crate) namespace: Text,
-    pub(crate) labels: Labels,
-    pub(crate) is_terminating: bool,
-    pub(crate) anti_affinity: Vec<PodAffinityTerm>,
-}
-
 impl Cache {
-    /// Picks the order in which equal nodes are taken. With 0 it is by name. Set it before any node.
+    /// Picks the order in which nodes of equal score are taken. With 0 it is by fewest pods, and
+    /// then by name. Set it before any node.
     pub fn with_tie_break(self, tie_break: u64) -> Self {
         Self { tie_break, ..self }
     }
 
+    /// Whether to score only the few emptiest nodes for a pod that has no preferences. Then a
+    /// pod costs the same in a cluster of any size.
+    pub fn with_quick_scoring(self, has_quick_scoring: bool) -> Self {
+        Self { has_quick_scoring, ..self }
+    }
+
     /// Adds, changes or removes a node.
     pub fn set_node(&mut self, name: &Text, node: Option<Arc<NodeInfo>>) {
-        self.edit_usage(name, |usage| usage.node = node);
+        let has_moved =
+            self.zone(name) != node.as_ref().and_then(|info| info.node.meta.labels.get(ZONE_LABEL));
+        let placed = self
+            .usage
+            .get(name)
+            .filter(|_| has_moved)
+            .into_iter()
+            .flat_map(|usage| &usage.by_priority);
+        let moved: Vec<_> = placed.filter_map(|(_, uid)| self.pods.get(uid).cloned()).collect();
+        moved.iter().for_each(|pod| self.count_sibling(pod, -1));
+        self.edit_usage(name, |usage| {
+            usage.allocatable =
+                node.as_ref().map(|info| CpuAndMemory::of(&info.allocatable)).unwrap_or_default();
+            usage.node = node;
+        });
+        moved.iter().for_each(|pod| self.count_sibling(pod, 1));
     }
 
     /// Adds, changes or removes a namespace.
@@ -82,27 +90,27 @@ impl Cache {
 
     /// Puts a pod on a node, in place of any earlier state of it.
     pub fn add_pod(&mut self, pod: &ObjectMeta, spec: &Arc<PodSchedulingSpec>, node: &Text) {
-        let group = PodGroup {
-            namespace: pod.key.namespace.clone(),
-            labels: pod.labels.clone(),
-            is_terminating: pod.deleting,
-            anti_affinity: spec.anti_affinity().to_vec(),
-        };
-        let (uid, key, node, spec) =
-            (pod.uid.clone(), pod.key.clone(), node.clone(), Arc::clone(spec));
-        self.place(Arc::new(PlacedPod { uid, key, node, group, spec }));
+        self.place(Arc::new(PlacedPod {
+            uid: pod.uid.clone(),
+            key: pod.key.clone(),
+            node: node.clone(),
+            group: PodGroup::of(pod, spec),
+            controller: Siblings::controller(pod).cloned(),
+            spec: Arc::clone(spec),
+        }));
     }
 
     pub(crate) fn place(&mut self, pod: Arc<PlacedPod>) {
-        let PlacedPod { uid, key, node, group, spec } = &*pod;
+        let PlacedPod { uid, key, node, group, spec, .. } = &*pod;
         self.remove_pod(uid);
         self.edit_usage(node, |usage| {
             usage.add(&spec.resources);
             usage.by_priority.insert((spec.priority, uid.clone()));
         });
         for claim in &spec.claims {
-            *self.claim_users.entry(key.sibling(claim)).or_default() += 1;
+            self.claim_users.entry(key.sibling(claim)).or_default().insert(uid.clone());
         }
+        self.count_sibling(&pod, 1);
         let pods = self.groups_for(group).entry(group.clone()).or_default();
         *pods.entry(node.clone()).or_default() += 1;
         self.pods.insert(uid.clone(), pod);
@@ -136,15 +144,19 @@ impl Cache {
             usage.by_priority.remove(&(spec.priority, uid.clone()));
         });
         for claim in spec.claims.iter().map(|name| key.sibling(name)) {
-            if let Some(users) = self.claim_users.remove(&claim).filter(|users| *users > 1) {
-                self.claim_users.insert(claim, users - 1);
+            if self
+                .claim_users
+                .get_mut(&claim)
+                .is_some_and(|users| users.remove(uid) && users.is_empty())
+            {
+                self.claim_users.remove(&claim);
             }
         }
+        self.count_sibling(&pod, -1);
         let groups = self.groups_for(group);
         let Some(pods) = groups.get_mut(group) else { return };
-        if let Some(count) = pods.remove(node).filter(|count| *count > 1) {
-            pods.insert(node.clone(), count - 1);
-        } else if pods.is_empty() {
+        adjust(pods, node, -1);
+        if pods.is_empty() {
             groups.remove(group);
         }
     }
@@ -159,8 +171,20 @@ impl Cache {
         self.ranking.len().try_into().unwrap_or(u32::MAX)
     }
 
-    pub(crate) fn is_claim_in_use(&self, claim: &Key) -> bool {
-        self.claim_users.contains_key(claim)
+    /// The pods that have been added and name this claim, each with its node.
+    pub fn claim_users(&self, claim: &Key) -> impl Iterator<Item = (&Key, &Text)> + use<'_> {
+        let uids = self.claim_users.get(claim).into_iter().flatten();
+        uids.filter_map(|uid| self.pods.get(uid)).map(|pod| (&pod.key, &pod.node))
+    }
+
+    pub(crate) fn has_quick_scoring(&self) -> bool {
+        self.has_quick_scoring
+    }
+
+    /// The placed pods among which this one is spread by default. None if it is not spread.
+    pub(crate) fn siblings(&self, pod: &ObjectMeta) -> Option<&Siblings> {
+        static NONE_YET: Siblings = Siblings { by_node: BTreeMap::new(), by_zone: BTreeMap::new() };
+        Some(self.siblings.get(Siblings::controller(pod)?).unwrap_or(&NONE_YET))
     }
 
     /// The pods on a node whose priority is lower than this.
@@ -184,11 +208,11 @@ impl Cache {
     }
 
     pub(crate) fn groups(&self) -> impl Iterator<Item = (&PodGroup, &PodsByNode)> {
-        self.groups.iter().chain(&self.groups_with_anti_affinity)
+        self.groups.iter().chain(&self.groups_with_terms)
     }
 
-    pub(crate) fn groups_with_anti_affinity(&self) -> &HashMap<PodGroup, PodsByNode> {
-        &self.groups_with_anti_affinity
+    pub(crate) fn groups_with_terms(&self) -> &HashMap<PodGroup, PodsByNode> {
+        &self.groups_with_terms
     }
 
     /// Whether a term of a pod in the namespace `owner` selects pods with this namespace and labels.
@@ -209,12 +233,23 @@ impl Cache {
         term.selects(labels) && is_in_scope()
     }
 
-    fn groups_for(&mut self, group: &PodGroup) -> &mut HashMap<PodGroup, PodsByNode> {
-        if group.anti_affinity.is_empty() {
-            &mut self.groups
-        } else {
-            &mut self.groups_with_anti_affinity
+    fn zone(&self, node: &Text) -> Option<&Text> {
+        self.node(node)?.0.node.meta.labels.get(ZONE_LABEL)
+    }
+
+    fn count_sibling(&mut self, PlacedPod { controller, node, .. }: &PlacedPod, change: i32) {
+        let Some(controller) = controller else { return };
+        let zone = self.zone(node).cloned();
+        let siblings = self.siblings.entry(controller.clone()).or_default();
+        adjust(&mut siblings.by_node, node, change);
+        zone.iter().for_each(|zone| adjust(&mut siblings.by_zone, zone, change));
+        if siblings.by_node.is_empty() {
+            self.siblings.remove(controller);
         }
+    }
+
+    fn groups_for(&mut self, group: &PodGroup) -> &mut HashMap<PodGroup, PodsByNode> {
+        if group.has_terms() { &mut self.groups_with_terms } else { &mut self.groups }
     }
 
     fn edit_usage(&mut self, name: &Text, edit: impl FnOnce(&mut NodeUsage)) {
@@ -226,58 +261,11 @@ impl Cache {
         let usage = self.usage.entry(name.clone()).or_default();
         self.ranking.remove(&rank(usage));
         edit(usage);
+        usage.tie_break = order;
         if usage.node.is_some() {
             self.ranking.insert(rank(usage));
         } else if usage.pods == 0 && usage.nominees.is_empty() {
             self.usage.remove(name);
-        }
-    }
-}
-
-impl NodeUsage {
-    /// The room that is taken or held, as a pod of this UID and priority finds it. The copy has
-    /// only the amounts.
-    pub(crate) fn with_nominees(&self, uid: &Text, priority: i32) -> Self {
-        let Self { pods, requests, host_ports, .. } = self;
-        let mut usage = Self {
-            pods: *pods,
-            requests: requests.clone(),
-            host_ports: host_ports.clone(),
-            ..Self::default()
-        };
-        for (nominee, spec) in &self.nominees {
-            if nominee != uid && spec.priority >= priority {
-                usage.add(&spec.resources);
-            }
-        }
-        usage
-    }
-
-    pub(crate) fn has_nominees(&self) -> bool {
-        !self.nominees.is_empty()
-    }
-
-    pub(crate) fn add(&mut self, pod: &PodResources) {
-        self.pods += 1;
-        self.host_ports.extend_from_slice(&pod.host_ports);
-        for (name, amount) in &pod.requests {
-            self.requests
-                .entry(name.clone())
-                .and_modify(|it| *it = *it + *amount)
-                .or_insert(*amount);
-        }
-    }
-
-    pub(crate) fn subtract(&mut self, pod: &PodResources) {
-        self.pods -= 1;
-        for port in &pod.host_ports {
-            self.host_ports
-                .iter()
-                .position(|it| it == port)
-                .map(|at| self.host_ports.swap_remove(at));
-        }
-        for (name, amount) in &pod.requests {
-            self.requests.entry(name.clone()).and_modify(|it| *it = *it - *amount);
         }
     }
 }
