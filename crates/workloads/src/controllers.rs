@@ -108,20 +108,16 @@ impl WorkloadController {
 
     /// Has an engine run it.
     pub fn add_with(self, settings: &Settings, engine: &mut Engine) {
+        let Settings { mimics_stock, .. } = *settings;
+        let sets = |name, source| ReplicaSetController { name, source, mimics_stock };
         match self {
-            Self::Deployment => settings.add(engine, DeploymentController),
-            Self::ReplicaSet => {
-                settings
-                    .add(engine, ReplicaSetController::new("replicaset-controller", REPLICA_SETS));
+            Self::Deployment => settings.add(engine, DeploymentController { mimics_stock }),
+            Self::ReplicaSet => settings.add(engine, sets("replicaset-controller", REPLICA_SETS)),
+            Self::ReplicationController => {
+                settings.add(engine, sets("replication-controller", REPLICATION_CONTROLLERS));
             }
-            Self::ReplicationController => settings.add(
-                engine,
-                ReplicaSetController::new("replication-controller", REPLICATION_CONTROLLERS),
-            ),
-            Self::DaemonSet => settings.add(engine, DaemonSetController),
-            Self::StatefulSet => {
-                settings.add(engine, StatefulSetController { mimics_stock: settings.mimics_stock })
-            }
+            Self::DaemonSet => settings.add(engine, DaemonSetController { mimics_stock }),
+            Self::StatefulSet => settings.add(engine, StatefulSetController { mimics_stock }),
             Self::Job => {
                 settings.add(engine, JobController);
                 engine.add(OrphanPodController);
@@ -131,7 +127,7 @@ impl WorkloadController {
                 settings.add(engine, CronJobController { time_zone: settings.time_zone.clone() })
             }
             Self::Disruption => {
-                settings.add(engine, DisruptionController);
+                settings.add(engine, DisruptionController { mimics_stock });
                 engine.add(StaleConditionController);
             }
         }
@@ -146,8 +142,8 @@ pub struct Settings {
     /// Whether kube-controller-manager may be on the cluster too, so that each controller is to
     /// stand back once it is seen running the same kind.
     pub yields_to_stock: bool,
-    /// Whether StatefulSets are to meet an unready pod as they do under kube-controller-manager,
-    /// faults included. A forecast needs that, as most clusters run it.
+    /// Whether rollouts and evictions are to end as they do under kube-controller-manager, faults
+    /// included. A forecast for a cluster that runs it needs that.
     pub mimics_stock: bool,
 }
 

@@ -16,8 +16,10 @@ pub mod limits;
 mod replica_set;
 pub mod revisions;
 mod stateful_set;
+mod stock_fault;
 mod waiting;
 
 pub use controllers::{Settings, WorkloadController};
 pub use invalid::Invalid;
+pub use stock_fault::StockFault;
 pub use waiting::Waiting;

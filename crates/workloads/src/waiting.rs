@@ -5,6 +5,8 @@ use std::fmt;
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Kind, Text, Time};
 
+use crate::StockFault;
+
 /// What a workload controller is waiting for.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Waiting {
@@ -64,6 +66,8 @@ pub enum Waiting {
     },
     /// rollcall cannot handle the object, for this cause.
     Invalid(String),
+    /// kube-controller-manager would stop here, and is being mimicked.
+    StockFault(StockFault),
 }
 
 impl fmt::Display for Waiting {
@@ -99,6 +103,7 @@ impl fmt::Display for Waiting {
                 write!(f, "no pod may be evicted: {healthy} are healthy, and {wanted} must be")
             }
             Self::Invalid(cause) => write!(f, "cannot be handled: {cause}"),
+            Self::StockFault(fault) => fault.fmt(f),
         }
     }
 }

@@ -1,4 +1,7 @@
 //! Where a forecast passes through a known fault of kube-controller-manager, which rollcall lacks.
+//!
+//! The simulation plays the faults that decide a verdict or the fewest available pods. These notes
+//! say which it met, and add those that it cannot play. Each follows "under kube-controller-manager, ".
 
 use std::sync::Arc;
 
@@ -11,7 +14,7 @@ use crate::snapshot::{
     AnyWorkload, PodRevision, Snapshot, SnapshotPod, TypedWorkload, WorkloadHistory,
 };
 
-/// What stock would do otherwise, given the cluster before the change and what then happened.
+/// The faults that bear on one workload, given the cluster before the change and what then happened.
 pub(crate) fn stock_faults(
     snapshot: &Snapshot,
     meter: &Meter,
@@ -23,10 +26,6 @@ pub(crate) fn stock_faults(
     let active: Vec<_> = history.sets.values().filter(|set| set.wanted > 0).collect();
     let (is_scaled, recreates) =
         (old.wanted != new.wanted, new.strategy() == Some(&Strategy::Recreate));
-    let empty_current = history
-        .sets
-        .values()
-        .any(|set| set.wanted == 0 && set.template.equal_ignore_hash(&old.template));
     let is_maturing = |(it, revision): (&SnapshotPod, PodRevision)| {
         !revision.is_current
             && it.pod.is_ready
@@ -39,19 +38,18 @@ pub(crate) fn stock_faults(
     let was_paused = matches!(&old.kind, TypedWorkload::Deployment(it) if it.spec.paused);
     let faults = [
         (
-            is_scaled
-                && !recreates
-                && empty_current
-                && matches!(*active, [only] if only.wanted == new.wanted),
-            "it may stay where it is for good, as replicas now equals the size of the only active ReplicaSet",
+            !completes
+                && is_scaled
+                && matches!(*active, [only] if only.wanted == new.wanted && !only.template.equal_ignore_hash(&new.template)),
+            "it stays where it is for good, as replicas now equals the size of the only active ReplicaSet, an old one",
         ),
         (
-            is_scaled && recreates && active.len() > 1,
-            "it stays where it is for good, as one edit sets both Recreate and replicas in mid-rollout",
+            !completes && is_scaled && recreates && active.len() > 1,
+            "it stays where it is for good, as replicas changes under Recreate in mid-rollout",
         ),
         (
             !is_scaled && recreates && old.strategy() != new.strategy() && active.len() > 1,
-            "a switch to Recreate in mid-rollout may stall until another edit, once the old pods have ended",
+            "a switch to Recreate in mid-rollout stalls until the progress deadline or another edit, if the old pods take time to end",
         ),
         (
             is_scaled && !recreates && active.len() > 1,
@@ -59,11 +57,11 @@ pub(crate) fn stock_faults(
         ),
         (
             meter.was_refused && completes,
-            "it takes longer, as a pod that the quota refused is not tried again as soon as there is room",
+            "it may take longer than forecast, as a pod that the quota refused is not tried again as soon as there is room",
         ),
         (
             new.name.kind == Kind::DAEMON_SET && new.min_ready_seconds > 0 && start.old > 0,
-            "it may take longer, as pods are counted as available up to minReadySeconds late",
+            "it may take longer than forecast, as pods are counted as available up to minReadySeconds late",
         ),
         (
             !new.is(Kind::STATEFUL_SET) && snapshot.pods_of(history).any(is_maturing),

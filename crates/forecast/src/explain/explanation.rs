@@ -152,6 +152,7 @@ pub(super) fn awaited(waiting: &Waiting) -> Option<String> {
         Waiting::Failed(_) => return None,
         Waiting::EarlierRun(job) => format!("the Job {job} to finish"),
         Waiting::NoDisruption { wanted, .. } => format!("more than {wanted} pods to be healthy"),
+        Waiting::StockFault(_) => "kube-controller-manager to go on".to_owned(),
         Waiting::Invalid(_) => "a spec that it can carry out".to_owned(),
     })
 }

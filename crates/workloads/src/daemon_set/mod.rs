@@ -6,6 +6,7 @@
 mod daemon_pod;
 mod node_state;
 mod node_states;
+mod stock;
 mod update;
 
 use std::sync::Arc;
@@ -20,7 +21,7 @@ use rollcall_objects::{Key, Kind, Source};
 
 use self::node_state::NodeRules;
 use self::node_states::NodeStates;
-use self::update::Moves;
+use self::update::{Moves, Update};
 use crate::Waiting;
 use crate::common::history::History;
 use crate::common::pods::{LARGEST_DELETION_BATCH, refusal};
@@ -30,7 +31,10 @@ use crate::limits::RollingLimits;
 use crate::revisions::ControllerRevisions;
 use crate::waiting::Decision;
 
-pub(crate) struct DaemonSetController;
+pub(crate) struct DaemonSetController {
+    /// See [`crate::Settings::mimics_stock`].
+    pub(crate) mimics_stock: bool,
+}
 
 #[derive(Default)]
 pub(crate) struct Memory {
@@ -81,13 +85,14 @@ impl Controller for DaemonSetController {
         if set.meta.deleting {
             return Decision::default();
         }
-        decide(set, memory, context).unwrap_or_else(Invalid::into_decision)
+        decide(set, memory, self.mimics_stock, context).unwrap_or_else(Invalid::into_decision)
     }
 }
 
 fn decide(
     set: &DaemonSet,
     memory: &mut Memory,
+    mimics_stock: bool,
     context: &Context<'_>,
 ) -> Result<Decision, Invalid> {
     let (spec, cluster) = (&set.spec, context.cluster);
@@ -104,8 +109,9 @@ fn decide(
 
     let class_key = memory.runtime_class(&spec.template)?;
     let class = class_key.as_ref().and_then(|key| cluster.objects(RUNTIME_CLASSES).get(key));
-    let rules =
-        NodeRules::of(set, current, class.map(|it| it.scheduling.clone()).unwrap_or_default())?;
+    let (obeyed, ignored) = if mimics_stock { (None, class) } else { (class, None) };
+    let scheduling = obeyed.map(|class| class.scheduling.clone()).unwrap_or_default();
+    let rules = NodeRules::of(set, current, scheduling)?;
     let nodes = NodeStates::refresh(&mut memory.nodes, rules, owner, context)?;
     let limits = RollingLimits::of_daemon_set(&spec.update_strategy, nodes.counts().desired)?;
     let OwnerChanges { adoptions: mut writes, releases } =
@@ -119,7 +125,8 @@ fn decide(
     // Until it is settled which pods are ours, we might double one.
     let mut limit = None;
     if writes.is_empty() {
-        writes = pod_writes(set, owner, &hash, update::moves(nodes, limits), context);
+        let update = if mimics_stock { stock::update } else { Update::of }(nodes, limits);
+        writes = pod_writes(set, owner, &hash, update::moves(nodes, update), context);
         writes = writes.into_iter().map(after_reading_class).collect();
         // While pods are going, an older revision may be about to fall out of use.
         limit = spec.revision_history_limit.filter(|_| writes.is_empty());
@@ -142,6 +149,9 @@ fn decide(
         waiting: refusal(context, Kind::POD)
             .filter(|_| writing.is_some())
             .or(writing)
+            .or_else(|| {
+                stock::pod_without_runtime(set, ignored?, &history.revisions.current(), context)
+            })
             .or_else(|| update::waiting(nodes, limits)),
         revisit: nodes.next_deadline().into_iter().chain(tidying.revisit).min(),
         writes,

@@ -19,18 +19,32 @@ pub(super) struct Moves<'a> {
 }
 
 /// For each stage, on how many of its nodes the update goes on.
-type Picks = Vec<(Stage, usize)>;
+pub(super) type Picks = Vec<(Stage, usize)>;
 
-const ALL: usize = usize::MAX;
+pub(super) const ALL: usize = usize::MAX;
 
-pub(super) fn moves(nodes: &NodeStates, limits: Option<RollingLimits>) -> Moves<'_> {
-    let (removals, surges) = match limits {
-        None => Default::default(),
-        Some(RollingLimits { max_surge: 0, max_unavailable, .. }) => {
-            (by_removal(nodes, max_unavailable), Picks::new())
+/// How an update goes on.
+#[derive(Default)]
+pub(super) struct Update {
+    /// Where the old pod goes.
+    pub(super) removals: Picks,
+    /// Where a new pod comes beside it.
+    surges: Picks,
+}
+
+impl Update {
+    pub(super) fn of(nodes: &NodeStates, limits: Option<RollingLimits>) -> Self {
+        match limits {
+            None => Self::default(),
+            Some(RollingLimits { max_surge: 0, max_unavailable, .. }) => {
+                Self { removals: by_removal(nodes, max_unavailable), ..Self::default() }
+            }
+            Some(RollingLimits { max_surge, .. }) => by_surge(nodes, max_surge),
         }
-        Some(RollingLimits { max_surge, .. }) => by_surge(nodes, max_surge),
-    };
+    }
+}
+
+pub(super) fn moves(nodes: &NodeStates, Update { removals, surges }: Update) -> Moves<'_> {
     let picked = move |picks: Picks| {
         picks.into_iter().flat_map(move |(stage, most)| nodes.on(List::At(stage)).take(most))
     };
@@ -69,7 +83,7 @@ fn by_removal(nodes: &NodeStates, max_unavailable: u32) -> Picks {
 ///
 /// Where the old pod is not available there is nothing to protect, so the surge does not limit
 /// those. A stranded pod gets no successor on its node, and goes when others make it a spare.
-fn by_surge(nodes: &NodeStates, max_surge: u32) -> (Picks, Picks) {
+fn by_surge(nodes: &NodeStates, max_surge: u32) -> Update {
     let surging = nodes.count(|stage| matches!(stage, Overlapping(_) | Crowded));
     let room = (max_surge as usize).saturating_sub(surging);
     let surges = vec![(Old(Unready), ALL), (Old(Ready), ALL), (Old(Available), room)];
@@ -83,7 +97,7 @@ fn by_surge(nodes: &NodeStates, max_surge: u32) -> (Picks, Picks) {
         (Stranded(Ready), spare(Ready) - spare(Available)),
         (Stranded(Available), spare(Available)),
     ];
-    (removals, surges)
+    Update { removals, surges }
 }
 
 /// Why a DaemonSet that has no move to make is not yet as it should be.

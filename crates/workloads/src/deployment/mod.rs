@@ -19,6 +19,7 @@ mod rollback;
 mod rolling;
 mod scaling;
 mod status;
+mod stock;
 mod writes;
 
 use std::collections::BTreeSet;
@@ -30,13 +31,17 @@ use rollcall_objects::status::StatusError;
 use rollcall_objects::{DeleteOptions, Kind, Source, Text};
 
 use self::replica_sets::ReplicaSets;
+use self::stock::Stock;
 use crate::Waiting;
 use crate::common::{ControllerRefManager, Owner, OwnerChanges, naming, pods};
 use crate::invalid::Invalid;
 use crate::limits::RollingLimits;
 use crate::waiting::Decision;
 
-pub(crate) struct DeploymentController;
+pub(crate) struct DeploymentController {
+    /// See [`crate::Settings::mimics_stock`].
+    pub(crate) mimics_stock: bool,
+}
 
 #[derive(Default)]
 pub(crate) struct Memory {
@@ -44,6 +49,8 @@ pub(crate) struct Memory {
     /// The UIDs of the sets whose template was seen to be edited. `managedFields` show most such
     /// edits for good, but not one that only removes something.
     edited: BTreeSet<Text>,
+    /// See [`Stock::has_set_changed`].
+    has_set_changed: bool,
 }
 
 /// Everything that a decision about one Deployment rests on.
@@ -53,6 +60,8 @@ struct Rollout<'a> {
     limits: RollingLimits,
     sets: ReplicaSets<'a>,
     context: &'a Context<'a>,
+    /// Present if kube-controller-manager is being mimicked.
+    stock: Option<Stock>,
 }
 
 /// What a Deployment does next.
@@ -91,8 +100,10 @@ impl Controller for DeploymentController {
         memory: &mut Memory,
         context: &Context<'_>,
     ) -> Decision {
+        let has_set_changed = std::mem::take(&mut memory.has_set_changed);
+        let stock = self.mimics_stock.then_some(Stock { has_set_changed });
         let rollout = match Rollout::new(deployment, &memory.edited, context) {
-            Ok(rollout) => rollout,
+            Ok(rollout) => Rollout { stock, ..rollout },
             Err(invalid) => return invalid.into_decision(),
         };
         let OwnerChanges { adoptions, releases } = memory.replica_set_refs.claim_objects(
@@ -123,7 +134,14 @@ impl<'a> Rollout<'a> {
             Owner { kind: Kind::DEPLOYMENT, meta: &deployment.meta, selector: &spec.selector };
         let sets = ReplicaSets::read(deployment, owner, edited, context.cluster);
         Invalid::check_hash(&spec.selector, &spec.template, TEMPLATE_HASH_LABEL, &sets.hash)?;
-        Ok(Self { deployment, owner, limits: RollingLimits::of_deployment(spec)?, sets, context })
+        Ok(Self {
+            deployment,
+            owner,
+            limits: RollingLimits::of_deployment(spec)?,
+            sets,
+            context,
+            stock: None,
+        })
     }
 
     fn decide(&self) -> Decision {
@@ -208,6 +226,9 @@ impl<'a> Rollout<'a> {
         if let Some(write) = writes::refresh_current(self) {
             return Step::Write(vec![write]);
         }
+        if let Some(stock) = self.stock {
+            return stock.step(self);
+        }
         if spec.paused {
             return scaling::step(self).unwrap_or(Step::Wait(Waiting::Paused));
         }
@@ -254,6 +275,7 @@ fn set_changed(change: &Change<ReplicaSet>, wake: &mut Wake<'_, DeploymentContro
     );
     for set in change.states() {
         let Some((_, memory)) = wake.controller_of(&set.meta) else { continue };
+        memory.has_set_changed |= stock::is_noticed(change);
         match (&change.old, &change.new) {
             (Some(old), Some(new)) if is_edit_of_template(old, new) => {
                 memory.edited.insert(set.meta.uid.clone());

@@ -30,8 +30,8 @@ pub(super) fn step(rollout: &Rollout<'_>) -> Option<Step> {
             return Some(Step::Wait(Waiting::OldPodsEnding));
         }
         // Even at the right size it must be marked, or the scaling would be pending for ever.
-        let is_due = set.spec.replicas != replicas || is_pending(rollout);
-        return is_due.then(|| Step::Write(vec![writes::resize(rollout, set, replicas)]));
+        let needs_write = set.spec.replicas != replicas || is_pending(rollout);
+        return needs_write.then(|| Step::Write(vec![writes::resize(rollout, set, replicas)]));
     }
     if sets.has_stale_counts() {
         return Some(Step::Wait(Waiting::ReplicaSetStatus));
@@ -51,10 +51,7 @@ pub(super) fn step(rollout: &Rollout<'_>) -> Option<Step> {
     protect(&mut sizes, ready, rollout.limits.min_available());
     protect(&mut sizes, available, rollout.limits.min_available());
     // One write at a time, so that an interruption changes nothing; shrinking first, for the surge.
-    let marks = annotations::sized_for(rollout.limits);
-    let is_marked =
-        |set: &ReplicaSet| marks.iter().all(|(name, it)| set.annotations.get(name) == Some(it));
-    let due = sizes.into_iter().filter(|(set, size)| *size != set.spec.replicas || !is_marked(set));
+    let due = sizes.into_iter().filter(|(set, size)| is_due(rollout, set, *size));
     // The rollout would take back at once what the current set gained beyond `replicas`. It goes
     // last, so that what it forgoes is not handed to the others.
     let overshoots = |set: &ReplicaSet, size: u32| {
@@ -67,13 +64,20 @@ pub(super) fn step(rollout: &Rollout<'_>) -> Option<Step> {
     Some(resize_unless_misled(rollout, &[(set, size)]))
 }
 
+/// Whether a set has yet to get this size, or the mark of the budget that it is for.
+pub(super) fn is_due(rollout: &Rollout<'_>, set: &ReplicaSet, size: u32) -> bool {
+    let marks = annotations::sized_for(rollout.limits);
+    size != set.spec.replicas
+        || marks.iter().any(|(name, mark)| set.annotations.get(name) != Some(mark))
+}
+
 fn is_sized_for_now(rollout: &Rollout<'_>, set: &ReplicaSet) -> Option<bool> {
     let desired: u32 = annotations::number(&set.annotations, DESIRED_REPLICAS)?;
     Some(desired == rollout.limits.replicas)
 }
 
 /// Whether a set alone gives all that the Deployment asks for.
-fn is_sufficient(rollout: &Rollout<'_>, set: &ReplicaSet) -> bool {
+pub(super) fn is_sufficient(rollout: &Rollout<'_>, set: &ReplicaSet) -> bool {
     let replicas = rollout.limits.replicas;
     is_sized_for_now(rollout, set) == Some(true)
         && set.spec.replicas == replicas
@@ -84,7 +88,10 @@ fn is_sufficient(rollout: &Rollout<'_>, set: &ReplicaSet) -> bool {
 ///
 /// Sets of 8 and 5, sized for 13, become 8 × 33/13 ≈ 20 and 5 × 33/13 ≈ 13. What rounding leaves
 /// over goes to the largest. A set that an interrupted scaling has already sized is left alone.
-fn proportional_sizes<'a>(rollout: &Rollout<'_>, active: Vec<&'a ReplicaSet>) -> Sizes<'a> {
+pub(super) fn proportional_sizes<'a>(
+    rollout: &Rollout<'_>,
+    active: Vec<&'a ReplicaSet>,
+) -> Sizes<'a> {
     let total = if rollout.limits.replicas == 0 { 0 } else { rollout.limits.max_pods() };
     let mut left =
         i64::from(total) - active.iter().map(|set| i64::from(set.spec.replicas)).sum::<i64>();

@@ -72,14 +72,14 @@ pub(super) fn custom_owners(spec: &DisruptionBudgetSpec, pods: &[&Pod]) -> Vec<O
 }
 
 /// The limit, unless it is a plain minimum.
-fn share_of_owners(spec: &DisruptionBudgetSpec) -> Option<&IntOrPercent> {
+pub(super) fn share_of_owners(spec: &DisruptionBudgetSpec) -> Option<&IntOrPercent> {
     let percentage =
         spec.min_available.as_ref().filter(|it| matches!(it, IntOrPercent::Percent(_)));
     spec.max_unavailable.as_ref().or(percentage)
 }
 
 /// The UID and the size of the workload behind a pod's controller.
-fn size_of<'a>(
+pub(super) fn size_of<'a>(
     owner: &'a OwnerReference,
     pod: &ObjectMeta,
     context: &Context<'a>,

@@ -2,6 +2,7 @@
 
 mod expected_pods;
 mod stale_condition;
+mod stock;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -23,7 +24,10 @@ const EVICTION_SECONDS: u32 = 120;
 /// No watch tells of a custom resource's size, so it is read again this often.
 const SCALE_SECONDS: u32 = 10;
 
-pub(crate) struct DisruptionController;
+pub(crate) struct DisruptionController {
+    /// See [`crate::Settings::mimics_stock`].
+    pub(crate) mimics_stock: bool,
+}
 
 /// The pods that the budget selected in this generation, as they have changed since.
 pub(crate) struct SelectedPods {
@@ -75,18 +79,29 @@ impl Controller for DisruptionController {
             let waiting = waiting(&budget.status);
             return Decision { scales_to_read: custom, waiting, ..Decision::default() };
         }
-        let mut decision = report(budget, &pods, context);
+        let fault = self.mimics_stock.then(|| stock::fault(&budget.spec, &pods, context)).flatten();
+        let expected = match &fault {
+            Some(fault) => Err(fault.to_string()),
+            None => ExpectedPods::of(&budget.spec, &pods, context),
+        };
+        let mut decision = report(budget, &pods, expected, context.now);
+        decision.waiting = fault.map(Waiting::StockFault).or(decision.waiting);
         let reread = custom.first().map(|_| now.plus_seconds(SCALE_SECONDS));
         decision.revisit = decision.revisit.into_iter().chain(reread).min();
         decision
     }
 }
 
-fn report(budget: &PodDisruptionBudget, pods: &[&Pod], context: &Context<'_>) -> Decision {
-    let (mut decision, now) = (Decision::default(), context.now);
+fn report(
+    budget: &PodDisruptionBudget,
+    pods: &[&Pod],
+    expected: Result<ExpectedPods, String>,
+    now: Time,
+) -> Decision {
+    let mut decision = Decision::default();
     let mut event = pods.is_empty().then(|| Event::normal("NoPods", "No matching pods found"));
     let mut status = DisruptionBudgetStatus { disruptions_allowed: 0, ..budget.status.clone() };
-    let (reason, message) = match ExpectedPods::of(&budget.spec, pods, context) {
+    let (reason, message) = match expected {
         Ok(ExpectedPods { expected, wanted, warning }) => {
             status.observed_generation = budget.meta.generation;
             status.disrupted_pods = still_going(budget, pods, now);

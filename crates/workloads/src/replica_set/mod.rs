@@ -22,8 +22,10 @@ use crate::waiting::Decision;
 pub(crate) const REPLICA_FAILURE: &str = "ReplicaFailure";
 
 pub(crate) struct ReplicaSetController {
-    name: &'static str,
-    source: Source<ReplicaSet>,
+    pub(crate) name: &'static str,
+    pub(crate) source: Source<ReplicaSet>,
+    /// See [`crate::Settings::mimics_stock`].
+    pub(crate) mimics_stock: bool,
 }
 
 #[derive(Default)]
@@ -110,10 +112,6 @@ impl Controller for ReplicaSetController {
 }
 
 impl ReplicaSetController {
-    pub(crate) fn new(name: &'static str, source: Source<ReplicaSet>) -> Self {
-        Self { name, source }
-    }
-
     fn resize<'a>(
         &self,
         set: &ReplicaSet,
@@ -142,11 +140,14 @@ impl ReplicaSetController {
             }
             (Ordering::Greater, _) => {
                 let count = difference.min(LARGEST_DELETION_BATCH);
+                // To stock, one ready pod is as good as another.
+                let min_ready_seconds =
+                    if self.mimics_stock { 0 } else { set.spec.min_ready_seconds };
                 Resize {
                     writes: pods_to_delete::get_pods_to_delete(
                         owner,
                         self.source,
-                        set.spec.min_ready_seconds,
+                        min_ready_seconds,
                         count,
                         context,
                     )

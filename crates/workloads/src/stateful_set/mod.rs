@@ -7,6 +7,7 @@ mod member_pod;
 mod members;
 mod revisions;
 mod steps;
+mod stock;
 mod storage;
 mod update;
 

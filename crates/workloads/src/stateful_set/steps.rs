@@ -25,7 +25,6 @@ pub(super) struct Steps<'a> {
     pub(super) members: &'a Members<'a>,
     /// By ordinal, so that one pod's failures keep no other waiting.
     backoff: &'a BTreeMap<u32, FailureBackoff>,
-    pub(super) mimics_stock: bool,
     pinned: BTreeSet<u32>,
     decision: Decision,
 }
@@ -37,34 +36,40 @@ pub(super) fn next(
 ) -> Result<Decision, Invalid> {
     let Ownership { writes, warning, pinned } = storage::ownership(members);
     let decision = Decision { writes, warning, ..Decision::default() };
-    let mut steps = Steps { members, backoff, mimics_stock, pinned, decision };
-    if steps.recreate().is_continue() && steps.fill().is_continue() && steps.shrink().is_continue()
-    {
-        steps.roll()?;
-    }
+    let mut steps = Steps { members, backoff, pinned, decision };
+    if mimics_stock { steps.take_as_stock() } else { steps.take() }?;
     Ok(steps.decision)
 }
 
 impl Steps<'_> {
-    fn fill(&mut self) -> ControlFlow<()> {
-        let (members, mut wanted) = (self.members, self.members.set.spec.ordinals());
-        if members.set.spec.is_ordered() {
-            let is_healthy = |ordinal: &u32| {
-                members.pods.get(ordinal).is_some_and(|pod| members.is_healthy(pod))
-            };
-            let obstacle = wanted.clone().find(|ordinal| !is_healthy(ordinal));
-            wanted.end = obstacle.map_or(wanted.end, |ordinal| ordinal + 1);
-            self.fill_in(wanted);
-            return obstacle.map_or(Continue(()), |ordinal| {
-                self.replace_if_abandoned(ordinal);
-                Break(())
-            });
+    fn take(&mut self) -> Result<(), Invalid> {
+        if self.recreate().is_continue() && self.fill().is_continue() && self.shrink().is_continue()
+        {
+            self.roll()?;
         }
-        self.fill_in(wanted);
-        Continue(())
+        Ok(())
     }
 
-    fn fill_in(&mut self, ordinals: std::ops::Range<u32>) {
+    fn fill(&mut self) -> ControlFlow<()> {
+        let (spec, wanted) = (&self.members.set.spec, self.members.set.spec.ordinals());
+        let Some(obstacle) = spec.is_ordered().then(|| self.first_unhealthy()).flatten() else {
+            self.fill_in(wanted);
+            return Continue(());
+        };
+        self.fill_in(wanted.start..obstacle + 1);
+        self.replace_if_abandoned(obstacle);
+        Break(())
+    }
+
+    /// The lowest wanted ordinal whose pod is missing, or is not available and staying.
+    pub(super) fn first_unhealthy(&self) -> Option<u32> {
+        let members = self.members;
+        let is_healthy =
+            |ordinal: &u32| members.pods.get(ordinal).is_some_and(|pod| members.is_healthy(pod));
+        members.set.spec.ordinals().find(|ordinal| !is_healthy(ordinal))
+    }
+
+    pub(super) fn fill_in(&mut self, ordinals: std::ops::Range<u32>) {
         let members = self.members;
         for (ordinal, pod) in members.pods.range(ordinals.clone()) {
             self.tend(*ordinal, pod);
@@ -128,7 +133,7 @@ impl Steps<'_> {
     }
 
     /// From the highest ordinal down.
-    fn shrink(&mut self) -> ControlFlow<()> {
+    pub(super) fn shrink(&mut self) -> ControlFlow<()> {
         let (members, wanted) = (self.members, self.members.set.spec.ordinals());
         let surplus = members.pods.iter().filter(|(ordinal, _)| !wanted.contains(ordinal));
         // A pod that has ended will never recover, so waiting for it would be for ever.

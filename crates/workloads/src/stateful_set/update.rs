@@ -28,10 +28,6 @@ impl Steps<'_> {
             return Ok(());
         }
         let max_unavailable = RollingLimits::of_stateful_set(spec)?.max_unavailable;
-        if self.mimics_stock && !spec.is_ordered() && max_unavailable == 1 {
-            self.roll_as_stock();
-            return Ok(());
-        }
         let wanted = members.pods.range(spec.ordinals());
         let healthy: u32 = wanted.map(|(_, pod)| u32::from(members.is_healthy(pod))).sum();
         let mut room = max_unavailable.saturating_sub(spec.replicas - healthy);
@@ -48,20 +44,6 @@ impl Steps<'_> {
         Ok(())
     }
 
-    /// Stock looks only at the pods above the one that it replaces.
-    fn roll_as_stock(&mut self) {
-        let members = self.members;
-        let is_done = |pod: &&Pod| members.is_updated(pod) && members.is_healthy(pod);
-        let mut ordinals = members.beyond_partition().rev();
-        if let Some(ordinal) = ordinals.find(|it| !members.pods.get(it).is_some_and(is_done))
-            && let Some(pod) = members.pods.get(&ordinal)
-            && pod.is_active()
-            && !members.is_updated(pod)
-        {
-            self.replace(ordinal, pod);
-        }
-    }
-
     /// An ordered set waits for a pod that is not ready. If its rollout has been given up, as by a
     /// revert from a broken image, that wait could be for ever.
     pub(super) fn replace_if_abandoned(&mut self, ordinal: u32) {
@@ -70,7 +52,6 @@ impl Steps<'_> {
             && *members.set.spec.strategy() == "RollingUpdate"
             && members.beyond_partition().contains(&ordinal)
             && members.is_abandoned(pod)
-            && !self.mimics_stock
         {
             self.replace(ordinal, pod);
         }
@@ -91,7 +72,7 @@ impl Steps<'_> {
         flow
     }
 
-    fn replace(&mut self, ordinal: u32, pod: &Pod) {
+    pub(super) fn replace(&mut self, ordinal: u32, pod: &Pod) {
         self.remove(ordinal, member_pod::replace(self.members, pod));
         self.wait_for(pod);
     }

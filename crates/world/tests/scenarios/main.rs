@@ -20,6 +20,7 @@ mod job;
 mod job_once;
 mod kubelet;
 mod loading;
+mod mimicking_stock;
 mod node_lifecycle;
 mod odd_objects;
 mod ownership;
