@@ -113,7 +113,8 @@ fn other_workloads_take_room_and_keep_their_distance() {
 fn a_stall_that_depends_on_tie_breaks_says_in_how_many_runs() {
     // The small pod spoils the only node that the large one fits on, if it goes there.
     let large = deployment("large", 1).container(json!({"resources": {"requests": {"cpu": "2"}}}));
-    let forecast = forecast(&[node("a", "2"), node("b", "1")], &[deployment("a-small", 1), large]);
+    let large = large.pod_spec(json!({"nodeSelector": {HOSTNAME: "a"}}));
+    let forecast = forecast(&[node("a", "2"), node("b", "2")], &[deployment("a-small", 1), large]);
     assert_eq!(forecast.verdict, Verdict::Stalls);
     assert!((1..forecast.runs).contains(&forecast.workloads[1].stalled_runs), "{forecast:#?}");
 }
