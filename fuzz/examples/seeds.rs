@@ -29,6 +29,9 @@ fn main() -> io::Result<()> {
     let pattern = r"(?i)^[\w.-]{1,3}(?P<a>\pL|[[:alpha:]]\Q.\E)*\x{41}$";
     let (url, time) = ("https://me@[::1]:80/a%2Fb?c#d", "2024-02-29T01:02:03.5+01:00");
     write("formats", [pattern, url, time, "-1h2.5s", "3 days", "YQ=="])?;
+    let list = r#"{"apiVersion": "v1", "kind": "PodList", "items": [{"a": [1.0]}]}"#;
+    let merged = "apiVersion: v1\nkind: Pod\na: &a {b: [-, 0x1, !!str y]}\n<<: *a\nc: |\n  d\n";
+    write("manifests", [include_str!("../../examples/web.yaml"), list, merged])?;
     write("messages", [quota, nodes])?;
     write("quantities", ["250m", "-1.5Gi", "+12e-6", ".5E", "1.000000000000000000001Ei"])?;
     write(

@@ -5,6 +5,7 @@ mod custom_resources;
 mod deployment;
 mod envtest;
 mod forecasts;
+mod input;
 mod nodes;
 mod protocol;
 mod replication_controller;

@@ -50,6 +50,6 @@ impl Display for Fault {
         if let Some(field) = &self.field {
             write!(f, "{}: ", field.escape_debug())?;
         }
-        f.write_str(&self.cause)
+        f.write_str(&self.cause.replace('\n', "\\n"))
     }
 }

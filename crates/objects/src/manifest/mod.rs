@@ -1,20 +1,36 @@
-//! Reads the objects out of files of YAML or JSON, and knows where each one was.
+//! Reads the objects out of files of YAML or JSON as kubectl does, and knows where each one was.
+//!
+//! ```text
+//! bytes ──> text ──> split ──> JSON ─────────────┬──> Document, with its Origin
+//!                      └─────> yaml ──> node ────┘
+//! ```
 
 mod error;
+mod node;
+mod origin;
+mod split;
+#[cfg(test)]
+mod tests;
+mod text;
 mod yaml;
 
 use std::borrow::Cow;
-use std::fmt::Display;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 pub use self::error::{Fault, LoadError};
-use self::yaml::line_of;
+use self::node::offset_in;
+pub use self::origin::Origin;
+use self::origin::Place;
+use self::split::Part;
 pub use self::yaml::{InvalidYaml, read_yaml};
-use crate::null_as_default;
-use crate::status::StatusError;
+use crate::codec::to_json;
+use crate::{Kind, null_as_default};
+
+/// Each list in a list is parsed once more.
+const MOST_NESTED_LISTS: usize = 8;
 
 /// A file of YAML or JSON.
 #[derive(Clone, Debug)]
@@ -25,14 +41,14 @@ pub struct Manifest {
     pub bytes: Vec<u8>,
 }
 
-/// Where an object is in its file.
-#[derive(Clone)]
-pub struct Origin<'a> {
-    /// Its file.
-    pub file: &'a Manifest,
-    document: usize,
-    /// Such as `items[3].`.
-    path: String,
+impl Manifest {
+    /// A warning if it is in another encoding than kubectl takes it for.
+    pub fn encoding_warning(&self) -> Option<String> {
+        let (name, line) = (&self.name, text::decode(&self.bytes).1?);
+        Some(format!(
+            "{name}:{line}: a byte is not valid UTF-8, and is read as U+FFFD, as kubectl reads it; save the file as UTF-8"
+        ))
+    }
 }
 
 /// One object of a manifest, of whatever kind. It is kept as text, or a large dump would not fit.
@@ -53,134 +69,175 @@ pub struct Document<'a> {
     pub origin: Origin<'a>,
 }
 
-/// The API says what is wrong with a field of another type, so these take any.
+impl<'a> Document<'a> {
+    /// The objects of these files, with lists taken apart.
+    pub fn read(files: &'a [Manifest]) -> Result<Vec<Self>, LoadError> {
+        let (mut documents, mut has_any) = (Vec::new(), false);
+        for file in files {
+            let (text, _) = text::decode(&file.bytes);
+            let mut unpacker = Unpacker { file, text: &text, documents: &mut documents };
+            for part in split::parts(&text) {
+                match part.map_err(|InvalidYaml { line, cause }| Fault {
+                    file: Some(file.name.clone()),
+                    line: Some(line),
+                    field: None,
+                    cause,
+                })? {
+                    Part::Json(json) => unpacker.add(json, unpacker.place_of(json), None, 0)?,
+                    Part::Yaml(node, range) => {
+                        let json = to_json(&node);
+                        drop(node);
+                        unpacker.add(&json, Place::Yaml(range, String::new()), None, 0)?;
+                    }
+                }
+                has_any = true;
+            }
+        }
+        match files.first() {
+            // A command that failed leaves its pipe empty.
+            Some(file) if !has_any => {
+                Err(LoadError::of_file(file.name.clone(), "it holds no object"))
+            }
+            _ => Ok(documents),
+        }
+    }
+
+    /// The object, with its `apiVersion` and `kind`.
+    pub fn object(&self) -> Result<Value, LoadError> {
+        let refuse = |cause| self.origin.error("", split::without_place(&cause));
+        let mut fields: Map<_, _> = self.json.parse().map_err(refuse)?;
+        fields.values_mut().for_each(respell_floats);
+        fields.insert("apiVersion".into(), self.api_version.clone().into());
+        fields.insert("kind".into(), self.kind.clone().into());
+        Ok(fields.into())
+    }
+}
+
+fn respell_floats(value: &mut Value) {
+    match value {
+        Value::Object(fields) => fields.values_mut().for_each(respell_floats),
+        Value::Array(items) => items.iter_mut().for_each(respell_floats),
+        Value::Number(number) if number.is_f64() => {
+            *value = number.as_f64().and_then(yaml::float).into()
+        }
+        _ => {}
+    }
+}
+
+/// Its fields take any type, so that a wrong one can be named.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Header<'a> {
+struct Header<'j> {
     api_version: Value,
     kind: Value,
-    #[serde(deserialize_with = "null_as_default")]
-    metadata: Metadata,
+    #[serde(borrow)]
+    metadata: Option<&'j RawValue>,
     #[serde(borrow, deserialize_with = "present")]
-    items: Option<Vec<&'a RawValue>>,
+    items: Option<&'j RawValue>,
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, expecting = "metadata to be an object")]
+#[serde(default)]
 struct Metadata {
     name: Value,
     namespace: Value,
     uid: Value,
 }
 
-fn present<'de, D: serde::Deserializer<'de>>(
-    items: D,
-) -> Result<Option<Vec<&'de RawValue>>, D::Error> {
-    null_as_default(items).map(Some)
+fn present<'de, D: serde::Deserializer<'de>>(items: D) -> Result<Option<&'de RawValue>, D::Error> {
+    Deserialize::deserialize(items).map(Some)
 }
 
-impl<'a> Document<'a> {
-    /// The objects of these files, with lists taken apart.
-    pub fn read(files: &'a [Manifest]) -> Result<Vec<Self>, LoadError> {
-        let (mut all, mut has_any) = (Vec::new(), false);
-        for file in files {
-            let origin = |document| Origin { file, document, path: String::new() };
-            // As kubectl, take JSON objects that follow one another, which YAML does not allow.
-            // All other JSON is YAML too, so it is the YAML parser that reports a syntax error.
-            let stream = serde_json::Deserializer::from_slice(&file.bytes).into_iter();
-            if let Ok(objects) = stream.collect::<Result<Vec<&RawValue>, _>>() {
-                for (index, object) in objects.into_iter().enumerate() {
-                    Self::unpack(object, Cow::Borrowed, None, origin(index), &mut all)?;
-                    has_any = true;
-                }
-                continue;
-            }
-            let documents = yaml::documents::<Value>(&file.bytes)
-                .map_err(|cause| file.error(cause.line, &cause))?;
-            for (index, object) in documents.into_iter().enumerate() {
-                let keep = |json: &str| Cow::Owned(json.to_owned());
-                Self::unpack(&crate::codec::to_json(&object), keep, None, origin(index), &mut all)?;
-                has_any = true;
-            }
-        }
-        match files.first() {
-            // A command that failed leaves its pipe empty.
-            Some(file) if !has_any => Err(file.error(None, "it holds no object")),
-            _ => Ok(all),
-        }
-    }
+/// Takes the lists of one file apart.
+struct Unpacker<'a, 'r> {
+    file: &'a Manifest,
+    text: &'r Cow<'a, str>,
+    documents: &'r mut Vec<Document<'a>>,
+}
 
-    /// The object, with its `apiVersion` and `kind`.
-    pub fn object(&self) -> Result<Value, LoadError> {
-        let mut fields: Map<_, _> = self.json.parse().map_err(|it| self.origin.error("", it))?;
-        fields.insert("apiVersion".into(), self.api_version.clone().into());
-        fields.insert("kind".into(), self.kind.clone().into());
-        Ok(fields.into())
-    }
-
+impl<'a> Unpacker<'a, '_> {
     /// The items of a typed list do not repeat its `apiVersion` and kind, which `implied` gives.
-    fn unpack<'j>(
-        json: &'j RawValue,
-        keep: fn(&'j str) -> Cow<'a, str>,
+    fn add(
+        &mut self,
+        json: &RawValue,
+        place: Place,
         implied: Option<[&str; 2]>,
-        origin: Origin<'a>,
-        all: &mut Vec<Self>,
+        depth: usize,
     ) -> Result<(), LoadError> {
-        if !json.get().starts_with('{') {
-            return Err(origin.error("", "expected a Kubernetes object, with apiVersion and kind"));
-        }
-        let Header { api_version, kind, metadata, items } =
-            serde_json::from_str(json.get()).map_err(|cause| origin.error("", cause))?;
-        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-        let [api_version, kind] = match implied.filter(|_| kind.is_null()) {
-            Some(implied) => implied.map(str::to_owned),
-            None => [&api_version, &kind].map(text),
+        let mut origin = Origin { file: self.file, place, kind: None };
+        let header: Header<'_> =
+            object_in(json, "", "a Kubernetes object, with apiVersion and kind", &origin)?;
+        let text = |field, value: &Value| match value {
+            Value::Null => Ok(String::new()),
+            Value::String(text) => Ok(text.clone()),
+            other => Err(origin.error(
+                field,
+                format!("found {:.60}, but expected a string; put it in quotes", other.to_string()),
+            )),
         };
-        if let Some((item_kind, items)) = kind.strip_suffix("List").zip(items) {
+        let [api_version, kind] = match implied.filter(|_| header.kind.is_null()) {
+            Some(implied) => implied.map(str::to_owned),
+            None => [text("apiVersion", &header.api_version)?, text("kind", &header.kind)?],
+        };
+        if let Some((item_kind, items)) = kind.strip_suffix("List").zip(header.items) {
+            if depth == MOST_NESTED_LISTS {
+                return Err(origin.error("items", format!("lists nest more than {depth} deep")));
+            }
+            let items: Vec<&RawValue> =
+                null_as_default(items).map_err(|_| origin.error("items", "expected a list"))?;
             return items.into_iter().enumerate().try_for_each(|(index, item)| {
-                let origin = Origin { path: format!("{}items[{index}].", origin.path), ..origin };
-                Self::unpack(item, keep, Some([&api_version, item_kind]), origin, all)
+                let place = match &origin.place {
+                    Place::Json(_) => self.place_of(item),
+                    Place::Yaml(range, path) => {
+                        Place::Yaml(range.clone(), format!("{path}.items[{index}]"))
+                    }
+                };
+                self.add(item, place, Some([&api_version, item_kind]), depth + 1)
             });
         }
         if api_version.is_empty() || kind.is_empty() {
-            let field = if api_version.is_empty() { "apiVersion" } else { "kind" };
+            let field = if kind.is_empty() { "kind" } else { "apiVersion" };
             return Err(origin.error(field, "it is missing"));
         }
-        let [name, namespace, uid] = [&metadata.name, &metadata.namespace, &metadata.uid].map(text);
-        let (is_from_dump, json) = (!uid.is_empty(), keep(json.get()));
-        all.push(Self { api_version, kind, name, namespace, is_from_dump, json, origin });
+        let metadata =
+            header.metadata.map(|json| object_in(json, "metadata", "an object", &origin));
+        let metadata: Metadata = metadata.transpose()?.unwrap_or_default();
+        let name = text("metadata.name", &metadata.name)?;
+        let namespace = text("metadata.namespace", &metadata.namespace)?;
+        let is_from_dump = !text("metadata.uid", &metadata.uid)?.is_empty();
+        let json = match (self.text, &origin.place) {
+            (Cow::Borrowed(text), Place::Json(range)) => Cow::Borrowed(&text[range.clone()]),
+            _ => Cow::Owned(json.get().to_owned()),
+        };
+        origin.kind = Kind::built_in(&api_version, &kind);
+        self.documents.push(Document {
+            api_version,
+            kind,
+            name,
+            namespace,
+            is_from_dump,
+            json,
+            origin,
+        });
         Ok(())
     }
-}
 
-impl Manifest {
-    fn error(&self, line: Option<u64>, cause: impl Display) -> LoadError {
-        Fault { file: Some(self.name.clone()), line, field: None, cause: cause.to_string() }.into()
+    fn place_of(&self, json: &RawValue) -> Place {
+        let start = offset_in(self.text, json.get());
+        Place::Json(start..start + json.get().len())
     }
 }
 
-impl Origin<'_> {
-    /// The API's objections, each with its line.
-    pub fn refusal(&self, refusal: &StatusError) -> LoadError {
-        let message = refusal.to_string();
-        let unknown = message.split_once("unknown field \"").and_then(|it| it.1.split_once('"'));
-        if let Some((field, _)) = unknown {
-            return self.error(field, "unknown field");
-        }
-        // Finding a line reads the file again, so only the first few faults get one.
-        let lines: Vec<_> = refusal
-            .causes
-            .iter()
-            .take(5)
-            .flat_map(|it| self.error(&it.field, &it.message).0)
-            .collect();
-        if lines.is_empty() { self.error("", refusal) } else { LoadError(lines) }
+/// serde would take a list for a struct, too.
+fn object_in<'j, T: Deserialize<'j>>(
+    json: &'j RawValue,
+    field: &str,
+    expected: &str,
+    origin: &Origin<'_>,
+) -> Result<T, LoadError> {
+    if !json.get().starts_with('{') {
+        return Err(origin.error(field, format!("expected {expected}")));
     }
-
-    /// A fault of one field, with its line.
-    pub fn error(&self, field: &str, cause: impl Display) -> LoadError {
-        let line = line_of(&self.file.bytes, self.document, &format!("{}{field}", self.path));
-        let field = (!field.is_empty()).then(|| field.to_owned());
-        Fault { file: Some(self.file.name.clone()), line, field, cause: cause.to_string() }.into()
-    }
+    serde_json::from_str(json.get())
+        .map_err(|cause| origin.error(field, split::without_place(&cause)))
 }
