@@ -4,6 +4,7 @@ mod config_flags;
 mod controllers;
 mod envtest;
 mod explain;
+mod failure;
 mod manifests;
 mod plan;
 mod process;
@@ -63,8 +64,7 @@ fn main() -> ExitCode {
     match result {
         Ok(code) => code,
         Err(error) => {
-            let lines: Vec<_> = format!("{error:#}").lines().map(terminal::plain).collect();
-            process::tell(format_args!("error: {}", lines.join("\n")));
+            failure::report(&error);
             ExitCode::FAILURE
         }
     }
@@ -87,6 +87,7 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
 
 /// Help calls the program by this name.
 fn parse(name: &'static str) -> Cli {
-    let matches = Cli::command().bin_name(name).get_matches();
-    Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+    let matches = Cli::command().bin_name(name).try_get_matches();
+    let cli = matches.and_then(|matches| Cli::from_arg_matches(&matches));
+    cli.unwrap_or_else(|error| failure::exit_for_usage(&error))
 }

@@ -23,7 +23,7 @@ const TEMPLATE_MARKERS: [(&str, &str); 3] = [
 #[derive(Default)]
 pub(crate) struct Manifests {
     pub(crate) files: Vec<Manifest>,
-    /// They name the subfolders that were skipped.
+    /// They name the subfolders that were skipped, and the files that are not UTF-8.
     pub(crate) warnings: Vec<String>,
 }
 
@@ -41,6 +41,7 @@ pub(crate) fn read(paths: &[PathBuf], is_recursive: bool) -> Result<Manifests, L
             manifests.files.push(read_file(name_of(path), File::open(path))?);
         }
     }
+    manifests.warnings.extend(manifests.files.iter().filter_map(Manifest::encoding_warning));
     Ok(manifests)
 }
 

@@ -12,6 +12,8 @@ use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
+use crate::terminal;
+
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub(crate) enum LogFormat {
     Text,
@@ -24,7 +26,7 @@ pub(crate) fn start_log(level: Level, engine: Level, format: LogFormat) {
     let filter =
         Targets::new().with_target("rollcall", level).with_target("rollcall_engine", engine);
     let log = tracing_subscriber::fmt::layer()
-        .with_writer(std::io::stderr)
+        .with_writer(move || LogWriter(format))
         .with_target(false)
         .log_internal_errors(false);
     let log = match format {
@@ -34,9 +36,28 @@ pub(crate) fn start_log(level: Level, engine: Level, format: LogFormat) {
     tracing_subscriber::registry().with(log).with(filter).init();
 }
 
-/// Prints a line to standard error. `eprintln!` would panic if its reader has gone.
-pub(crate) fn tell(line: impl Display) {
-    if let Err(cause) = writeln!(std::io::stderr(), "{line}") {
+/// Standard error, with control characters escaped. The log writes each record in one call.
+struct LogWriter(LogFormat);
+
+impl Write for LogWriter {
+    fn write(&mut self, record: &[u8]) -> std::io::Result<usize> {
+        let text = String::from_utf8_lossy(record);
+        let line = match self.0 {
+            LogFormat::Text => terminal::plain(text.trim_end_matches('\n')) + "\n",
+            LogFormat::Json => terminal::json(&text),
+        };
+        std::io::stderr().write_all(line.as_bytes()).map(|()| record.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        std::io::stderr().flush()
+    }
+}
+
+/// Prints lines to standard error. `eprintln!` would panic if its reader has gone.
+pub(crate) fn tell(text: impl Display) {
+    let lines: Vec<_> = text.to_string().split('\n').map(terminal::plain).collect();
+    if let Err(cause) = writeln!(std::io::stderr(), "{}", lines.join("\n")) {
         tracing::debug!("cannot write to standard error: {cause}");
     }
 }

@@ -58,14 +58,7 @@ impl Output {
 
     pub(crate) fn fixes(&mut self, fixes: &[Fix]) {
         for fix in fixes {
-            let proof = fix
-                .min_available
-                .map(|pods| format!(" (it then completes, with at least {pods} available)"));
-            self.words(
-                NORMAL,
-                "  fix      ",
-                &format!("{}{}", fix.change, proof.unwrap_or_default()),
-            );
+            self.words(NORMAL, "  fix      ", &fix.to_string());
             fix.command
                 .iter()
                 .for_each(|command| self.line(FAINT, &format!("           {command}")));

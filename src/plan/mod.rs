@@ -1,9 +1,6 @@
 //! `rollcall plan`: what applying some manifests will do.
 
-mod html;
 mod output;
-mod summary;
-mod text;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;

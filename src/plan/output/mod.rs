@@ -1,9 +1,18 @@
 //! The forms in which a forecast is printed.
+//!
+//! `summary`, `table`, `notes` and `nodes` choose the words. `text`, `markdown` and `html` lay them out.
+
+mod html;
+mod markdown;
+mod nodes;
+mod notes;
+mod summary;
+mod table;
+mod text;
 
 use anyhow::Result;
 use rollcall_forecast::Forecast;
 
-use super::{html, text};
 use crate::terminal;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -11,6 +20,7 @@ pub(super) enum Format {
     Text,
     Json,
     Html,
+    Markdown,
 }
 
 pub(super) fn print(forecast: &Forecast, format: Format) -> Result<()> {
@@ -18,5 +28,6 @@ pub(super) fn print(forecast: &Forecast, format: Format) -> Result<()> {
         Format::Text => text::draw(forecast),
         Format::Json => terminal::json(&serde_json::to_string_pretty(forecast)?),
         Format::Html => html::draw(forecast),
+        Format::Markdown => markdown::draw(forecast),
     })
 }
