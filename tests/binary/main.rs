@@ -7,6 +7,7 @@ mod envtest;
 mod forecasts;
 mod input;
 mod nodes;
+mod output;
 mod protocol;
 mod replication_controller;
 mod replies;

@@ -55,7 +55,9 @@ fn the_later_value_of_a_key_wins_even_if_it_is_merged() {
 fn documents_are_found_in_any_encoding_and_with_either_line_ending() {
     let json = r#"{"apiVersion": "v1", "kind": "Pod", "x": 1.0}"#;
     for text in [
-        format!("---\n# nothing\n---\n{HEADER}x: 1\n---# comment\n{HEADER}x: 1\n...\n---\n"),
+        format!(
+            "---\n# nothing\n---\n{HEADER}# a\nx: 1 # b\n---# comment\n{HEADER}x: 1\n...\n---\n"
+        ),
         format!("{json}\n{json}"),
         format!("{json}\n---\n{HEADER}x: 1"),
         format!("{{kind: PodList, apiVersion: v1, items: [{{x: 1}},\n {json}]}}"),

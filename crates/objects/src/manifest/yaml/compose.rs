@@ -22,7 +22,10 @@ pub(super) fn documents(
 ) -> Result<Vec<Node>, InvalidYaml> {
     let masked = dialect::mask(text);
     let mut composer = Composer {
-        parser: Parser::new_from_str_with_options(&masked, options! { emit_anchor_events: true }),
+        parser: Parser::new_from_str_with_options(
+            &masked,
+            options! { emit_anchor_events: true, emit_comments: false },
+        ),
         checker: Checker::new(&masked),
         text: &masked,
         is_masked: matches!(masked, Cow::Owned(_)),
