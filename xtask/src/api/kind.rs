@@ -18,6 +18,10 @@ pub(crate) enum Kind {
     Pod,
     Event,
     Namespace,
+    ResourceQuota,
+    HorizontalPodAutoscaler,
+    PersistentVolume,
+    VolumeAttachment,
 }
 
 impl Kind {
@@ -47,6 +51,8 @@ impl Kind {
             | Self::ControllerRevision => "apps/v1",
             Self::CronJob | Self::Job => "batch/v1",
             Self::PodDisruptionBudget => "policy/v1",
+            Self::HorizontalPodAutoscaler => "autoscaling/v2",
+            Self::VolumeAttachment => "storage.k8s.io/v1",
             _ => "v1",
         }
     }
@@ -59,7 +65,9 @@ impl Kind {
     /// The path of this kind in `namespace`, which kinds without namespaces ignore.
     pub(crate) fn collection(self, namespace: &str) -> String {
         match self {
-            Self::Node | Self::Namespace => self.everywhere(),
+            Self::Node | Self::Namespace | Self::PersistentVolume | Self::VolumeAttachment => {
+                self.everywhere()
+            }
             _ => format!("{}/namespaces/{namespace}/{}", self.root(), self.plural()),
         }
     }

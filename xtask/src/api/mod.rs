@@ -7,10 +7,10 @@ mod streaming;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use futures_util::{AsyncBufReadExt, Stream, TryStreamExt};
+use futures_util::{AsyncBufReadExt, Stream, StreamExt, TryStreamExt, stream};
 use http::{Method, Request, header};
 use kube::config::{KubeConfigOptions, Kubeconfig};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub(crate) use kind::Kind;
 pub(crate) use streaming::Chunks;
@@ -74,6 +74,18 @@ impl Api {
         ensure!(reply.status().is_success(), "GET {path}: {}", reply.status());
         let lines = reply.into_body().into_async_read().lines();
         Ok(lines.err_into().and_then(async |line| Ok(serde_json::from_str(&line)?)))
+    }
+
+    /// The same, after an `ADDED` event for each object that is there now.
+    pub(crate) async fn list_and_watch(
+        &self,
+        kind: Kind,
+    ) -> Result<impl Stream<Item = Result<Value>> + use<>> {
+        let list = self.get(&kind.everywhere()).await?;
+        let added = |object| Ok(json!({"type": "ADDED", "object": object}));
+        let present: Vec<_> = list.items("/items").iter().map(added).collect();
+        let later = self.watch(kind, list.text("/metadata/resourceVersion").parse()?).await?;
+        Ok(stream::iter(present).chain(later))
     }
 
     /// Sends any request, and gives any reply.

@@ -50,6 +50,7 @@ pub(crate) struct ClusterSpec {
     pub(crate) broken_images: &'static [&'static str],
     /// Further controllers of stock, where it runs.
     pub(crate) more_of_stock: &'static [&'static str],
+    pub(crate) stock_flags: &'static [&'static str],
     pub(crate) server: ServerOptions,
 }
 
@@ -60,6 +61,7 @@ impl ClusterSpec {
             nodes: 3,
             broken_images: &[BROKEN_IMAGE],
             more_of_stock: &[],
+            stock_flags: &[],
             server: ServerOptions::default(),
         }
     }
@@ -117,8 +119,8 @@ impl Cluster {
             manager => {
                 let all = [&WORKLOAD_CONTROLLERS[..], &OPT_IN_CONTROLLERS].concat();
                 let workloads: &[&str] = if manager == Manager::Stock { &all } else { &[] };
-                plane
-                    .start_stock(&[&SUPPORT_CONTROLLERS, workloads, plan.more_of_stock].concat())?;
+                let controllers = [&SUPPORT_CONTROLLERS, workloads, plan.more_of_stock].concat();
+                plane.start_stock_with(&controllers, plan.stock_flags)?;
                 plane.start_scheduler()?;
                 if manager == Manager::Rollcall {
                     plane.start_rollcall(binary()?, &[]).await?;

@@ -182,6 +182,16 @@ impl ControlPlane {
         command
     }
 
+    /// A shell in which `kubectl` is the same.
+    pub(crate) fn shell(&self, script: &str) -> Command {
+        let mut command = local_command(Path::new("sh"));
+        command.arg("-c").arg(format!("kubectl() {{ \"$KUBECTL\" \"$@\"; }}\n{script}"));
+        command.env("KUBECTL", &self.binaries.kubectl);
+        command.env("KUBECONFIG", self.kubeconfig(User::Admin));
+        command.env("KUBECACHEDIR", self.state.path().join("kubectl")).env("KUBERC", "off");
+        command
+    }
+
     /// The real Helm, likewise.
     pub(crate) async fn helm(&self) -> Result<Command> {
         let mut command = self.client(&binaries::helm().await?, User::Admin);
@@ -193,7 +203,13 @@ impl ControlPlane {
 
     /// Starts kube-controller-manager with only these controllers.
     pub(crate) fn start_stock(&self, controllers: &[&str]) -> Result<()> {
-        self.spawn("kube-controller-manager", self.stock(controllers))
+        self.start_stock_with(controllers, &[])
+    }
+
+    pub(crate) fn start_stock_with(&self, controllers: &[&str], flags: &[&str]) -> Result<()> {
+        let mut command = self.stock(controllers);
+        command.args(flags);
+        self.spawn("kube-controller-manager", command)
     }
 
     /// kube-controller-manager, not yet started.
