@@ -5,6 +5,7 @@ mod nodes;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use rollcall_support::Detail;
 
 use crate::control_plane::{
     Binaries, ControlPlane, OPT_IN_CONTROLLERS, RollcallSource, ServerOptions, User,
@@ -48,6 +49,8 @@ pub(crate) struct ClusterSpec {
     pub(crate) manager: Manager,
     pub(crate) nodes: usize,
     pub(crate) broken_images: &'static [&'static str],
+    /// How much the kubelets beside a real scheduler simulate.
+    pub(crate) kubelets: Detail,
     /// Further controllers of stock, where it runs.
     pub(crate) more_of_stock: &'static [&'static str],
     pub(crate) stock_flags: &'static [&'static str],
@@ -60,6 +63,7 @@ impl ClusterSpec {
             manager,
             nodes: 3,
             broken_images: &[BROKEN_IMAGE],
+            kubelets: Detail::Rollouts,
             more_of_stock: &[],
             stock_flags: &[],
             server: ServerOptions::default(),
@@ -138,7 +142,7 @@ impl Cluster {
         let with_kubelets = async {
             tokio::select! {
                 result = work => result,
-                Err(error) = nodes::run_kubelets(&kubeconfig, self.plan.broken_images), if needs_kubelets => Err(error),
+                Err(error) = nodes::run_kubelets(&kubeconfig, self.plan.broken_images, self.plan.kubelets), if needs_kubelets => Err(error),
             }
         };
         self.plane.supervise(with_kubelets).await

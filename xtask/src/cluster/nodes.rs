@@ -21,11 +21,15 @@ pub(super) async fn create(api: &Api, count: usize) -> Result<()> {
 }
 
 /// Ends only with an error.
-pub(super) async fn run_kubelets(kubeconfig: &Path, broken_images: &[&str]) -> Result<()> {
+pub(super) async fn run_kubelets(
+    kubeconfig: &Path,
+    broken_images: &[&str],
+    detail: Detail,
+) -> Result<()> {
     let mut engine = Engine::new(fastrand::u64(..));
     let support_config = SupportConfig {
         broken_images: broken_images.iter().map(|it| it.to_string()).collect(),
-        detail: Detail::Rollouts,
+        detail,
         ..SupportConfig::default()
     };
     SupportController::Kubelet.add_to(&mut engine, &support_config);

@@ -13,6 +13,7 @@ mod storage_driver;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use rollcall_support::Detail;
 
 use self::heartbeat::Heartbeat;
 use self::mirror::Mirror;
@@ -46,6 +47,7 @@ impl Testbed {
     pub(super) async fn launch(binaries: &Binaries, rollcall: PathBuf) -> Result<Self> {
         let spec = ClusterSpec {
             nodes: 0,
+            kubelets: Detail::Full,
             more_of_stock: MORE_OF_STOCK,
             stock_flags: STOCK_FLAGS,
             server: ServerOptions { has_default_admission: true, ..ServerOptions::default() },
