@@ -38,7 +38,9 @@ mod validation;
 mod verbs;
 mod webhook;
 
-pub use self::admission::{AdmissionHook, PluginFlagError, system_priority_classes};
+pub use self::admission::{
+    AdmissionHook, HookStage, PluginFlagError, Reviewers, system_priority_classes,
+};
 pub use self::call::{WebhookAnswer, WebhookCall, WebhookEndpoint};
 pub use self::config::{AdmissionPlugins, AlphaFeatures, ApiConfig};
 pub use self::context::{Progress, RequestContext};

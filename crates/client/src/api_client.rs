@@ -25,7 +25,7 @@ pub(crate) const REQUEST_TIMEOUT: Duration = Duration::from_secs(70);
 const AGENT: &str = concat!("rollcall/", env!("CARGO_PKG_VERSION"));
 pub(crate) const JSON: &str = "application/json";
 pub(crate) const JSON_PATCH: &str = "application/json-patch+json";
-const MERGE_PATCH: &str = "application/merge-patch+json";
+pub(crate) const MERGE_PATCH: &str = "application/merge-patch+json";
 pub(crate) const PROTOBUF: &str = "application/vnd.kubernetes.protobuf";
 /// One wild `Retry-After` must not halt a watch or a workload for good.
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(300);
@@ -36,6 +36,7 @@ pub struct ApiClient {
     pub(crate) transport: Arc<Transport>,
     pub(crate) url: String,
     pub(crate) namespace: Text,
+    pub(crate) context: Option<String>,
     pub(crate) metrics: Arc<Metrics>,
     pub(crate) root_certificate: Text,
 }
@@ -49,6 +50,11 @@ impl ApiClient {
     /// The namespace of the kubeconfig's context, or `default`.
     pub fn namespace(&self) -> &Text {
         &self.namespace
+    }
+
+    /// The name of the kubeconfig's context.
+    pub fn context(&self) -> Option<&str> {
+        self.context.as_deref()
     }
 
     /// What has been done through this connection.

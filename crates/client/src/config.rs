@@ -58,10 +58,17 @@ fn in_cluster() -> Result<Settings, String> {
         certificate_authority: config.root_cert_file.map(|path| path.display().to_string()),
         ..Cluster::default()
     };
-    Ok(Settings { cluster, user: config.auth_info, namespace: config.default_namespace })
+    Ok(Settings {
+        cluster,
+        user: config.auth_info,
+        namespace: config.default_namespace,
+        context: None,
+    })
 }
 
-async fn build(Settings { cluster, user, namespace }: Settings) -> Result<ApiClient, String> {
+async fn build(
+    Settings { cluster, user, namespace, context }: Settings,
+) -> Result<ApiClient, String> {
     let authority = DataSource::of(
         "certificate-authority",
         cluster.certificate_authority_data.as_deref(),
@@ -76,6 +83,7 @@ async fn build(Settings { cluster, user, namespace }: Settings) -> Result<ApiCli
         url: endpoint.url.to_string(),
         transport: Arc::new(Transport::new(Arc::new(endpoint))),
         namespace: namespace.as_str().into(),
+        context,
         metrics: Arc::default(),
         root_certificate,
     })

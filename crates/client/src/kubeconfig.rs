@@ -11,6 +11,8 @@ pub(crate) struct Settings {
     pub(crate) cluster: Cluster,
     pub(crate) user: AuthInfo,
     pub(crate) namespace: String,
+    /// None within a pod.
+    pub(crate) context: Option<String>,
 }
 
 pub(crate) fn load(paths: &[PathBuf], context: Option<&str>) -> Result<Settings, String> {
@@ -38,6 +40,7 @@ pub(crate) fn load(paths: &[PathBuf], context: Option<&str>) -> Result<Settings,
         cluster: cluster.cluster.clone().unwrap_or_default(),
         user: user.transpose()?.and_then(|user| user.auth_info.clone()).unwrap_or_default(),
         namespace: namespace.unwrap_or_else(|| "default".to_owned()),
+        context: Some(name.clone()),
     })
 }
 

@@ -24,6 +24,7 @@ mod informers;
 mod kubeconfig;
 mod leadership;
 mod list;
+mod lookup;
 mod metrics;
 mod paths;
 mod preflight;

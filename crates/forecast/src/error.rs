@@ -26,6 +26,9 @@ pub enum Error {
     /// There is more to play than a forecast allows for.
     #[error("{0}")]
     TooLarge(String),
+    /// A flag asks for something that this cluster does not allow.
+    #[error("{0}")]
+    Question(String),
 }
 
 impl Error {

@@ -1,14 +1,21 @@
 //! A snapshot from files: a dump of a cluster, plain manifests, or both.
 
-use rollcall_objects::manifest::{Document, Manifest};
-use rollcall_objects::{Key, Kind, Text, Time};
+use std::collections::BTreeMap;
 
-use crate::change::Change;
+use rollcall_objects::manifest::{Document, Manifest};
+use rollcall_objects::{Kind, Text, Time};
+
+use crate::change::{Change, defined_kinds, stored_form};
+use crate::environment::count_usage;
 use crate::error::Error;
 use crate::object::ObjectRef;
 use crate::options::Options;
 use crate::simulation::bring_up;
-use crate::snapshot::{AnyWorkload, Snapshot};
+use crate::snapshot::{AnyWorkload, Lookup, Snapshot, Source};
+
+/// When a cluster exists whose files tell no time: 2026-01-01. The same files then always give the
+/// same forecast.
+const TIMELESS: Time = Time::from_unix_ms(1_767_225_600_000);
 
 impl Snapshot {
     /// Objects with a UID are taken as they are. The others are applied to those, and brought up.
@@ -16,43 +23,68 @@ impl Snapshot {
         files: Vec<Manifest>,
         namespace: &Text,
         options: &Options,
-        now: Time,
     ) -> Result<Self, Error> {
-        let mut snapshot = Self::new(now);
-        let (dumped, plain): (Vec<_>, _) =
-            Document::read(&files)?.into_iter().partition(|it| it.is_from_dump);
-        for Document { api_version, kind, namespace, name, json, .. } in dumped {
-            if let Some(kind) =
-                Kind::built_in(&api_version, &kind).filter(|it| Self::KINDS.contains(it))
-            {
-                snapshot.add_as(ObjectRef { kind, key: Key::new(namespace, name) }, &json)?;
-            }
+        let (mut snapshot, documents) = (Self::new(TIMELESS), Document::read(&files)?);
+        let mut versions = BTreeMap::<_, Vec<_>>::new();
+        for kind in defined_kinds(&documents)? {
+            versions.entry(kind.api_version()).or_default().push(kind);
         }
-        snapshot.note_what_the_dump_lacks();
-        snapshot.now = snapshot.latest_time().unwrap_or(now);
-
-        let wanted = Change::of(plain, namespace, false)?.resolve(&snapshot)?;
-        let (mut running, fixed): (Vec<_>, Vec<_>) = wanted
+        versions
             .into_iter()
-            .partition(|it| it.name.kind == Kind::POD || AnyWorkload::is_kind(it.name.kind));
-        for object in fixed {
-            snapshot.add(object.name.kind, &object.value.to_string())?;
-        }
-        running.sort_by_key(|it| it.name.kind != Kind::POD);
+            .for_each(|(version, kinds)| snapshot.note_kinds(version.to_owned(), kinds));
+
+        let (dumped, plain): (Vec<_>, _) =
+            documents.into_iter().partition(|document| document.is_from_dump);
+        snapshot.source = if dumped.is_empty() { Source::Manifests } else { Source::Dump };
+        dumped.iter().try_for_each(|document| snapshot.add_dumped(document))?;
+        snapshot.note_what_the_dump_lacks();
+        snapshot.now = snapshot.latest_time().unwrap_or(TIMELESS);
+
+        let (mut running, fixed): (Vec<_>, Vec<_>) = Change::of(plain, namespace, false)?
+            .apply_leniently(&snapshot)?
+            .into_iter()
+            .partition(|object| {
+                object.name.kind == Kind::POD || AnyWorkload::is_simulated(object.name.kind)
+            });
+        fixed.iter().try_for_each(|object| {
+            snapshot.add_as(object.name.clone(), &object.value.to_string())
+        })?;
+        running.sort_by_key(|object| object.name.kind != Kind::POD);
+        snapshot.declared = running.iter().map(|object| object.name.clone()).collect();
         bring_up(&mut snapshot, &running, options)?;
+        for quota in fixed.iter().filter(|object| object.name.kind == Kind::RESOURCE_QUOTA) {
+            count_usage(&quota.name, &mut snapshot)?;
+        }
         Ok(snapshot)
+    }
+
+    /// It passes over a custom resource whose definition the files lack.
+    fn add_dumped(&mut self, document: &Document<'_>) -> Result<(), Error> {
+        let Document { api_version, kind: name, namespace, json, .. } = document;
+        let defined = || self.served(api_version)?.iter().copied().find(|kind| kind.name() == name);
+        let Some(kind) = Kind::built_in(api_version, name).or_else(defined) else { return Ok(()) };
+        let name = ObjectRef::new(kind, namespace, &*document.name);
+        if !rollcall_api::is_converted(kind) {
+            return self.add_as(name, json);
+        }
+        let mut object = document.object()?;
+        let name = stored_form(&name, &mut object)?;
+        self.add_as(name, &object.to_string())
     }
 
     /// A dump is judged as of its own time, so that it gives the same forecast on any day.
     fn latest_time(&self) -> Option<Time> {
         let pods = self.pods.values().map(|it| it.last_change());
         let workloads = self.workloads.values().map(|it| it.last_change());
-        pods.chain(workloads).chain(self.nodes.values().filter_map(|it| it.last_heartbeat)).max()
+        let heartbeats = self.nodes.values().filter_map(|node| node.last_heartbeat);
+        pods.chain(workloads).chain(heartbeats).chain(self.last_event_time()).max()
     }
 
     fn note_what_the_dump_lacks(&mut self) {
-        if self.others.keys().all(|name| name.kind != Kind::PRIORITY_CLASS) {
-            self.miss(Kind::PRIORITY_CLASS);
+        // Nobody dumps these two but by listing all namespaces.
+        let is_dumped = |name| self.others.contains_key(&ObjectRef::new(Kind::NAMESPACE, "", name));
+        if is_dumped("default") && is_dumped("kube-system") {
+            self.note_lookup(Lookup::List(Kind::NAMESPACE, Text::default()), true);
         }
         let has = |kind| self.workloads.keys().any(|name| name.kind == kind);
         let lacks_sets = has(Kind::DEPLOYMENT) && !has(Kind::REPLICA_SET);

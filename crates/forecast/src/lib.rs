@@ -13,6 +13,7 @@
 
 mod change;
 mod diagnosis;
+mod environment;
 mod error;
 mod explain;
 mod from_files;
@@ -23,18 +24,17 @@ mod simulation;
 mod snapshot;
 mod words;
 
-pub use change::Change;
+pub use change::{Change, DryRun};
 pub use diagnosis::{Fix, SCALE_UP_EVENTS};
 pub use error::Error;
 pub use explain::{Explanation, Revision, State, explain};
 pub use object::ObjectRef;
-pub use options::{Manager, Options};
+pub use options::{Manager, NodeEvents, Options};
 pub use plan::{
     DrainOutcome, DrainedNode, Forecast, Outcome, Role, TemplateChange, Unknown, Verdict, plan,
-    template_changes,
 };
 pub use simulation::{Basis, Moment, Requests, Timing};
-pub use snapshot::Snapshot;
+pub use snapshot::{Lookup, Snapshot};
 pub use words::{count, span};
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use rollcall_objects::{Key, Kind};
+use rollcall_objects::{Key, Kind, Text};
 use serde_json::Value;
 
 /// Which object.
@@ -15,6 +15,11 @@ pub struct ObjectRef {
 }
 
 impl ObjectRef {
+    /// The object of this name that one in this namespace would mean.
+    pub(crate) fn new(kind: Kind, namespace: &str, name: impl Into<Text>) -> Self {
+        Self { kind, key: Key::new(if kind.is_namespaced() { namespace } else { "" }, name) }
+    }
+
     /// As kubectl takes it: `deployment/web`.
     pub(crate) fn for_kubectl(&self) -> String {
         format!("{}/{}", self.kind.name().to_lowercase(), self.key.name)

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use rollcall_api::{AdmissionHook, Api, Progress, WebhookAnswer, WebhookCall};
+use rollcall_api::{AdmissionHook, Api, HookStage, Progress, WebhookAnswer, WebhookCall};
 use rollcall_engine::Engine;
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Key, Kind, Reply, Request, ResourceVersion, Time};
@@ -201,9 +201,9 @@ impl World {
         self.fault_injector = Some(Box::new(pick));
     }
 
-    /// Sets or removes the API's admission hook.
+    /// Sets or removes the hook that sees what the API has admitted.
     pub fn set_hook(&mut self, hook: Option<AdmissionHook>) {
-        self.api.set_admission_hook(hook);
+        self.api.set_admission_hook(HookStage::Admitted, hook);
     }
 
     /// Objects that come all at once need their quotas counted before any pod is made.

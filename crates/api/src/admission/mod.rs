@@ -13,7 +13,7 @@ mod policy;
 mod request;
 mod webhook;
 
-use rollcall_objects::{Key, Kind};
+use rollcall_objects::{Key, Kind, Text};
 use serde_json::Value;
 
 pub use self::plugins::{PluginFlagError, system_priority_classes};
@@ -22,9 +22,35 @@ use crate::attributes::Attributes;
 use crate::errors::Result;
 use crate::state::State;
 
-/// May change or refuse each valid object before it is stored. It stands in for a webhook where
-/// there is no network, as in a forecast.
+/// May change or refuse an object. It stands in for a webhook where there is no network, as in a
+/// forecast.
 pub type AdmissionHook = Box<dyn FnMut(Kind, &mut Value) -> Result<()> + Send>;
+
+/// When an [`AdmissionHook`] is called.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum HookStage {
+    /// Before a new object meets the chain, which then judges what the hook made of it.
+    Submitted,
+    /// When a new object has passed the chain, and when an update has been found valid.
+    Admitted,
+}
+
+/// The webhooks and policies that match a write, by name.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Reviewers {
+    /// In the order in which they are called.
+    pub mutating_webhooks: Vec<Text>,
+    /// Those that may only refuse.
+    pub validating_webhooks: Vec<Text>,
+    /// Those with a binding that denies. Their `matchConditions` are not evaluated.
+    pub policies: Vec<Text>,
+}
+
+pub(crate) fn reviewers(attributes: &Attributes<'_>, object: &Value) -> Result<Reviewers> {
+    let [mutating_webhooks, validating_webhooks] = webhook::matching(attributes, object)?;
+    let policies = policy::matching(attributes, object)?;
+    Ok(Reviewers { mutating_webhooks, validating_webhooks, policies })
+}
 
 /// The quotas that a write uses, with its usage added.
 pub(crate) type QuotaCharges = Vec<(Key, Value)>;

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use fastrand::Rng;
 
 use super::stages;
+use crate::admission::HookStage;
 use crate::attributes::{Attributes, Operation};
 use crate::decode;
 use crate::errors::Result;
@@ -64,7 +65,9 @@ impl Api {
             object["metadata"].remove(field);
         }
         let asked = key_of(&object["metadata"]);
-        admission::mutate(&self.attributes(schema, &asked, options, now), &mut object)?;
+        let attributes = self.attributes(schema, &asked, options, now);
+        self.call_hook(HookStage::Submitted, &attributes, &mut object)?;
+        admission::mutate(&attributes, &mut object)?;
         decode::set_namespace(&mut object, kind, &asked.namespace)?;
 
         let key = self.fill_system_fields(kind, &mut object["metadata"], &mut rng, now);
@@ -76,6 +79,7 @@ impl Api {
         self.prepare_and_validate(&attributes, &mut object, &mut rng)?;
         // As on a real server, quota is checked before the name is.
         let charges = admission::validate(&attributes, &object)?;
+        self.call_hook(HookStage::Admitted, &attributes, &mut object)?;
         if object["metadata"]["resourceVersion"].is_string() && !options.dry_run {
             let message = "resourceVersion should not be set on objects to be created";
             return Err(StatusError::new(500, "", message));

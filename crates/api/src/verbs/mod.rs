@@ -15,6 +15,7 @@ mod subresources;
 mod update;
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use fastrand::Rng;
@@ -22,6 +23,8 @@ use rollcall_objects::status::StatusError;
 use rollcall_objects::{Action, Key, Kind, Reply, Request, ResourceVersion, Time};
 use serde_json::Value;
 
+use crate::admission::{HookStage, Reviewers};
+use crate::attributes::{Attributes, Operation};
 use crate::errors::Result;
 use crate::schema::ResourceSchema;
 use crate::service_allocator::ServiceAllocator;
@@ -39,24 +42,38 @@ pub use list::ListPage;
 pub struct Api {
     pub(crate) state: State,
     allocator: ServiceAllocator,
-    hook: RefCell<Option<AdmissionHook>>,
+    hooks: RefCell<BTreeMap<HookStage, AdmissionHook>>,
 }
 
 impl Api {
     /// An API with no objects, not even a namespace. The seed picks UIDs and generated names.
     pub fn new(seed: u64, config: ApiConfig) -> Self {
-        let (mut store, allocator, definitions, hook, skipped): (Store, _, _, _, _) =
+        let (mut store, allocator, definitions, hooks, skipped): (Store, _, _, _, _) =
             Default::default();
         for (kind, storage_kind) in conversion::built_in_versions() {
             store.set_storage_kind(kind, storage_kind);
         }
         let state = State { store, definitions, config, rng: Rng::with_seed(seed).into(), skipped };
-        Self { state, allocator, hook }
+        Self { state, allocator, hooks }
     }
 
-    /// Sets or removes the hook, which sees creations and updates but no subresource.
-    pub fn set_admission_hook(&mut self, hook: Option<AdmissionHook>) {
-        self.hook = hook.into();
+    /// Sets or removes the hook of a stage. No hook sees a subresource.
+    pub fn set_admission_hook(&mut self, stage: HookStage, hook: Option<AdmissionHook>) {
+        let hooks = self.hooks.get_mut();
+        hooks.remove(&stage);
+        hooks.extend(hook.map(|hook| (stage, hook)));
+    }
+
+    /// The webhooks and policies that would look at a write of this object. None of them is run.
+    pub fn reviewers(&self, kind: Kind, key: &Key, object: &Value) -> Result<Reviewers> {
+        let (schema, old) = (self.schema(kind)?, self.get(kind, key).map(|old| old.value()));
+        let old = old.transpose()?;
+        let attributes = Attributes {
+            operation: if old.is_some() { Operation::Update } else { Operation::Create },
+            old: old.as_ref(),
+            ..self.attributes(&schema, key, WriteOptions::default(), Time::default())
+        };
+        admission::reviewers(&attributes, object)
     }
 
     /// Answers an engine's request.

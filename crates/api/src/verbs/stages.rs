@@ -6,7 +6,7 @@ use rollcall_objects::status::StatusError;
 use rollcall_objects::{Key, Kind, Time};
 use serde_json::Value;
 
-use crate::admission::{self, QuotaCharges};
+use crate::admission::{self, HookStage, QuotaCharges};
 use crate::attributes::{Attributes, Operation};
 use crate::decode;
 use crate::errors::Result;
@@ -103,7 +103,18 @@ impl Api {
                 attributes.options.warn(unsimulated::warnings(attributes, object));
             }
         }
-        match self.hook.borrow_mut().as_mut().filter(|_| is_main) {
+        Ok(())
+    }
+
+    /// Lets the hook of a stage change or refuse an object.
+    pub(super) fn call_hook(
+        &self,
+        stage: HookStage,
+        attributes: &Attributes<'_>,
+        object: &mut Value,
+    ) -> Result<()> {
+        let is_main = attributes.subresource == Subresource::None;
+        match self.hooks.borrow_mut().get_mut(&stage).filter(|_| is_main) {
             Some(hook) => hook(attributes.kind, object),
             None => Ok(()),
         }

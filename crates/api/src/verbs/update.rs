@@ -11,6 +11,7 @@ use super::commit::{is_ready_for_removal, next_generation};
 use super::preconditions::{check_uid, check_version};
 use super::stages;
 use super::subresources::{absent_replicas, scale_of, with_replicas};
+use crate::admission::HookStage;
 use crate::attributes::{Attributes, Operation};
 use crate::decode;
 use crate::errors::{MAX_OBJECT_BYTES, Result, invalid_cause, invalid_value, too_large};
@@ -174,6 +175,7 @@ impl Api {
         check_version(kind, &body["metadata"], old)?;
         let mut new = update.keep_what_may_change(body, applied)?;
         self.prepare_and_validate(&attributes, &mut new, &mut rng)?;
+        self.call_hook(HookStage::Admitted, &attributes, &mut new)?;
         if *subresource != Subresource::Status && registry::is_new_generation(schema, old, &new) {
             next_generation(&mut new);
         }

@@ -8,13 +8,12 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
-use crate::snapshot::AnyWorkload;
-
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Entry {
     manager: String,
     operation: String,
+    subresource: String,
     fields_v1: FieldSet,
 }
 
@@ -22,17 +21,22 @@ struct Entry {
 #[derive(Default, Deserialize)]
 struct FieldSet(BTreeMap<String, FieldSet>);
 
-/// The fields of whoever deployed a workload, without their values.
-pub(super) fn deployed_fields(workload: &AnyWorkload) -> Result<Option<Value>, serde_json::Error> {
-    let metadata: WireMeta<IgnoredAny, Vec<Entry>> = Encoded::json(&workload.json).metadata()?;
-    let deployer = metadata.managed_fields.iter().find(|entry| {
-        (entry.operation == "Apply" || entry.manager == "helm")
-            && entry.fields_v1.0.get("f:spec").is_some_and(|spec| spec.0.contains_key("f:selector"))
+/// The fields of whoever deployed an object, without their values. Of several who apply to it, that
+/// is the one with the most fields.
+pub(super) fn deployed_fields(json: &str) -> Result<Option<Value>, serde_json::Error> {
+    let metadata: WireMeta<IgnoredAny, Vec<Entry>> = Encoded::json(json).metadata()?;
+    let deployers = metadata.managed_fields.iter().filter(|entry| {
+        (entry.operation == "Apply" || entry.manager == "helm") && entry.subresource.is_empty()
     });
+    let deployer = deployers.max_by_key(|entry| entry.fields_v1.size());
     deployer.map(|entry| entry.fields_v1.outline()).transpose()
 }
 
 impl FieldSet {
+    fn size(&self) -> usize {
+        self.0.values().map(|below| 1 + below.size()).sum()
+    }
+
     fn outline(&self) -> Result<Value, serde_json::Error> {
         let (mut object, mut items) = (Map::new(), Vec::new());
         for (step, below) in &self.0 {

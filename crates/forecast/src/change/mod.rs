@@ -1,33 +1,51 @@
 //! New manifests, and what each object is once kubectl has applied them.
 
+mod apply;
 mod deployed;
+mod dry_run;
+mod kinds;
+mod lookups;
+mod prune;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rollcall_api::{
-    AdmissionPlugins, Api, ApiConfig, ApiResponse, FieldValidation, Patch, Subresource,
-    WriteOptions,
-};
-use rollcall_objects::codec::Encoded;
 use rollcall_objects::manifest::{Document, Manifest};
-use rollcall_objects::patch::apply_patch;
-use rollcall_objects::schema::Schema;
-use rollcall_objects::status::StatusError;
-use rollcall_objects::{Annotations, Key, Kind, Text, Time, WireMeta};
-use rollcall_world::WorldConfig;
+use rollcall_objects::{Kind, Text};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use self::deployed::deployed_fields;
+pub(crate) use self::apply::Applied;
+pub use self::dry_run::DryRun;
+pub(crate) use self::dry_run::pod_of;
+pub(crate) use self::kinds::{defined_kinds, stored_form};
+pub(crate) use self::prune::pruned;
 use crate::error::Error;
-use crate::object::{Object, ObjectRef};
-use crate::snapshot::{AnyWorkload, Snapshot};
+use crate::object::ObjectRef;
+use crate::snapshot::AnyWorkload;
 
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
-/// A snapshot has these only to explain them.
-const NOT_SIMULATED: [Kind; 4] =
-    [Kind::JOB, Kind::CRON_JOB, Kind::POD_DISRUPTION_BUDGET, Kind::PERSISTENT_VOLUME_CLAIM];
+const HOOK: &str = "helm.sh/hook";
+const HOOK_DELETE_POLICY: &str = "helm.sh/hook-delete-policy";
+
+/// Manifests to apply. There may be none.
+#[derive(Default)]
+pub struct Change<'a> {
+    entries: Vec<Entry<'a>>,
+    /// Helm makes these by itself, for a moment or only in its tests.
+    hooks: Vec<Entry<'a>>,
+    /// The kinds that its CustomResourceDefinitions define.
+    defined: Vec<Kind>,
+    /// The namespace that `-n` names, if it does.
+    binding_namespace: Option<Text>,
+}
+
+struct Entry<'a> {
+    document: Document<'a>,
+    /// Its own, or the default. An object of a kind without namespaces ignores it.
+    namespace: Text,
+    built_in: Option<Kind>,
+    summary: Summary,
+}
 
 /// What tells whether a manifest of any kind bears on pods.
 #[derive(Default, Deserialize)]
@@ -40,36 +58,44 @@ struct Summary {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct SummaryMetadata {
-    annotations: Option<BTreeMap<String, IgnoredAny>>,
+    annotations: Option<BTreeMap<String, Value>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct SummarySpec {
-    template: Option<Value>,
+    template: Option<Template>,
     job_template: Option<IgnoredAny>,
     replicas: Option<IgnoredAny>,
 }
 
-impl SummarySpec {
-    fn makes_pods(self) -> bool {
-        #[derive(Deserialize)]
-        struct Template {
-            #[serde(rename = "spec")]
-            _spec: IgnoredAny,
-        }
-        self.job_template.or(self.replicas).is_some()
-            || self.template.is_some_and(|it| Template::deserialize(it).is_ok())
-    }
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Template {
+    OfPods {
+        #[serde(rename = "spec")]
+        _spec: IgnoredAny,
+    },
+    Other(IgnoredAny),
 }
 
-/// Manifests to apply.
-pub struct Change<'a> {
-    entries: Vec<(ObjectRef, Document<'a>)>,
-    /// Workloads that are left out.
-    pub(crate) uncovered: Vec<String>,
-    /// How many objects of each kind have no bearing on a rollout.
-    pub(crate) passed_over: BTreeMap<String, u32>,
+impl Entry<'_> {
+    fn is(&self, name: &ObjectRef) -> bool {
+        self.built_in == Some(name.kind)
+            && ObjectRef::new(name.kind, &self.namespace, &*self.document.name) == *name
+    }
+
+    fn annotation(&self, name: &str) -> Option<&str> {
+        self.summary.metadata.annotations.as_ref()?.get(name)?.as_str()
+    }
+
+    /// Whether it makes pods that no simulation plays.
+    fn is_uncovered(&self) -> bool {
+        let SummarySpec { template, job_template, replicas } = &self.summary.spec;
+        let makes_pods = job_template.or(*replicas).is_some()
+            || matches!(template, Some(Template::OfPods { .. }));
+        makes_pods && !self.built_in.is_some_and(AnyWorkload::is_simulated)
+    }
 }
 
 impl<'a> Change<'a> {
@@ -80,195 +106,99 @@ impl<'a> Change<'a> {
 
     pub(crate) fn of(
         documents: Vec<Document<'a>>,
-        namespace: &Text,
+        default: &Text,
         is_binding: bool,
     ) -> Result<Self, Error> {
-        let (entries, uncovered, passed_over) = Default::default();
-        let mut change = Self { entries, uncovered, passed_over };
+        let mut change = Self {
+            defined: defined_kinds(&documents)?,
+            binding_namespace: is_binding.then(|| default.clone()),
+            ..Self::default()
+        };
         for document in documents {
-            let (kind, origin) = (kind_of(&document)?, &document.origin);
-            // A custom kind may have any form, and the API names the faults of a built-in one.
-            let Summary { metadata, spec } =
-                serde_json::from_str(&document.json).unwrap_or_default();
-            // Helm makes those for a moment, or only in its tests.
-            if metadata.annotations.is_some_and(|it| it.contains_key("helm.sh/hook")) {
-                *change.passed_over.entry("Helm hook".to_owned()).or_default() += 1;
-                continue;
-            }
-            let Some(kind) =
-                kind.filter(|it| Snapshot::KINDS.contains(it) && !NOT_SIMULATED.contains(it))
-            else {
-                match spec.makes_pods() {
-                    true => change.uncovered.push(format!("{} {}", document.kind, document.name)),
-                    false => *change.passed_over.entry(document.kind).or_default() += 1,
-                }
-                continue;
+            let own = Some(&*document.namespace).filter(|own| !own.is_empty());
+            let entry = Entry {
+                namespace: own.map_or_else(|| default.clone(), Text::from),
+                built_in: Kind::built_in(&document.api_version, &document.kind),
+                // A custom kind may have any form, and the API names the faults of a built-in one.
+                summary: serde_json::from_str(&document.json).unwrap_or_default(),
+                document,
             };
-            let own = Some(&*document.namespace).filter(|it| !it.is_empty());
-            if let Some(own) =
-                own.filter(|own| is_binding && kind.is_namespaced() && *namespace != *own)
-            {
-                let cause = format!("it is {own:?}, but -n says {namespace:?}");
-                return Err(origin.error("metadata.namespace", cause).into());
+            if entry.annotation(HOOK).is_some() {
+                change.hooks.push(entry);
+            } else if entry.document.name.is_empty() {
+                let cause = "it is missing, and kubectl apply needs one";
+                return Err(entry.document.origin.error("metadata.name", cause).into());
+            } else {
+                change.entries.push(entry);
             }
-            let namespace = if kind.is_namespaced() { own.unwrap_or(namespace) } else { "" };
-            let name = ObjectRef { kind, key: Key::new(namespace, &*document.name) };
-            if name.key.name.is_empty() {
-                return Err(origin
-                    .error("metadata.name", "it is missing, and kubectl apply needs one")
-                    .into());
-            }
-            change.entries.push((name, document));
         }
         Ok(change)
     }
 
-    /// Whether it may bring what a container lacks for its configuration.
-    pub(crate) fn has_configuration(&self) -> bool {
-        [Kind::CONFIG_MAP, Kind::SECRET].iter().any(|it| self.passed_over.contains_key(it.name()))
-    }
-
     /// Whether it has a workload of this kind.
     pub fn has_workload(&self, kind: Kind) -> bool {
-        AnyWorkload::is_kind(kind) && self.entries.iter().any(|(name, _)| name.kind == kind)
+        AnyWorkload::is_simulated(kind) && self.has_kind(kind)
+    }
+
+    fn has_kind(&self, kind: Kind) -> bool {
+        self.entries.iter().any(|entry| entry.built_in == Some(kind))
     }
 
     /// The namespaces that it touches.
     pub fn namespaces(&self) -> BTreeSet<Text> {
-        let all = self.entries.iter().map(|(name, _)| name.key.namespace.clone());
-        all.filter(|it| !it.is_empty()).collect()
+        let entries = self.entries.iter();
+        let namespaced = entries.filter(|entry| entry.built_in.is_none_or(Kind::is_namespaced));
+        namespaced.map(|entry| entry.namespace.clone()).collect()
     }
 
-    /// Each object merged with its present state, and completed and checked as the server would.
-    pub(crate) fn resolve(&self, snapshot: &Snapshot) -> Result<Vec<Object>, Error> {
-        let (mut api, mut objects) = (Api::new(0, api_config()), Vec::<Object>::new());
-        for (name, document) in &self.entries {
-            if let Some(json) =
-                snapshot.json(name).filter(|_| api.get(name.kind, &name.key).is_none())
-            {
-                api.restore(name.kind, &name.key.namespace, json.parse()?, WriteOptions::default())
-                    .map_err(|it| Error::of(name, it))?;
-            }
-            let last =
-                snapshot.workloads.get(name).map(|it| deployed_fields(it)).transpose()?.flatten();
-            let value = apply(
-                &mut api,
-                name,
-                document.object()?,
-                document.is_from_dump,
-                last,
-                snapshot.now,
-            );
-            let value = value.map_err(|error| document.origin.refusal(&error))?;
-            match objects.iter_mut().find(|it| it.name == *name) {
-                Some(earlier) => earlier.value = value,
-                None => objects.push(Object { name: name.clone(), value }),
-            }
-        }
-        Ok(objects)
+    /// Its objects that make pods, and that no forecast covers.
+    pub(crate) fn uncovered(&self) -> Vec<String> {
+        let uncovered = self.entries.iter().filter(|entry| entry.is_uncovered());
+        uncovered
+            .map(|Entry { document, .. }| format!("{} {}", document.kind, document.name))
+            .collect()
     }
 
-    /// Its workloads that exist, with no record of what was last applied to them.
-    pub(crate) fn never_applied(&self, snapshot: &Snapshot) -> Vec<&ObjectRef> {
-        let lacks_record = |name: &&ObjectRef| {
-            snapshot.workloads.get(name).is_some_and(|it| {
-                !it.annotations.contains_key(LAST_APPLIED)
-                    && matches!(deployed_fields(it), Ok(None))
-            })
-        };
-        self.entries.iter().map(|(name, _)| name).filter(lacks_record).collect()
+    /// Whether its manifest of a workload has `replicas`.
+    pub(crate) fn sets_replicas(&self, name: &ObjectRef) -> bool {
+        self.entries.iter().any(|entry| entry.is(name) && entry.summary.spec.replicas.is_some())
+    }
+
+    pub(crate) fn has_hooks(&self) -> bool {
+        !self.hooks.is_empty()
+    }
+
+    /// Whether Helm makes this object before the release, and leaves it there.
+    pub(crate) fn has_hook(&self, name: &ObjectRef) -> bool {
+        self.hooks.iter().any(|hook| {
+            hook.is(name)
+                && hook.annotation(HOOK).is_some_and(|moments| moments.contains("pre-"))
+                && hook
+                    .annotation(HOOK_DELETE_POLICY)
+                    .is_none_or(|policy| !policy.contains("succeeded"))
+        })
+    }
+
+    /// A custom resource, a Job or a hook that names an object, and so may well create it, as a
+    /// Certificate does its Secret.
+    pub(crate) fn likely_creator_of(&self, name: &ObjectRef) -> Option<String> {
+        let active =
+            self.entries.iter().filter(|entry| entry.built_in.is_none() || entry.is_uncovered());
+        let is_in_name = |letter: char| letter.is_ascii_alphanumeric() || "-.".contains(letter);
+        let mut naming = active.chain(&self.hooks).filter(|Entry { document, .. }| {
+            document.json.split(|letter| !is_in_name(letter)).any(|word| name.key.name == word)
+        });
+        let creator = naming.find(|entry| !entry.refers_to(name))?;
+        Some(format!("{} {}", creator.document.kind, creator.document.name))
     }
 }
 
-/// The API of a forecast. A snapshot has no accounts or RuntimeClasses, and no controller
-/// would lift a new node's taint or a claim's finalizer.
-pub(crate) fn api_config() -> ApiConfig {
-    let plugins = AdmissionPlugins::default().without(&[
-        "RuntimeClass",
-        "ServiceAccount",
-        "StorageObjectInUseProtection",
-        "TaintNodesByCondition",
-    ]);
-    ApiConfig { plugins, ..WorldConfig::default().api }
-}
-
-/// None for a custom resource. A kind that its built-in group lacks is a slip, not a custom one.
-fn kind_of(
-    Document { api_version, kind: name, origin, .. }: &Document<'_>,
-) -> Result<Option<Kind>, Error> {
-    let group = api_version.split_once('/').map_or("", |(group, _)| group);
-    let kind = Kind::built_in(api_version, name);
-    if kind.is_some() || group.contains('.') {
-        return Ok(kind);
+impl Entry<'_> {
+    /// Whether it is a Job that needs the object itself.
+    fn refers_to(&self, name: &ObjectRef) -> bool {
+        let job = self.built_in.filter(|kind| *kind == Kind::JOB);
+        let job = job.and_then(|kind| AnyWorkload::read(kind, &self.document.json).ok());
+        let needs = job.and_then(|job| crate::snapshot::Needs::of_workload(&job).ok());
+        needs.is_some_and(|needs| needs.of_kind(name.kind).any(|own| own.key.name == name.key.name))
     }
-    let namesake = Schema::get().stored_kinds().find(|it| it.name().eq_ignore_ascii_case(name));
-    let hint = namesake.map(|it| format!("; did you mean {it} in {}?", it.api_version()));
-    let cause = format!(
-        "Kubernetes has no kind {name:?} in version {api_version:?}{}",
-        hint.unwrap_or_default()
-    );
-    Err(origin.error("kind", cause).into())
-}
-
-/// `deployed` stands in for a record of the last apply.
-fn apply(
-    api: &mut Api,
-    ObjectRef { kind, key }: &ObjectRef,
-    mut new: Value,
-    is_from_dump: bool,
-    deployed: Option<Value>,
-    now: Time,
-) -> Result<Value, StatusError> {
-    // A saved object is applied for what it asks, however old it is.
-    if is_from_dump {
-        let saved =
-            json!({"resourceVersion": null, "uid": null, "annotations": {LAST_APPLIED: null}});
-        json_patch::merge(&mut new, &json!({"metadata": saved}));
-    }
-    let record = json!({"metadata": {"annotations": {LAST_APPLIED: new.to_string()}}});
-    json_patch::merge(&mut new, &record);
-
-    let options =
-        WriteOptions { field_validation: FieldValidation::Strict, ..WriteOptions::default() };
-    let answer = match api.get(*kind, key).zip(kind.message()) {
-        Some((live, message)) => {
-            let live: WireMeta<Annotations> =
-                Encoded::json(&live.json).metadata().map_err(StatusError::internal)?;
-            let recorded = live.annotations.get(LAST_APPLIED).and_then(|json| json.parse().ok());
-            let patch = apply_patch(&recorded.or(deployed).unwrap_or_default(), &new, message);
-            api.patch(
-                *kind,
-                key,
-                Subresource::None,
-                &Patch::Strategic(patch),
-                options,
-                Time::default(),
-            )?
-        }
-        None => create(api, *kind, key, new, options, now)?,
-    };
-    answer.json.parse().map_err(StatusError::internal)
-}
-
-/// Creates an object, and first its namespace if that is missing.
-pub(crate) fn create(
-    api: &mut Api,
-    kind: Kind,
-    key: &Key,
-    object: Value,
-    options: WriteOptions<'_>,
-    now: Time,
-) -> Result<ApiResponse, StatusError> {
-    if kind.is_namespaced()
-        && api.get(Kind::NAMESPACE, &Key::cluster_scoped(&key.namespace)).is_none()
-    {
-        api.create(
-            Kind::NAMESPACE,
-            "",
-            json!({"metadata": {"name": key.namespace}}),
-            options,
-            now,
-        )?;
-    }
-    api.create(kind, &key.namespace, object, options, now)
 }

@@ -104,6 +104,11 @@ impl Cause<'_> {
         }
     }
 
+    /// Whether a pod waits for a volume that another holds.
+    pub(crate) fn is_volume_in_use(&self) -> bool {
+        matches!(self, Self::Unschedulable(pod, _) | Self::NotReady(pod, _) if !pod.spec.claims.is_empty())
+    }
+
     pub(crate) fn of_refusal(error: StatusError) -> Self {
         match error.admission() {
             Some(AdmissionError::ExceededQuota(quota)) => Self::Quota(quota),

@@ -16,6 +16,7 @@ use rollcall_workloads::{Waiting, WorkloadController};
 
 use self::explanation::awaited;
 pub use self::explanation::{Explanation, Revision, State};
+pub(crate) use self::lingering::{Lingering, lingering};
 use crate::diagnosis::{Cause, Diagnosis, FixSearch, WORK_FOR_FIXES, overlaps};
 use crate::error::Error;
 use crate::object::{Object, ObjectRef};
@@ -108,9 +109,14 @@ impl Explanation {
         let wanted = [Object { name: workload.name.clone(), value: workload.json.parse()? }];
         let scenario = Scenario::new(diagnosis.snapshot, &wanted, diagnosis.options)?;
         if scenario.run(&wanted, 0)?.waiting(&workload.name).is_some() {
-            let proved =
-                FixSearch { scenario: &scenario, wanted: &wanted, tie_breaks: &[0], work_left }
-                    .fixes(diagnosis, cause)?;
+            let proved = FixSearch {
+                scenario: &scenario,
+                wanted: &wanted,
+                tie_breaks: &[0],
+                stalled: &[],
+                work_left,
+            }
+            .fixes(diagnosis, cause)?;
             if !proved.is_empty() {
                 self.fixes = proved;
             }
@@ -134,7 +140,7 @@ impl Explanation {
 /// Has the real controllers decide about these workloads' namespaces. Nothing is sent.
 fn decide_once(snapshot: &Snapshot, names: &[ObjectRef]) -> Engine {
     let mut engine = Engine::new(0);
-    let settings = settings();
+    let settings = settings(snapshot, &Options::default());
     WorkloadController::ALL
         .iter()
         .for_each(|controller| controller.add_with(&settings, &mut engine));

@@ -93,11 +93,12 @@ pub struct DrainOutcome {
 pub struct DrainedNode {
     /// Its name.
     pub name: Text,
-    /// When it is empty, if it ever is.
+    /// When it is empty, if it ever is. A node that is held up is left after a while, as by kubectl's
+    /// `--timeout`, so that the later ones show what else is in the way.
     pub seconds: Option<f64>,
     /// How many of its pods are evicted.
     pub evictions: u32,
-    /// The pods that keep it from being emptied, as `namespace/name`. None if its turn never comes.
+    /// The pods that keep it from being emptied, as `namespace/name`.
     pub blocking_pods: Vec<String>,
 }
 

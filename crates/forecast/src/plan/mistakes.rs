@@ -1,58 +1,78 @@
-//! Signs that the question is not the one that the user meant to ask.
+//! Signs that the question is not the one that the user meant to ask, and gaps in its answer.
 
-use rollcall_objects::{Key, Kind};
 use wildmatch::WildMatch;
 
-use crate::change::Change;
-use crate::object::{Object, ObjectRef};
-use crate::options::Options;
-use crate::simulation::Scenario;
-use crate::snapshot::Snapshot;
+use super::Play;
+use crate::diagnosis::overlaps;
+use crate::error::Error;
+use crate::snapshot::AnyWorkload;
 
-pub(crate) fn mistakes(
-    snapshot: &Snapshot,
-    change: &Change<'_>,
-    wanted: &[Object],
-    scenario: &Scenario,
-    options: &Options,
-) -> Vec<String> {
-    let mut all = Vec::new();
-    let knows_namespaces = snapshot.others.keys().any(|it| it.kind == Kind::NAMESPACE);
-    for namespace in change.namespaces() {
-        let name = ObjectRef { kind: Kind::NAMESPACE, key: Key::cluster_scoped(&namespace) };
-        let is_used = snapshot.workloads.keys().any(|it| it.key.namespace == namespace);
-        if knows_namespaces
-            && !is_used
-            && snapshot.json(&name).is_none()
-            && wanted.iter().all(|it| it.name != name)
+/// A longer list of names helps nobody.
+const MOST_NAMES: usize = 5;
+
+impl Play<'_> {
+    pub(super) fn mistakes(&self) -> Result<Vec<String>, Error> {
+        let (snapshot, options, mut all) = (&self.scenario.snapshot, self.options, Vec::new());
+        let workloads = self.wanted.iter().filter(|object| AnyWorkload::is_kind(object.name.kind));
+        for name in workloads
+            .clone()
+            .map(|object| &object.name)
+            .filter(|name| !snapshot.workloads.contains_key(name))
         {
-            all.push(format!("there is no namespace {namespace}, so kubectl apply would fail"));
+            let namesake = snapshot
+                .workloads
+                .keys()
+                .find(|other| other.kind == name.kind && other.key.name == name.key.name);
+            all.extend(
+                namesake.map(|other| {
+                    format!("{name} is new, and {other} exists; -n names a namespace")
+                }),
+            );
         }
-    }
-    for name in wanted.iter().map(|it| &it.name).filter(|it| !snapshot.workloads.contains_key(it)) {
-        let namesake = snapshot
-            .workloads
-            .keys()
-            .find(|it| it.kind == name.kind && it.key.name == name.key.name);
+        let containers = self
+            .scenario
+            .histories
+            .values()
+            .flat_map(|history| history.workload.pod.spec.all_containers());
+        let images: Vec<_> = containers.map(|container| &container.image).collect();
+        for pattern in &options.broken_images {
+            let matches_any = images.iter().any(|image| WildMatch::new(pattern).matches(image));
+            if let Some(image) = images.first().filter(|_| !matches_any) {
+                all.push(format!("--broken-image {pattern} matches no image; it must match a whole one, such as {image}"));
+            }
+        }
+        if options.nodes.is_some() && !snapshot.nodes.is_empty() {
+            all.push("--nodes is ignored, as the cluster's own nodes are known".to_owned());
+        }
+        let unread =
+            self.applied.unread.iter().filter(|name| !snapshot.dry_runs.contains_key(name));
+        let unread: Vec<_> = unread.map(ToString::to_string).collect();
+        if !unread.is_empty() {
+            let more = unread
+                .get(MOST_NAMES..)
+                .filter(|rest| !rest.is_empty())
+                .map(|rest| format!(" and {} more", rest.len()));
+            let names = unread.iter().take(MOST_NAMES).cloned().collect::<Vec<_>>().join(", ");
+            all.push(format!("these could not be read, so a change of an immutable field would go unnoticed: {names}{}", more.unwrap_or_default()));
+        }
+        if self.work_left.get() == 0 {
+            all.push("the search for fixes was cut short, as the rollout is large".to_owned());
+        }
         all.extend(
-            namesake.map(|it| format!("{name} is new, and {it} exists; -n names a namespace")),
+            self.change
+                .uncovered()
+                .iter()
+                .map(|name| format!("{name} is left out: its kind is not forecast")),
         );
+        let mut after = snapshot.clone();
+        after.workloads.retain(|name, _| {
+            !self.scenario.pruned.contains(name)
+                && !self.scenario.scope.stand_ins.contains_key(name)
+        });
+        workloads
+            .clone()
+            .try_for_each(|object| after.add_as(object.name.clone(), &object.value.to_string()))?;
+        all.extend(overlaps(&after, workloads.map(|object| &object.name)));
+        Ok(all)
     }
-    all.extend(change.never_applied(snapshot).iter().map(|name| {
-        format!("nothing records what was last applied to {name}, so a field that the manifest drops is taken to stay")
-    }));
-    let containers =
-        scenario.histories.values().flat_map(|it| it.workload.pod.spec.all_containers());
-    let images: Vec<_> = containers.map(|container| &container.image).collect();
-    for pattern in &options.broken_images {
-        if let Some(image) =
-            images.first().filter(|_| !images.iter().any(|it| WildMatch::new(pattern).matches(it)))
-        {
-            all.push(format!("--broken-image {pattern} matches no image; it must match a whole one, such as {image}"));
-        }
-    }
-    if options.nodes.is_some() && !snapshot.nodes.is_empty() {
-        all.push("--nodes is ignored, as the cluster's own nodes are known".to_owned());
-    }
-    all
 }

@@ -15,7 +15,7 @@ const LONGEST_VALUE: usize = 120;
 const CONTEXT: usize = 30;
 
 /// The fields that differ, in order of name. List items are matched by their merge keys.
-pub fn template_changes(
+pub(super) fn template_changes(
     old: &PodTemplate,
     new: &PodTemplate,
 ) -> Result<Vec<TemplateChange>, serde_json::Error> {

@@ -1,16 +1,13 @@
 //! Counts a workload's pods after every write.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use rollcall_api::Api;
-use rollcall_objects::codec::Decoder;
-use rollcall_objects::pod::{Pod, PodResources, PodSpec};
-use rollcall_objects::{Kind, Quantity, ResourceVersion, Text, Time, View};
+use rollcall_objects::pod::{Pod, PodResources, PodSchedulingSpec};
+use rollcall_objects::{Kind, Quantity, Text, Time};
 
 use super::{Moment, Requests, Scenario};
 use crate::error::Error;
-use crate::object::ObjectRef;
 use crate::snapshot::{AnyWorkload, WorkloadHistory};
 
 pub(crate) struct Meter {
@@ -21,13 +18,19 @@ pub(crate) struct Meter {
     pub(crate) peak_pods: u32,
     pub(crate) peak_terminating: u32,
     pub(crate) peak_requests: Requests,
-    /// Whether a pod ever fitted nowhere.
-    pub(crate) was_crowded: bool,
+    /// What the pods asked for that ever fitted nowhere.
+    pub(crate) crowded: Vec<Arc<PodSchedulingSpec>>,
+    /// How many pods its controller has created.
+    pub(crate) created: u32,
+    /// The UIDs of the pods that were evicted, preempted or lost.
+    pub(crate) evicted: BTreeSet<Text>,
+    /// Those of them that were preempted.
+    pub(crate) preempted: BTreeSet<Text>,
     /// Whether a quota ever refused one.
     pub(crate) was_refused: bool,
     pub(crate) missed_its_deadline: bool,
     began: Time,
-    pods: HashMap<Text, Counted>,
+    pub(super) pods: HashMap<Text, Counted>,
     /// Ready pods, by when they become available.
     maturing: BTreeSet<(Time, Text)>,
     counts: Moment,
@@ -35,46 +38,12 @@ pub(crate) struct Meter {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-struct Counted {
+pub(super) struct Counted {
     is_current: bool,
     is_terminating: bool,
     is_bound: bool,
     available_from: Option<Time>,
-    requests: Requests,
-}
-
-/// Tells the meters of every change since a version, and says whether a pod has moved on.
-pub(super) fn follow(
-    meters: &mut BTreeMap<ObjectRef, Meter>,
-    api: &Api,
-    seen: ResourceVersion,
-    now: Time,
-) -> Result<bool, Error> {
-    for kind in [Kind::REPLICA_SET, Kind::DEPLOYMENT] {
-        for change in api.changes_since(kind, seen)? {
-            let workload = Arc::new(AnyWorkload::read(kind, &change.object.json)?);
-            meters.values_mut().try_for_each(|meter| meter.update_workload(&workload))?;
-        }
-    }
-    for change in api.changes_since(Kind::CONTROLLER_REVISION, seen)? {
-        let revision = serde_json::from_str(&change.object.json)?;
-        meters.values_mut().try_for_each(|meter| meter.history.add_revision(&revision))?;
-    }
-    let mut has_progressed = false;
-    for change in api.changes_since(Kind::POD, seen)? {
-        let object = Decoder::new(&change.object.json);
-        let pod = Pod::decode(&object, None)?;
-        let Some(meter) = meters.values_mut().find(|it| it.history.revision(&pod).is_some()) else {
-            continue;
-        };
-        let known = meter.pods.get(&pod.meta.uid).map(|it| it.requests);
-        // The scheduler binds a pod at once if it can, so any other news of one is its refusal.
-        meter.was_crowded |= known.is_some() && !pod.is_bound && !change.is_deletion;
-        let requests = known
-            .map_or_else(|| PodSpec::of(&object).map(|spec| requests_of(&spec.resources())), Ok)?;
-        has_progressed |= meter.count_pod(&pod, requests, change.is_deletion, now);
-    }
-    Ok(has_progressed)
+    pub(super) requests: Requests,
 }
 
 impl Meter {
@@ -87,7 +56,10 @@ impl Meter {
             peak_pods: 0,
             peak_terminating: 0,
             peak_requests,
-            was_crowded: false,
+            crowded: Vec::new(),
+            created: 0,
+            evicted: BTreeSet::new(),
+            preempted: BTreeSet::new(),
             was_refused: false,
             missed_its_deadline: false,
             began: scenario.now,
@@ -96,8 +68,9 @@ impl Meter {
             counts,
             requests,
         };
-        for it in &scenario.pods {
-            meter.count_pod(&it.pod, requests_of(&it.spec.resources), false, scenario.now);
+        let history = meter.history.clone();
+        for (pod, _) in scenario.snapshot.pods_of(&history) {
+            meter.count_pod(&pod.pod, requests_of(&pod.spec.resources), false, scenario.now);
         }
         // The start stands apart from what happens at that same instant.
         (meter.timeline, meter.min_available) = (vec![meter.counts; 2], meter.counts.available);
@@ -114,9 +87,22 @@ impl Meter {
         self.timeline.last().copied().unwrap_or_default()
     }
 
-    pub(super) fn is_whole(&self) -> bool {
+    /// Whether it ends with this many pods, all current and available.
+    pub(super) fn is_whole(&self, wanted: u32) -> bool {
         let Moment { old, new, available, .. } = self.end();
-        old == 0 && [new, available] == [self.history.workload.wanted; 2]
+        old == 0 && [new, available] == [wanted; 2]
+    }
+
+    /// Whether a pod of it has no node.
+    pub(super) fn has_pending_pod(&self) -> bool {
+        !self.crowded.is_empty()
+            && self.pods.values().any(|pod| !pod.is_bound && !pod.is_terminating)
+    }
+
+    pub(super) fn note_crowding(&mut self, spec: Arc<PodSchedulingSpec>) {
+        if self.crowded.last() != Some(&spec) {
+            self.crowded.push(spec);
+        }
     }
 
     /// Counts the pods that have become available by now.
@@ -128,7 +114,7 @@ impl Meter {
         }
     }
 
-    fn update_workload(&mut self, workload: &Arc<AnyWorkload>) -> Result<(), Error> {
+    pub(super) fn update_workload(&mut self, workload: &Arc<AnyWorkload>) -> Result<(), Error> {
         if workload.name.kind == Kind::REPLICA_SET {
             self.history.add_set(workload)?;
         }
@@ -141,7 +127,13 @@ impl Meter {
         Ok(())
     }
 
-    fn count_pod(&mut self, pod: &Pod, requests: Requests, is_gone: bool, now: Time) -> bool {
+    pub(super) fn count_pod(
+        &mut self,
+        pod: &Pod,
+        requests: Requests,
+        is_gone: bool,
+        now: Time,
+    ) -> bool {
         let Some(revision) = self.history.revision(pod) else { return false };
         // An old set keeps the delay that it had.
         let keeper = self.history.set_of(pod).filter(|_| !revision.is_current);
@@ -196,7 +188,7 @@ impl Meter {
     }
 }
 
-fn requests_of(resources: &PodResources) -> Requests {
+pub(super) fn requests_of(resources: &PodResources) -> Requests {
     let [cpu, memory] = ["cpu", "memory"].map(|name| resources.usage(name).unwrap_or_default());
     Requests { cpu, memory }
 }

@@ -1,81 +1,94 @@
 //! Runs the real controllers and scheduler on a part of a cluster, in virtual time.
+//!
+//! ```text
+//!  snapshot + intent ──> scope ──> scenario ──> run: controllers and actors ──> meters
+//! ```
 
+mod actors;
+mod foreign;
+mod injection;
 mod measures;
 mod meter;
+mod meters;
 mod nodes;
 mod pod_behaviour;
+mod run;
 mod scenario;
+mod scope;
+mod surroundings;
+mod timing;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use rollcall_api::{Api, Subresource, WriteOptions};
-use rollcall_objects::status::StatusError;
-use rollcall_objects::{Kind, Time};
+use rollcall_objects::{Key, Kind};
 use rollcall_workloads::Waiting;
 use rollcall_world::World;
-use serde_json::json;
 
-use crate::change::create;
 use crate::error::Error;
 use crate::object::{Object, ObjectRef};
-use crate::options::Options;
-use crate::snapshot::{AnyWorkload, Snapshot, SnapshotNode, SnapshotPod};
+use crate::options::{Manager, Options};
+use crate::snapshot::{AnyWorkload, Snapshot, SnapshotPod};
 
+pub(crate) use self::actors::{Blocker, Drain, JOIN_SECONDS, NewNode};
+pub(crate) use self::injection::Injection;
 pub use self::measures::{Basis, Moment, Requests, Timing};
 pub(crate) use self::meter::Meter;
 pub(crate) use self::nodes::DEFAULT_NODES;
-pub(crate) use self::pod_behaviour::{OVERDUE, duration, has_failed, timing};
-pub(crate) use self::scenario::{SIMULATED, Scenario, settings};
+pub(crate) use self::scenario::{Intent, Obstacle, SIMULATED, Scenario, settings};
+pub(crate) use self::timing::{OVERDUE, duration, has_failed, timing};
 
 /// Longer than any back-off of a controller.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(70);
+/// What controllers write beside workloads and pods.
+const WRITTEN: [Kind; 5] = [
+    Kind::CONTROLLER_REVISION,
+    Kind::EVENT,
+    Kind::PERSISTENT_VOLUME,
+    Kind::PERSISTENT_VOLUME_CLAIM,
+    Kind::POD_DISRUPTION_BUDGET,
+];
 
 /// One playing of a scenario, to its end.
 pub(crate) struct Simulation {
     pub(crate) meters: BTreeMap<ObjectRef, Meter>,
+    /// The pods of no played workload that were preempted, or lost with their node.
+    pub(crate) lost_pods: BTreeSet<Key>,
+    pub(crate) drain: Drain,
+    pub(crate) new_nodes: Vec<NewNode>,
     /// How many objects and writes it took, which stands for its cost.
     pub(crate) work: usize,
     world: World,
 }
 
-impl Scenario {
-    /// Applies the objects, and goes on until no pod has changed for longer than any should take.
-    pub(crate) fn run(&self, wanted: &[Object], tie_break: u64) -> Result<Simulation, Error> {
-        let mut world = self.world(tie_break)?;
-        let mut meters = BTreeMap::new();
-        for object in wanted {
-            world
-                .act(|api, now| apply(api, object, now))
-                .map_err(|it| Error::of(&object.name, it))?;
-        }
-        for (name, history) in &self.histories {
-            let Some(stored) = world.api().get(name.kind, &name.key) else { continue };
-            let workload = Arc::new(AnyWorkload::read(name.kind, &stored.json)?);
-            meters.insert(name.clone(), Meter::new(history.with(workload)?, self));
-        }
-        let (mut seen, mut work, mut progressed) = (world.api().version(), self.size(), self.now);
-        while world.step(progressed + self.slowest + IDLE_TIMEOUT) {
-            work += 1;
-            let (api, now) = (world.api(), world.now());
-            if meter::follow(&mut meters, api, std::mem::replace(&mut seen, api.version()), now)? {
-                progressed = now;
-            }
-        }
-        meters
-            .values_mut()
-            .for_each(|meter| meter.advance(progressed + self.slowest + IDLE_TIMEOUT));
-        Ok(Simulation { meters, work, world })
-    }
-}
-
 impl Simulation {
     /// What the workload's controller is left waiting for. Nothing, if the rollout is complete.
     pub(crate) fn waiting(&self, name: &ObjectRef) -> Option<&Waiting> {
-        let is_whole = || self.meters.get(name).is_some_and(Meter::is_whole);
+        let is_whole = || {
+            let wanted = self.workload(name).map(|workload| workload.wanted);
+            self.meters
+                .get(name)
+                .is_some_and(|meter| wanted.is_ok_and(|wanted| meter.is_whole(wanted)))
+        };
         let waiting = self.world.waiting(name.kind, &name.key);
-        waiting.filter(|it| **it != Waiting::Paused || !is_whole())
+        waiting.filter(|waiting| **waiting != Waiting::Paused || !is_whole())
+    }
+
+    /// Whether a workload ends short of its pods, or holds a drain up. One that is not `applied`
+    /// counts only if it has lost pods, and ends the worse for it.
+    pub(crate) fn stalls(&self, name: &ObjectRef, is_applied: bool) -> bool {
+        let is_harmed = |meter: &Meter| {
+            !meter.evicted.is_empty() && meter.end().available < meter.start().available
+        };
+        self.blocks(name)
+            || self.waiting(name).is_some()
+                && (is_applied || self.meters.get(name).is_some_and(is_harmed))
+    }
+
+    /// Whether a pod of it holds the drain up.
+    pub(crate) fn blocks(&self, name: &ObjectRef) -> bool {
+        self.drain.blockers().any(|(_, _, pod, _)| pod.workload.as_ref() == Some(name))
     }
 
     /// A workload as the run has left it.
@@ -84,7 +97,7 @@ impl Simulation {
         Ok(Arc::new(AnyWorkload::read(name.kind, &stored.json)?))
     }
 
-    /// The snapshot as the run has left it. Pods that were there keep their own story.
+    /// A snapshot as the run has left it. Pods that were there keep their own story.
     pub(crate) fn snapshot_after(
         &self,
         scenario: &Scenario,
@@ -92,26 +105,25 @@ impl Simulation {
     ) -> Result<Snapshot, Error> {
         let (mut after, api) = (before.clone(), self.world.api());
         after.now = self.world.now() + scenario.slowest + IDLE_TIMEOUT;
-        for kind in Snapshot::KINDS
-            .into_iter()
-            .filter(|it| AnyWorkload::is_kind(*it) || *it == Kind::CONTROLLER_REVISION)
-        {
+        for kind in AnyWorkload::KINDS.into_iter().chain(WRITTEN) {
             api.all(kind).try_for_each(|object| after.add(kind, &object.json))?;
         }
-        for key in scenario
-            .pods
-            .iter()
-            .map(|it| &it.pod.meta.key)
-            .filter(|key| api.get(Kind::POD, key).is_none())
+        for pod in
+            scenario.pods.iter().filter(|pod| api.get(Kind::POD, &pod.pod.meta.key).is_none())
         {
-            after.pods.remove(key);
+            after.pods.remove(&pod.pod.meta.key);
         }
         for stored in api.all(Kind::POD) {
             let mut pod = SnapshotPod::read(&stored.json)?;
-            let earlier =
-                before.pods.get(&stored.key).filter(|it| it.pod.meta.uid == pod.pod.meta.uid);
-            if let Some(earlier) = earlier.filter(|it| it.pod.is_bound) {
-                pod.failure = earlier.failure.clone().filter(|_| !pod.pod.is_ready);
+            let earlier = before
+                .pods
+                .get(&stored.key)
+                .filter(|earlier| earlier.pod.meta.uid == pod.pod.meta.uid);
+            if let Some(earlier) = earlier.filter(|earlier| earlier.pod.is_bound) {
+                pod.finalizers.clone_from(&earlier.finalizers);
+                if earlier.failure.is_some() && !pod.pod.is_ready {
+                    (pod.failure, pod.json) = (earlier.failure.clone(), earlier.json.clone());
+                }
             }
             after.pods.insert(stored.key.clone(), Arc::new(pod));
         }
@@ -119,7 +131,7 @@ impl Simulation {
     }
 }
 
-/// Gives the snapshot roomy nodes if it has none, and the pods that these objects ask for.
+/// Gives the snapshot the pods that these objects ask for.
 pub(crate) fn bring_up(
     snapshot: &mut Snapshot,
     objects: &[Object],
@@ -128,16 +140,22 @@ pub(crate) fn bring_up(
     if objects.is_empty() {
         return Ok(());
     }
-    // A quota may have come after the pods, and they came before any what-if.
+    // A quota or a policy may have come after the pods, and they came before any what-if or fault.
     let mut free = snapshot.clone();
     free.others.retain(|name, _| name.kind != Kind::RESOURCE_QUOTA);
-    let scenario =
-        Scenario::new(&free, objects, &Options { nodes: options.nodes, ..Options::default() })?;
+    free.pod_dry_runs.clear();
+    let intent =
+        Intent { wanted: objects, is_admitted: true, assumes_all: true, ..Intent::default() };
+    let options =
+        Options { nodes: options.nodes, manager: Some(Manager::Rollcall), ..Options::default() };
+    let scenario = Scenario::of(&free, &intent, &options)?;
     let run = scenario.run(objects, 0)?;
     let mut after = run.snapshot_after(&scenario, snapshot)?;
-    for name in run.meters.keys() {
+    for name in
+        objects.iter().map(|object| &object.name).filter(|name| run.meters.contains_key(name))
+    {
         after.simulated.insert(name.clone());
-        if let Some(waiting) = run.waiting(name).filter(|it| **it != Waiting::Paused) {
+        if let Some(waiting) = run.waiting(name).filter(|waiting| **waiting != Waiting::Paused) {
             after.warn(format!(
                 "{name} does not have all its pods even before the change: {waiting}"
             ));
@@ -145,24 +163,4 @@ pub(crate) fn bring_up(
     }
     *snapshot = after;
     Ok(())
-}
-
-fn apply(
-    api: &mut Api,
-    Object { name: ObjectRef { kind, key }, value }: &Object,
-    now: Time,
-) -> Result<(), StatusError> {
-    let mut value = match *kind {
-        Kind::NODE => {
-            SnapshotNode::read(&value.to_string()).map_err(StatusError::bad_request)?.object().value
-        }
-        _ => value.clone(),
-    };
-    json_patch::merge(&mut value, &json!({"metadata": {"uid": null, "resourceVersion": null}}));
-    match api.get(*kind, key) {
-        Some(_) => api
-            .replace(*kind, key, Subresource::None, value, WriteOptions::default(), now)
-            .map(drop),
-        None => create(api, *kind, key, value, WriteOptions::default(), now).map(drop),
-    }
 }

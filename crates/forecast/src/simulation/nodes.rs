@@ -28,7 +28,9 @@ pub(super) fn nodes(
         Some((it.bound_node()?.to_string(), it.spec.constraints.node_selector.clone()))
     };
     let mut named: BTreeMap<_, _> = snapshot.pods.values().filter_map(selected).collect();
-    let size = options.nodes.unwrap_or(DEFAULT_NODES) as usize;
+    // Where the real nodes are hidden, one must do: its pods are then free to go anywhere.
+    let is_hidden = snapshot.hides_nodes(options);
+    let size = options.nodes.unwrap_or(if is_hidden { 1 } else { DEFAULT_NODES }) as usize;
     let mut lacking = size.saturating_sub(named.keys().filter(|it| !it.starts_with(POOL)).count());
     for name in (1..).map(|number| format!("node-{number}")) {
         if lacking == 0 {
@@ -41,7 +43,8 @@ pub(super) fn nodes(
     }
     // A workload's present needs were met somehow. That a new need is met cannot be assumed.
     let mut present: BTreeMap<_, _> = workloads.iter().map(|it| (&it.name, it)).collect();
-    present.extend(snapshot.workloads.iter().filter(|(_, it)| !it.is_in_deployment()));
+    present
+        .extend(snapshot.workloads.iter().filter(|(_, it)| !is_hidden && !it.is_in_deployment()));
     let specs: Vec<_> = present.values().map(|workload| &workload.pod.spec).collect();
     let mut pools = pools(&specs).into_iter();
     let labels = pools.next().unwrap_or_default();

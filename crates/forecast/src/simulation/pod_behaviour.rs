@@ -4,247 +4,200 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use rollcall_objects::patch::apply_strategic_merge;
-use rollcall_objects::pod::{
-    Container, LifecycleHandler, PodFailure, PodSpec, PodTemplateSpec, TEMPLATE_HASH_LABEL,
-};
+use rollcall_objects::pod::{Container, PodSpec, TEMPLATE_HASH_LABEL};
 use rollcall_objects::status::StatusError;
-use rollcall_objects::{Key, Kind, Labels, ObjectMeta, ResourceVersion, Text, Time};
-use rollcall_support::annotations::{READY, START_SECONDS, STOP_SECONDS};
+use rollcall_objects::{Key, Kind, ObjectMeta, ResourceVersion, Time};
+use rollcall_support::annotations::{CRASH, FAIL, READY, START_SECONDS, STOP_SECONDS};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Basis, Timing};
+use super::injection::Injection;
+use super::timing::{OVERDUE, duration, has_failed, timing};
+use super::{Intent, Obstacle, Timing};
+use crate::error::Error;
 use crate::object::ObjectRef;
 use crate::options::Options;
 use crate::snapshot::{Snapshot, SnapshotPod, WorkloadHistory};
 
-const DEFAULT_SECONDS: f64 = 1.0;
-/// Beyond this, a pod has more likely been unready for a while since it started.
-const LONGEST_PLAUSIBLE_START: f64 = 3600.0;
-/// A pod that is this much later than expected is not going to turn ready.
-pub(crate) const OVERDUE: Duration = Duration::from_secs(60);
+/// Keeps a pod that should long have gone from going now.
+const LINGERING: &str = "rollcall/lingering";
 
 pub(crate) struct PodBehaviour {
     pub(super) broken_images: Vec<String>,
-    /// What is taken to go on failing, in words.
-    pub(crate) inferences: BTreeSet<String>,
     pub(crate) timings: BTreeMap<ObjectRef, Timing>,
+    pub(crate) injections: BTreeMap<ObjectRef, Injection>,
+    obstacles: BTreeMap<ObjectRef, Obstacle>,
     /// The workload of each pod that is there already.
     owners: BTreeMap<Key, ObjectRef>,
-    /// The labels of templates whose pods all fail, so that further ones will too.
-    failing: Vec<(Text, Labels)>,
+    /// Whether a pod fits anywhere, as the nodes are not known.
+    is_unplaced: bool,
+}
+
+#[derive(Deserialize)]
+struct NewPod {
+    metadata: ObjectMeta,
+    spec: PodSpec,
 }
 
 impl PodBehaviour {
     pub(super) fn new(
         snapshot: &Snapshot,
         histories: &BTreeMap<ObjectRef, WorkloadHistory>,
+        intent: &Intent<'_>,
         options: &Options,
-    ) -> Self {
-        let (inferences, timings, owners, failing) = Default::default();
+    ) -> Result<Self, Error> {
+        let (timings, injections, owners) = Default::default();
         let mut behaviour = Self {
             broken_images: options.broken_images.clone(),
-            inferences,
             timings,
+            injections,
+            obstacles: intent.obstacles.clone(),
             owners,
-            failing,
+            is_unplaced: snapshot.hides_nodes(options),
         };
+        let applied: BTreeSet<_> = intent.wanted.iter().map(|object| &object.name).collect();
         for (name, history) in histories {
-            let pods: Vec<_> = snapshot.pods_of(history).map(|(pod, _)| pod).collect();
-            let timing = timing(snapshot, history, options);
-            let (ready, unready): (Vec<&SnapshotPod>, Vec<_>) =
-                pods.iter().partition(|it| it.pod.is_ready);
-            let is_alive =
-                |node: &Text| snapshot.nodes.get(node).is_none_or(|it| !it.info.is_not_ready);
-            for it in unready
-                .into_iter()
-                .filter(|it| it.bound_node().is_some_and(is_alive) && it.pod.is_active())
+            let (pods, timing): (Vec<_>, _) =
+                (snapshot.pods_of(history).collect(), timing(snapshot, history, options));
+            let current = || pods.iter().filter(|(_, revision)| revision.is_current);
+            let has_own_fault = |pod: &SnapshotPod| {
+                let node = pod.bound_node().and_then(|node| snapshot.nodes.get(node));
+                has_failed(pod, &timing, snapshot.now)
+                    && node.is_none_or(|node| !node.info.is_not_ready)
+            };
+            // Nothing has changed for a bystander, so its next pod fails as its last did.
+            if !applied.contains(name)
+                && current().all(|(pod, _)| !pod.pod.is_ready)
+                && current().any(|(pod, _)| has_own_fault(pod))
             {
-                let meta = &it.pod.meta;
-                match &it.failure {
-                    _ if !has_failed(it, &timing, snapshot.now) => {}
-                    Some(PodFailure::ImagePull { .. })
-                        if has_new_credentials(snapshot, history) =>
-                    {
-                        behaviour
-                            .inferences
-                            .insert(format!("the new credentials of {name} pull its image"));
-                    }
-                    Some(PodFailure::ImagePull { image, .. })
-                        if ready.iter().all(|it| !it.images.contains(image)) =>
-                    {
-                        behaviour.broken_images.push(image.to_string());
-                        behaviour
-                            .inferences
-                            .insert(format!("the image {image} still cannot be pulled"));
-                    }
-                    _ if ready.iter().all(|it| it.pod.meta.labels != meta.labels) => {
-                        behaviour.failing.push((meta.key.namespace.clone(), meta.labels.clone()));
-                        behaviour.inferences.insert(format!(
-                            "the template of {name} whose pods fail now goes on failing"
-                        ));
-                    }
-                    _ => {}
+                behaviour.obstacles.insert(name.clone(), Obstacle::Unready);
+            }
+            match Injection::of(snapshot, history)? {
+                Ok(injection) => {
+                    behaviour.injections.extend(injection.map(|found| (name.clone(), found)))
+                }
+                Err(refusal) => {
+                    _ = behaviour.obstacles.insert(name.clone(), Obstacle::Refused(refusal))
                 }
             }
-            behaviour.owners.extend(pods.iter().map(|it| (it.pod.meta.key.clone(), name.clone())));
+            behaviour
+                .owners
+                .extend(pods.iter().map(|(pod, _)| (pod.pod.meta.key.clone(), name.clone())));
             behaviour.timings.insert(name.clone(), timing);
         }
-        behaviour
+        Ok(behaviour)
     }
 
     pub(super) fn slowest(&self, histories: &BTreeMap<ObjectRef, WorkloadHistory>) -> Duration {
-        let waits = histories.values().map(|it| f64::from(it.workload.min_ready_seconds));
-        let timings =
-            self.timings.values().flat_map(|it| [it.startup_seconds, it.shutdown_seconds]);
+        let waits = histories.values().map(|history| f64::from(history.workload.min_ready_seconds));
+        let timings = self
+            .timings
+            .values()
+            .flat_map(|timing| [timing.startup_seconds, timing.shutdown_seconds]);
         duration(waits.chain(timings).fold(0.0, f64::max))
     }
 
-    /// Tells the simulated kubelet what to make of a pod that is there already.
-    pub(super) fn script_present(&self, it: &SnapshotPod, pod: &mut Value, now: Time) {
-        let timing = self.owners.get(&it.pod.meta.key).and_then(|name| self.timings.get(name));
-        let Some(timing) = timing else { return };
-        script(pod, timing, !it.pod.is_ready && has_failed(it, timing, now));
-        if !it.pod.is_ready {
+    /// A pod that is there already, with what the simulated kubelet is to make of it.
+    pub(super) fn script_present(&self, pod: &SnapshotPod, now: Time) -> Result<Value, Error> {
+        let mut object: Value = pod.json.parse()?;
+        let timing = self.owners.get(&pod.pod.meta.key).and_then(|name| self.timings.get(name));
+        let fails = !pod.pod.is_ready && timing.is_none_or(|timing| has_failed(pod, timing, now));
+        self.script(&mut object, timing, fails)?;
+        if !pod.pod.is_ready && pod.pod.is_active() {
             // Its start time then counts, as for a pod whose containers are yet to come.
-            json_patch::merge(pod, &json!({"status": {"phase": "Pending"}}));
+            json_patch::merge(&mut object, &json!({"status": {"phase": "Pending"}}));
         }
+        if pod.finalizers.is_empty() && pod.grace_ends.is_some_and(|end| now.since(end) > OVERDUE) {
+            json_patch::merge(&mut object, &json!({"metadata": {"finalizers": [LINGERING]}}));
+        }
+        Ok(object)
     }
 
-    /// Likewise for a pod that a controller creates.
-    pub(super) fn script_new(&self, pod: &mut Value) -> Result<(), StatusError> {
-        #[derive(Deserialize)]
-        struct NewPod {
-            metadata: ObjectMeta,
-            spec: PodSpec,
+    /// Does to a new pod what the cluster's webhooks would, before admission judges it.
+    pub(super) fn submit(&self, pod: &mut Value) -> Result<(), StatusError> {
+        let metadata =
+            ObjectMeta::deserialize(&pod["metadata"]).map_err(StatusError::bad_request)?;
+        let Some(name) = self.owner_of(&metadata) else { return Ok(()) };
+        if let Some(Obstacle::Refused(refusal)) = self.obstacles.get(name) {
+            return Err(refusal.clone());
         }
+        self.injections.get(name).map_or(Ok(()), |injection| injection.submit(pod))
+    }
+
+    /// Tells the simulated kubelet what to make of a pod that a controller has created.
+    pub(super) fn admit(&self, pod: &mut Value) -> Result<(), StatusError> {
+        let metadata =
+            ObjectMeta::deserialize(&pod["metadata"]).map_err(StatusError::bad_request)?;
+        let is_new = metadata.version == ResourceVersion::default();
+        let Some(name) = self.owner_of(&metadata).filter(|_| is_new) else { return Ok(()) };
+        self.injections.get(name).map_or(Ok(()), |injection| injection.admit(pod))?;
+        self.script(pod, self.timings.get(name), self.obstacles.contains_key(name))
+    }
+
+    /// The workload whose controller makes a pod of this metadata.
+    fn owner_of(&self, pod: &ObjectMeta) -> Option<&ObjectRef> {
+        let (owner, namespace) = (pod.owners.first()?, &pod.key.namespace);
+        let find = |kind, name: &str| {
+            let name = ObjectRef::new(kind, namespace, name);
+            self.timings.range(&name..).next().map(|(found, _)| found).filter(|found| {
+                // A long name is cut to make room for the hash.
+                **found == name
+                    || found.key.name.starts_with(&*name.key.name) && name.key.name.len() > 240
+            })
+        };
+        let hash = pod.labels.get(TEMPLATE_HASH_LABEL);
+        let stem = hash.and_then(|hash| owner.name.strip_suffix(&**hash)?.strip_suffix('-'));
+        stem.and_then(|stem| find(Kind::DEPLOYMENT, stem))
+            .or_else(|| find(Kind::built_in(&owner.api_version, &owner.kind)?, &owner.name))
+    }
+
+    fn script(
+        &self,
+        pod: &mut Value,
+        timing: Option<&Timing>,
+        fails: bool,
+    ) -> Result<(), StatusError> {
         let NewPod { metadata, spec } =
             NewPod::deserialize(&*pod).map_err(StatusError::bad_request)?;
-        let is_new = metadata.version == ResourceVersion::default();
-        let Some((_, timing)) =
-            self.timings.iter().find(|(name, _)| is_new && is_pod_of(name, &metadata))
-        else {
-            return Ok(());
-        };
-        script(pod, timing, self.failing.contains(&(metadata.key.namespace, metadata.labels)));
+        let times = timing.into_iter().flat_map(|timing| {
+            [(START_SECONDS, timing.startup_seconds), (STOP_SECONDS, timing.shutdown_seconds)]
+        });
+        let mut annotations: serde_json::Map<_, _> =
+            times.map(|(name, seconds)| (name.to_owned(), seconds.to_string().into())).collect();
+        annotations.extend(fails.then(|| (READY.to_owned(), "false".into())));
+        // Pods that fail are replaced for ever. One that crashes holds a rollout up just the same.
+        if pod["metadata"]["annotations"][FAIL] == "true" {
+            annotations.extend([(FAIL.to_owned(), Value::Null), (CRASH.to_owned(), "true".into())]);
+        }
         // The start time has the probes' delays in it, and the controllers that open gates are absent.
         let unprobed = |containers: &[Container]| -> Value {
-            let patch = |it: &Container| json!({"name": it.name, "readinessProbe": null, "startupProbe": null});
-            Some(containers.iter().map(patch).collect::<Vec<_>>())
-                .filter(|it| !it.is_empty())
-                .into()
+            let patches = containers.iter().map(|container| {
+                let mut patch =
+                    json!({"name": container.name, "readinessProbe": null, "startupProbe": null});
+                if self.is_unplaced {
+                    patch["ports"] = Value::Null;
+                }
+                patch
+            });
+            Some(patches.collect::<Vec<_>>()).filter(|patches| !patches.is_empty()).into()
         };
-        let patch = json!({"spec": {
+        let mut patch = json!({"metadata": {"annotations": annotations}, "spec": {
             "containers": unprobed(&spec.containers),
             "initContainers": unprobed(&spec.init_containers),
             "readinessGates": null,
+            "schedulingGates": null,
             "schedulerName": "default-scheduler",
         }});
+        if self.is_unplaced {
+            let is_daemon =
+                metadata.controller().is_some_and(|owner| owner.kind == Kind::DAEMON_SET.name());
+            let anywhere = json!({"podAffinity": null, "podAntiAffinity": null});
+            patch["spec"]["affinity"] = if is_daemon { anywhere } else { Value::Null };
+            patch["spec"]["nodeSelector"] = Value::Null;
+            patch["spec"]["topologySpreadConstraints"] = Value::Null;
+        }
         let message =
             Kind::POD.message().ok_or_else(|| StatusError::internal("no schema of pods"))?;
         apply_strategic_merge(pod, &patch, message).map_err(StatusError::bad_request)
     }
-}
-
-/// Whether a new pod's owner is this workload, or a ReplicaSet that is named after it.
-fn is_pod_of(ObjectRef { kind, key }: &ObjectRef, pod: &ObjectMeta) -> bool {
-    let Some(owner) = pod.owners.first().filter(|_| key.namespace == pod.key.namespace) else {
-        return false;
-    };
-    let hash = pod.labels.get(TEMPLATE_HASH_LABEL).filter(|_| *kind == Kind::DEPLOYMENT);
-    match hash.and_then(|hash| owner.name.strip_suffix(&**hash)?.strip_suffix('-')) {
-        // A long name is cut to make room for the hash.
-        Some(stem) => key.name == stem || stem.len() > 240 && key.name.starts_with(stem),
-        None => owner.kind == kind.name() && owner.name == key.name,
-    }
-}
-
-fn has_new_credentials(snapshot: &Snapshot, history: &WorkloadHistory) -> bool {
-    let new = &history.workload.pod.spec;
-    snapshot.workloads.get(&history.workload.name).map(|it| &it.pod.spec).is_some_and(|old| {
-        old.image_pull_secrets != new.image_pull_secrets
-            || old.service_account_name != new.service_account_name
-    })
-}
-
-fn script(pod: &mut Value, timing: &Timing, fails: bool) {
-    let times = [(START_SECONDS, timing.startup_seconds), (STOP_SECONDS, timing.shutdown_seconds)];
-    let times = times.map(|(name, seconds)| (name, seconds.to_string()));
-    let annotations: Value =
-        times.into_iter().chain(fails.then(|| (READY, "false".into()))).collect();
-    json_patch::merge(pod, &json!({"metadata": {"annotations": annotations}}));
-}
-
-/// Whether a pod that is not ready has had its chance.
-pub(crate) fn has_failed(it: &SnapshotPod, timing: &Timing, now: Time) -> bool {
-    let is_overdue = |since| now.since(since) > duration(timing.longest_start) + OVERDUE;
-    it.bound_node().is_some()
-        && (it.has_lasting_failure() || it.unready_since.is_some_and(is_overdue))
-}
-
-pub(crate) fn timing(snapshot: &Snapshot, history: &WorkloadHistory, options: &Options) -> Timing {
-    let name = &history.workload.name;
-    let new = &history.workload.pod;
-    // It is the pods of the present template that will have to end.
-    let present = snapshot.workloads.get(name).map_or(new, |workload| &workload.pod);
-    let annotated = |template: &PodTemplateSpec, name: &str| {
-        let text = template.metadata.annotations.get(name)?;
-        text.trim_end_matches('s').parse().ok().filter(|it: &f64| (0.0..1e9).contains(it))
-    };
-    let longest = |template: &PodTemplateSpec, pick: fn(&Container) -> f64| {
-        template.spec.all_containers().map(pick).reduce(f64::max).filter(|it| *it > 0.0)
-    };
-
-    let probes = longest(new, |it| {
-        it.readiness_probe.initial_delay_seconds.max(it.startup_probe.initial_delay_seconds).into()
-    });
-    let mut seen: Vec<_> = snapshot.pods_of(history).filter_map(|(pod, _)| pod.startup()).collect();
-    seen.sort();
-    // Of an even number the shorter counts: a pod that was once unready shows too long a time.
-    let live =
-        seen.get(seen.len().saturating_sub(1) / 2).filter(|_| !snapshot.simulated.contains(name));
-    let live = live
-        .map(Duration::as_secs_f64)
-        .filter(|it| *it >= probes.unwrap_or(DEFAULT_SECONDS) && *it <= LONGEST_PLAUSIBLE_START);
-    let (startup_seconds, startup_from) = first([
-        (options.startup.map(|it| it.as_secs_f64()), Basis::Flag),
-        (annotated(new, START_SECONDS).map(|it| it + probes.unwrap_or(0.0)), Basis::Annotation),
-        (live, Basis::LivePods),
-        (probes, Basis::Probes),
-    ]);
-    let (shutdown, shutdown_from) = first([
-        (options.shutdown.map(|it| it.as_secs_f64()), Basis::Flag),
-        (annotated(present, STOP_SECONDS), Basis::Annotation),
-        (longest(present, |it| sleep_of(&it.lifecycle.pre_stop)), Basis::PreStop),
-    ]);
-    let grace = present.spec.termination_grace_period_seconds.map_or(f64::MAX, |it| it as f64);
-    let allowed = longest(new, |Container { startup_probe: probe, .. }| {
-        f64::from(probe.initial_delay_seconds)
-            + f64::from(probe.period_seconds) * f64::from(probe.failure_threshold)
-    });
-    // A pod that were ready at once would hide the dip that every real one causes.
-    Timing {
-        startup_seconds: startup_seconds.max(0.25),
-        startup_from,
-        shutdown_seconds: shutdown.min(grace),
-        shutdown_from,
-        longest_start: startup_seconds.max(allowed.unwrap_or(0.0)),
-    }
-}
-
-fn first<const N: usize>(sources: [(Option<f64>, Basis); N]) -> (f64, Basis) {
-    let known = sources.into_iter().find_map(|(seconds, basis)| Some((seconds?, basis)));
-    known.unwrap_or((DEFAULT_SECONDS, Basis::Default))
-}
-
-/// The seconds of `sleep: {seconds: 5}`, `[sleep, 5]` or `[sh, -c, sleep 5]`.
-fn sleep_of(hook: &LifecycleHandler) -> f64 {
-    let words = hook.exec.command.iter().flat_map(|part| part.split([' ', ';']));
-    let argument = words.skip_while(|word| !word.ends_with("sleep")).nth(1);
-    let typed = argument.and_then(|it| it.trim_end_matches('s').parse::<u32>().ok());
-    hook.sleep.as_ref().map_or(typed.unwrap_or(0).into(), |sleep| sleep.seconds as f64)
-}
-
-pub(crate) fn duration(seconds: f64) -> Duration {
-    Duration::try_from_secs_f64(seconds).unwrap_or_default()
 }

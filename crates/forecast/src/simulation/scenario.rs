@@ -1,30 +1,30 @@
-//! The part of a cluster that a change can touch.
-//!
-//! Other pods stand still, so they never enter the in-memory API. The scheduler knows them as
-//! typed values, and quotas are charged for them. That makes a large cluster quick to simulate.
+//! The part of a cluster that a change can touch. Leaving the rest out makes a large cluster quick
+//! to simulate.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use rollcall_objects::codec::Encoded;
-use rollcall_objects::pod::{PodAffinityTerm, PodSchedulingSpec, PodSpec};
-use rollcall_objects::policy::ResourceQuota;
-use rollcall_objects::{Key, Kind, ObjectMeta, Quantity, ResourceList, Text, Time};
+use rollcall_api::{AdmissionPlugins, ApiConfig, HookStage, WriteOptions};
+use rollcall_objects::status::StatusError;
+use rollcall_objects::{DeleteOptions, Key, Kind, LabelSelector, ResourceList, Text, Time};
 use rollcall_scheduler::Cache;
-use rollcall_support::{Detail, SupportConfig, SupportController};
+use rollcall_support::{SupportConfig, SupportController};
 use rollcall_workloads::{Settings, WorkloadController};
 use rollcall_world::{World, WorldConfig};
-use serde_json::{Value, json};
 
+use super::foreign::{quota_usage, scheduler_cache};
 use super::nodes::nodes;
 use super::pod_behaviour::PodBehaviour;
+use super::scope::{Scope, pods_below, pods_on, rivals};
+use super::surroundings::surround;
+use crate::environment::Environment;
 use crate::error::Error;
 use crate::object::{Object, ObjectRef};
-use crate::options::Options;
+use crate::options::{Manager, NodeEvents, Options};
 use crate::snapshot::{AnyWorkload, Snapshot, SnapshotNode, SnapshotPod, WorkloadHistory};
 
-const MOST_PODS: u32 = 50_000;
+const MOST_PODS: u64 = 50_000;
 /// A set makes its pods before its Deployment goes on, which gives the highest peak.
 pub(crate) const SIMULATED: [WorkloadController; 5] = {
     use WorkloadController::{
@@ -32,238 +32,329 @@ pub(crate) const SIMULATED: [WorkloadController; 5] = {
     };
     [ReplicaSet, ReplicationController, DaemonSet, StatefulSet, Deployment]
 };
+/// The kinds that controllers create, beside pods, and that quotas may count.
+pub(super) const COUNTED: [Kind; 6] = [
+    Kind::REPLICA_SET,
+    Kind::REPLICATION_CONTROLLER,
+    Kind::DAEMON_SET,
+    Kind::STATEFUL_SET,
+    Kind::DEPLOYMENT,
+    Kind::PERSISTENT_VOLUME_CLAIM,
+];
+
+/// What is done to a cluster.
+#[derive(Clone, Default)]
+pub(crate) struct Intent<'a> {
+    /// The workloads, nodes and pods to apply. The snapshot has every other object already.
+    pub(crate) wanted: &'a [Object],
+    pub(crate) pruned: &'a [ObjectRef],
+    pub(crate) obstacles: BTreeMap<ObjectRef, Obstacle>,
+    pub(crate) node_events: NodeEvents,
+    /// Whether Pod Security and policies have had their say, as in a dry run.
+    pub(crate) is_admitted: bool,
+    /// Whether all that the workloads refer to is taken to exist.
+    pub(crate) assumes_all: bool,
+}
+
+/// What holds a workload's new pods up, though no simulation would show it.
+#[derive(Clone)]
+pub(crate) enum Obstacle {
+    Unready,
+    Refused(StatusError),
+}
 
 pub(crate) struct Scenario {
     pub(crate) now: Time,
-    /// Of each workload of the change, with its new spec.
+    /// The cluster, with stand-ins for the owners that are not simulated.
+    pub(crate) snapshot: Snapshot,
+    /// Of each played workload, with its new spec.
     pub(crate) histories: BTreeMap<ObjectRef, WorkloadHistory>,
-    /// Their pods.
+    pub(crate) scope: Scope,
+    /// The played pods.
     pub(crate) pods: Vec<Arc<SnapshotPod>>,
+    /// Those of them that are played only since they compete for room or for a volume.
+    pub(crate) rivals: BTreeSet<Key>,
     pub(crate) nodes: Vec<Arc<SnapshotNode>>,
     pub(crate) behaviour: Arc<PodBehaviour>,
+    pub(crate) pruned: Vec<ObjectRef>,
+    pub(crate) node_events: NodeEvents,
+    /// In order of name.
+    pub(crate) drained: Vec<Text>,
+    pub(crate) lost: Vec<Text>,
     /// The longest that a pod can go without changing, and yet be on its way.
     pub(super) slowest: Duration,
-    objects: Vec<Object>,
-    foreign_pods: Arc<Cache>,
+    pub(super) foreign_pods: Arc<Cache>,
     foreign_usage: BTreeMap<Key, ResourceList>,
-    seed: u64,
+    environment: Environment,
+    settings: Settings,
+    is_admitted: bool,
 }
 
 impl Scenario {
+    /// For the application of these workloads, and nothing else.
     pub(crate) fn new(
         snapshot: &Snapshot,
         wanted: &[Object],
         options: &Options,
     ) -> Result<Self, Error> {
-        let workloads = workloads_among(wanted)?;
-        check_size(&workloads)?;
-        let history =
-            |it: &Arc<AnyWorkload>| Ok((it.name.clone(), WorkloadHistory::of(it, snapshot)?));
-        let histories = workloads.iter().map(history).collect::<Result<BTreeMap<_, _>, Error>>()?;
-        let nodes = nodes(snapshot, &workloads, options)?;
-        let behaviour = PodBehaviour::new(snapshot, &histories, options);
+        Self::of(snapshot, &Intent { wanted, ..Intent::default() }, options)
+    }
 
-        let own: BTreeSet<_> = histories
-            .values()
-            .flat_map(|it| snapshot.pods_of(it))
-            .map(|(it, _)| &it.pod.meta.key)
+    pub(crate) fn of(
+        snapshot: &Snapshot,
+        intent: &Intent<'_>,
+        options: &Options,
+    ) -> Result<Self, Error> {
+        let (mut snapshot, mut scope) = (snapshot.clone(), Scope::default());
+        let workloads = workloads_among(intent.wanted)?;
+        let nodes = nodes(&snapshot, &workloads, options)?;
+        let drained = select(&nodes, "--drain", intent.node_events.drain.as_ref())?;
+        let lost = select(&nodes, "--lose", intent.node_events.lose.as_ref())?;
+        let disrupted = pods_on(&snapshot, &drained.iter().chain(&lost).collect());
+        scope.widen(&mut snapshot, disrupted)?;
+        loop {
+            let scenario = Self {
+                drained: drained.clone(),
+                lost: lost.clone(),
+                ..Self::within(
+                    snapshot.clone(),
+                    scope.clone(),
+                    &workloads,
+                    nodes.clone(),
+                    intent,
+                    options,
+                )?
+            };
+            // Only a run shows whether a pod finds no room, and so preempts others.
+            if !scenario.may_preempt()? {
+                return Ok(scenario);
+            }
+            let run = scenario.run(intent.wanted, 0)?;
+            let crowded = run.meters.values().flat_map(|meter| &meter.crowded);
+            let victims = pods_below(&snapshot, &crowded.map(|spec| &**spec).collect::<Vec<_>>());
+            if !scope.widen(&mut snapshot, victims)? {
+                return Ok(scenario);
+            }
+        }
+    }
+
+    fn within(
+        snapshot: Snapshot,
+        scope: Scope,
+        applied: &[Arc<AnyWorkload>],
+        nodes: Vec<Arc<SnapshotNode>>,
+        intent: &Intent<'_>,
+        options: &Options,
+    ) -> Result<Self, Error> {
+        let present = scope
+            .bystanders
+            .iter()
+            .chain(intent.pruned)
+            .filter_map(|name| snapshot.workloads.get(name));
+        let workloads: BTreeMap<_, _> =
+            present.chain(applied).map(|workload| (&workload.name, workload)).collect();
+        check_size(&snapshot, workloads.values().map(|workload| &***workload), &nodes)?;
+        let history = |workload: &Arc<AnyWorkload>| {
+            Ok((workload.name.clone(), WorkloadHistory::of(workload, &snapshot)?))
+        };
+        let histories =
+            workloads.into_values().map(history).collect::<Result<BTreeMap<_, _>, Error>>()?;
+        let behaviour = PodBehaviour::new(&snapshot, &histories, intent, options)?;
+
+        let own = histories.values().flat_map(|history| snapshot.pods_of(history));
+        let mut own: BTreeSet<_> =
+            own.map(|(pod, _)| &pod.pod.meta.key).chain(&scope.loose_pods).collect();
+        let is_own = |own: &BTreeSet<&Key>, pod: &SnapshotPod| own.contains(&pod.pod.meta.key);
+        let (played, others): (Vec<_>, Vec<_>) =
+            snapshot.pods.values().partition(|pod| is_own(&own, pod));
+        let mut pods: Vec<_> = played.into_iter().cloned().collect();
+        let claims = histories.values().map(|history| &history.workload).flat_map(|workload| {
+            workload.pod.spec.claims().map(|claim| workload.name.key.sibling(claim))
+        });
+        let rivals = rivals(&snapshot, &pods, &claims.collect(), &others);
+        own.extend(rivals.iter().map(|rival| &rival.pod.meta.key));
+        pods.extend(rivals.iter().copied().cloned());
+        let rivals = rivals.into_iter().map(|rival| rival.pod.meta.key.clone()).collect();
+        let others: Vec<_> = others
+            .into_iter()
+            .map(|pod| &**pod)
+            .filter(|pod| pod.pod.is_active() && !is_own(&own, pod))
             .collect();
-        let (pods, others): (Vec<_>, _) =
-            snapshot.pods.values().partition(|it| own.contains(&it.pod.meta.key));
-        let other_pods: Vec<_> =
-            others.into_iter().map(|it| &**it).filter(|it| it.pod.is_active()).collect();
 
-        let mut scenario = Self {
+        let applied_pods = intent.wanted.iter().map(|object| &object.name.key);
+        let keys =
+            histories.keys().map(|name| &name.key).chain(applied_pods).chain(own.iter().copied());
+        let namespaces =
+            keys.map(|key| key.namespace.clone()).filter(|name| !name.is_empty()).collect();
+        let mut environment = Environment::of(&snapshot, &namespaces)?;
+        environment.0.extend(
+            nodes.iter().map(|node| node.object()).map(|Object { name, value }| (name, value)),
+        );
+        environment.take(&snapshot, &scope.budgets)?;
+        for (name, history) in &histories {
+            environment
+                .take(&snapshot, history.objects().collect::<Vec<_>>().iter().chain([name]))?;
+        }
+        surround(&mut environment, &snapshot, &histories, &pods, intent.assumes_all)?;
+        for pod in &pods {
+            let name = ObjectRef { kind: Kind::POD, key: pod.pod.meta.key.clone() };
+            environment.0.insert(name, behaviour.script_present(pod, snapshot.now)?);
+        }
+        let placed = if snapshot.hides_nodes(options) { &[][..] } else { &others };
+        let foreign_pods = Arc::new(scheduler_cache(&snapshot, &histories, placed)?);
+        let foreign_usage = quota_usage(&snapshot, &environment, &pods, &others)?;
+        Ok(Self {
             now: snapshot.now,
             slowest: behaviour.slowest(&histories),
-            objects: nodes.iter().map(|node| node.object()).collect(),
-            foreign_pods: Arc::new(scheduler_cache(snapshot, &histories, &other_pods)?),
             behaviour: Arc::new(behaviour),
-            foreign_usage: BTreeMap::new(),
-            // UIDs must differ from those of an earlier scenario whose outcome this snapshot holds.
-            seed: ((snapshot.workloads.len() + snapshot.pods.len()) as u64) << 32,
+            pruned: intent.pruned.to_vec(),
+            node_events: intent.node_events.clone(),
+            drained: Vec::new(),
+            lost: Vec::new(),
+            settings: settings(&snapshot, options),
+            is_admitted: intent.is_admitted,
+            foreign_pods,
+            foreign_usage,
+            environment,
             histories,
-            pods: pods.into_iter().cloned().collect(),
+            pods,
+            rivals,
             nodes,
+            scope,
+            snapshot,
+        })
+    }
+
+    /// Whether a played workload may outrank a pod that is not played.
+    fn may_preempt(&self) -> Result<bool, Error> {
+        let mut highest = None;
+        for history in self.histories.values() {
+            highest = highest.max(Some(self.snapshot.priority_of(&history.workload)?));
+        }
+        let is_foreign = |pod: &SnapshotPod| {
+            !self
+                .environment
+                .0
+                .contains_key(&ObjectRef { kind: Kind::POD, key: pod.pod.meta.key.clone() })
         };
-        scenario.take_objects(snapshot, wanted)?;
-        scenario.charge_quotas(wanted, &other_pods)?;
-        Ok(scenario)
+        let mut lower = self.snapshot.pods.values().filter(|pod| Some(pod.spec.priority) < highest);
+        Ok(!self.snapshot.nodes.is_empty()
+            && lower.any(|pod| pod.bound_node().is_some() && is_foreign(pod)))
     }
 
     pub(super) fn size(&self) -> usize {
-        self.objects.len()
+        self.environment.0.len()
     }
 
     /// An object as it is before the change.
-    pub(crate) fn object(&self, name: &ObjectRef) -> Option<&Object> {
-        self.objects.iter().find(|it| it.name == *name)
+    pub(crate) fn object(&self, name: &ObjectRef) -> Result<Option<Object>, Error> {
+        let value = self.snapshot.json(name).map(|json| json.parse()).transpose()?;
+        Ok(value.map(|value| Object { name: name.clone(), value }))
     }
 
     pub(super) fn world(&self, tie_break: u64) -> Result<World, Error> {
+        let judged = ["PodSecurity", "ValidatingAdmissionPolicy"];
+        let plugins =
+            AdmissionPlugins::default().without(if self.is_admitted { &judged } else { &[] });
+        let budgets = (!self.scope.budgets.is_empty()).then_some(WorkloadController::Disruption);
+        // UIDs must differ from those of an earlier scenario whose outcome this snapshot holds.
+        let seed = ((self.snapshot.workloads.len() + self.snapshot.pods.len()) as u64) << 32;
         let mut world = World::new(WorldConfig {
-            seed: self.seed + tie_break,
+            seed: seed + tie_break,
             beginning: self.now,
-            workloads: SIMULATED.into(),
-            settings: settings(),
+            workloads: SIMULATED.into_iter().chain(budgets).collect(),
+            settings: self.settings.clone(),
             is_in_order: true,
-            api: crate::change::api_config(),
+            api: ApiConfig { plugins, ..WorldConfig::default().api },
             support: vec![
                 SupportController::ResourceQuota,
+                SupportController::VolumeBinder,
                 SupportController::Scheduler,
                 SupportController::Kubelet,
             ],
             support_config: SupportConfig {
-                kinds: SIMULATED.map(WorkloadController::kind).into(),
+                kinds: COUNTED.into(),
                 broken_images: self.behaviour.broken_images.clone(),
                 foreign_usage: self.foreign_usage.clone(),
                 foreign_pods: Arc::clone(&self.foreign_pods),
                 tie_break,
-                detail: Detail::Rollouts,
                 ..SupportConfig::default()
             },
             ..WorldConfig::default()
         })?;
-        for Object { name, value } in &self.objects {
-            let restored = world.act(|api, _| {
-                api.restore(name.kind, &name.key.namespace, value.clone(), Default::default())
-            });
-            restored.map_err(|cause| Error::of(name, cause))?;
-        }
-        let behaviour = Arc::clone(&self.behaviour);
-        world.set_hook(Some(Box::new(move |kind, object| {
-            if kind == Kind::POD { behaviour.script_new(object) } else { Ok(()) }
-        })));
+        world.act(|api, now| {
+            // The sandbox's own class is not this cluster's.
+            let classes: Vec<_> =
+                api.all(Kind::STORAGE_CLASS).map(|class| class.key.clone()).collect();
+            for key in &classes {
+                api.delete(
+                    Kind::STORAGE_CLASS,
+                    key,
+                    &DeleteOptions::default(),
+                    WriteOptions::default(),
+                    now,
+                )?;
+            }
+            self.environment.restore(api)?;
+            let stages = [
+                (HookStage::Submitted, PodBehaviour::submit as fn(&_, &mut _) -> _),
+                (HookStage::Admitted, PodBehaviour::admit),
+            ];
+            for (stage, hook) in stages {
+                let behaviour = Arc::clone(&self.behaviour);
+                let hook = move |kind, object: &mut _| {
+                    if kind == Kind::POD { hook(&behaviour, object) } else { Ok(()) }
+                };
+                api.set_admission_hook(stage, Some(Box::new(hook)));
+            }
+            Ok::<_, Error>(())
+        })?;
         Ok(world)
-    }
-
-    fn take_objects(&mut self, snapshot: &Snapshot, wanted: &[Object]) -> Result<(), Error> {
-        let mut names: BTreeSet<_> = wanted.iter().map(|it| it.name.clone()).collect();
-        names.retain(|name| name.kind != Kind::NODE);
-        let namespaces: BTreeSet<_> = names.iter().map(|it| it.key.namespace.clone()).collect();
-        for namespace in &namespaces {
-            for kind in [Kind::RESOURCE_QUOTA, Kind::LIMIT_RANGE] {
-                names.extend(snapshot.others_in(kind, namespace).map(|(name, _)| name.clone()));
-            }
-        }
-        let namespaces =
-            namespaces.iter().chain(self.pods.iter().map(|it| &it.pod.meta.key.namespace));
-        names.extend(
-            namespaces.map(|it| ObjectRef { kind: Kind::NAMESPACE, key: Key::cluster_scoped(it) }),
-        );
-        for history in self.histories.values() {
-            names.extend(history.objects());
-            let key = &history.workload.name.key;
-            let claims = snapshot
-                .others_in(Kind::PERSISTENT_VOLUME_CLAIM, &key.namespace)
-                .map(|(name, _)| name);
-            names.extend(
-                claims.filter(|it| history.workload.is_volume_claim(&it.key.name)).cloned(),
-            );
-            if let Some(class) = &history.workload.pod.spec.priority_class_name {
-                let name =
-                    ObjectRef { kind: Kind::PRIORITY_CLASS, key: Key::cluster_scoped(class) };
-                if snapshot.unlisted_kinds.contains(&name.kind) {
-                    // Admission refuses a template that says otherwise than its class.
-                    let PodSpec { priority, preemption_policy, .. } = &history.workload.pod.spec;
-                    let policy = Some(preemption_policy).filter(|policy| !policy.is_empty());
-                    let value = json!({"metadata": {"name": class}, "value": priority, "preemptionPolicy": policy});
-                    self.objects.push(Object { name, value });
-                } else if !class.starts_with("system-") {
-                    names.insert(name);
-                }
-            }
-        }
-        for name in names {
-            if let Some(json) = snapshot.json(&name) {
-                self.objects.push(Object { value: json.parse()?, name });
-            }
-        }
-        for it in &self.pods {
-            let mut value: Value = it.json.parse()?;
-            self.behaviour.script_present(it, &mut value, self.now);
-            self.objects.push(Object {
-                name: ObjectRef { kind: Kind::POD, key: it.pod.meta.key.clone() },
-                value,
-            });
-        }
-        Ok(())
-    }
-
-    /// A quota's status also covers what could not be seen; its namespace's pods, what it lacks.
-    fn charge_quotas(
-        &mut self,
-        wanted: &[Object],
-        other_pods: &[&SnapshotPod],
-    ) -> Result<(), Error> {
-        let quotas =
-            self.objects.iter().chain(wanted).filter(|it| it.name.kind == Kind::RESOURCE_QUOTA);
-        for Object { name: ObjectRef { key, .. }, value } in quotas {
-            let quota: ResourceQuota = serde_json::from_str(&value.to_string())?;
-            let is_near = |other: &Key| other.namespace == key.namespace;
-            let charge = |name: &Text, pods: &mut dyn Iterator<Item = &SnapshotPod>| -> Quantity {
-                let near = pods.filter(|it| is_near(&it.pod.meta.key));
-                near.filter_map(|it| quota.charge_for(name, &it.spec.resources)).sum()
-            };
-            let foreign = quota.wanted.keys().map(|name| {
-                let counted = self.objects.iter().map(|it| &it.name).filter(|it| {
-                    AnyWorkload::is_kind(it.kind)
-                        && is_near(&it.key)
-                        && ResourceQuota::counts(name, it.kind)
-                });
-                let played = charge(name, &mut self.pods.iter().map(|it| &**it))
-                    + Quantity::whole(counted.count() as u64);
-                let rest = quota.used.get(name).map(|used| *used - played).unwrap_or_default();
-                (name.clone(), rest.max(charge(name, &mut other_pods.iter().copied())))
-            });
-            self.foreign_usage.insert(key.clone(), foreign.collect());
-        }
-        Ok(())
     }
 }
 
-/// The other pods on their nodes. Most only take room, as no affinity links them with the workloads.
-fn scheduler_cache(
-    snapshot: &Snapshot,
-    histories: &BTreeMap<ObjectRef, WorkloadHistory>,
-    others: &[&SnapshotPod],
-) -> Result<Cache, Error> {
-    let active_sets =
-        histories.values().flat_map(|it| it.sets.values()).filter(|set| set.wanted > 0);
-    let workloads = active_sets.chain(histories.values().map(|it| &it.workload));
-    let specs: Vec<_> = workloads.clone().map(|workload| workload.scheduling_spec()).collect();
-    let terms: Vec<_> = specs.iter().flat_map(PodSchedulingSpec::terms).collect();
-    let mut cache = Cache::default();
-    for (pod, node) in others.iter().filter_map(|pod| Some((pod, pod.bound_node()?))) {
-        let selects_ours =
-            |term: &PodAffinityTerm| workloads.clone().any(|it| term.selects(it.template.labels()));
-        if terms.iter().any(|term| term.selects(&pod.pod.meta.labels))
-            || pod.spec.anti_affinity().iter().any(selects_ours)
-        {
-            cache.add_pod(&pod.pod.meta, &pod.spec, node);
-        } else {
-            cache.reserve(&pod.spec.resources, node);
-        }
+fn select(
+    nodes: &[Arc<SnapshotNode>],
+    flag: &str,
+    selector: Option<&LabelSelector>,
+) -> Result<Vec<Text>, Error> {
+    let Some(selector) = selector else { return Ok(Vec::new()) };
+    let selected = nodes.iter().filter(|node| selector.matches(&node.info.node.meta.labels));
+    let names: Vec<_> = selected.map(|node| node.name().clone()).collect();
+    match (names.is_empty(), nodes.first()) {
+        (true, Some(node)) => Err(Error::Question(format!(
+            "{flag} selects no node; it takes labels, such as kubernetes.io/hostname={}",
+            node.name()
+        ))),
+        _ => Ok(names),
     }
-    for (name, json) in snapshot.others_in(Kind::NAMESPACE, &Text::default()) {
-        cache.set_namespace(
-            &name.key.name,
-            Some(&Encoded::json(json).metadata::<ObjectMeta>()?.labels),
-        );
-    }
-    Ok(cache)
 }
 
 fn workloads_among(objects: &[Object]) -> Result<Vec<Arc<AnyWorkload>>, Error> {
     let workloads = objects.iter().filter(|object| AnyWorkload::is_kind(object.name.kind));
-    workloads
-        .map(|it| Ok(Arc::new(AnyWorkload::read(it.name.kind, &it.value.to_string())?)))
-        .collect()
+    let read = |object: &Object| AnyWorkload::read(object.name.kind, &object.value.to_string());
+    workloads.map(|object| Ok(Arc::new(read(object)?))).collect()
 }
 
-fn check_size(workloads: &[Arc<AnyWorkload>]) -> Result<(), Error> {
-    let pods = workloads.iter().map(|it| u64::from(it.wanted)).sum::<u64>();
-    if pods > MOST_PODS.into() {
+fn check_size<'a>(
+    snapshot: &Snapshot,
+    workloads: impl Iterator<Item = &'a AnyWorkload>,
+    nodes: &[Arc<SnapshotNode>],
+) -> Result<(), Error> {
+    let mut pods = 0;
+    for workload in workloads {
+        pods += if workload.is(Kind::DAEMON_SET) {
+            let constraints = workload.template.node_constraints()?;
+            nodes.iter().filter(|node| constraints.selects(&node.info.node)).count() as u64
+        } else {
+            let autoscaler = snapshot.autoscaler_of(&workload.name)?;
+            autoscaler
+                .map_or(0, |autoscaler| autoscaler.size_for(workload.wanted))
+                .max(workload.wanted)
+                .into()
+        };
+    }
+    if pods > MOST_PODS {
         return Err(Error::TooLarge(format!(
             "these workloads ask for {pods} pods, and a forecast plays at most {MOST_PODS}"
         )));
@@ -271,7 +362,7 @@ fn check_size(workloads: &[Arc<AnyWorkload>]) -> Result<(), Error> {
     Ok(())
 }
 
-/// A verdict of "completes" must hold under kube-controller-manager too.
-pub(crate) fn settings() -> Settings {
-    Settings { mimics_stock: true, ..Settings::default() }
+/// Those of the manager that runs this cluster.
+pub(crate) fn settings(snapshot: &Snapshot, options: &Options) -> Settings {
+    Settings { mimics_stock: snapshot.manager(options) == Manager::Stock, ..Settings::default() }
 }

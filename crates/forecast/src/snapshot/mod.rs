@@ -1,64 +1,74 @@
 //! What matters of a cluster, at one instant.
 
+mod autoscaler;
+mod events;
 mod history;
+mod manager;
+mod needs;
 mod node;
 mod pod;
+mod priority;
+mod visibility;
 mod workload;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use rollcall_objects::Reply;
 use rollcall_objects::codec::Encoded;
-use rollcall_objects::pod::PodFailure;
-use rollcall_objects::{Key, Kind, Text, Time};
-use serde::Deserialize;
+use rollcall_objects::{Key, Kind, ObjectMeta, Text, Time};
 
+pub(crate) use self::autoscaler::Autoscaler;
+use self::events::Events;
+pub(crate) use self::events::LastEvent;
 pub(crate) use self::history::{PodRevision, WorkloadHistory};
+pub(crate) use self::needs::{Needs, data_keys};
 pub(crate) use self::node::SnapshotNode;
 pub(crate) use self::pod::SnapshotPod;
+pub use self::visibility::Lookup;
+use self::visibility::Visibility;
+pub(crate) use self::visibility::{Presence, Source};
 pub(crate) use self::workload::{AnyWorkload, TypedWorkload};
 use crate::error::Error;
-use crate::object::ObjectRef;
+use crate::object::{Object, ObjectRef};
 
 /// The objects of a cluster that bear on its rollouts.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Snapshot {
     pub(crate) now: Time,
+    /// What to call the cluster.
+    pub(crate) name: String,
+    pub(crate) source: Source,
+    visibility: Visibility,
     /// ReplicaSets too, whoever owns them.
     pub(crate) workloads: BTreeMap<ObjectRef, Arc<AnyWorkload>>,
     pub(crate) pods: BTreeMap<Key, Arc<SnapshotPod>>,
     pub(crate) nodes: BTreeMap<Text, Arc<SnapshotNode>>,
     /// Every other kind, as JSON.
     pub(crate) others: BTreeMap<ObjectRef, Arc<str>>,
-    /// The latest event of each reason, by the UID of the object that it is about.
-    last_events: BTreeMap<(Text, Text), LastEvent>,
+    events: Events,
     /// Kinds of which nothing is known.
     pub(crate) unlisted_kinds: BTreeSet<Kind>,
     /// Workloads whose pods were brought up here, and so show no real start time.
     pub(crate) simulated: BTreeSet<ObjectRef>,
+    /// Those of them that exist, with pods that could not be seen, and whether their status tells
+    /// of trouble.
+    pub(crate) assumed_whole: BTreeMap<ObjectRef, bool>,
+    /// The workloads that come from plain manifests.
+    pub(crate) declared: BTreeSet<ObjectRef>,
+    /// The keys that a change has taken out of ConfigMaps and Secrets.
+    pub(crate) dropped_keys: BTreeSet<(ObjectRef, Text)>,
+    /// What the server said to a dry run of each object of a change.
+    pub(crate) dry_runs: BTreeMap<ObjectRef, Reply>,
+    /// What it said to a dry run of a pod of each workload, and that pod as it was sent.
+    pub(crate) pod_dry_runs: BTreeMap<ObjectRef, (String, Reply)>,
     /// What the reader should know of its gaps.
     pub(crate) warnings: Vec<String>,
 }
 
-/// A warning event, or an autoscaler's news.
-#[derive(Clone, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(crate) struct LastEvent {
-    involved_object: Involved,
-    reason: Text,
-    pub(crate) message: String,
-    pub(crate) last_timestamp: Option<Time>,
-}
-
-#[derive(Clone, Default, Deserialize)]
-#[serde(default)]
-struct Involved {
-    uid: Text,
-}
-
 impl Snapshot {
-    /// The kinds that it keeps, beside events.
-    pub const KINDS: [Kind; 16] = [
+    /// The kinds that bear on rollouts, beside events and whatever pods refer to.
+    pub const KINDS: [Kind; 25] = [
         Kind::STATEFUL_SET,
         Kind::JOB,
         Kind::CRON_JOB,
@@ -75,23 +85,26 @@ impl Snapshot {
         Kind::RESOURCE_QUOTA,
         Kind::LIMIT_RANGE,
         Kind::PRIORITY_CLASS,
+        Kind::RUNTIME_CLASS,
+        Kind::HORIZONTAL_POD_AUTOSCALER,
+        Kind::PERSISTENT_VOLUME,
+        Kind::STORAGE_CLASS,
+        Kind::CSI_DRIVER,
+        Kind::VALIDATING_ADMISSION_POLICY,
+        Kind::VALIDATING_ADMISSION_POLICY_BINDING,
+        Kind::MUTATING_WEBHOOK_CONFIGURATION,
+        Kind::VALIDATING_WEBHOOK_CONFIGURATION,
     ];
 
-    /// An empty cluster at this time.
+    /// An empty cluster at this time. Kubernetes' times have whole seconds, and so a fraction would
+    /// only make one forecast differ from the next.
     pub fn new(now: Time) -> Self {
-        let (workloads, pods, nodes, others, last_events, unlisted_kinds, simulated, warnings) =
-            Default::default();
-        Self {
-            now,
-            workloads,
-            pods,
-            nodes,
-            others,
-            last_events,
-            unlisted_kinds,
-            simulated,
-            warnings,
-        }
+        Self { now: Time::from_unix_ms(now.unix_ms() / 1000 * 1000), ..Self::default() }
+    }
+
+    /// Gives the cluster the name by which a forecast calls it.
+    pub fn set_name(&mut self, name: String) {
+        self.name = name;
     }
 
     /// Takes one object as its server gave it, in place of any of its name.
@@ -119,6 +132,11 @@ impl Snapshot {
         &self.warnings
     }
 
+    /// The namespaces in which it has an object of a kind other than a pod or a workload.
+    pub fn namespaces_with(&self, kind: Kind) -> BTreeSet<Text> {
+        self.all_of(kind).map(|(name, _)| name.key.namespace.clone()).collect()
+    }
+
     /// What can be explained, with or without the ReplicaSets of Deployments.
     pub fn names(&self, with_replica_sets: bool) -> impl Iterator<Item = &ObjectRef> {
         let all =
@@ -136,14 +154,7 @@ impl Snapshot {
             Kind::NODE => {
                 drop(self.nodes.insert(name.key.name, Arc::new(SnapshotNode::read(json)?)))
             }
-            Kind::EVENT => {
-                let event: LastEvent = serde_json::from_str(json)?;
-                let about = (event.involved_object.uid.clone(), event.reason.clone());
-                let kept = self.last_events.entry(about).or_default();
-                if kept.last_timestamp <= event.last_timestamp {
-                    *kept = event;
-                }
-            }
+            Kind::EVENT => self.events.add(json)?,
             kind if AnyWorkload::is_kind(kind) => {
                 self.workloads.insert(name, Arc::new(AnyWorkload::read(kind, json)?));
             }
@@ -152,16 +163,16 @@ impl Snapshot {
         Ok(())
     }
 
-    /// Has the pods that lack a ConfigMap or a Secret start afresh, and says whether any did.
-    pub(crate) fn supply_configuration(&mut self) -> bool {
-        let lacks = |pod: &&mut Arc<SnapshotPod>| {
-            matches!(pod.failure, Some(PodFailure::Configuration { .. }))
-        };
-        let mut has_any = false;
-        for pod in self.pods.values_mut().filter(lacks).map(Arc::make_mut) {
-            (pod.unready_since, pod.failure, has_any) = (Some(self.now), None, true);
+    /// Takes an object of a change, in place of any of its name.
+    pub(crate) fn apply(&mut self, Object { name, value }: &Object) -> Result<(), Error> {
+        let json = value.to_string();
+        let is_data = matches!(name.kind, Kind::CONFIG_MAP | Kind::SECRET);
+        if let Some(before) = self.others.get(name).filter(|_| is_data) {
+            let dropped = &data_keys(before)? - &data_keys(&json)?;
+            self.dropped_keys.extend(dropped.into_iter().map(|key| (name.clone(), key)));
         }
-        has_any
+        self.visibility.sealed.remove(name);
+        self.add_as(name.clone(), &json)
     }
 
     /// An object other than a pod, as JSON.
@@ -172,10 +183,6 @@ impl Snapshot {
             }
             _ => self.workloads.get(name).map(|it| &it.json).or(self.others.get(name)).cloned(),
         }
-    }
-
-    pub(crate) fn last_event(&self, uid: &Text, reason: &str) -> Option<&LastEvent> {
-        self.last_events.get(&(uid.clone(), reason.into()))
     }
 
     pub(crate) fn pods_in<'a>(
@@ -200,6 +207,25 @@ impl Snapshot {
         namespace: &Text,
     ) -> impl Iterator<Item = (&'a ObjectRef, &'a Arc<str>)> {
         within(&self.others, kind, namespace)
+    }
+
+    /// The objects of a kind in every namespace.
+    pub(crate) fn all_of(&self, kind: Kind) -> impl Iterator<Item = (&ObjectRef, &Arc<str>)> {
+        let from = self.others.range(ObjectRef { kind, key: Key::default() }..);
+        from.take_while(move |(name, _)| name.kind == kind)
+    }
+
+    /// The workload that controls a pod, through its ReplicaSet if that is a Deployment's.
+    pub(crate) fn workload_of(&self, pod: &SnapshotPod) -> Option<&Arc<AnyWorkload>> {
+        let owner = self.controller_of(&pod.pod.meta)?;
+        self.controller_of(&owner.meta).filter(|_| owner.is_in_deployment()).or(Some(owner))
+    }
+
+    fn controller_of(&self, object: &ObjectMeta) -> Option<&Arc<AnyWorkload>> {
+        let owner = object.controller()?;
+        let kind = AnyWorkload::KINDS.into_iter().find(|kind| owner.kind == kind.name())?;
+        let name = ObjectRef { kind, key: object.key.sibling(&owner.name) };
+        self.workloads.get(&name).filter(|workload| workload.meta.uid == owner.uid)
     }
 
     /// The pods of a workload that have not finished, each with its place in the history.

@@ -13,6 +13,14 @@ use crate::object::{Object, ObjectRef};
 const PLENTY: [(&str, u64); 4] =
     [("cpu", 10_000), ("memory", 1 << 50), ("ephemeral-storage", 1 << 50), ("pods", 100_000)];
 
+/// How the taints begin that tell of a node's state, and not of its pool.
+const PASSING_TAINTS: [&str; 4] = [
+    "node.kubernetes.io/",
+    "ToBeDeletedByClusterAutoscaler",
+    "DeletionCandidateOfClusterAutoscaler",
+    "karpenter.sh/disrupt",
+];
+
 #[derive(Clone)]
 pub(crate) struct SnapshotNode {
     /// If it is not ready, its pods neither start nor end.
@@ -52,12 +60,17 @@ impl SnapshotNode {
         &self.info.node.meta.key.name
     }
 
-    /// Another node like it, with nothing on it.
+    /// A new node like it: open, and with nothing on it.
     pub(crate) fn copy_named(&self, name: &str) -> Self {
         let mut copy = self.clone();
         let meta = &mut copy.info.node.meta;
         (meta.key, meta.labels) =
             (Key::cluster_scoped(name), meta.labels.with(HOSTNAME_LABEL, name));
+        copy.info.is_unschedulable = false;
+        copy.info
+            .node
+            .taints
+            .retain(|taint| !PASSING_TAINTS.iter().any(|prefix| taint.key.starts_with(prefix)));
         copy
     }
 
@@ -69,10 +82,6 @@ impl SnapshotNode {
                 *left = (*left - *amount).max(Quantity::default());
             }
         }
-    }
-
-    pub(crate) fn is_open(&self) -> bool {
-        !self.info.is_not_ready && !self.info.is_unschedulable
     }
 
     /// The node as the in-memory cluster has it. Only one that is ready gets a simulated kubelet.

@@ -5,17 +5,21 @@ use std::time::Duration;
 
 use rollcall_objects::codec::{Decoder, Encoded};
 use rollcall_objects::pod::{Pod, PodFailure, PodSchedulingSpec, PodSpec, WirePod};
-use rollcall_objects::{ConditionStatus, Text, Time};
+use rollcall_objects::{ConditionStatus, Kind, OwnerReference, Text, Time};
 use rollcall_scheduler::FitError;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+
+use super::AnyWorkload;
 
 #[derive(Clone)]
 pub(crate) struct SnapshotPod {
     pub(crate) pod: Pod,
     pub(crate) spec: Arc<PodSchedulingSpec>,
-    /// A valid pod, without its variables, probes and volumes.
+    /// A valid pod. It is whole if it is not ready, has restarted, or has a controller that is not
+    /// simulated. Any other has lost its variables, its probes and most of its volumes.
     pub(crate) json: Box<str>,
+    pub(crate) has_empty_dir: bool,
     pub(crate) images: Vec<Text>,
     pub(crate) finalizers: Vec<Text>,
     /// When the grace period of its deletion ends.
@@ -32,7 +36,9 @@ pub(crate) struct SnapshotPod {
 
 impl SnapshotPod {
     pub(crate) fn read(whole: &str) -> Result<Self, serde_json::Error> {
-        let json = serde_json::to_string(&serde_json::from_str::<Slim>(whole)?)?;
+        let mut slim: Slim = serde_json::from_str(whole)?;
+        slim.spec.volumes.retain(Volume::holds_data);
+        let json = serde_json::to_string(&slim)?;
         let (wire, spec): (WirePod, _) =
             (serde_json::from_str(&json)?, PodSpec::of(&Decoder::new(&json))?);
         let (pod, status) = (Pod::from(&wire), &wire.status);
@@ -43,7 +49,14 @@ impl SnapshotPod {
         // Few pods are not ready, and only these need the states of their containers.
         let unabridged =
             (!pod.is_ready).then(|| Encoded::json(whole).decode::<WirePod>()).transpose()?;
+        let is_simulated = |owner: &OwnerReference| {
+            AnyWorkload::KINDS.iter().any(|kind| *kind != Kind::JOB && owner.kind == kind.name())
+        };
+        let is_plain = pod.is_ready
+            && pod.restarts + pod.sidecar_restarts == 0
+            && pod.meta.controller().is_none_or(is_simulated);
         Ok(Self {
+            has_empty_dir: slim.spec.volumes.iter().any(|volume| volume.empty_dir.is_some()),
             spec: Arc::new(PodSchedulingSpec::new(&spec, &pod.meta.labels)),
             images: spec.all_containers().map(|container| container.image.clone()).collect(),
             finalizers: wire.metadata.finalizers.clone(),
@@ -54,7 +67,7 @@ impl SnapshotPod {
                 .filter(|_| spec.scheduling_gates.is_empty())
                 .map(|it| FitError::from(&*it.message)),
             failure: unabridged.and_then(|it| PodFailure::of(&spec, &it.status)),
-            json: json.into(),
+            json: if is_plain { json.into() } else { whole.into() },
             pod,
         })
     }
@@ -79,6 +92,12 @@ impl SnapshotPod {
     /// The node on which it takes room.
     pub(crate) fn bound_node(&self) -> Option<&Text> {
         self.pod.node.as_ref().filter(|_| self.pod.is_bound && !self.pod.is_finished())
+    }
+
+    /// Whether it comes and goes with its node, as a DaemonSet's pod or a static one does.
+    pub(crate) fn belongs_to_its_node(&self) -> bool {
+        let kinds = [Kind::DAEMON_SET.name(), Kind::NODE.name()];
+        self.pod.meta.controller().is_some_and(|owner| kinds.contains(&&*owner.kind))
     }
 
     /// Whether its required anti-affinity selects another pod.
@@ -108,13 +127,23 @@ slim!(Metadata {
 slim!(Spec {
     node_name node_selector affinity tolerations topology_spread_constraints scheduling_gates
     host_network overhead resources priority_class_name active_deadline_seconds termination_grace_period_seconds
-} { containers: Vec<Container>, init_containers: Vec<Container>, });
+    priority preemption_policy
+} { containers: Vec<Container>, init_containers: Vec<Container>, volumes: Vec<Volume>, });
+slim!(Volume { name persistent_volume_claim ephemeral empty_dir } {});
 slim!(Container { name image resources ports restart_policy } {});
 slim!(ContainerStatus { name restart_count } {});
 slim!(Status { phase start_time conditions } {
     container_statuses: Vec<ContainerStatus>,
     init_container_statuses: Vec<ContainerStatus>,
 });
+
+impl Volume {
+    fn holds_data(&self) -> bool {
+        [&self.persistent_volume_claim, &self.ephemeral, &self.empty_dir]
+            .into_iter()
+            .any(Option::is_some)
+    }
+}
 
 #[derive(Default, Serialize, Deserialize)]
 struct Annotations {

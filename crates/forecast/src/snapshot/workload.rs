@@ -53,10 +53,23 @@ struct ManagedFieldsEntry {
 }
 
 impl AnyWorkload {
-    /// Whether it has pods of its own, or through its ReplicaSets.
+    /// The kinds that have pods of their own, or through their ReplicaSets.
+    pub(crate) const KINDS: [Kind; 6] = [
+        Kind::DEPLOYMENT,
+        Kind::DAEMON_SET,
+        Kind::STATEFUL_SET,
+        Kind::REPLICA_SET,
+        Kind::REPLICATION_CONTROLLER,
+        Kind::JOB,
+    ];
+
     pub(crate) fn is_kind(kind: Kind) -> bool {
-        let apps = [Kind::DEPLOYMENT, Kind::DAEMON_SET, Kind::STATEFUL_SET, Kind::REPLICA_SET];
-        apps.contains(&kind) || matches!(kind, Kind::REPLICATION_CONTROLLER | Kind::JOB)
+        Self::KINDS.contains(&kind)
+    }
+
+    /// Whether a simulation runs the controller of this kind.
+    pub(crate) fn is_simulated(kind: Kind) -> bool {
+        kind != Kind::JOB && Self::is_kind(kind)
     }
 
     pub(crate) fn read(kind: Kind, json: &str) -> Result<Self, serde_json::Error> {
@@ -170,6 +183,18 @@ impl AnyWorkload {
     pub(crate) fn last_change(&self) -> Time {
         let progress = self.conditions.holding("Progressing").and_then(|it| it.last_update_time);
         progress.map_or(self.edited, |time| time.max(self.edited))
+    }
+
+    /// Whether its status says that it lacks ready pods, or cannot create them.
+    pub(crate) fn tells_of_trouble(&self) -> bool {
+        let is_short = match &self.kind {
+            TypedWorkload::Deployment(deployment) => deployment.status.unavailable_replicas > 0,
+            TypedWorkload::DaemonSet(set) => set.status.number_ready < self.wanted,
+            TypedWorkload::StatefulSet(set) => set.status.ready_replicas < self.wanted,
+            TypedWorkload::ReplicaSet(set) => set.status.ready_replicas < self.wanted,
+            TypedWorkload::Job(_) => false,
+        };
+        is_short || self.is_past_its_deadline() || self.conditions.get("ReplicaFailure").is_some()
     }
 
     pub(crate) fn is_past_its_deadline(&self) -> bool {

@@ -15,7 +15,7 @@ impl Live {
         let support_config =
             SupportConfig { broken_images: vec!["app:2".into()], ..SupportConfig::default() };
         let mut world = World::new(WorldConfig {
-            settings: crate::simulation::settings(),
+            settings: crate::simulation::settings(&Snapshot::default(), &Options::default()),
             support_config,
             ..WorldConfig::default()
         })
@@ -113,8 +113,7 @@ fn a_dump_gives_the_same_forecast_in_each_form_and_with_parts_left_out() {
             [file(&[json!({"apiVersion": "v1", "kind": "List", "items": items})]), file(&items)]
         {
             let snapshot =
-                Snapshot::from_files(dump, &"default".into(), &Options::default(), live.0.now())
-                    .unwrap();
+                Snapshot::from_files(dump, &"default".into(), &Options::default()).unwrap();
             let it = outcome(snapshot, web.clone().image("app:3"));
             assert_eq!(
                 (it.verdict, it.min_available, it.peak_pods),
@@ -132,8 +131,7 @@ fn a_dump_is_judged_as_of_its_own_time() {
     let kinds = [Kind::DEPLOYMENT, Kind::POD, Kind::REPLICA_SET, Kind::NODE];
     let items = kinds.iter().flat_map(|kind| live.0.api().all(*kind));
     let dump = file(&items.map(|it| it.value().unwrap()).collect::<Vec<_>>());
-    let next_day = live.0.now().plus_seconds(86_400);
-    let snapshot = Snapshot::from_files(dump, &"default".into(), &Options::default(), next_day);
+    let snapshot = Snapshot::from_files(dump, &"default".into(), &Options::default());
     let forecast = try_plan(snapshot.unwrap(), &[slow], &Options::default()).unwrap();
     assert_eq!(forecast.verdict, Verdict::Completes);
 }

@@ -17,7 +17,6 @@ use serde_json::{Value, json};
 use crate::{Change, Error, Forecast, Options, Outcome, Snapshot};
 
 const HOSTNAME: &str = "kubernetes.io/hostname";
-const NOW: Time = Time::from_unix_ms(1_767_225_600_000);
 
 /// Each pod of the workload asks for a CPU and a GiB.
 fn sized(workload: Manifest) -> Manifest {
@@ -50,7 +49,7 @@ fn file(objects: &[impl Display]) -> Vec<File> {
 }
 
 fn brought_up(objects: &[Manifest]) -> Snapshot {
-    Snapshot::from_files(file(objects), &"default".into(), &Options::default(), NOW).unwrap()
+    Snapshot::from_files(file(objects), &"default".into(), &Options::default()).unwrap()
 }
 
 fn try_plan(snapshot: Snapshot, new: &[Manifest], options: &Options) -> Result<Forecast, Error> {

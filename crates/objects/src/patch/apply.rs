@@ -6,9 +6,10 @@ use super::strategic::{DELETE_FROM_LIST, DIRECTIVE, RETAIN_KEYS, SET_ORDER};
 use crate::schema::{Field, Message, Shape};
 
 /// A strategic merge patch that sets all that `new` has, and removes what only `last` had.
-/// Whatever neither has belongs to someone else, and stays.
-pub fn apply_patch(last: &Value, new: &Value, message: &Message) -> Value {
-    of_object(last, new, Some(message), false)
+/// Whatever neither has belongs to someone else, and stays. Without a message, as for a custom
+/// resource, it is a plain merge patch.
+pub fn apply_patch(last: &Value, new: &Value, message: Option<&Message>) -> Value {
+    of_object(last, new, message, false)
 }
 
 fn of_object(last: &Value, new: &Value, message: Option<&Message>, is_exclusive: bool) -> Value {
@@ -77,7 +78,8 @@ mod tests {
             deployment(rolling, &["A", "B", "THEIRS"], json!({"dropped": "x", "theirs": "y"}));
 
         let message = Kind::DEPLOYMENT.message().unwrap();
-        apply_strategic_merge(&mut live, &apply_patch(&last, &new, message), message).unwrap();
+        apply_strategic_merge(&mut live, &apply_patch(&last, &new, Some(message)), message)
+            .unwrap();
         let expected =
             deployment(json!({"type": "Recreate"}), &["THEIRS", "C", "A"], json!({"theirs": "y"}));
         assert_eq!(live, expected);

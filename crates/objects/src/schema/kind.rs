@@ -79,6 +79,8 @@ kinds! {
     PRIORITY_CLASS: "scheduling.k8s.io/v1" "PriorityClass" "priorityclasses" false,
     REPLICATION_CONTROLLER: "v1" "ReplicationController" "replicationcontrollers" true,
     REPLICA_SET: "apps/v1" "ReplicaSet" "replicasets" true,
+    RESOURCE_CLAIM: "resource.k8s.io/v1" "ResourceClaim" "resourceclaims" true,
+    RESOURCE_CLAIM_TEMPLATE: "resource.k8s.io/v1" "ResourceClaimTemplate" "resourceclaimtemplates" true,
     RESOURCE_QUOTA: "v1" "ResourceQuota" "resourcequotas" true,
     ROLE: "rbac.authorization.k8s.io/v1" "Role" "roles" true,
     ROLE_BINDING: "rbac.authorization.k8s.io/v1" "RoleBinding" "rolebindings" true,

@@ -274,6 +274,13 @@ impl StatusError {
         self.code == Some(429)
     }
 
+    /// Whether the user may not make the request at all, whatever admission would say of it.
+    pub fn is_unauthorized(&self) -> bool {
+        let names_a_verb =
+            self.message.contains(" cannot ") && self.message.contains(" resource \"");
+        self.code == Some(401) || self.code == Some(403) && names_a_verb
+    }
+
     /// Whether the object is not there. A proxy's or a webhook's 404 does not say so.
     pub fn is_not_found(&self) -> bool {
         self.code == Some(404) && self.reason == "NotFound"

@@ -64,6 +64,22 @@ pub(super) fn validate(attributes: &Attributes<'_>, object: &Value) -> Result<()
     denial.map_or(Ok(()), |denial| Err(refusal(attributes, object, &denial)))
 }
 
+/// The policies that a binding lets deny this write.
+pub(super) fn matching(attributes: &Attributes<'_>, object: &Value) -> Result<Vec<Text>> {
+    let mut names = Vec::new();
+    for Bound { binding, policy, .. } in bound_policies(attributes.state)? {
+        let BindingSpec { policy_name, match_resources, validation_actions, .. } = &binding.spec;
+        if validation_actions.iter().any(|action| *action == "Deny")
+            && policy.constraints.matches(attributes, object)?.is_some()
+            && match_resources.matches(attributes, object)?.is_some()
+            && !names.contains(policy_name)
+        {
+            names.push(policy_name.clone());
+        }
+    }
+    Ok(names)
+}
+
 /// Whether a bound policy has a rule for this resource.
 pub(super) fn names(state: &State, kind: Kind, subresource: Subresource) -> Result<bool> {
     let bound = bound_policies(state)?;

@@ -68,6 +68,18 @@ impl Webhook {
         attributes: &Attributes<'a>,
         object: &'a Value,
     ) -> Result<Option<Invocation<'a>>> {
+        let Some((kind, request)) = self.request(attributes, object)? else { return Ok(None) };
+        let described = || format!("the admission webhook {:?}", &*self.name);
+        let endpoint = self.client_config.endpoint(described, attributes.state, attributes.options);
+        Ok(endpoint.map(|endpoint| Invocation { webhook: self, endpoint, kind, request }))
+    }
+
+    /// What it is to be asked, and in which version. None if the write does not concern it.
+    pub(super) fn request<'a>(
+        &self,
+        attributes: &Attributes<'a>,
+        object: &'a Value,
+    ) -> Result<Option<(Kind, AdmissionRequest<'a>)>> {
         let matched = if self.resources.has_rules() {
             self.resources.matches(attributes, object)?
         } else {
@@ -78,15 +90,12 @@ impl Webhook {
         match self.match_conditions.as_ref().map_or(Ok(true), |conditions| {
             conditions.hold(Inputs { authorizer: Some(attributes), ..request.inputs() })
         }) {
-            Ok(true) => {}
+            Ok(true) => Ok(Some((kind, request))),
             Err(cause) if !self.ignores_failures() => {
-                return Err(StatusError::forbidden(attributes.kind, &attributes.key.name, cause));
+                Err(StatusError::forbidden(attributes.kind, &attributes.key.name, cause))
             }
-            _ => return Ok(None),
+            _ => Ok(None),
         }
-        let described = || format!("the admission webhook {:?}", &*self.name);
-        let endpoint = self.client_config.endpoint(described, attributes.state, attributes.options);
-        Ok(endpoint.map(|endpoint| Invocation { webhook: self, endpoint, kind, request }))
     }
 
     pub(super) fn ignores_failures(&self) -> bool {

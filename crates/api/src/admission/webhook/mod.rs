@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::slice;
 use std::sync::Arc;
 
-use rollcall_objects::Kind;
+use rollcall_objects::{Kind, Text};
 use serde_json::Value;
 
 use self::configuration::{Configuration, Webhook};
@@ -88,6 +88,20 @@ pub(super) fn validate(attributes: &Attributes<'_>, object: &Value) -> Result<()
         }
     }
     refusal.map_or(Ok(()), Err)
+}
+
+/// The mutating and the validating webhooks that this write concerns.
+pub(super) fn matching(attributes: &Attributes<'_>, object: &Value) -> Result<[Vec<Text>; 2]> {
+    let mut names = [Vec::new(), Vec::new()];
+    for ((kind, _), names) in [MUTATING, VALIDATING].into_iter().zip(&mut names) {
+        for webhook in webhooks(&configuration::all(attributes.state, kind)?) {
+            // A condition that fails to evaluate refuses the write, which concerns it all the more.
+            if !matches!(webhook.request(attributes, object), Ok(None)) {
+                names.push(webhook.name.clone());
+            }
+        }
+    }
+    Ok(names)
 }
 
 /// Whether any webhook's rules name this resource.

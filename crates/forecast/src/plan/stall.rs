@@ -1,0 +1,145 @@
+//! Why a workload stalls, and what ends that.
+
+use rollcall_api::Reviewers;
+use rollcall_objects::Kind;
+
+use super::prepare::Held;
+use super::{Outcome, Play, Unknown, Verdict};
+use crate::diagnosis::{Cause, Diagnosis, Fix, FixSearch};
+use crate::error::Error;
+use crate::object::ObjectRef;
+use crate::simulation::Simulation;
+use crate::snapshot::WorkloadHistory;
+
+pub(super) struct Stall {
+    pub(super) reason: &'static str,
+    pub(super) cause: String,
+    pub(super) evidence: Option<String>,
+    pub(super) fixes: Vec<Fix>,
+}
+
+impl Outcome {
+    pub(super) fn stall(&mut self, Stall { reason, cause, evidence, fixes }: Stall) {
+        (self.verdict, self.reason, self.cause) = (Verdict::Stalls, Some(reason), Some(cause));
+        (self.evidence, self.fixes) = (evidence, fixes);
+    }
+}
+
+impl Play<'_> {
+    /// Says whether that settles the verdict.
+    pub(super) fn report_held(&self, held: &Held, outcome: &mut Outcome) -> bool {
+        let stall = match held {
+            Held::Stuck(stuck) => {
+                let (now, cause) =
+                    (&stuck.explanation, stuck.explanation.cause.clone().unwrap_or_default());
+                if !stuck.is_certain {
+                    outcome.unknowns.push(Unknown {
+                        what: format!("it is stuck now, and only trying can tell whether this change ends that: {cause}"),
+                        remedy: "apply it, and follow it with rollcall explain --watch".to_owned(),
+                    });
+                    return false;
+                }
+                Stall {
+                    reason: now.reason.unwrap_or("NotReady"),
+                    cause: format!("it is stuck now, and this change leaves the cause: {cause}"),
+                    evidence: now.evidence.clone(),
+                    fixes: now.fixes.clone(),
+                }
+            }
+            Held::NoResourceClaim(claim) => Stall {
+                reason: "Unschedulable",
+                cause: format!(
+                    "the {} {} does not exist, so no new pod gets a node",
+                    claim.kind, claim.key.name
+                ),
+                evidence: None,
+                fixes: vec![Fix::unproved("add it to the manifests, or mend the reference", None)],
+            },
+        };
+        outcome.stall(stall);
+        outcome.stalled_runs = self.runs.len() as u32;
+        true
+    }
+
+    /// Fills in the cause and the fixes, unless the stall itself rests on something unseen.
+    pub(super) fn report_stall(
+        &self,
+        run: &Simulation,
+        name: &ObjectRef,
+        tie_breaks: &[u64],
+        reviewers: &Reviewers,
+        outcome: &mut Outcome,
+    ) -> Result<(), Error> {
+        let Self { scenario, wanted, work_left, .. } = self;
+        let after = run.snapshot_after(scenario, &scenario.snapshot)?;
+        let history = WorkloadHistory::of(&run.workload(name)?, &after)?;
+        let diagnosis = Diagnosis::new(&after, &history, self.options);
+        let stalled = scenario
+            .histories
+            .keys()
+            .filter(|name| self.runs.iter().any(|run| self.stalls(run, name)));
+        let stalled: Vec<_> = stalled.cloned().collect();
+        let search = FixSearch { scenario, wanted, tie_breaks, stalled: &stalled, work_left };
+
+        let cause = run.waiting(name).map(|waiting| diagnosis.cause(waiting));
+        let stall = match &cause {
+            Some(cause) => {
+                let proved = search.fixes(&diagnosis, cause)?;
+                let fixes =
+                    if proved.is_empty() { diagnosis.advice_for_forecast(cause) } else { proved };
+                Some(Stall {
+                    reason: cause.reason(),
+                    cause: diagnosis.describe(cause),
+                    evidence: cause.evidence(),
+                    fixes,
+                })
+            }
+            None => None,
+        };
+        let stall = match self.blockage(run, &diagnosis, &search, stall)? {
+            Some(stall) => stall,
+            None => return Ok(()),
+        };
+        match self.doubt(name, cause.as_ref(), &stall, reviewers) {
+            Some(unknown) => (outcome.stalled_runs, outcome.unknowns) = (0, vec![unknown]),
+            None => outcome.stall(stall),
+        }
+        Ok(())
+    }
+
+    /// What may keep a simulated stall from being a real one.
+    fn doubt(
+        &self,
+        name: &ObjectRef,
+        cause: Option<&Cause<'_>>,
+        stall: &Stall,
+        reviewers: &Reviewers,
+    ) -> Option<Unknown> {
+        let snapshot = &self.scenario.snapshot;
+        if let Some(owner) = self.scenario.scope.stand_ins.get(name) {
+            let is_job = owner.kind == Kind::JOB.name();
+            return (!is_job || stall.reason == "NoDisruption").then(|| Unknown {
+                what: format!(
+                    "it stalls unless {}: {}",
+                    if is_job { "the Job ends first" } else { "its own controller steps in" },
+                    stall.cause
+                ),
+                remedy: "move its pods off these nodes first".to_owned(),
+            });
+        }
+        let is_refused_now = snapshot.workloads.get(name).is_some_and(|present| {
+            present.conditions.get("ReplicaFailure").is_some()
+                || present.tells_of_trouble()
+                    && snapshot.last_event(&present.meta.uid, "FailedCreate").is_some()
+        });
+        let webhook = reviewers.mutating_webhooks.first().filter(|_| {
+            matches!(cause, Some(Cause::Refused(..)))
+                && !is_refused_now
+                && !snapshot.pod_dry_runs.contains_key(name)
+        })?;
+        Some(Unknown {
+            what: format!("it stalls unless the webhook {webhook} mends its pods: {}", stall.cause),
+            remedy: "ask the live server, with --server-dry-run".to_owned(),
+        })
+    }
+}

@@ -1,0 +1,111 @@
+//! Gives each change of a simulated cluster to the meter of its workload.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use rollcall_api::Api;
+use rollcall_objects::codec::Decoder;
+use rollcall_objects::pod::{Pod, PodInfo, PodSpec};
+use rollcall_objects::{Key, Kind, ResourceVersion, Text, Time, View};
+
+use super::meter::{Meter, requests_of};
+use crate::error::Error;
+use crate::object::ObjectRef;
+use crate::snapshot::AnyWorkload;
+
+/// The reason of a victim's `DisruptionTarget` condition.
+const PREEMPTED: &str = "PreemptionByScheduler";
+
+/// The meters of all played workloads.
+pub(super) struct Meters {
+    pub(super) all: BTreeMap<ObjectRef, Meter>,
+    /// The workload behind each controller's UID, once a pod has shown it.
+    owners: HashMap<Text, ObjectRef>,
+    /// The pods of no played workload that were on a node, and have been taken from it.
+    pub(super) lost_pods: BTreeSet<Key>,
+    seen: ResourceVersion,
+}
+
+impl Meters {
+    pub(super) fn new(all: BTreeMap<ObjectRef, Meter>, api: &Api) -> Self {
+        Self { all, owners: HashMap::new(), lost_pods: BTreeSet::new(), seen: api.version() }
+    }
+
+    /// Takes in every change since the last call, and says whether a pod has moved on.
+    pub(super) fn follow(&mut self, api: &Api, now: Time) -> Result<bool, Error> {
+        let seen = std::mem::replace(&mut self.seen, api.version());
+        for kind in [Kind::REPLICA_SET, Kind::DEPLOYMENT] {
+            for change in api.changes_since(kind, seen)? {
+                let workload = Arc::new(AnyWorkload::read(kind, &change.object.json)?);
+                let owner = workload.meta.controller().filter(|_| workload.is_in_deployment());
+                let name = owner.map_or_else(
+                    || workload.name.clone(),
+                    |owner| {
+                        ObjectRef::new(Kind::DEPLOYMENT, &workload.name.key.namespace, &owner.name)
+                    },
+                );
+                self.all
+                    .get_mut(&name)
+                    .map(|meter| meter.update_workload(&workload))
+                    .transpose()?;
+            }
+        }
+        for change in api.changes_since(Kind::CONTROLLER_REVISION, seen)? {
+            let revision = serde_json::from_str(&change.object.json)?;
+            self.all.values_mut().try_for_each(|meter| meter.history.add_revision(&revision))?;
+        }
+        let mut has_progressed = false;
+        for change in api.changes_since(Kind::POD, seen)? {
+            let object = Decoder::new(&change.object.json);
+            let pod = Pod::decode(&object, None)?;
+            let is_disrupted = pod.conditions_if_disrupted.is_some();
+            let Some(meter) = self.meter_of(&pod) else {
+                self.lost_pods.extend(is_disrupted.then_some(pod.meta.key));
+                continue;
+            };
+            let known = meter.pods.get(&pod.meta.uid).map(|counted| counted.requests);
+            // The scheduler binds a pod at once if it can, so any other news of one is its refusal.
+            if known.is_some() && !pod.is_bound && !change.is_deletion {
+                meter.note_crowding(PodInfo::decode(&object, None)?.spec);
+            }
+            let is_new = known.is_none() && pod.is_active() && !change.is_deletion;
+            meter.created += u32::from(is_new);
+            let target =
+                pod.conditions_if_disrupted.iter().flat_map(|all| all.get(Pod::DISRUPTION_TARGET));
+            meter.preempted.extend(
+                target.filter(|target| target.reason == PREEMPTED).map(|_| pod.meta.uid.clone()),
+            );
+            meter.evicted.extend(is_disrupted.then(|| pod.meta.uid.clone()));
+            let requests = known.map_or_else(
+                || PodSpec::of(&object).map(|spec| requests_of(&spec.resources())),
+                Ok,
+            )?;
+            has_progressed |= meter.count_pod(&pod, requests, change.is_deletion, now);
+        }
+        Ok(has_progressed)
+    }
+
+    /// The workload of a pod, if that is played.
+    pub(super) fn workload_of(&mut self, pod: &Pod) -> Option<ObjectRef> {
+        let owner = pod.meta.controller().map(|owner| &owner.uid);
+        if let Some(name) = owner.and_then(|uid| self.owners.get(uid)) {
+            return Some(name.clone());
+        }
+        let (name, _) = self.all.iter().find(|(_, meter)| meter.history.revision(pod).is_some())?;
+        self.owners.extend(owner.map(|uid| (uid.clone(), name.clone())));
+        Some(name.clone())
+    }
+
+    /// Notes that a pod is about to go with its node.
+    pub(super) fn note_loss(&mut self, pod: &Pod) {
+        match self.meter_of(pod) {
+            Some(meter) => meter.evicted.insert(pod.meta.uid.clone()),
+            None => self.lost_pods.insert(pod.meta.key.clone()),
+        };
+    }
+
+    fn meter_of(&mut self, pod: &Pod) -> Option<&mut Meter> {
+        let name = self.workload_of(pod)?;
+        self.all.get_mut(&name)
+    }
+}

@@ -1,0 +1,43 @@
+//! Whether kube-controller-manager or rollcall runs a cluster.
+
+use rollcall_objects::{Kind, Text, Time};
+use serde::Deserialize;
+
+use super::Snapshot;
+use crate::object::ObjectRef;
+use crate::options::{Manager, Options};
+
+/// The Lease may be read some time before the rest, and clocks differ.
+const LEEWAY_SECONDS: u32 = 60;
+
+#[derive(Deserialize)]
+struct Lease {
+    spec: LeaseSpec,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct LeaseSpec {
+    holder_identity: Text,
+    renew_time: Time,
+    lease_duration_seconds: u32,
+}
+
+impl Snapshot {
+    /// The Lease that `rollcall run` holds by default.
+    pub fn manager_lease() -> ObjectRef {
+        ObjectRef::new(Kind::LEASE, "kube-system", "rollcall")
+    }
+
+    /// The one that the user names, or else rollcall if its Lease is held.
+    pub(crate) fn manager(&self, options: &Options) -> Manager {
+        // A Lease that lacks one of these fields is not held.
+        let lease = self.others.get(&Self::manager_lease());
+        let lease = lease.and_then(|json| serde_json::from_str::<Lease>(json).ok());
+        let is_held = lease.is_some_and(|Lease { spec }| {
+            let life = spec.lease_duration_seconds.saturating_add(LEEWAY_SECONDS);
+            !spec.holder_identity.is_empty() && self.now <= spec.renew_time.plus_seconds(life)
+        });
+        options.manager.unwrap_or(if is_held { Manager::Rollcall } else { Manager::Stock })
+    }
+}

@@ -1,0 +1,35 @@
+//! The priority that admission gives a template's pods.
+
+use rollcall_objects::Kind;
+use serde::Deserialize;
+
+use super::{AnyWorkload, Snapshot};
+
+/// That of the system's classes is a little higher still.
+const SYSTEM_CRITICAL: i32 = 2_000_001_000;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct PriorityClass {
+    value: i32,
+    global_default: bool,
+}
+
+impl Snapshot {
+    /// It errs on the high side. Where the class is not seen, the workload's pods tell.
+    pub(crate) fn priority_of(&self, workload: &AnyWorkload) -> Result<i32, serde_json::Error> {
+        let named = workload.pod.spec.priority_class_name.as_ref();
+        if named.is_some_and(|name| name.starts_with("system-")) {
+            return Ok(SYSTEM_CRITICAL);
+        }
+        for (name, json) in self.all_of(Kind::PRIORITY_CLASS) {
+            let class: PriorityClass = serde_json::from_str(json)?;
+            if named.map_or(class.global_default, |named| *named == name.key.name) {
+                return Ok(class.value);
+            }
+        }
+        let pods = named.into_iter().flat_map(|_| self.pods_in(&workload.name.key.namespace));
+        let own = pods.filter(|pod| workload.selector.matches(&pod.pod.meta.labels));
+        Ok(own.map(|pod| pod.spec.priority).fold(workload.pod.spec.priority, i32::max))
+    }
+}
