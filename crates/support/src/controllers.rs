@@ -70,7 +70,7 @@ pub struct SupportConfig {
     pub root_certificate: Text,
     /// Patterns, with `*` and `?`, of the images that cannot be pulled.
     pub broken_images: Vec<String>,
-    /// How much the scheduler and the kubelets simulate.
+    /// How much the kubelets simulate.
     pub detail: Detail,
     /// How far one watch may be behind another.
     pub watch_lag: Duration,
@@ -201,7 +201,6 @@ impl SupportController {
                 Cache::clone(&support_config.foreign_pods)
                     .with_tie_break(support_config.tie_break)
                     .with_quick_scoring(support_config.has_quick_scoring),
-                support_config.detail,
             )),
             Self::Kubelet => {
                 engine.add(NodeRegistration::default());

@@ -22,7 +22,6 @@ use serde_json::json;
 use self::listers::{Pods, Storage};
 use self::preemption::Victims;
 use self::queue::SchedulingQueue;
-use crate::Detail;
 use crate::waiters::Waiters;
 
 const NAME: &str = "default-scheduler";
@@ -37,7 +36,6 @@ const YIELD_STEP: Duration = Duration::from_millis(25);
 const MOST_ANNOUNCED: usize = 2000;
 
 pub(crate) struct Scheduler {
-    detail: Detail,
     /// It also has the pods whose binding is under way.
     cache: Cache,
     queue: SchedulingQueue,
@@ -95,10 +93,8 @@ impl Controller for Scheduler {
     fn set_up(&self, setup: &mut Setup<'_, Self>) {
         setup.write(Kind::POD, &[Verb::Bind, Verb::PatchStatus]);
         watches::set_up(setup);
-        if self.detail == Detail::Full {
-            volumes::set_up(setup);
-            Victims::set_up(setup);
-        }
+        volumes::set_up(setup);
+        Victims::set_up(setup);
     }
 
     fn decide(
@@ -117,8 +113,7 @@ impl Controller for Scheduler {
         let (mut writes, mut revisit) =
             (Vec::new(), Some(memory.not_before).filter(|it| *it > now));
         if revisit.is_none() && !self.queue.unschedulable.contains(&pod.meta.key) {
-            if self.detail == Detail::Full
-                && self.queue.has_any_ahead_of(pod)
+            if self.queue.has_any_ahead_of(pod)
                 && now.since(*memory.yielding_since.get_or_insert(now)) < LONGEST_YIELD
             {
                 revisit = Some(now + YIELD_STEP);
@@ -139,9 +134,9 @@ impl Controller for Scheduler {
 }
 
 impl Scheduler {
-    pub(crate) fn new(cache: Cache, detail: Detail) -> Self {
+    pub(crate) fn new(cache: Cache) -> Self {
         let (queue, claim_users, chosen_volumes, victims) = Default::default();
-        Self { detail, cache, queue, claim_users, chosen_volumes, victims }
+        Self { cache, queue, claim_users, chosen_volumes, victims }
     }
 
     /// One scheduling cycle. Its writes bind the pod, bind its claims, or make room for it.
@@ -198,9 +193,6 @@ impl Scheduler {
         pod: &PodInfo,
         context: &Context<'a>,
     ) -> Result<PodVolumes<'a>, FitError> {
-        if self.detail != Detail::Full {
-            return Ok(PodVolumes::default());
-        }
         let key = &pod.meta.key;
         pod.spec.claim_keys(key).for_each(|claim| self.claim_users.add(claim, key));
         let storage = Storage { context: *context, chosen_volumes: &self.chosen_volumes, pod: key };
@@ -217,7 +209,7 @@ impl Scheduler {
         memory: &mut Memory,
         context: &Context<'_>,
     ) -> Vec<Write> {
-        if self.detail != Detail::Full || self.cache.node_count() == 0 {
+        if self.cache.node_count() == 0 {
             memory.fail(error, "", None, context.now);
             return self.park(pod, Vec::new());
         }
