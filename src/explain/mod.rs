@@ -1,39 +1,56 @@
-//! `rollcall explain`: where a live rollout stands, and why it is stuck.
+//! `rollcall explain`: where a rollout stands, and why it is stuck.
 
+mod answer;
+mod question;
 mod text;
 mod watch;
 
 use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
-use rollcall_client::ApiClient;
-use rollcall_forecast::{Explanation, ObjectRef, Options, State};
-use rollcall_objects::{Key, Kind, Text};
-use rollcall_workloads::WorkloadController;
-use serde::Serialize;
+use anyhow::{Result, ensure};
+use rollcall_forecast::{Options, Snapshot, State};
+use rollcall_objects::{LabelSelector, Text};
 
+use self::answer::{Answer, Cluster};
+use self::question::{Question, subject, workloads_of};
 use crate::config_flags::ConfigFlags;
 use crate::plan::{NEEDS_ATTENTION, duration};
-use crate::snapshot::{SnapshotReader, WORKLOADS};
-use crate::{process, terminal};
+use crate::{manifests, process, terminal};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// The workload, such as deploy/web or ds agent [default: every one that is not whole]
-    #[arg(value_name = "KIND/NAME", num_args = 0..=2)]
+    #[arg(value_name = "KIND/NAME", num_args = 0..=2, conflicts_with = "files")]
     workload: Vec<String>,
 
-    /// The namespace [default: the context's]
+    /// The workloads of these manifests: files, folders, or - for standard input
+    #[arg(short = 'f', long = "filename", value_name = "FILE", num_args = 1..)]
+    files: Vec<PathBuf>,
+
+    /// Only the workloads with these labels, such as app=web
+    #[arg(short = 'l', long, value_name = "SELECTOR")]
+    selector: Option<LabelSelector>,
+
+    /// Read a dump, or manifests that are first brought up [default: the live cluster]
+    #[arg(long, value_name = "CURRENT", num_args = 1.., conflicts_with_all = ["kubeconfig", "context", "watch"])]
+    from: Vec<PathBuf>,
+
+    /// Read the subfolders of the folders that -f and --from name
+    #[arg(short = 'R', long)]
+    recursive: bool,
+
+    /// The namespace [default: the context's, or with --from all]
     #[arg(short, long)]
     namespace: Option<String>,
 
-    /// Look in every namespace
-    #[arg(short = 'A', long)]
+    /// Look in every namespace, and show the budgets that block drains
+    #[arg(short = 'A', long, conflicts_with = "files")]
     all_namespaces: bool,
 
-    /// Follow the rollout until it completes, or is stuck
+    /// Follow the rollout until it completes, or is stuck for good
     #[arg(short, long)]
     watch: bool,
 
@@ -55,140 +72,64 @@ enum Format {
     Json,
 }
 
-/// What was asked about.
-struct Question {
-    server: ApiClient,
-    namespaces: BTreeSet<Text>,
-    kind: Option<Kind>,
-    name: Option<Text>,
-    options: Options,
-}
-
-#[derive(PartialEq, Serialize)]
-struct Answer {
-    /// That of the worst workload.
-    state: State,
-    workloads: Vec<Explanation>,
-    /// How many more were looked at, and are whole.
-    healthy: usize,
-    warnings: Vec<String>,
+impl Args {
+    /// `default` is the namespace of manifests that name none, and `scope` where to look without -n.
+    fn question(&self, default: &Text, scope: &Text) -> Result<(Question, Vec<String>)> {
+        let (kind, name) = subject(&self.workload)?;
+        let named = self.namespace.as_deref().map(Text::from);
+        let manifests = manifests::read(&self.files, self.recursive)?;
+        let listed = (!self.files.is_empty())
+            .then(|| workloads_of(&manifests.files, named.as_ref().unwrap_or(default)))
+            .transpose()?;
+        let namespaces = match &listed {
+            Some(listed) => listed.iter().map(|name| name.key.namespace.clone()).collect(),
+            None if self.all_namespaces => [Text::default()].into(),
+            None => [named.unwrap_or_else(|| scope.clone())].into(),
+        };
+        let (selector, has_budgets) =
+            (self.selector.clone(), self.all_namespaces && kind.is_none());
+        Ok((Question { namespaces, kind, name, selector, listed, has_budgets }, manifests.warnings))
+    }
 }
 
 pub(crate) fn run(args: &Args) -> Result<ExitCode> {
-    let (kind, name) = subject(&args.workload)?;
-    let state = process::block_on(async {
-        let server = args.config_flags.connect().await?;
-        let namespace = match &args.namespace {
-            _ if args.all_namespaces => Text::default(),
-            Some(namespace) => namespace.as_str().into(),
-            None => server.namespace().clone(),
-        };
-        let options =
-            Options { kubectl_flags: args.config_flags.kubectl_flags(), ..Options::default() };
-        let question = Question { server, namespaces: [namespace].into(), kind, name, options };
-        if args.watch {
-            let patience = args.timeout.filter(|it| !it.is_zero()).unwrap_or(Duration::MAX);
-            let followed =
-                tokio::time::timeout(patience, watch::follow(&question, args.output)).await;
-            return followed.ok().context("the rollout is still on its way after --timeout")?;
-        }
-        let answer = question.ask(&BTreeSet::new()).await?;
-        terminal::print(&match args.output {
-            Format::Text => text::draw(&answer).text,
-            Format::Json => serde_json::to_string_pretty(&answer)? + "\n",
-        })?;
-        Ok(answer.state)
-    })?;
+    let pipes = args.files.iter().chain(&args.from).filter(|path| *path == Path::new("-"));
+    ensure!(pipes.count() <= 1, "standard input can be read only once; name a file for the other");
+    subject(&args.workload)?;
+    let options =
+        Options { kubectl_flags: args.config_flags.kubectl_flags(), ..Options::default() };
+    let state = match args.from.is_empty() {
+        true => process::block_on(of_cluster(args, options))?,
+        false => print(&of_files(args, &options)?, args.output)?,
+    };
     Ok(if state == State::Stuck { ExitCode::from(NEEDS_ATTENTION) } else { ExitCode::SUCCESS })
 }
 
-impl Question {
-    /// Whole workloads are left out, unless they were named or are among those to `keep`.
-    async fn ask(&self, keep: &BTreeSet<(&str, Key)>) -> Result<Answer> {
-        let mut reader = SnapshotReader::new(&self.server, &self.namespaces);
-        // A budget is no workload, so it is explained only when asked for.
-        let others: &[_] = match self.kind {
-            None | Some(Kind::CRON_JOB) => &[Kind::CRON_JOB, Kind::JOB],
-            Some(Kind::JOB) => &[Kind::JOB],
-            Some(Kind::POD_DISRUPTION_BUDGET) => &[Kind::POD_DISRUPTION_BUDGET],
-            Some(_) => &[],
-        };
-        reader.read([&WORKLOADS, others, &[Kind::POD, Kind::EVENT, Kind::NODE]].concat()).await?;
-        reader.read_particulars().await?;
-        let sets = self.kind.is_none_or(|it| it == Kind::DEPLOYMENT).then_some(Kind::REPLICA_SET);
-        if let Some(kind) = self
-            .kind
-            .into_iter()
-            .chain([Kind::POD])
-            .chain(sets)
-            .find(|it| reader.denied.contains(it))
-        {
-            bail!(
-                "permission refused: these credentials may not list {} {}",
-                kind.qualified_plural(),
-                self.place()
-            );
-        }
-        let is_asked = |name: &&ObjectRef| {
-            self.kind.is_none_or(|it| it == name.kind)
-                && self.name.as_ref().is_none_or(|it| *it == name.key.name)
-        };
-        let names: Vec<_> =
-            reader.snapshot.names(self.name.is_some()).filter(is_asked).cloned().collect();
-        if let (Some(kind), Some(name), []) = (self.kind, &self.name, &*names) {
-            bail!("there is no {kind} {name:?} {}", self.place());
-        }
-        let mut all = rollcall_forecast::explain(&reader.snapshot, &names, false, &self.options)?;
-        if all.iter().any(|it| it.lacks_room) {
-            reader.read_room().await?;
-            reader.read_node_news().await?;
-            all = rollcall_forecast::explain(&reader.snapshot, &names, true, &self.options)?;
-        }
-        let (workloads, healthy): (Vec<_>, Vec<_>) = all.into_iter().partition(|it| {
-            self.name.is_some()
-                || it.state != State::Complete
-                || keep.contains(&(it.kind, Key::new(&it.namespace, &it.name)))
-        });
-        // An overlap is worth knowing of before it does harm.
-        let overlaps: BTreeSet<_> = healthy.iter().flat_map(|it| &it.warnings).collect();
-        let overlaps = overlaps
-            .into_iter()
-            .filter(|it| workloads.iter().all(|shown| !shown.warnings.contains(it)));
-        Ok(Answer {
-            state: workloads.iter().map(|it| it.state).max().unwrap_or(State::Complete),
-            warnings: reader.snapshot.warnings().iter().chain(overlaps).cloned().collect(),
-            healthy: healthy.len(),
-            workloads,
-        })
-    }
-
-    fn place(&self) -> String {
-        let namespace = self.namespaces.first().filter(|it| !it.is_empty());
-        namespace
-            .map_or("across all namespaces".to_owned(), |it| format!("in the namespace {it:?}"))
+async fn of_cluster(args: &Args, options: Options) -> Result<State> {
+    let server = args.config_flags.connect().await?;
+    let (question, warnings) = args.question(server.namespace(), server.namespace())?;
+    let cluster = Cluster { server, question, options, warnings };
+    match args.watch {
+        true => watch::follow(&cluster, args.output, args.timeout.filter(|it| !it.is_zero())).await,
+        false => print(&cluster.ask(&BTreeSet::new()).await?, args.output),
     }
 }
 
-/// `deploy/web`, `deployment.apps web`, or a kind alone.
-fn subject(words: &[String]) -> Result<(Option<Kind>, Option<Text>)> {
-    let (kind, name) = match words {
-        [] => return Ok((None, None)),
-        [both] => both.split_once('/').map_or((&**both, None), |(kind, name)| (kind, Some(name))),
-        [kind, name, ..] => (&**kind, Some(&**name)),
-    };
-    ensure!(!kind.contains('/') && name != Some(""), "name one workload, such as deploy/web");
-    let word = kind.split('.').next().unwrap_or_default().to_lowercase();
-    let is_called = |kind: &Kind| {
-        kind.resource().is_some_and(|it| {
-            [it.name, it.singular_name].iter().chain(&it.short_names).any(|it| *it == word)
-        })
-    };
-    let Some(kind) =
-        WorkloadController::ALL.map(WorkloadController::kind).into_iter().find(is_called)
-    else {
-        bail!(
-            "{kind:?} is not a kind that it can explain; give deploy, sts, ds, rs, rc, job, cronjob or pdb, as in deploy/web"
-        );
-    };
-    Ok((Some(kind), name.map(Text::from)))
+fn of_files(args: &Args, options: &Options) -> Result<Answer> {
+    let namespace = Text::from(args.namespace.as_deref().unwrap_or("default"));
+    let (question, warnings) = args.question(&namespace, &Text::default())?;
+    let current = manifests::read(&args.from, args.recursive)?;
+    let mut snapshot = Snapshot::from_files(current.files, &namespace, options)?;
+    warnings.into_iter().chain(current.warnings).for_each(|warning| snapshot.warn(warning));
+    let all =
+        rollcall_forecast::explain(&snapshot, &question.workloads(&snapshot)?, true, options)?;
+    Answer::new(&snapshot, &question, all, &BTreeSet::new(), options)
+}
+
+fn print(answer: &Answer, format: Format) -> Result<State> {
+    terminal::print(&match format {
+        Format::Text => text::draw(answer).text,
+        Format::Json => terminal::json(&serde_json::to_string_pretty(answer)?),
+    })?;
+    Ok(answer.state)
 }

@@ -9,12 +9,13 @@ const BAR: u32 = 24;
 
 pub(super) fn draw(answer: &Answer) -> Output {
     let mut output = Output::new();
-    for (index, it) in answer.workloads.iter().enumerate() {
+    for (index, it) in answer.workloads.iter().chain(&answer.budgets).enumerate() {
         if index > 0 {
             output.gap();
         }
         let (style, state) = match it.state {
             State::Complete if it.revisions.is_empty() => (GOOD, "is in order"),
+            _ if index >= answer.workloads.len() => (CAUTION, "blocks drains"),
             State::Stuck if it.reason == Some("Failed") => (BAD, "has failed"),
             State::Complete => (GOOD, "is complete"),
             State::Progressing => (CAUTION, "is on its way"),
@@ -32,6 +33,13 @@ pub(super) fn draw(answer: &Answer) -> Output {
             .for_each(|what| output.words(NORMAL, "  waiting  ", &format!("for {what}")));
         it.cause.iter().for_each(|cause| output.words(NORMAL, "  cause    ", cause));
         it.evidence.iter().for_each(|said| output.words(FAINT, "           ", said));
+        if it.may_pass && it.state == State::Stuck {
+            output.words(
+                FAINT,
+                "           ",
+                "this may yet pass by itself, so --watch waits for it",
+            );
+        }
         output.fixes(&it.fixes);
         it.warnings.iter().for_each(|warning| output.words(CAUTION, "  warning  ", warning));
     }
@@ -55,7 +63,7 @@ pub(super) fn gist(it: &Explanation) -> String {
     format!("{}: {}", name(it), it.standing)
 }
 
-fn name(it: &Explanation) -> String {
+pub(super) fn name(it: &Explanation) -> String {
     format!("{} {}/{}", it.kind, it.namespace, it.name)
 }
 

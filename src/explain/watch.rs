@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
-use rollcall_forecast::State;
+use anyhow::{Result, bail};
+use rollcall_forecast::{Explanation, State};
 use rollcall_objects::Key;
 
-use super::{Answer, Format, Question, text};
+use super::{Answer, Cluster, Format, text};
 use crate::terminal;
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
@@ -16,17 +16,39 @@ const LONGEST_OUTAGE: Duration = Duration::from_secs(10);
 /// In a large cluster, it reads for at most a fifth of the time.
 const PAUSE_PER_READING: u32 = 4;
 
-pub(super) async fn follow(question: &Question, format: Format) -> Result<State> {
-    let (mut followed, mut last, mut eraser) = (BTreeSet::new(), None::<Answer>, String::new());
+pub(super) async fn follow(
+    cluster: &Cluster,
+    format: Format,
+    timeout: Option<Duration>,
+) -> Result<State> {
+    let mut last = None;
+    let polls = poll(cluster, format, timeout.is_some(), &mut last);
+    if let Ok(ending) = tokio::time::timeout(timeout.unwrap_or(Duration::MAX), polls).await {
+        return ending;
+    }
+    let mut workloads = last.iter().flat_map(|answer| &answer.workloads);
+    let awaited =
+        workloads.find_map(|it| Some(format!(": {}: {}", text::name(it), it.cause.as_ref()?)));
+    bail!("the rollout is still on its way after --timeout{}", awaited.unwrap_or_default())
+}
+
+/// `last` is the answer that was last shown.
+async fn poll(
+    cluster: &Cluster,
+    format: Format,
+    has_timeout: bool,
+    last: &mut Option<Answer>,
+) -> Result<State> {
+    let (mut followed, mut eraser) = (BTreeSet::new(), String::new());
     let (mut was_stuck, mut answered) = (false, Instant::now());
     loop {
         let began = Instant::now();
-        let answer = match question.ask(&followed).await {
+        let answer = match cluster.ask(&followed).await {
             Err(_) if last.is_some() && answered.elapsed() < LONGEST_OUTAGE => {
                 tokio::time::sleep(SHORTEST_PAUSE).await;
                 continue;
             }
-            answer => answer?,
+            answer => answer?.watched(has_timeout),
         };
         answered = Instant::now();
         followed
@@ -44,7 +66,7 @@ pub(super) async fn follow(question: &Question, format: Format) -> Result<State>
                 }
                 Format::Text => news(last.as_ref(), &answer),
             })?;
-            last = Some(answer);
+            *last = Some(answer);
         }
         if is_final {
             return Ok(state);
@@ -53,10 +75,11 @@ pub(super) async fn follow(question: &Question, format: Format) -> Result<State>
     }
 }
 
-/// A line for each workload whose counts have changed.
+/// A line for each workload whose counts have changed, or whose kind of cause has.
 fn news(last: Option<&Answer>, answer: &Answer) -> String {
-    let known: BTreeSet<_> = last.iter().flat_map(|it| &it.workloads).map(text::gist).collect();
-    let changed = answer.workloads.iter().filter(|it| !known.contains(&text::gist(it)));
+    let gist = |it: &Explanation| (text::gist(it), it.reason);
+    let known: BTreeSet<_> = last.iter().flat_map(|it| &it.workloads).map(gist).collect();
+    let changed = answer.workloads.iter().filter(|it| !known.contains(&gist(it)));
     let lines = changed.map(|it| {
         text::gist(it) + &it.cause.as_ref().map(|it| format!("; {it}")).unwrap_or_default()
     });

@@ -21,7 +21,7 @@ enum Answer {
 }
 
 impl SnapshotReader<'_> {
-    pub(super) async fn look_up(&mut self, lookups: Vec<Lookup>) -> Result<()> {
+    pub(crate) async fn look_up(&mut self, lookups: Vec<Lookup>) -> Result<()> {
         let (server, mut singles) = (self.server, Vec::new());
         for lookup in lookups {
             match lookup {

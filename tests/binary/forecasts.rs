@@ -11,7 +11,7 @@ const STUCK: &str = include_str!("../../examples/stuck.yaml");
 const WEB: &str = include_str!("../../examples/web.yaml");
 
 /// The exit code, and standard output followed by standard error.
-fn run(sandbox: Option<&Sandbox>, arguments: &str, input: &str) -> (i32, String) {
+pub(crate) fn run(sandbox: Option<&Sandbox>, arguments: &str, input: &str) -> (i32, String) {
     let mut command = rollcall();
     command
         .env_clear()

@@ -4,6 +4,7 @@
 mod custom_resources;
 mod deployment;
 mod envtest;
+mod explain;
 mod forecasts;
 mod input;
 mod nodes;

@@ -13,6 +13,7 @@ mod pod_topology_spread;
 mod preemption;
 mod score;
 mod topology;
+mod volume_reason;
 mod volume_zone;
 mod volumes;
 
@@ -25,6 +26,7 @@ pub use self::cache::Cache;
 use self::filter::CycleState;
 pub use self::fit_error::{FitError, UnschedulableReason};
 pub use self::preemption::{Candidate, PreemptionError, VictimLister, preempt};
+pub use self::volume_reason::VolumeReason;
 pub use self::volumes::{ClaimBinding, PodVolumes, StorageLister};
 
 /// A pod that needs a node.

@@ -1,162 +1,138 @@
-//! What to do about the causes that no forecast can try out, and the kubectl commands of all fixes.
-
-use std::time::Duration;
+//! What to do about the causes that no forecast can try out, with commands that are safe to paste.
+//!
+//! A command has no placeholder, deletes no data, and does not write to an object that has an owner.
 
 use rollcall_objects::Kind;
-use rollcall_objects::apps::DeploymentStatus;
-use rollcall_objects::pod::PodFailure::{Configuration, CrashLoop, ImagePull};
-use rollcall_objects::status::AdmissionError::{WebhookDenied, WebhookFailed};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 
-use super::kubectl::helm;
+use super::remedy::{Command, Remedy, act};
 use super::{Cause, Diagnosis, Fix, Owner, kubectl};
 use crate::snapshot::SnapshotPod;
 
-const RECENT_EDIT: Duration = Duration::from_secs(3600);
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct WithVolumes {
+    spec: Volumes,
+}
 
-impl Diagnosis<'_> {
-    pub(crate) fn advice(&self, cause: &Cause<'_>) -> Vec<Fix> {
-        let workload = &self.history.workload;
-        let may_be_the_template = match cause {
-            Cause::PodFailed(_, ImagePull { .. }) => !workload.is(Kind::JOB),
-            Cause::PodFailed(..) | Cause::NotReady(..) | Cause::PodsFail => true,
-            Cause::Unschedulable(..) | Cause::SchedulingGated(_) | Cause::Unscheduled(_) => true,
-            other => matches!(other, Cause::Refused(..) | Cause::Invalid(_)),
-        };
-        let undo = self.undo().filter(|_| may_be_the_template);
-        let mut fixes: Vec<_> = undo.into_iter().chain(self.remedy(cause)).collect();
-        // A StatefulSet does not replace a pod that is not ready, whatever its template has become.
-        if let Cause::PodFailed(pod, _)
-        | Cause::NotReady(pod, _)
-        | Cause::Unschedulable(pod, _)
-        | Cause::SchedulingGated(pod) = cause
-            && workload.is(Kind::STATEFUL_SET)
-        {
-            fixes.push(self.on_pod(
-                "after any change of the template, delete the pod too",
-                "delete",
-                pod,
-            ));
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Volumes {
+    volumes: Vec<Volume>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Volume {
+    empty_dir: Option<IgnoredAny>,
+    ephemeral: Option<IgnoredAny>,
+}
+
+impl<'a> Diagnosis<'a> {
+    /// For a rollout that is stuck now.
+    pub(crate) fn advice(&self, cause: &Cause<'a>) -> Vec<Fix> {
+        if self.snapshot.simulated.contains(&self.history.workload.name) {
+            return self.advice_for_forecast(cause);
         }
-        fixes
+        let owner = self.owner();
+        let undo = self.undo(owner.as_ref()).filter(|_| may_be_the_template(cause));
+        let remedies = self.remedies(cause).map(|remedy| self.fix(remedy, owner.as_ref()));
+        undo.into_iter().chain(remedies).collect()
     }
 
-    /// None for a cause that passes by itself.
-    fn remedy(&self, cause: &Cause<'_>) -> Option<Fix> {
-        let (workload, name) = (&self.history.workload, &*self.history.workload.name.for_kubectl());
-        let advise = |change, words: &[&str]| Fix::unproved(change, self.kubectl(words));
-        Some(match cause {
-            Cause::Paused => advise("resume it", &["rollout", "resume", name]),
-            Cause::Suspended => {
-                advise("resume it", &["patch", name, "-p", r#"{"spec":{"suspend":false}}"#])
-            }
-            Cause::Failed(_) => advise("see why, and then make a new Job", &["describe", name]),
-            Cause::OldPodNotReady(pod) => {
-                self.on_pod("delete the pod, which then comes back new", "delete", pod)
-            }
-            Cause::NameTaken(kind, other) => {
-                advise("see whose it is", &["describe", &kind.name().to_lowercase(), other])
-            }
-            Cause::OnDelete(_) => self.on_pod(
-                "delete each old pod when it suits you",
-                "delete",
-                self.staying(false).next()?,
-            ),
-            Cause::PodFailed(_, ImagePull { .. }) if workload.is(Kind::JOB) => advise(
-                "delete the Job, and make it again with an image that can be pulled",
-                &["delete", name],
-            ),
-            Cause::PodFailed(_, ImagePull { container, .. }) => advise(
-                "name an image that exists, in place of IMAGE, or give the pod imagePullSecrets",
-                &["set", "image", name, &format!("{container}=IMAGE")],
-            ),
-            Cause::PodFailed(pod, CrashLoop { container, .. }) => advise(
-                "see why it crashes",
-                &["logs", &pod.pod.meta.key.name, "-c", container, "--previous"],
-            ),
-            Cause::PodFailed(pod, Configuration { .. }) => {
-                self.on_pod("create what it refers to, or mend the reference", "describe", pod)
-            }
-            Cause::Unschedulable(pod, _)
-            | Cause::SchedulingGated(pod)
-            | Cause::Unscheduled(pod) => self.on_pod("see what the pod asks for", "describe", pod),
-            Cause::NotReady(pod, _) => self.on_pod("see its probes and events", "describe", pod),
-            Cause::DeadNode(_, node) if workload.is(Kind::DAEMON_SET) => advise(
-                "bring the node back, or, once it is surely off, remove it",
-                &["delete", "node", node],
-            ),
-            Cause::DeadNode(pod, _) => advise(
-                "bring the node back, or, once it is surely off, remove the pod",
-                &["delete", "pod", &pod.pod.meta.key.name, "--force"],
-            ),
-            Cause::StuckTerminating(pod) => self.on_pod("see what holds the pod", "describe", pod),
-            Cause::Quota(exceeded) => {
-                advise("raise the quota", &["edit", "resourcequota", &exceeded.quota])
-            }
-            Cause::Refused(_, Some(WebhookDenied { .. } | WebhookFailed(_))) => advise(
-                "meet the webhook's rule, or mend the webhook",
-                &["get", "validatingwebhookconfigurations,mutatingwebhookconfigurations"],
-            ),
-            Cause::Refused(..) | Cause::Invalid(_) => advise("mend the spec", &["edit", name]),
-            Cause::PodsFail => advise("see how they end", &["events", "--for", name]),
-            Cause::NoController => {
-                advise("check that kube-controller-manager or rollcall is running", &[])
-            }
-            Cause::Starting(_) | Cause::Running(_) | Cause::NodeComing => return None,
-            Cause::MinReady(_) | Cause::PodsTerminating(_) | Cause::Working => return None,
-        })
-    }
-
-    /// Going back helps only if it is the present template that is at fault.
-    fn undo(&self) -> Option<Fix> {
-        let name = &self.history.workload.name.for_kubectl();
-        let is_release = self.history.can_undo()
-            && self.is_unfinished()
-            && self.staying(true).all(|it| !it.pod.is_ready);
-        if let Ok(Some(Owner::Helm { release, namespace })) = Owner::of(&self.history.workload.json)
-        {
-            let history = helm(self.options, &namespace, &["history", &release]);
-            return is_release.then(|| Fix::unproved("go back with helm rollback", history));
-        }
-        // The last revision may have been broken too.
-        let serving =
-            self.pods.iter().filter(|(it, revision)| it.pod.is_ready && !revision.is_current);
-        is_release.then(|| match serving.map(|(_, revision)| revision.number).max() {
-            Some(number @ 1..) => {
-                let command =
-                    self.kubectl(&["rollout", "undo", name, "--to-revision", &number.to_string()]);
-                Fix::unproved(&format!("go back to revision {number}"), command)
-            }
-            _ => Fix::unproved(
-                "go back to the last revision",
-                self.kubectl(&["rollout", "undo", name]),
-            ),
-        })
-    }
-
-    fn on_pod(&self, change: &str, verb: &str, pod: &SnapshotPod) -> Fix {
-        Fix::unproved(change, self.kubectl(&[verb, "pod", &pod.pod.meta.key.name]))
-    }
-
-    /// Whether the present template has never had all its pods, as far as can be told.
-    fn is_unfinished(&self) -> bool {
-        let workload = &self.history.workload;
-        let progress = workload.conditions.get("Progressing");
-        let is_recent = || self.snapshot.now.since(workload.edited) < RECENT_EDIT;
-        self.staying(false).next().is_some()
-            || progress.map_or_else(is_recent, |it| {
-                it.reason != DeploymentStatus::NEW_REPLICA_SET_AVAILABLE
-            })
+    /// What to change in the manifests. It has no command, since a forecast's pods do not exist.
+    pub(crate) fn advice_for_forecast(&self, cause: &Cause<'a>) -> Vec<Fix> {
+        let owner = self.owner();
+        let fix = self.remedy(cause).map(|remedy| self.fix(remedy, owner.as_ref()));
+        fix.map(|fix| Fix { command: None, ..fix }).into_iter().collect()
     }
 
     /// A command in the workload's namespace, quoted for a shell.
     pub(super) fn kubectl(&self, words: &[&str]) -> Option<String> {
-        let namespace = &self.history.workload.name.key.namespace;
-        kubectl(self.options, namespace, words).filter(|_| !words.is_empty())
+        kubectl(self.options, &self.history.workload.name.key.namespace, words)
     }
 
-    /// What to change in the manifests. It names no pod, since those of a forecast do not exist.
-    #[allow(dead_code, reason = "for plan")]
-    pub(crate) fn advice_for_forecast(&self, cause: &Cause<'_>) -> Vec<Fix> {
-        self.remedy(cause).map(|fix| Fix { command: None, ..fix }).into_iter().collect()
+    /// A Job is changed where its CronJob is.
+    fn owner(&self) -> Option<Owner> {
+        // The workload was read from this same metadata.
+        let owner_of = |json: &str| Owner::of(json).ok().flatten();
+        let workload = &self.history.workload;
+        let cron_job =
+            workload.meta.controller().filter(|owner| owner.kind == Kind::CRON_JOB.name());
+        let cron_job =
+            cron_job.and_then(|it| self.snapshot.json(&self.sibling(Kind::CRON_JOB, &it.name)));
+        cron_job.and_then(|json| owner_of(&json)).or_else(|| owner_of(&workload.json))
+    }
+
+    /// An ordered StatefulSet does not replace a pod that is not ready, whatever its template becomes.
+    fn remedies(&self, cause: &Cause<'a>) -> impl Iterator<Item = Remedy<'a>> {
+        let set = self.history.workload.as_stateful_set();
+        let pod = cause.pod().or_else(|| self.staying(true).find(|it| !it.pod.is_ready));
+        let is_left = may_be_the_template(cause) && set.is_some_and(|set| set.spec.is_ordered());
+        let deletion = pod.filter(|_| is_left).map(|pod| {
+            let name = &pod.pod.meta.key.name;
+            let change = format!("after any change of the template, delete the pod {name} too");
+            act(change, Command::DeletePod(pod))
+        });
+        self.remedy(cause).into_iter().chain(deletion)
+    }
+
+    fn fix(
+        &self,
+        Remedy { mut change, is_edit, command }: Remedy<'_>,
+        owner: Option<&Owner>,
+    ) -> Fix {
+        let words = match command {
+            Command::DeletePod(pod) if self.has_data_that_goes_with(pod) => {
+                change += "; first save what its volumes hold, since some go with the pod";
+                None
+            }
+            Command::Read(words) => Some(words),
+            _ if owner.is_some() => None,
+            Command::Write(words) => Some(words),
+            Command::DeletePod(pod) => {
+                Some(["delete", "pod", &pod.pod.meta.key.name].map(str::to_owned).into())
+            }
+            Command::None => None,
+        };
+        if let Some(owner) = owner.filter(|_| is_edit) {
+            change += &format!("; change it in {owner}");
+        }
+        let words =
+            words.as_ref().map(|words| words.iter().map(String::as_str).collect::<Vec<_>>());
+        Fix::unproved(&change, words.and_then(|words| self.kubectl(&words)))
+    }
+
+    /// Whether it has an emptyDir, an ephemeral volume, or a claim that it may own.
+    fn has_data_that_goes_with(&self, it: &SnapshotPod) -> bool {
+        let is_scratch = |volume: &Volume| volume.empty_dir.or(volume.ephemeral).is_some();
+        let has_scratch = serde_json::from_str::<WithVolumes>(&it.json)
+            .map_or(true, |pod| pod.spec.volumes.iter().any(is_scratch));
+        let is_surplus = self.history.workload.as_stateful_set().is_some_and(|set| {
+            set.spec.retention.ends_with_surplus_pod()
+                && it.ordinal().is_none_or(|ordinal| !set.spec.ordinals().contains(&ordinal))
+        });
+        let mut claims = it.spec.claims.iter().filter_map(|name| self.claim(name));
+        has_scratch
+            || is_surplus
+            || claims
+                .any(|claim| claim.meta.owners.iter().any(|owner| owner.uid == it.pod.meta.uid))
+    }
+}
+
+impl SnapshotPod {
+    /// Its number, if it is a StatefulSet's.
+    pub(crate) fn ordinal(&self) -> Option<u32> {
+        self.pod.meta.key.name.rsplit_once('-')?.1.parse().ok()
+    }
+}
+
+fn may_be_the_template(cause: &Cause<'_>) -> bool {
+    match cause {
+        Cause::PodFailed(..) | Cause::KilledByProbe(..) | Cause::NotReady(..) => true,
+        Cause::Unschedulable(..) | Cause::SchedulingGated(_) | Cause::Unscheduled(_) => true,
+        Cause::Missing(_) | Cause::Unbound(..) | Cause::MultiAttach(..) => true,
+        other => matches!(other, Cause::Refused(..) | Cause::Invalid(_) | Cause::PodsFail),
     }
 }

@@ -1,26 +1,32 @@
 //! A cause, in the terms of whoever wrote the manifest.
 
-use rollcall_objects::apps::Strategy;
-use rollcall_objects::node::HOSTNAME_LABEL;
-use rollcall_objects::pod::{PodFailure, PodPhase};
+use rollcall_objects::pod::{ContainerTerminated, PodFailure};
 use rollcall_objects::status::{AdmissionError, ExceededQuota, QuotaCharge, StatusError};
-use rollcall_objects::{IntOrPercent, Time};
-use rollcall_scheduler::{FitError, UnschedulableReason as Reason};
+use rollcall_objects::{Kind, Time};
 
-use super::{Cause, Diagnosis};
+use super::cause::{MultiAttach, ProbeKill};
+use super::fit::the_claim;
+use super::pod_report::OOM_KILLED;
+use super::{Cause, Diagnosis, Holdup, Missing, Supply, UnboundClaim};
 use crate::snapshot::SnapshotPod;
 use crate::words::{are, count, span};
 
 impl Diagnosis<'_> {
     /// One sentence, without its full stop.
     pub(crate) fn describe(&self, cause: &Cause<'_>) -> String {
+        let is_paused_too = self.is_paused() && !matches!(cause, Cause::Paused) && !cause.passes();
+        self.describe_root(cause) + if is_paused_too { "; the rollout is also paused" } else { "" }
+    }
+
+    fn describe_root(&self, cause: &Cause<'_>) -> String {
         let (workload, name) =
             (&self.history.workload, |it: &SnapshotPod| it.pod.meta.key.name.clone());
-        let root = match cause {
+        match cause {
             Cause::Paused => "the rollout is paused".to_owned(),
             Cause::Suspended => "it is suspended".to_owned(),
             Cause::Failed(message) => format!("it has failed for good: {message}"),
             Cause::Running(words) => words.clone(),
+            Cause::StockFault(fault) => fault.to_string(),
             Cause::OldPodNotReady(pod) => format!(
                 "the old pod {} is not ready, and an ordered StatefulSet replaces no pod until it is",
                 name(pod)
@@ -33,18 +39,42 @@ impl Diagnosis<'_> {
                 count(*old as usize, "old pod")
             ),
             Cause::Invalid(cause) => format!("its spec cannot be carried out: {cause}"),
-            Cause::Quota(exceeded) => describe_quota(exceeded),
-            Cause::Refused(error, admission) => describe_refusal(error, admission.as_ref()),
+            Cause::Quota(exceeded) => describe_quota(exceeded) + &self.budget().unwrap_or_default(),
+            Cause::Refused(error, admission) => self.describe_refusal(error, admission.as_ref()),
+            Cause::Missing(missing @ Missing { key: None, .. }) => {
+                format!("its pods need {}, which does not exist", missing.thing())
+            }
+            Cause::Missing(missing) => format!("its pods need {}, which lacks it", missing.thing()),
+            Cause::Arrived(missing) => {
+                format!("{} was missing, but is there for the next try", missing.thing())
+            }
             Cause::Unschedulable(pod, error) => self.describe_fit(pod, error),
+            Cause::Unbound(_, claim) => describe_unbound(claim),
+            Cause::ClaimBinding(claim) => {
+                format!("{} is being bound to a volume", the_claim(claim.name.as_ref()))
+            }
             Cause::SchedulingGated(_) => {
-                "the new pod has scheduling gates, which another controller must remove".to_owned()
+                let gates = workload.pod.spec.scheduling_gates.iter().map(|gate| &*gate.name);
+                let gates: String = gates.map(|gate| format!(" {gate}")).collect();
+                format!("the new pod has the scheduling gate{gates}, which another controller must remove")
             }
             Cause::PodFailed(_, failure) => describe_failure(failure),
-            Cause::NotReady(pod, _) => {
-                let is_running = pod.pod.phase == PodPhase::Running;
-                let state = if is_running { "runs but is not ready" } else { "has not started" };
+            Cause::KilledByProbe(_, kill) => {
+                format!("the container {} keeps being restarted, {}", kill.container, kill.ground())
+            }
+            Cause::MultiAttach(_, MultiAttach { claim, holder, .. }) => format!(
+                "the volume of {} attaches to one node at a time, and {} still has it on another node (Multi-Attach){}",
+                the_claim(*claim),
+                self.user_of_volume(holder),
+                self.budget().unwrap_or_default()
+            ),
+            Cause::NotReady(pod, holdup, _) => {
+                let state = match holdup {
+                    Holdup::Creation | Holdup::InitContainer(_) => "has not started",
+                    _ => "runs but is not ready",
+                };
                 let age = self.age(pod.unready_since.unwrap_or_default());
-                format!("the pod {} {state} after {age}", name(pod))
+                format!("the pod {} {state} after {age}{}", name(pod), describe_holdup(holdup))
             }
             Cause::DeadNode(pod, node) => {
                 let cannot = if pod.pod.meta.deleting { "end" } else { "turn ready" };
@@ -56,10 +86,12 @@ impl Diagnosis<'_> {
                 }
                 (pod, held) => format!("the old pod {pod} is held by the finalizer {held}"),
             },
-            Cause::Unscheduled(pod) => {
-                let age = self.age(pod.pod.meta.created);
-                format!("no scheduler has looked at the pod {} in {age}", name(pod))
-            }
+            Cause::Unscheduled(pod) => format!(
+                "its scheduler, {}, has not looked at the pod {} in {}",
+                workload.pod.spec.scheduler_name,
+                name(pod),
+                self.age(pod.pod.meta.created)
+            ),
             Cause::PodsFail => "its pods fail as soon as they are made".to_owned(),
             Cause::NoController if workload.is_observed => format!(
                 "its controller has not taken the next step in {}: it is down, is being refused, or has stalled",
@@ -68,8 +100,16 @@ impl Diagnosis<'_> {
             Cause::NoController => {
                 format!("no controller has acted on the edit of {} ago", self.age(workload.edited))
             }
-            Cause::Starting(pods) => format!("{} still starting", are(*pods, "new pod")),
+            Cause::Unseen => {
+                "its status says that pods are not available, and what would show why cannot be seen".to_owned()
+            }
+            Cause::Starting(pods, holdup) => {
+                format!("{} still starting{}", are(*pods, "new pod"), describe_holdup(holdup))
+            }
             Cause::NodeComing => "an autoscaler is adding a node for a new pod".to_owned(),
+            Cause::Preempting(node) => {
+                format!("pods of a lower priority are leaving the node {node}, to make room")
+            }
             Cause::MinReady(until) => format!(
                 "a pod counts as available after minReadySeconds {}; the next does in {}",
                 workload.min_ready_seconds,
@@ -77,107 +117,45 @@ impl Diagnosis<'_> {
             ),
             Cause::PodsTerminating(pods) => format!("{} still ending", are(*pods, "pod")),
             Cause::Working => "its controller has the next step to take".to_owned(),
-        };
-        root + &self.budget().filter(|_| cause.is_lack_of_room()).unwrap_or_default()
-    }
-
-    /// Each node gives the first filter that it fails, so the last reason is about the best nodes.
-    fn describe_fit(&self, pod: &SnapshotPod, error: &FitError) -> String {
-        let (old, resources) = (self.staying(false).count(), &pod.spec.resources);
-        let place = pod
-            .pod
-            .node
-            .as_ref()
-            .map_or("no node has".to_owned(), |node| format!("the node {node} has no"));
-        // A reason that is not known here may be the one that matters.
-        let unknown = error.reasons().find(|reason| matches!(reason, Reason::Other(_)));
-        match unknown.or(error.reasons().max()) {
-            Some(Reason::PodAntiAffinity | Reason::ExistingAntiAffinity) => {
-                self.describe_anti_affinity(pod, old)
-            }
-            Some(Reason::PodAffinity) => {
-                "the new pod must be near certain other pods, and no node with room is".to_owned()
-            }
-            Some(Reason::TopologySpread) => {
-                let counted = if old > 0 { ", which counts the old pods too" } else { "" };
-                format!("every node with room would break the topology spread constraint{counted}")
-            }
-            Some(Reason::Insufficient(_)) => {
-                let is_short = |name| {
-                    error
-                        .reasons()
-                        .any(|it| matches!(it, Reason::Insufficient(short) if short == name))
-                };
-                let short = resources.requests.iter().filter(|(name, _)| is_short(*name));
-                let needs: Vec<_> =
-                    short.map(|(name, amount)| format!("{amount} {name}")).collect();
-                format!("{place} room for the {} that the new pod requests", needs.join(" and "))
-            }
-            Some(Reason::TooManyPods) => format!("{place} place for one more pod"),
-            Some(Reason::NodePorts) => {
-                let ports: Vec<_> =
-                    resources.host_ports.iter().map(|it| it.host_port.to_string()).collect();
-                format!("{place} free host port {} for the new pod", ports.join(" and "))
-            }
-            Some(Reason::Volume(_)) => {
-                "the new pod's volume is not bound, or cannot be had on any node with room"
-                    .to_owned()
-            }
-            Some(Reason::TopologyLabelMissing) => {
-                "no node has the label that the topology spread constraint goes by".to_owned()
-            }
-            Some(Reason::NodeAffinity | Reason::NotPinnedNode) => {
-                "no open node matches the new pod's nodeSelector or node affinity".to_owned()
-            }
-            Some(Reason::UntoleratedTaint(..) | Reason::UntoleratedTaints) => {
-                "every open node has a taint that the new pod does not tolerate".to_owned()
-            }
-            Some(Reason::NodeUnschedulable) => "every node is cordoned".to_owned(),
-            Some(Reason::ResourceClaim(_) | Reason::Other(_)) | None => {
-                format!("the new pod fits nowhere: {}", error.to_string().trim_end_matches('.'))
-            }
         }
     }
 
-    fn describe_anti_affinity(&self, pod: &SnapshotPod, old: usize) -> String {
-        let domain = match pod.spec.anti_affinity().first().map_or("", |term| &term.topology_key) {
-            HOSTNAME_LABEL | "" => "node",
-            "topology.kubernetes.io/zone" => "zone",
-            other => other,
-        };
-        if self.staying(false).any(|old| pod.avoids(old) || old.avoids(pod)) {
-            let others = if old == 1 { "old one".to_owned() } else { format!("{old} old ones") };
-            format!("the new pod must not share a {domain} with the {others}")
-        } else if pod.avoids(pod) {
-            let (placed, wanted) = (
-                self.staying(true).filter(|it| it.pod.is_bound).count(),
-                self.history.workload.wanted,
-            );
-            format!(
-                "no two of its pods may share a {domain}, and only {placed} of {wanted} find one"
-            )
-        } else {
-            format!(
-                "anti-affinity with other workloads' pods keeps the new pod from every {domain} with room"
-            )
-        }
-    }
-
-    /// Why no old pod goes to make room.
-    fn budget(&self) -> Option<String> {
-        let workload = &self.history.workload;
-        let Some(Strategy::RollingUpdate(limits)) = workload.strategy() else { return None };
-        self.staying(false).next()?;
-        Some(match (&limits.max_unavailable, workload.max_unavailable()?) {
-            (IntOrPercent::Percent(share), 0) if *share != "0%" => {
-                format!(", and maxUnavailable {share} of {} rounds to 0", workload.wanted)
+    fn describe_refusal(&self, error: &StatusError, admission: Option<&AdmissionError>) -> String {
+        match admission {
+            Some(AdmissionError::WebhookFailed(webhook)) => {
+                format!(
+                    "the admission webhook {webhook} does not answer, so nothing can be created"
+                )
             }
-            (_, 0) => ", and maxUnavailable is 0".to_owned(),
-            (_, pods) => format!(
-                ", and the {} that maxUnavailable lets go made too little room",
-                count(pods as usize, "old pod")
+            Some(AdmissionError::WebhookDenied { webhook, reason }) => {
+                format!("the admission webhook {webhook} refuses: {reason}")
+            }
+            Some(AdmissionError::PodSecurity { level, violations }) => format!(
+                "the new pod violates PodSecurity {level}, which the namespace {} enforces: {violations}",
+                self.history.workload.name.key.namespace
             ),
-        })
+            Some(AdmissionError::Policy { policy, reason }) => {
+                format!("the ValidatingAdmissionPolicy {policy} refuses: {reason}")
+            }
+            Some(AdmissionError::LimitRange(reason)) => {
+                format!("{} refuses the new pod: {reason}", self.limit_range())
+            }
+            Some(AdmissionError::UnstatedResources { quota, resources }) => {
+                format!("the quota {quota} refuses the new pod, which must specify {resources}")
+            }
+            Some(AdmissionError::Forbidden(reason)) => format!("the API server refuses: {reason}"),
+            _ => format!("the API server refuses: {error}"),
+        }
+    }
+
+    /// The API server does not say which one refuses.
+    pub(super) fn limit_range(&self) -> String {
+        let all =
+            self.snapshot.others_in(Kind::LIMIT_RANGE, &self.history.workload.name.key.namespace);
+        match all.map(|(name, _)| &*name.key.name).collect::<Vec<_>>().join(" or ") {
+            names if names.is_empty() => "a LimitRange".to_owned(),
+            names => format!("the LimitRange {names}"),
+        }
     }
 
     fn age(&self, since: Time) -> String {
@@ -185,18 +163,45 @@ impl Diagnosis<'_> {
     }
 }
 
-impl Cause<'_> {
-    /// What Kubernetes itself said, where the description does not quote it.
-    pub(crate) fn evidence(&self) -> Option<String> {
-        let said = match self {
-            Self::Unschedulable(_, error) => error.to_string(),
-            Self::PodFailed(_, PodFailure::ImagePull { message, .. }) => message.clone(),
-            Self::Refused(error, Some(AdmissionError::WebhookFailed(_))) => error.message.clone(),
-            Self::NotReady(_, last_event) => (*last_event)?.to_owned(),
-            _ => return None,
-        };
-        Some(said).filter(|it| !it.is_empty())
+impl Missing {
+    /// `the Secret tls`, or `the key ca.crt of the Secret tls`.
+    pub(super) fn thing(&self) -> String {
+        let key = self.key.as_ref().map(|key| format!("the key {key} of ")).unwrap_or_default();
+        format!("{key}the {} {}", self.object.kind, self.object.key.name)
     }
+}
+
+impl ProbeKill<'_> {
+    pub(super) fn ground(&self) -> String {
+        let doubt = if self.evidence.is_some() { "" } else { "probably " };
+        format!("{doubt}because it fails its {}", self.probe)
+    }
+}
+
+pub(super) fn describe_exit(exit: &ContainerTerminated) -> String {
+    match &*exit.reason {
+        OOM_KILLED => "killed for using more than its memory limit (OOMKilled)".to_owned(),
+        _ => format!("with exit code {}", exit.exit_code),
+    }
+}
+
+fn describe_holdup(holdup: &Holdup) -> String {
+    match holdup {
+        Holdup::InitContainer(name) => format!(": the init container {name} is still running"),
+        Holdup::Probe(probe, name) => format!(": the container {name} has not passed its {probe}"),
+        Holdup::ReadinessGate(gate) => format!(": its readiness gate {gate} is not true"),
+        Holdup::Creation | Holdup::Unknown => String::new(),
+    }
+}
+
+fn describe_unbound(UnboundClaim { name, supply, .. }: &UnboundClaim) -> String {
+    let why = match supply {
+        Supply::Class(class) => format!(": the StorageClass {class} has made none for it"),
+        Supply::MissingClass(class) => format!(": its StorageClass {class} does not exist"),
+        Supply::Static => ": no PersistentVolume suits it, and nothing makes one".to_owned(),
+        Supply::Unseen => String::new(),
+    };
+    format!("{} is not bound to a volume{why}", the_claim(name.as_ref()))
 }
 
 fn describe_quota(ExceededQuota { quota, shortages }: &ExceededQuota) -> String {
@@ -206,27 +211,11 @@ fn describe_quota(ExceededQuota { quota, shortages }: &ExceededQuota) -> String 
     format!("the quota {quota} is full: {}", lacks.collect::<Vec<_>>().join("; "))
 }
 
-fn describe_refusal(error: &StatusError, admission: Option<&AdmissionError>) -> String {
-    match admission {
-        Some(AdmissionError::WebhookFailed(webhook)) => {
-            format!("the admission webhook {webhook} does not answer, so nothing can be created")
-        }
-        Some(AdmissionError::WebhookDenied { webhook, reason }) => {
-            format!("the admission webhook {webhook} refuses: {reason}")
-        }
-        Some(AdmissionError::Forbidden(reason)) => format!("the API server refuses: {reason}"),
-        _ => format!("the API server refuses: {error}"),
-    }
-}
-
 fn describe_failure(failure: &PodFailure) -> String {
     match failure {
         PodFailure::ImagePull { image, .. } => format!("the image {image} cannot be pulled"),
         PodFailure::CrashLoop { container, exit, is_init } => {
-            let how = exit.as_ref().map(|exit| match &*exit.reason {
-                "OOMKilled" => ", killed for using more than its memory limit".to_owned(),
-                _ => format!(", with exit code {}", exit.exit_code),
-            });
+            let how = exit.as_ref().map(|exit| format!(", {}", describe_exit(exit)));
             let kind = if *is_init { "init container" } else { "container" };
             format!("the {kind} {container} keeps crashing{}", how.unwrap_or_default())
         }

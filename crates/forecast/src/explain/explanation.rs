@@ -4,9 +4,9 @@ use rollcall_objects::Text;
 use rollcall_workloads::Waiting;
 use serde::Serialize;
 
-use crate::diagnosis::Fix;
+use crate::diagnosis::{Fix, Outlook};
 use crate::object::ObjectRef;
-use crate::snapshot::{AnyWorkload, TypedWorkload};
+use crate::snapshot::{AnyWorkload, Lookup, TypedWorkload};
 use crate::words::count;
 
 /// Where one workload stands. Its JSON is the format that `docs/explain.md` describes.
@@ -35,6 +35,8 @@ pub struct Explanation {
     pub cause: Option<String>,
     /// What Kubernetes itself said of it.
     pub evidence: Option<String>,
+    /// Whether the cause may yet pass by itself, so that it is worth waiting for the deadline.
+    pub may_pass: bool,
     /// What to do, if it is stuck.
     pub fixes: Vec<Fix>,
     /// What else may be a mistake.
@@ -42,6 +44,11 @@ pub struct Explanation {
     /// Whether a pod lacks room, which can be judged only with all the cluster's pods.
     #[serde(skip)]
     pub lacks_room: bool,
+    /// What a live cluster could add to the cause.
+    #[serde(skip)]
+    pub lookups: Vec<Lookup>,
+    #[serde(skip)]
+    pub(crate) outlook: Outlook,
 }
 
 /// Whether a workload will get there by itself.
@@ -91,8 +98,25 @@ impl Explanation {
             evidence: None,
             fixes: Vec::new(),
             warnings: Vec::new(),
+            may_pass: false,
             lacks_room: false,
+            lookups: Vec::new(),
+            outlook: Outlook::Settled,
         }
+    }
+
+    /// As it is for someone who waits for the rollout's end, as `kubectl rollout status` does. What
+    /// may pass is progress until the deadline. A timeout takes the place of a default deadline.
+    #[must_use]
+    pub fn watched(mut self, has_timeout: bool) -> Self {
+        let is_awaited = matches!(self.outlook, Outlook::Fresh | Outlook::MayPass)
+            || self.outlook == Outlook::PastDefaultDeadline && has_timeout;
+        if is_awaited {
+            (self.state, self.fixes) = (State::Progressing, Vec::new());
+        } else if self.outlook == Outlook::PastDeadline {
+            self.state = State::Stuck;
+        }
+        self
     }
 
     pub(super) fn standing_of(&self, workload: &AnyWorkload) -> String {

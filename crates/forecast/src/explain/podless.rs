@@ -8,7 +8,7 @@ use rollcall_objects::policy::PodDisruptionBudget;
 use rollcall_workloads::Waiting;
 
 use super::{Explanation, State, awaited};
-use crate::diagnosis::Fix;
+use crate::diagnosis::{Fix, Owner};
 use crate::error::Error;
 use crate::object::ObjectRef;
 use crate::snapshot::{AnyWorkload, Snapshot};
@@ -28,12 +28,18 @@ pub(crate) fn explain(
         cause: waiting.map(Waiting::to_string),
         ..Explanation::of(name)
     };
-    Ok(Some(match name.kind {
+    let mut explanation = match name.kind {
         Kind::CRON_JOB => {
             cron_job(it, snapshot, &serde_json::from_str(json)?, waiting, explain_job)?
         }
         _ => budget(it, snapshot, &serde_json::from_str(json)?, waiting)?,
-    }))
+    };
+    // The advice for a CronJob's latest Job has named the owner already.
+    if let Some(owner) = Owner::of(json)?.map(|owner| format!("; change it in {owner}")) {
+        let own = explanation.fixes.iter_mut().filter(|fix| fix.command.is_none());
+        own.filter(|fix| !fix.change.ends_with(&owner)).for_each(|fix| fix.change += &owner);
+    }
+    Ok(Some(explanation))
 }
 
 fn cron_job(
@@ -86,6 +92,9 @@ fn cron_job(
                 cause,
                 evidence: job.evidence,
                 fixes: job.fixes,
+                may_pass: job.may_pass,
+                lookups: job.lookups,
+                outlook: job.outlook,
                 ..it
             }
         }
@@ -123,7 +132,10 @@ fn budget(
     Ok(match waiting {
         None => it,
         Some(Waiting::Invalid(_)) => it.stuck("Invalid", "give minAvailable as a whole number"),
-        Some(_) if status.desired_healthy < status.expected_pods => it.passing("NoDisruption"),
+        Some(Waiting::StockFault(fault)) => it.stuck("StockFault", &fault.remedy()),
+        Some(Waiting::NoDisruption { wanted, .. }) if *wanted < status.expected_pods => {
+            it.passing("NoDisruption")
+        }
         Some(_) => it.stuck(
             "NoDisruption",
             "add a replica, or loosen the budget: no node with one of its pods can be drained",

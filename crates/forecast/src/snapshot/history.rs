@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rollcall_objects::apps::ControllerRevision;
-use rollcall_objects::pod::Pod;
+use rollcall_objects::pod::{Pod, PodTemplate};
 use rollcall_objects::{Key, Kind, ObjectMeta, Text};
 use rollcall_workloads::revisions::{self, ControllerRevisions, CurrentRevision, HASH_LABEL};
 
@@ -34,6 +34,14 @@ pub(crate) struct PodRevision {
     pub(crate) is_current: bool,
     /// 0 if it is not known.
     pub(crate) number: i64,
+}
+
+/// A ReplicaSet or a ControllerRevision.
+#[derive(Clone, Copy)]
+pub(crate) struct StoredRevision<'a> {
+    pub(crate) number: i64,
+    pub(crate) meta: &'a ObjectMeta,
+    pub(crate) template: &'a PodTemplate,
 }
 
 impl WorkloadHistory {
@@ -113,9 +121,16 @@ impl WorkloadHistory {
         Some(PodRevision { is_current, number })
     }
 
-    /// Whether `kubectl rollout undo` has anything to go back to.
-    pub(crate) fn can_undo(&self) -> bool {
-        self.sets.len() + self.controller_revisions.len() > 1
+    /// Every revision that `kubectl rollout history` would list, the present one too.
+    pub(crate) fn revisions(&self) -> impl Iterator<Item = StoredRevision<'_>> {
+        let sets = self.sets.values().filter_map(|set| set.as_replica_set()).map(|set| {
+            let number = revisions::revision(set);
+            StoredRevision { number, meta: &set.meta, template: &set.spec.template }
+        });
+        sets.chain(self.controller_revisions.values().filter_map(|revision| {
+            let template = revision.template.as_ref()?;
+            Some(StoredRevision { number: revision.revision, meta: &revision.meta, template })
+        }))
     }
 
     pub(crate) fn set_of(&self, pod: &Pod) -> Option<&Arc<AnyWorkload>> {

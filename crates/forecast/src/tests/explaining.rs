@@ -74,7 +74,7 @@ fn a_pause_and_a_lack_of_room_come_with_the_command_that_ends_them() {
         release(deployment("web", 3)),
         1,
     );
-    assert_eq!((gist(&it), command(&it)), ((State::Stuck, "Quota"), patch));
+    assert_eq!((gist(&it), it.fixes[1].command.as_deref()), ((State::Stuck, "Quota"), Some(patch)));
 }
 
 #[test]
@@ -107,7 +107,7 @@ fn a_dead_node_and_a_missing_controller_are_found() {
     }));
     assert_eq!(
         (gist(&it), command(&it)),
-        ((State::Stuck, "DeadNode"), "kubectl -n default delete node node-2")
+        ((State::Stuck, "DeadNode"), "kubectl -n default describe node node-2")
     );
 
     let it = explained(&live.snapshot(|kind, it| {

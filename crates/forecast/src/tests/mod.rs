@@ -6,6 +6,10 @@ mod explaining;
 mod live;
 mod other_kinds;
 mod planning;
+mod stuck;
+mod stuck_advice;
+mod stuck_causes;
+mod stuck_plans;
 
 use std::fmt::Display;
 

@@ -110,6 +110,8 @@ pub struct ContainerStatus {
     pub name: Text,
     #[serde(deserialize_with = "crate::count::count")]
     pub restart_count: u32,
+    pub ready: bool,
+    pub started: Option<bool>,
     pub state: ContainerState,
     pub last_state: ContainerState,
 }
@@ -136,5 +138,6 @@ pub struct ContainerWaiting {
 pub struct ContainerTerminated {
     pub exit_code: i32,
     pub reason: Text,
+    pub started_at: Option<Time>,
     pub finished_at: Option<Time>,
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::Quantity;
+use crate::{Kind, Quantity};
 
 /// Why admission refused a write.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,6 +18,31 @@ pub enum AdmissionError {
     },
     /// The webhook of this name could not be called.
     WebhookFailed(String),
+    /// The pod names an account or a class that does not exist.
+    Missing(Kind, String),
+    /// The pod does not meet its namespace's Pod Security level.
+    PodSecurity {
+        /// The level and its version, such as `restricted:latest`.
+        level: String,
+        /// Each check that fails, with what would pass it.
+        violations: String,
+    },
+    /// A ValidatingAdmissionPolicy refused.
+    Policy {
+        /// Its name.
+        policy: String,
+        /// What it said.
+        reason: String,
+    },
+    /// The requests or limits are beyond those of a LimitRange, which the server does not name.
+    LimitRange(String),
+    /// A ResourceQuota counts requests or limits that the pod does not state.
+    UnstatedResources {
+        /// The quota's name.
+        quota: String,
+        /// Each of them, with the containers that lack it.
+        resources: String,
+    },
     /// Another plugin refused, for this reason.
     Forbidden(String),
 }
@@ -55,8 +80,31 @@ impl AdmissionError {
             return Some(Self::WebhookFailed(webhook.into()));
         }
         let (_, reason) = message.split_once(" is forbidden: ")?;
-        let quota = ExceededQuota::read(reason);
-        Some(quota.map_or_else(|| Self::Forbidden(reason.into()), Self::ExceededQuota))
+        Some(Self::of_plugin(reason).unwrap_or_else(|| Self::Forbidden(reason.into())))
+    }
+
+    fn of_plugin(reason: &str) -> Option<Self> {
+        let around = |before, after| reason.strip_prefix(before)?.split_once(after);
+        if let Some((policy, rest)) = around("ValidatingAdmissionPolicy '", "'") {
+            let (_, reason) = rest.split_once(" denied request: ")?;
+            Some(Self::Policy { policy: policy.into(), reason: reason.into() })
+        } else if let Some((level, violations)) = around("violates PodSecurity \"", "\": ") {
+            Some(Self::PodSecurity { level: level.into(), violations: violations.into() })
+        } else if let Some((quota, resources)) = around("failed quota: ", ": must specify ") {
+            Some(Self::UnstatedResources { quota: quota.into(), resources: resources.into() })
+        } else if let Some((key, cause)) = around("error looking up service account ", ": ") {
+            let (_, name) = key.split_once('/').filter(|_| cause.ends_with(" not found"))?;
+            Some(Self::Missing(Kind::SERVICE_ACCOUNT, name.into()))
+        } else if let Some((name, _)) = around("no PriorityClass with name ", " was found") {
+            Some(Self::Missing(Kind::PRIORITY_CLASS, name.into()))
+        } else if let Some((name, _)) = around("pod rejected: RuntimeClass \"", "\" not found") {
+            Some(Self::Missing(Kind::RUNTIME_CLASS, name.into()))
+        } else if reason.contains(" usage per ") || reason.contains(" limit to request ratio per ")
+        {
+            Some(Self::LimitRange(reason.into()))
+        } else {
+            ExceededQuota::read(reason).map(Self::ExceededQuota)
+        }
     }
 }
 

@@ -1,0 +1,92 @@
+//! Whether a rollout that is stuck now stays stuck after a change.
+//!
+//! A simulation knows nothing of crashes, registries or webhooks. So it is `explain` that finds the
+//! cause, and `edit` that says what the change does to it.
+
+mod container;
+mod edit;
+
+use std::collections::BTreeMap;
+
+use rollcall_objects::status::StatusError;
+use rollcall_support::annotations::{CRASH, FAIL, READY};
+use rollcall_workloads::Waiting;
+
+use self::edit::{Edit, Effect};
+use super::room::Stall;
+use super::{Explanation, State, assess, decide_once, waiting};
+use crate::diagnosis::{Cause, Diagnosis};
+use crate::error::Error;
+use crate::object::{Object, ObjectRef};
+use crate::options::Options;
+use crate::snapshot::{AnyWorkload, Snapshot, WorkloadHistory};
+
+/// A cause that holds a workload up now, and that a change is not known to remove.
+pub(crate) struct Lingering {
+    /// Whether the change surely leaves it. Otherwise only trying can tell.
+    pub(crate) is_certain: bool,
+    /// What `explain` says of the workload now.
+    pub(crate) explanation: Explanation,
+    /// How the API server answers a new pod, if that is the cause.
+    pub(crate) refusal: Option<StatusError>,
+}
+
+/// The workloads of `wanted` that are stuck for a cause which a simulation would not see.
+pub(crate) fn lingering(
+    snapshot: &Snapshot,
+    wanted: &[Object],
+    options: &Options,
+) -> Result<BTreeMap<ObjectRef, Lingering>, Error> {
+    let objects: BTreeMap<_, _> =
+        wanted.iter().map(|object| (&object.name, &object.value)).collect();
+    let is_running = |name: &&ObjectRef| {
+        AnyWorkload::is_simulated(name.kind)
+            && snapshot.workloads.contains_key(name)
+            && !snapshot.simulated.contains(name)
+    };
+    let names: Vec<_> = objects.keys().copied().filter(is_running).cloned().collect();
+    let (engine, mut all) = (decide_once(snapshot, &names, options), BTreeMap::new());
+    for name in names {
+        let history = WorkloadHistory::of(&snapshot.workloads[&name], snapshot)?;
+        let (diagnosis, waiting) =
+            (Diagnosis::new(snapshot, &history, options), waiting(&engine, &name));
+        let (mut explanation, Some(cause)) = assess(&diagnosis, waiting)? else { continue };
+        if explanation.state != State::Stuck || is_scripted(&history.workload, &cause) {
+            continue;
+        }
+        let new = AnyWorkload::read(name.kind, &objects[&name].to_string())?;
+        let effect = Edit::new(&diagnosis, &new, &objects).effect(&cause)?;
+        let may_be_played = explanation.lacks_room
+            || effect == Effect::Unclear
+                && matches!(
+                    cause,
+                    Cause::Refused(..) | Cause::Unbound(..) | Cause::Unschedulable(..)
+                );
+        if effect == Effect::Removes || may_be_played && Stall::play(&diagnosis)?.is_some() {
+            continue;
+        }
+        if explanation.lacks_room {
+            explanation.take_room(&diagnosis, &cause);
+        }
+        if explanation.state == State::Stuck {
+            let refusal = diagnosis.refusal(waiting.unwrap_or(&Waiting::Writing));
+            let refusal =
+                refusal.filter(|_| matches!(cause.reason(), "Refused" | "Webhook" | "Quota"));
+            all.insert(
+                name,
+                Lingering { is_certain: effect == Effect::Leaves, explanation, refusal },
+            );
+        }
+    }
+    Ok(all)
+}
+
+/// Whether its pods fail because an annotation tells a simulated kubelet so, as it will a forecast's.
+fn is_scripted(workload: &AnyWorkload, cause: &Cause<'_>) -> bool {
+    let has = |name: &str, value| {
+        workload.pod.metadata.annotations.get(name).is_some_and(|it| it == value)
+    };
+    has(FAIL, "true")
+        || matches!(cause.reason(), "CrashLoop" | "NotReady")
+            && (has(CRASH, "true") || has(READY, "false"))
+}
