@@ -106,6 +106,11 @@ impl<'a> Document<'a> {
     pub fn object(&self) -> Result<Value, LoadError> {
         let refuse = |cause| self.origin.error("", split::without_place(&cause));
         let mut fields: Map<_, _> = self.json.parse().map_err(refuse)?;
+        // kubectl reads them itself, to add its own, so no server would see this fault.
+        let annotations = fields.get("metadata").and_then(|metadata| metadata.get("annotations"));
+        if annotations.is_some_and(|value| !value.is_object() && !value.is_null()) {
+            return Err(self.origin.error("metadata.annotations", "expected an object"));
+        }
         fields.values_mut().for_each(respell_floats);
         fields.insert("apiVersion".into(), self.api_version.clone().into());
         fields.insert("kind".into(), self.kind.clone().into());

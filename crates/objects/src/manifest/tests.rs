@@ -94,6 +94,7 @@ fn what_cannot_be_read_has_its_line_and_cause() {
         ("x: 1\n\t\nz: 2", "f:7: kubectl takes no tab here"),
         (r#"x: "a\/b""#, "f:6: kubectl does not know the escape"),
         ("x: &a.b 1", "f:6: kubectl takes only letters"),
+        ("metadata:\n  annotations: [a]", "f:7: metadata.annotations: expected an object"),
         ("<<: 1", "f:6: << takes a mapping"),
         ("...\nx: 1", "f:7: kubectl would ignore this document"),
         ("metadata:\n  name: 1", "f:7: metadata.name: found 1, but expected a string"),

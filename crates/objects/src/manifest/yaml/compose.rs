@@ -159,7 +159,11 @@ impl<'t> Composer<'t> {
     }
 
     fn syntax_error(&self, error: &ScanError) -> InvalidYaml {
+        let mut nearby = self.text.lines().skip(error.marker().line().saturating_sub(2)).take(2);
         let advice = match error.kind() {
+            _ if nearby.any(|line| line.contains('\u{a0}')) => {
+                "; this line or the one above has a no-break space, U+00A0, which YAML does not take for a space"
+            }
             ErrorKind::MappingValueNotAllowed => {
                 "; check the indentation, and put a value that holds \": \" in quotes"
             }
