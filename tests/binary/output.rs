@@ -26,8 +26,44 @@ fn every_form_leads_with_the_table() {
         comment.contains("| Deployment `default/web` | ✅ completes | 3 of 4 | 4 |"),
         "{comment}"
     );
+    assert!(comment.contains("- `spec.containers[web].image`: `web:1` → `web:2`"), "{comment}");
     assert!(!comment.contains("\n### Deployment"), "it needs no attention: {comment}");
     assert!(page.find("<table").unwrap() < page.find("<section").unwrap(), "{page}");
+}
+
+#[test]
+fn an_allowed_unknown_is_still_called_unknown() {
+    let new =
+        WEB.replace("image: web:1", "image: web:1\n        envFrom: [{secretRef: {name: keys}}]");
+    let (code, comment) = plan(WEB, &new, "--allow-unknown -o markdown");
+    assert_eq!(code, 0);
+    for part in
+        ["⚠️ **unknown**", "**Unknown:** the Secret keys", "**Remedy:**", "only by --allow-unknown"]
+    {
+        assert!(comment.contains(part), "{part}: {comment}");
+    }
+}
+
+#[test]
+fn a_drain_has_the_first_row_and_names_what_blocks_it() {
+    let pod = "{apiVersion: v1, kind: Pod, metadata: {name: debug}, spec: {containers: [{name: a, image: a}]}}";
+    let (code, text, _) = run(
+        folder(&[("pod.yaml", pod)]).path(),
+        "plan --from pod.yaml --nodes 1 --drain kubernetes.io/hostname",
+    );
+    let lines: Vec<_> =
+        text.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
+    assert_eq!((code, &*lines[1]), (3, "Drain of 1 node stalls - 0 blocked at node-1"));
+    assert!(lines.contains(&"node-1 blocked 0 default/debug".to_owned()), "{text}");
+}
+
+#[test]
+fn a_fix_that_takes_the_only_pod_is_called_an_outage() {
+    let old = WEB
+        .replace("replicas: 4", "replicas: 1")
+        .replace("containerPort: 8080", "containerPort: 8080, hostPort: 8080");
+    let (_, text) = plan(&old, &old.replace("web:1", "web:2"), "--nodes 1");
+    assert!(text.contains("(this is an outage") && !text.contains("at least 0"), "{text}");
 }
 
 #[test]

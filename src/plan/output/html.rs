@@ -1,11 +1,11 @@
 //! A forecast as one page, which needs no script and nothing from elsewhere.
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use rollcall_forecast::{Forecast, Outcome, TemplateChange};
+use rollcall_forecast::{Forecast, Outcome, Role, TemplateChange};
 
 use super::nodes;
 use super::notes::{self, Note};
-use super::summary::{self, SERIES, Tone};
+use super::summary::{self, Tone};
 use super::table::Table;
 use crate::terminal::plain;
 
@@ -25,9 +25,12 @@ pub(super) fn draw(forecast: &Forecast) -> String {
     let conclusion = summary::conclusion(forecast);
     // The sections are in the order of the table's rows, which link to them by number.
     let first_workload = usize::from(forecast.drain.is_some());
-    let title = html! { title { "rollcall plan: " (conclusion) } };
+    let title = html! { title { "rollcall plan: " (conclusion.join(" ")) } };
     let body = html! {
-        h1 class=(class(Tone::of_forecast(forecast))) { (conclusion) }
+        @if let Some((headline, rest)) = conclusion.split_first() {
+            h1 class=(class(Tone::of_forecast(forecast))) { (headline) }
+            @if !rest.is_empty() { p { (rest.join(" ")) } }
+        }
         (table(&Table::of(forecast), true))
         p.cluster { "Cluster: " b { (forecast.cluster) } ", under " (summary::manager(forecast)) "." }
         @if let Some(drain) = &forecast.drain {
@@ -151,7 +154,7 @@ fn chart(workload: &Outcome) -> Markup {
     html! {
         svg viewBox=(format!("-44 -12 {} {}", WIDTH + 56.0, HEIGHT + 40.0)) role="img" aria-label="Pods over time" {
             path.new d=(area(&|moment| moment.old + moment.new)) {}
-            path.old d=(area(&|moment| moment.old)) {}
+            @if workload.role == Role::Applied { path.old d=(area(&|moment| moment.old)) {} }
             @for pods in (0..=tallest).step_by(tallest.div_ceil(5) as usize) {
                 path.grid d=(format!("M0 {}H{WIDTH}", y(pods))) {}
                 text x="-8" y=(y(pods) + 4.0) text-anchor="end" { (pods) }
@@ -162,6 +165,6 @@ fn chart(workload: &Outcome) -> Markup {
                 text x=(x(seconds.round())) y=(HEIGHT + 20.0) text-anchor="middle" { (summary::time(seconds)) }
             }
         }
-        p.legend { @for (name, _) in SERIES { span class=(name) { (name) " pods" } } }
+        p.legend { @for (name, _) in summary::series(workload) { span class=(name) { (name) " pods" } } }
     }
 }

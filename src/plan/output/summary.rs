@@ -7,11 +7,15 @@ use rollcall_forecast::{Forecast, Manager, Moment, Outcome, Role, Verdict, count
 
 /// The name of a line of the chart, and its value at a moment.
 pub(super) type Series = (&'static str, fn(&Moment) -> u32);
-pub(super) const SERIES: [Series; 3] = [
-    ("old", |moment| moment.old),
-    ("new", |moment| moment.new),
-    ("available", |moment| moment.available),
-];
+
+/// Only a rollout has old and new pods.
+pub(super) fn series(workload: &Outcome) -> &'static [Series] {
+    const AVAILABLE: Series = ("available", |moment| moment.available);
+    match workload.role {
+        Role::Applied => &[("old", |moment| moment.old), ("new", |moment| moment.new), AVAILABLE],
+        Role::Pruned | Role::Disrupted => &[("all", |moment| moment.old + moment.new), AVAILABLE],
+    }
+}
 
 /// How much attention something needs.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -141,7 +145,8 @@ pub(super) fn outage(workload: &Outcome) -> Option<String> {
     }
 }
 
-pub(super) fn conclusion(forecast: &Forecast) -> String {
+/// At least one sentence, with the weightiest first.
+pub(super) fn conclusion(forecast: &Forecast) -> Vec<String> {
     let tally = |test: fn(&Outcome) -> bool| {
         forecast.workloads.iter().filter(|workload| test(workload)).count()
     };
@@ -164,29 +169,30 @@ pub(super) fn conclusion(forecast: &Forecast) -> String {
     let mut sentences: Vec<_> =
         troubles.map(|(what, number)| format!("{what}: {number} of {all}.")).collect();
     let is_disruption = forecast.drain.is_some() || !forecast.lost_nodes.is_empty();
-    if forecast.workloads.is_empty() {
-        let nothing = if is_disruption {
-            "No workload is affected."
-        } else {
-            "The manifests hold no workload to forecast."
-        };
-        sentences.push(nothing.to_owned());
-    } else if forecast.is_acceptable && forecast.verdict == Verdict::Completes {
+    if forecast.workloads.is_empty() && !is_disruption {
+        sentences.push("The manifests hold no workload to forecast.".to_owned());
+    } else if !forecast.workloads.is_empty()
+        && forecast.is_acceptable
+        && forecast.verdict == Verdict::Completes
+    {
         let is_quiet = sentences.is_empty()
             && forecast.not_forecast.is_empty()
             && tally(|workload| workload.restarts + workload.evictions > 0) == 0;
         let quiet = if is_quiet { " No pod is restarted." } else { "" };
         sentences.insert(0, format!("Completes: {all}.{quiet}"));
     }
+    sentences.extend(super::nodes::sentences(forecast));
+    if forecast.workloads.is_empty() && is_disruption {
+        sentences.push("No workload is affected.".to_owned());
+    }
     if forecast.is_acceptable && forecast.verdict == Verdict::Unknown {
         sentences.push("It passes only by --allow-unknown.".to_owned());
     }
-    sentences.extend(super::nodes::sentences(forecast));
     if !forecast.not_forecast.is_empty() {
         let objects = count(forecast.not_forecast.len(), "object");
         sentences.push(format!("Not forecast: {objects} that may restart pods."));
     }
-    sentences.join(" ")
+    sentences
 }
 
 /// How far a chart goes: past the last change, so that the end shows.

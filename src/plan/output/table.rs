@@ -61,7 +61,10 @@ fn workload_row(workload: &Outcome, runs: u32) -> Row {
     let cells = vec![
         summary::name(workload),
         word(workload.verdict).to_owned(),
-        shown_if(workload.role != Role::Pruned, summary::fewest_available(workload)),
+        shown_if(
+            workload.role != Role::Pruned && !workload.is_new,
+            summary::fewest_available(workload),
+        ),
         shown_if(workload.role == Role::Applied, workload.restarts.to_string()),
         shown_if(is_disrupted || workload.evictions > 0, workload.evictions.to_string()),
         shown_if(summary::moves(workload), duration(workload.verdict, workload.seconds)),

@@ -6,7 +6,7 @@ use textwrap::core::display_width;
 
 use super::nodes;
 use super::notes::{self, Note};
-use super::summary::{self, SERIES, Tone};
+use super::summary::{self, Tone};
 use super::table::Table;
 use crate::terminal::{BAD, CAUTION, FAINT, GOOD, NORMAL, Output, plain};
 
@@ -34,7 +34,7 @@ pub(super) fn draw(forecast: &Forecast) -> String {
         .iter()
         .for_each(|warning| output.words(CAUTION, "warning: ", warning));
     forecast.assumptions.iter().for_each(|assumption| output.words(FAINT, "assumed: ", assumption));
-    output.words(style(Tone::of_forecast(forecast)), "", &summary::conclusion(forecast));
+    output.words(style(Tone::of_forecast(forecast)), "", &summary::conclusion(forecast).join(" "));
     output.text
 }
 
@@ -116,7 +116,7 @@ fn chart(workload: &Outcome, output: &mut Output) {
     let reached = |column: usize| {
         workload.timeline.partition_point(|moment| moment.seconds <= column as f64 * step)
     };
-    for (name, value) in SERIES {
+    for &(name, value) in summary::series(workload) {
         let stretches = (1..COLUMNS).map(|column| {
             workload.timeline[reached(column - 1).max(1) - 1..reached(column)].iter().map(value)
         });

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::ops::Range;
 
 use serde_json::json;
+use serde_json::value::RawValue;
 
 use super::node::{Content, Node};
 use super::text::{self, line_at};
@@ -13,6 +14,8 @@ use crate::schema::Message;
 use crate::status::StatusError;
 
 const MOST_FAULTS: usize = 10;
+/// In bytes.
+const LONGEST_QUOTED_OBJECT: usize = 80;
 
 /// Where an object is in its file. Lines are worked out only for an error, by reading it again.
 #[derive(Clone)]
@@ -44,7 +47,7 @@ impl Origin<'_> {
         let mut objections = own.unwrap_or_default();
         if objections.is_empty() {
             let causes = refusal.causes.iter();
-            objections.extend(causes.map(|cause| (cause.field.clone(), cause.message.clone())));
+            objections.extend(causes.map(|cause| (cause.field.clone(), shortened(&cause.message))));
         }
         if objections.is_empty() {
             objections.push((String::new(), refusal.to_string()));
@@ -106,6 +109,17 @@ impl Origin<'_> {
         }
         unknown.into_iter().map(|path| (path, "unknown field".to_owned())).collect()
     }
+}
+
+/// The API quotes a whole template before it says that the field is immutable.
+fn shortened(message: &str) -> String {
+    let value = message.strip_prefix("Invalid value: ").filter(|rest| rest.starts_with(['{', '[']));
+    let rest = value.and_then(|value| {
+        let mut values = serde_json::Deserializer::from_str(value).into_iter::<&RawValue>();
+        let length = values.next()?.ok()?.get().len();
+        value.get(length..).filter(|_| length > LONGEST_QUOTED_OBJECT)
+    });
+    rest.map_or_else(|| message.to_owned(), |rest| format!("Invalid value{rest}"))
 }
 
 /// The path of the first key that an item of a list lacks, such as a container's name.

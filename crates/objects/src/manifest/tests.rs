@@ -136,6 +136,15 @@ fn a_patch_that_the_api_cannot_decode_is_traced_to_its_field() {
 }
 
 #[test]
+fn a_large_value_is_left_out_of_a_refusal() {
+    let files = file(format!("{HEADER}spec: {{}}"));
+    let cause = format!("Invalid value: {}: field is immutable", json!({"a": "}: ".repeat(40)}));
+    let refusal = StatusError::bad_request("").because("FieldValueInvalid", "spec", cause);
+    let error = Document::read(&files).unwrap()[0].origin.refusal(&refusal);
+    assert_eq!(error.to_string(), "f:3: spec: Invalid value: field is immutable");
+}
+
+#[test]
 fn alias_bombs_and_deep_nesting_are_refused() {
     let layers = |width, count| {
         let layer = |n| format!("a{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(width));

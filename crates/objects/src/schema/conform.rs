@@ -119,7 +119,13 @@ fn conform(
         (Shape::IntOrString, value) => {
             (value.is_string() || is_int32(value), "an integer or a string")
         }
-        (Shape::Bytes, value) => (respell(value, base64), "base64 text"),
+        // It may be a Secret's, and errors end up in a pipeline's log.
+        (Shape::Bytes, value) if value.is_string() => {
+            let cause = "found other text, but expected base64 text";
+            let refusal = || Mismatch { path: path.to_string(), cause: cause.to_owned() };
+            return respell(value, base64).then_some(()).ok_or_else(refusal);
+        }
+        (Shape::Bytes, _) => (false, "base64 text"),
         (Shape::Quantity, value) => (respell(value, quantity), "a quantity such as 250m or 1.5Gi"),
         (Shape::Time, value) => (respell(value, time::<0>), "a time such as 2026-01-31T12:00:00Z"),
         (Shape::MicroTime, value) => {
@@ -252,6 +258,13 @@ mod tests {
         assert_eq!(unknown.len(), MOST_UNKNOWN_FIELDS);
         assert_eq!(unknown[0], format!("spec.devices[0].attributes.{}.x0", &key[..LONGEST_NAME]));
         assert_eq!(object["spec"]["devices"][0]["attributes"][&key], json!({}));
+    }
+
+    #[test]
+    fn a_secret_that_is_not_base64_is_not_quoted() {
+        let mut secret = json!({"data": {"password": "hunter2"}});
+        let error = Kind::SECRET.message().unwrap().conform(&mut secret).unwrap_err();
+        assert_eq!(error.to_string(), "data.password: found other text, but expected base64 text");
     }
 
     #[test]

@@ -21,7 +21,7 @@ const ROOM_FOR_REMARK: usize = 100;
 /// Each part has its share of the room, and what needs the most attention is left out last.
 pub(super) fn draw(forecast: &Forecast) -> String {
     let mut head = table(Table::of(forecast), ROOM_FOR_TABLE);
-    head += &format!("**Forecast.** {}\n\n", prose(&summary::conclusion(forecast)));
+    head += &format!("**Forecast.** {}\n\n", prose(&summary::conclusion(forecast).join(" ")));
     head +=
         &format!("Cluster: {}, under {}.\n\n", code(&forecast.cluster), summary::manager(forecast));
     if let Some(drain) = forecast.drain.as_ref().filter(|drain| drain.verdict != Verdict::Completes)
