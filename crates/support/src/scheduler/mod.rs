@@ -29,7 +29,7 @@ const NAME: &str = "default-scheduler";
 const BINDING_TIMEOUT: Duration = Duration::from_secs(2);
 /// The least time between two tries of a pod that fits nowhere.
 const RETRY_PAUSE: Duration = Duration::from_millis(200);
-/// A pod lets those of a higher priority go first for this long at most, which outlasts their pause.
+/// A pod lets those that rank before it go first for this long at most, which outlasts their pause.
 const LONGEST_YIELD: Duration = Duration::from_millis(250);
 const YIELD_STEP: Duration = Duration::from_millis(25);
 /// In a cluster of more pods, an event for each would cost more than it tells.

@@ -7,6 +7,7 @@ use rollcall_objects::Kind;
 use rollcall_objects::node::NODE_INFOS;
 use rollcall_objects::pod::{POD_INFOS, PodInfo};
 
+use super::queue::rank;
 use super::{Scheduler, needs_node};
 use crate::views::metadata_of;
 
@@ -56,8 +57,11 @@ fn pod_changed(change: &Change<PodInfo>, wake: &mut Wake<'_, Scheduler>) {
 }
 
 fn retry_unschedulable(wake: &mut Wake<'_, Scheduler>, may_have_more_room: bool) {
-    for key in std::mem::take(&mut wake.controller.queue.unschedulable) {
-        let Some(pod) = wake.subjects.get(&key).filter(|pod| needs_node(pod)) else { continue };
+    let (keys, all) = (std::mem::take(&mut wake.controller.queue.unschedulable), wake.subjects);
+    let mut pods: Vec<_> =
+        keys.iter().filter_map(|key| all.get(key)).filter(|pod| needs_node(pod)).collect();
+    pods.sort_by_key(|pod| rank(pod));
+    for pod in pods {
         if may_have_more_room {
             wake.controller.queue.activate(pod);
         }

@@ -1,4 +1,6 @@
-//! Which of the nodes that fit a pod gets it.
+//! Which of the nodes that fit a pod gets it, and which pod gets room that comes free.
+
+use rollcall_objects::PropagationPolicy;
 
 use crate::harness::*;
 
@@ -73,4 +75,15 @@ fn a_pod_keeps_away_from_one_that_would_rather_not_be_near_it() {
     let mut cluster = with_loads(&[("0", "0"), ("3", "3Gi")]);
     cluster.create(pod("shy", "other").spec(json!({"nodeName": "node-0", "affinity": affinity})));
     assert_eq!(node_for(&mut cluster, pod("web", "web")), "node-1");
+}
+
+#[test]
+fn room_that_comes_free_goes_to_the_pod_that_has_waited_longest() {
+    let mut cluster = with_loads(&[("4", "0")]);
+    for name in ["z-first", "a-second"] {
+        cluster.create(requesting(pod(name, "web"), "3", "0"));
+        cluster.run_for(2);
+    }
+    cluster.delete(Kind::POD, "load-0", PropagationPolicy::Background);
+    assert_eq!(cluster.pod_on("node-0").name(), "z-first");
 }
