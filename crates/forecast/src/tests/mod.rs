@@ -6,6 +6,7 @@ mod explaining;
 mod live;
 mod other_kinds;
 mod planning;
+mod stock;
 mod stuck;
 mod stuck_advice;
 mod stuck_causes;
