@@ -83,11 +83,11 @@ impl Player<'_> {
                 judge_refusal(&forecast, &format!("{refusal:#}"), MANIFESTS, self.report);
                 return Ok(());
             }
-            self.stage.settle_with_new_nodes(new_nodes).await?;
+            self.stage.play_out(new_nodes).await?;
         }
         if let Some(disruption) = &flags.disruption {
             self.stage.disrupt(disruption).await?;
-            self.stage.settle_with_new_nodes(new_nodes).await?;
+            self.stage.play_out(new_nodes).await?;
         }
         let outcomes = self.stage.outcomes().await?;
         let stalls = outcomes.values().any(|outcome| outcome.stalls);
@@ -189,7 +189,7 @@ impl Player<'_> {
             self.report.add(Finding::NoFix, format!("{name}: {}", said.text("/cause")));
             return Ok(());
         };
-        let can_run = |fix: &Value| fix["command"].is_string() || nodes_to_add(fix).is_some();
+        let can_run = |fix: &Value| fix["command"].is_string() || !nodes_to_add(fix).is_empty();
         if !can_run(first) {
             self.report.add(Finding::FixIsAdvice, first.text("/change").to_owned());
         }
@@ -209,12 +209,13 @@ impl Player<'_> {
         self.stage.interrupt_drain();
         if let Some(command) = fix["command"].as_str() {
             output_of(self.testbed.cluster.plane.shell(command)).await?;
-        } else if let Some((count, model)) = nodes_to_add(fix) {
+        }
+        for (count, model) in nodes_to_add(fix) {
             for _ in 0..count {
                 self.stage.join_copy_of(model).await?;
             }
         }
-        self.stage.settle_with_new_nodes(flags.max_new_nodes.unwrap_or_default()).await?;
+        self.stage.play_out(flags.max_new_nodes.unwrap_or_default()).await?;
         ensure!(claims.is_subset(&self.stage.claims()), "it deleted a claim");
         for (other, after) in self.stage.outcomes().await?.iter().filter(|(_, after)| after.stalls)
         {
@@ -230,10 +231,12 @@ impl Player<'_> {
     }
 }
 
-/// The number and the model in "add 2 nodes like NAME", the one fix that kubectl cannot make.
-fn nodes_to_add(fix: &Value) -> Option<(u32, &str)> {
-    match fix.text("/change").split([' ', ',']).collect::<Vec<_>>()[..] {
-        ["add", count, "node" | "nodes", "like", model, ..] => Some((count.parse().ok()?, model)),
+/// The numbers and models in "add 2 nodes like a and 1 node like b", which kubectl cannot do.
+fn nodes_to_add(fix: &Value) -> Vec<(u32, &str)> {
+    let words: Vec<_> = fix.text("/change").split([' ', ',']).collect();
+    let additions = words.windows(4).filter_map(|words| match *words {
+        [count, "node" | "nodes", "like", model] => Some((count.parse().ok()?, model)),
         _ => None,
-    }
+    });
+    additions.collect()
 }

@@ -42,6 +42,15 @@ impl<'a> Drain<'a> {
         self.waiting = nodes.collect::<BTreeSet<_>>().into_iter().collect();
     }
 
+    /// Gives up on the nodes in hand as `--timeout` does, if others wait. Returns whether it did.
+    pub(super) fn time_out(&mut self) -> bool {
+        let goes_on = !self.waiting.is_empty();
+        if goes_on {
+            self.failed.extend(self.running.drain(..).map(|(node, _)| node));
+        }
+        goes_on
+    }
+
     /// Starts the nodes whose turn has come, and returns whether any is being drained.
     pub(super) fn advance(&mut self) -> Result<bool> {
         for (node, mut kubectl) in std::mem::take(&mut self.running) {

@@ -41,10 +41,20 @@ impl Stage<'_> {
         Ok(copy)
     }
 
+    /// Plays on until nothing more will happen, with up to `limit` new nodes in all.
+    pub(crate) async fn play_out(&mut self, limit: u32) -> Result<()> {
+        loop {
+            self.settle_with_new_nodes(limit).await?;
+            if !self.drain.time_out() {
+                return Ok(());
+            }
+        }
+    }
+
     /// Settles, and acts as a node autoscaler until `limit` nodes have joined.
     ///
     /// It tries a node of each shape, and keeps one only if the scheduler puts a pod on it.
-    pub(crate) async fn settle_with_new_nodes(&mut self, limit: u32) -> Result<()> {
+    async fn settle_with_new_nodes(&mut self, limit: u32) -> Result<()> {
         let shape = |node: &Value| {
             let labels =
                 with(node["metadata"]["labels"].clone(), json!({HOSTNAME: null, "image": null}));
