@@ -3,7 +3,9 @@
 use std::io::Write;
 use std::process::Stdio;
 
+use rollcall_fixtures::{Webhook, deployment, quota, review_response};
 use serde_json::{Value, json};
+use tempfile::NamedTempFile;
 
 use crate::sandbox::{BROKEN_IMAGE, Sandbox, rollcall};
 
@@ -113,4 +115,101 @@ async fn a_live_rollout_is_forecast_followed_and_explained() {
     );
     let missing = "error: there is no DaemonSet \"web\" in the namespace \"default\"\n";
     assert_eq!(ask("explain ds web", ""), (1, missing.into()));
+}
+
+/// A kubeconfig for a new account that has these ClusterRoles.
+async fn kubeconfig_with(sandbox: &Sandbox, name: &str, roles: &[&str]) -> NamedTempFile {
+    sandbox.send("POST", "serviceaccounts", &json!({"metadata": {"name": name}})).await;
+    for role in roles {
+        let binding = json!({
+            "metadata": {"name": format!("{name}-{role}")},
+            "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": role},
+            "subjects": [{"kind": "ServiceAccount", "name": name, "namespace": "default"}],
+        });
+        sandbox
+            .send("POST", "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings", &binding)
+            .await;
+    }
+    let token = sandbox.send("POST", &format!("serviceaccounts/{name}/token"), &json!({})).await;
+    let own = std::fs::read(&sandbox.kubeconfig).unwrap();
+    let mut config: Value = rollcall_objects::manifest::read_yaml(&own).unwrap();
+    config["users"][0]["user"] = json!({"token": token["status"]["token"]});
+    let mut file = NamedTempFile::new().unwrap();
+    write!(file, "{config}").unwrap();
+    file
+}
+
+#[tokio::test]
+async fn the_shipped_role_sees_all_that_a_forecast_needs() {
+    let sandbox = Sandbox::start(&["-f", "examples/web.yaml", "-f", "deploy/rbac-plan.yaml"]).await;
+    sandbox.until("deployments/web", |web| web["status"]["availableReplicas"] == 4).await;
+    sandbox.send("POST", "secrets", &json!({"metadata": {"name": "tls"}})).await;
+    let reader = kubeconfig_with(&sandbox, "reader", &["rollcall-plan"]).await;
+    let prober =
+        kubeconfig_with(&sandbox, "prober", &["rollcall-plan", "rollcall-plan-secrets"]).await;
+    let viewer = kubeconfig_with(&sandbox, "viewer", &["view"]).await;
+    let ask = |user: &NamedTempFile, arguments: &str, input: &str| {
+        run(None, &format!("{arguments} --kubeconfig {}", user.path().display()), input)
+    };
+    let release = WEB.replace("web:1", "web:2");
+    for (arguments, input) in [
+        ("plan -f -", &*release),
+        ("plan --drain kubernetes.io/hostname=node-1", ""),
+        ("explain -A", ""),
+    ] {
+        let (code, printed) = ask(&reader, arguments, input);
+        assert!(code == 0 && !printed.contains("may not"), "{arguments}: {printed}");
+    }
+
+    let (code, printed) = ask(&viewer, "plan -f -", &release);
+    assert!(code == 4 && printed.contains("grant list on nodes"), "{printed}");
+    assert_eq!(ask(&viewer, "plan --allow-unknown -f -", &release).0, 0);
+    assert_eq!(ask(&viewer, "plan --min-available 4 -f -", &release).0, 3);
+
+    let using = |name: &str| {
+        deployment("new").container(json!({"envFrom": [{"secretRef": {"name": name}}]})).to_string()
+    };
+    let codes = [(&reader, "tls"), (&prober, "tls"), (&prober, "typo")]
+        .map(|(user, name)| ask(user, "plan -f -", &using(name)).0);
+    assert_eq!(codes, [4, 0, 3]);
+    let (code, printed) = ask(&reader, "plan --server-dry-run -f -", &release);
+    assert!(code == 1 && printed.contains("needs the rights of the write"), "{printed}");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_server_dry_run_forecasts_with_what_webhooks_make_of_a_pod() {
+    let sandbox = Sandbox::start(&[]).await;
+    let inject = |_, review: Value| async move {
+        let requests = json!({"cpu": review["request"]["object"]["metadata"]["labels"]["app"]});
+        let sidecar =
+            json!({"name": "proxy", "image": "proxy", "resources": {"requests": requests}});
+        let response = match requests["cpu"] == "0" {
+            true => json!({"allowed": false, "status": {"message": "not here"}}),
+            false => {
+                json!({"allowed": true, "patch": [{"op": "add", "path": "/spec/containers/-", "value": sidecar}]})
+            }
+        };
+        (200, review_response(&review, response).to_string())
+    };
+    let webhook = Webhook::start(inject).await.unwrap();
+    crate::webhooks::register(&sandbox, "inject", "pods", crate::webhooks::at(&webhook)).await;
+    sandbox.send("POST", "resourcequotas", &quota("team", json!({"requests.cpu": "5"})).json).await;
+    sandbox.until("resourcequotas/team", |quota| quota["status"]["used"].is_object()).await;
+    // The webhook gives each pod a sidecar of as many CPUs as its label says.
+    let forecast = |flags: &str, cpu: &str| {
+        let web = deployment("web")
+            .replicas(2)
+            .selecting(cpu)
+            .container(json!({"resources": {"requests": {"cpu": "100m"}}}));
+        let (_, printed) =
+            run(Some(&sandbox), &format!("plan -o json -f -{flags}"), &web.to_string());
+        let outcome = printed.parse::<Value>().unwrap()["workloads"][0].take();
+        assert_eq!(outcome["webhooks"], json!(["inject.lab.example"]), "{printed}");
+        json!([outcome["reason"], outcome["peakRequests"]["cpu"]])
+    };
+    assert_eq!(forecast("", "3"), json!([null, "200m"]));
+    assert_eq!(forecast(" --server-dry-run", "1"), json!([null, "2200m"]));
+    assert_eq!(forecast(" --server-dry-run", "3"), json!(["Quota", "3100m"]));
+    assert_eq!(forecast(" --server-dry-run", "0"), json!(["Webhook", "0"]));
+    assert!(sandbox.list("deployments").await.is_empty() && sandbox.list("pods").await.is_empty());
 }

@@ -25,11 +25,11 @@ fn configuration(name: &str, resource: &str, client_config: Value) -> Value {
     json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": name}, "webhooks": [webhook]})
 }
 
-async fn register(sandbox: &Sandbox, name: &str, resource: &str, client_config: Value) {
+pub(crate) async fn register(sandbox: &Sandbox, name: &str, resource: &str, client_config: Value) {
     sandbox.send("POST", CONFIGURATIONS, &configuration(name, resource, client_config)).await;
 }
 
-fn at(webhook: &Webhook) -> Value {
+pub(crate) fn at(webhook: &Webhook) -> Value {
     json!({"url": webhook.url(), "caBundle": webhook.ca_bundle})
 }
 

@@ -108,7 +108,7 @@ impl WorkloadController {
 
     /// Has an engine run it.
     pub fn add_with(self, settings: &Settings, engine: &mut Engine) {
-        let Settings { mimics_stock, .. } = *settings;
+        let mimics_stock = settings.mimics_stock.contains(&self);
         let sets = |name, source| ReplicaSetController { name, source, mimics_stock };
         match self {
             Self::Deployment => settings.add(engine, DeploymentController { mimics_stock }),
@@ -142,14 +142,14 @@ pub struct Settings {
     /// Whether kube-controller-manager may be on the cluster too, so that each controller is to
     /// stand back once it is seen running the same kind.
     pub yields_to_stock: bool,
-    /// Whether rollouts and evictions are to end as they do under kube-controller-manager, faults
-    /// included. A forecast for a cluster that runs it needs that.
-    pub mimics_stock: bool,
+    /// The controllers whose rollouts and evictions are to end as they do under
+    /// kube-controller-manager, faults included. A forecast for a cluster that runs it needs that.
+    pub mimics_stock: Vec<WorkloadController>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { time_zone: TimeZone::UTC, yields_to_stock: false, mimics_stock: false }
+        Self { time_zone: TimeZone::UTC, yields_to_stock: false, mimics_stock: Vec::new() }
     }
 }
 

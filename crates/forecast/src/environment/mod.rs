@@ -15,10 +15,8 @@ pub(crate) use self::policies::{Policies, definition_of};
 pub(crate) use self::quotas::{charge_of, count_usage};
 use crate::error::Error;
 use crate::object::ObjectRef;
-use crate::snapshot::{Presence, Snapshot};
+use crate::snapshot::{ASSUMED_CLASS, Presence, Snapshot};
 
-/// The class that stands in for a default one that cannot be seen.
-pub(crate) const ASSUMED_CLASS: &str = "assumed-default";
 const IS_DEFAULT_CLASS: &str = "storageclass.kubernetes.io/is-default-class";
 const CLASSES: [Kind; 4] =
     [Kind::PRIORITY_CLASS, Kind::RUNTIME_CLASS, Kind::STORAGE_CLASS, Kind::CSI_DRIVER];

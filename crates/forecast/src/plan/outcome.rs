@@ -9,7 +9,6 @@ use super::{Outcome, Play, Role, Verdict};
 use crate::diagnosis::stock_faults;
 use crate::error::Error;
 use crate::object::ObjectRef;
-use crate::options::Manager;
 use crate::simulation::{Basis, Meter, Requests, Simulation, Timing};
 use crate::snapshot::WorkloadHistory;
 
@@ -55,7 +54,7 @@ impl Play<'_> {
         } else {
             end.old.min(start.old)
         };
-        let is_stock = snapshot.manager(self.options) == Manager::Stock && role != Role::Pruned;
+        let is_stock = role != Role::Pruned && self.scenario.mimics_stock(name.kind);
         let changes = before
             .filter(|_| role == Role::Applied)
             .map(|before| template_changes(&before.template, &new.template));

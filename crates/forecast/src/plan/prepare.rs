@@ -82,6 +82,8 @@ pub(super) fn prepare(
     let is_supplied = objects.iter().any(|object| is_new_supply(&snapshot, object));
     let is_admitted = !change.changes_rules(&snapshot) && !options.node_events.disrupts();
     simulate_unlisted_pods(&mut snapshot, &objects, options)?;
+    // Without its pods, a workload only seems stuck.
+    held.retain(|name, _| !snapshot.assumed_whole.contains_key(name));
 
     let (wanted, others): (Vec<_>, Vec<_>) =
         objects.into_iter().partition(|Object { name, .. }| {

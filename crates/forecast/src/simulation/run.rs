@@ -189,8 +189,9 @@ fn apply(api: &mut Api, Object { name, value }: &Object, now: Time) -> Result<()
         Kind::POD => return restore(api, name, value.clone()),
         _ => value.clone(),
     };
-    json_patch::merge(&mut value, &json!({"metadata": {"uid": null, "resourceVersion": null}}));
-    let written = match api.get(*kind, key) {
+    let version = api.get(*kind, key).map(|stored| stored.version);
+    json_patch::merge(&mut value, &json!({"metadata": {"uid": null, "resourceVersion": version}}));
+    let written = match version {
         Some(_) => api.replace(*kind, key, Subresource::None, value, options, now),
         None => api.create(*kind, &key.namespace, value, options, now),
     };

@@ -21,7 +21,7 @@ use super::surroundings::surround;
 use crate::environment::Environment;
 use crate::error::Error;
 use crate::object::{Object, ObjectRef};
-use crate::options::{Manager, NodeEvents, Options};
+use crate::options::{NodeEvents, Options};
 use crate::snapshot::{AnyWorkload, Snapshot, SnapshotNode, SnapshotPod, WorkloadHistory};
 
 const MOST_PODS: u64 = 50_000;
@@ -242,6 +242,11 @@ impl Scenario {
             && lower.any(|pod| pod.bound_node().is_some() && is_foreign(pod)))
     }
 
+    /// Whether the controller of this kind is played with the faults of kube-controller-manager.
+    pub(crate) fn mimics_stock(&self, kind: Kind) -> bool {
+        self.settings.mimics_stock.iter().any(|controller| controller.kind() == kind)
+    }
+
     pub(super) fn size(&self) -> usize {
         self.environment.0.len()
     }
@@ -364,5 +369,5 @@ fn check_size<'a>(
 
 /// Those of the manager that runs this cluster.
 pub(crate) fn settings(snapshot: &Snapshot, options: &Options) -> Settings {
-    Settings { mimics_stock: snapshot.manager(options) == Manager::Stock, ..Settings::default() }
+    Settings { mimics_stock: snapshot.stock_controllers(options), ..Settings::default() }
 }

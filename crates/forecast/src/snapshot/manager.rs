@@ -1,9 +1,13 @@
 //! Whether kube-controller-manager or rollcall runs a cluster.
 
-use rollcall_objects::{Kind, Text, Time};
+use rollcall_objects::codec::Encoded;
+use rollcall_objects::{Kind, Text, Time, WireMeta};
+use rollcall_workloads::WorkloadController;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use super::Snapshot;
+use super::workload::ManagedFieldsEntry;
 use crate::object::ObjectRef;
 use crate::options::{Manager, Options};
 
@@ -40,4 +44,32 @@ impl Snapshot {
         });
         options.manager.unwrap_or(if is_held { Manager::Rollcall } else { Manager::Stock })
     }
+
+    /// The controllers that are kube-controller-manager's. rollcall runs some only if it is told
+    /// to, which its Lease does not show. The statuses that it has written do.
+    pub(crate) fn stock_controllers(&self, options: &Options) -> Vec<WorkloadController> {
+        let is_rollcalls = |controller: &WorkloadController| {
+            let kind = controller.kind();
+            let workloads = self.workloads.iter().filter(|(name, _)| name.kind == kind);
+            let mut objects = workloads
+                .map(|(_, workload)| &workload.json)
+                .chain(self.all_of(kind).map(|(_, json)| json));
+            options.manager.is_some()
+                || WorkloadController::DEFAULT.contains(controller)
+                || objects.any(|json| has_status_by_rollcall(json))
+        };
+        let is_running = self.manager(options) == Manager::Rollcall;
+        WorkloadController::ALL
+            .into_iter()
+            .filter(|controller| !(is_running && is_rollcalls(controller)))
+            .collect()
+    }
+}
+
+fn has_status_by_rollcall(json: &str) -> bool {
+    let metadata = Encoded::json(json).metadata::<WireMeta<IgnoredAny, Vec<ManagedFieldsEntry>>>();
+    metadata.is_ok_and(|metadata| {
+        let mut writers = metadata.managed_fields.iter();
+        writers.any(|writer| writer.manager == "rollcall" && writer.subresource == "status")
+    })
 }

@@ -21,7 +21,7 @@ use rollcall_objects::{Key, Kind, ObjectMeta, Text, Time};
 pub(crate) use self::autoscaler::Autoscaler;
 use self::events::Events;
 pub(crate) use self::history::{PodRevision, StoredRevision, WorkloadHistory};
-pub(crate) use self::needs::{Needs, data_keys};
+pub(crate) use self::needs::{ASSUMED_CLASS, Needs, data_keys};
 pub(crate) use self::node::SnapshotNode;
 pub(crate) use self::pod::SnapshotPod;
 pub use self::visibility::Lookup;

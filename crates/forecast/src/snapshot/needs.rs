@@ -11,8 +11,11 @@ use serde::de::IgnoredAny;
 use super::{AnyWorkload, Snapshot, SnapshotPod, WorkloadHistory};
 use crate::object::ObjectRef;
 
+/// The class that stands in for a default one that cannot be seen.
+pub(crate) const ASSUMED_CLASS: &str = "assumed-default";
 /// What every cluster has.
-const GIVEN: [(Kind, &str); 4] = [
+const GIVEN: [(Kind, &str); 5] = [
+    (Kind::STORAGE_CLASS, ASSUMED_CLASS),
     (Kind::SERVICE_ACCOUNT, "default"),
     (Kind::CONFIG_MAP, ROOT_CA_BUNDLE),
     (Kind::PRIORITY_CLASS, "system-node-critical"),

@@ -47,8 +47,9 @@ pub(crate) struct AnyWorkload {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct ManagedFieldsEntry {
-    subresource: String,
+pub(super) struct ManagedFieldsEntry {
+    pub(super) manager: String,
+    pub(super) subresource: String,
     time: Option<Time>,
 }
 

@@ -5,7 +5,7 @@ use rollcall_support::SupportConfig;
 use rollcall_world::{World, WorldConfig};
 
 use super::*;
-use crate::{Basis, Verdict};
+use crate::{Basis, Lookup, ObjectRef, Verdict};
 
 pub(super) struct Live(pub(super) World);
 
@@ -25,7 +25,9 @@ impl Live {
     }
 
     pub(super) fn apply(mut self, objects: &[Manifest], seconds: u32) -> Self {
-        self.0.load(&file(objects)).unwrap();
+        if !objects.is_empty() {
+            self.0.load(&file(objects)).unwrap();
+        }
         let end = self.0.now().plus_seconds(seconds);
         while self.0.step(end) {}
         self.0.skip_to(end);
@@ -35,6 +37,7 @@ impl Live {
     /// `edit` has its way with each object, and drops it by making it null.
     pub(super) fn snapshot(&self, mut edit: impl FnMut(Kind, &mut Value)) -> Snapshot {
         let mut snapshot = Snapshot::new(self.0.now());
+        snapshot.note_lookup(Lookup::List(Kind::NAMESPACE, "".into()), true);
         for kind in Snapshot::KINDS.into_iter().chain([Kind::EVENT]) {
             for mut object in self.0.api().all(kind).map(|it| it.value().unwrap()) {
                 edit(kind, &mut object);
@@ -44,6 +47,31 @@ impl Live {
             }
         }
         snapshot
+    }
+
+    /// As `plan` reads it with every right.
+    pub(super) fn read(&self) -> Snapshot {
+        let mut snapshot = self.snapshot(|_, _| {});
+        let referred =
+            [Kind::CONFIG_MAP, Kind::SECRET, Kind::SERVICE_ACCOUNT, Kind::RESOURCE_CLAIM];
+        for kind in referred {
+            for stored in self.0.api().all(kind) {
+                match kind {
+                    Kind::SECRET => {
+                        snapshot.add_sealed(ObjectRef { kind, key: stored.key.clone() })
+                    }
+                    _ => snapshot.add(kind, &stored.json).unwrap(),
+                }
+            }
+        }
+        for kind in Snapshot::KINDS.into_iter().chain(referred) {
+            snapshot.note_lookup(Lookup::List(kind, "".into()), true);
+        }
+        snapshot
+    }
+
+    pub(super) fn forecast(&self, new: &[Manifest]) -> Forecast {
+        try_plan(self.read(), new, &Options::default()).unwrap()
     }
 
     fn plan(&self, new: Manifest) -> Outcome {
@@ -137,27 +165,73 @@ fn a_dump_is_judged_as_of_its_own_time() {
 }
 
 #[test]
-fn a_change_that_may_cure_a_failure_is_taken_to() {
+fn new_credentials_are_taken_to_pull_the_image() {
     let web = released(&deployment("web", 1));
     let live = Live::with(&[web.clone()]);
     let credentials = json!({"imagePullSecrets": [{"name": "registry"}]});
-    assert_eq!(live.plan(web.clone().pod_spec(credentials)).verdict, Verdict::Completes);
+    assert_eq!(live.plan(web.clone()).verdict, Verdict::Stalls);
+    assert_eq!(live.plan(web.pod_spec(credentials)).verdict, Verdict::Completes);
+}
 
-    let web = deployment("web", 1).pod_annotation("rollcall/ready", "false");
-    let snapshot = Live::with(&[web]).snapshot(|kind, it| {
+#[test]
+fn what_may_not_be_listed_makes_unknown_only_what_depends_on_it() {
+    // On three invented nodes this would stall.
+    let web = deployment("web", 3).anti_affinity(HOSTNAME, "web");
+    let roomy = deployment("web", 3);
+    for (kind, workload) in [
+        (Kind::NODE, &web),
+        (Kind::RESOURCE_QUOTA, &roomy),
+        (Kind::LIMIT_RANGE, &roomy),
+        (Kind::VALIDATING_ADMISSION_POLICY, &roomy),
+    ] {
+        let mut snapshot = Live::with(&[workload.clone()])
+            .snapshot(|own, object| drop((own == kind).then(|| object.take())));
+        snapshot.note_lookup(Lookup::List(kind, "".into()), false);
+        snapshot.miss(kind);
+        assert_eq!(
+            outcome(snapshot.clone(), workload.clone().replicas(2)).verdict,
+            Verdict::Completes,
+            "{kind}"
+        );
+        let released = outcome(snapshot, workload.clone().image("app:3"));
+        assert_eq!(released.verdict, Verdict::Unknown, "{kind}");
+        assert!(released.unknowns[0].what.contains(kind.plural()), "{released:#?}");
+    }
+}
+
+#[test]
+fn the_lease_says_whose_faults_count() {
+    let name = "n".repeat(53);
+    let set = sized(fixtures::stateful_set(&name)).replicas(1);
+    let live = Live::with(&[]);
+    let verdict = |age: i64, manager| {
+        let mut snapshot = live.read();
+        let renewed = Time::from_unix_ms(live.0.now().unix_ms() - age * 1000);
+        let spec = json!({"holderIdentity": "a", "leaseDurationSeconds": 15, "renewTime": renewed});
+        let lease =
+            json!({"metadata": {"namespace": "kube-system", "name": "rollcall"}, "spec": spec});
+        snapshot.add(Kind::LEASE, &lease.to_string()).unwrap();
+        let forecast =
+            try_plan(snapshot, &[set.clone()], &Options { manager, ..Options::default() }).unwrap();
+        (forecast.manager, forecast.verdict)
+    };
+    use crate::Manager::{Rollcall, Stock};
+    assert_eq!(verdict(3600, None), (Stock, Verdict::Stalls));
+    // By default rollcall leaves StatefulSets to kube-controller-manager.
+    assert_eq!(verdict(1, None), (Rollcall, Verdict::Stalls));
+    assert_eq!(verdict(3600, Some(Rollcall)), (Rollcall, Verdict::Completes));
+}
+
+#[test]
+fn the_sidecars_of_live_pods_take_room_in_new_ones() {
+    let web = deployment("web", 1);
+    let snapshot = Live::with(&[web.clone()]).snapshot(|kind, pod| {
         if kind == Kind::POD {
-            let waiting = json!({"waiting": {"reason": "CreateContainerConfigError"}});
-            it["status"]["containerStatuses"][0]["state"] = waiting;
+            let proxy = json!({"name": "proxy", "image": "proxy", "resources": {"requests": {"cpu": "500m"}}});
+            pod["spec"]["containers"].as_array_mut().unwrap().push(proxy);
         }
     });
-    let same = deployment("web", 1).pod_annotation("rollcall/ready", "false");
-    let settings = object("v1", "ConfigMap", "settings");
-    let verdict =
-        |new: &[Manifest]| try_plan(snapshot.clone(), new, &Options::default()).unwrap().verdict;
-    assert_eq!(
-        [verdict(&[same.clone()]), verdict(&[same, settings])],
-        [Verdict::Stalls, Verdict::Completes]
-    );
+    assert_eq!(json!(outcome(snapshot, web.image("app:3")).peak_requests)["cpu"], "3");
 }
 
 #[test]

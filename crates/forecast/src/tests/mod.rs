@@ -2,15 +2,20 @@
 
 #![allow(clippy::cloned_ref_to_slice_refs, reason = "lists of manifests read best as lists")]
 
+mod applying;
+mod autoscaling;
+mod draining;
 mod explaining;
 mod live;
 mod other_kinds;
 mod planning;
 mod stock;
+mod references;
 mod stuck;
 mod stuck_advice;
 mod stuck_causes;
 mod stuck_plans;
+mod surroundings;
 
 use std::fmt::Display;
 
@@ -74,6 +79,19 @@ fn forecast(current: &[Manifest], new: &[Manifest]) -> Forecast {
 fn release(current: &[Manifest], options: &Options) -> Outcome {
     let new = released(current.last().unwrap());
     try_plan(brought_up(current), &[new], options).unwrap().workloads.remove(0)
+}
+
+/// The name, the verdict and the reason of each workload, as in `web stalls Quota`.
+fn verdicts(forecast: &Forecast) -> Vec<String> {
+    let words = forecast.workloads.iter().map(|outcome| {
+        let verdict = format!("{:?}", outcome.verdict).to_lowercase();
+        format!("{} {verdict} {}", outcome.name, outcome.reason.unwrap_or_default())
+    });
+    words.map(|words| words.trim_end().to_owned()).collect()
+}
+
+fn bare(api_version: &str, kind: &str, name: &str, fields: Value) -> Manifest {
+    object(api_version, kind, name).with(json!({"spec": null})).with(fields)
 }
 
 fn changes(fixes: &[crate::Fix]) -> Vec<&str> {

@@ -58,8 +58,8 @@ fn anti_affinity_stalls_until_the_budget_or_a_node_makes_room() {
     assert_eq!(figures(&it), (Verdict::Stalls, 3, 4));
     let cause = "the new pod must not share a node with the 3 old ones, and maxUnavailable 25% of 3 rounds to 0";
     assert_eq!(it.cause.as_deref(), Some(cause));
-    assert_eq!(changes(&it.fixes), ["set maxUnavailable to 1", "add 1 node like node-1"]);
-    assert_eq!(it.fixes.iter().map(|it| it.min_available).collect::<Vec<_>>(), [Some(2), Some(3)]);
+    assert_eq!(changes(&it.fixes), ["add 1 node like node-1", "set maxUnavailable to 1"]);
+    assert_eq!(it.fixes.iter().map(|it| it.min_available).collect::<Vec<_>>(), [Some(3), Some(2)]);
 }
 
 #[test]
@@ -73,7 +73,7 @@ fn a_quota_is_raised_by_no_more_than_is_needed_and_others_pods_count_in_it() {
     assert_eq!(it.reason, Some("Quota"));
     assert_eq!(
         changes(&it.fixes),
-        ["set maxUnavailable to 1", "raise requests.cpu to 6 in the quota team"]
+        ["raise requests.cpu to 6 in the quota team", "set maxUnavailable to 1"]
     );
 
     let it = &forecast(&current, &[deployment("web", 9)]).workloads[0];
@@ -221,7 +221,7 @@ fn a_node_is_offered_only_if_the_pod_fits_beside_its_daemons() {
     let large =
         deployment("web", 1).container(json!({"resources": {"requests": {"cpu": "1500m"}}}));
     let it = &forecast(&[node("a", "2"), agent], &[large]).workloads[0];
-    assert_eq!((it.verdict, changes(&it.fixes)), (Verdict::Stalls, vec![]));
+    assert!(it.verdict == Verdict::Stalls && it.fixes.iter().all(|fix| !fix.is_proved), "{it:#?}");
 }
 
 #[test]
@@ -244,10 +244,9 @@ fn a_question_that_was_hardly_meant_is_warned_of() {
     ];
     let elsewhere = deployment("web", 1).namespace("typo");
     let warnings = try_plan(brought_up(&current), &[elsewhere], &options).unwrap().warnings;
-    let expected =
-        ["no namespace typo", "default/web exists", "matches no image", "--nodes is ignored"];
+    let expected = ["default/web exists", "matches no image", "--nodes is ignored"];
     assert!(
-        warnings.len() == 4 && warnings.iter().zip(expected).all(|(it, words)| it.contains(words)),
+        warnings.len() == 3 && warnings.iter().zip(expected).all(|(it, words)| it.contains(words)),
         "{warnings:#?}"
     );
 }
@@ -261,7 +260,7 @@ fn what_a_taint_is_named_changes_no_cause_and_no_fix() {
         (it.cause, it.fixes)
     };
     let plain = outcome_with("payments");
-    assert_eq!(changes(&plain.1), ["set maxUnavailable to 1", "add 1 node like a"]);
+    assert_eq!(changes(&plain.1), ["add 1 node like a", "set maxUnavailable to 1"]);
     for value in ["claims", "volumes", "anti-affinity"] {
         assert_eq!(outcome_with(value), plain, "{value}");
     }
@@ -272,4 +271,61 @@ fn an_account_and_classes_that_a_snapshot_lacks_stop_no_pod() {
     let needs = json!({"serviceAccountName": "robot", "runtimeClassName": "wasm", "priorityClassName": "high", "priority": 7});
     let outcome = release(&[deployment("web", 2).pod_spec(needs)], &Options::default());
     assert_eq!(outcome.verdict, Verdict::Completes);
+}
+
+#[test]
+fn pods_that_keep_failing_are_a_stall_for_every_kind() {
+    for workload in [deployment("web", 2), daemon_set(), fixtures::stateful_set("web")] {
+        let failing = workload.clone().pod_annotation("rollcall/fail", "true");
+        assert_eq!(verdicts(&forecast(&[workload], &[failing.clone()])), ["web stalls CrashLoop"]);
+        assert_eq!(verdicts(&forecast(&[failing.clone()], &[failing])), ["web stalls CrashLoop"]);
+    }
+}
+
+#[test]
+fn daemon_sets_count_towards_the_limit_of_pods() {
+    let sets: Vec<_> =
+        (0..11).map(|index| fixtures::daemon_set(&format!("agent-{index}"))).collect();
+    let options = Options { nodes: Some(5000), ..Options::default() };
+    let error = try_plan(Snapshot::default(), &sets, &options).unwrap_err();
+    assert!(error.to_string().contains("55000 pods"), "{error}");
+}
+
+#[test]
+fn the_same_input_gives_the_same_forecast() {
+    let current = [node("a", "3"), node("b", "3"), deployment("web", 4), deployment("api", 2)];
+    let play = || json!(forecast(&current, &[released(&current[2]), released(&current[3])]));
+    let first = play();
+    assert!((0..3).all(|_| play() == first));
+}
+
+#[test]
+fn a_fix_that_takes_the_only_pod_down_is_an_outage_and_comes_last() {
+    let fixes = release(&[node("a", "1"), deployment("web", 1)], &Options::default()).fixes;
+    let harm: Vec<_> = fixes.iter().map(|fix| (&*fix.change, fix.is_outage)).collect();
+    assert_eq!(harm, [("add 1 node like a", false), ("set maxUnavailable to 1", true)]);
+}
+
+#[test]
+fn no_fix_deletes_a_claim() {
+    let fixes = |when_scaled| {
+        let set = sized(fixtures::stateful_set("db")).replicas(2).claims(when_scaled, "Retain");
+        forecast(&[node("a", "2"), set.clone()], &[set.replicas(3)]).workloads.remove(0).fixes
+    };
+    assert_eq!(changes(&fixes("Retain")), ["add 1 node like a", "set replicas to 2"]);
+    assert_eq!(changes(&fixes("Delete")), ["add 1 node like a"]);
+}
+
+#[test]
+fn a_fix_of_what_helm_owns_is_to_be_made_there() {
+    let web = deployment("web", 3).anti_affinity(HOSTNAME, "web");
+    let fix = |web| release(&[web], &Options::default()).fixes.remove(1);
+    assert!(
+        fix(web.clone()).command.unwrap().starts_with("kubectl -n default patch deployment/web")
+    );
+    let owned = fix(web.annotation("meta.helm.sh/release-name", "shop"));
+    assert_eq!(
+        (&*owned.change, owned.command),
+        ("set maxUnavailable to 1, in the Helm release shop", None)
+    );
 }

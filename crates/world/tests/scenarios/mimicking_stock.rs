@@ -6,8 +6,13 @@ use rollcall_workloads::{Settings, StockFault, Waiting};
 use crate::harness::*;
 
 fn under_stock(workload: Manifest) -> Cluster {
-    let mut cluster =
-        Cluster::with_settings(3, Settings { mimics_stock: true, ..Settings::default() });
+    let mut cluster = Cluster::with_settings(
+        3,
+        Settings {
+            mimics_stock: rollcall_workloads::WorkloadController::ALL.into(),
+            ..Settings::default()
+        },
+    );
     cluster.create(workload);
     cluster
 }
