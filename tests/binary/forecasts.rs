@@ -132,7 +132,7 @@ async fn kubeconfig_with(sandbox: &Sandbox, name: &str, roles: &[&str]) -> Named
     }
     let token = sandbox.send("POST", &format!("serviceaccounts/{name}/token"), &json!({})).await;
     let own = std::fs::read(&sandbox.kubeconfig).unwrap();
-    let mut config: Value = rollcall_objects::manifest::read_yaml(&own).unwrap();
+    let mut config: Value = rollcall_objects::manifest::read_yaml(&own).unwrap().remove(0);
     config["users"][0]["user"] = json!({"token": token["status"]["token"]});
     let mut file = NamedTempFile::new().unwrap();
     write!(file, "{config}").unwrap();
@@ -176,7 +176,7 @@ async fn the_shipped_role_sees_all_that_a_forecast_needs() {
     assert!(code == 1 && printed.contains("needs the rights of the write"), "{printed}");
 }
 
-#[tokio::test(flavor = "multi_thread")]
+#[tokio::test]
 async fn a_server_dry_run_forecasts_with_what_webhooks_make_of_a_pod() {
     let sandbox = Sandbox::start(&[]).await;
     let inject = |_, review: Value| async move {
@@ -196,20 +196,21 @@ async fn a_server_dry_run_forecasts_with_what_webhooks_make_of_a_pod() {
     sandbox.send("POST", "resourcequotas", &quota("team", json!({"requests.cpu": "5"})).json).await;
     sandbox.until("resourcequotas/team", |quota| quota["status"]["used"].is_object()).await;
     // The webhook gives each pod a sidecar of as many CPUs as its label says.
-    let forecast = |flags: &str, cpu: &str| {
-        let web = deployment("web")
-            .replicas(2)
-            .selecting(cpu)
-            .container(json!({"resources": {"requests": {"cpu": "100m"}}}));
+    let forecast = async |flags: &str, cpu: &str| {
+        let requests = json!({"resources": {"requests": {"cpu": "100m"}}});
+        let web = deployment("web").replicas(2).selecting(cpu).container(requests).to_string();
+        let arguments =
+            format!("plan -o json --kubeconfig {} -f -{flags}", sandbox.kubeconfig.display());
+        // The webhook must go on answering meanwhile.
         let (_, printed) =
-            run(Some(&sandbox), &format!("plan -o json -f -{flags}"), &web.to_string());
+            tokio::task::spawn_blocking(move || run(None, &arguments, &web)).await.unwrap();
         let outcome = printed.parse::<Value>().unwrap()["workloads"][0].take();
         assert_eq!(outcome["webhooks"], json!(["inject.lab.example"]), "{printed}");
         json!([outcome["reason"], outcome["peakRequests"]["cpu"]])
     };
-    assert_eq!(forecast("", "3"), json!([null, "200m"]));
-    assert_eq!(forecast(" --server-dry-run", "1"), json!([null, "2200m"]));
-    assert_eq!(forecast(" --server-dry-run", "3"), json!(["Quota", "3100m"]));
-    assert_eq!(forecast(" --server-dry-run", "0"), json!(["Webhook", "0"]));
+    assert_eq!(forecast("", "3").await, json!([null, "200m"]));
+    assert_eq!(forecast(" --server-dry-run", "1").await, json!([null, "2200m"]));
+    assert_eq!(forecast(" --server-dry-run", "3").await, json!(["Quota", "3100m"]));
+    assert_eq!(forecast(" --server-dry-run", "0").await, json!(["Webhook", "0"]));
     assert!(sandbox.list("deployments").await.is_empty() && sandbox.list("pods").await.is_empty());
 }
