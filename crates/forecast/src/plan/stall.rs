@@ -7,6 +7,7 @@ use super::prepare::Held;
 use super::{Outcome, Play, Unknown, Verdict};
 use crate::diagnosis::{Cause, Diagnosis, Fix, FixSearch};
 use crate::error::Error;
+use crate::explain::State;
 use crate::object::ObjectRef;
 use crate::simulation::Simulation;
 use crate::snapshot::WorkloadHistory;
@@ -34,7 +35,7 @@ impl Play<'_> {
                     (&stuck.explanation, stuck.explanation.cause.clone().unwrap_or_default());
                 if !stuck.is_certain {
                     outcome.unknowns.push(Unknown {
-                        what: format!("it is stuck now, and only trying can tell whether this change ends that: {cause}"),
+                        what: if now.state != State::Stuck { format!("it may be stuck now, as a dump does not show how long this has lasted: {cause}") } else { format!("it is stuck now, and only trying can tell whether this change ends that: {cause}") },
                         remedy: "apply it, and follow it with rollcall explain --watch".to_owned(),
                     });
                     return false;

@@ -46,11 +46,20 @@ impl Injection {
         let differs = |name: &String| {
             sent["spec"][name] != admitted["spec"][name] && !SET_BY_PLUGINS.contains(&&**name)
         };
+        let is_kept = |volume: &Value| {
+            [sent, admitted].iter().all(|pod| {
+                pod["spec"]["volumes"].as_array().is_some_and(|all| all.contains(volume))
+            })
+        };
         let changed = |pod: &Value| -> Value {
             let fields =
                 pod["spec"].as_object().into_iter().flatten().filter(|(name, _)| differs(name));
-            let spec: Map<_, _> =
+            let mut spec: Map<_, _> =
                 fields.map(|(name, value)| (name.clone(), value.clone())).collect();
+            // Each pod of a StatefulSet has claims of its own.
+            if let Some(Value::Array(volumes)) = spec.get_mut("volumes") {
+                volumes.retain(|volume| !is_kept(volume));
+            }
             let of = |field| pod["metadata"][field].as_object().cloned().unwrap_or_default();
             json!({"metadata": {"labels": of("labels"), "annotations": of("annotations")}, "spec": spec})
         };

@@ -23,12 +23,20 @@ pub(super) struct Meters {
     owners: HashMap<Text, ObjectRef>,
     /// The pods of no played workload that were on a node, and have been taken from it.
     pub(super) lost_pods: BTreeSet<Key>,
+    /// The claims of the pods that have gone, each with that pod's UID.
+    pub(super) unused_claims: Vec<(Key, Text)>,
     seen: ResourceVersion,
 }
 
 impl Meters {
     pub(super) fn new(all: BTreeMap<ObjectRef, Meter>, api: &Api) -> Self {
-        Self { all, owners: HashMap::new(), lost_pods: BTreeSet::new(), seen: api.version() }
+        Self {
+            all,
+            owners: HashMap::new(),
+            lost_pods: BTreeSet::new(),
+            unused_claims: Vec::new(),
+            seen: api.version(),
+        }
     }
 
     /// Takes in every change since the last call, and says whether a pod has moved on.
@@ -58,6 +66,14 @@ impl Meters {
         for change in api.changes_since(Kind::POD, seen)? {
             let object = Decoder::new(&change.object.json);
             let pod = Pod::decode(&object, None)?;
+            if change.is_deletion {
+                let claims = PodInfo::decode(&object, None)?
+                    .spec
+                    .claim_keys(&pod.meta.key)
+                    .collect::<Vec<_>>();
+                self.unused_claims
+                    .extend(claims.into_iter().map(|claim| (claim, pod.meta.uid.clone())));
+            }
             let is_disrupted = pod.conditions_if_disrupted.is_some();
             let Some(meter) = self.meter_of(&pod) else {
                 self.lost_pods.extend(is_disrupted.then_some(pod.meta.key));

@@ -157,7 +157,7 @@ pub(crate) fn bring_up(
         after.simulated.insert(name.clone());
         if let Some(waiting) = run.waiting(name).filter(|waiting| **waiting != Waiting::Paused) {
             after.warn(format!(
-                "{name} does not have all its pods even before the change: {waiting}"
+                "{name} does not get all its pods from the files that it starts from: {waiting}"
             ));
         }
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use rollcall_objects::patch::apply_strategic_merge;
-use rollcall_objects::pod::{Container, PodSpec, TEMPLATE_HASH_LABEL};
+use rollcall_objects::pod::{Container, PodPhase, PodSpec, TEMPLATE_HASH_LABEL};
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Key, Kind, ObjectMeta, ResourceVersion, Time};
 use rollcall_support::annotations::{CRASH, FAIL, READY, START_SECONDS, STOP_SECONDS};
@@ -29,6 +29,8 @@ pub(crate) struct PodBehaviour {
     obstacles: BTreeMap<ObjectRef, Obstacle>,
     /// The workload of each pod that is there already.
     owners: BTreeMap<Key, ObjectRef>,
+    /// Those of them whose volume was last found to be in use on another node.
+    attaching: BTreeSet<Key>,
     /// Whether a pod fits anywhere, as the nodes are not known.
     is_unplaced: bool,
 }
@@ -46,13 +48,14 @@ impl PodBehaviour {
         intent: &Intent<'_>,
         options: &Options,
     ) -> Result<Self, Error> {
-        let (timings, injections, owners) = Default::default();
+        let (timings, injections, owners, attaching) = Default::default();
         let mut behaviour = Self {
             broken_images: options.broken_images.clone(),
             timings,
             injections,
             obstacles: intent.obstacles.clone(),
             owners,
+            attaching,
             is_unplaced: snapshot.hides_nodes(options),
         };
         let applied: BTreeSet<_> = intent.wanted.iter().map(|object| &object.name).collect();
@@ -83,6 +86,12 @@ impl PodBehaviour {
             behaviour
                 .owners
                 .extend(pods.iter().map(|(pod, _)| (pod.pod.meta.key.clone(), name.clone())));
+            let attaching = pods.iter().map(|(pod, _)| &pod.pod.meta).filter(|pod| {
+                snapshot
+                    .events(&pod.uid, "FailedAttachVolume")
+                    .any(|event| event.message.starts_with("Multi-Attach"))
+            });
+            behaviour.attaching.extend(attaching.map(|pod| pod.key.clone()));
             behaviour.timings.insert(name.clone(), timing);
         }
         Ok(behaviour)
@@ -100,8 +109,16 @@ impl PodBehaviour {
     /// A pod that is there already, with what the simulated kubelet is to make of it.
     pub(super) fn script_present(&self, pod: &SnapshotPod, now: Time) -> Result<Value, Error> {
         let mut object: Value = pod.json.parse()?;
-        let timing = self.owners.get(&pod.pod.meta.key).and_then(|name| self.timings.get(name));
-        let fails = !pod.pod.is_ready && timing.is_none_or(|timing| has_failed(pod, timing, now));
+        let owner = self.owners.get(&pod.pod.meta.key);
+        let timing = owner.and_then(|name| self.timings.get(name));
+        // The simulated kubelet can tell for itself whether a pod still has to wait for its volume.
+        let awaits_volume = pod.pod.phase == PodPhase::Pending
+            && pod.failure.is_none()
+            && self.attaching.contains(&pod.pod.meta.key)
+            && owner.is_some_and(|name| !self.obstacles.contains_key(name));
+        let fails = !pod.pod.is_ready
+            && !awaits_volume
+            && timing.is_none_or(|timing| has_failed(pod, timing, now));
         self.script(&mut object, timing, fails)?;
         if !pod.pod.is_ready && pod.pod.is_active() {
             // Its start time then counts, as for a pod whose containers are yet to come.

@@ -9,7 +9,7 @@ use rollcall_objects::{Kind, Time};
 use rollcall_world::World;
 use serde_json::json;
 
-use super::actors::{Autoscalers, Drain, NodeAutoscaler, lose_nodes, prune};
+use super::actors::{Autoscalers, Drain, NodeAutoscaler, collect_claims, lose_nodes, prune};
 use super::meters::Meters;
 use super::{IDLE_TIMEOUT, Meter, Scenario, Simulation};
 use crate::environment::restore;
@@ -134,7 +134,7 @@ impl Run<'_> {
         if self.meters.follow(self.world.api(), self.world.now())? {
             self.progressed = self.world.now();
         }
-        Ok(())
+        collect_claims(std::mem::take(&mut self.meters.unused_claims), &mut self.world)
     }
 
     /// A node is asked for only once the pods are at rest, so that none is added for a passing need.

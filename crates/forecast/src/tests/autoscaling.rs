@@ -51,3 +51,20 @@ fn a_reset_size_returns_to_what_the_load_calls_for() {
     let web = outcome(snapshot, deployment("web", 2));
     assert_eq!((web.min_available, web.wanted_pods), (2, 6));
 }
+
+#[test]
+fn a_stateful_set_that_dips_gets_new_claims_for_those_that_it_loses() {
+    let set = fixtures::stateful_set("web").replicas(1).claims("Delete", "Retain");
+    let scaler = autoscaler(3).spec(json!({"scaleTargetRef": {"kind": "StatefulSet"}}));
+    let forecast = forecast(&[scaler, set.clone()], &[set]);
+    assert_eq!(
+        (verdicts(&forecast), forecast.workloads[0].min_available),
+        (vec!["web completes".to_owned()], 1)
+    );
+    assert!(
+        forecast
+            .warnings
+            .iter()
+            .any(|warning| warning.contains("claims of the pods that it gives up"))
+    );
+}

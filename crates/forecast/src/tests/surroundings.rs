@@ -138,3 +138,22 @@ fn victims_of_a_preemption_are_reported_and_count() {
         ["web completes", "batch stalls Unschedulable"]
     );
 }
+
+#[test]
+fn what_the_server_made_of_one_pod_leaves_the_others_their_claims() {
+    let set = fixtures::stateful_set("db").replicas(3).claims("Retain", "Retain");
+    let (files, mut snapshot) = (file(&[released(&set)]), brought_up(&[set]));
+    let change = Change::read(&files, "default".into(), false).unwrap();
+    for dry_run in change.pod_dry_runs(&snapshot).unwrap() {
+        let mut pod: Value = dry_run.body.parse().unwrap();
+        pod["spec"]["volumes"]
+            .as_array_mut()
+            .unwrap()
+            .push(json!({"name": "added", "emptyDir": {}}));
+        change.note_dry_run(&mut snapshot, dry_run, Ok(pod.to_string()));
+    }
+    assert_eq!(
+        verdicts(&crate::plan(snapshot, &change, &Options::default()).unwrap()),
+        ["db completes"]
+    );
+}

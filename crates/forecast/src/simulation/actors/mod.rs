@@ -9,7 +9,7 @@ pub(super) use self::autoscalers::Autoscalers;
 pub(crate) use self::drain::{Blocker, Drain};
 pub(super) use self::node_autoscaler::NodeAutoscaler;
 pub(crate) use self::node_autoscaler::{JOIN_SECONDS, NewNode};
-pub(super) use self::removal::{lose_nodes, prune};
+pub(super) use self::removal::{collect_claims, lose_nodes, prune};
 
 use rollcall_api::Api;
 use rollcall_objects::codec::Decoder;

@@ -1,9 +1,11 @@
-//! Takes workloads and nodes out of a cluster, with their pods.
+//! Takes workloads and nodes out of a cluster, and does the garbage collector's part. The real one
+//! would take every object whose owner is not played.
 
 use rollcall_api::{Api, WriteOptions};
+use rollcall_objects::codec::Encoded;
 use rollcall_objects::pod::Pod;
 use rollcall_objects::status::StatusError;
-use rollcall_objects::{DeleteOptions, Key, Kind, Text, Time};
+use rollcall_objects::{DeleteOptions, Key, Kind, ObjectMeta, PropagationPolicy, Text, Time};
 use rollcall_world::World;
 
 use super::views;
@@ -11,7 +13,7 @@ use crate::error::Error;
 use crate::simulation::Scenario;
 use crate::simulation::meters::Meters;
 
-/// Deletes the pruned workloads, and does the garbage collector's part at once.
+/// Deletes the pruned workloads, with their history and their pods.
 pub(in crate::simulation) fn prune(scenario: &Scenario, world: &mut World) -> Result<(), Error> {
     for history in scenario.pruned.iter().filter_map(|name| scenario.histories.get(name)) {
         let name = &history.workload.name;
@@ -47,6 +49,22 @@ pub(in crate::simulation) fn lose_nodes(
     })?)
 }
 
+/// Deletes each of these claims if its pod, which has gone, was its only owner.
+pub(in crate::simulation) fn collect_claims(
+    claims: Vec<(Key, Text)>,
+    world: &mut World,
+) -> Result<(), Error> {
+    let kind = Kind::PERSISTENT_VOLUME_CLAIM;
+    for (key, pod) in claims {
+        let Some(stored) = world.api().get(kind, &key) else { continue };
+        let ObjectMeta { owners, deleting, .. } = Encoded::json(&stored.json).metadata()?;
+        if !deleting && matches!(&*owners, [only] if only.uid == pod) {
+            world.act(|api, now| delete(api, kind, &key, None, now))?;
+        }
+    }
+    Ok(())
+}
+
 fn delete(
     api: &mut Api,
     kind: Kind,
@@ -54,7 +72,7 @@ fn delete(
     grace_period_seconds: Option<u32>,
     now: Time,
 ) -> Result<(), StatusError> {
-    let background = Some(rollcall_objects::PropagationPolicy::Background);
+    let background = Some(PropagationPolicy::Background);
     let options = DeleteOptions {
         grace_period_seconds,
         propagation_policy: background,
