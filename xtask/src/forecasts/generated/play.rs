@@ -189,9 +189,11 @@ impl Player<'_> {
             self.report.add(Finding::NoFix, format!("{name}: {}", said.text("/cause")));
             return Ok(());
         };
-        let can_run = |fix: &Value| fix["command"].is_string() || !nodes_to_add(fix).is_empty();
         if !can_run(first) {
-            self.report.add(Finding::FixIsAdvice, first.text("/change").to_owned());
+            self.report.add(
+                Finding::FixIsAdvice,
+                format!("{}: {}", said.text("/reason"), first.text("/change")),
+            );
         }
         let Some(fix) = fixes.iter().find(|fix| can_run(fix)) else { return Ok(()) };
         self.evidence.dump(&self.testbed.api, "stalled.json").await?;
@@ -228,6 +230,15 @@ impl Player<'_> {
             );
         }
         Ok(())
+    }
+}
+
+/// A command that only shows something, or opens an editor, is advice.
+fn can_run(fix: &Value) -> bool {
+    let is_for_a_person = |word: &str| ["describe", "edit", "get", "logs"].contains(&word);
+    match fix["command"].as_str() {
+        Some(command) => fix["isProved"] == true || !command.split(' ').any(is_for_a_person),
+        None => !nodes_to_add(fix).is_empty(),
     }
 }
 

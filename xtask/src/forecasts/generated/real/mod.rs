@@ -4,6 +4,7 @@ mod drain;
 mod heartbeat;
 mod mirror;
 mod nodes;
+mod policies;
 mod settle;
 mod sidecar;
 mod stage;
@@ -61,6 +62,7 @@ impl Testbed {
     /// Runs `work` beside the kubelets, the storage driver, the webhook and the observers.
     pub(super) async fn run<T>(&self, work: impl Future<Output = T>) -> Result<T> {
         let _webhook = sidecar::install(&self.api).await?;
+        policies::keep_parameters_watched(&self.api).await?;
         let work = async {
             tokio::select! {
                 done = work => Ok(done),

@@ -4,13 +4,12 @@ use std::cell::RefMut;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
-use rollcall_fixtures::object;
+use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use super::drain::Drain;
 use super::state::State;
-use super::{Testbed, storage_driver};
+use super::{Testbed, policies, storage_driver};
 use crate::api::{Fields, Kind};
 use crate::control_plane::output_of;
 use crate::e2e::namespace::{is_terminating, name};
@@ -61,7 +60,7 @@ impl<'a> Stage<'a> {
             let file = evidence.write_manifests(&format!("history-{index}.yaml"), manifests)?;
             self.apply(&file, false).await?;
             if manifests.iter().any(|manifest| manifest["kind"] == "ValidatingAdmissionPolicy") {
-                self.await_policies().await?;
+                policies::await_enforcement(api, &case.name).await?;
             }
             self.settle().await?;
         }
@@ -80,33 +79,6 @@ impl<'a> Stage<'a> {
             kubectl.args(kinds.map(|kind| format!("--prune-allowlist=apps/v1/{kind}")));
         }
         output_of(kubectl).await.map(drop)
-    }
-
-    /// The server loads policies in order, so the case's are in force once a later one is.
-    async fn await_policies(&self) -> Result<()> {
-        let (api, case) = (&self.testbed.api, &self.case.name);
-        let metadata = json!({"name": format!("{case}-probe"), "labels": {CASE_LABEL: case}});
-        let rule = json!({"apiGroups": [""], "apiVersions": ["v1"], "resources": ["podtemplates"], "operations": ["CREATE"]});
-        let policy = json!({"matchConstraints": {"resourceRules": [rule]}, "validations": [{"expression": "false"}]});
-        let binding = json!({
-            "policyName": metadata["name"],
-            "validationActions": ["Deny"],
-            "matchResources": {"namespaceSelector": {"matchLabels": {CASE_LABEL: case}}},
-        });
-        for (plural, spec) in [("policies", policy), ("policybindings", binding)] {
-            let path = format!("/apis/admissionregistration.k8s.io/v1/validatingadmission{plural}");
-            api.create(&path, &json!({"metadata": metadata, "spec": spec})).await?;
-        }
-        let path = format!("/api/v1/namespaces/{case}/podtemplates?dryRun=All");
-        let template = rollcall_fixtures::template(json!({}), "app:1");
-        let probe = object("v1", "PodTemplate", "probe").with(json!({"template": template}));
-        eventually("the policies to be in force", TIMEOUT, async || {
-            match api.create(&path, &probe).await {
-                Err(error) if format!("{error:#}").contains("ValidatingAdmissionPolicy") => Ok(()),
-                other => bail!("the probe is not denied: {other:?}"),
-            }
-        })
-        .await
     }
 
     /// By name, once the case has settled.
