@@ -100,7 +100,7 @@ pub(crate) struct ProbeKill<'a> {
 pub(crate) struct MultiAttach<'a> {
     pub(crate) claim: Option<&'a Text>,
     pub(crate) holder: &'a SnapshotPod,
-    pub(crate) evidence: &'a str,
+    pub(crate) evidence: Option<&'a str>,
 }
 
 impl<'a> Cause<'a> {
@@ -212,7 +212,7 @@ impl<'a> Cause<'a> {
             Self::Missing(missing) => missing.evidence.clone(),
             Self::Unbound(_, claim) | Self::ClaimBinding(claim) => claim.evidence.clone()?,
             Self::KilledByProbe(_, kill) => kill.evidence?.to_owned(),
-            Self::MultiAttach(_, conflict) => conflict.evidence.to_owned(),
+            Self::MultiAttach(_, conflict) => conflict.evidence?.to_owned(),
             Self::NotReady(_, _, last_event) => (*last_event)?.to_owned(),
             _ => return None,
         };

@@ -5,8 +5,8 @@ use rollcall_objects::status::{AdmissionError, ExceededQuota, QuotaCharge, Statu
 use rollcall_objects::{Kind, Time};
 
 use super::cause::{MultiAttach, ProbeKill};
-use super::fit::the_claim;
 use super::pod_report::OOM_KILLED;
+use super::volumes::the_claim;
 use super::{Cause, Diagnosis, Holdup, Missing, Supply, UnboundClaim};
 use crate::snapshot::SnapshotPod;
 use crate::words::{are, count, span};

@@ -1,7 +1,7 @@
 //! Why a workload is waiting. The controller says what for; its pods say why that does not come.
 //!
 //! ```text
-//!  unready, unscheduled, refusals ──> Cause ──┬──> description, fit    one sentence
+//!  unready, unscheduled, refusals ──> Cause ──┬──> description, fit, volumes    one sentence
 //!  (pod_report and kubelet_messages           ├──> remedy, undo ──> advice
 //!   read what a kubelet says)                 ├──> fixes               proved by a forecast
 //!                                             └──> patience            how long --watch waits
@@ -28,6 +28,7 @@ mod stock_faults;
 mod undo;
 mod unready;
 mod unscheduled;
+mod volumes;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -5,8 +5,9 @@ use rollcall_objects::status::AdmissionError;
 use rollcall_objects::{Kind, Text};
 use rollcall_scheduler::{FitError, UnschedulableReason as Reason, VolumeReason};
 
-use super::fit::{nearest, the_claim};
+use super::fit::nearest;
 use super::pod_report::OOM_KILLED;
+use super::volumes::the_claim;
 use super::{Cause, Diagnosis, Holdup, Missing, Supply, UnboundClaim};
 use crate::snapshot::SnapshotPod;
 

@@ -83,7 +83,10 @@ impl<'a> Diagnosis<'a> {
         }
         let mut restarted =
             report.statuses().filter(|status| !status.ready && status.restart_count > 0);
-        restarted.find_map(|status| killed(&status.name)).unwrap_or_else(|| {
+        let closer = restarted.find_map(|status| killed(&status.name));
+        let closer =
+            closer.or_else(|| self.unreported_multi_attach(it).filter(|_| report.is_uncreated()));
+        closer.unwrap_or_else(|| {
             let holdup = report.holdup();
             let evidence = self.last_word_on(it, &holdup);
             Cause::NotReady(it, holdup, evidence)
@@ -125,13 +128,32 @@ impl<'a> Diagnosis<'a> {
         let claims = &it.spec.claims;
         let claim =
             claims.iter().find(has_the_volume).or(claims.first().filter(|_| claims.len() == 1));
-        let holder = self.snapshot.pods_in(&it.pod.meta.key.namespace).find(|other| {
-            other.pod.is_active()
-                && other.bound_node().is_some_and(|node| Some(node) != it.bound_node())
-                && (users.contains(&&*other.pod.meta.key.name)
-                    || other.pod.is_ready && claim.is_some_and(|it| other.spec.claims.contains(it)))
+        let holder = self.elsewhere(it).find(|other| {
+            users.contains(&&*other.pod.meta.key.name)
+                || other.pod.is_ready && claim.is_some_and(|it| other.spec.claims.contains(it))
         })?;
-        Some(Cause::MultiAttach(it, MultiAttach { claim, holder, evidence }))
+        Some(Cause::MultiAttach(it, MultiAttach { claim, holder, evidence: Some(evidence) }))
+    }
+
+    /// The event comes only once, and is gone after an hour.
+    fn unreported_multi_attach(&self, it: &'a SnapshotPod) -> Option<Cause<'a>> {
+        let is_for_one_node = |name: &&Text| {
+            self.claim(name).is_some_and(|claim| claim.spec.access_modes == ["ReadWriteOnce"])
+        };
+        it.spec.claims.iter().filter(is_for_one_node).find_map(|claim| {
+            let has_it =
+                |other: &&SnapshotPod| other.pod.is_ready && other.spec.claims.contains(claim);
+            let holder = self.elsewhere(it).find(has_it)?;
+            Some(Cause::MultiAttach(it, MultiAttach { claim: Some(claim), holder, evidence: None }))
+        })
+    }
+
+    /// The pods of its namespace that are staying on other nodes.
+    fn elsewhere(&self, it: &'a SnapshotPod) -> impl Iterator<Item = &'a SnapshotPod> {
+        let all = self.snapshot.pods_in(&it.pod.meta.key.namespace).map(|other| &**other);
+        all.filter(|other| {
+            other.pod.is_active() && other.pod.is_bound && other.pod.node != it.pod.node
+        })
     }
 
     /// The latest failure of one of a container's probes, with its message.

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 
 use super::cause::has_volume_reason;
 use super::{Cause, Diagnosis, Missing, PodReport, Supply, UnboundClaim};
-use crate::snapshot::{Presence, SnapshotPod};
+use crate::snapshot::{Presence, SnapshotPod, Source};
 
 /// The reasons of the events with which Cluster Autoscaler and Karpenter promise a pod a node.
 pub const SCALE_UP_EVENTS: [&str; 2] = ["TriggeredScaleUp", "Nominated"];
@@ -29,7 +29,9 @@ impl<'a> Diagnosis<'a> {
             return self.missing(Missing { object, key: None, evidence: error.to_string() });
         }
         if let Some(claim) = self.unbound_claim(it) {
+            // A dump may have been made long after the last time that it tells of.
             let is_due = matches!(claim.supply, Supply::Class(_) | Supply::Unseen)
+                && self.snapshot.source != Source::Dump
                 && !self.is_overdue(it.pod.meta.created);
             return if is_due { Cause::ClaimBinding(claim) } else { Cause::Unbound(it, claim) };
         }

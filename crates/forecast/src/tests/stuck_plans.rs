@@ -7,6 +7,7 @@ use super::stuck::*;
 use super::*;
 use crate::State;
 use crate::Verdict::{self, Completes, Stalls, Unknown};
+use crate::snapshot::Source;
 
 const DENIED: &str = r#"admission webhook "tags.example.com" denied the request: no"#;
 const SILENT: &str =
@@ -202,4 +203,24 @@ fn a_webhook_may_take_another_template_unless_it_is_down() {
         [DENIED, SILENT].map(|said| Stuck::refused(said).verdict(&[], |it| it.image("app:4")));
     assert_eq!(verdicts, [Unknown, Stalls]);
     assert_eq!(Stuck::refused(SILENT).verdict(&[], |_| web()), Completes);
+}
+
+#[test]
+fn a_dump_cannot_show_that_a_pod_which_looks_new_will_be_ready() {
+    let mut stuck = Stuck::gate();
+    stuck.snapshot.now = stuck.snapshot.pods.values().map(|it| it.last_change()).max().unwrap();
+    assert_eq!(stuck.verdict(&[], |it| it), Completes);
+    stuck.snapshot.source = Source::Dump;
+    assert_eq!(stuck.verdict(&[], |it| it), Unknown);
+    assert_eq!(stuck.verdict(&[], |it| it.pod_spec(json!({"readinessGates": []}))), Completes);
+}
+
+#[test]
+fn recreate_ends_a_multi_attach_whose_event_is_gone() {
+    let single = with_claim(deployment("web", 1));
+    let moved = single.clone().anti_affinity(HOSTNAME, "web");
+    let live = Live::with(&[claim("ReadWriteOnce"), single]).apply(&[moved.clone()], 100);
+    let stuck = Stuck::of(&live, moved, |kind, it| drop((kind == Kind::EVENT).then(|| it.take())));
+    assert_eq!(stuck.explained().reason, Some("MultiAttach"));
+    assert_eq!(stuck.verdict(&[], |it| it.rolling(0, 1)), Completes);
 }

@@ -62,7 +62,8 @@ impl Edit<'_> {
                 false,
                 self.differs(|template| template["spec"]["volumes"].clone())
                     || self.differs_in_containers(&["image", "volumeMounts"])
-                    || self.changes_any(&STORAGE),
+                    || self.changes_any(&STORAGE)
+                    || self.old.strategy() != self.new.strategy(),
             ),
             Holdup::Unknown => {
                 let effects =

@@ -92,8 +92,7 @@ impl<'a> Edit<'a> {
             Cause::Unbound(_, claim) => self.on_unbound(claim),
             Cause::MultiAttach(..) | Cause::Unschedulable(..) if cause.is_volume_in_use() => {
                 Effect::of(
-                    self.new.strategy() == Some(&Strategy::Recreate) && self.new.wanted == 1
-                        || new.claims().next().is_none(),
+                    self.lets_its_only_pod_go_first() || new.claims().next().is_none(),
                     self.changes_size_or_pace()
                         || self.old.scheduling_spec() != self.new.scheduling_spec(),
                 )
@@ -228,6 +227,13 @@ impl<'a> Edit<'a> {
 
     pub(super) fn replaces_pods(&self) -> bool {
         !self.old.template.equal_ignore_hash(&self.new.template)
+    }
+
+    fn lets_its_only_pod_go_first(&self) -> bool {
+        self.new.wanted == 1
+            && (self.new.strategy() == Some(&Strategy::Recreate)
+                || self.new.max_unavailable() == Some(1))
+            && self.old.strategy() != self.new.strategy()
     }
 
     fn changes_size_or_pace(&self) -> bool {

@@ -11,21 +11,22 @@ use std::collections::BTreeMap;
 use rollcall_objects::status::StatusError;
 use rollcall_support::annotations::{CRASH, FAIL, READY};
 use rollcall_workloads::Waiting;
+use serde_json::Value;
 
 use self::edit::{Edit, Effect};
 use super::room::Stall;
 use super::{Explanation, State, assess, decide_once, waiting};
-use crate::diagnosis::{Cause, Diagnosis};
+use crate::diagnosis::{Cause, Diagnosis, Holdup};
 use crate::error::Error;
 use crate::object::{Object, ObjectRef};
 use crate::options::Options;
-use crate::snapshot::{AnyWorkload, Snapshot, WorkloadHistory};
+use crate::snapshot::{AnyWorkload, Snapshot, Source, WorkloadHistory};
 
 /// A cause that holds a workload up now, and that a change is not known to remove.
 pub(crate) struct Lingering {
     /// Whether the change surely leaves it. Otherwise only trying can tell.
     pub(crate) is_certain: bool,
-    /// What `explain` says of the workload now.
+    /// What `explain` says of the workload now. It is progressing if a dump cannot show otherwise.
     pub(crate) explanation: Explanation,
     /// How the API server answers a new pod, if that is the cause.
     pub(crate) refusal: Option<StatusError>,
@@ -48,37 +49,51 @@ pub(crate) fn lingering(
     let (engine, mut all) = (decide_once(snapshot, &names, options), BTreeMap::new());
     for name in names {
         let history = WorkloadHistory::of(&snapshot.workloads[&name], snapshot)?;
-        let (diagnosis, waiting) =
-            (Diagnosis::new(snapshot, &history, options), waiting(&engine, &name));
-        let (mut explanation, Some(cause)) = assess(&diagnosis, waiting)? else { continue };
-        if explanation.state != State::Stuck || is_scripted(&history.workload, &cause) {
-            continue;
-        }
-        let new = AnyWorkload::read(name.kind, &objects[&name].to_string())?;
-        let effect = Edit::new(&diagnosis, &new, &objects).effect(&cause)?;
-        let may_be_played = explanation.lacks_room
-            || effect == Effect::Unclear
-                && matches!(
-                    cause,
-                    Cause::Refused(..) | Cause::Unbound(..) | Cause::Unschedulable(..)
-                );
-        if effect == Effect::Removes || may_be_played && Stall::play(&diagnosis)?.is_some() {
-            continue;
-        }
-        if explanation.lacks_room {
-            explanation.take_room(&diagnosis, &cause);
-        }
-        if explanation.state == State::Stuck {
-            let refusal = diagnosis.refusal(waiting.unwrap_or(&Waiting::Writing));
-            let refusal =
-                refusal.filter(|_| matches!(cause.reason(), "Refused" | "Webhook" | "Quota"));
-            all.insert(
-                name,
-                Lingering { is_certain: effect == Effect::Leaves, explanation, refusal },
-            );
-        }
+        let diagnosis = Diagnosis::new(snapshot, &history, options);
+        let found = of_workload(&diagnosis, waiting(&engine, &name), &objects)?;
+        all.extend(found.map(|found| (name, found)));
     }
     Ok(all)
+}
+
+fn of_workload(
+    diagnosis: &Diagnosis<'_>,
+    waiting: Option<&Waiting>,
+    objects: &BTreeMap<&ObjectRef, &Value>,
+) -> Result<Option<Lingering>, Error> {
+    let workload = &diagnosis.history.workload;
+    let (mut explanation, Some(cause)) = assess(diagnosis, waiting)? else { return Ok(None) };
+    let is_stuck = explanation.state == State::Stuck;
+    let cause = if is_stuck { Some(cause) } else { suspicion(diagnosis, cause) };
+    let Some(cause) = cause.filter(|cause| !is_scripted(workload, cause)) else { return Ok(None) };
+
+    let new = AnyWorkload::read(workload.name.kind, &objects[&workload.name].to_string())?;
+    let effect = Edit::new(diagnosis, &new, objects).effect(&cause)?;
+    let may_be_played = explanation.lacks_room
+        || effect == Effect::Unclear
+            && matches!(cause, Cause::Refused(..) | Cause::Unbound(..) | Cause::Unschedulable(..));
+    if effect == Effect::Removes || may_be_played && Stall::play(diagnosis)?.is_some() {
+        return Ok(None);
+    }
+    if explanation.lacks_room {
+        explanation.take_room(diagnosis, &cause);
+        if explanation.state != State::Stuck {
+            return Ok(None);
+        }
+    }
+    let refusal = diagnosis.refusal(waiting.unwrap_or(&Waiting::Writing));
+    let refusal = refusal.filter(|_| matches!(cause.reason(), "Refused" | "Webhook" | "Quota"));
+    Ok(Some(Lingering { is_certain: is_stuck && effect == Effect::Leaves, explanation, refusal }))
+}
+
+/// A dump's clock stops at its last change, so a pod that has been held up for days looks new.
+fn suspicion<'a>(diagnosis: &Diagnosis<'a>, cause: Cause<'a>) -> Option<Cause<'a>> {
+    let Cause::Starting(_, holdup) = cause else { return None };
+    let pod = diagnosis.staying(true).next()?;
+    let is_suspect = diagnosis.snapshot.source == Source::Dump
+        && diagnosis.staying(true).all(|it| !it.pod.is_ready)
+        && (holdup != Holdup::Creation || !pod.spec.claims.is_empty());
+    is_suspect.then_some(Cause::NotReady(pod, holdup, None))
 }
 
 /// Whether its pods fail because an annotation tells a simulated kubelet so, as it will a forecast's.
