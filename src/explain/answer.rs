@@ -81,12 +81,18 @@ impl Cluster {
         let mut reader = self.read_workloads().await?;
         let names = question.workloads(&reader.snapshot)?;
         let mut all = explain(&reader.snapshot, &names, false, options)?;
+        // Pods that have finished may be failing in turn, or hold the name of a StatefulSet's next.
         let lacks_pods = |it: &Explanation| {
             it.state != State::Complete
-                && it.revisions.iter().any(|it| it.is_current && it.ready == 0)
+                && it.revisions.iter().any(|own| own.is_current && own.ready < it.wanted_pods)
         };
         if all.iter().any(lacks_pods) {
             reader.read_failed_pods().await?;
+            let sets =
+                all.iter().filter(|it| it.kind == Kind::STATEFUL_SET.name() && lacks_pods(it));
+            for namespace in sets.map(|set| &set.namespace).collect::<BTreeSet<_>>() {
+                reader.read_succeeded_pods(namespace).await?;
+            }
             all = explain(&reader.snapshot, &names, false, options)?;
         }
         while let lookups @ [_, ..] =

@@ -60,7 +60,7 @@ async fn poll(
         if !is_doubtful && last.as_ref() != Some(&answer) {
             let output = text::draw(&answer);
             terminal::print(&match format {
-                Format::Json => serde_json::to_string(&answer)? + "\n",
+                Format::Json => terminal::json(&serde_json::to_string(&answer)?),
                 Format::Text if output.is_terminal() || is_final => {
                     std::mem::replace(&mut eraser, output.eraser()) + &output.text
                 }

@@ -82,6 +82,11 @@ impl<'a> SnapshotReader<'a> {
         Ok(())
     }
 
+    /// Reads the pods of one namespace that have succeeded, which are otherwise left out.
+    pub(crate) async fn read_succeeded_pods(&mut self, namespace: &str) -> Result<()> {
+        self.list_where(Kind::POD, namespace, "status.phase=Succeeded").await.map(drop)
+    }
+
     /// Reads the finished pods of the namespaces that have a budget, which may count them.
     pub(crate) async fn read_finished_pods(&mut self) -> Result<()> {
         for namespace in self.snapshot.namespaces_with(Kind::POD_DISRUPTION_BUDGET) {

@@ -26,7 +26,7 @@ fn files_are_explained_by_label_and_by_manifest() {
     assert_eq!((code, names(&printed, "workloads")), (3, vec![json!("web")]));
     let (code, printed) = ask("-l team=cache");
     assert!(code == 0 && printed.ends_with("waiting: 1 workload complete.\n"), "{printed}");
-    let none = "error: no workload across all namespaces has the labels team=db\n";
+    let none = "error: no workload across all namespaces has the labels team in (db)\n";
     assert_eq!(ask("-l team=db"), (1, none.into()));
 
     let (code, printed) = ask("-f examples/stuck.yaml -o json");

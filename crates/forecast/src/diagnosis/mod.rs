@@ -260,6 +260,11 @@ impl<'a> Diagnosis<'a> {
     fn stuck_terminating_pod(&self) -> Option<Cause<'a>> {
         let is_lingering =
             |it: &&SnapshotPod| it.grace_ends.is_some_and(|end| self.is_overdue(end));
-        self.pods.iter().map(|it| it.0).find(is_lingering).map(Cause::StuckTerminating)
+        // A StatefulSet needs the name of a pod, so it waits for one that has finished too.
+        let workload = &self.history.workload;
+        let named = self.snapshot.pods_in(&workload.name.key.namespace).map(|it| &**it);
+        let named =
+            named.filter(|it| workload.is(Kind::STATEFUL_SET) && workload.claims(&it.pod.meta));
+        self.pods.iter().map(|it| it.0).chain(named).find(is_lingering).map(Cause::StuckTerminating)
     }
 }

@@ -101,7 +101,11 @@ pub(super) fn prepare(
         if let Some(claim) = expect_needs(&mut snapshot, &workload, change)? {
             held.entry(name.clone()).or_insert(Held::NoResourceClaim(claim));
         }
-        if held.get(name).map_or(is_supplied, |held| held.obstacle().is_none()) {
+        // Under another strategy, an old pod may give up the volume that a new one waits for.
+        let has_new_strategy =
+            snapshot.workloads.get(name).is_some_and(|old| old.strategy() != workload.strategy());
+        if held.get(name).map_or(is_supplied || has_new_strategy, |held| held.obstacle().is_none())
+        {
             restart_failed_pods(&mut snapshot, &workload)?;
         }
     }
