@@ -123,7 +123,10 @@ impl Player<'_> {
         if flags.prune {
             arguments.extend(["--prune", "-l", RELEASE_SELECTOR].map(String::from));
         }
-        arguments.extend(flags.broken_image.then(|| format!("--broken-image={BROKEN_IMAGE}")));
+        // Until a pod has tried, nothing in a cluster shows that an image cannot be pulled.
+        if !self.stage.has_failed_pull() {
+            arguments.push(format!("--broken-image={BROKEN_IMAGE}"));
+        }
         arguments.extend(flags.max_new_nodes.map(|nodes| format!("--max-new-nodes={nodes}")));
         match &flags.disruption {
             Some(Disruption::Drain { selector, parallel }) => {

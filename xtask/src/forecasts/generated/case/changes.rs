@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::draft::{Draft, NODE_CPU, ZONES, millicores, requesting};
 use super::{ZONE, references};
-use crate::api::{Fields, Kind};
+use crate::api::Kind;
 use crate::cluster::BROKEN_IMAGE;
 
 pub(super) fn scale(draft: &mut Draft) {
@@ -52,7 +52,6 @@ pub(super) fn rename(draft: &mut Draft) {
 pub(super) fn bad_release(draft: &mut Draft) {
     if draft.chance(50) {
         draft.note("broken image");
-        draft.flags.broken_image = true;
         draft.change(|workload| workload.image(BROKEN_IMAGE));
     } else {
         draft.note("crashing");
@@ -114,6 +113,4 @@ pub(super) fn stuck_now(draft: &mut Draft) {
             draft.new = sound;
         }
     }
-    draft.flags.broken_image &=
-        draft.new.text("/spec/template/spec/containers/0/image") == BROKEN_IMAGE;
 }

@@ -45,8 +45,6 @@ pub(crate) struct Case {
 pub(super) struct Flags {
     pub(super) prune: bool,
     pub(super) server_dry_run: bool,
-    /// Only for an image that no live pod has failed to pull.
-    pub(super) broken_image: bool,
     pub(super) disruption: Option<Disruption>,
     pub(super) max_new_nodes: Option<u32>,
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::drain::Drain;
 use super::state::State;
@@ -119,6 +119,16 @@ impl<'a> Stage<'a> {
             outcomes.entry(pod).or_insert(bare);
         }
         Ok(outcomes)
+    }
+
+    pub(crate) fn has_failed_pull(&self) -> bool {
+        let has_failed = |container: &Value| {
+            matches!(container.text("/state/waiting/reason"), "ErrImagePull" | "ImagePullBackOff")
+        };
+        self.state()
+            .all(Kind::Pod)
+            .flat_map(|pod| pod.items("/status/containerStatuses"))
+            .any(has_failed)
     }
 
     /// The UIDs of the claims that nothing has deleted.
