@@ -74,10 +74,10 @@ pub(crate) struct Args {
     manager: Option<ManagerName>,
 
     /// Have the live server admit each object and one pod of each template, webhooks included. Nothing is stored
-    #[arg(long, conflicts_with = "from", requires = "files")]
+    #[arg(long, conflicts_with = "from")]
     server_dry_run: bool,
 
-    /// Remove the workloads that the release had and the manifests lack, as Helm does
+    /// Remove what the release had and the manifests lack, as Helm does
     #[arg(long, requires = "files")]
     prune: bool,
 
@@ -194,12 +194,17 @@ async fn read_cluster(
     reader.read_room().await?;
     reader.read_node_news().await?;
     reader.read_failed_pods().await?;
+    if change.has_workload(Kind::STATEFUL_SET) {
+        for namespace in &namespaces {
+            reader.read_succeeded_pods(namespace).await?;
+        }
+    }
     reader.read_for(change, options).await?;
     if options.node_events.drain.is_some() {
         reader.read_finished_pods().await?;
     }
     if options.asks_server {
-        reader.dry_run(change).await?;
+        reader.dry_run(change, options).await?;
     }
     Ok(reader.snapshot)
 }

@@ -2,16 +2,16 @@
 
 use anyhow::{Context, Result, bail};
 use futures_util::{StreamExt, stream};
-use rollcall_forecast::{Change, DryRun};
+use rollcall_forecast::{Change, DryRun, Options};
 
 use super::SnapshotReader;
 use super::lookups::AT_ONCE;
 
 impl SnapshotReader<'_> {
     /// Nothing is stored.
-    pub(crate) async fn dry_run(&mut self, change: &Change<'_>) -> Result<()> {
+    pub(crate) async fn dry_run(&mut self, change: &Change<'_>, options: &Options) -> Result<()> {
         self.send(change, change.dry_runs(&self.snapshot)?).await?;
-        self.send(change, change.pod_dry_runs(&self.snapshot)?).await
+        self.send(change, change.pod_dry_runs(&self.snapshot, options)?).await
     }
 
     async fn send(&mut self, change: &Change<'_>, dry_runs: Vec<DryRun>) -> Result<()> {

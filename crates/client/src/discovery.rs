@@ -22,19 +22,19 @@ struct Group {
     preferred_version: Resources,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Resources {
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Resources {
     group_version: String,
-    #[serde(default)]
-    resources: Vec<Resource>,
+    pub(crate) resources: Vec<Resource>,
 }
 
 #[derive(Deserialize)]
-struct Resource {
-    name: String,
-    kind: String,
-    namespaced: bool,
+pub(crate) struct Resource {
+    pub(crate) name: String,
+    pub(crate) kind: String,
+    pub(crate) namespaced: bool,
+    #[serde(default)]
     verbs: Vec<String>,
 }
 

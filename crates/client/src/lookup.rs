@@ -3,10 +3,10 @@
 use http::Method;
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Key, Kind, Reply};
-use serde::Deserialize;
 
 use crate::ApiClient;
 use crate::api_client::{JSON, MERGE_PATCH, REQUEST_TIMEOUT};
+use crate::discovery::Resources;
 use crate::paths::{collection_path, escape, object_path};
 use crate::retry::Retries;
 use crate::status::{broken, within};
@@ -15,18 +15,6 @@ use crate::status::{broken, within};
 const TABLE: &str = "application/json;as=Table;v=v1;g=meta.k8s.io";
 const STRATEGIC_MERGE_PATCH: &str = "application/strategic-merge-patch+json";
 const DRY_RUN: &str = "dryRun=All&fieldValidation=Strict";
-
-#[derive(Deserialize)]
-struct Resources {
-    resources: Vec<Resource>,
-}
-
-#[derive(Deserialize)]
-struct Resource {
-    name: String,
-    kind: String,
-    namespaced: bool,
-}
 
 impl ApiClient {
     /// One object, as JSON.
@@ -54,7 +42,7 @@ impl ApiClient {
             None => format!("/api/{}", segment(api_version)?),
         };
         let reply = self.fetch(Method::GET, &path, String::new()).await?;
-        let Resources { resources } = serde_json::from_str(&reply).map_err(broken)?;
+        let Resources { resources, .. } = serde_json::from_str(&reply).map_err(broken)?;
         let main = resources.iter().filter(|resource| !resource.name.contains('/'));
         Ok(main
             .map(|main| Kind::new(api_version, &main.kind, &main.name, main.namespaced))

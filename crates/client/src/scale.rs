@@ -3,23 +3,11 @@
 use http::Method;
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Key, Reply};
-use serde::Deserialize;
 
 use crate::ApiClient;
+use crate::discovery::{Resource, Resources};
 use crate::paths::escape;
 use crate::status::broken;
-
-#[derive(Deserialize)]
-struct Resources {
-    resources: Vec<Resource>,
-}
-
-#[derive(Deserialize)]
-struct Resource {
-    name: String,
-    kind: String,
-    namespaced: bool,
-}
 
 impl ApiClient {
     /// Discovery is asked each time: the server answers it from memory, and definitions change.
@@ -36,7 +24,7 @@ impl ApiClient {
         }
         let root = format!("/apis/{}/{}", escape(group), escape(version));
         let discovery = self.fetch(Method::GET, &root, String::new()).await?;
-        let Resources { resources } = serde_json::from_str(&discovery).map_err(broken)?;
+        let Resources { resources, .. } = serde_json::from_str(&discovery).map_err(broken)?;
         let has_scale = |it: &&Resource| {
             resources.iter().any(|other| other.name.strip_suffix("/scale") == Some(&it.name))
         };

@@ -50,7 +50,8 @@ impl Snapshot {
             snapshot.add_as(object.name.clone(), &object.value.to_string())
         })?;
         running.sort_by_key(|object| object.name.kind != Kind::POD);
-        snapshot.declared = running.iter().map(|object| object.name.clone()).collect();
+        snapshot.declared =
+            running.iter().chain(&fixed).map(|object| object.name.clone()).collect();
         bring_up(&mut snapshot, &running, options)?;
         for quota in fixed.iter().filter(|object| object.name.kind == Kind::RESOURCE_QUOTA) {
             count_usage(&quota.name, &mut snapshot)?;

@@ -1,7 +1,7 @@
 //! A forecast as one page, which needs no script and nothing from elsewhere.
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use rollcall_forecast::{Forecast, Outcome, Role, TemplateChange};
+use rollcall_forecast::{Forecast, Outcome, Role, TemplateChange, Verdict};
 
 use super::nodes;
 use super::notes::{self, Note};
@@ -33,10 +33,14 @@ pub(super) fn draw(forecast: &Forecast) -> String {
         }
         (table(&Table::of(forecast), true))
         p.cluster { "Cluster: " b { (forecast.cluster) } ", under " (summary::manager(forecast)) "." }
+        @if !forecast.unknowns.is_empty() {
+            section class=(class(Tone::of_verdict(Verdict::Unknown))) {
+                @for unknown in notes::of_unknowns(&forecast.unknowns) { (note(&unknown)) }
+            }
+        }
         @if let Some(drain) = &forecast.drain {
             section id="row-0" class=(class(Tone::of_verdict(drain.verdict))) {
                 h2 { (nodes::drain_title(drain)) }
-                @for unknown in notes::of_unknowns(&drain.unknowns) { (note(&unknown)) }
                 (table(&nodes::drain_table(drain), false))
             }
         }

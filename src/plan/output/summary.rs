@@ -169,7 +169,9 @@ pub(super) fn conclusion(forecast: &Forecast) -> Vec<String> {
     let mut sentences: Vec<_> =
         troubles.map(|(what, number)| format!("{what}: {number} of {all}.")).collect();
     let is_disruption = forecast.drain.is_some() || !forecast.lost_nodes.is_empty();
-    if forecast.workloads.is_empty() && !is_disruption {
+    if !forecast.unknowns.is_empty() {
+        sentences.push("The outcome rests on something that could not be seen.".to_owned());
+    } else if forecast.workloads.is_empty() && !is_disruption {
         sentences.push("The manifests hold no workload to forecast.".to_owned());
     } else if !forecast.workloads.is_empty()
         && forecast.is_acceptable
@@ -182,7 +184,7 @@ pub(super) fn conclusion(forecast: &Forecast) -> Vec<String> {
         sentences.insert(0, format!("Completes: {all}.{quiet}"));
     }
     sentences.extend(super::nodes::sentences(forecast));
-    if forecast.workloads.is_empty() && is_disruption {
+    if forecast.workloads.is_empty() && is_disruption && forecast.unknowns.is_empty() {
         sentences.push("No workload is affected.".to_owned());
     }
     if forecast.is_acceptable && forecast.verdict == Verdict::Unknown {

@@ -20,10 +20,10 @@ pub(super) fn draw(forecast: &Forecast) -> String {
     table(&Table::of(forecast), "", &mut output);
     let (cluster, manager) = (&forecast.cluster, summary::manager(forecast));
     output.words(FAINT, "cluster: ", &format!("{cluster}, under {manager}"));
+    notes::of_unknowns(&forecast.unknowns).for_each(|unknown| note(&unknown, &mut output));
     output.gap();
     if let Some(drain) = &forecast.drain {
         output.words(style(Tone::of_verdict(drain.verdict)), "", &nodes::drain_title(drain));
-        notes::of_unknowns(&drain.unknowns).for_each(|unknown| note(&unknown, &mut output));
         table(&nodes::drain_table(drain), "  ", &mut output);
     }
     for outcome in summary::by_urgency(forecast) {

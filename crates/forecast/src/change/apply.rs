@@ -20,7 +20,7 @@ use crate::error::Error;
 use crate::object::{Object, ObjectRef};
 use crate::snapshot::{AnyWorkload, Presence, Snapshot};
 
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+pub(super) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// What comes of applying manifests.
 #[derive(Default)]
@@ -31,6 +31,10 @@ pub(crate) struct Applied {
     pub(crate) unchecked: BTreeMap<String, u32>,
     /// The objects that may exist, and were checked as if they did not.
     pub(crate) unread: Vec<ObjectRef>,
+    /// The Secrets that exist, and that the manifests give as well.
+    pub(crate) sealed: Vec<ObjectRef>,
+    /// Those of them that cannot be changed.
+    pub(crate) immutable_secrets: Vec<ObjectRef>,
     /// The workloads that exist, with no record of what was last applied to them.
     pub(crate) unrecorded: Vec<ObjectRef>,
 }
@@ -120,6 +124,11 @@ impl Change<'_> {
             if snapshot.knows_every_kind() && snapshot.presence(name) == Presence::Unseen {
                 applied.unread.push(name.clone());
             }
+            if snapshot.is_sealed(name) {
+                applied.sealed.push(name.clone());
+                let is_immutable = object.value["immutable"] == true;
+                applied.immutable_secrets.extend(is_immutable.then(|| name.clone()));
+            }
             if let Some(workload) = snapshot.workloads.get(name)
                 && AnyWorkload::is_simulated(name.kind)
                 && last_applied(&workload.json)?.is_none()
@@ -163,11 +172,19 @@ impl Change<'_> {
         let stored_name = stored_form(name, &mut entry.document.object()?)?;
         let is_first = applied.insert(stored_name.clone());
         let live = snapshot.json(&stored_name).filter(|_| is_first && !snapshot.is_sealed(name));
-        if let Some(answer) = answer {
+        // A dry run gives every new Service the same address.
+        if let Some(answer) = answer.filter(|_| name.kind != Kind::SERVICE) {
             restore(api, name, answer.parse()?)?;
         } else {
             if let Some(live) = &live {
                 restore(api, &stored_name, live.parse()?)?;
+            } else if is_first && snapshot.is_sealed(name) {
+                // It is taken to be as the manifest has it, so that no quota counts it twice.
+                let mut like = entry.document.object()?;
+                let fresh = json!({"immutable": null, "metadata": {"resourceVersion": null}});
+                json_patch::merge(&mut like, &fresh);
+                api.restore(name.kind, &name.key.namespace, like, WriteOptions::default())
+                    .map_err(|refusal| refuse(&refusal))?;
             }
             // Only the live object has its `managedFields`.
             let stored =
@@ -222,7 +239,7 @@ impl Submission {
         json_patch::merge(&mut new, &record);
         let Some(live) = live else { return Ok(Self::Create(new)) };
         let last = last_applied(live)?.unwrap_or_default();
-        Ok(Self::Patch(apply_patch(&last, &new, kind.message())))
+        Ok(Self::Patch(apply_patch(&last, &new, &live.parse()?, kind.message())))
     }
 
     fn send(self, api: &mut Api, name: &ObjectRef, now: Time) -> Result<(), StatusError> {

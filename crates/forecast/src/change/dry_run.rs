@@ -1,7 +1,10 @@
 //! The requests of `--server-dry-run`, and what their answers say of new pods.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use rollcall_objects::status::AdmissionError;
-use rollcall_objects::{Kind, Reply};
+use rollcall_objects::{Kind, Reply, Text};
 use serde_json::{Value, json};
 
 use super::Change;
@@ -9,6 +12,7 @@ use super::apply::Submission;
 use crate::environment::definition_of;
 use crate::error::Error;
 use crate::object::{Object, ObjectRef};
+use crate::options::{NodeEvents, Options};
 use crate::snapshot::{AnyWorkload, Presence, Snapshot};
 
 /// What admission goes by. The server judges by the present ones, which manifests may change.
@@ -56,18 +60,26 @@ impl Change<'_> {
         Ok(all)
     }
 
-    /// One for a pod of each workload. They follow the answers to [`Change::dry_runs`].
-    pub fn pod_dry_runs(&self, snapshot: &Snapshot) -> Result<Vec<DryRun>, Error> {
-        let (objects, mut all) = (self.apply(snapshot)?.objects, Vec::new());
+    /// One for a pod of each workload, and of each that loses pods with a node. They follow the answers to [`Change::dry_runs`].
+    pub fn pod_dry_runs(
+        &self,
+        snapshot: &Snapshot,
+        options: &Options,
+    ) -> Result<Vec<DryRun>, Error> {
+        let mut workloads = disrupted(snapshot, &options.node_events);
+        for Object { name, value } in self.apply(snapshot)?.objects {
+            if AnyWorkload::is_simulated(name.kind) && !lacks_namespace(snapshot, &name) {
+                let workload = AnyWorkload::read(name.kind, &value.to_string())?;
+                workloads.insert(name, Arc::new(workload));
+            }
+        }
+        let mut all = Vec::new();
         let is_new = |kind, name: &Value, namespace: &str| {
             let name = ObjectRef::new(kind, namespace, name.as_str().unwrap_or_default());
             snapshot.presence(&name) == Presence::Absent
         };
-        for Object { name, value } in &objects {
-            if !AnyWorkload::is_simulated(name.kind) || lacks_namespace(snapshot, name) {
-                continue;
-            }
-            let mut pod = pod_of(&AnyWorkload::read(name.kind, &value.to_string())?)?;
+        for (name, workload) in &workloads {
+            let mut pod = pod_of(workload)?;
             // The simulation judges these, since the manifests may bring them.
             for (kind, field) in [
                 (Kind::SERVICE_ACCOUNT, "serviceAccountName"),
@@ -100,7 +112,7 @@ impl Change<'_> {
             Some(AdmissionError::WebhookDenied { .. } | AdmissionError::WebhookFailed(_)) => false,
             // The rollout itself may make room.
             Some(AdmissionError::ExceededQuota(_)) => {
-                is_of_pod || self.has_kind(Kind::RESOURCE_QUOTA)
+                is_of_pod || self.has_kind(Kind::RESOURCE_QUOTA) || snapshot.is_sealed(&subject)
             }
             // An object that could not be read has passed admission, and only its name is taken.
             _ if refusal.is_conflict() => true,
@@ -132,6 +144,24 @@ impl Change<'_> {
             before.is_none() || before != answer.and_then(gist)
         })
     }
+}
+
+/// The workloads that lose pods with the nodes.
+pub(super) fn disrupted(
+    snapshot: &Snapshot,
+    events: &NodeEvents,
+) -> BTreeMap<ObjectRef, Arc<AnyWorkload>> {
+    let is_selected = |node: &Text| {
+        let labels = snapshot.nodes.get(node).map(|node| &node.info.node.meta.labels);
+        let mut selectors = events.drain.iter().chain(&events.lose);
+        labels.is_some_and(|labels| selectors.any(|selector| selector.matches(labels)))
+    };
+    let pods = snapshot.pods.values().filter(|pod| pod.bound_node().is_some_and(is_selected));
+    pods.filter(|pod| !pod.belongs_to_its_node())
+        .filter_map(|pod| snapshot.workload_of(pod))
+        .filter(|workload| AnyWorkload::is_simulated(workload.name.kind))
+        .map(|workload| (workload.name.clone(), Arc::clone(workload)))
+        .collect()
 }
 
 fn lacks_namespace(snapshot: &Snapshot, name: &ObjectRef) -> bool {

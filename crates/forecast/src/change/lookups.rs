@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use rollcall_objects::{Kind, Text};
 
 use super::Change;
+use super::dry_run::disrupted;
 use crate::environment::{Policies, definition_of};
 use crate::error::Error;
 use crate::object::ObjectRef;
@@ -31,6 +32,9 @@ impl Change<'_> {
             let needs = Needs::of_workload(&workload).unwrap_or_default();
             objects.extend(needs.iter().map(|(name, _)| name.clone()));
             highest = highest.max(Some(snapshot.priority_of(&workload)?));
+        }
+        for workload in disrupted(snapshot, &options.node_events).values() {
+            objects.extend(Needs::of_workload(workload)?.iter().map(|(name, _)| name.clone()));
         }
         let may_preempt = self.has_kind(Kind::PRIORITY_CLASS)
             || snapshot.pods.values().any(|pod| Some(pod.spec.priority) < highest);

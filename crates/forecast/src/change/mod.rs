@@ -185,7 +185,11 @@ impl<'a> Change<'a> {
         let active =
             self.entries.iter().filter(|entry| entry.built_in.is_none() || entry.is_uncovered());
         let is_in_name = |letter: char| letter.is_ascii_alphanumeric() || "-.".contains(letter);
-        let mut naming = active.chain(&self.hooks).filter(|Entry { document, .. }| {
+        let hooks = self
+            .hooks
+            .iter()
+            .filter(|hook| hook.built_in.is_none_or(|kind| matches!(kind, Kind::JOB | Kind::POD)));
+        let mut naming = active.chain(hooks).filter(|Entry { document, .. }| {
             document.json.split(|letter| !is_in_name(letter)).any(|word| name.key.name == word)
         });
         let creator = naming.find(|entry| !entry.refers_to(name))?;

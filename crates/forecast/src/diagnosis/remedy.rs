@@ -170,6 +170,7 @@ impl<'a> Diagnosis<'a> {
             (Some(_), _) => {
                 "relax the pod's affinity or topology spread, or add a node that meets it"
             }
+            (None, _) if error.reasons().next().is_none() => "add a node",
             (None, _) => "provide what the pod asks for, or drop that from the template",
         };
         edit(change, describe(pod))

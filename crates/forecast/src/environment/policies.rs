@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rollcall_objects::{Kind, Text};
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
 use crate::object::ObjectRef;
 use crate::snapshot::{Lookup, Presence, Snapshot};
@@ -47,6 +46,23 @@ struct ParamRef {
 #[serde(default, rename_all = "camelCase")]
 struct PolicySpec {
     param_kind: Option<ParamKind>,
+    match_conditions: Vec<Rule>,
+    variables: Vec<Rule>,
+    validations: Vec<Rule>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Rule {
+    expression: String,
+}
+
+impl PolicySpec {
+    fn asks_who(&self) -> bool {
+        let mut rules =
+            self.match_conditions.iter().chain(&self.variables).chain(&self.validations);
+        rules.any(|rule| IDENTITY.iter().any(|variable| rule.expression.contains(variable)))
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -68,12 +84,10 @@ impl Policies {
             let policy = ObjectRef::new(Kind::VALIDATING_ADMISSION_POLICY, "", &spec.policy_name);
             let denies = spec.validation_actions.iter().any(|action| *action == "Deny");
             let Some(json) = snapshot.others.get(&policy).filter(|_| denies) else { continue };
-            let WithSpec::<&RawValue> { spec: text } = serde_json::from_str(json)?;
-            let PolicySpec { param_kind } = serde_json::from_str(text.get())?;
-            let params = match param_kind.zip(spec.param_ref) {
-                _ if IDENTITY.iter().any(|variable| text.get().contains(variable)) => {
-                    Err("goes by who makes the request".to_owned())
-                }
+            let WithSpec::<PolicySpec> { spec: rules } = serde_json::from_str(json)?;
+            let asks_who = rules.asks_who();
+            let params = match rules.param_kind.zip(spec.param_ref) {
+                _ if asks_who => Err("goes by who makes the request".to_owned()),
                 Some((kind, reference)) => {
                     policies.params(snapshot, &kind, &reference, namespaces).ok_or_else(|| {
                         format!("takes parameters from a {} that was not seen", kind.kind)

@@ -129,7 +129,12 @@ fn budget(
             return Ok(it.stuck("NoDisruption", "narrow one selector, or delete one budget"));
         }
     }
+    let has_limit = budget.spec.min_available.is_some() || budget.spec.max_unavailable.is_some();
     Ok(match waiting {
+        None if !has_limit && status.current_healthy > 0 => {
+            it.cause = Some("it has no limit, and so allows no eviction".to_owned());
+            it.stuck("NoDisruption", "give it minAvailable or maxUnavailable")
+        }
         None => it,
         Some(Waiting::Invalid(_)) => it.stuck("Invalid", "give minAvailable as a whole number"),
         Some(Waiting::StockFault(fault)) => it.stuck("StockFault", &fault.remedy()),

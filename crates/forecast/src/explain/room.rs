@@ -12,12 +12,12 @@ use crate::simulation::Scenario;
 use crate::snapshot::Presence;
 
 /// A workload as it is, in a simulation that stalls too.
-pub(super) struct Stall {
+pub(super) struct Replay {
     scenario: Scenario,
     wanted: [Object; 1],
 }
 
-impl Stall {
+impl Replay {
     /// None if the simulation completes.
     pub(super) fn play(diagnosis: &Diagnosis<'_>) -> Result<Option<Self>, Error> {
         let workload = &diagnosis.history.workload;
@@ -36,7 +36,7 @@ impl Explanation {
         cause: &Cause<'_>,
         work_left: &Cell<usize>,
     ) -> Result<(), Error> {
-        let Some(Stall { scenario, wanted }) = &Stall::play(diagnosis)? else {
+        let Some(Replay { scenario, wanted }) = &Replay::play(diagnosis)? else {
             self.take_room(diagnosis, cause);
             return Ok(());
         };

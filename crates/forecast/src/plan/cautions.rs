@@ -120,7 +120,7 @@ impl Play<'_> {
             .collect();
         all.extend(self.resize(new)?);
         all.extend(self.victims(meter));
-        if makes_pods && outcome.role == Role::Applied {
+        if makes_pods {
             all.extend(self.doubtful_needs(new, completes)?);
         }
         Ok(all)
@@ -192,7 +192,10 @@ impl Play<'_> {
             let mut new_keys = keys
                 .iter()
                 .filter(|key| before.keys_of(name).is_none_or(|old| !old.contains(*key)));
-            if let Some(key) = new_keys.next().filter(|_| snapshot.is_sealed(name)) {
+            if let Some(key) = new_keys
+                .next()
+                .filter(|_| snapshot.is_sealed(name) && !self.applied.sealed.contains(name))
+            {
                 all.push(format!(
                     "the Secret {own} is taken to have the key {key}, as its data is never read"
                 ));

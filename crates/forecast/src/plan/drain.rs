@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use rollcall_objects::policy::PodDisruptionBudget;
-use rollcall_objects::{Key, Kind, Text, Time};
+use rollcall_objects::{Key, Kind, Time};
 
-use super::stall::Stall;
-use super::{DrainOutcome, DrainedNode, Outcome, Play, Unknown, Verdict};
+use super::stall::{NO_DISRUPTION, Stall};
+use super::{DrainOutcome, DrainedNode, Outcome, Play, Verdict};
 use crate::diagnosis::{Diagnosis, Fix, FixSearch, kubectl};
 use crate::error::Error;
 use crate::object::ObjectRef;
@@ -29,32 +29,13 @@ impl Play<'_> {
                 blocking_pods: blocking.map(|(key, _)| key.to_string()).collect(),
             }
         });
-        let unknowns = self.unseen_by_drain();
         let is_surely_blocked = workloads.iter().any(|outcome| outcome.verdict == Verdict::Stalls);
-        let verdict = match (drain.is_complete(), unknowns.is_empty()) {
+        let verdict = match (drain.is_complete(), self.unseen_by_disruption().is_empty()) {
             (true, true) => Verdict::Completes,
             (false, _) if is_surely_blocked => Verdict::Stalls,
             _ => Verdict::Unknown,
         };
-        Some(DrainOutcome {
-            verdict,
-            nodes: nodes.collect(),
-            seconds: seconds(drain.last_step),
-            unknowns,
-        })
-    }
-
-    fn unseen_by_drain(&self) -> Vec<Unknown> {
-        let snapshot = &self.scenario.snapshot;
-        let is_unseen = |kind: &Kind| {
-            snapshot.is_denied(*kind, &Text::default()) || snapshot.unlisted_kinds.contains(kind)
-        };
-        let unseen = [Kind::POD, Kind::POD_DISRUPTION_BUDGET].into_iter().filter(is_unseen);
-        unseen
-            .map(|kind| {
-                self.unlisted(kind, "of every namespace", "they decide what a drain evicts")
-            })
-            .collect()
+        Some(DrainOutcome { verdict, nodes: nodes.collect(), seconds: seconds(drain.last_step) })
     }
 
     /// How a workload holds the drain up, if it does, together with its own stall, if it has one.
@@ -100,10 +81,14 @@ impl Play<'_> {
                             .unwrap_or_default();
                         let mut fixes = search.unblock(diagnosis, budget)?;
                         fixes.extend(own.into_iter().flat_map(|own| own.fixes));
+                        if fixes.is_empty() {
+                            let advice = "loosen the budget, and see that evicted pods have room";
+                            fixes.push(Fix::unproved(advice, None));
+                        }
                         let cause = format!(
                             "the budget {budget_name} lets no pod leave {node}: {needs}{root}"
                         );
-                        Stall { reason: "NoDisruption", cause, evidence, fixes }
+                        Stall { reason: NO_DISRUPTION, cause, evidence, fixes }
                     }
                 }
             }
@@ -124,7 +109,7 @@ impl Play<'_> {
                 };
                 let evidence = Some(refusal.message.to_string());
                 Stall {
-                    reason: "NoDisruption",
+                    reason: NO_DISRUPTION,
                     cause,
                     evidence,
                     fixes: vec![Fix::unproved(advice, None)],

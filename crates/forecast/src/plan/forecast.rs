@@ -11,7 +11,7 @@ use crate::simulation::{Moment, Requests, Timing};
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Forecast {
-    /// The worst of its workloads' and its drain's.
+    /// The worst of its workloads' and its drain's, and at best unknown if it has `unknowns`.
     pub verdict: Verdict,
     /// Whether nothing stalls, is unknown without leave, or falls below `--min-available`.
     pub is_acceptable: bool,
@@ -21,6 +21,8 @@ pub struct Forecast {
     pub manager: Manager,
     /// Those of the manifests in their order, and then those that are removed or lose pods.
     pub workloads: Vec<Outcome>,
+    /// What could not be seen, and is about no one workload.
+    pub unknowns: Vec<Unknown>,
     /// With `--drain`.
     pub drain: Option<DrainOutcome>,
     /// The nodes that `--lose` takes away.
@@ -83,8 +85,6 @@ pub struct DrainOutcome {
     pub nodes: Vec<DrainedNode>,
     /// Until the last node is empty, or until the last eviction.
     pub seconds: f64,
-    /// What it rests on, if it is unknown.
-    pub unknowns: Vec<Unknown>,
 }
 
 /// One node of a drain.

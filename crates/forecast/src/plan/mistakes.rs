@@ -1,5 +1,6 @@
 //! Signs that the question is not the one that the user meant to ask, and gaps in its answer.
 
+use rollcall_objects::LabelSelector;
 use wildmatch::WildMatch;
 
 use super::Play;
@@ -41,11 +42,26 @@ impl Play<'_> {
                 all.push(format!("--broken-image {pattern} matches no image; it must match a whole one, such as {image}"));
             }
         }
+        let is_selected = |release: &LabelSelector| {
+            snapshot.workloads.values().any(|workload| release.matches(&workload.meta.labels))
+        };
+        let is_upgrade =
+            workloads.clone().any(|object| snapshot.workloads.contains_key(&object.name));
+        if is_upgrade && options.release.as_ref().is_some_and(|release| !is_selected(release)) {
+            all.push(
+                "-l selects no workload, so none is pruned; it goes by a workload's own labels"
+                    .to_owned(),
+            );
+        }
         if options.nodes.is_some() && !snapshot.nodes.is_empty() {
             all.push("--nodes is ignored, as the cluster's own nodes are known".to_owned());
         }
-        let unread =
-            self.applied.unread.iter().filter(|name| !snapshot.dry_runs.contains_key(name));
+        let unread = self
+            .applied
+            .unread
+            .iter()
+            .chain(&self.applied.sealed)
+            .filter(|name| !snapshot.dry_runs.contains_key(name));
         let unread: Vec<_> = unread.map(ToString::to_string).collect();
         if !unread.is_empty() {
             let more = unread

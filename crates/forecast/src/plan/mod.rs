@@ -100,11 +100,12 @@ impl Play<'_> {
             workloads.extend(self.outcome(history, &mut admission)?);
         }
         workloads.extend(self.bare_pods());
-        let drain = self.drain_outcome(&workloads);
+        let (drain, unknowns) = (self.drain_outcome(&workloads), self.general_unknowns());
 
         let verdicts = workloads.iter().map(|outcome| outcome.verdict);
         let verdict = verdicts
             .chain(drain.as_ref().map(|drain| drain.verdict))
+            .chain(unknowns.first().map(|_| Verdict::Unknown))
             .max()
             .unwrap_or(Verdict::Completes);
         let worst_acceptable =
@@ -121,6 +122,7 @@ impl Play<'_> {
                 && workloads.iter().all(|outcome| outcome.breaks_min_available.is_none()),
             cluster: snapshot.name.clone(),
             manager: snapshot.manager(options),
+            unknowns,
             drain,
             lost_nodes: self.scenario.lost.clone(),
             new_nodes: options.node_events.max_new_nodes.and(new_nodes),

@@ -68,7 +68,9 @@ pub(super) fn prepare(
     }
     let mut applied = change.apply(&snapshot)?;
     let mut objects = std::mem::take(&mut applied.objects);
-    let pruned = pruned(&snapshot, change, &objects, options)?;
+    let (pruned, removed): (Vec<_>, Vec<_>) = pruned(&snapshot, change, &objects, options)?
+        .into_iter()
+        .partition(|name| AnyWorkload::is_simulated(name.kind));
     objects.extend(scaled_workloads(&snapshot, &objects, &pruned)?);
 
     let as_it_is = Options {
@@ -82,8 +84,11 @@ pub(super) fn prepare(
     let is_supplied = objects.iter().any(|object| is_new_supply(&snapshot, object));
     let is_admitted = !change.changes_rules(&snapshot) && !options.node_events.disrupts();
     simulate_unlisted_pods(&mut snapshot, &objects, options)?;
-    // Without its pods, a workload only seems stuck.
-    held.retain(|name, _| !snapshot.assumed_whole.contains_key(name));
+    // Without its pods, a workload only seems stuck, unless it says that they are refused.
+    held.retain(|name, held| {
+        !snapshot.assumed_whole.contains_key(name)
+            || matches!(held.obstacle(), Some(Obstacle::Refused(_)))
+    });
 
     let (wanted, others): (Vec<_>, Vec<_>) =
         objects.into_iter().partition(|Object { name, .. }| {
@@ -95,6 +100,7 @@ pub(super) fn prepare(
     {
         snapshot.apply(object)?;
     }
+    removed.into_iter().for_each(|name| snapshot.remove(name));
     let workloads = wanted.iter().filter(|object| AnyWorkload::is_kind(object.name.kind));
     for Object { name, value } in workloads.clone() {
         let workload = Arc::new(AnyWorkload::read(name.kind, &value.to_string())?);

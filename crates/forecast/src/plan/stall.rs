@@ -12,6 +12,9 @@ use crate::object::ObjectRef;
 use crate::simulation::Simulation;
 use crate::snapshot::WorkloadHistory;
 
+/// The reason of a workload whose pod a drain may not evict.
+pub(super) const NO_DISRUPTION: &str = "NoDisruption";
+
 pub(super) struct Stall {
     pub(super) reason: &'static str,
     pub(super) cause: String,
@@ -84,10 +87,32 @@ impl Play<'_> {
 
         let cause = run.waiting(name).map(|waiting| diagnosis.cause(waiting));
         let stall = match &cause {
+            // How a simulated pod is made to fail says nothing of the real ones.
+            Some(Cause::NotReady(..)) if scenario.behaviour.keeps_failing(name) => Some(Stall {
+                reason: "NotReady",
+                cause: "its newest pods are not ready now, and the next would be no better"
+                    .to_owned(),
+                evidence: None,
+                fixes: vec![Fix::unproved(
+                    "mend its rollout first; rollcall explain says how",
+                    None,
+                )],
+            }),
             Some(cause) => {
-                let proved = search.fixes(&diagnosis, cause)?;
-                let fixes =
-                    if proved.is_empty() { diagnosis.advice_for_forecast(cause) } else { proved };
+                let mut fixes = search.fixes(&diagnosis, cause)?;
+                if fixes.is_empty() && matches!(cause, Cause::Paused) && work_left.get() > 0 {
+                    let advice = "leave it paused, as it would stall if it went on; a plan with paused: false says why";
+                    fixes.push(Fix::unproved(advice, None));
+                } else if fixes.is_empty() {
+                    fixes = diagnosis.advice_for_forecast(cause);
+                }
+                let is_pod_unseen = self.options.asks_server
+                    && !reviewers.mutating_webhooks.is_empty()
+                    && !scenario.snapshot.pod_dry_runs.contains_key(name);
+                for fix in fixes.iter_mut().filter(|fix| fix.is_proved && is_pod_unseen) {
+                    let change = format!("{}, and allow for what the webhooks add", fix.change);
+                    *fix = Fix::unproved(&change, None);
+                }
                 Some(Stall {
                     reason: cause.reason(),
                     cause: diagnosis.describe(cause),
@@ -119,7 +144,7 @@ impl Play<'_> {
         let snapshot = &self.scenario.snapshot;
         if let Some(owner) = self.scenario.scope.stand_ins.get(name) {
             let is_job = owner.kind == Kind::JOB.name();
-            return (!is_job || stall.reason == "NoDisruption").then(|| Unknown {
+            return (!is_job || stall.reason == NO_DISRUPTION).then(|| Unknown {
                 what: format!(
                     "it stalls unless {}: {}",
                     if is_job { "the Job ends first" } else { "its own controller steps in" },

@@ -12,7 +12,7 @@ use crate::change::pod_of;
 use crate::environment::{Matcher, Policies};
 use crate::error::Error;
 use crate::object::ObjectRef;
-use crate::snapshot::{AnyWorkload, Needs, Presence, Snapshot, Source};
+use crate::snapshot::{AnyWorkload, Needs, Presence, Snapshot, Source, data_keys};
 
 const ASK_THE_SERVER: &str = "ask the live server, with --server-dry-run";
 const TRY_IT: &str = "only the cluster can tell; follow the rollout with rollcall explain --watch";
@@ -94,8 +94,37 @@ impl Play<'_> {
         Ok(all)
     }
 
+    /// What is about no one workload.
+    pub(super) fn general_unknowns(&self) -> Vec<Unknown> {
+        let secrets = self.applied.immutable_secrets.iter().map(|secret| {
+            Unknown::new(
+                format!(
+                    "the Secret {} exists and is immutable, so applying it fails if its data differ",
+                    secret.key
+                ),
+                "try it with kubectl apply --dry-run=server, or leave it out of the manifests",
+            )
+        });
+        self.unseen_by_disruption().into_iter().chain(secrets).collect()
+    }
+
+    pub(super) fn unseen_by_disruption(&self) -> Vec<Unknown> {
+        let (snapshot, events) = (&self.scenario.snapshot, &self.options.node_events);
+        let is_unseen = |kind: &Kind| {
+            snapshot.is_denied(*kind, &Text::default())
+                || snapshot.unlisted_kinds.contains(kind)
+                || *kind == Kind::POD && snapshot.source == Source::Dump && snapshot.pods.is_empty()
+        };
+        let pods = events.disrupts().then_some(Kind::POD);
+        let budgets = events.drain.as_ref().map(|_| Kind::POD_DISRUPTION_BUDGET);
+        let unseen = pods.into_iter().chain(budgets).filter(is_unseen);
+        unseen
+            .map(|kind| self.unlisted(kind, "of every namespace", "they decide what leaves a node"))
+            .collect()
+    }
+
     /// A kind that could not be listed.
-    pub(super) fn unlisted(&self, kind: Kind, place: &str, why: &str) -> Unknown {
+    fn unlisted(&self, kind: Kind, place: &str, why: &str) -> Unknown {
         let (kinds, space) = (kind.qualified_plural(), if place.is_empty() { "" } else { " " });
         let remedy = match self.scenario.snapshot.source {
             Source::Cluster => {
@@ -250,9 +279,7 @@ impl Play<'_> {
         let mut used = Needs::default();
         for kind in AnyWorkload::KINDS.into_iter().filter(|_| !unseen.is_empty()) {
             let present = snapshot.workloads_in(kind, &new.name.key.namespace);
-            for workload in
-                present.filter(|workload| workload.wanted > 0 || !workload.is_in_deployment())
-            {
+            for workload in present.filter(|workload| workload.wanted > 0) {
                 used.extend(&Needs::of_workload(workload)?);
             }
         }
@@ -266,7 +293,33 @@ impl Play<'_> {
                 Unknown { what: format!("{what}, and may lack the key {key}"), remedy }
             }),
         });
-        Ok(unknowns.collect())
+        Ok(unknowns.chain(self.unseen_keys(&needs, new)?).collect())
+    }
+
+    /// The keys that the manifests' Secrets lack, and that someone else may have added to the live ones.
+    fn unseen_keys(&self, needs: &Needs, new: &AnyWorkload) -> Result<Vec<Unknown>, Error> {
+        let (snapshot, mut all) = (&self.scenario.snapshot, Vec::new());
+        let used = snapshot.workloads.get(&new.name).map(|old| Needs::of_workload(old));
+        let used = used.transpose()?.unwrap_or_default();
+        for (name, keys) in needs.iter() {
+            let is_merged = self.applied.sealed.contains(name);
+            let Some(json) = snapshot.json(name).filter(|_| is_merged) else { continue };
+            let given = data_keys(&json)?;
+            // A Secret without data is a placeholder, and applying it takes nothing away.
+            let is_kept = |key: &&Text| {
+                given.is_empty() && used.keys_of(name).is_some_and(|used| used.contains(*key))
+            };
+            all.extend(keys.difference(&given).find(|key| !is_kept(key)).map(|key| {
+                Unknown::new(
+                    format!(
+                        "the manifest of the Secret {} lacks the key {key}, and the live one was not read",
+                        name.key.name
+                    ),
+                    "add the key to the manifest, or see that kubectl describe lists it",
+                )
+            }));
+        }
+        Ok(all)
     }
 
     fn unseen(&self, name: &ObjectRef) -> Unknown {

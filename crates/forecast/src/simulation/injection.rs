@@ -63,7 +63,8 @@ impl Injection {
             let of = |field| pod["metadata"][field].as_object().cloned().unwrap_or_default();
             json!({"metadata": {"labels": of("labels"), "annotations": of("annotations")}, "spec": spec})
         };
-        Self::DryRun(apply_patch(&changed(sent), &changed(admitted), Kind::POD.message()))
+        let (sent, admitted) = (changed(sent), changed(admitted));
+        Self::DryRun(apply_patch(&sent, &admitted, &sent, Kind::POD.message()))
     }
 
     fn of_live_pods(snapshot: &Snapshot, history: &WorkloadHistory) -> Result<Option<Self>, Error> {

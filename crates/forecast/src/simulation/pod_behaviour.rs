@@ -97,6 +97,11 @@ impl PodBehaviour {
         Ok(behaviour)
     }
 
+    /// Whether a workload's new pods are made to fail, since its present ones do.
+    pub(crate) fn keeps_failing(&self, workload: &ObjectRef) -> bool {
+        matches!(self.obstacles.get(workload), Some(Obstacle::Unready))
+    }
+
     pub(super) fn slowest(&self, histories: &BTreeMap<ObjectRef, WorkloadHistory>) -> Duration {
         let waits = histories.values().map(|history| f64::from(history.workload.min_ready_seconds));
         let timings = self

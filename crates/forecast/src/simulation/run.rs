@@ -74,7 +74,9 @@ impl Scenario {
         prune(self, &mut run.world)?;
         run.follow()?;
         if self.node_events.disrupts() {
-            run.disrupt(wanted.iter().any(|object| AnyWorkload::is_kind(object.name.kind)))?;
+            let follows_a_rollout =
+                wanted.iter().any(|object| AnyWorkload::is_kind(object.name.kind));
+            run.disrupt(follows_a_rollout, tie_break)?;
         }
         run.settle()?;
         while run.drain.give_up(run.world.now()) {
@@ -86,14 +88,14 @@ impl Scenario {
 }
 
 impl Run<'_> {
-    fn disrupt(&mut self, follows_a_rollout: bool) -> Result<(), Error> {
+    fn disrupt(&mut self, follows_a_rollout: bool, tie_break: u64) -> Result<(), Error> {
         if follows_a_rollout {
             self.settle()?;
         }
         // Budgets must have their status.
         while self.step(self.world.now())? {}
         let Scenario { lost, drained, node_events, .. } = self.scenario;
-        lose_nodes(lost, &mut self.world, &mut self.meters)?;
+        lose_nodes(lost, tie_break, &mut self.world, &mut self.meters)?;
         self.drain = Drain::begin(drained, node_events.parallel, &mut self.world)?;
         self.progressed = self.world.now();
         self.follow()
@@ -134,6 +136,7 @@ impl Run<'_> {
         if self.meters.follow(self.world.api(), self.world.now())? {
             self.progressed = self.world.now();
         }
+        self.drain.follow(self.world.api(), self.world.now())?;
         collect_claims(std::mem::take(&mut self.meters.unused_claims), &mut self.world)
     }
 

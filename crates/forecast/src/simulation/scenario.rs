@@ -112,6 +112,9 @@ impl Scenario {
         let lost = select(&nodes, "--lose", intent.node_events.lose.as_ref())?;
         let disrupted = pods_on(&snapshot, &drained.iter().chain(&lost).collect());
         scope.widen(&mut snapshot, disrupted)?;
+        if !drained.is_empty() {
+            scope.guard(&mut snapshot, &workloads)?;
+        }
         loop {
             let scenario = Self {
                 drained: drained.clone(),

@@ -61,7 +61,11 @@ impl Scope {
                 (Some(workload), _) if !pod.pod.is_finished() => {
                     _ = self.bystanders.insert(workload.name.clone())
                 }
-                (None, Some(owner)) if pod.pod.is_active() && !pod.belongs_to_its_node() => {
+                (None, Some(owner))
+                    if pod.pod.is_active()
+                        && !pod.belongs_to_its_node()
+                        && !self.loose_pods.contains(&pod.pod.meta.key) =>
+                {
                     strangers.insert(owner.uid.clone(), Arc::clone(pod));
                 }
                 _ => _ = self.loose_pods.insert(pod.pod.meta.key.clone()),
@@ -69,6 +73,29 @@ impl Scope {
         }
         strangers.values().try_for_each(|pod| self.stand_in(snapshot, pod))?;
         Ok(self.bystanders.len() + self.loose_pods.len() > size)
+    }
+
+    /// Takes in the budgets of the pods that these workloads will make, which a drain may meet.
+    pub(super) fn guard(
+        &mut self,
+        snapshot: &mut Snapshot,
+        workloads: &[Arc<AnyWorkload>],
+    ) -> Result<(), Error> {
+        let mut pods = BTreeSet::new();
+        for workload in workloads {
+            let namespace = &workload.name.key.namespace;
+            for (name, json) in snapshot.others_in(Kind::POD_DISRUPTION_BUDGET, namespace) {
+                let PodDisruptionBudget { spec, .. } = serde_json::from_str(json)?;
+                let selector = spec.selector.filter(|own| own.matches(workload.template.labels()));
+                let Some(selector) = selector else { continue };
+                self.budgets.insert(name.clone());
+                let all = snapshot.pods_in(namespace).map(|pod| &pod.pod.meta);
+                pods.extend(
+                    all.filter(|pod| selector.matches(&pod.labels)).map(|pod| pod.key.clone()),
+                );
+            }
+        }
+        self.widen(snapshot, pods).map(drop)
     }
 
     /// Gives the pods of this pod's owner to a ReplicaSet, which replaces one with its like.
@@ -102,6 +129,9 @@ impl Scope {
             &mut template,
             &json!({"metadata": {"labels": {STAND_IN_LABEL: uid}}, "spec": reusable}),
         );
+        if owner.kind == Kind::JOB.name() {
+            self.keep_unsized(snapshot, model, &name.key)?;
+        }
         let set = json!({
             "metadata": {"namespace": namespace, "name": name.key.name, "uid": uid, "creationTimestamp": model.pod.meta.created},
             "spec": {"replicas": siblings.len(), "selector": {"matchLabels": {STAND_IN_LABEL: uid}}, "template": template},
@@ -110,6 +140,34 @@ impl Scope {
         self.bystanders.insert(name.clone());
         self.stand_ins.insert(name, owner.clone());
         Ok(())
+    }
+
+    /// A budget that needs the size of a Job lets no pod go, but a stand-in has a size. So the Job
+    /// keeps one pod, which takes no room.
+    fn keep_unsized(
+        &mut self,
+        snapshot: &mut Snapshot,
+        model: &SnapshotPod,
+        key: &Key,
+    ) -> Result<(), Error> {
+        let mut is_sized_up = false;
+        for (_, json) in snapshot.others_in(Kind::POD_DISRUPTION_BUDGET, &key.namespace) {
+            let PodDisruptionBudget { spec, .. } = serde_json::from_str(json)?;
+            is_sized_up |= spec.share_of_owners().is_some()
+                && spec.selector.is_some_and(|own| own.matches(&model.pod.meta.labels));
+        }
+        if !is_sized_up {
+            return Ok(());
+        }
+        let pod: Value = model.json.parse()?;
+        let (labels, owners) = (&pod["metadata"]["labels"], &pod["metadata"]["ownerReferences"]);
+        let pod = json!({
+            "metadata": {"namespace": key.namespace, "name": key.name, "uid": key.name, "labels": labels, "ownerReferences": owners},
+            "spec": {"containers": [{"name": "main", "image": "none"}], "schedulingGates": [{"name": STAND_IN_LABEL}]},
+            "status": {"phase": "Pending"},
+        });
+        self.loose_pods.insert(key.clone());
+        snapshot.add(Kind::POD, &pod.to_string())
     }
 }
 

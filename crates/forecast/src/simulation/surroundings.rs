@@ -42,7 +42,8 @@ pub(super) fn surround(
     let mut assumed_claims = storage(environment, snapshot, histories, pods, &needs)?;
     for (name, keys) in needs.iter() {
         let presence = snapshot.presence(name);
-        if presence == Presence::Absent && running.keys_of(name).is_none() {
+        let is_running = running.keys_of(name).is_some() && !snapshot.is_removed(name);
+        if presence == Presence::Absent && !is_running {
             continue;
         }
         environment.take(snapshot, [name])?;

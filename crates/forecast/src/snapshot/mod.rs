@@ -23,7 +23,7 @@ use self::events::Events;
 pub(crate) use self::history::{PodRevision, StoredRevision, WorkloadHistory};
 pub(crate) use self::needs::{ASSUMED_CLASS, Needs, data_keys};
 pub(crate) use self::node::SnapshotNode;
-pub(crate) use self::pod::SnapshotPod;
+pub(crate) use self::pod::{SnapshotPod, belongs_to_its_node};
 pub use self::visibility::Lookup;
 use self::visibility::Visibility;
 pub(crate) use self::visibility::{Presence, Source};
@@ -53,7 +53,7 @@ pub struct Snapshot {
     /// Those of them that exist, with pods that could not be seen, and whether their status tells
     /// of trouble.
     pub(crate) assumed_whole: BTreeMap<ObjectRef, bool>,
-    /// The workloads that come from plain manifests.
+    /// The objects that come from plain manifests.
     pub(crate) declared: BTreeSet<ObjectRef>,
     /// The keys that a change has taken out of ConfigMaps and Secrets.
     pub(crate) dropped_keys: BTreeSet<(ObjectRef, Text)>,
@@ -98,7 +98,7 @@ impl Snapshot {
     /// An empty cluster at this time. Kubernetes' times have whole seconds, and so a fraction would
     /// only make one forecast differ from the next.
     pub fn new(now: Time) -> Self {
-        Self { now: Time::from_unix_ms(now.unix_ms() / 1000 * 1000), ..Self::default() }
+        Self { now: now.whole_seconds(), ..Self::default() }
     }
 
     /// Gives the cluster the name by which a forecast calls it.
@@ -170,7 +170,6 @@ impl Snapshot {
             let dropped = &data_keys(before)? - &data_keys(&json)?;
             self.dropped_keys.extend(dropped.into_iter().map(|key| (name.clone(), key)));
         }
-        self.visibility.sealed.remove(name);
         self.add_as(name.clone(), &json)
     }
 

@@ -96,14 +96,20 @@ impl SnapshotPod {
 
     /// Whether it comes and goes with its node, as a DaemonSet's pod or a static one does.
     pub(crate) fn belongs_to_its_node(&self) -> bool {
-        let kinds = [Kind::DAEMON_SET.name(), Kind::NODE.name()];
-        self.pod.meta.controller().is_some_and(|owner| kinds.contains(&&*owner.kind))
+        belongs_to_its_node(&self.pod)
     }
 
     /// Whether its required anti-affinity selects another pod.
     pub(crate) fn avoids(&self, other: &Self) -> bool {
         self.spec.anti_affinity().iter().any(|term| term.selects(&other.pod.meta.labels))
     }
+}
+
+/// For kubectl, another group's DaemonSet is an owner like any other.
+pub(crate) fn belongs_to_its_node(pod: &Pod) -> bool {
+    let kind =
+        pod.meta.controller().and_then(|owner| Kind::built_in(&owner.api_version, &owner.kind));
+    matches!(kind, Some(Kind::DAEMON_SET | Kind::NODE))
 }
 
 /// A struct that passes some fields through unread, reads others, and drops the rest.

@@ -47,6 +47,8 @@ pub(crate) struct Visibility {
     pub(super) sealed: BTreeSet<ObjectRef>,
     /// Objects that are absent, and may be there by the time that they are needed.
     expected: BTreeSet<ObjectRef>,
+    /// Objects that a change deletes.
+    removed: BTreeSet<ObjectRef>,
 }
 
 impl Snapshot {
@@ -87,13 +89,24 @@ impl Snapshot {
             Presence::Present
         } else if self.visibility.expected.contains(name) {
             Presence::Unseen
-        } else if self.has_all(name.kind, &name.key.namespace)
+        } else if self.is_removed(name)
+            || self.has_all(name.kind, &name.key.namespace)
             || self.answer(&Lookup::Object(name.clone())) == Some(true)
         {
             Presence::Absent
         } else {
             Presence::Unseen
         }
+    }
+
+    /// Deletes an object that is neither a workload, nor a pod, nor a node.
+    pub(crate) fn remove(&mut self, name: ObjectRef) {
+        self.others.remove(&name);
+        self.visibility.removed.insert(name);
+    }
+
+    pub(crate) fn is_removed(&self, name: &ObjectRef) -> bool {
+        self.visibility.removed.contains(name)
     }
 
     /// Notes that something else may create an object.
@@ -121,7 +134,7 @@ impl Snapshot {
         self.unlisted_kinds.contains(&Kind::NODE) && options.nodes.is_none()
     }
 
-    /// Whether only its name is known.
+    /// Whether it is a live Secret, whose data were not read.
     pub(crate) fn is_sealed(&self, name: &ObjectRef) -> bool {
         self.visibility.sealed.contains(name)
     }

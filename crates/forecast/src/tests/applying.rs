@@ -107,3 +107,47 @@ fn a_renamed_workload_completes_only_if_the_old_one_is_pruned() {
         ["new completes", "old completes"]
     );
 }
+
+#[test]
+fn two_items_with_one_merge_key_stay_two() {
+    let ports = ["UDP", "TCP"]
+        .map(|name| json!({"name": name.to_lowercase(), "port": 53, "protocol": name}));
+    let service = object("v1", "Service", "dns").spec(json!({"ports": ports}));
+    let env = ["1", "2"].map(|value| json!({"name": "MODE", "value": value}));
+    let release = [service, deployment("web", 2).container(json!({"env": env}))];
+    assert_eq!(forecast(&release, &release).workloads[0].restarts, 0);
+}
+
+#[test]
+fn no_error_shows_what_a_secret_holds() {
+    for data in [json!({"password": 987_654_321}), json!("987654321")] {
+        let secret = bare("v1", "Secret", "db", json!({"stringData": data}));
+        let error =
+            try_plan(Snapshot::default(), &[secret], &Options::default()).unwrap_err().to_string();
+        assert!(error.contains("stringData") && !error.contains("987654321"), "{error}");
+    }
+}
+
+#[test]
+fn a_live_secret_is_neither_new_nor_known() {
+    let secret = |fields| bare("v1", "Secret", "db", fields);
+    let key = json!({"name": "KEY", "valueFrom": {"secretKeyRef": {"name": "db", "key": "key"}}});
+    let web = deployment("web", 1).container(json!({"env": [key]}));
+    let filled = secret(json!({"stringData": {"key": "x"}}));
+    let live = Live::with(&[filled.clone(), web.clone(), quota(json!({"secrets": "1"}))]);
+    let verdict = |secret| live.forecast(&[secret, web.clone().image("app:3")]).verdict;
+    assert_eq!(verdict(filled.clone()), crate::Verdict::Completes);
+    assert_eq!(verdict(secret(json!({}))), crate::Verdict::Completes);
+    assert_eq!(verdict(secret(json!({"stringData": {"other": "x"}}))), crate::Verdict::Unknown);
+    assert_eq!(verdict(filled.with(json!({"immutable": true}))), crate::Verdict::Unknown);
+}
+
+#[test]
+fn a_config_map_that_the_release_drops_is_pruned_too() {
+    let web =
+        deployment("web", 1).container(json!({"envFrom": [{"configMapRef": {"name": "web"}}]}));
+    let current = brought_up(&[bare("v1", "ConfigMap", "web", json!({})), web.clone()]);
+    let prune = Options { prunes: true, ..Options::default() };
+    let forecast = try_plan(current, &[released(&web)], &prune).unwrap();
+    assert_eq!(verdicts(&forecast), ["web stalls Configuration"]);
+}

@@ -206,3 +206,36 @@ fn a_selector_that_selects_no_node_is_an_error() {
     let error = crate::plan(cluster(0, 1, &[]), &Change::default(), &options).unwrap_err();
     assert!(error.to_string().starts_with("--drain selects no node"));
 }
+
+#[test]
+fn a_budget_guards_the_pods_that_a_release_puts_on_a_drained_node() {
+    let new = [on_old(deployment("web", 1)), budget("web", json!({"maxUnavailable": 0}))];
+    let options = Options { node_events: drain(), ..Options::default() };
+    let forecast = try_plan(cluster(1, 1, &[]), &new, &options).unwrap();
+    assert_eq!(verdicts(&forecast), ["web stalls NoDisruption"]);
+}
+
+#[test]
+fn a_dump_without_pods_says_nothing_of_what_lost_nodes_held() {
+    let dumped = |node: Manifest| node.metadata(json!({"uid": "node"}));
+    let nodes: Vec<_> = pool("old", 1).into_iter().map(dumped).collect();
+    let lose = NodeEvents { lose: "pool=old".parse().ok(), ..NodeEvents::default() };
+    let forecast = play(brought_up(&nodes), lose);
+    assert_eq!((forecast.verdict, forecast.unknowns.len()), (Verdict::Unknown, 1));
+}
+
+#[test]
+fn a_budget_counts_the_pods_of_a_job_and_of_another_groups_daemon_set() {
+    for (api_version, kind, limit) in [
+        ("batch/v1", "Job", json!({"maxUnavailable": 1})),
+        ("apps.example.com/v1", "DaemonSet", json!({"minAvailable": 1})),
+    ] {
+        let owner = json!({"apiVersion": api_version, "kind": kind, "name": "web", "uid": "web", "controller": true});
+        let pod = fixtures::pod("web-1", "web")
+            .spec(json!({"nodeName": "old-1"}))
+            .metadata(json!({"ownerReferences": [owner]}));
+        let forecast = play(cluster(1, 1, &[pod, budget("web", limit)]), drain());
+        assert_eq!(verdicts(&forecast), ["web unknown"], "{kind}");
+        assert_eq!(forecast.drain.unwrap().nodes[0].evictions, 0, "{kind}");
+    }
+}

@@ -144,7 +144,7 @@ fn what_the_server_made_of_one_pod_leaves_the_others_their_claims() {
     let set = fixtures::stateful_set("db").replicas(3).claims("Retain", "Retain");
     let (files, mut snapshot) = (file(&[released(&set)]), brought_up(&[set]));
     let change = Change::read(&files, "default".into(), false).unwrap();
-    for dry_run in change.pod_dry_runs(&snapshot).unwrap() {
+    for dry_run in change.pod_dry_runs(&snapshot, &Options::default()).unwrap() {
         let mut pod: Value = dry_run.body.parse().unwrap();
         pod["spec"]["volumes"]
             .as_array_mut()

@@ -24,6 +24,15 @@ pub struct DisruptionBudgetSpec {
     pub max_unavailable: Option<IntOrPercent>,
 }
 
+impl DisruptionBudgetSpec {
+    /// The limit, if it is of the sizes of the pods' owners. A plain minimum is not.
+    pub fn share_of_owners(&self) -> Option<&IntOrPercent> {
+        let percentage =
+            self.min_available.as_ref().filter(|limit| matches!(limit, IntOrPercent::Percent(_)));
+        self.max_unavailable.as_ref().or(percentage)
+    }
+}
+
 /// What is reported of a PodDisruptionBudget.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

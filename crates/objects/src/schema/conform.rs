@@ -204,9 +204,22 @@ fn mismatch(path: &Path<'_>, expected: &str, found: &Value) -> Mismatch {
     let found = match found {
         Value::Array(_) => "a list".to_owned(),
         Value::Object(_) => "an object".to_owned(),
+        // It may be a Secret's, and errors end up in a pipeline's log.
+        Value::String(_) if path.is_in_data() => "text".to_owned(),
+        Value::Number(_) if path.is_in_data() => "a number".to_owned(),
         scalar => format!("{:.60}", scalar.to_string()),
     };
     Mismatch { path: path.to_string(), cause: format!("found {found}, but expected {expected}") }
+}
+
+impl Path<'_> {
+    fn is_in_data(&self) -> bool {
+        match self {
+            Self::Root => false,
+            Self::Field(Self::Root, name) => matches!(*name, "data" | "stringData"),
+            Self::Field(parent, _) | Self::Index(parent, _) => parent.is_in_data(),
+        }
+    }
 }
 
 impl fmt::Display for Path<'_> {

@@ -34,9 +34,10 @@ fn by_removal(nodes: &NodeStates, max_unavailable: u32) -> Picks {
     let down = nodes
         .count(|stage| !matches!(stage, New(Available) | Old(Available) | Stranded(Available)));
     let left = (max_unavailable as usize).saturating_sub(down);
-    let stranded = left.saturating_sub(nodes.count(|stage| stage == Old(Available)));
+    // Stock goes in any order. This is the worst, as a node left without a pod frees its turn.
+    let others = left.saturating_sub(nodes.count(|stage| stage == Stranded(Available)));
     let unavailable = [Old(Unready), Old(Ready), Stranded(Unready), Stranded(Ready)];
-    let available = [(Old(Available), left), (Stranded(Available), stranded)];
+    let available = [(Stranded(Available), left), (Old(Available), others)];
     unavailable.map(|stage| (stage, ALL)).into_iter().chain(available).collect()
 }
 

@@ -26,7 +26,7 @@ impl ExpectedPods {
         pods: &[&Pod],
         context: &Context<'_>,
     ) -> Result<Self, String> {
-        let Some(limit) = share_of_owners(spec) else {
+        let Some(limit) = spec.share_of_owners() else {
             let Some(IntOrPercent::Count(wanted)) = spec.min_available else {
                 return Ok(Self::default());
             };
@@ -63,19 +63,12 @@ impl ExpectedPods {
 
 /// The custom resources whose `scale` the budget needs, each once.
 pub(super) fn custom_owners(spec: &DisruptionBudgetSpec, pods: &[&Pod]) -> Vec<OwnerReference> {
-    let pods = pods.iter().filter(|_| share_of_owners(spec).is_some());
+    let pods = pods.iter().filter(|_| spec.share_of_owners().is_some());
     let owners: BTreeMap<_, _> =
         pods.filter_map(|pod| pod.meta.controller()).map(|owner| (&owner.uid, owner)).collect();
     let is_custom =
         |owner: &&OwnerReference| Kind::built_in(&owner.api_version, &owner.kind).is_none();
     owners.into_values().filter(is_custom).cloned().collect()
-}
-
-/// The limit, unless it is a plain minimum.
-pub(super) fn share_of_owners(spec: &DisruptionBudgetSpec) -> Option<&IntOrPercent> {
-    let percentage =
-        spec.min_available.as_ref().filter(|it| matches!(it, IntOrPercent::Percent(_)));
-    spec.max_unavailable.as_ref().or(percentage)
 }
 
 /// The UID and the size of the workload behind a pod's controller.

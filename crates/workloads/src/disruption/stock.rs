@@ -4,7 +4,7 @@ use rollcall_engine::Context;
 use rollcall_objects::pod::Pod;
 use rollcall_objects::policy::DisruptionBudgetSpec;
 
-use super::expected_pods::{share_of_owners, size_of};
+use super::expected_pods::size_of;
 use crate::StockFault;
 
 /// Stock needs the size of every pod's owner, a finished pod's too, and a Job has none.
@@ -13,7 +13,7 @@ pub(super) fn fault(
     pods: &[&Pod],
     context: &Context<'_>,
 ) -> Option<StockFault> {
-    share_of_owners(spec)?;
+    spec.share_of_owners()?;
     let pod = pods.iter().filter(|pod| pod.is_finished()).find(|pod| {
         pod.meta.controller().is_some_and(|owner| size_of(owner, &pod.meta, context).is_err())
     })?;

@@ -18,16 +18,18 @@ const ROOM_FOR_LIST: usize = 5_000;
 /// For the line that says how much is left out.
 const ROOM_FOR_REMARK: usize = 100;
 
+const MOST_UNKNOWNS: usize = 10;
+
 /// Each part has its share of the room, and what needs the most attention is left out last.
 pub(super) fn draw(forecast: &Forecast) -> String {
     let mut head = table(Table::of(forecast), ROOM_FOR_TABLE);
     head += &format!("**Forecast.** {}\n\n", prose(&summary::conclusion(forecast).join(" ")));
     head +=
         &format!("Cluster: {}, under {}.\n\n", code(&forecast.cluster), summary::manager(forecast));
+    head += &paragraphs(notes::of_unknowns(&forecast.unknowns).take(MOST_UNKNOWNS));
     if let Some(drain) = forecast.drain.as_ref().filter(|drain| drain.verdict != Verdict::Completes)
     {
         head += &format!("### {}\n\n", nodes::drain_title(drain));
-        head += &paragraphs(notes::of_unknowns(&drain.unknowns));
         let mut nodes = nodes::drain_table(drain);
         nodes.rows.sort_by_key(|node| node.tone != Tone::Bad);
         head += &table(nodes, ROOM_FOR_LIST);

@@ -14,7 +14,7 @@ use rollcall_workloads::Waiting;
 use serde_json::Value;
 
 use self::edit::{Edit, Effect};
-use super::room::Stall;
+use super::room::Replay;
 use super::{Explanation, State, assess, decide_once, waiting};
 use crate::diagnosis::{Cause, Diagnosis, Holdup};
 use crate::error::Error;
@@ -72,7 +72,7 @@ fn of_workload(
     let may_be_played = explanation.lacks_room
         || effect == Effect::Unclear
             && matches!(cause, Cause::Refused(..) | Cause::Unbound(..) | Cause::Unschedulable(..));
-    if effect == Effect::Removes || may_be_played && Stall::play(diagnosis)?.is_some() {
+    if effect == Effect::Removes || may_be_played && Replay::play(diagnosis)?.is_some() {
         return Ok(None);
     }
     if explanation.lacks_room {
@@ -82,7 +82,7 @@ fn of_workload(
         }
     }
     let refusal = diagnosis.refusal(waiting.unwrap_or(&Waiting::Writing));
-    let refusal = refusal.filter(|_| matches!(cause.reason(), "Refused" | "Webhook" | "Quota"));
+    let refusal = refusal.filter(|_| matches!(cause, Cause::Refused(..) | Cause::Quota(_)));
     Ok(Some(Lingering { is_certain: is_stuck && effect == Effect::Leaves, explanation, refusal }))
 }
 

@@ -1,13 +1,13 @@
 //! `kubectl drain --ignore-daemonsets --delete-emptydir-data`: it cordons every node, and then
 //! evicts the pods of each, asking again for as long as a budget refuses.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rollcall_api::{Api, Patch, Subresource, WriteOptions};
 use rollcall_objects::codec::Decoder;
 use rollcall_objects::pod::Pod;
 use rollcall_objects::status::StatusError;
-use rollcall_objects::{DeleteOptions, Key, Kind, Text, Time, View};
+use rollcall_objects::{DeleteOptions, Key, Kind, ResourceVersion, Text, Time, View};
 use rollcall_world::World;
 use serde_json::json;
 
@@ -15,6 +15,7 @@ use super::views;
 use crate::error::Error;
 use crate::object::ObjectRef;
 use crate::simulation::meters::Meters;
+use crate::snapshot::belongs_to_its_node;
 
 /// kubectl's pauses: after an eviction that a budget refuses, and between looks at an evicted pod.
 const RETRY_SECONDS: u32 = 5;
@@ -29,6 +30,10 @@ pub(crate) struct Drain {
     parallel: usize,
     due: Option<Time>,
     is_held_up: bool,
+    /// The pods that each queued node has had.
+    queued: BTreeMap<Text, BTreeSet<Key>>,
+    /// The cluster's last write, and when that was.
+    seen: (ResourceVersion, Time),
 }
 
 pub(crate) struct NodeDrain {
@@ -96,7 +101,40 @@ impl Drain {
             nodes.push(NodeDrain { name, emptied: None, evictions: 0, pods, state: State::Queued });
         }
         let (now, parallel) = (world.now(), parallel.max(1) as usize);
-        Ok(Self { nodes, began: now, last_step: now, parallel, due: Some(now), is_held_up: false })
+        let mut drain = Self {
+            queued: nodes.iter().map(|node| (node.name.clone(), BTreeSet::new())).collect(),
+            nodes,
+            began: now,
+            last_step: now,
+            parallel,
+            due: Some(now),
+            is_held_up: false,
+            seen: (world.api().version(), now),
+        };
+        views::<Pod>(world.api(), Kind::POD)?.into_iter().for_each(|pod| drain.note(pod));
+        Ok(drain)
+    }
+
+    fn note(&mut self, pod: Pod) {
+        if let Some(pods) = pod.node.and_then(|node| self.queued.get_mut(&node)) {
+            pods.insert(pod.meta.key);
+        }
+    }
+
+    /// Takes in every change since the last call. Any of them may let a pod go.
+    pub(in crate::simulation) fn follow(&mut self, api: &Api, now: Time) -> Result<(), Error> {
+        if self.nodes.is_empty() || self.seen.0 == api.version() {
+            return Ok(());
+        }
+        let (seen, _) = std::mem::replace(&mut self.seen, (api.version(), now));
+        // A pod that tolerates a cordon may still arrive.
+        for change in api.changes_since(Kind::POD, seen)?.filter(|change| !change.is_deletion) {
+            self.note(Pod::decode(&Decoder::new(&change.object.json), None)?);
+        }
+        if self.due.is_none() && self.nodes.iter().any(|node| node.state == State::Active) {
+            self.due = Some(now.plus_seconds(POLL_SECONDS));
+        }
+        Ok(())
     }
 
     pub(in crate::simulation) fn due(&self) -> Option<Time> {
@@ -110,16 +148,15 @@ impl Drain {
         meters: &mut Meters,
     ) -> Result<bool, Error> {
         let (now, mut has_progressed, mut active) = (world.now(), false, 0);
-        let mut placed = None;
         for node in self.nodes.iter_mut().filter(|node| node.state != State::Over) {
             if node.state == State::Queued {
                 if active == self.parallel {
                     break;
                 }
-                if placed.is_none() {
-                    placed = Some(views::<Pod>(world.api(), Kind::POD)?);
-                }
-                node.begin(placed.iter().flatten(), meters, now);
+                let keys = self.queued.remove(&node.name).unwrap_or_default();
+                let pods = keys.iter().filter_map(|key| world.api().get(Kind::POD, key));
+                let pods = pods.map(|pod| Pod::decode(&Decoder::new(&pod.json), None));
+                node.begin(&pods.collect::<Result<Vec<_>, _>>()?, meters, now);
                 has_progressed = true;
             }
             if node.state == State::Active {
@@ -130,7 +167,9 @@ impl Drain {
         if has_progressed && !self.is_held_up {
             self.last_step = now;
         }
-        self.due = (active > 0).then(|| now.plus_seconds(POLL_SECONDS));
+        // Once every pod has been tried on a cluster at rest, asking again changes nothing.
+        let is_at_rest = !has_progressed && now > self.seen.1.plus_seconds(RETRY_SECONDS);
+        self.due = (active > 0 && !is_at_rest).then(|| now.plus_seconds(POLL_SECONDS));
         Ok(has_progressed)
     }
 
@@ -159,14 +198,13 @@ impl Drain {
 }
 
 impl NodeDrain {
-    fn begin<'a>(&mut self, pods: impl Iterator<Item = &'a Pod>, meters: &mut Meters, now: Time) {
-        let stays = [Kind::DAEMON_SET.name(), Kind::NODE.name()];
+    fn begin(&mut self, pods: &[Pod], meters: &mut Meters, now: Time) {
         self.state = State::Active;
-        for pod in pods.filter(|pod| {
+        for pod in pods.iter().filter(|pod| {
             pod.is_bound && !pod.is_finished() && pod.node.as_ref() == Some(&self.name)
         }) {
             let owner = pod.meta.controller();
-            if owner.is_some_and(|owner| stays.contains(&&*owner.kind)) {
+            if belongs_to_its_node(pod) {
                 continue;
             }
             if owner.is_none() {

@@ -33,6 +33,7 @@ pub(in crate::simulation) fn prune(scenario: &Scenario, world: &mut World) -> Re
 /// The nodes and their pods are gone in one instant.
 pub(in crate::simulation) fn lose_nodes(
     nodes: &[Text],
+    tie_break: u64,
     world: &mut World,
     meters: &mut Meters,
 ) -> Result<(), Error> {
@@ -40,6 +41,10 @@ pub(in crate::simulation) fn lose_nodes(
     pods.retain(|pod| {
         pod.is_bound && pod.node.as_ref().is_some_and(|node| nodes.binary_search(node).is_ok())
     });
+    // Whoever hears of its loss first is first to the room, or the quota, that is left.
+    if tie_break % 2 == 1 {
+        pods.reverse();
+    }
     pods.iter().filter(|pod| pod.is_active()).for_each(|pod| meters.note_loss(pod));
     Ok(world.act(|api, now| {
         nodes
