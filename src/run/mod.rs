@@ -19,7 +19,7 @@ use rollcall_engine::Engine;
 use rollcall_objects::Kind;
 use rollcall_server::LoopbackListeners;
 use rollcall_support::{SupportController, change_kinds, exchange_routes};
-use rollcall_workloads::Settings;
+use rollcall_workloads::{Settings, WorkloadController};
 use tokio::net::TcpListener;
 use tracing::Level;
 
@@ -109,7 +109,7 @@ fn start(args: &Args) -> Result<ExitCode> {
         yields_to_stock: true,
         ..Settings::default()
     };
-    selection.workloads.iter().for_each(|controller| controller.add_with(&settings, &mut engine));
+    WorkloadController::add_all(&selection.workloads, &settings, &mut engine);
     // Until signals are listened for, they end the process, which has nothing to finish yet.
     process::block_on(async {
         let server = args.config_flags.connect().await?;

@@ -283,6 +283,11 @@ impl Engine {
         all.find(|typed| typed.controller.subjects().kind == kind)?.waits.get(key)
     }
 
+    /// The same for every subject of the controller `C` that waits, in no order.
+    pub fn all_waiting<C: Controller>(&self) -> impl Iterator<Item = (&Key, &C::Wait)> {
+        self.workers.values().filter_map(Worker::typed::<C>).flat_map(|typed| &typed.waits)
+    }
+
     /// Lets a driver exchange facts with a controller, and wakes the subjects that `visitor` names.
     pub fn visit<C: Controller>(&mut self, mut visitor: impl FnMut(&mut C) -> Vec<Key>) {
         for Worker { controller, queue, .. } in self.workers.values_mut() {

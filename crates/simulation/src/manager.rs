@@ -72,6 +72,7 @@ impl Manager {
         let (mut engine, mut write_logs) = (Engine::new(seed), Vec::new());
         let is_chosen = |it: &WorkloadController| {
             WorkloadController::DEFAULT.contains(it) == (set == ControllerSet::Default)
+                && *it != WorkloadController::Rollout
         };
         for controller in WorkloadController::ALL.into_iter().filter(is_chosen) {
             controller.add_to(&mut engine);

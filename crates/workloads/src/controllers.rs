@@ -5,7 +5,6 @@ use rollcall_objects::apps::{REPLICA_SETS, REPLICATION_CONTROLLERS};
 use rollcall_objects::batch::TimeZone;
 use rollcall_objects::{Key, Kind, Workload};
 
-use crate::Waiting;
 use crate::competing_manager::CompetingManager;
 use crate::cron_job::CronJobController;
 use crate::daemon_set::DaemonSetController;
@@ -14,6 +13,7 @@ use crate::disruption::{DisruptionController, StaleConditionController};
 use crate::job::{JobController, OrphanPodController, TtlAfterFinishedController};
 use crate::replica_set::ReplicaSetController;
 use crate::stateful_set::StatefulSetController;
+use crate::{Waiting, rollout};
 
 /// One of the workload controllers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,6 +36,8 @@ pub enum WorkloadController {
     CronJob,
     /// Keeps the status of PodDisruptionBudgets, and withdraws stale `DisruptionTarget` conditions.
     Disruption,
+    /// Takes the releases of Deployments, DaemonSets and StatefulSets through their steps.
+    Rollout,
 }
 
 impl WorkloadController {
@@ -44,7 +46,7 @@ impl WorkloadController {
         [Self::Deployment, Self::ReplicaSet, Self::ReplicationController, Self::DaemonSet];
 
     /// Every workload controller.
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 10] = [
         Self::Deployment,
         Self::ReplicaSet,
         Self::ReplicationController,
@@ -54,12 +56,13 @@ impl WorkloadController {
         Self::TtlAfterFinished,
         Self::CronJob,
         Self::Disruption,
+        Self::Rollout,
     ];
 
-    /// The kind that it runs.
+    /// The kind that it runs, or the first of them.
     pub fn kind(self) -> Kind {
         match self {
-            Self::Deployment => Kind::DEPLOYMENT,
+            Self::Deployment | Self::Rollout => Kind::DEPLOYMENT,
             Self::ReplicaSet => Kind::REPLICA_SET,
             Self::ReplicationController => Kind::REPLICATION_CONTROLLER,
             Self::DaemonSet => Kind::DAEMON_SET,
@@ -75,6 +78,7 @@ impl WorkloadController {
         match self {
             Self::TtlAfterFinished => "ttl-after-finished".to_owned(),
             Self::Disruption => "disruption".to_owned(),
+            Self::Rollout => "rollout".to_owned(),
             _ => self.kind().name().to_lowercase(),
         }
     }
@@ -91,7 +95,7 @@ impl WorkloadController {
             Self::Job => Engine::waiting::<JobController>,
             Self::CronJob => Engine::waiting::<CronJobController>,
             Self::Disruption => Engine::waiting::<DisruptionController>,
-            Self::TtlAfterFinished => return None,
+            Self::TtlAfterFinished | Self::Rollout => return None,
         };
         waiting(engine, self.kind(), key)
     }
@@ -101,23 +105,37 @@ impl WorkloadController {
         Self::ALL.into_iter().find(|controller| controller.kind() == kind)
     }
 
-    /// Has an engine run it, with the default [`Settings`].
+    /// Has an engine run it alone, with the default [`Settings`].
     pub fn add_to(self, engine: &mut Engine) {
-        self.add_with(&Settings::default(), engine);
+        Self::add_all(&[self], &Settings::default(), engine);
     }
 
-    /// Has an engine run it.
-    pub fn add_with(self, settings: &Settings, engine: &mut Engine) {
+    /// Has an engine run these. Those that run together with [`Self::Rollout`] obey it.
+    pub fn add_all(all: &[Self], settings: &Settings, engine: &mut Engine) {
+        all.iter().for_each(|controller| controller.add_among(all, settings, engine));
+    }
+
+    fn add_among(self, all: &[Self], settings: &Settings, engine: &mut Engine) {
         let mimics_stock = settings.mimics_stock.contains(&self);
+        let obeys = |controller: Self| {
+            all.contains(&controller) && !settings.mimics_stock.contains(&controller)
+        };
+        let has_guard = all.contains(&Self::Rollout) && obeys(self);
         let sets = |name, source| ReplicaSetController { name, source, mimics_stock };
         match self {
-            Self::Deployment => settings.add(engine, DeploymentController { mimics_stock }),
+            Self::Deployment => {
+                settings.add(engine, DeploymentController { mimics_stock, has_guard })
+            }
             Self::ReplicaSet => settings.add(engine, sets("replicaset-controller", REPLICA_SETS)),
             Self::ReplicationController => {
                 settings.add(engine, sets("replication-controller", REPLICATION_CONTROLLERS));
             }
-            Self::DaemonSet => settings.add(engine, DaemonSetController { mimics_stock }),
-            Self::StatefulSet => settings.add(engine, StatefulSetController { mimics_stock }),
+            Self::DaemonSet => {
+                settings.add(engine, DaemonSetController { mimics_stock, has_guard })
+            }
+            Self::StatefulSet => {
+                settings.add(engine, StatefulSetController { mimics_stock, has_guard })
+            }
             Self::Job => {
                 settings.add(engine, JobController);
                 engine.add(OrphanPodController);
@@ -130,6 +148,7 @@ impl WorkloadController {
                 settings.add(engine, DisruptionController { mimics_stock });
                 engine.add(StaleConditionController);
             }
+            Self::Rollout => rollout::add(engine, |kind| Self::of(kind).is_some_and(obeys)),
         }
     }
 }

@@ -15,6 +15,7 @@ mod job;
 pub mod limits;
 mod replica_set;
 pub mod revisions;
+pub mod rollout;
 mod stateful_set;
 mod stock_fault;
 mod waiting;

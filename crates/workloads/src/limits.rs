@@ -32,7 +32,7 @@ impl RollingLimits {
 
     /// For so many nodes, or none under `OnDelete`. Both percentages round up.
     pub fn of_daemon_set(strategy: &Strategy, nodes: u32) -> Result<Option<Self>, Invalid> {
-        let is_rolling = *strategy != Strategy::OnDelete;
+        let is_rolling = !matches!(strategy, Strategy::OnDelete(_));
         is_rolling.then(|| Self::resolve(strategy, nodes, Rounding::Up)).transpose()
     }
 
@@ -56,7 +56,7 @@ impl RollingLimits {
         let limits = match strategy {
             Strategy::RollingUpdate(limits) => limits,
             Strategy::Recreate => return Err(Invalid::Strategy("Recreate".into())),
-            Strategy::OnDelete => return Err(Invalid::Strategy("OnDelete".into())),
+            Strategy::OnDelete(_) => return Err(Invalid::Strategy("OnDelete".into())),
             Strategy::Unknown(name) => return Err(Invalid::Strategy(name.clone())),
         };
         let max_surge = limits.max_surge.of(replicas, Rounding::Up)?;

@@ -36,6 +36,8 @@ pub enum Waiting {
     OldPodsEnding,
     /// The rollout is paused.
     Paused,
+    /// The controller `rollout` lets it go no further.
+    Held,
     /// Under `OnDelete`, this many pods are old until someone deletes them.
     ManualDeletion(u32),
     /// A StatefulSet goes on only when this pod is available, or gone.
@@ -89,6 +91,7 @@ impl fmt::Display for Waiting {
             }
             Self::OldPodsEnding => write!(f, "old pods are still ending"),
             Self::Paused => write!(f, "the rollout is paused"),
+            Self::Held => write!(f, "the rollout controller lets it go no further"),
             Self::ManualDeletion(old) => write!(f, "{old} old pods stay until they are deleted"),
             Self::OrderedPod(pod) => write!(f, "it goes on after the pod {pod}"),
             Self::Occupied(kind, name) => write!(f, "the {kind} {name} is in the way"),

@@ -89,9 +89,7 @@ impl WorldConfig {
 
     pub(crate) fn workload_engine(&self) -> Engine {
         let mut engine = Engine::new(self.seed);
-        self.workloads
-            .iter()
-            .for_each(|controller| controller.add_with(&self.settings, &mut engine));
+        WorkloadController::add_all(&self.workloads, &self.settings, &mut engine);
         engine
     }
 

@@ -7,6 +7,7 @@ use rollcall_engine::Engine;
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Key, Kind, Reply, Request, ResourceVersion, Time};
 use rollcall_support::{Listeners, change_kinds};
+use rollcall_workloads::rollout::{self, Answer, Query};
 use rollcall_workloads::{Waiting, WorkloadController};
 
 use crate::WorldConfig;
@@ -82,6 +83,16 @@ impl World {
     /// Why a workload is not yet as it should be, as its controller last saw it.
     pub fn waiting(&self, kind: Kind, key: &Key) -> Option<&Waiting> {
         WorkloadController::of(kind)?.waiting(&self.workloads.engine, key)
+    }
+
+    /// The checks that releases want asked, since the last call.
+    pub fn take_queries(&mut self) -> Vec<Query> {
+        rollout::take_queries(&mut self.workloads.engine)
+    }
+
+    /// Answers one of [`World::take_queries`].
+    pub fn answer_query(&mut self, query: &Query, answer: &Answer) {
+        rollout::answer_query(&mut self.workloads.engine, query, answer);
     }
 
     /// The engine of the workload controllers.

@@ -21,7 +21,7 @@ fn the_cluster_roles_grant_what_the_controllers_need_and_no_more() {
 
 fn assert_grants(manifests: &str, controllers: &[WorkloadController]) {
     let mut engine = Engine::new(0);
-    controllers.iter().for_each(|controller| controller.add_to(&mut engine));
+    WorkloadController::add_all(controllers, &rollcall_workloads::Settings::default(), &mut engine);
     let optional = engine.optional_permissions();
     let needed = engine.permissions().iter().chain(&optional).map(|it| {
         let subresource = it.subresource.map(|name| format!("/{name}")).unwrap_or_default();

@@ -167,6 +167,7 @@ pub(super) fn awaited(waiting: &Waiting) -> Option<String> {
         }
         Waiting::OldPodsEnding => "old pods to end".to_owned(),
         Waiting::Paused => "the rollout to be resumed".to_owned(),
+        Waiting::Held => "the rollout controller to let it go on".to_owned(),
         Waiting::ManualDeletion(_) => "someone to delete the old pods".to_owned(),
         Waiting::OrderedPod(pod) => format!("the pod {pod} to be available"),
         Waiting::Occupied(kind, name) => format!("the {kind} {name} to go"),

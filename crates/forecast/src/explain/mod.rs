@@ -68,9 +68,7 @@ fn waiting<'a>(engine: &'a Engine, name: &ObjectRef) -> Option<&'a Waiting> {
 fn decide_once(snapshot: &Snapshot, names: &[ObjectRef], options: &Options) -> Engine {
     let mut engine = Engine::new(0);
     let settings = settings(snapshot, options);
-    WorkloadController::ALL
-        .iter()
-        .for_each(|controller| controller.add_with(&settings, &mut engine));
+    WorkloadController::add_all(&WorkloadController::ALL, &settings, &mut engine);
     let namespaces: BTreeSet<_> = names.iter().map(|it| &it.key.namespace).collect();
     for kind in engine.kinds() {
         let mut tell = |update: Update<'_>| engine.handle_update(kind, update, snapshot.now);

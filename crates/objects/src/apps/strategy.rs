@@ -12,8 +12,8 @@ pub enum Strategy {
     RollingUpdate(RollingUpdate),
     /// Every old pod goes before a new one comes. For Deployments.
     Recreate,
-    /// Only when someone deletes them. For DaemonSets and StatefulSets.
-    OnDelete,
+    /// Only when someone deletes them. For DaemonSets, whose spec keeps the limits of a rolling update.
+    OnDelete(RollingUpdate),
     /// A strategy of a newer Kubernetes.
     Unknown(Text),
 }
@@ -46,7 +46,7 @@ impl From<WireStrategy> for Strategy {
         match &*wire.r#type {
             "RollingUpdate" => Self::RollingUpdate(wire.rolling_update),
             "Recreate" => Self::Recreate,
-            "OnDelete" => Self::OnDelete,
+            "OnDelete" => Self::OnDelete(wire.rolling_update),
             _ => Self::Unknown(wire.r#type),
         }
     }

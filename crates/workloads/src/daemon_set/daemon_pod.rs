@@ -2,14 +2,14 @@
 
 use rollcall_engine::{Event, Write};
 use rollcall_objects::Text;
-use rollcall_objects::apps::DaemonSet;
 use rollcall_objects::node::{Scheduling, TaintEffect, Toleration};
 use rollcall_objects::pod::{NodeConstraints, Pod, PodPhase, PodTemplate};
 use serde_json::{Value, json};
 
+use super::node_state::NodeRules;
 use crate::common::pods::PodBuilder;
 use crate::common::{Owner, pods};
-use crate::revisions::{GENERATION_LABEL, HASH_LABEL, template_generation};
+use crate::revisions::{GENERATION_LABEL, HASH_LABEL};
 
 /// Daemons belong on a node whatever its state, and may be what repairs it.
 const ALWAYS_TOLERATED: [(&str, TaintEffect); 6] = [
@@ -35,16 +35,16 @@ pub(super) fn constraints(
     Ok(constraints)
 }
 
-/// Creates a pod of the revision with this hash on each node.
-pub(super) fn create(set: &DaemonSet, owner: Owner<'_>, hash: &str, nodes: &[&Text]) -> Vec<Write> {
-    if nodes.is_empty() {
+/// Creates a pod by these rules on each node.
+pub(super) fn create(rules: &NodeRules, owner: Owner<'_>, nodes: &[&Text]) -> Vec<Write> {
+    let Some(hash) = rules.current.hashes.first().filter(|_| !nodes.is_empty()) else {
         return Vec::new();
+    };
+    let mut labels = rules.template.labels().with(HASH_LABEL, hash);
+    if let Some(generation) = &rules.current.template_generation {
+        labels = labels.with(GENERATION_LABEL, generation);
     }
-    let mut labels = set.spec.template.labels().with(HASH_LABEL, hash);
-    if let Some(generation) = template_generation(set) {
-        labels = labels.with(GENERATION_LABEL, &generation);
-    }
-    let builder = PodBuilder::new(owner, &set.spec.template, &labels);
+    let builder = PodBuilder::new(owner, &rules.template, &labels);
     let host_network = builder.field("hostNetwork") == true;
     let builder = builder.with_field("tolerations", |it| add_tolerations(it, host_network));
     let on_node = |node: &&Text| {

@@ -3,6 +3,7 @@
 //! `node_state` works out what one node needs. `node_states` keeps that for every node, and works
 //! it out again only for those that changed. `update` picks the pods to replace, within the limits.
 
+mod canary;
 mod daemon_pod;
 mod node_state;
 mod node_states;
@@ -19,6 +20,7 @@ use rollcall_objects::node::{NODES, Node, RUNTIME_CLASSES, RuntimeClass};
 use rollcall_objects::pod::{PODS, Pod, PodTemplate};
 use rollcall_objects::{Key, Kind, Source};
 
+use self::canary::Canary;
 use self::node_state::NodeRules;
 use self::node_states::NodeStates;
 use self::update::{Moves, Update};
@@ -29,11 +31,14 @@ use crate::common::{ControllerRefManager, Owner, OwnerChanges, pods};
 use crate::invalid::Invalid;
 use crate::limits::RollingLimits;
 use crate::revisions::ControllerRevisions;
+use crate::rollout::{Allowance, Subject};
 use crate::waiting::Decision;
 
 pub(crate) struct DaemonSetController {
     /// See [`crate::Settings::mimics_stock`].
     pub(crate) mimics_stock: bool,
+    /// Whether the controller `rollout` runs beside it, and is to be obeyed.
+    pub(crate) has_guard: bool,
 }
 
 #[derive(Default)]
@@ -85,7 +90,9 @@ impl Controller for DaemonSetController {
         if set.meta.deleting {
             return Decision::default();
         }
-        decide(set, memory, self.mimics_stock, context).unwrap_or_else(Invalid::into_decision)
+        let allowance = Allowance::of(Subject::DaemonSet(set), self.has_guard, context.cluster);
+        decide(set, memory, self.mimics_stock, &allowance, context)
+            .unwrap_or_else(Invalid::into_decision)
     }
 }
 
@@ -93,6 +100,7 @@ fn decide(
     set: &DaemonSet,
     memory: &mut Memory,
     mimics_stock: bool,
+    allowance: &Allowance,
     context: &Context<'_>,
 ) -> Result<Decision, Invalid> {
     let (spec, cluster) = (&set.spec, context.cluster);
@@ -100,18 +108,26 @@ fn decide(
     let owner = Owner { kind: Kind::DAEMON_SET, meta: &set.meta, selector: &spec.selector };
     let history = History::new(owner, cluster, |all| ControllerRevisions::of_daemon_set(set, all));
     let current = history.revisions.current();
-    let Some(hash) = current.hashes.first().cloned() else {
+    if current.hashes.is_empty() {
         let mut record = history.record(None, &set.annotations, context.now)?;
         let refused = refusal(context, Kind::CONTROLLER_REVISION);
         record.waiting.get_or_insert(refused.unwrap_or(Waiting::Writing));
         return Ok(record);
-    };
+    }
 
     let class_key = memory.runtime_class(&spec.template)?;
     let class = class_key.as_ref().and_then(|key| cluster.objects(RUNTIME_CLASSES).get(key));
     let (obeyed, ignored) = if mimics_stock { (None, class) } else { (class, None) };
     let scheduling = obeyed.map(|class| class.scheduling.clone()).unwrap_or_default();
-    let rules = NodeRules::of(set, current, scheduling)?;
+    let mut rules = NodeRules::of(set, current, scheduling)?;
+    if let Some(limit) = allowance.limit() {
+        rules.canary = Canary::of(set, &rules, limit, &history.revisions, cluster)?.map(Box::new);
+    }
+    if rules.canary.is_none() && matches!(allowance, Allowance::Undecided | Allowance::Only(_)) {
+        // The release gets its record only once its revision has the highest number.
+        let tidying = history.tidy(None, |_| true, context.now);
+        return Ok(Decision { waiting: Some(Waiting::Held), ..tidying });
+    }
     let nodes = NodeStates::refresh(&mut memory.nodes, rules, owner, context)?;
     let limits = RollingLimits::of_daemon_set(&spec.update_strategy, nodes.counts().desired)?;
     let OwnerChanges { adoptions: mut writes, releases } =
@@ -126,12 +142,13 @@ fn decide(
     let mut limit = None;
     if writes.is_empty() {
         let update = if mimics_stock { stock::update } else { Update::of }(nodes, limits);
-        writes = pod_writes(set, owner, &hash, update::moves(nodes, update), context);
+        writes = pod_writes(nodes.rules(), owner, update::moves(nodes, update), context);
         writes = writes.into_iter().map(after_reading_class).collect();
         // While pods are going, an older revision may be about to fall out of use.
         limit = spec.revision_history_limit.filter(|_| writes.is_empty());
     }
-    let tidying = history.tidy(limit, |hash| nodes.has_pod_of(hash), context.now);
+    let tidying =
+        history.tidy(limit, |hash| nodes.has_pod_of(hash) || allowance.keeps(hash), context.now);
     writes.extend(tidying.writes);
     writes.extend(releases);
     writes.extend(
@@ -160,9 +177,8 @@ fn decide(
 }
 
 fn pod_writes(
-    set: &DaemonSet,
+    rules: &NodeRules,
     owner: Owner<'_>,
-    hash: &str,
     Moves { deletions, creations }: Moves<'_>,
     context: &Context<'_>,
 ) -> Vec<Write> {
@@ -174,7 +190,11 @@ fn pod_writes(
     let nodes = pods::next_batch(creations, context.slow_start_batch_size(), |node| {
         context.creation_refused_at(Kind::POD, node)
     });
-    deletions.chain(daemon_pod::create(set, owner, hash, &nodes)).collect()
+    let (new, stable): (Vec<_>, Vec<_>) =
+        nodes.into_iter().partition(|node| rules.stable_for(node).is_none());
+    let stable =
+        rules.canary.iter().flat_map(|canary| daemon_pod::create(&canary.stable, owner, &stable));
+    deletions.chain(daemon_pod::create(rules, owner, &new)).chain(stable).collect()
 }
 
 fn status(set: &DaemonSet, nodes: &NodeStates) -> DaemonSetStatus {

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use rollcall_objects::apps::DaemonSet;
 use rollcall_objects::node::{Node, Scheduling, TaintEffect};
 use rollcall_objects::pod::{NodeConstraints, Pod, PodTemplate};
-use rollcall_objects::{LabelSelector, Time};
+use rollcall_objects::{LabelSelector, Text, Time};
 
+use super::canary::Canary;
 use crate::invalid::Invalid;
 use crate::limits::RollingLimits;
 use crate::revisions::CurrentRevision;
@@ -23,6 +24,8 @@ pub(super) struct NodeRules {
     pub(super) min_ready_seconds: u32,
     /// Whether a new pod may run beside the old one that it replaces.
     pub(super) surges: bool,
+    /// During a step, the nodes that these rules are for, and the rules for the others.
+    pub(super) canary: Option<Box<Canary>>,
 }
 
 /// What a node's name, labels and taints allow.
@@ -105,7 +108,16 @@ impl NodeRules {
             min_ready_seconds: set.spec.min_ready_seconds,
             surges: RollingLimits::of_daemon_set(&set.spec.update_strategy, 1)?
                 .is_some_and(|it| it.max_surge > 0),
+            canary: None,
         })
+    }
+
+    /// Those of the stable revision, if the node is to stay on that.
+    pub(super) fn stable_for(&self, node: &Text) -> Option<&Self> {
+        self.canary
+            .as_ref()
+            .filter(|canary| !canary.nodes.contains(node))
+            .map(|canary| &canary.stable)
     }
 
     fn is_new(&self, pod: &Pod) -> bool {

@@ -17,6 +17,8 @@ use crate::revisions::HASH_LABEL;
 pub(super) struct NodeStates {
     rules: NodeRules,
     constraints: NodeConstraints,
+    /// During a step, those of the stable template.
+    stable_constraints: Option<NodeConstraints>,
     /// The DaemonSet's pods, by node.
     pods: HashMap<Text, Vec<Arc<Pod>>>,
     /// How many pods have each revision hash.
@@ -123,6 +125,10 @@ impl NodeStates {
         self.touch(node);
     }
 
+    pub(super) fn rules(&self) -> &NodeRules {
+        &self.rules
+    }
+
     pub(super) fn counts(&self) -> NodeCounts {
         self.judged.counts
     }
@@ -153,9 +159,22 @@ impl NodeStates {
     }
 
     fn new(rules: NodeRules) -> Result<Self, Invalid> {
-        let constraints = daemon_pod::constraints(&rules.template, &rules.scheduling)?;
+        let of = |rules: &NodeRules| daemon_pod::constraints(&rules.template, &rules.scheduling);
+        let constraints = of(&rules)?;
+        let stable_constraints =
+            rules.canary.as_ref().map(|canary| of(&canary.stable)).transpose()?;
         let (pods, hashes, backoff, changed, as_of, judged) = Default::default();
-        Ok(Self { rules, constraints, pods, hashes, backoff, changed, as_of, judged })
+        Ok(Self {
+            rules,
+            constraints,
+            stable_constraints,
+            pods,
+            hashes,
+            backoff,
+            changed,
+            as_of,
+            judged,
+        })
     }
 
     /// The node of a pod that counts. One that is tied to no node is no daemon.
@@ -167,14 +186,22 @@ impl NodeStates {
         let due = self.judged.revisits.iter().take_while(|(time, _)| *time <= now);
         self.changed.extend(due.map(|(_, node)| node.clone()));
         for node in std::mem::take(&mut self.changed) {
-            let fit = ShouldRun::of(find_node(&node), &self.constraints);
+            let stable = self.rules.stable_for(&node).zip(self.stable_constraints.as_ref());
+            let (rules, constraints) = stable.unwrap_or((&self.rules, &self.constraints));
+            let fit = ShouldRun::of(find_node(&node), constraints);
             if fit == ShouldRun::Absent {
                 self.backoff.remove(&node);
             }
             let held_until = self.backoff.get(&node).and_then(|it| it.holds_until(now));
             let pods = self.pods.get(&node).map(Vec::as_slice).unwrap_or_default();
+            let mut state = NodeState::judge(rules, fit, pods, held_until, now);
+            if stable.is_some() {
+                // The status counts the pods of the present template, whatever a node should have.
+                state.counts.updated =
+                    NodeState::judge(&self.rules, fit, pods, None, now).counts.updated;
+            }
             self.judged.withdraw(&node);
-            self.judged.enter(node, NodeState::judge(&self.rules, fit, pods, held_until, now));
+            self.judged.enter(node, state);
         }
         self.as_of = now;
     }

@@ -109,6 +109,9 @@ pub(super) fn waiting(nodes: &NodeStates, limits: Option<RollingLimits>) -> Opti
     if nodes.count(|stage| stage == Stage::Empty) > 0 {
         return Some(Waiting::OldPodsEnding);
     }
+    if nodes.rules().canary.is_some() && nodes.count(|stage| stage != New(Available)) == 0 {
+        return Some(Waiting::Held);
+    }
     match (counts.desired - counts.updated, limits) {
         (0, _) => (counts.available < counts.desired).then_some(Waiting::Availability {
             available: counts.available,

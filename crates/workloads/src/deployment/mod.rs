@@ -5,14 +5,17 @@
 //! 1. adopt ReplicaSets;
 //! 2. bring the current set's revision and annotations up to date;
 //! 3. roll back, if the deprecated annotation asks for it;
-//! 4. spread a change of `replicas` over the sets (all that a paused Deployment does);
-//! 5. follow the strategy.
+//! 4. size the sets for a canary step, if the controller `rollout` sets one;
+//! 5. spread a change of `replicas` over the sets (all that a paused Deployment does);
+//! 6. follow the strategy.
 //!
 //! Only when no step is left does it report on a new generation, so whoever sees
 //! `observedGeneration` also sees that generation's ReplicaSets.
 
 mod annotations;
 mod availability;
+mod canary;
+mod paused;
 mod recreate;
 mod replica_sets;
 mod rollback;
@@ -31,17 +34,22 @@ use rollcall_objects::pod::{PODS, TEMPLATE_HASH_LABEL};
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{DeleteOptions, Kind, Source, Text};
 
+pub(crate) use self::paused::{report_failure, size_while_paused};
 use self::replica_sets::ReplicaSets;
 use self::stock::Stock;
+pub(crate) use self::writes::with_hash;
 use crate::Waiting;
 use crate::common::{ControllerRefManager, Owner, OwnerChanges, naming, pods};
 use crate::invalid::Invalid;
 use crate::limits::RollingLimits;
+use crate::rollout::{Allowance, Subject, hash_of};
 use crate::waiting::Decision;
 
 pub(crate) struct DeploymentController {
     /// See [`crate::Settings::mimics_stock`].
     pub(crate) mimics_stock: bool,
+    /// Whether the controller `rollout` runs beside it, and is to be obeyed.
+    pub(crate) has_guard: bool,
 }
 
 #[derive(Default)]
@@ -63,6 +71,7 @@ struct Rollout<'a> {
     context: &'a Context<'a>,
     /// Present if kube-controller-manager is being mimicked.
     stock: Option<Stock>,
+    allowance: Allowance,
 }
 
 /// What a Deployment does next.
@@ -103,8 +112,10 @@ impl Controller for DeploymentController {
     ) -> Decision {
         let has_set_changed = std::mem::take(&mut memory.has_set_changed);
         let stock = self.mimics_stock.then_some(Stock { has_set_changed });
+        let allowance =
+            Allowance::of(Subject::Deployment(deployment), self.has_guard, context.cluster);
         let rollout = match Rollout::new(deployment, &memory.edited, context) {
-            Ok(rollout) => Rollout { stock, ..rollout },
+            Ok(rollout) => Rollout { stock, allowance, ..rollout },
             Err(invalid) => return invalid.into_decision(),
         };
         let OwnerChanges { adoptions, releases } = memory.replica_set_refs.claim_objects(
@@ -142,6 +153,7 @@ impl<'a> Rollout<'a> {
             sets,
             context,
             stock: None,
+            allowance: Allowance::Any,
         })
     }
 
@@ -230,11 +242,14 @@ impl<'a> Rollout<'a> {
         if let Some(stock) = self.stock {
             return stock.step(self);
         }
+        if let Some(write) = rollback::step(self).filter(|_| !spec.paused) {
+            return Step::Write(vec![write]);
+        }
+        if let Some(step) = canary::step(self) {
+            return step;
+        }
         if spec.paused {
             return scaling::step(self).unwrap_or(Step::Wait(Waiting::Paused));
-        }
-        if let Some(write) = rollback::step(self) {
-            return Step::Write(vec![write]);
         }
         if self.recreates() {
             // It sizes the current set outright and empties the rest, so there is nothing to spread.
@@ -260,6 +275,7 @@ impl<'a> Rollout<'a> {
         let expired = self.sets.expired(self.deployment.spec.revision_history_limit);
         expired
             .iter()
+            .filter(|set| !self.allowance.keeps(hash_of(set)))
             .map(|set| {
                 Write::delete_unchanged(Kind::REPLICA_SET, &set.meta, DeleteOptions::default())
             })

@@ -14,6 +14,7 @@ use crate::common::pods::with_terminating;
 use crate::limits::LARGEST_COUNT;
 use crate::replica_set::REPLICA_FAILURE;
 use crate::revisions::REVISION;
+use crate::rollout::Allowance;
 
 const AVAILABLE: &str = "Available";
 const PROGRESSING: &str = "Progressing";
@@ -31,6 +32,8 @@ enum Progress {
     TimedOut,
     Paused,
     Resumed,
+    /// The controller `rollout` keeps the deadline.
+    Held,
 }
 
 pub(super) struct Report {
@@ -104,6 +107,22 @@ pub(super) fn creation_refused(rollout: &Rollout<'_>, failure: &StatusError) -> 
     Write::status(Kind::DEPLOYMENT, &deployment.meta, &deployment.status, &status)
 }
 
+/// The status that stock has stored, if it is wrong about whether the release has failed.
+pub(super) fn while_paused(rollout: &Rollout<'_>, has_failed: bool) -> Option<Write> {
+    let (deployment, timed_out) = (rollout.deployment, Progress::TimedOut);
+    // Without a deadline, stock would remove the condition again.
+    deadline_seconds(rollout)?;
+    let mut status = deployment.status.clone();
+    let says_so =
+        status.conditions.get(PROGRESSING).is_some_and(|told| told.reason == timed_out.reason());
+    if says_so != has_failed {
+        status
+            .conditions
+            .set(if has_failed { timed_out } else { Progress::Paused }.condition(rollout));
+    }
+    Write::status(Kind::DEPLOYMENT, &deployment.meta, &deployment.status, &status)
+}
+
 impl Report {
     /// Why a ReplicaSet cannot create or delete its pods.
     pub(super) fn replica_failure(&self) -> Option<&Text> {
@@ -121,6 +140,15 @@ impl Report {
     }
 
     fn follow_progress(&mut self, rollout: &Rollout<'_>) {
+        match &rollout.allowance {
+            Allowance::Only(limit) if limit.has_failed => {
+                return self.status.conditions.set(Progress::TimedOut.condition(rollout));
+            }
+            Allowance::Undecided | Allowance::Only(_) if !rollout.deployment.spec.paused => {
+                return self.status.conditions.set(Progress::Held.condition(rollout));
+            }
+            _ => {}
+        }
         let Some(seconds) = deadline_seconds(rollout) else {
             return self.status.conditions.remove(PROGRESSING);
         };
@@ -131,7 +159,7 @@ impl Report {
             }
             return;
         }
-        if self.is(Progress::Paused) {
+        if self.is(Progress::Paused) || self.is(Progress::Held) {
             self.status.conditions.set(Progress::Resumed.condition(rollout));
         }
 
@@ -192,6 +220,7 @@ impl Progress {
             Self::Advanced => "ReplicaSetUpdated",
             Self::Complete => DeploymentStatus::NEW_REPLICA_SET_AVAILABLE,
             Self::TimedOut => DeploymentStatus::PROGRESS_DEADLINE_EXCEEDED,
+            Self::Held => "RolloutInSteps",
             Self::Paused => "DeploymentPaused",
             Self::Resumed => "DeploymentResumed",
         }
@@ -212,6 +241,7 @@ impl Progress {
             Self::TimedOut => {
                 (ConditionStatus::False, format!("{kind} {name:?} has timed out progressing."))
             }
+            Self::Held => (ConditionStatus::True, format!("{kind} {name:?} is released in steps.")),
             Self::Paused => (ConditionStatus::Unknown, "Deployment is paused".to_owned()),
             Self::Resumed => (ConditionStatus::Unknown, "Deployment is resumed".to_owned()),
         };

@@ -147,7 +147,7 @@ fn announce_size(write: Write, set: &Key, from: u32, to: u32) -> Write {
 }
 
 /// A template with this hash label, or with none.
-fn with_hash(template: &PodTemplate, hash: Option<&str>) -> Value {
+pub(crate) fn with_hash(template: &PodTemplate, hash: Option<&str>) -> Value {
     let others = template.labels().iter().filter(|(name, _)| **name != TEMPLATE_HASH_LABEL);
     let labels = others
         .map(|(name, value)| (&**name, &**value))

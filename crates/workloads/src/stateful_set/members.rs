@@ -1,6 +1,6 @@
 //! A set's pods by ordinal, the revisions that they should have, and the status that they add up to.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use rollcall_engine::Context;
@@ -8,10 +8,12 @@ use rollcall_objects::apps::{CONTROLLER_REVISIONS, StatefulSet, StatefulSetStatu
 use rollcall_objects::pod::{PODS, Pod, PodPhase, PodTemplate};
 use rollcall_objects::{ObjectMeta, Text, Time};
 
+use super::steps::LARGEST_CREATION_BATCH;
 use crate::common::Owner;
 use crate::common::history::History;
 use crate::invalid::Invalid;
 use crate::revisions::{CurrentRevision, HASH_LABEL};
+use crate::rollout::Limit;
 
 pub(super) struct Members<'a> {
     pub(super) set: &'a StatefulSet,
@@ -25,6 +27,8 @@ pub(super) struct Members<'a> {
     /// The names of all revisions of the present template.
     updates: CurrentRevision,
     history: &'a History<'a>,
+    /// During a step, the ordinals that get the present template, and what the others get.
+    canary: Option<(BTreeSet<u32>, Revision<'a>)>,
 }
 
 #[derive(Clone)]
@@ -40,7 +44,7 @@ pub(super) fn split_name(name: &str) -> Option<(&str, u32)> {
     Some((stem, digits.parse().ok().filter(|_| is_plain)?))
 }
 
-pub(super) fn ordinal_of(set: &StatefulSet, pod: &ObjectMeta) -> Option<u32> {
+pub(crate) fn ordinal_of(set: &StatefulSet, pod: &ObjectMeta) -> Option<u32> {
     split_name(&pod.key.name)
         .filter(|(stem, _)| set.meta.key.name == *stem)
         .map(|(_, ordinal)| ordinal)
@@ -72,7 +76,47 @@ impl<'a> Members<'a> {
             revisions.template_of(stored).is_some() || pods.values().any(|pod| is_of(pod, stored));
         let current =
             if stands && !updates.hashes.contains(stored) { stored } else { &update.name }.clone();
-        Ok(Some(Self { set, owner, context, pods, update, current, updates, history }))
+        Ok(Some(Self {
+            set,
+            owner,
+            context,
+            pods,
+            update,
+            current,
+            updates,
+            history,
+            canary: None,
+        }))
+    }
+
+    /// A pod that is new stays so. The rest are taken from the highest ordinal down. None if the
+    /// stable revision has no template.
+    pub(super) fn within(mut self, limit: &Limit) -> Option<Self> {
+        let template = self.history.revisions.template_of(&limit.stable)?;
+        let (reached, most) = (self.beyond_partition(), limit.new_pods(self.set.spec.replicas));
+        let is_new = |ordinal: &u32| {
+            self.pods.get(ordinal).is_some_and(|pod| !pod.meta.deleting && self.is_updated(pod))
+        };
+        let new =
+            self.pods.range(reached.clone()).rev().map(|(ordinal, _)| *ordinal).filter(is_new);
+        let ordinals = new.chain(reached.rev().filter(|ordinal| !is_new(ordinal)));
+        // No batch of pods is larger, and a set may ask for billions.
+        let ordinals =
+            ordinals.take((most as usize).min(self.pods.len() + LARGEST_CREATION_BATCH)).collect();
+        self.canary = Some((ordinals, Revision { name: limit.stable.clone(), template }));
+        Some(self)
+    }
+
+    /// Whether a pod that an update is to reach has the revision that it should have for now.
+    pub(super) fn is_as_allowed(&self, ordinal: u32, pod: &Pod) -> bool {
+        match &self.canary {
+            Some((ordinals, stable)) if !ordinals.contains(&ordinal) => is_of(pod, &stable.name),
+            _ => self.is_updated(pod),
+        }
+    }
+
+    pub(super) fn is_at_step(&self) -> bool {
+        self.canary.is_some()
     }
 
     pub(super) fn pod_name(&self, ordinal: u32) -> String {
@@ -82,6 +126,13 @@ impl<'a> Members<'a> {
     /// What a new pod is made from. One that a rolling update has not reached comes back as it was.
     pub(super) fn revision_for(&self, ordinal: u32) -> Revision<'a> {
         let spec = &self.set.spec;
+        match &self.canary {
+            Some((ordinals, _)) if ordinals.contains(&ordinal) => return self.update.clone(),
+            Some((_, stable)) if self.beyond_partition().contains(&ordinal) => {
+                return stable.clone();
+            }
+            _ => {}
+        }
         let unreached = match spec.partition() {
             // Only an ordered set has its old pods at the lowest ordinals.
             None if *spec.strategy() == "RollingUpdate" && spec.is_ordered() => self

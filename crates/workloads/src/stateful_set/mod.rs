@@ -22,18 +22,22 @@ use rollcall_objects::storage::CLAIM_METADATA;
 use rollcall_objects::{Kind, ObjectMeta, Source, Text};
 use serde_json::json;
 
-use self::members::{Members, ordinal_of, split_name};
+pub(crate) use self::members::ordinal_of;
+use self::members::{Members, split_name};
 use crate::Waiting;
 use crate::common::history::History;
 use crate::common::pods::refusal;
 use crate::common::{ControllerRefManager, FailureBackoff, Owner, OwnerChanges, pods};
 use crate::invalid::Invalid;
 use crate::revisions::ControllerRevisions;
+use crate::rollout::{Allowance, Subject};
 use crate::waiting::Decision;
 
 pub(crate) struct StatefulSetController {
     /// See [`crate::Settings::mimics_stock`].
     pub(crate) mimics_stock: bool,
+    /// Whether the controller `rollout` runs beside it, and is to be obeyed.
+    pub(crate) has_guard: bool,
 }
 
 #[derive(Default)]
@@ -80,7 +84,9 @@ impl Controller for StatefulSetController {
         memory: &mut Memory,
         context: &Context<'_>,
     ) -> Decision {
-        decide(set, memory, self.mimics_stock, context).unwrap_or_else(Invalid::into_decision)
+        let allowance = Allowance::of(Subject::StatefulSet(set), self.has_guard, context.cluster);
+        decide(set, memory, self.mimics_stock, &allowance, context)
+            .unwrap_or_else(Invalid::into_decision)
     }
 }
 
@@ -88,6 +94,7 @@ fn decide(
     set: &StatefulSet,
     memory: &mut Memory,
     mimics_stock: bool,
+    allowance: &Allowance,
     context: &Context<'_>,
 ) -> Result<Decision, Invalid> {
     let (spec, cluster) = (&set.spec, context.cluster);
@@ -115,6 +122,17 @@ fn decide(
         return Ok(record);
     };
 
+    let members = match allowance {
+        Allowance::Any | Allowance::Finishing(_) => Some(members),
+        Allowance::Undecided => None,
+        Allowance::Only(limit) => members.within(limit),
+    };
+    let Some(members) = members else {
+        // The release gets its record only once its revision has the highest number.
+        let tidying = history.tidy(None, |_| true, context.now);
+        return Ok(Decision { waiting: Some(Waiting::Held), ..tidying });
+    };
+
     let is_member = |pod: &Pod| Some(ordinal_of(set, &pod.meta).is_some());
     let OwnerChanges { adoptions, releases } =
         memory.pod_refs.claim_objects_with(owner, cluster, PODS, is_member, |_, _| json!({}));
@@ -138,8 +156,11 @@ fn decide(
     memory.revision = Some(status.update_revision.clone());
     let summary =
         |it: &StatefulSetStatus| (it.observed_generation, it.ready_replicas, it.available_replicas);
-    let is_used =
-        |revision: &str| set.status.current_revision == revision || members.has_pod_of(revision);
+    let is_used = |revision: &str| {
+        set.status.current_revision == revision
+            || members.has_pod_of(revision)
+            || allowance.keeps(revision)
+    };
     let tidying = history.tidy(spec.revision_history_limit, is_used, context.now);
     decision.writes.extend(tidying.writes);
     Ok(Decision {

@@ -18,7 +18,7 @@ use crate::common::{FailureBackoff, pods};
 use crate::invalid::Invalid;
 use crate::waiting::Decision;
 
-const LARGEST_CREATION_BATCH: usize = 500;
+pub(super) const LARGEST_CREATION_BATCH: usize = 500;
 
 /// The decision so far.
 pub(super) struct Steps<'a> {

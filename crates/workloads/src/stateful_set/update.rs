@@ -19,7 +19,7 @@ impl Steps<'_> {
     pub(super) fn roll(&mut self) -> Result<(), Invalid> {
         let (members, spec) = (self.members, &self.members.set.spec);
         let reached = members.pods.range(members.beyond_partition()).rev();
-        let old = reached.filter(|(_, pod)| !members.is_updated(pod));
+        let old = reached.filter(|(ordinal, pod)| !members.is_as_allowed(**ordinal, pod));
         if *spec.strategy() == "OnDelete" {
             let count = old.map(|_| 1).sum();
             if count > 0 {
@@ -41,6 +41,9 @@ impl Steps<'_> {
                 room = 0;
             }
         }
+        if members.is_at_step() {
+            self.wait(Waiting::Held);
+        }
         Ok(())
     }
 
@@ -51,7 +54,10 @@ impl Steps<'_> {
         if let Some(pod) = members.pods.get(&ordinal).filter(|pod| pod.is_active() && !pod.is_ready)
             && *members.set.spec.strategy() == "RollingUpdate"
             && members.beyond_partition().contains(&ordinal)
-            && members.is_abandoned(pod)
+            && match members.is_at_step() {
+                true => !members.is_as_allowed(ordinal, pod),
+                false => members.is_abandoned(pod),
+            }
         {
             self.replace(ordinal, pod);
         }
@@ -60,7 +66,7 @@ impl Steps<'_> {
     /// Under `Recreate`, every old pod is gone before a new one comes.
     pub(super) fn recreate(&mut self) -> ControlFlow<()> {
         let (members, mut flow) = (self.members, Continue(()));
-        if *members.set.spec.strategy() == "Recreate" {
+        if *members.set.spec.strategy() == "Recreate" && !members.is_at_step() {
             for (ordinal, pod) in members.pods.iter().filter(|(_, pod)| !members.is_updated(pod)) {
                 self.wait(Waiting::OldPodsEnding);
                 if !pod.meta.deleting {

@@ -30,6 +30,7 @@ mod references;
 mod refusals;
 mod replica_set;
 mod rivalry;
+mod rollout;
 mod scheduler;
 mod scoring;
 mod services;

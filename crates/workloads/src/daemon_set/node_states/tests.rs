@@ -22,6 +22,7 @@ fn rules(surges: bool) -> NodeRules {
         },
         min_ready_seconds: 5,
         surges,
+        canary: None,
     }
 }
 

@@ -1,0 +1,111 @@
+//! Imposes an allowance on kube-controller-manager, which knows nothing of steps.
+//!
+//! A Deployment is paused and has its sets sized, a StatefulSet gets a partition, and a DaemonSet
+//! turns `OnDelete`. `hold` has those edits of the spec.
+
+mod daemon_set;
+mod hold;
+mod stateful_set;
+
+use rollcall_engine::{Context, Controller, Setup, Verb, Write};
+use rollcall_objects::Kind;
+
+pub use self::hold::HELD;
+use super::allowance::Allowance;
+use super::release::{Census, Release};
+use super::subject::Subject;
+use crate::deployment;
+
+pub(super) fn set_up<C: Controller>(setup: &mut Setup<'_, C>, kind: Kind) {
+    if kind == Kind::DEPLOYMENT {
+        setup.write(kind, &[Verb::PatchStatus]);
+        setup.write(Kind::REPLICA_SET, &[Verb::Create]);
+        setup.set_owners(kind, Kind::REPLICA_SET);
+    } else {
+        setup.write(Kind::POD, &[Verb::Delete]);
+    }
+}
+
+pub(super) fn impose(
+    release: &Release<'_>,
+    allowance: &Allowance,
+    census: &Census<'_>,
+    context: &Context<'_>,
+) -> Vec<Write> {
+    let subject = release.subject;
+    let limit = allowance.limit();
+    let most = subject.most_held().map_or(u32::MAX, |(most, _)| most);
+    let new_pods =
+        limit.map(|limit| limit.new_pods(subject.wanted()).min(subject.reach()).min(most));
+    if let Subject::Deployment(deployment) = subject
+        && subject.is_held()
+        && let Some(write) = deployment::report_failure(deployment, limit, context)
+    {
+        return vec![write];
+    }
+    let edit = match allowance {
+        Allowance::Any | Allowance::Finishing(_) => subject.letting_go(),
+        Allowance::Undecided | Allowance::Only(_) => subject.holding(new_pods.unwrap_or(0)),
+    };
+    if let Some(patch) = edit {
+        return vec![subject.patch(patch)];
+    }
+    // Until stock has seen the hold, it would undo whatever is done.
+    if !subject.is_observed() {
+        return Vec::new();
+    }
+    let goal = limit.zip(new_pods).map(|(limit, new_pods)| (&*limit.stable, new_pods));
+    match subject {
+        Subject::Deployment(deployment) if subject.is_held() => {
+            deployment::size_while_paused(deployment, goal, context)
+        }
+        Subject::DaemonSet(set) => goal
+            .and_then(|goal| daemon_set::wave(set, release.current?, goal, census))
+            .unwrap_or_default(),
+        Subject::StatefulSet(set) => {
+            stateful_set::deletions(set, release, census).unwrap_or_default()
+        }
+        Subject::Deployment(_) => Vec::new(),
+    }
+}
+
+/// Why only the old template can take the pods of an aborted release back.
+pub(super) fn need_to_undo(release: &Release<'_>) -> Option<&'static str> {
+    let stable = release.stable()?;
+    match release.subject {
+        Subject::DaemonSet(_) => {
+            Some("kube-controller-manager makes a DaemonSet's pods of no other")
+        }
+        Subject::StatefulSet(set) => (set.status.current_revision != stable.hash)
+            .then_some("kube-controller-manager takes another revision for the last whole one"),
+        subject if subject.recreates() => {
+            Some("kube-controller-manager cannot be held under Recreate")
+        }
+        Subject::Deployment(deployment) => {
+            let (status, replicas) = (&deployment.status, deployment.spec.replicas);
+            let counts = [status.replicas, status.updated_replicas, status.available_replicas];
+            (replicas > 0 && counts == [replicas; 3]).then_some(
+                "kube-controller-manager lets no old pod return once all are new and available",
+            )
+        }
+    }
+}
+
+impl Subject<'_> {
+    /// The most new pods that stock can be held at, and why no more.
+    pub(super) fn most_held(self) -> Option<(u32, &'static str)> {
+        let all_but_one = self.wanted().saturating_sub(1);
+        match self {
+            Self::Deployment(_) | Self::StatefulSet(_) => Some((
+                all_but_one,
+                "beside kube-controller-manager, a release cannot be held with every pod new",
+            )),
+            Self::DaemonSet(set) => {
+                daemon_set::limits(set).filter(|limits| limits.max_surge > 0).and(Some((
+                    0,
+                    "beside kube-controller-manager, a DaemonSet cannot surge while it is held",
+                )))
+            }
+        }
+    }
+}

@@ -1,0 +1,277 @@
+//! The controller `rollout`. It runs once for each of the three kinds.
+
+use std::marker::PhantomData;
+
+use rollcall_engine::{
+    Change, Context, Controller, Decision, Engine, Event, Setup, Verb, Wake, Write,
+};
+use rollcall_objects::apps::{
+    CONTROLLER_REVISIONS, DAEMON_SETS, DEPLOYMENTS, DaemonSet, Deployment, REPLICA_SETS,
+    STATEFUL_SETS, StatefulSet,
+};
+use rollcall_objects::pod::{PODS, Pod};
+use rollcall_objects::{Key, Kind, ObjectMeta, Source, Time, View};
+
+use super::beside;
+use super::checks::Checks;
+use super::judge::{Judge, Judgement};
+use super::policy::{OnFailure, Policy, is_guarded};
+use super::record::{Phase, Record};
+use super::release::{Census, Release};
+use super::standing::{Awaited, Standing, State};
+use super::subject::Subject;
+
+/// One of the three kinds.
+pub(super) trait Guarded: View {
+    const SOURCE: Source<Self>;
+    const QUEUE: &'static str;
+
+    fn subject(&self) -> Subject<'_>;
+}
+
+macro_rules! guarded {
+    ($kind:ident, $source:expr, $queue:literal) => {
+        impl Guarded for $kind {
+            const SOURCE: Source<Self> = $source;
+            const QUEUE: &'static str = $queue;
+
+            fn subject(&self) -> Subject<'_> {
+                Subject::$kind(self)
+            }
+        }
+    };
+}
+
+guarded!(Deployment, DEPLOYMENTS, "rollout_deployment");
+guarded!(DaemonSet, DAEMON_SETS, "rollout_daemonset");
+guarded!(StatefulSet, STATEFUL_SETS, "rollout_statefulset");
+
+pub(super) struct Guard<W> {
+    /// Whether the kind's own controller is not ours, or not in this process.
+    is_beside: bool,
+    pub(super) checks: Checks,
+    /// When it first decided.
+    began: Option<Time>,
+    kind: PhantomData<W>,
+}
+
+/// `is_obeyed` says of a kind whether its controller goes by the allowance.
+pub(crate) fn add(engine: &mut Engine, is_obeyed: impl Fn(Kind) -> bool) {
+    fn one<W: Guarded>(engine: &mut Engine, is_obeyed: &impl Fn(Kind) -> bool) {
+        let (is_beside, checks) = (!is_obeyed(W::SOURCE.kind), Checks::default());
+        engine.add(Guard::<W> { is_beside, checks, began: None, kind: PhantomData });
+    }
+    one::<Deployment>(engine, &is_obeyed);
+    one::<DaemonSet>(engine, &is_obeyed);
+    one::<StatefulSet>(engine, &is_obeyed);
+}
+
+/// Where the release of a workload stands, unless it is complete or not guarded.
+pub fn standing<'a>(engine: &'a Engine, kind: Kind, key: &Key) -> Option<&'a Standing> {
+    match kind {
+        Kind::DEPLOYMENT => engine.waiting::<Guard<Deployment>>(kind, key),
+        Kind::DAEMON_SET => engine.waiting::<Guard<DaemonSet>>(kind, key),
+        _ => engine.waiting::<Guard<StatefulSet>>(kind, key),
+    }
+}
+
+/// Every release that has a [`standing`], in no order.
+pub fn standings(engine: &Engine) -> impl Iterator<Item = (Kind, &Key, &Standing)> {
+    fn of<W: Guarded>(engine: &Engine) -> impl Iterator<Item = (Kind, &Key, &Standing)> {
+        engine.all_waiting::<Guard<W>>().map(|(key, standing)| (W::SOURCE.kind, key, standing))
+    }
+    of::<Deployment>(engine).chain(of::<DaemonSet>(engine)).chain(of::<StatefulSet>(engine))
+}
+
+impl<W: Guarded> Controller for Guard<W> {
+    type Subject = W;
+    type Memory = ();
+    type Wait = Standing;
+
+    fn name(&self) -> &'static str {
+        "rollout-controller"
+    }
+
+    fn queue(&self) -> &'static str {
+        W::QUEUE
+    }
+
+    fn subjects(&self) -> Source<W> {
+        W::SOURCE
+    }
+
+    fn set_up(&self, setup: &mut Setup<'_, Self>) {
+        let kind = W::SOURCE.kind;
+        setup.watch(PODS, pod_changed);
+        setup.write(kind, &[Verb::Patch]);
+        if kind == Kind::DEPLOYMENT {
+            setup.watch(REPLICA_SETS, revision_changed);
+            setup.write(Kind::REPLICA_SET, &[Verb::Patch]);
+        } else {
+            setup.watch(CONTROLLER_REVISIONS, revision_changed);
+            setup.write(Kind::CONTROLLER_REVISION, &[Verb::Patch]);
+        }
+        if self.is_beside {
+            beside::set_up(setup, kind);
+        }
+    }
+
+    fn decide(&mut self, workload: &W, (): &mut (), context: &Context<'_>) -> Decision<Standing> {
+        let (subject, watched) = (workload.subject(), *self.began.get_or_insert(context.now));
+        if subject.meta().deleting {
+            return Decision::default();
+        }
+        if !is_guarded(subject.annotations()) {
+            return Decision::write(withdraw(subject, context));
+        }
+        let (release, policy) = (Release::read(subject, context.cluster), Policy::of(subject));
+        let (census, now) = (Census::of(subject, context.cluster, context.now), context.now);
+        let invalid = policy.as_ref().err();
+        let mut decision = Decision {
+            warning: invalid.map(|invalid| {
+                Event::warning("InvalidRolloutPolicy", format!("No release goes on: {invalid}"))
+            }),
+            revisit: census.next_available(),
+            ..Decision::default()
+        };
+        if let Some(current) = release.current {
+            let is_beside = self.is_beside;
+            let judge = Judge {
+                release: &release,
+                current,
+                policy: &policy,
+                census: &census,
+                is_beside,
+                watched,
+                now,
+            };
+            match judge.judge(&mut self.checks) {
+                Judgement::Store(record, event) => {
+                    let patch = Record::patch(Some(&record));
+                    let write = Write::patch(subject.revision_kind(), current.meta, patch);
+                    decision.writes.push(event.into_iter().fold(write, Write::on_success));
+                    // Every moment that stock is not held takes the release further.
+                    let is_limited = matches!(record.phase, Phase::Step | Phase::Stopped);
+                    decision.writes.extend(subject.seizure().filter(|_| is_beside && is_limited));
+                    return decision;
+                }
+                Judgement::Wait(state, revisit) => {
+                    decision.revisit = decision.revisit.into_iter().chain(revisit).min();
+                    decision.waiting = state.and_then(|state| judge.standing(state));
+                }
+            }
+        }
+        decision.warning = decision.warning.take().or_else(|| caution(decision.waiting.as_ref()?));
+        let undoes = policy.is_ok_and(|policy| policy.on_failure == OnFailure::Undo);
+        let allowance = release.allowance();
+        match undo(&release, undoes, self.is_beside) {
+            Some(write) => decision.writes.push(write),
+            None if self.is_beside => {
+                decision.writes = beside::impose(&release, &allowance, &census, context);
+            }
+            // The guard that ran beside stock may have left a hold.
+            None => decision.writes.extend(subject.letting_go().map(|patch| subject.patch(patch))),
+        }
+        decision
+    }
+}
+
+impl Judge<'_> {
+    fn standing(&self, state: State) -> Option<Standing> {
+        let record = self.release.record.as_ref()?;
+        Some(Standing {
+            revision: record.release,
+            stable_revision: self.release.stable().map(|stable| stable.number),
+            step: record.step,
+            steps: self.policy.as_ref().map_or(0, |policy| policy.steps.iter().map(|_| 1).sum()),
+            new_pods: self.census.count(self.current.hash),
+            allowed_pods: match record.phase {
+                Phase::Step | Phase::Stopped => self.goal(record.pods),
+                Phase::Aborted => 0,
+                _ => self.release.subject.wanted(),
+            },
+            state,
+        })
+    }
+}
+
+/// What keeps a step from being as its user meant it.
+fn caution(standing: &Standing) -> Option<Event> {
+    let (reason, message) = match &standing.state {
+        State::Step(Awaited::Impossible(_)) => ("CannotHold", standing.to_string()),
+        State::Step(Awaited::Check(Some(_))) => ("CheckUnanswered", standing.to_string()),
+        State::Step(Awaited::Time(_) | Awaited::Promotion)
+            if standing.new_pods > standing.allowed_pods =>
+        {
+            (
+                "CannotHold",
+                format!(
+                    "revision {} is past step {}, and kube-controller-manager cannot take a DaemonSet's pods back",
+                    standing.revision, standing.step
+                ),
+            )
+        }
+        _ => return None,
+    };
+    Some(Event::warning(reason, message.replacen("revision", "Revision", 1)))
+}
+
+/// Restores the template of an aborted release, if the policy asks for that or nothing else will do.
+fn undo(release: &Release<'_>, is_asked: bool, is_beside: bool) -> Option<Write> {
+    release.record.as_ref().filter(|record| record.phase == Phase::Aborted)?;
+    let (subject, stable) = (release.subject, release.stable()?);
+    let restored = format!("The template of revision {} is restored", stable.number);
+    let event = match is_asked {
+        true => Event::normal("RolloutUndone", restored),
+        false => {
+            let cause = beside::need_to_undo(release).filter(|_| is_beside)?;
+            Event::warning("RolloutUndone", format!("{restored}, since {cause}"))
+        }
+    };
+    Some(subject.patch(subject.restoration(&stable)?).on_success(event))
+}
+
+/// Takes away all that the controller has written.
+fn withdraw(subject: Subject<'_>, context: &Context<'_>) -> Vec<Write> {
+    let (cluster, owner) = (context.cluster, subject.meta());
+    let revisions: Vec<&ObjectMeta> = match subject {
+        Subject::Deployment(_) => {
+            cluster.objects(REPLICA_SETS).controlled_by(owner).map(|set| &set.meta).collect()
+        }
+        _ => cluster
+            .objects(CONTROLLER_REVISIONS)
+            .controlled_by(owner)
+            .map(|revision| &revision.meta)
+            .collect(),
+    };
+    let recorded = revisions.into_iter().filter(|revision| Record::is_in(&revision.labels));
+    let erasures = recorded
+        .map(|revision| Write::patch(subject.revision_kind(), revision, Record::patch(None)));
+    erasures.chain(subject.letting_go().map(|patch| subject.patch(patch))).collect()
+}
+
+fn pod_changed<W: Guarded>(change: &Change<Pod>, wake: &mut Wake<'_, Guard<W>>) {
+    for pod in change.states() {
+        let dependent = match W::SOURCE.kind {
+            Kind::DEPLOYMENT => {
+                wake.cluster.objects(REPLICA_SETS).controller_of(&pod.meta).map(|set| &set.meta)
+            }
+            _ => Some(&pod.meta),
+        };
+        let owner = dependent.and_then(|dependent| wake.subjects.controller_of(dependent));
+        if let Some(owner) = owner.filter(|owner| is_guarded(owner.subject().annotations())) {
+            wake.subject(owner);
+        }
+    }
+}
+
+fn revision_changed<W: Guarded, V: View>(change: &Change<V>, wake: &mut Wake<'_, Guard<W>>) {
+    for revision in change.states().map(|revision| revision.meta()) {
+        let owner = wake.subjects.controller_of(revision).filter(|owner| {
+            is_guarded(owner.subject().annotations()) || Record::is_in(&revision.labels)
+        });
+        if let Some(owner) = owner {
+            wake.subject(owner);
+        }
+    }
+}
