@@ -16,6 +16,8 @@ rules:
 - {apiGroups: [policy], resources: [poddisruptionbudgets/status], verbs: [patch]}
 - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
 - {apiGroups: ["*"], resources: ["*/scale"], verbs: [get]}
+# rollout, which needs the first rule too
+- {apiGroups: [apps], resources: [daemonsets, statefulsets], verbs: [patch]}
 # Asked for only where the admission plugin OwnerReferencesPermissionEnforcement is on. rollcall
 # deletes no claim, but that plugin lets only those who may do so change a claim's owners.
 - {apiGroups: [apps], resources: [statefulsets/finalizers], verbs: [update]}
