@@ -11,6 +11,8 @@ replicas: 2
 
 # The server that every `rollcall/check` is asked of. Without one, a step with a check holds.
 prometheusUrl: ""
+# The container's variables. The URL may name one from a Secret, as in https://me:$(PASSWORD)@HOST.
+env: []
 
 # Holds a release in the write that makes it. `auto` installs it if the server has
 # MutatingAdmissionPolicy. `helm template` cannot see that, so there give `v1` or `v1beta1`. `none` leaves it out.

@@ -46,6 +46,9 @@ spec:
         {{- range .Values.extraArgs }}
         - {{ quote . }}
         {{- end }}
+        {{- with .Values.env }}
+        env: {{ toJson . }}
+        {{- end }}
         ports:
         - {name: metrics, containerPort: {{ .Values.metrics.port }}}
         resources: {{ toJson .Values.resources }}
