@@ -1,6 +1,6 @@
 //! The answer to a question, and how a live cluster is read for it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
 use rollcall_client::ApiClient;
@@ -54,9 +54,19 @@ impl Answer {
     }
 
     /// As it is for someone who waits for the end of the rollouts.
-    pub(super) fn watched(self, has_timeout: bool) -> Self {
-        let workloads: Vec<_> =
-            self.workloads.into_iter().map(|it| it.watched(has_timeout)).collect();
+    pub(super) fn watched(self, has_timeout: bool, last: Option<&Self>) -> Self {
+        let earlier = last.iter().flat_map(|last| &last.workloads);
+        let earlier: BTreeMap<_, _> =
+            earlier.map(|old| ((old.kind, old.namespace.clone(), old.name.clone()), old)).collect();
+        let watched = |new: Explanation| match earlier.get(&(
+            new.kind,
+            new.namespace.clone(),
+            new.name.clone(),
+        )) {
+            Some(old) => new.watched(has_timeout).since(old),
+            None => new.watched(has_timeout),
+        };
+        let workloads: Vec<_> = self.workloads.into_iter().map(watched).collect();
         Self { state: worst(&workloads), workloads, ..self }
     }
 }

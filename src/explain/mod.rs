@@ -1,7 +1,7 @@
 //! `rollcall explain`: where a rollout stands, and why it is stuck.
 
 mod answer;
-mod question;
+pub(crate) mod question;
 mod text;
 mod watch;
 

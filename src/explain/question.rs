@@ -120,7 +120,7 @@ pub(super) fn workloads_of(files: &[Manifest], namespace: &Text) -> Result<BTree
 }
 
 /// `deploy/web`, `deployment.apps web`, or a kind alone.
-pub(super) fn subject(words: &[String]) -> Result<(Option<Kind>, Option<Text>)> {
+pub(crate) fn subject(words: &[String]) -> Result<(Option<Kind>, Option<Text>)> {
     let (kind, name) = match words {
         [] => return Ok((None, None)),
         [both] => both.split_once('/').map_or((&**both, None), |(kind, name)| (kind, Some(name))),

@@ -16,7 +16,9 @@ pub(super) fn draw(answer: &Answer) -> Output {
         let (style, state) = match it.state {
             State::Complete if it.revisions.is_empty() => (GOOD, "is in order"),
             _ if index >= answer.workloads.len() => (CAUTION, "blocks drains"),
-            State::Stuck if it.reason == Some("Failed") => (BAD, "has failed"),
+            State::Stuck if matches!(it.reason, Some("Failed" | "Aborted" | "Stopped")) => {
+                (BAD, "has failed")
+            }
             State::Complete => (GOOD, "is complete"),
             State::Progressing => (CAUTION, "is on its way"),
             State::Stuck => (BAD, "is stuck"),

@@ -48,7 +48,7 @@ async fn poll(
                 tokio::time::sleep(SHORTEST_PAUSE).await;
                 continue;
             }
-            answer => answer?.watched(has_timeout),
+            answer => answer?.watched(has_timeout, last.as_ref()),
         };
         answered = Instant::now();
         followed

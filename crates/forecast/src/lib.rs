@@ -27,7 +27,7 @@ mod words;
 pub use change::{Change, DryRun};
 pub use diagnosis::{Fix, SCALE_UP_EVENTS};
 pub use error::Error;
-pub use explain::{Explanation, Revision, State, explain};
+pub use explain::{Explanation, Revision, State, Steps, explain};
 pub use object::ObjectRef;
 pub use options::{Manager, NodeEvents, Options};
 pub use plan::{

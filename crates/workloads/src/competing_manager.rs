@@ -5,6 +5,8 @@
 //! have made too, the whole kind is taken back.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use rollcall_engine::{Change, Decision, Event, Gate, Write};
 use rollcall_objects::Workload;
@@ -19,8 +21,19 @@ const RACE_SECONDS: u32 = 30;
 /// An older write is not news: a client has put back a record that it had kept.
 const RECENT_SECONDS: u32 = 600;
 
+/// Whether we stand back from a kind. The controller `rollout` must then hold stock, and not us.
+#[derive(Clone, Default)]
+pub(crate) struct Contest(Arc<AtomicBool>);
+
+impl Contest {
+    pub(crate) fn is_on(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
 pub(crate) struct CompetingManager {
     kind: Kind,
+    contest: Contest,
     /// Stock's last write, while we stand back.
     last_seen: Option<Time>,
     /// The subjects that have been told of it.
@@ -43,9 +56,14 @@ enum SubjectState {
 }
 
 impl CompetingManager {
-    pub(crate) fn new(kind: Kind) -> Self {
+    pub(crate) fn new(kind: Kind, contest: Contest) -> Self {
         let (last_seen, subjects, creating, suspect, dropped_records) = Default::default();
-        Self { kind, last_seen, subjects, creating, suspect, dropped_records }
+        Self { kind, contest, last_seen, subjects, creating, suspect, dropped_records }
+    }
+
+    fn see(&mut self, time: Option<Time>) {
+        self.last_seen = time;
+        self.contest.0.store(time.is_some(), Ordering::Relaxed);
     }
 
     fn leaves(&self, key: &Key) -> bool {
@@ -53,7 +71,7 @@ impl CompetingManager {
     }
 
     fn stand_back(&mut self, key: &Key, now: Time) {
-        self.last_seen = Some(now);
+        self.see(Some(now));
         self.subjects.insert(key.clone(), SubjectState::AtRest);
         let taken_back = self.subjects.values_mut().filter(|it| **it == SubjectState::TakenBack);
         taken_back.for_each(|state| *state = SubjectState::AtRest);
@@ -124,7 +142,7 @@ impl<Spec, Status> Gate<Workload<Spec, Status>> for CompetingManager {
             return Vec::new();
         }
         tracing::info!("running every {} again, as no other manager does", self.kind);
-        self.last_seen = None;
+        self.see(None);
         std::mem::take(&mut self.subjects).into_keys().collect()
     }
 

@@ -5,7 +5,7 @@ use rollcall_objects::apps::{REPLICA_SETS, REPLICATION_CONTROLLERS};
 use rollcall_objects::batch::TimeZone;
 use rollcall_objects::{Key, Kind, Workload};
 
-use crate::competing_manager::CompetingManager;
+use crate::competing_manager::{CompetingManager, Contest};
 use crate::cron_job::CronJobController;
 use crate::daemon_set::DaemonSetController;
 use crate::deployment::DeploymentController;
@@ -112,43 +112,50 @@ impl WorkloadController {
 
     /// Has an engine run these. Those that run together with [`Self::Rollout`] obey it.
     pub fn add_all(all: &[Self], settings: &Settings, engine: &mut Engine) {
-        all.iter().for_each(|controller| controller.add_among(all, settings, engine));
+        let all: Vec<_> = all.iter().map(|controller| (*controller, Contest::default())).collect();
+        all.iter().for_each(|(controller, _)| controller.add_among(&all, settings, engine));
     }
 
-    fn add_among(self, all: &[Self], settings: &Settings, engine: &mut Engine) {
+    fn add_among(self, all: &[(Self, Contest)], settings: &Settings, engine: &mut Engine) {
         let mimics_stock = settings.mimics_stock.contains(&self);
-        let obeys = |controller: Self| {
-            all.contains(&controller) && !settings.mimics_stock.contains(&controller)
+        let contest_of = |wanted: Self| {
+            all.iter()
+                .find(|(controller, _)| *controller == wanted)
+                .map(|(_, contest)| contest.clone())
         };
-        let has_guard = all.contains(&Self::Rollout) && obeys(self);
+        let has_guard = contest_of(Self::Rollout).is_some() && !mimics_stock;
+        let gate = || {
+            let contest = contest_of(self).filter(|_| settings.yields_to_stock);
+            contest.map(|contest| CompetingManager::new(self.kind(), contest))
+        };
         let sets = |name, source| ReplicaSetController { name, source, mimics_stock };
         match self {
             Self::Deployment => {
-                settings.add(engine, DeploymentController { mimics_stock, has_guard })
+                add(engine, gate(), DeploymentController { mimics_stock, has_guard })
             }
-            Self::ReplicaSet => settings.add(engine, sets("replicaset-controller", REPLICA_SETS)),
+            Self::ReplicaSet => add(engine, gate(), sets("replicaset-controller", REPLICA_SETS)),
             Self::ReplicationController => {
-                settings.add(engine, sets("replication-controller", REPLICATION_CONTROLLERS));
+                add(engine, gate(), sets("replication-controller", REPLICATION_CONTROLLERS));
             }
-            Self::DaemonSet => {
-                settings.add(engine, DaemonSetController { mimics_stock, has_guard })
-            }
+            Self::DaemonSet => add(engine, gate(), DaemonSetController { mimics_stock, has_guard }),
             Self::StatefulSet => {
-                settings.add(engine, StatefulSetController { mimics_stock, has_guard })
+                add(engine, gate(), StatefulSetController { mimics_stock, has_guard })
             }
             Self::Job => {
-                settings.add(engine, JobController);
+                add(engine, gate(), JobController);
                 engine.add(OrphanPodController);
             }
             Self::TtlAfterFinished => engine.add(TtlAfterFinishedController),
             Self::CronJob => {
-                settings.add(engine, CronJobController { time_zone: settings.time_zone.clone() })
+                add(engine, gate(), CronJobController { time_zone: settings.time_zone.clone() })
             }
             Self::Disruption => {
-                settings.add(engine, DisruptionController { mimics_stock });
+                add(engine, gate(), DisruptionController { mimics_stock });
                 engine.add(StaleConditionController);
             }
-            Self::Rollout => rollout::add(engine, |kind| Self::of(kind).is_some_and(obeys)),
+            Self::Rollout => rollout::add(engine, |kind| {
+                contest_of(Self::of(kind).filter(|own| !settings.mimics_stock.contains(own))?)
+            }),
         }
     }
 }
@@ -172,12 +179,9 @@ impl Default for Settings {
     }
 }
 
-impl Settings {
-    fn add<C, Spec, Status>(&self, engine: &mut Engine, controller: C)
-    where
-        C: Controller<Subject = Workload<Spec, Status>>,
-    {
-        let gate = Box::new(CompetingManager::new(controller.subjects().kind));
-        engine.add_behind(controller, self.yields_to_stock.then_some(gate));
-    }
+fn add<C, Spec, Status>(engine: &mut Engine, gate: Option<CompetingManager>, controller: C)
+where
+    C: Controller<Subject = Workload<Spec, Status>>,
+{
+    engine.add_behind(controller, gate.map(|gate| Box::new(gate) as _));
 }

@@ -9,6 +9,12 @@ pub(crate) fn kubectl(options: &Options, namespace: &str, words: &[&str]) -> Opt
     command("kubectl", options.kubectl_flags.iter().map(String::as_str), namespace, words)
 }
 
+/// Likewise for rollcall, which takes its flags after the command.
+pub(crate) fn rollcall(options: &Options, namespace: &str, words: &[&str]) -> Option<String> {
+    let flags = options.kubectl_flags.iter().map(String::as_str);
+    command("rollcall", words.iter().copied().chain(flags), namespace, &[])
+}
+
 /// Likewise for Helm, which spells `--context` its own way.
 pub(super) fn helm(options: &Options, namespace: &str, words: &[&str]) -> Option<String> {
     let flags = options.kubectl_flags.iter().map(|flag| match &**flag {

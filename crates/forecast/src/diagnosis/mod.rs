@@ -47,7 +47,7 @@ use crate::snapshot::{PodRevision, Snapshot, SnapshotPod, WorkloadHistory, data_
 pub(crate) use self::cause::{Cause, Missing, Supply, UnboundClaim};
 pub use self::fix::Fix;
 pub(crate) use self::fixes::{FixSearch, WORK_FOR_FIXES};
-pub(crate) use self::kubectl::kubectl;
+pub(crate) use self::kubectl::{kubectl, rollcall};
 pub(crate) use self::overlap::overlaps;
 pub(crate) use self::ownership::Owner;
 pub(crate) use self::patience::Outlook;

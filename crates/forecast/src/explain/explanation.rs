@@ -4,6 +4,7 @@ use rollcall_objects::Text;
 use rollcall_workloads::Waiting;
 use serde::Serialize;
 
+use super::Steps;
 use crate::diagnosis::{Fix, Outlook};
 use crate::object::ObjectRef;
 use crate::snapshot::{AnyWorkload, Lookup, TypedWorkload};
@@ -41,6 +42,11 @@ pub struct Explanation {
     pub fixes: Vec<Fix>,
     /// What else may be a mistake.
     pub warnings: Vec<String>,
+    /// Its release, while the controller `rollout` has that in hand.
+    pub rollout: Option<Steps>,
+    /// The aborted revision that the present template is the way back from.
+    #[serde(skip)]
+    pub(crate) undone_revision: Option<i64>,
     /// Whether a pod lacks room, which can be judged only with all the cluster's pods.
     #[serde(skip)]
     pub lacks_room: bool,
@@ -99,6 +105,8 @@ impl Explanation {
             fixes: Vec::new(),
             warnings: Vec::new(),
             may_pass: false,
+            rollout: None,
+            undone_revision: None,
             lacks_room: false,
             lookups: Vec::new(),
             outlook: Outlook::Settled,
@@ -129,7 +137,7 @@ impl Explanation {
         }
         match old.iter().map(|it| it.pods as usize).sum() {
             0 => format!("{available} of {wanted} pods available"),
-            old if workload.partition() > 0 => format!(
+            old if workload.partition() > 0 && !workload.is_held() => format!(
                 "{available} of {wanted} new pods available, {} left, with partition {}",
                 count(old, "old pod"),
                 workload.partition()

@@ -5,6 +5,7 @@ mod lingering;
 mod podless;
 mod room;
 mod status_counts;
+mod steps;
 mod workload;
 
 use std::cell::Cell;
@@ -14,11 +15,12 @@ use std::sync::Arc;
 use rollcall_engine::{Engine, Update};
 use rollcall_objects::codec::Encoded;
 use rollcall_objects::{Kind, LabelSelector, ObjectMeta, ResourceVersion};
-use rollcall_workloads::{Waiting, WorkloadController};
+use rollcall_workloads::{Waiting, WorkloadController, rollout};
 
 use self::explanation::awaited;
 pub use self::explanation::{Explanation, Revision, State};
 pub(crate) use self::lingering::{Lingering, lingering};
+pub use self::steps::Steps;
 use self::workload::assess;
 use crate::diagnosis::{Diagnosis, WORK_FOR_FIXES};
 use crate::error::Error;
@@ -40,6 +42,8 @@ pub fn explain(
         let history = WorkloadHistory::of(workload, snapshot)?;
         let diagnosis = Diagnosis::new(snapshot, &history, options);
         let (mut explanation, cause) = assess(&diagnosis, waiting(&engine, &workload.name))?;
+        let ObjectRef { kind, key } = &workload.name;
+        explanation.take_steps(&diagnosis, rollout::standing(&engine, *kind, key));
         if let Some(cause) = cause.filter(|_| plays && explanation.lacks_room) {
             explanation.try_out(&diagnosis, &cause, &work_left)?;
         }
@@ -68,7 +72,11 @@ fn waiting<'a>(engine: &'a Engine, name: &ObjectRef) -> Option<&'a Waiting> {
 fn decide_once(snapshot: &Snapshot, names: &[ObjectRef], options: &Options) -> Engine {
     let mut engine = Engine::new(0);
     let settings = settings(snapshot, options);
-    WorkloadController::add_all(&WorkloadController::ALL, &settings, &mut engine);
+    let mut controllers = Vec::from(WorkloadController::ALL);
+    if !snapshot.has_rollout_controller() {
+        controllers.retain(|controller| *controller != WorkloadController::Rollout);
+    }
+    WorkloadController::add_all(&controllers, &settings, &mut engine);
     let namespaces: BTreeSet<_> = names.iter().map(|it| &it.key.namespace).collect();
     for kind in engine.kinds() {
         let mut tell = |update: Update<'_>| engine.handle_update(kind, update, snapshot.now);

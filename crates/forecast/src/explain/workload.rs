@@ -12,6 +12,9 @@ use crate::diagnosis::{Cause, Diagnosis, Outlook, overlaps};
 use crate::error::Error;
 use crate::snapshot::{Lookup, Snapshot};
 
+pub(super) const PAST_DEADLINE: &str =
+    "it has gone without progress for longer than progressDeadlineSeconds";
+
 /// The explanation, and its cause unless the workload is complete.
 pub(super) fn assess<'a>(
     diagnosis: &Diagnosis<'a>,
@@ -32,11 +35,16 @@ pub(super) fn assess<'a>(
     let is_whole = match (&counts, workload.name.kind) {
         (Some(counts), _) => counts.is_whole(workload),
         // A partition keeps old pods, and a Job that is complete has none.
-        (None, Kind::STATEFUL_SET | Kind::JOB) => waiting.is_none(),
+        (None, Kind::STATEFUL_SET | Kind::JOB) => waiting.is_none() && !workload.is_held(),
         (None, _) => explanation.is_whole(),
     };
     let cause = (!(workload.is_observed && is_whole)).then(|| {
-        let waiting = waiting.unwrap_or(&Waiting::Writing);
+        let waiting = match waiting {
+            None | Some(Waiting::Paused | Waiting::ManualDeletion(_)) if workload.is_held() => {
+                &Waiting::Held
+            }
+            waiting => waiting.unwrap_or(&Waiting::Writing),
+        };
         let cause = diagnosis.cause(waiting);
         let cause = match &counts {
             Some(counts) => counts.correct(cause, diagnosis),
@@ -76,8 +84,7 @@ impl Explanation {
             self.warnings.push(delay.to_owned());
         }
         if self.outlook == Outlook::PastDeadline {
-            let late = "it has gone without progress for longer than progressDeadlineSeconds";
-            self.warnings.push(late.to_owned());
+            self.warnings.push(PAST_DEADLINE.to_owned());
         }
     }
 }

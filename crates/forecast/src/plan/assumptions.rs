@@ -55,6 +55,7 @@ impl Play<'_> {
             (self.change.has_hooks(), "Helm's hooks succeed, and leave the pods alone".to_owned()),
         ];
         all.extend(general.into_iter().filter_map(|(applies, words)| applies.then_some(words)));
+        all.extend(self.assumptions_of_steps());
         if !self.applied.unchecked.is_empty() {
             let kinds: Vec<_> = self
                 .applied

@@ -80,7 +80,7 @@ impl Play<'_> {
                 "the claims of the pods that it gives up are deleted, as whenScaled is Delete",
             ),
             (
-                new.partition() > 0 && is_new_template,
+                new.partition() > 0 && is_new_template && !new.is_held(),
                 "the pods below its partition keep their old template",
             ),
             (

@@ -8,6 +8,7 @@ mod mistakes;
 mod outcome;
 mod prepare;
 mod stall;
+mod steps;
 mod template_changes;
 mod unknowns;
 

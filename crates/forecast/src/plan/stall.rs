@@ -126,6 +126,10 @@ impl Play<'_> {
             Some(stall) => stall,
             None => return Ok(()),
         };
+        let stall = match scenario.histories.get(name) {
+            Some(played) => self.with_steps(run, &played.workload, cause.as_ref(), stall),
+            None => stall,
+        };
         match self.doubt(name, cause.as_ref(), &stall, reviewers) {
             Some(unknown) => (outcome.stalled_runs, outcome.unknowns) = (0, vec![unknown]),
             None => outcome.stall(stall),

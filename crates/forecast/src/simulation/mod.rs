@@ -24,6 +24,7 @@ use std::time::Duration;
 
 use rollcall_objects::{Key, Kind};
 use rollcall_workloads::Waiting;
+use rollcall_workloads::rollout::{self, Awaited, Standing, State};
 use rollcall_world::World;
 
 use crate::error::Error;
@@ -72,7 +73,19 @@ impl Simulation {
                 .is_some_and(|meter| wanted.is_ok_and(|wanted| meter.is_whole(wanted)))
         };
         let waiting = self.world.waiting(name.kind, &name.key);
-        waiting.filter(|waiting| **waiting != Waiting::Paused || !is_whole())
+        match (self.standing(name).map(|standing| &standing.state), waiting) {
+            (None | Some(State::Finishing | State::Step(Awaited::Resumption)), _) => {
+                waiting.filter(|waiting| **waiting != Waiting::Paused || !is_whole())
+            }
+            // These are how stock is held.
+            (_, None | Some(Waiting::Paused | Waiting::ManualDeletion(_))) => Some(&Waiting::Held),
+            (_, waiting) => waiting,
+        }
+    }
+
+    /// Where the controller `rollout` has left its release, unless that is complete.
+    pub(crate) fn standing(&self, name: &ObjectRef) -> Option<&Standing> {
+        rollout::standing(self.world.engine(), name.kind, &name.key)
     }
 
     /// Whether a workload ends short of its pods, or holds a drain up. One that is not `applied`

@@ -9,7 +9,9 @@ use rollcall_objects::{Kind, Time};
 use rollcall_world::World;
 use serde_json::json;
 
-use super::actors::{Autoscalers, Drain, NodeAutoscaler, collect_claims, lose_nodes, prune};
+use super::actors::{
+    Autoscalers, Drain, NodeAutoscaler, Releases, collect_claims, keep_failures, lose_nodes, prune,
+};
 use super::meters::Meters;
 use super::{IDLE_TIMEOUT, Meter, Scenario, Simulation};
 use crate::environment::restore;
@@ -29,6 +31,7 @@ struct Run<'a> {
     autoscalers: Autoscalers,
     node_autoscaler: NodeAutoscaler,
     drain: Drain,
+    releases: Releases,
     work: usize,
     most_work: usize,
     /// When a pod or an actor last got further.
@@ -65,6 +68,7 @@ impl Scenario {
             autoscalers: Autoscalers::new(self, wanted, &world)?,
             node_autoscaler: NodeAutoscaler::new(max_new_nodes),
             drain: Drain::default(),
+            releases: Releases::new(self, wanted),
             work: self.size(),
             most_work: pods.saturating_mul(MOST_WORK_PER_POD),
             progressed: self.now,
@@ -115,7 +119,12 @@ impl Run<'_> {
             if self.step(due.unwrap_or(limit))? {
                 continue;
             }
-            let Some(due) = due else { return Ok(()) };
+            let Some(due) = due else {
+                let Some(end) = self.releases.due(&self.world) else { return Ok(()) };
+                self.world.skip_to(end);
+                self.progressed = end;
+                continue;
+            };
             self.world.skip_to(due);
             self.act()?;
         }
@@ -133,7 +142,8 @@ impl Run<'_> {
     }
 
     fn follow(&mut self) -> Result<(), Error> {
-        if self.meters.follow(self.world.api(), self.world.now())? {
+        let has_promoted = self.releases.act(&mut self.world)?;
+        if self.meters.follow(self.world.api(), self.world.now())? || has_promoted {
             self.progressed = self.world.now();
         }
         self.drain.follow(self.world.api(), self.world.now())?;
@@ -192,6 +202,7 @@ fn apply(api: &mut Api, Object { name, value }: &Object, now: Time) -> Result<()
         Kind::POD => return restore(api, name, value.clone()),
         _ => value.clone(),
     };
+    keep_failures(&mut value);
     let version = api.get(*kind, key).map(|stored| stored.version);
     json_patch::merge(&mut value, &json!({"metadata": {"uid": null, "resourceVersion": version}}));
     let written = match version {

@@ -265,12 +265,15 @@ impl Scenario {
         let plugins =
             AdmissionPlugins::default().without(if self.is_admitted { &judged } else { &[] });
         let budgets = (!self.scope.budgets.is_empty()).then_some(WorkloadController::Disruption);
+        // It goes first, so that stock is held in the write that makes a release.
+        let is_guarded = self.histories.values().any(|history| history.workload.is_guarded());
+        let guard = is_guarded.then_some(WorkloadController::Rollout);
         // UIDs must differ from those of an earlier scenario whose outcome this snapshot holds.
         let seed = ((self.snapshot.workloads.len() + self.snapshot.pods.len()) as u64) << 32;
         let mut world = World::new(WorldConfig {
             seed: seed + tie_break,
             beginning: self.now,
-            workloads: SIMULATED.into_iter().chain(budgets).collect(),
+            workloads: guard.into_iter().chain(SIMULATED).chain(budgets).collect(),
             settings: self.settings.clone(),
             is_in_order: true,
             api: ApiConfig { plugins, ..WorldConfig::default().api },

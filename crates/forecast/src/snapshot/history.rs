@@ -17,7 +17,7 @@ pub(crate) struct WorkloadHistory {
     pub(crate) workload: Arc<AnyWorkload>,
     /// By UID.
     pub(crate) sets: BTreeMap<Text, Arc<AnyWorkload>>,
-    controller_revisions: BTreeMap<Key, ControllerRevision>,
+    pub(super) controller_revisions: BTreeMap<Key, ControllerRevision>,
     /// One pod of each revision that a StatefulSet had at first, which may be lost.
     samples: Vec<ObjectMeta>,
     current_set: Option<Text>,

@@ -61,6 +61,7 @@ impl Snapshot {
         let is_running = self.manager(options) == Manager::Rollcall;
         WorkloadController::ALL
             .into_iter()
+            .filter(|controller| *controller != WorkloadController::Rollout)
             .filter(|controller| !(is_running && is_rollcalls(controller)))
             .collect()
     }

@@ -8,6 +8,7 @@ mod needs;
 mod node;
 mod pod;
 mod priority;
+mod release;
 mod visibility;
 mod workload;
 

@@ -10,6 +10,7 @@ mod live;
 mod other_kinds;
 mod planning;
 mod references;
+mod steps;
 mod stock;
 mod stuck;
 mod stuck_advice;

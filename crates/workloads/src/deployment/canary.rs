@@ -24,10 +24,7 @@ pub(super) fn step(rollout: &Rollout<'_>) -> Option<Step> {
             let replicas = rollout.limits.replicas;
             let most = if is_paused { current.spec.replicas } else { replicas };
             let new_pods = limit.new_pods(replicas).min(most);
-            match rollout.recreates() {
-                true if new_pods > 0 => None,
-                _ => Some(approach(rollout, &goals(rollout, &limit.stable, new_pods, replicas))),
-            }
+            Some(approach(rollout, &goals(rollout, &limit.stable, new_pods, replicas)))
         }
     }
 }

@@ -6,6 +6,7 @@ use rollcall_objects::apps::Deployment;
 use super::annotations::ROLLBACK_TO;
 use super::{Rollout, annotations, rolling, writes};
 use crate::revisions::revision;
+use crate::rollout::Allowance;
 
 /// The revision that the Deployment asks to go back to.
 pub(super) fn target(deployment: &Deployment) -> Option<i64> {
@@ -17,7 +18,7 @@ pub(super) fn step(rollout: &Rollout<'_>) -> Option<Write> {
     let target = target(rollout.deployment)?;
     let Some(current) = rollout.sets.current else {
         // The template about to be replaced must have its place in the history first.
-        let size = if rollout.recreates() {
+        let size = if rollout.recreates() || rollout.allowance != Allowance::Any {
             0
         } else {
             rolling::current_size(rollout.limits, &rollout.sets)

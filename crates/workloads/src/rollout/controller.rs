@@ -16,10 +16,11 @@ use super::beside;
 use super::checks::Checks;
 use super::judge::{Judge, Judgement};
 use super::policy::{OnFailure, Policy, is_guarded};
-use super::record::{Phase, Record};
+use super::record::{Phase, Record, is_recorded};
 use super::release::{Census, Release};
 use super::standing::{Awaited, Standing, State};
 use super::subject::Subject;
+use crate::competing_manager::Contest;
 
 /// One of the three kinds.
 pub(super) trait Guarded: View {
@@ -47,23 +48,23 @@ guarded!(DaemonSet, DAEMON_SETS, "rollout_daemonset");
 guarded!(StatefulSet, STATEFUL_SETS, "rollout_statefulset");
 
 pub(super) struct Guard<W> {
-    /// Whether the kind's own controller is not ours, or not in this process.
-    is_beside: bool,
+    /// None unless our own controller of the kind runs in this process.
+    contest: Option<Contest>,
     pub(super) checks: Checks,
     /// When it first decided.
     began: Option<Time>,
     kind: PhantomData<W>,
 }
 
-/// `is_obeyed` says of a kind whether its controller goes by the allowance.
-pub(crate) fn add(engine: &mut Engine, is_obeyed: impl Fn(Kind) -> bool) {
-    fn one<W: Guarded>(engine: &mut Engine, is_obeyed: &impl Fn(Kind) -> bool) {
-        let (is_beside, checks) = (!is_obeyed(W::SOURCE.kind), Checks::default());
-        engine.add(Guard::<W> { is_beside, checks, began: None, kind: PhantomData });
+/// `contest_of` has a value for each kind whose controller goes by the allowance.
+pub(crate) fn add(engine: &mut Engine, contest_of: impl Fn(Kind) -> Option<Contest>) {
+    fn one<W: Guarded>(engine: &mut Engine, contest_of: &impl Fn(Kind) -> Option<Contest>) {
+        let (contest, checks) = (contest_of(W::SOURCE.kind), Checks::default());
+        engine.add(Guard::<W> { contest, checks, began: None, kind: PhantomData });
     }
-    one::<Deployment>(engine, &is_obeyed);
-    one::<DaemonSet>(engine, &is_obeyed);
-    one::<StatefulSet>(engine, &is_obeyed);
+    one::<Deployment>(engine, &contest_of);
+    one::<DaemonSet>(engine, &contest_of);
+    one::<StatefulSet>(engine, &contest_of);
 }
 
 /// Where the release of a workload stands, unless it is complete or not guarded.
@@ -71,7 +72,8 @@ pub fn standing<'a>(engine: &'a Engine, kind: Kind, key: &Key) -> Option<&'a Sta
     match kind {
         Kind::DEPLOYMENT => engine.waiting::<Guard<Deployment>>(kind, key),
         Kind::DAEMON_SET => engine.waiting::<Guard<DaemonSet>>(kind, key),
-        _ => engine.waiting::<Guard<StatefulSet>>(kind, key),
+        Kind::STATEFUL_SET => engine.waiting::<Guard<StatefulSet>>(kind, key),
+        _ => None,
     }
 }
 
@@ -111,9 +113,7 @@ impl<W: Guarded> Controller for Guard<W> {
             setup.watch(CONTROLLER_REVISIONS, revision_changed);
             setup.write(Kind::CONTROLLER_REVISION, &[Verb::Patch]);
         }
-        if self.is_beside {
-            beside::set_up(setup, kind);
-        }
+        beside::set_up(setup, kind);
     }
 
     fn decide(&mut self, workload: &W, (): &mut (), context: &Context<'_>) -> Decision<Standing> {
@@ -126,6 +126,7 @@ impl<W: Guarded> Controller for Guard<W> {
         }
         let (release, policy) = (Release::read(subject, context.cluster), Policy::of(subject));
         let (census, now) = (Census::of(subject, context.cluster, context.now), context.now);
+        let is_beside = self.contest.as_ref().is_none_or(Contest::is_on);
         let invalid = policy.as_ref().err();
         let mut decision = Decision {
             warning: invalid.map(|invalid| {
@@ -135,7 +136,6 @@ impl<W: Guarded> Controller for Guard<W> {
             ..Decision::default()
         };
         if let Some(current) = release.current {
-            let is_beside = self.is_beside;
             let judge = Judge {
                 release: &release,
                 current,
@@ -153,6 +153,7 @@ impl<W: Guarded> Controller for Guard<W> {
                     // Every moment that stock is not held takes the release further.
                     let is_limited = matches!(record.phase, Phase::Step | Phase::Stopped);
                     decision.writes.extend(subject.seizure().filter(|_| is_beside && is_limited));
+                    decision.waiting = judge.stored_state().and_then(|state| judge.standing(state));
                     return decision;
                 }
                 Judgement::Wait(state, revisit) => {
@@ -164,9 +165,9 @@ impl<W: Guarded> Controller for Guard<W> {
         decision.warning = decision.warning.take().or_else(|| caution(decision.waiting.as_ref()?));
         let undoes = policy.is_ok_and(|policy| policy.on_failure == OnFailure::Undo);
         let allowance = release.allowance();
-        match undo(&release, undoes, self.is_beside) {
+        match undo(&release, undoes, is_beside) {
             Some(write) => decision.writes.push(write),
-            None if self.is_beside => {
+            None if is_beside => {
                 decision.writes = beside::impose(&release, &allowance, &census, context);
             }
             // The guard that ran beside stock may have left a hold.
@@ -177,6 +178,18 @@ impl<W: Guarded> Controller for Guard<W> {
 }
 
 impl Judge<'_> {
+    /// What holds until the next record is stored.
+    fn stored_state(&self) -> Option<State> {
+        let record = self.release.record.as_ref()?;
+        match record.phase {
+            Phase::Step => Some(State::Step(Awaited::Controller)),
+            Phase::Finishing => Some(State::Finishing),
+            Phase::Aborted => record.failure.map(State::Aborted),
+            Phase::Stopped => record.failure.map(State::Stopped),
+            Phase::Unguarded | Phase::Complete => None,
+        }
+    }
+
     fn standing(&self, state: State) -> Option<Standing> {
         let record = self.release.record.as_ref()?;
         Some(Standing {
@@ -244,7 +257,7 @@ fn withdraw(subject: Subject<'_>, context: &Context<'_>) -> Vec<Write> {
             .map(|revision| &revision.meta)
             .collect(),
     };
-    let recorded = revisions.into_iter().filter(|revision| Record::is_in(&revision.labels));
+    let recorded = revisions.into_iter().filter(|revision| is_recorded(revision));
     let erasures = recorded
         .map(|revision| Write::patch(subject.revision_kind(), revision, Record::patch(None)));
     erasures.chain(subject.letting_go().map(|patch| subject.patch(patch))).collect()
@@ -267,9 +280,10 @@ fn pod_changed<W: Guarded>(change: &Change<Pod>, wake: &mut Wake<'_, Guard<W>>) 
 
 fn revision_changed<W: Guarded, V: View>(change: &Change<V>, wake: &mut Wake<'_, Guard<W>>) {
     for revision in change.states().map(|revision| revision.meta()) {
-        let owner = wake.subjects.controller_of(revision).filter(|owner| {
-            is_guarded(owner.subject().annotations()) || Record::is_in(&revision.labels)
-        });
+        let owner = wake
+            .subjects
+            .controller_of(revision)
+            .filter(|owner| is_guarded(owner.subject().annotations()) || is_recorded(revision));
         if let Some(owner) = owner {
             wake.subject(owner);
         }

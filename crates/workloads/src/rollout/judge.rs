@@ -40,7 +40,8 @@ impl Judge<'_> {
         let Some(record) = &self.release.record else { return self.begin() };
         let stable = match (record.phase, self.release.stable()) {
             (Phase::Complete, _) => return Wait(None, None),
-            (Phase::Unguarded, _) if self.is_whole() => {
+            // Without a pod, it has not shown that it is good.
+            (Phase::Unguarded, _) if self.is_whole() && self.new_pods() > 0 => {
                 return Store(record.enter(Phase::Complete), None);
             }
             (Phase::Unguarded, _) => return Wait(None, None),
@@ -152,7 +153,7 @@ impl Judge<'_> {
         let step = policy.step(record.step, subject.wanted()).filter(|_| is_step);
         match step {
             None if is_step => return self.go_to(record, record.step, policy),
-            None if self.is_whole() => {
+            None if self.is_whole() && self.new_pods() > 0 => {
                 let message = format!("Revision {} is on every pod", record.release);
                 return Store(
                     record.enter(Phase::Complete),

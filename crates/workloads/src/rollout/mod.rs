@@ -21,7 +21,7 @@ pub use self::checks::{Answer, Query, answer_query, take_queries};
 pub(crate) use self::controller::add;
 pub use self::controller::{standing, standings};
 pub use self::policy::{ABORT, CHECK, ON_FAILURE, PROGRESS_DEADLINE, PROMOTE, STEPS, is_guarded};
-pub use self::record::{Failure, Phase};
+pub use self::record::{Failure, Phase, is_recorded};
 pub use self::release::{Progress, Release};
 pub use self::standing::{Awaited, Standing, State};
 pub use self::subject::Subject;

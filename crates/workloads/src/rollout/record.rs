@@ -5,7 +5,7 @@
 
 use std::fmt;
 
-use rollcall_objects::{Labels, Text, Time};
+use rollcall_objects::{Labels, ObjectMeta, Text, Time};
 use serde_json::{Value, json};
 
 use super::policy::Amount;
@@ -82,15 +82,15 @@ pub(super) struct Headway {
     pub(super) wanted: u32,
 }
 
+/// Whether a revision has a record, however stale.
+pub fn is_recorded(revision: &ObjectMeta) -> bool {
+    revision.labels.get(RELEASE).is_some()
+}
+
 impl Record {
     pub(super) fn new(release: i64, phase: Phase, stable: Option<Text>) -> Self {
         let (progress, holding, failure) = Default::default();
         Self { release, phase, stable, step: 1, pods: Amount::Count(0), progress, holding, failure }
-    }
-
-    /// Whether there is one at all, however stale.
-    pub(super) fn is_in(labels: &Labels) -> bool {
-        labels.get(RELEASE).is_some()
     }
 
     /// None unless it is of the revision with this number.

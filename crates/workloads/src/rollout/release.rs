@@ -1,13 +1,13 @@
 //! The release of a workload's present template: its revision, its record, and what came before.
 
 use rollcall_engine::Cluster;
-use rollcall_objects::Time;
 use rollcall_objects::apps::{ControllerRevision, ReplicaSet};
 use rollcall_objects::pod::Pod;
+use rollcall_objects::{ObjectMeta, Time};
 use serde_json::{Value, json};
 
 use super::policy::{ABORT, CHECK, ON_FAILURE, PROGRESS_DEADLINE, PROMOTE, STEPS};
-use super::record::{Phase, Record};
+use super::record::{Failure, Phase, Record, is_recorded};
 use super::subject::{Revision, Subject};
 
 /// A pod that has never been ready is taken to be starting for this long.
@@ -70,13 +70,20 @@ impl<'a> Release<'a> {
         Some(Progress { revision: release, phase, step })
     }
 
+    /// The release before this one, if it was aborted and this one is the way back from it.
+    pub fn undone(&self) -> Option<(i64, Failure)> {
+        let current = self.revisions.iter().find(|revision| revision.is_current)?;
+        let record = self.others().next_back()?.record()?;
+        let is_undone =
+            record.phase == Phase::Aborted && record.stable.as_deref() == Some(current.hash);
+        record.failure.filter(|_| is_undone).map(|failure| (record.release, failure))
+    }
+
     /// A merge patch that removes the policy and any hold, unless there is neither. A release that
     /// has failed gets the stable template back, since it would otherwise go on.
     pub fn withdrawal(&self) -> Option<Value> {
-        let has_failed = self
-            .record
-            .as_ref()
-            .is_some_and(|record| matches!(record.phase, Phase::Aborted | Phase::Stopped));
+        let failure = self.record.as_ref().and_then(|record| record.failure);
+        let has_failed = failure.is_some_and(|failure| failure != Failure::InvalidPolicy);
         let restoration = self.stable().filter(|_| has_failed);
         let mut patch = self.subject.letting_go().unwrap_or(json!({}));
         if let Some(mut undo) = restoration.and_then(|stable| self.subject.restoration(&stable))
@@ -90,6 +97,12 @@ impl<'a> Release<'a> {
             }
         }
         (patch != json!({})).then_some(patch)
+    }
+
+    /// Each revision that has a record, with the merge patch that removes it.
+    pub fn erasures(&self) -> impl Iterator<Item = (&'a ObjectMeta, Value)> {
+        let recorded = self.revisions.iter().filter(|revision| is_recorded(revision.meta));
+        recorded.map(|revision| (revision.meta, Record::patch(None)))
     }
 
     pub(super) fn others(&self) -> impl DoubleEndedIterator<Item = &Revision<'a>> {

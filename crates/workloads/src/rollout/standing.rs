@@ -55,6 +55,8 @@ pub enum Awaited {
     Check(Option<String>),
     /// Its user, who has paused it or scaled it to zero.
     Resumption,
+    /// The controller, whose next move is due.
+    Controller,
 }
 
 impl State {
@@ -96,6 +98,7 @@ impl fmt::Display for Awaited {
             Self::Impossible(cause) => write!(f, "a promotion, since {cause}"),
             Self::Check(None) => write!(f, "its check to pass"),
             Self::Check(Some(cause)) => write!(f, "its check to pass: {cause}"),
+            Self::Controller => write!(f, "the rollout controller to take it on"),
             Self::Resumption => write!(f, "the workload to be resumed, or scaled up"),
         }
     }

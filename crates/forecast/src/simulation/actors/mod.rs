@@ -3,12 +3,14 @@
 mod autoscalers;
 mod drain;
 mod node_autoscaler;
+mod releases;
 mod removal;
 
 pub(super) use self::autoscalers::Autoscalers;
 pub(crate) use self::drain::{Blocker, Drain};
 pub(super) use self::node_autoscaler::NodeAutoscaler;
 pub(crate) use self::node_autoscaler::{JOIN_SECONDS, NewNode};
+pub(super) use self::releases::{Releases, keep_failures};
 pub(super) use self::removal::{collect_claims, lose_nodes, prune};
 
 use rollcall_api::Api;
