@@ -131,6 +131,97 @@ const MUTANTS: [Mutant; 17] = [
     },
 ];
 
+/// Only stories of guarded releases reach these.
+const ROLLOUT_MUTANTS: [Mutant; 13] = [
+    Mutant {
+        guard: "a Deployment's new set stops at its step",
+        file: "workloads/src/deployment/canary.rs",
+        sound: "limit.new_pods(replicas)",
+        broken: "(limit.new_pods(replicas) + 1)",
+    },
+    Mutant {
+        guard: "a DaemonSet gives the new template to the step's nodes alone",
+        file: "workloads/src/daemon_set/canary.rs",
+        sound: "limit.new_pods(set.status.desired_number_scheduled)",
+        broken: "(limit.new_pods(set.status.desired_number_scheduled) + 1)",
+    },
+    Mutant {
+        guard: "a StatefulSet gives the new template to the step's ordinals alone",
+        file: "workloads/src/stateful_set/members.rs",
+        sound: "limit.new_pods(self.set.spec.replicas)",
+        broken: "limit.new_pods(self.set.spec.replicas) + 1",
+    },
+    Mutant {
+        guard: "no pod moves until the release has a record",
+        file: "workloads/src/rollout/allowance.rs",
+        sound: "return Allowance::Undecided",
+        broken: "return Allowance::Any",
+    },
+    Mutant {
+        guard: "a hold begins once the step's pods are available",
+        file: "workloads/src/rollout/judge.rs",
+        sound: "goal.saturating_sub(available)",
+        broken: "goal.saturating_sub(available.max(new))",
+    },
+    Mutant {
+        guard: "a hold lasts for its time",
+        file: "workloads/src/rollout/judge.rs",
+        sound: "end.filter(|end| *end <= now)",
+        broken: "end.map(|end| end.min(now))",
+    },
+    Mutant {
+        guard: "a promotion is for one step of one revision",
+        file: "workloads/src/rollout/judge.rs",
+        sound: r#"self.is_asked(PROMOTE, &format!("{}:{number}", record.release))"#,
+        broken: "subject.annotations().contains_key(PROMOTE)",
+    },
+    Mutant {
+        guard: "only a release that mends a broken one goes straight through",
+        file: "workloads/src/rollout/release.rs",
+        sound: "failing > pods / 2",
+        broken: "failing >= pods / 9",
+    },
+    Mutant {
+        guard: "an abort takes every new pod back",
+        file: "workloads/src/rollout/allowance.rs",
+        sound: "(Amount::Count(0), stable)",
+        broken: "(record.pods, stable)",
+    },
+    Mutant {
+        guard: "a release that was overtaken is not the good revision",
+        file: "workloads/src/rollout/release.rs",
+        sound: "record.stable.as_deref() == Some(other.hash)",
+        broken: "other.hash == previous.hash",
+    },
+    Mutant {
+        guard: "the good revision outlasts the history's limit",
+        file: "workloads/src/rollout/allowance.rs",
+        sound: "*stable == hash",
+        broken: "*stable == hash && false",
+    },
+    Mutant {
+        guard: "an abort leaves the template as written",
+        file: "workloads/src/rollout/controller.rs",
+        sound: "policy.on_failure == OnFailure::Undo",
+        broken: "policy.on_failure != OnFailure::Hold",
+    },
+    Mutant {
+        guard: "the way to a step stays within maxUnavailable",
+        file: "workloads/src/deployment/canary.rs",
+        sound: "rollout.limits.min_available()",
+        broken: "rollout.limits.min_available().saturating_sub(1)",
+    },
+];
+
+/// Each with the flag of the stories that reach it.
+fn mutants() -> impl Iterator<Item = (&'static Mutant, Option<&'static str>)> {
+    let flag = |mutant: &Mutant| {
+        ["/job/", "/stateful_set/"].iter().any(|it| mutant.file.contains(it)).then_some("--opt-in")
+    };
+    let guarded = ROLLOUT_MUTANTS.iter().map(|mutant| (mutant, Some("--guarded")));
+    MUTANTS.iter().map(move |mutant| (mutant, flag(mutant))).chain(guarded)
+}
+
 pub(crate) async fn run(options: &Options) -> Result<ExitCode> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
     let has_passed = match options.mutants {
@@ -149,13 +240,12 @@ async fn try_mutants(root: &Path, arguments: &[String]) -> Result<bool> {
     ensure!(copied.success(), "cannot copy the source to {copy:?}");
 
     let mut caught = 0;
-    for mutant in &MUTANTS {
+    for (mutant, flag) in mutants() {
         let file = copy.join("crates").join(mutant.file);
         let original = fs::read_to_string(&file)?;
         fs::write(&file, mutant.apply(&original)?)?;
-        let is_opt_in = ["/job/", "/stateful_set/"].iter().any(|it| mutant.file.contains(it));
         let mut run = simulation(&copy, arguments);
-        let run = run.args(is_opt_in.then_some("--opt-in")).stdout(Stdio::piped()).spawn()?;
+        let run = run.args(flag).stdout(Stdio::piped()).spawn()?;
         let output = run.wait_with_output().await?;
         fs::write(&file, original)?;
         let report = String::from_utf8_lossy(&output.stdout);
@@ -169,8 +259,9 @@ async fn try_mutants(root: &Path, arguments: &[String]) -> Result<bool> {
             None => println!("MISSED  {}", mutant.guard),
         }
     }
-    println!("{caught} of {} caught", MUTANTS.len());
-    Ok(caught == MUTANTS.len())
+    let all = mutants().count();
+    println!("{caught} of {all} caught");
+    Ok(caught == all)
 }
 
 /// Each workspace has its own target folder. In a shared one, cargo would take a mutant for the source.
@@ -202,7 +293,7 @@ mod tests {
 
     #[test]
     fn every_mutant_still_finds_its_guard() {
-        for mutant in &MUTANTS {
+        for (mutant, _) in mutants() {
             let file = Path::new(env!("CARGO_MANIFEST_DIR")).join("../crates").join(mutant.file);
             mutant.apply(&fs::read_to_string(file).unwrap()).unwrap();
         }

@@ -10,7 +10,7 @@ pub type Tally = BTreeMap<&'static str, u64>;
 
 /// A set of seeds that lacks one of these proves less than it claims.
 #[cfg(test)]
-pub(crate) const EXPECTED: [&str; 30] = [
+pub(crate) const EXPECTED: [&str; 34] = [
     "fault: 429",
     "fault: 500, applied",
     "fault: 500, not applied",
@@ -25,6 +25,7 @@ pub(crate) const EXPECTED: [&str; 30] = [
     "fault: timeout, not applied",
     "fault: watch broken",
     "fault: watch expired",
+    "judged: abort at rest",
     "judged: adoption",
     "judged: against the truth",
     "judged: claim collected",
@@ -35,8 +36,11 @@ pub(crate) const EXPECTED: [&str; 30] = [
     "judged: member deleted",
     "judged: pod deleted",
     "judged: progress under a refusal",
+    "judged: release recorded",
     "judged: revision pruned",
     "judged: run started",
+    "judged: stable revision named",
+    "judged: step at rest",
     "judged: task pod created",
     "judged: set grown",
     "judged: set shrunk",

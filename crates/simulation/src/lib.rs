@@ -28,6 +28,19 @@ pub enum ControllerSet {
     Default,
     /// Those that are turned on by name.
     OptIn,
+    /// The controller `rollout`, with those that obey it.
+    Guarded,
+}
+
+impl ControllerSet {
+    /// What selects it on the command line, before `--seed`.
+    pub fn flag(self) -> &'static str {
+        match self {
+            Self::Default => "",
+            Self::OptIn => "--opt-in ",
+            Self::Guarded => "--guarded ",
+        }
+    }
 }
 
 /// Plays one seed, and tells the journal what happens.
@@ -46,9 +59,12 @@ mod tests {
     #[test]
     fn the_quick_seeds_break_no_rule_and_meet_every_fault() {
         let mut journal = Journal::default();
-        for (controllers, seeds, flag) in
-            [(ControllerSet::Default, 0..120, ""), (ControllerSet::OptIn, 0..60, "--opt-in ")]
-        {
+        for (controllers, seeds) in [
+            (ControllerSet::Default, 0..120),
+            (ControllerSet::OptIn, 0..60),
+            (ControllerSet::Guarded, 0..20),
+        ] {
+            let flag = controllers.flag();
             for seed in seeds {
                 if let Err(violation) = simulate(controllers, seed, &mut journal) {
                     panic!("{violation}\nreplay it: cargo xtask simulate {flag}--seed {seed}");
@@ -62,11 +78,14 @@ mod tests {
 
     #[test]
     fn a_seed_replays_exactly() {
-        for seed in 0..10 {
+        for seed in 0..13 {
             let [first, second] = [(); 2].map(|()| {
                 let mut journal = Journal::with_lines();
-                let controllers =
-                    if seed < 7 { ControllerSet::Default } else { ControllerSet::OptIn };
+                let controllers = match seed {
+                    ..7 => ControllerSet::Default,
+                    7..10 => ControllerSet::OptIn,
+                    _ => ControllerSet::Guarded,
+                };
                 simulate(controllers, seed, &mut journal).unwrap();
                 journal.lines.unwrap()
             });

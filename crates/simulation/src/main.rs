@@ -19,6 +19,9 @@ struct Options {
     /// Play stories of StatefulSets, Jobs, CronJobs and disruption budgets instead
     #[arg(long)]
     opt_in: bool,
+    /// Play stories of releases with canary steps instead
+    #[arg(long, conflicts_with = "opt_in")]
+    guarded: bool,
     /// How many seeds to play
     #[arg(long, default_value_t = 100_000)]
     seeds: u64,
@@ -28,6 +31,16 @@ struct Options {
     /// Stop once this many have failed
     #[arg(long, default_value_t = 1, value_name = "N")]
     most_failures: usize,
+}
+
+impl Options {
+    fn controllers(&self) -> ControllerSet {
+        match (self.opt_in, self.guarded) {
+            (true, _) => ControllerSet::OptIn,
+            (_, true) => ControllerSet::Guarded,
+            _ => ControllerSet::Default,
+        }
+    }
 }
 
 fn main() -> ExitCode {
@@ -56,7 +69,7 @@ fn play_many(options: &Options) -> bool {
             let seed = options.from.wrapping_add(index);
             if let Err(violation) = play(options, seed, &mut journal) {
                 failures.fetch_add(1, Relaxed);
-                let flag = if options.opt_in { "--opt-in " } else { "" };
+                let flag = options.controllers().flag();
                 println!("{violation}; replay it with: cargo xtask simulate {flag}--seed {seed}");
             }
             if (played.fetch_add(1, Relaxed) + 1) % 10_000 == 0 {
@@ -83,7 +96,7 @@ fn play_many(options: &Options) -> bool {
 
 /// A panic is a failure of its seed like any other.
 fn play(options: &Options, seed: u64, journal: &mut Journal) -> Result<(), String> {
-    let controllers = if options.opt_in { ControllerSet::OptIn } else { ControllerSet::Default };
+    let controllers = options.controllers();
     let outcome =
         panic::catch_unwind(panic::AssertUnwindSafe(|| simulate(controllers, seed, journal)));
     outcome.map_or(Err("Panic: see above".to_owned()), |result| {

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use rollcall_api::Stored;
 use rollcall_engine::{Engine, Lane, RequestId, Update};
 use rollcall_objects::{Kind, Reply, Request, ResourceVersion, Time};
-use rollcall_workloads::WorkloadController;
+use rollcall_workloads::rollout::{self, Answer, Query};
+use rollcall_workloads::{Settings, WorkloadController};
 
 use crate::check::{ClusterState, Object, VersionedState, WriteLog};
 use crate::{ControllerSet, Journal, Violation};
@@ -70,9 +71,21 @@ pub(crate) struct Manager {
 impl Manager {
     pub(crate) fn start(set: ControllerSet, seed: u64) -> Self {
         let (mut engine, mut write_logs) = (Engine::new(seed), Vec::new());
-        let is_chosen = |it: &WorkloadController| {
-            WorkloadController::DEFAULT.contains(it) == (set == ControllerSet::Default)
-                && *it != WorkloadController::Rollout
+        if set == ControllerSet::Guarded {
+            use WorkloadController::{DaemonSet, Deployment, ReplicaSet, Rollout, StatefulSet};
+            let all = [ReplicaSet, Deployment, DaemonSet, StatefulSet, Rollout];
+            WorkloadController::add_all(&all, &Settings::default(), &mut engine);
+            // The guard has a lane for each kind that it guards.
+            let guarded = [Deployment, DaemonSet, StatefulSet];
+            let writers = [ReplicaSet].into_iter().chain(guarded).chain(guarded);
+            write_logs.extend(writers.map(|controller| WriteLog::new(controller.kind())));
+        }
+        let is_chosen = |it: &WorkloadController| match set {
+            ControllerSet::Default => WorkloadController::DEFAULT.contains(it),
+            ControllerSet::OptIn => {
+                !WorkloadController::DEFAULT.contains(it) && *it != WorkloadController::Rollout
+            }
+            ControllerSet::Guarded => false,
         };
         for controller in WorkloadController::ALL.into_iter().filter(is_chosen) {
             controller.add_to(&mut engine);
@@ -212,6 +225,15 @@ impl Manager {
             controller.write_log.note_backlog(load.depth > 0, &self.told, now);
         }
         Ok(all)
+    }
+
+    /// What the releases want asked of Prometheus.
+    pub(crate) fn take_queries(&mut self) -> Vec<Query> {
+        rollout::take_queries(&mut self.engine)
+    }
+
+    pub(crate) fn answer_query(&mut self, query: &Query, answer: &Answer) {
+        rollout::answer_query(&mut self.engine, query, answer);
     }
 
     /// Events go nowhere. This says how many there were.

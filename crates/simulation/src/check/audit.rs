@@ -2,13 +2,14 @@
 
 use rollcall_objects::{Action, Kind, ResourceVersion, Time};
 
+use super::aborts::GoodImages;
 use super::claims::Claims;
 use super::history::WriteHistory;
 use super::revisions::Revisions;
 use super::tasks::Tasks;
 use super::work::Work;
 use super::{ClusterState, Object, Verdict};
-use crate::Journal;
+use crate::{ControllerSet, Journal};
 
 #[derive(Clone, Default)]
 pub(crate) struct Audit {
@@ -17,6 +18,8 @@ pub(crate) struct Audit {
     work: Work,
     claims: Claims,
     revisions: Revisions,
+    /// Only in stories of guarded releases.
+    good_images: Option<GoodImages>,
 }
 
 /// A request of the controllers that the server has carried out.
@@ -41,6 +44,11 @@ pub(crate) struct AppliedWrite<'a> {
 }
 
 impl Audit {
+    pub(crate) fn new(controllers: ControllerSet) -> Self {
+        let good_images = (controllers == ControllerSet::Guarded).then(GoodImages::default);
+        Self { good_images, ..Self::default() }
+    }
+
     /// Judges a change by anyone, given the truth before it.
     pub(crate) fn observe(
         &mut self,
@@ -52,6 +60,7 @@ impl Audit {
         let old = truth.with_uid(new.uid());
         self.history.observe(old, new, is_deletion);
         self.revisions.observe(old, new);
+        self.good_images.iter_mut().for_each(|good| good.observe(truth));
         self.tasks.observe(truth, new)?;
         self.work.observe(truth, old, new, &self.history)?;
         self.claims.observe(new, is_deletion, journal)
@@ -89,6 +98,7 @@ impl Audit {
             self.work.judge(write, &self.history)?,
             self.revisions.judge(write, &self.history)?,
             self.history.judge(write)?,
+            self.good_images.as_mut().map_or(Ok(None), |good| good.judge(write))?,
         ];
         sorts.into_iter().flatten().for_each(|sort| journal.count(sort));
         Ok(())

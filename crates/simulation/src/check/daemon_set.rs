@@ -41,7 +41,8 @@ pub(super) fn judge_creation(&Step { before, after, owner, object, now }: &Step<
         pods_on(before, owner, node).filter(|it| surge == 0 || it.is_active()).collect();
     let is_alike = |pod: &Object| {
         let labels = ["controller-revision-hash", "pod-template-generation"];
-        labels.iter().any(|label| pod.label(label) == object.label(label))
+        // A pod of the stable revision that is made during a step has no generation.
+        labels.iter().any(|name| object.label(name).is_some_and(|it| pod.label(name) == Some(it)))
     };
     match there[..] {
         [] => Ok(()),

@@ -3,25 +3,30 @@
 //! Budgets are judged when a write is first sent, in a [`ClusterState`]. What needs no such allowance
 //! for lag is judged when it lands, against the truth, in `audit`.
 
+mod aborts;
 mod audit;
 mod claims;
 mod daemon_set;
 mod deployment;
 mod history;
 mod object;
+pub(crate) mod release;
 mod replica_set;
 mod rest;
 mod revisions;
 mod state;
 mod stateful_set;
+mod steps;
 mod tasks;
 mod work;
 mod write_log;
 
 use std::fmt;
 
+pub(crate) use aborts::judge_releases;
 pub(crate) use audit::{AppliedWrite, Audit};
 pub(crate) use object::Object;
+use release::Release;
 pub(crate) use rest::{is_current_daemon, judge_rest, judge_status};
 use rollcall_objects::{Kind, Time};
 use state::Effect;
@@ -57,6 +62,10 @@ pub enum Rule {
     Counting,
     /// A CronJob starts no run twice, too early, or beside one that forbids it.
     OneRun,
+    /// No write takes a release past the step that it has earned, and a hold has exactly its pods.
+    Step,
+    /// An abort has a cause, lasts, and ends with every pod on the last good revision.
+    Abort,
     /// A request waits for as long as the server asked.
     RetryAfter,
     /// While one kind of write is refused, all other work goes on.
@@ -127,7 +136,7 @@ fn judge(writer: Kind, effect: &Effect, before: &ClusterState, now: Time) -> Jud
         Effect::Create(new) => Some(&**new).filter(|it| before.named(it.kind, it.name()).is_none()),
         Effect::Delete(uid) => before.with_uid(uid),
         // Another version would refuse it.
-        Effect::Resize(uid, version, _) => {
+        Effect::Resize(uid, version, _) | Effect::Record(uid, version, _) => {
             before.with_uid(uid).filter(|it| it.metadata.resource_version == *version)
         }
         Effect::Other => None,
@@ -142,7 +151,19 @@ fn judge(writer: Kind, effect: &Effect, before: &ClusterState, now: Time) -> Jud
     let mut after = before.clone();
     after.apply(effect);
     let step = Step { before, after: &after, owner, object, now };
+    // A ReplicaSet has a copy of its Deployment's annotations.
+    if writer != Kind::REPLICA_SET && Release::of(before, owner).is_guarded() {
+        match effect {
+            Effect::Delete(_) => aborts::judge_pruning(&step)?,
+            _ => steps::judge_growth(&step)?,
+        }
+    }
     let (sort, verdict) = match (writer, object.kind, effect) {
+        (.., Effect::Record(.., labels)) => {
+            let mut written = object.clone();
+            written.metadata.labels.clone_from(labels);
+            ("judged: release recorded", steps::judge_record(&step, &written))
+        }
         (_, Kind::CONTROLLER_REVISION, _) => ("judged: revision", Ok(())),
         (Kind::DEPLOYMENT, _, Effect::Resize(.., size)) if *size < object.replicas() => {
             ("judged: set shrunk", deployment::judge_shrinking(&step))

@@ -6,7 +6,7 @@ use rollcall_objects::{Kind, ResourceVersion, Time};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-type Labels = BTreeMap<String, String>;
+pub(super) type Labels = BTreeMap<String, String>;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Object {
@@ -14,6 +14,8 @@ pub(crate) struct Object {
     pub(crate) metadata: Metadata,
     pub(crate) spec: Spec,
     pub(crate) status: Status,
+    /// That of a ControllerRevision.
+    number: i64,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -124,6 +126,14 @@ pub(crate) struct Status {
     pub(crate) disruptions_allowed: i64,
     pub(crate) current_revision: String,
     pub(crate) update_revision: String,
+    pub(crate) desired_number_scheduled: i64,
+    container_statuses: Vec<ContainerStatus>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ContainerStatus {
+    restart_count: i64,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -149,9 +159,13 @@ impl Object {
             metadata: Metadata,
             spec: Spec,
             status: Status,
+            revision: i64,
+            data: Option<Template>,
         }
-        let Wire { metadata, spec, status } = serde_json::from_str(json)?;
-        Ok(Self { kind, metadata, spec, status })
+        let Wire { metadata, spec, status, revision, data } = serde_json::from_str(json)?;
+        // A ControllerRevision keeps its template in a patch of its owner.
+        let spec = data.map_or(spec, |patch| patch.spec);
+        Ok(Self { kind, metadata, spec, status, number: revision })
     }
 
     pub(crate) fn name(&self) -> &str {
@@ -226,6 +240,21 @@ impl Object {
     pub(crate) fn revision(&self) -> Option<&str> {
         let own_name = (self.kind == Kind::CONTROLLER_REVISION).then(|| self.name());
         self.label("controller-revision-hash").map(String::as_str).or(own_name)
+    }
+
+    /// The number of a ReplicaSet or a ControllerRevision in its owner's history.
+    pub(crate) fn number(&self) -> i64 {
+        let own = self.metadata.annotations.get("deployment.kubernetes.io/revision");
+        own.and_then(|number| number.parse().ok()).unwrap_or(self.number)
+    }
+
+    /// What a ReplicaSet or a ControllerRevision labels its pods with.
+    pub(crate) fn hash(&self) -> Option<&str> {
+        self.label("pod-template-hash").map(String::as_str).or(self.revision())
+    }
+
+    pub(crate) fn restarts(&self) -> i64 {
+        self.status.container_statuses.first().map_or(0, |container| container.restart_count)
     }
 
     /// Whether a pod has the name of one of this StatefulSet's.

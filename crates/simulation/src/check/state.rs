@@ -4,8 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use rollcall_objects::{Action, Kind, Request, ResourceVersion, Time};
+use serde_json::Value;
 
 use super::Object;
+use super::object::Labels;
+use super::release::PHASE;
 
 #[derive(Clone, Default)]
 pub(crate) struct ClusterState(Vec<Rc<Object>>);
@@ -17,6 +20,8 @@ pub(crate) enum Effect {
     Delete(String),
     /// The UID of a set, the version that it must have, and its new size.
     Resize(String, ResourceVersion, i64),
+    /// The UID of a revision, the version that it must have, and the labels of its release's record.
+    Record(String, ResourceVersion, Labels),
     Other,
 }
 
@@ -89,7 +94,7 @@ impl ClusterState {
                     set.spec.replicas = Some(*size);
                 }
             }),
-            Effect::Create(_) | Effect::Other => {}
+            Effect::Create(_) | Effect::Record(..) | Effect::Other => {}
         }
     }
 
@@ -105,6 +110,16 @@ impl Effect {
             Action::Create(json) => Self::Create(Object::read(*kind, json)?.into()),
             Action::Delete(how) => {
                 Self::Delete(how.preconditions.uid.as_deref().unwrap_or_default().to_owned())
+            }
+            Action::Patch(json) if json.contains(PHASE) => {
+                let mut metadata = serde_json::from_str::<Value>(json)?["metadata"].take();
+                let version = serde_json::from_value(metadata["resourceVersion"].take())?;
+                let labels = metadata["labels"].as_object().into_iter().flatten();
+                let labels = labels
+                    .filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned())));
+                state.named(*kind, &key.name).map_or(Self::Other, |revision| {
+                    Self::Record(revision.uid().to_owned(), version, labels.collect())
+                })
             }
             Action::Patch(json) if *kind == Kind::REPLICA_SET => {
                 let patch = Object::read(*kind, json)?;

@@ -5,6 +5,7 @@ use std::ops::Range;
 use rollcall_objects::Kind;
 
 use super::object::amount;
+use super::release::Release;
 use super::{ClusterState, Object, Rule, Step, Verdict, count};
 
 pub(super) fn members<'a>(
@@ -56,8 +57,11 @@ pub(super) fn judge_deletion(step: &Step<'_>) -> Verdict {
     let is_recorded =
         step.before.of(set, Kind::CONTROLLER_REVISION).any(|it| it.revision() == pod.revision());
     let limits = &set.spec.strategy.rolling_update;
+    let release = Release::of(step.before, set);
+    let most_new = release.record().and_then(|record| record.most(set.replicas()));
+    let is_surplus = most_new.is_some_and(|most| count(release.pods_of(set)) > most);
     Rule::Restart.require(
-        (pod.image() != set.image() || !is_recorded)
+        (pod.image() != set.image() || !is_recorded || is_surplus)
             && set.spec.strategy.r#type == "RollingUpdate"
             && ordinal >= limits.partition,
         format_args!("{name} is replaced, though no update is due for it"),
@@ -67,7 +71,13 @@ pub(super) fn judge_deletion(step: &Step<'_>) -> Verdict {
         return Ok(());
     }
     let is_waiting = |other: &Object| {
-        other.ordinal() < set.replicas() && other.is_active() && other.image() != set.image()
+        // At a step, pods of the stable revision stay, and in an abort the new ones are to go.
+        let is_due = match most_new.zip(release.stable()) {
+            Some((0, stable)) => other.image() != stable.image(),
+            Some((_, stable)) => ![set.image(), stable.image()].contains(&other.image()),
+            None => other.image() != set.image(),
+        };
+        other.ordinal() < set.replicas() && other.is_active() && is_due
     };
     let down = unavailable(step, 0..set.replicas()) + 1;
     let most = amount(&limits.max_unavailable, set.replicas(), true).max(1);

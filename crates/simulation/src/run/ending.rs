@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use super::{Event, Simulation};
-use crate::check::{Rule, Verdict, judge_rest};
+use crate::ControllerSet;
+use crate::check::{Rule, Verdict, judge_releases, judge_rest};
 use crate::faults::FaultProfile;
 use crate::story::Users;
 use crate::webhook::RefusedWrite;
@@ -12,6 +13,8 @@ use crate::webhook::RefusedWrite;
 const REST_TIMEOUT: Duration = Duration::from_secs(3600);
 /// How often progress is looked for in that time. Refused writes are retried all along.
 const LOOKS: u32 = 12;
+/// Enough to promote two releases through all their steps.
+const MOST_SEQUELS: u32 = 12;
 
 impl Simulation<'_> {
     pub(super) fn come_to_rest(mut self) -> Verdict {
@@ -25,13 +28,36 @@ impl Simulation<'_> {
         };
         let edits = self.users.closing(&self.truth.state, escaped);
         edits.iter().try_for_each(|edit| self.act("user", edit))?;
+        if self.controllers == ControllerSet::Guarded {
+            self.see_releases_through()?;
+        }
         self.outlast_webhook()?;
         self.run_for(REST_TIMEOUT)?;
         while self.sweep()? {
             self.run_for(REST_TIMEOUT)?;
         }
         judge_rest(&self.truth.state, self.world.now(), |_| true)?;
+        self.stay_silent()
+    }
 
+    /// Each release is judged wherever it rests, until its user has brought it to an end.
+    fn see_releases_through(&mut self) -> Verdict {
+        self.webhook = None;
+        for round in 0..MOST_SEQUELS {
+            self.run_for(REST_TIMEOUT)?;
+            judge_releases(&self.truth.state, self.journal)?;
+            let Some(sequel) = self.users.sequel(&self.truth.state, &mut self.rng) else {
+                return Ok(());
+            };
+            if round == 0 {
+                self.stay_silent()?;
+            }
+            self.act("user", &sequel)?;
+        }
+        Err(Rule::Convergence.broken("a release never ends"))
+    }
+
+    fn stay_silent(&mut self) -> Verdict {
         let writes = self.writes;
         self.run_for(REST_TIMEOUT)?;
         self.crash(Duration::ZERO);

@@ -48,6 +48,17 @@ const OPT_IN_KINDS: [Kind; 12] = [
     Kind::RESOURCE_QUOTA,
     Kind::STATEFUL_SET,
 ];
+const GUARDED_KINDS: [Kind; 9] = [
+    Kind::CONTROLLER_REVISION,
+    Kind::DAEMON_SET,
+    Kind::DEPLOYMENT,
+    Kind::NODE,
+    Kind::PERSISTENT_VOLUME_CLAIM,
+    Kind::POD,
+    Kind::REPLICA_SET,
+    Kind::RESOURCE_QUOTA,
+    Kind::STATEFUL_SET,
+];
 const MOVES: std::ops::RangeInclusive<u32> = 4..=16;
 /// Many times what any story needs.
 const MOST_TURNS: u32 = 100_000;
@@ -101,8 +112,11 @@ impl<'j> Simulation<'j> {
     ) -> Result<Self, Violation> {
         let mut rng = Rng::with_seed(seed);
         let (faults, users) = (FaultProfile::pick(&mut rng), Users::pick(controllers, &mut rng));
-        let kinds: &[_] =
-            if controllers == ControllerSet::Default { &KINDS } else { &OPT_IN_KINDS };
+        let kinds: &[_] = match controllers {
+            ControllerSet::Default => &KINDS,
+            ControllerSet::OptIn => &OPT_IN_KINDS,
+            ControllerSet::Guarded => &GUARDED_KINDS,
+        };
         let quota = users.has_quota.then_some(SupportController::ResourceQuota);
         let world = World::new(WorldConfig {
             seed,
@@ -112,8 +126,7 @@ impl<'j> Simulation<'j> {
             ..WorldConfig::default()
         })?;
         journal.note(world.now(), format_args!("{faults:?}"));
-        let (kubelets, truth, followed, supported, audit, events, pods_with_steps) =
-            Default::default();
+        let (kubelets, truth, followed, supported, events, pods_with_steps) = Default::default();
         Ok(Self {
             journal,
             controllers,
@@ -126,7 +139,7 @@ impl<'j> Simulation<'j> {
             truth,
             followed,
             supported,
-            audit,
+            audit: Audit::new(controllers),
             webhook: None,
             backup: None,
             restored: ResourceVersion::default(),
@@ -192,7 +205,9 @@ impl<'j> Simulation<'j> {
         let truth = Some(&self.truth.state).filter(|_| !self.faults.has_lag() && is_current);
         let requests = manager.send(self.faults.lane_width, truth, now, self.journal)?;
         self.writes += requests.len() + manager.drop_events(now);
+        let queries = manager.take_queries();
         requests.into_iter().for_each(|sent| self.dispatch(sent));
+        queries.into_iter().for_each(|query| self.ask_prometheus(query));
         Ok(())
     }
 

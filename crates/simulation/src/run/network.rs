@@ -7,17 +7,21 @@ use std::time::Duration;
 use rollcall_engine::Update;
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Action, Kind, Reply, Request, ResourceVersion, Time};
+use rollcall_workloads::rollout::{Answer, Query};
 
 use super::{Event, Simulation};
 use crate::check::{AppliedWrite, Object, Verdict, VersionedState};
 use crate::faults::{minutes, up_to};
 use crate::manager::{List, Manager, SentRequest};
+use crate::story::UNWELL_IMAGE;
 
 pub(super) enum ProcessEvent {
     /// A request reaches the server. Its answer goes back, if its sender is still to get one.
     Land(Rc<SentRequest>, bool),
     /// With what the answer shows of its object, as of which version.
     Answer(Rc<SentRequest>, Reply, Option<(ResourceVersion, Option<Rc<Object>>)>),
+    /// Prometheus answers a release's check.
+    Checked(Query, Answer),
     /// The process finds out that versions have gone back.
     NoticeRestore,
     TakeList(Kind),
@@ -49,6 +53,9 @@ impl Simulation<'_> {
                     None => {}
                 }
                 manager.answer(&sent, reply, now);
+            }
+            (ProcessEvent::Checked(query, answer), Some(manager)) => {
+                manager.answer_query(&query, &answer);
             }
             (ProcessEvent::NoticeRestore, Some(manager)) => {
                 self.journal.note(now, format_args!("  the restore is noticed"));
@@ -90,6 +97,20 @@ impl Simulation<'_> {
             let event = ProcessEvent::Answer(sent, Err(failure), None);
             self.schedule(delay, Event::Of(self.crashes, event));
         }
+    }
+
+    /// In a story, a check is no more than the hash of the revision that it is about.
+    pub(super) fn ask_prometheus(&mut self, query: Query) {
+        let revision = self.truth.state.iter().find(|it| it.hash() == Some(&query.text));
+        let answer = match revision.map(|revision| revision.image()) {
+            _ if self.rng.u8(..100) < self.faults.timeouts => return,
+            _ if self.rng.u8(..100) < self.faults.refusals => Answer::Missing("503".into()),
+            None => Answer::Missing("no data".into()),
+            Some(UNWELL_IMAGE) => Answer::Failed,
+            Some(_) => Answer::Passed,
+        };
+        let delay = up_to(&mut self.rng, 30 * self.faults.latency_ms);
+        self.schedule(delay, Event::Of(self.crashes, ProcessEvent::Checked(query, answer)));
     }
 
     fn land(&mut self, process: u64, sent: Rc<SentRequest>, is_answered: bool) -> Verdict {

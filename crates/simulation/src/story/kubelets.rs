@@ -7,7 +7,9 @@ use fastrand::Rng;
 use rollcall_objects::{Action, DeleteOptions, Kind, Request, Time};
 use serde_json::json;
 
-use super::{BROKEN_IMAGE, FAILING_IMAGE, TASK_LABEL, any, delete, patch_status, request};
+use super::{
+    BROKEN_IMAGE, CRASHING_IMAGE, FAILING_IMAGE, TASK_LABEL, any, delete, patch_status, request,
+};
 use crate::ControllerSet;
 use crate::check::{ClusterState, Object};
 use crate::faults::{FaultProfile, up_to};
@@ -27,6 +29,7 @@ impl Kubelets {
             None => has_node && !pod.is_deleting(),
             Some(_) if is_task(pod) && pod.is_ready() => true,
             Some(_) if pod.is_deleting() || !has_node => true,
+            Some(_) if pod.image() == CRASHING_IMAGE => pod.is_active() && pod.restarts() < 6,
             Some(_) => pod.is_active() && !pod.is_ready() && pod.image() != BROKEN_IMAGE,
         };
         has_step.then(|| up_to(rng, if pod.spec.node_name.is_some() { 20_000 } else { 500 }))
@@ -65,6 +68,11 @@ impl Kubelets {
         }
         if pod.image() == FAILING_IMAGE && !self.are_well {
             return Some(unready(pod, "Failed"));
+        }
+        if pod.image() == CRASHING_IMAGE {
+            let container =
+                json!({"name": "main", "restartCount": pod.restarts() + rng.i64(1..=3)});
+            return Some(patch_status(pod, json!({"containerStatuses": [container]})));
         }
         let skew = self
             .skews_ms

@@ -1,5 +1,6 @@
 //! What happens to the cluster apart from the controllers: its users, and its nodes.
 
+mod guarded;
 mod kubelets;
 mod manifests;
 mod meddling;
@@ -18,10 +19,19 @@ use crate::check::{ClusterState, Object};
 
 /// Its pods never turn ready.
 const BROKEN_IMAGE: &str = "app:broken";
+/// Its pods never turn ready either, and keep restarting.
+const CRASHING_IMAGE: &str = "app:crashing";
+/// Its pods turn ready, and fail a release's check.
+pub(crate) const UNWELL_IMAGE: &str = "app:unwell";
 /// Its pods fail as they start, until the faults stop.
 const FAILING_IMAGE: &str = "app:failing";
 /// A pod with this label runs to an end.
 const TASK_LABEL: &str = "task";
+pub(crate) const ROLLBACK_TO: &str = "deprecated.deployment.rollback.to";
+
+fn never_starts(image: &str) -> bool {
+    [BROKEN_IMAGE, CRASHING_IMAGE].contains(&image)
+}
 
 fn request(kind: Kind, name: &str, action: Action) -> Request {
     Request { kind, key: Key::new(if kind.is_namespaced() { "default" } else { "" }, name), action }

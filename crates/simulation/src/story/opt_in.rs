@@ -42,7 +42,7 @@ fn retention(rng: &mut Rng) -> Value {
     json!({"whenScaled": scaled, "whenDeleted": deleted})
 }
 
-fn update_strategy(rng: &mut Rng) -> Value {
+pub(super) fn update_strategy(rng: &mut Rng) -> Value {
     let limits = match rng.u8(..6) {
         0 => return json!({"type": "OnDelete", "rollingUpdate": null}),
         1 => Value::Null,

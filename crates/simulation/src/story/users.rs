@@ -11,17 +11,18 @@ use serde_json::json;
 
 use super::manifests::MOST_REPLICAS;
 use super::{
-    BROKEN_IMAGE, any, create, delete, delete_somehow, manifests, meddling, one_of, opt_in, orphan,
-    patch,
+    BROKEN_IMAGE, ROLLBACK_TO, any, create, delete, delete_somehow, guarded, manifests, meddling,
+    never_starts, one_of, opt_in, orphan, patch,
 };
 use crate::ControllerSet;
 use crate::check::{ClusterState, Object, is_current_daemon};
 use crate::faults::up_to;
 
 const NODES: [&str; 5] = ["n1", "n2", "n3", "n4", "n5"];
-const ROLLBACK_TO: &str = "deprecated.deployment.rollback.to";
 
 pub(crate) struct Users {
+    /// Whether their workloads have canary steps.
+    is_guarded: bool,
     /// The kind and name of each workload, and the `app` that it selects.
     workloads: Vec<(Kind, &'static str, &'static str)>,
     pub(crate) has_quota: bool,
@@ -33,16 +34,19 @@ pub(crate) struct Users {
 
 impl Users {
     pub(crate) fn pick(controllers: ControllerSet, rng: &mut Rng) -> Self {
-        let workloads = if controllers == ControllerSet::OptIn {
-            opt_in::workloads(rng)
-        } else {
-            Self::default_workloads(rng)
+        let workloads = match controllers {
+            ControllerSet::Default => Self::default_workloads(rng),
+            ControllerSet::OptIn => opt_in::workloads(rng),
+            ControllerSet::Guarded => guarded::workloads(rng),
         };
+        let is_guarded = controllers == ControllerSet::Guarded;
+        let manifest = if is_guarded { guarded::workload } else { manifests::workload };
         let creations = workloads
             .iter()
-            .map(|&(kind, name, app)| create(kind, name, manifests::workload(kind, app, rng)))
+            .map(|&(kind, name, app)| create(kind, name, manifest(kind, app, rng)))
             .collect();
-        Self { workloads, has_quota: rng.u8(..5) == 0, meddle: rng.bool(), creations }
+        let (has_quota, meddle) = (rng.u8(..5) == 0, rng.bool() && !is_guarded);
+        Self { is_guarded, workloads, has_quota, meddle, creations }
     }
 
     fn default_workloads(rng: &mut Rng) -> Vec<(Kind, &'static str, &'static str)> {
@@ -76,7 +80,8 @@ impl Users {
     pub(crate) fn next_move(&self, truth: &ClusterState, rng: &mut Rng) -> Option<Request> {
         let &(kind, name, app) = rng.choice(&self.workloads)?;
         let Some(workload) = truth.named(kind, name) else {
-            return Some(create(kind, name, manifests::workload(kind, app, rng)));
+            let manifest = if self.is_guarded { guarded::workload } else { manifests::workload };
+            return Some(create(kind, name, manifest(kind, app, rng)));
         };
         match rng.u8(..20) {
             0..=2 if self.has_quota => quota_move(truth, rng),
@@ -86,6 +91,7 @@ impl Users {
             10 => {
                 Some(delete(any(truth, rng, |it| it.kind == Kind::POD)?, DeleteOptions::default()))
             }
+            _ if self.is_guarded => Some(guarded::edit(truth, workload, rng)),
             11 if opt_in::adopts(kind) => Some(orphan(workload)),
             12..=15 if workload.holding(&["Complete", "Failed"]).is_some() => {
                 Some(delete_somehow(workload, rng))
@@ -121,6 +127,9 @@ impl Users {
     /// The edits that let every workload succeed, and that take it off the `escaped` image.
     pub(crate) fn closing(&self, truth: &ClusterState, escaped: Option<&str>) -> Vec<Request> {
         let mend = |workload: &Object| {
+            if self.is_guarded {
+                return guarded::closing(truth, workload);
+            }
             let mut change = json!({"metadata": {"annotations": {ROLLBACK_TO: null}}, "spec": opt_in::closing(workload)});
             let is_escaping = Some(workload.image()) == escaped && workload.kind != Kind::JOB;
             if workload.image() == BROKEN_IMAGE || is_escaping {
@@ -136,6 +145,13 @@ impl Users {
         let workloads =
             self.workloads.iter().filter_map(|(kind, name, _)| truth.named(*kind, name));
         workloads.map(mend).chain(quotas).collect()
+    }
+
+    /// What a user does next about a guarded release that has come to rest short of its end.
+    pub(crate) fn sequel(&self, truth: &ClusterState, rng: &mut Rng) -> Option<Request> {
+        let mut workloads =
+            self.workloads.iter().filter_map(|(kind, name, _)| truth.named(*kind, name));
+        workloads.find_map(|workload| guarded::sequel(truth, workload, rng))
     }
 
     /// Clears away what no controller is meant to mend.
@@ -159,7 +175,7 @@ impl Users {
     fn unwanted_pods(truth: &ClusterState) -> impl Iterator<Item = &Object> {
         let is_kept = move |pod: &&Object| {
             truth.controller_of(pod).is_some_and(|owner| {
-                owner.image() != BROKEN_IMAGE
+                !never_starts(owner.image())
                     && (owner.kind != Kind::DAEMON_SET || is_current_daemon(owner, pod))
                     && (owner.kind != Kind::STATEFUL_SET
                         || owner.spec.strategy.r#type == "OnDelete"
@@ -167,7 +183,7 @@ impl Users {
             })
         };
         let broken =
-            truth.all(Kind::POD).filter(|pod| pod.image() == BROKEN_IMAGE && pod.is_active());
+            truth.all(Kind::POD).filter(|pod| never_starts(pod.image()) && pod.is_active());
         let is_in_the_way = move |pod: &&Object| {
             let is_foreign = |set: &Object| {
                 !set.selects(pod) || pod.controller().is_some() && !set.controls(pod)
