@@ -105,6 +105,8 @@ mod tests {
             ("*,-daemonset-controller,-replicationcontroller", "deployment, replicaset"),
             ("daemonset, -daemonset,garbage-collector-controller", "daemonset, garbagecollector"),
             ("-deployment", ""),
+            ("rollout", "rollout"),
+            ("*,-replicationcontroller,rollout", "deployment, replicaset, daemonset, rollout"),
         ] {
             let list: Vec<_> = list.split(',').map(str::to_owned).collect();
             assert_eq!(

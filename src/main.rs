@@ -1,5 +1,6 @@
 //! The `rollcall` command.
 
+mod checks;
 mod config_flags;
 mod controllers;
 mod envtest;
@@ -8,6 +9,7 @@ mod failure;
 mod manifests;
 mod plan;
 mod process;
+mod releases;
 mod run;
 mod sandbox;
 mod snapshot;
@@ -19,6 +21,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use self::releases::release_all;
+use self::releases::steer::{self, Order};
 
 /// Reading and writing JSON is mostly allocation.
 #[global_allocator]
@@ -44,6 +49,15 @@ enum Command {
     Plan(plan::Args),
     /// Say where a rollout stands, and why it is stuck. It only reads
     Explain(explain::Args),
+    /// End the hold of the step that a release is at
+    Promote(steer::Args),
+    /// Abort a release, and take its pods back to the last good revision
+    Abort(steer::Args),
+    /// Remove every rollout policy and hold, before an uninstall
+    ///
+    /// A release that is at a step goes on to all pods. One that has failed gets the
+    /// last good template back.
+    ReleaseAll(release_all::Args),
     /// Print a script that completes rollcall's commands and flags in a shell
     Completions {
         /// The shell
@@ -77,6 +91,9 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::Run(args) => run::run(&args),
         Command::Plan(args) => plan::run(&args),
         Command::Explain(args) => explain::run(&args),
+        Command::Promote(args) => steer::run(&args, Order::Promote),
+        Command::Abort(args) => steer::run(&args, Order::Abort),
+        Command::ReleaseAll(args) => release_all::run(&args),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "rollcall", &mut script);

@@ -1,5 +1,6 @@
 //! What `up` and `envtest` have in common.
 
+use std::convert::Infallible;
 use std::net::SocketAddr;
 
 use anyhow::{Context, Result, ensure};
@@ -7,10 +8,13 @@ use rollcall_api::authz::Mode;
 use rollcall_api::{AlphaFeatures, ApiConfig};
 use rollcall_client::wall_clock;
 use rollcall_objects::Key;
+use rollcall_server::Credentials;
 use rollcall_support::SupportConfig;
-use rollcall_world::{ServerInfo, WorldConfig};
+use rollcall_world::{ServerInfo, World, WorldConfig};
+use tokio::net::TcpListener;
 use tracing::Level;
 
+use crate::checks::Checker;
 use crate::controllers::Selection;
 use crate::process::{self, LogFormat};
 
@@ -41,6 +45,30 @@ pub(crate) fn config(controllers: &[String], authority: &str) -> Result<WorldCon
         server: Some(ServerInfo::default()),
         ..defaults
     })
+}
+
+/// Serves a world and answers the checks of its releases, until the future is dropped.
+pub(crate) async fn serve(
+    world: World,
+    listener: TcpListener,
+    credentials: Credentials,
+    checker: Checker,
+) -> Infallible {
+    let checker = &checker;
+    let visit = |world: &mut World| {
+        let answers = checker.exchange(world.take_queries());
+        answers.iter().for_each(|(query, answer)| world.answer_query(query, answer));
+        async move {
+            // An answer needs another round at once.
+            if answers.is_empty() {
+                checker.answered().await;
+            }
+        }
+    };
+    tokio::select! {
+        never = rollcall_server::serve(world, listener, credentials, wall_clock, visit) => never,
+        never = checker.run() => never,
+    }
 }
 
 /// Reads `NS/NAME=127.0.0.1:PORT`, which says where the webhooks behind a Service listen.

@@ -6,7 +6,6 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use rollcall_api::authz::Mode;
-use rollcall_client::wall_clock;
 use rollcall_objects::schema::Schema;
 use rollcall_server::{Anonymous, Credentials};
 use rollcall_support::SupportController;
@@ -15,6 +14,7 @@ use tokio::net::TcpListener;
 
 use super::flags::Flags;
 use super::{api_config, authentication, features};
+use crate::checks::Checker;
 use crate::process::{self, StopSignals};
 use crate::sandbox::{self, MAX_NODES};
 use crate::terminal;
@@ -128,7 +128,7 @@ pub(crate) fn run() -> Result<ExitCode> {
         let mut world = World::new(config)?;
         world.add_nodes(nodes)?;
         tokio::select! {
-            never = rollcall_server::serve(world, listener, credentials, wall_clock) => match never {},
+            never = sandbox::serve(world, listener, credentials, Checker::default()) => match never {},
             _ = signals.next() => Ok(ExitCode::SUCCESS),
         }
     })

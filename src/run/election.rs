@@ -7,7 +7,9 @@ use clap::ArgAction;
 use clap::builder::BoolishValueParser;
 use rollcall_client::LeaderElection;
 use rollcall_objects::Key;
+use rollcall_workloads::WorkloadController;
 
+use crate::controllers::Selection;
 use crate::process::random_seed;
 
 #[derive(clap::Args)]
@@ -29,9 +31,9 @@ pub(super) struct ElectionArgs {
     #[arg(long, value_name = "DURATION", default_value = "2s", value_parser = duration)]
     leader_elect_retry_period: Duration,
 
-    /// The Lease's name
-    #[arg(long, value_name = "NAME", default_value = "rollcall")]
-    pub(super) leader_elect_resource_name: String,
+    /// The Lease's name [default: rollcall, or rollcall-rollout for --controllers=rollout]
+    #[arg(long, value_name = "NAME")]
+    leader_elect_resource_name: Option<String>,
 
     /// The Lease's namespace
     #[arg(long, value_name = "NAME", default_value = "kube-system")]
@@ -43,13 +45,19 @@ pub(super) struct ElectionArgs {
 }
 
 impl ElectionArgs {
-    pub(super) fn election(&self) -> Result<Option<LeaderElection>> {
+    /// The guard alone has its own, so that it can run beside other copies, and so that `plan` does
+    /// not take it for the manager of the workloads.
+    pub(super) fn lease_name(&self, selection: &Selection) -> &str {
+        self.leader_elect_resource_name.as_deref().unwrap_or(match *selection.workloads {
+            [WorkloadController::Rollout] => "rollcall-rollout",
+            _ => "rollcall",
+        })
+    }
+
+    pub(super) fn election(&self, selection: &Selection) -> Result<Option<LeaderElection>> {
         let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
         let election = LeaderElection {
-            lease: Key::new(
-                &*self.leader_elect_resource_namespace,
-                &*self.leader_elect_resource_name,
-            ),
+            lease: Key::new(&*self.leader_elect_resource_namespace, self.lease_name(selection)),
             identity: format!("{host}_{:016x}", random_seed()),
             lease_duration: self.leader_elect_lease_duration,
             renew_deadline: self.leader_elect_renew_deadline,

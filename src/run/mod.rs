@@ -3,6 +3,7 @@
 mod dry_run;
 mod election;
 mod health;
+mod rollouts;
 mod support;
 mod time_zone;
 
@@ -24,6 +25,8 @@ use tokio::net::TcpListener;
 use tracing::Level;
 
 use self::election::ElectionArgs;
+use self::rollouts::Rollouts;
+use crate::checks::{CheckFlags, Checker};
 use crate::config_flags::ConfigFlags;
 use crate::controllers::Selection;
 use crate::process;
@@ -36,7 +39,8 @@ pub(crate) struct Args {
 
     /// Controllers to run: deployment, replicaset, replicationcontroller, daemonset. '*' is these
     /// four, and '-name' leaves one out. Only by name: statefulset, job, ttl-after-finished, cronjob,
-    /// disruption
+    /// disruption, and rollout, for canary steps and automatic rollback. Alone, rollout guards the
+    /// workloads that kube-controller-manager runs
     #[arg(
         long,
         value_name = "LIST",
@@ -45,6 +49,9 @@ pub(crate) struct Args {
         allow_hyphen_values = true
     )]
     controllers: Vec<String>,
+
+    #[command(flatten)]
+    check_flags: CheckFlags,
 
     /// Also run the rest of a cluster, for an API server that has no other controller or scheduler
     #[arg(long)]
@@ -102,7 +109,9 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
 }
 
 fn start(args: &Args) -> Result<ExitCode> {
-    let (selection, election) = (select(args)?, args.election.election()?);
+    let selection = select(args)?;
+    let election = args.election.election(&selection)?;
+    let checker = args.check_flags.checker(&selection.workloads)?;
     let mut engine = Engine::new(process::random_seed());
     let settings = Settings {
         time_zone: time_zone::of_process(),
@@ -130,7 +139,14 @@ fn start(args: &Args) -> Result<ExitCode> {
         let listener = health::listen(args.metrics_bind_address).await?;
         support::register_nodes(&server, args.simulate_nodes.unwrap_or(0)).await?;
         tracing::info!("running {} on {}", selection.names(), server.url());
-        serve(engine, &server, election.as_ref(), listener, kinds, args).await?;
+        if let Some(url) = checker.url() {
+            tracing::info!("checks go to {url}");
+        }
+        let lease_name = args.election.lease_name(&selection);
+        let checker =
+            selection.workloads.contains(&WorkloadController::Rollout).then_some(&checker);
+        serve(engine, &server, (election.as_ref(), lease_name), listener, kinds, checker, args)
+            .await?;
         Ok(ExitCode::SUCCESS)
     })
 }
@@ -165,9 +181,10 @@ fn select(args: &Args) -> Result<Selection> {
 async fn serve(
     engine: Engine,
     server: &ApiClient,
-    election: Option<&LeaderElection>,
+    (election, lease_name): (Option<&LeaderElection>, &str),
     listener: TcpListener,
     mut kinds: Arc<[Kind]>,
+    checker: Option<&Checker>,
     args: &Args,
 ) -> Result<()> {
     let mut signals = StopSignals::listen()?;
@@ -176,8 +193,10 @@ async fn serve(
     let limit = RateLimit { per_second: args.kube_api_qps, burst: args.kube_api_burst };
     let mut listeners = LoopbackListeners::default();
     let (follows_kinds, discovered) = (!kinds.is_empty(), RefCell::new(kinds.clone()));
+    let mut rollouts = checker.map(|checker| Rollouts::new(checker, server.metrics().rollouts()));
     let mut controllers = pin!(drive(engine, server, limit, &leadership, |engine| {
         exchange_routes(engine, &mut listeners);
+        rollouts.iter_mut().for_each(|it| it.visit(engine, leadership.is_in_force()));
         let latest = discovered.borrow();
         if !Arc::ptr_eq(&latest, &kinds) {
             change_kinds(engine, &std::mem::replace(&mut kinds, latest.clone()), &latest);
@@ -187,14 +206,15 @@ async fn serve(
         let Some(election) = election else { return std::future::pending().await };
         election.campaign(server, &leadership).await
     };
-    let lease_name = args.election.leader_elect_resource_name.clone();
+    let checks = async { Some(checker?.run().await) };
     tokio::select! {
         biased;
         cause = campaign => bail!("lost the lease: {cause}; start rollcall again, and it stands by"),
         _ = signals.next() => tracing::info!("stopping on a signal"),
         _ = &mut controllers => return Ok(()),
         never = support::discover_kinds(server, &discovered), if follows_kinds => match never {},
-        never = health::serve(listener, server.clone(), leadership.clone(), lease_name) => match never {},
+        Some(never) = checks => match never {},
+        never = health::serve(listener, server.clone(), leadership.clone(), lease_name.to_owned()) => match never {},
     }
 
     leadership.stop();

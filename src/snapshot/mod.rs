@@ -133,7 +133,7 @@ impl<'a> SnapshotReader<'a> {
                 .add(kind, json)
                 .map_err(|cause| StatusError::unanswered(cause.to_string()))
         };
-        match self.server.list(kind, ListScope { namespace, fields }, take).await {
+        match self.server.list(kind, ListScope { namespace, fields, labels: "" }, take).await {
             Err(failure) if failure.code == Some(403) => Ok(false),
             // An older server lacks the kind, and so has none of it.
             Err(failure)

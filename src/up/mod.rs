@@ -13,15 +13,15 @@ use std::process::ExitCode;
 use anyhow::{Context, Error, Result};
 use clap::value_parser;
 use rollcall_api::UserInfo;
-use rollcall_client::wall_clock;
 use rollcall_objects::{Key, Kind};
 use rollcall_server::{
     Anonymous, Authenticator, Credentials, ServingCertificate, StaticTokens, TokenIssuer, TokenKeys,
 };
-use rollcall_world::World;
+use rollcall_world::{World, WorldConfig};
 use tokio::net::TcpListener;
 
 use self::kubeconfig::Kubeconfig;
+use crate::checks::CheckFlags;
 use crate::manifests::{self, Manifests};
 use crate::process::{self, StopSignals};
 use crate::sandbox::{self, MAX_NODES};
@@ -73,6 +73,9 @@ pub(crate) struct Args {
     #[arg(long = "webhook-service", value_name = "NS/NAME=127.0.0.1:PORT", value_parser = sandbox::webhook_service)]
     webhook_services: Vec<(Key, SocketAddr)>,
 
+    #[command(flatten)]
+    check_flags: CheckFlags,
+
     /// Log each request and event
     #[arg(long)]
     verbose: bool,
@@ -87,7 +90,9 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     sandbox::start_log(args.verbose);
     let (certificate, authority) =
         ServingCertificate::generate().context("cannot make the cluster's certificate")?;
-    let world = build(args, &authority)?;
+    let config = sandbox::config(&args.controllers, &authority)?;
+    let checker = args.check_flags.checker(&config.workloads)?;
+    let world = build(args, config)?;
     let nodes = world.api().all(Kind::NODE).count();
 
     process::block_on(async {
@@ -114,7 +119,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
             Ok(ExitCode::SUCCESS)
         };
         tokio::select! {
-            never = rollcall_server::serve(world, listener, credentials, wall_clock) => match never {},
+            never = sandbox::serve(world, listener, credentials, checker) => match never {},
             result = until_done => result,
         }
     })
@@ -136,8 +141,7 @@ fn credentials(
     Ok((Credentials::new(certificate, authenticator, true)?, token))
 }
 
-fn build(args: &Args, authority: &str) -> Result<World> {
-    let mut config = sandbox::config(&args.controllers, authority)?;
+fn build(args: &Args, mut config: WorldConfig) -> Result<World> {
     config.support_config.broken_images.clone_from(&args.broken_images);
     config.api.webhook_services.extend(args.webhook_services.iter().cloned());
     let Manifests { files, warnings } = manifests::read(&args.files, args.recursive)?;

@@ -12,6 +12,7 @@ mod output;
 mod protocol;
 mod replication_controller;
 mod replies;
+mod rollouts;
 mod run;
 mod sandbox;
 mod simulated;

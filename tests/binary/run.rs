@@ -6,7 +6,8 @@ mod election;
 mod lease;
 mod listing;
 mod mock;
-mod process;
+pub(crate) mod process;
+mod releasing;
 mod role;
 mod stopping;
 mod throttling;
@@ -92,6 +93,9 @@ fn each_message_names_the_cause_and_the_remedy() {
         ("run --leader-elect-resource-lock endpoints", "endpoints", "leases"),
         ("run --metrics-bind-address 10269", "--metrics-bind-address", "IP:PORT"),
         ("run --logging-format xml", "xml", "json"),
+        ("run --prometheus-url http://me:hunter2@127.0.0.1:1", "rollout", "--controllers"),
+        ("run --controllers rollout --prometheus-url me:hunter2@host", "-url", "such as http://"),
+        ("release-all --namespace=", "--namespace is empty", "leave it out"),
         ("run --dry-run --standalone", "--dry-run", "cannot be used with"),
     ] {
         let message = error_of(arguments, &files);

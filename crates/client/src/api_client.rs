@@ -22,7 +22,7 @@ use crate::transport::Transport;
 /// give up on is seldom still on its way.
 pub(crate) const REQUEST_TIMEOUT: Duration = Duration::from_secs(70);
 /// The server names the manager of the fields that we write after this.
-const AGENT: &str = concat!("rollcall/", env!("CARGO_PKG_VERSION"));
+pub(crate) const AGENT: &str = concat!("rollcall/", env!("CARGO_PKG_VERSION"));
 pub(crate) const JSON: &str = "application/json";
 pub(crate) const JSON_PATCH: &str = "application/json-patch+json";
 pub(crate) const MERGE_PATCH: &str = "application/merge-patch+json";

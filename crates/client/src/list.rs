@@ -23,6 +23,8 @@ pub struct ListScope<'a> {
     pub namespace: &'a str,
     /// Only those that this field selector matches.
     pub fields: &'a str,
+    /// Only those that this label selector matches.
+    pub labels: &'a str,
 }
 
 /// A list under way. It names no `resourceVersion`, so the server cannot answer from a stale cache.
@@ -64,9 +66,10 @@ impl<'a> Pager<'a> {
             true => PROTOBUF_PAGE,
         };
         let path = format!(
-            "{}?limit={limit}&fieldSelector={}&continue={}",
+            "{}?limit={limit}&fieldSelector={}&labelSelector={}&continue={}",
             collection_path(self.kind, self.scope.namespace),
             escape(self.scope.fields),
+            escape(self.scope.labels),
             escape(&self.continue_token)
         );
         let page =

@@ -25,18 +25,22 @@ const MAX_STREAMS: u32 = 1000;
 const MAX_HEADER_BYTES: u32 = 1 << 20;
 
 /// Runs the world by this clock, and serves it, until the future is dropped.
-pub async fn serve(
+///
+/// `visit` gets the world after each round of decisions, and gives a future that ends when it wants
+/// another round.
+pub async fn serve<F: Future<Output = ()>>(
     world: World,
     listener: TcpListener,
     credentials: Credentials,
     clock: fn() -> Time,
+    visit: impl FnMut(&mut World) -> F,
 ) -> Infallible {
     let (live, credentials) = (Arc::new(LiveWorld::new(world, clock)), Arc::new(credentials));
     let accept = accept_all(listener, |stream| {
         serve_connection(stream, Arc::clone(&live), Arc::clone(&credentials))
     });
     tokio::select! {
-        never = live.run() => never,
+        never = live.run(visit) => never,
         never = accept => never,
     }
 }

@@ -105,11 +105,15 @@ impl LiveWorld {
     }
 
     /// Runs the controllers, releasing the lock for clients after each slice of time.
-    pub(crate) async fn run(self: &Arc<Self>) -> Infallible {
+    pub(crate) async fn run<F: Future<Output = ()>>(
+        self: &Arc<Self>,
+        mut visit: impl FnMut(&mut World) -> F,
+    ) -> Infallible {
         let mut listeners = LoopbackListeners::default();
         loop {
             let mut world = self.world.lock().await;
             let rest = self.run_slice(&mut world, &mut listeners);
+            let news = visit(&mut world);
             for (id, calls) in world.take_webhook_calls() {
                 tokio::spawn(Arc::clone(self).call_for_controller(id, calls));
             }
@@ -126,6 +130,7 @@ impl LiveWorld {
             }
             tokio::select! {
                 () = self.written.notified() => {}
+                () = news => {}
                 () = tokio::time::sleep(rest) => {}
             }
         }

@@ -16,24 +16,27 @@ use crate::sandbox::{Sandbox, rollcall};
 /// Only a failing test waits this long.
 const TIMEOUT: Duration = Duration::from_secs(90);
 
-pub(super) struct Rollcall {
+pub(crate) struct Rollcall {
     process: Child,
     log: NamedTempFile,
 }
 
 impl Rollcall {
-    pub(super) fn start(kubeconfig: &Path, flags: &[&str]) -> Self {
+    pub(crate) fn start(kubeconfig: &Path, flags: &[&str]) -> Self {
         let (log, mut command) = (NamedTempFile::new().unwrap(), rollcall());
         command.args(["run", "--logging-format=json"]);
         command.arg("--kubeconfig").arg(kubeconfig).args(flags);
         Self { process: command.env_clear().stderr(log.reopen().unwrap()).spawn().unwrap(), log }
     }
 
+    pub(crate) fn log(&self) -> String {
+        std::fs::read_to_string(&self.log).unwrap()
+    }
+
     /// Waits for a message with these words, and returns what follows them. Every line must be JSON.
-    pub(super) async fn says(&self, words: &str) -> String {
+    pub(crate) async fn says(&self, words: &str) -> String {
         until(words, || {
-            let log = std::fs::read_to_string(&self.log).unwrap();
-            log.split_inclusive('\n').filter(|line| line.ends_with('\n')).find_map(|line| {
+            self.log().split_inclusive('\n').filter(|line| line.ends_with('\n')).find_map(|line| {
                 let entry: Value = line.parse().unwrap();
                 Some(entry["message"].as_str()?.split_once(words)?.1.to_owned())
             })
@@ -42,16 +45,13 @@ impl Rollcall {
     }
 
     /// Waits until a page, with its HTTP head, has this text.
-    pub(super) async fn shows(&self, path: &str, text: &str) {
+    pub(crate) async fn shows(&self, path: &str, text: &str) {
         let address = self.says("are at http://").await;
-        assert!(address.starts_with("127.0.0.1:"), "the pages are at {address}");
-        until(text, || {
-            let (mut stream, mut reply) = (TcpStream::connect(&address).unwrap(), String::new());
-            write!(stream, "GET {path} HTTP/1.0\r\n\r\n").unwrap();
-            stream.read_to_string(&mut reply).unwrap();
-            reply.contains(text).then_some(())
-        })
-        .await
+        until(text, || fetch(&address, path).contains(text).then_some(())).await
+    }
+
+    pub(crate) async fn page(&self, path: &str) -> String {
+        fetch(&self.says("are at http://").await, path)
     }
 
     pub(super) fn signal(&self, signal: Signal) {
@@ -68,8 +68,16 @@ impl Drop for Rollcall {
         self.process.kill().unwrap();
         self.process.wait().unwrap();
         // Shown only if the test fails.
-        print!("{}", std::fs::read_to_string(&self.log).unwrap());
+        print!("{}", self.log());
     }
+}
+
+fn fetch(address: &str, path: &str) -> String {
+    assert!(address.starts_with("127.0.0.1:"), "the pages are at {address}");
+    let (mut stream, mut reply) = (TcpStream::connect(address).unwrap(), String::new());
+    write!(stream, "GET {path} HTTP/1.0\r\n\r\n").unwrap();
+    stream.read_to_string(&mut reply).unwrap();
+    reply
 }
 
 pub(super) async fn until<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {

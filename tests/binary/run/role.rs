@@ -1,4 +1,4 @@
-//! `deploy/rbac.yaml`.
+//! The cluster roles in `deploy/`.
 
 use std::collections::BTreeSet;
 
@@ -17,6 +17,8 @@ fn the_cluster_roles_grant_what_the_controllers_need_and_no_more() {
     assert_grants(default, &WorkloadController::DEFAULT);
     let opt_in = include_str!("../../../deploy/rbac-opt-in.yaml");
     assert_grants(&format!("{default}---\n{opt_in}"), &WorkloadController::ALL);
+    let chart = include_str!("../../../deploy/charts/rollcall-rollout/templates/cluster-role.yaml");
+    assert_grants(chart, &[WorkloadController::Rollout]);
 }
 
 fn assert_grants(manifests: &str, controllers: &[WorkloadController]) {

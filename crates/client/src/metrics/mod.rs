@@ -2,6 +2,7 @@
 
 #[cfg(target_os = "linux")]
 mod process;
+mod rollouts;
 mod work_queues;
 
 use std::time::Duration;
@@ -14,6 +15,7 @@ use prometheus_client::registry::{Metric, Registry};
 use rollcall_engine::Engine;
 use rollcall_objects::Kind;
 
+pub use self::rollouts::{ReleaseMetrics, RolloutMetrics};
 use self::work_queues::WorkQueues;
 
 type Labels = Vec<(&'static str, String)>;
@@ -27,6 +29,7 @@ pub struct Metrics {
     requests: Family<Labels, Counter>,
     durations: Durations,
     queues: WorkQueues,
+    rollouts: RolloutMetrics,
     leading: Family<Labels, Gauge>,
     following: Family<Labels, Gauge>,
     pub(crate) reflectors: Gauge,
@@ -36,11 +39,6 @@ pub struct Metrics {
 
 impl Default for Metrics {
     fn default() -> Self {
-        fn register<M: Metric + Clone + Default>(to: &mut Registry, name: &str, help: &str) -> M {
-            let metric = M::default();
-            to.register(name, help, metric.clone());
-            metric
-        }
         let mut registry = Registry::default();
         let queues = WorkQueues::default();
         registry.register_collector(Box::new(queues.clone()));
@@ -57,6 +55,7 @@ impl Default for Metrics {
             requests: register(it, "rest_client_requests", "Requests to the API server"),
             durations,
             queues,
+            rollouts: RolloutMetrics::new(it),
             leading: register(it, "leader_election_master_status", "1 while this copy leads"),
             following: register(it, "rollcall_watch_up", "1 while a resource is watched"),
             reflectors: Gauge::default(),
@@ -66,6 +65,12 @@ impl Default for Metrics {
     }
 }
 
+fn register<M: Metric + Clone + Default>(to: &mut Registry, name: &str, help: &str) -> M {
+    let metric = M::default();
+    to.register(name, help, metric.clone());
+    metric
+}
+
 impl Metrics {
     /// In the OpenMetrics text format, for a copy that does or does not hold the named Lease.
     pub fn encode(&self, lease: &str, is_leading: bool) -> Result<String, std::fmt::Error> {
@@ -73,6 +78,11 @@ impl Metrics {
         let mut text = String::new();
         prometheus_client::encoding::text::encode(&mut text, &self.registry)?;
         Ok(text)
+    }
+
+    /// Those of the controller `rollout`, which its caller keeps.
+    pub fn rollouts(&self) -> &RolloutMetrics {
+        &self.rollouts
     }
 
     /// Whether every kind has been listed, and is being watched.

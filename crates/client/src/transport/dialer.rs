@@ -28,16 +28,16 @@ type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 /// The way to the server, before TLS.
 #[derive(Clone)]
-pub(super) struct Route {
+pub(crate) struct Route {
     first_hop: HttpsConnector<HttpConnector>,
     proxy: Option<Intercept>,
 }
 
 #[derive(Clone)]
-pub(super) struct Dialer(HttpsConnector<Route>);
+pub(crate) struct Dialer(HttpsConnector<Route>);
 
 impl Dialer {
-    pub(super) fn new(
+    pub(crate) fn new(
         mut tls: ClientConfig,
         server_name: Option<ServerName<'static>>,
         proxy: Option<Intercept>,
@@ -121,7 +121,7 @@ fn without_tls(url: &Uri, default_port: u16) -> Result<Uri, http::Error> {
 }
 
 /// Like kubectl: the kubeconfig's `proxy-url`, or else the environment's, but never for loopback.
-pub(super) fn proxy_for(server: &Uri, named: Option<&str>) -> Result<Option<Intercept>, String> {
+pub(crate) fn proxy_for(server: &Uri, named: Option<&str>) -> Result<Option<Intercept>, String> {
     let variable = |name: &str| {
         let mut values = [name, &name.to_lowercase()].map(env::var).into_iter().flatten();
         values.find(|value| !value.is_empty()).unwrap_or_default()

@@ -21,7 +21,7 @@ use rollcall_tls::{ServerVerifier, client_config};
 use rustls::pki_types::ServerName;
 use rustls::sign::CertifiedKey;
 
-use self::dialer::{Dialer, proxy_for};
+pub(crate) use self::dialer::{Dialer, proxy_for};
 use crate::auth::{Authenticator, impersonation_headers};
 use crate::reloading::DataSource;
 use crate::status::broken;
