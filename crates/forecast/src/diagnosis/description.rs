@@ -14,7 +14,8 @@ use crate::words::{are, count, span};
 impl Diagnosis<'_> {
     /// One sentence, without its full stop.
     pub(crate) fn describe(&self, cause: &Cause<'_>) -> String {
-        let is_paused_too = self.is_paused() && !matches!(cause, Cause::Paused) && !cause.passes();
+        let is_paused_too =
+            self.is_paused_by_user() && !matches!(cause, Cause::Paused) && !cause.passes();
         self.describe_root(cause) + if is_paused_too { "; the rollout is also paused" } else { "" }
     }
 

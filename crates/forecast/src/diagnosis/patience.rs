@@ -35,7 +35,7 @@ pub(crate) enum Outlook {
 impl Diagnosis<'_> {
     pub(crate) fn outlook(&self, cause: &Cause<'_>) -> Outlook {
         let idle = self.snapshot.now.since(self.last_change());
-        if self.is_paused() && !self.history.workload.is_held() {
+        if self.is_paused_by_user() {
             Outlook::Settled
         } else if self.history.workload.is_past_its_deadline() {
             Outlook::PastDeadline

@@ -82,7 +82,11 @@ impl<'a> Diagnosis<'a> {
             })
     }
 
-    pub(super) fn is_paused(&self) -> bool {
+    pub(super) fn is_paused_by_user(&self) -> bool {
+        self.is_paused() && !self.history.workload.is_held()
+    }
+
+    fn is_paused(&self) -> bool {
         matches!(&self.history.workload.kind, TypedWorkload::Deployment(it) if it.spec.paused)
     }
 

@@ -54,7 +54,7 @@ impl Scenario {
         max_new_nodes: u32,
     ) -> Result<Simulation, Error> {
         let mut world = self.world(tie_break)?;
-        wanted.iter().try_for_each(|object| world.act(|api, now| apply(api, object, now)))?;
+        wanted.iter().try_for_each(|object| world.act(|api, now| self.apply(api, object, now)))?;
         let (mut meters, mut pods) = (BTreeMap::new(), self.size());
         for (name, history) in &self.histories {
             let stored = world.api().read(name.kind, &name.key)?;
@@ -194,20 +194,32 @@ impl Run<'_> {
     }
 }
 
-fn apply(api: &mut Api, Object { name, value }: &Object, now: Time) -> Result<(), Error> {
-    let (ObjectRef { kind, key }, options) = (name, WriteOptions::default());
-    let mut value = match *kind {
-        Kind::HORIZONTAL_POD_AUTOSCALER => return Ok(()),
-        Kind::NODE => SnapshotNode::read(&value.to_string())?.object().value,
-        Kind::POD => return restore(api, name, value.clone()),
-        _ => value.clone(),
-    };
-    keep_failures(&mut value);
-    let version = api.get(*kind, key).map(|stored| stored.version);
-    json_patch::merge(&mut value, &json!({"metadata": {"uid": null, "resourceVersion": version}}));
-    let written = match version {
-        Some(_) => api.replace(*kind, key, Subresource::None, value, options, now),
-        None => api.create(*kind, &key.namespace, value, options, now),
-    };
-    written.map(drop).map_err(|cause| Error::of(name, cause))
+impl Scenario {
+    fn apply(
+        &self,
+        api: &mut Api,
+        Object { name, value }: &Object,
+        now: Time,
+    ) -> Result<(), Error> {
+        let (ObjectRef { kind, key }, options) = (name, WriteOptions::default());
+        let mut value = match *kind {
+            Kind::HORIZONTAL_POD_AUTOSCALER => return Ok(()),
+            Kind::NODE => SnapshotNode::read(&value.to_string())?.object().value,
+            Kind::POD => return restore(api, name, value.clone()),
+            _ => value.clone(),
+        };
+        if !self.is_bring_up {
+            keep_failures(&mut value);
+        }
+        let version = api.get(*kind, key).map(|stored| stored.version);
+        json_patch::merge(
+            &mut value,
+            &json!({"metadata": {"uid": null, "resourceVersion": version}}),
+        );
+        let written = match version {
+            Some(_) => api.replace(*kind, key, Subresource::None, value, options, now),
+            None => api.create(*kind, &key.namespace, value, options, now),
+        };
+        written.map(drop).map_err(|cause| Error::of(name, cause))
+    }
 }

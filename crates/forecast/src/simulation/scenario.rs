@@ -88,6 +88,8 @@ pub(crate) struct Scenario {
     environment: Environment,
     settings: Settings,
     is_admitted: bool,
+    /// Whether its outcome is to stand for the cluster, and so must have the workloads as written.
+    pub(super) is_bring_up: bool,
 }
 
 impl Scenario {
@@ -216,6 +218,7 @@ impl Scenario {
             lost: Vec::new(),
             settings: settings(&snapshot, options),
             is_admitted: intent.is_admitted,
+            is_bring_up: intent.assumes_all,
             foreign_pods,
             foreign_usage,
             environment,

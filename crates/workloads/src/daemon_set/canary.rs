@@ -48,16 +48,19 @@ impl Canary {
             ..rules.clone()
         };
         let pods = cluster.objects(PODS).controlled_by(&set.meta);
-        let new = pods.filter(|pod| pod.is_active() && rules.current.has(&pod.meta));
-        let taken: HashSet<_> = new.filter_map(|pod| pod.node.as_ref()).collect();
+        let (new, old): (Vec<_>, Vec<_>) =
+            pods.filter(|pod| pod.is_active()).partition(|pod| rules.current.has(&pod.meta));
+        let taken: HashSet<_> = new.iter().filter_map(|pod| pod.node.as_ref()).collect();
+        let down = old.iter().filter(|pod| !pod.is_ready && stable.current.has(&pod.meta));
+        let down: HashSet<_> = down.filter_map(|pod| pod.node.as_ref()).collect();
         let constraints = daemon_pod::constraints(&rules.template, &rules.scheduling)?;
         let all = cluster.objects(NODES).iter().map(|node| &**node);
         let mut suited: Vec<&Node> = all
             .filter(|node| ShouldRun::of(Some(node), &constraints) == ShouldRun::Wanted)
             .collect();
         suited.sort_by_cached_key(|node| {
-            let is_troubled =
-                node.taints.iter().any(|taint| SIGNS_OF_TROUBLE.contains(&&*taint.key));
+            let is_troubled = down.contains(&node.meta.key.name)
+                || node.taints.iter().any(|taint| SIGNS_OF_TROUBLE.contains(&&*taint.key));
             (!taken.contains(&node.meta.key.name), is_troubled, &node.meta.key.name)
         });
         let chosen =

@@ -4,20 +4,23 @@ use rollcall_objects::apps::ReplicaSet;
 
 use super::availability::resize_unless_misled;
 use super::replica_sets::{available, ready};
-use super::{Rollout, Step, recreate, scaling, writes};
+use super::{Rollout, Step, recreate, rolling, scaling, writes};
 use crate::Waiting;
 use crate::limits::RollingLimits;
-use crate::rollout::{Allowance, hash_of};
+use crate::revisions::revision;
+use crate::rollout::{Allowance, hash_of, is_on_trial};
 
 /// None if the strategy may have its way.
 pub(super) fn step(rollout: &Rollout<'_>) -> Option<Step> {
     let (sets, is_paused) = (&rollout.sets, rollout.deployment.spec.paused);
     match (&rollout.allowance, sets.current) {
-        (Allowance::Any | Allowance::Finishing(_), _) => None,
-        // Scaling as usual would hand the surge to whichever set is the largest.
-        (_, None) if is_paused => {
-            (!scaling::is_pending(rollout)).then_some(Step::Wait(Waiting::Paused))
+        // Scaling as usual would give more pods to a release that was overtaken or has failed.
+        (Allowance::Any | Allowance::Finishing(_), _) if !has_set_on_trial(rollout) => None,
+        (Allowance::Any | Allowance::Finishing(_), _) if !is_paused => {
+            (!rollout.recreates()).then(|| rolling::step(rollout))
         }
+        (Allowance::Any | Allowance::Finishing(_), _) => Some(scale_the_rest(rollout)),
+        (_, None) if is_paused => has_set_on_trial(rollout).then(|| scale_the_rest(rollout)),
         (_, None) => Some(Step::Write(vec![writes::create_current(rollout, 0)])),
         (Allowance::Undecided, _) => Some(Step::Wait(Waiting::Held)),
         (Allowance::Only(limit), Some(current)) => {
@@ -27,6 +30,29 @@ pub(super) fn step(rollout: &Rollout<'_>) -> Option<Step> {
             Some(approach(rollout, &goals(rollout, &limit.stable, new_pods, replicas)))
         }
     }
+}
+
+fn has_set_on_trial(rollout: &Rollout<'_>) -> bool {
+    rollout
+        .sets
+        .old
+        .iter()
+        .any(|set| set.spec.replicas > 0 && is_on_trial(&set.meta, revision(set)))
+}
+
+/// While paused, the largest set that is not on trial takes all of a change of size.
+fn scale_the_rest(rollout: &Rollout<'_>) -> Step {
+    let Rollout { sets, limits, .. } = rollout;
+    let trusted = sets.active().filter(|set| !is_on_trial(&set.meta, revision(set)));
+    let resized = trusted.max_by_key(|set| set.spec.replicas).and_then(|set| {
+        let others = sets.active().filter(|other| other.meta.uid != set.meta.uid);
+        let others = others.map(available).fold(0, u32::saturating_add);
+        let room =
+            limits.max_pods().saturating_sub(sets.sum(|set| set.spec.replicas) - set.spec.replicas);
+        let size = limits.replicas.saturating_sub(others).min(room.max(set.spec.replicas));
+        scaling::is_due(rollout, set, set.spec.replicas).then_some((set, size))
+    });
+    resized.map_or(Step::Wait(Waiting::Paused), |resized| resize_unless_misled(rollout, &[resized]))
 }
 
 /// Each set with the size that it should have, the current one first.

@@ -9,7 +9,7 @@ use rollcall_engine::{Context, Write};
 use rollcall_objects::apps::{Deployment, ReplicaSet};
 
 use super::{Rollout, canary, status, writes};
-use crate::rollout::Limit;
+use crate::rollout::{Limit, hash_of};
 
 /// `goal` has the stable set's hash and the number of new pods. Without one, it only makes the
 /// current set, which stock leaves undone while paused.
@@ -62,18 +62,28 @@ fn shift(rollout: &Rollout<'_>, (stable, new_pods): (&str, u32)) -> Option<Vec<W
     let donors = donors.filter(|(set, _, least)| *least < set.spec.replicas);
     let (from, _, least) = donors.min_by_key(|(_, goal, _)| *goal)?;
     let moved = (from.spec.replicas - least).min(goal - to.spec.replicas);
-    let (lowered, raised) = (from.spec.replicas - moved, to.spec.replicas + moved);
     let rest = sets.active().filter(|set| !is(set, from) && !is(set, to));
     let rest = rest.map(|set| set.spec.replicas).max().unwrap_or(0);
-    let (lower, raise) =
-        (writes::resize(rollout, from, lowered), writes::resize(rollout, to, raised));
-    // Where stock will make the other half of the move, a write of ours would only race with it.
-    Some(if to.spec.replicas > lowered.max(rest) {
-        vec![lower]
-    } else if from.spec.replicas > raised.max(rest) {
-        vec![raise]
+    let (large, small) = (from.spec.replicas, to.spec.replicas);
+    let lower = |pods| writes::resize(rollout, from, large - pods);
+    let raise = |pods| writes::resize(rollout, to, small + pods);
+    // Stock makes the other half of a move on the largest set, and among equals adds to the newer.
+    // A second write of ours would race with it.
+    let is_lowered_by = |pods: u32| {
+        small > rest
+            && (small > large - pods
+                || small == large - pods && to.meta.created > from.meta.created)
+    };
+    let most_raised = large.saturating_sub(small + 1).min(moved);
+    let has_one_more = canary::least_size(from, &mut canary::spare(rollout)) + moved < large;
+    Some(if is_lowered_by(moved) {
+        vec![lower(moved)]
+    } else if most_raised > 0 && large > rest {
+        vec![raise(most_raised)]
+    } else if has_one_more && is_lowered_by(moved + 1) && hash_of(to) == stable {
+        vec![lower(moved + 1)]
     } else {
-        vec![raise, lower]
+        vec![raise(moved), lower(moved)]
     })
 }
 

@@ -4,7 +4,7 @@ use rollcall_engine::Cluster;
 use rollcall_objects::Text;
 
 use super::policy::{Amount, is_guarded};
-use super::record::{Failure, Phase};
+use super::record::Phase;
 use super::release::Release;
 use super::subject::Subject;
 
@@ -60,10 +60,13 @@ impl Limit {
 
 impl Release<'_> {
     pub(super) fn allowance(&self) -> Allowance {
-        if self.others().next().is_none() {
-            return Allowance::Any;
-        }
-        let Some(record) = &self.record else { return Allowance::Undecided };
+        let Some(record) = &self.record else {
+            return if self.others().next().is_none() {
+                Allowance::Any
+            } else {
+                Allowance::Undecided
+            };
+        };
         let stable = self.stable().map(|stable| Text::from(stable.hash));
         let (pods, stable) = match (record.phase, stable) {
             (Phase::Unguarded | Phase::Complete, _) => return Allowance::Any,
@@ -72,7 +75,6 @@ impl Release<'_> {
             (Phase::Aborted, Some(stable)) => (Amount::Count(0), stable),
             (Phase::Step | Phase::Stopped, Some(stable)) => (record.pods, stable),
         };
-        let has_failed = record.failure.is_some_and(|failure| failure != Failure::InvalidPolicy);
-        Allowance::Only(Limit { pods, stable, has_failed })
+        Allowance::Only(Limit { pods, stable, has_failed: record.has_failed() })
     }
 }

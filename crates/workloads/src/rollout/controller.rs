@@ -13,12 +13,13 @@ use rollcall_objects::pod::{PODS, Pod};
 use rollcall_objects::{Key, Kind, ObjectMeta, Source, Time, View};
 
 use super::beside;
+use super::census::Census;
 use super::checks::Checks;
 use super::judge::{Judge, Judgement};
 use super::policy::{OnFailure, Policy, is_guarded};
 use super::record::{Phase, Record, is_recorded};
-use super::release::{Census, Release};
-use super::standing::{Awaited, Standing, State};
+use super::release::Release;
+use super::standing::Standing;
 use super::subject::Subject;
 use crate::competing_manager::Contest;
 
@@ -162,10 +163,10 @@ impl<W: Guarded> Controller for Guard<W> {
                 }
             }
         }
-        decision.warning = decision.warning.take().or_else(|| caution(decision.waiting.as_ref()?));
+        decision.warning = decision.warning.take().or_else(|| decision.waiting.as_ref()?.caution());
         let undoes = policy.is_ok_and(|policy| policy.on_failure == OnFailure::Undo);
         let allowance = release.allowance();
-        match undo(&release, undoes, is_beside) {
+        match undo(&release, &census, undoes, is_beside) {
             Some(write) => decision.writes.push(write),
             None if is_beside => {
                 decision.writes = beside::impose(&release, &allowance, &census, context);
@@ -177,67 +178,20 @@ impl<W: Guarded> Controller for Guard<W> {
     }
 }
 
-impl Judge<'_> {
-    /// What holds until the next record is stored.
-    fn stored_state(&self) -> Option<State> {
-        let record = self.release.record.as_ref()?;
-        match record.phase {
-            Phase::Step => Some(State::Step(Awaited::Controller)),
-            Phase::Finishing => Some(State::Finishing),
-            Phase::Aborted => record.failure.map(State::Aborted),
-            Phase::Stopped => record.failure.map(State::Stopped),
-            Phase::Unguarded | Phase::Complete => None,
-        }
-    }
-
-    fn standing(&self, state: State) -> Option<Standing> {
-        let record = self.release.record.as_ref()?;
-        Some(Standing {
-            revision: record.release,
-            stable_revision: self.release.stable().map(|stable| stable.number),
-            step: record.step,
-            steps: self.policy.as_ref().map_or(0, |policy| policy.steps.iter().map(|_| 1).sum()),
-            new_pods: self.census.count(self.current.hash),
-            allowed_pods: match record.phase {
-                Phase::Step | Phase::Stopped => self.goal(record.pods),
-                Phase::Aborted => 0,
-                _ => self.release.subject.wanted(),
-            },
-            state,
-        })
-    }
-}
-
-/// What keeps a step from being as its user meant it.
-fn caution(standing: &Standing) -> Option<Event> {
-    let (reason, message) = match &standing.state {
-        State::Step(Awaited::Impossible(_)) => ("CannotHold", standing.to_string()),
-        State::Step(Awaited::Check(Some(_))) => ("CheckUnanswered", standing.to_string()),
-        State::Step(Awaited::Time(_) | Awaited::Promotion)
-            if standing.new_pods > standing.allowed_pods =>
-        {
-            (
-                "CannotHold",
-                format!(
-                    "revision {} is past step {}, and kube-controller-manager cannot take a DaemonSet's pods back",
-                    standing.revision, standing.step
-                ),
-            )
-        }
-        _ => return None,
-    };
-    Some(Event::warning(reason, message.replacen("revision", "Revision", 1)))
-}
-
 /// Restores the template of an aborted release, if the policy asks for that or nothing else will do.
-fn undo(release: &Release<'_>, is_asked: bool, is_beside: bool) -> Option<Write> {
+fn undo(
+    release: &Release<'_>,
+    census: &Census<'_>,
+    is_asked: bool,
+    is_beside: bool,
+) -> Option<Write> {
     release.record.as_ref().filter(|record| record.phase == Phase::Aborted)?;
     let (subject, stable) = (release.subject, release.stable()?);
     let restored = format!("The template of revision {} is restored", stable.number);
     let event = match is_asked {
         true => Event::normal("RolloutUndone", restored),
         false => {
-            let cause = beside::need_to_undo(release).filter(|_| is_beside)?;
+            let cause = beside::need_to_undo(release, census).filter(|_| is_beside)?;
             Event::warning("RolloutUndone", format!("{restored}, since {cause}"))
         }
     };

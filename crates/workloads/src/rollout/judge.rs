@@ -4,16 +4,16 @@ use rollcall_engine::Event;
 use rollcall_objects::Time;
 
 use self::Judgement::{Store, Wait};
+use super::census::Census;
 use super::checks::{Answer, Checks};
 use super::policy::{ABORT, Amount, InvalidPolicy, OnFailure, PROMOTE, Policy, Step};
-use super::record::{Failure, Headway, Phase, Record};
-use super::release::{Census, Release};
+use super::progress::Striving;
+use super::record::{Failure, Phase, Record};
+use super::release::Release;
 use super::standing::{Awaited, State};
 use super::subject::{Revision, Subject};
 
 const MOST_RESTARTS: u32 = 5;
-/// Progress is stored this many times in a deadline at most, and not for each pod.
-const STORES_PER_DEADLINE: u32 = 10;
 
 /// All that a judgement rests on.
 pub(super) struct Judge<'a> {
@@ -45,8 +45,7 @@ impl Judge<'_> {
                 return Store(record.enter(Phase::Complete), None);
             }
             (Phase::Unguarded, _) => return Wait(None, None),
-            // Someone has deleted it, so another must do.
-            (_, None) => return self.begin(),
+            (_, None) => return self.without_stable(record),
             (_, Some(stable)) => stable,
         };
         if record.phase != Phase::Aborted && self.is_asked(ABORT, &record.release.to_string()) {
@@ -67,6 +66,27 @@ impl Judge<'_> {
             (Phase::Stopped, Ok(policy)) => self.go_to(record, record.step, policy),
             (_, Err(_)) => Store(self.stopped(record, Failure::InvalidPolicy), None),
             (_, Ok(policy)) => self.go_on(record, &stable, policy, checks),
+        }
+    }
+
+    /// Someone has deleted the stable revision. Whatever has failed stays so.
+    fn without_stable(&self, record: &Record) -> Judgement {
+        let other = self.release.last_good(self.census).filter(|other| !other.is_current);
+        match (other, record.failure.filter(|_| record.has_failed())) {
+            (Some(other), _) => {
+                Store(Record { stable: Some(other.hash.into()), ..record.clone() }, None)
+            }
+            (None, Some(failure)) => Wait(Some(State::Stopped(failure)), None),
+            (None, None) => {
+                let message = format!(
+                    "Revision {} goes straight through, as the last good one is gone",
+                    record.release
+                );
+                Store(
+                    Record::new(record.release, Phase::Unguarded, None),
+                    Some(Event::warning("RolloutUnguarded", message)),
+                )
+            }
         }
     }
 
@@ -97,8 +117,23 @@ impl Judge<'_> {
         if wanted == 0 && self.census.total() == 0 {
             return let_through(Some(stable.hash), None);
         }
-        let record = Record::new(number, Phase::Step, Some(stable.hash.into()));
+        let is_daemon_set = matches!(self.subject(), Subject::DaemonSet(_));
+        let vacant = wanted.saturating_sub(self.census.total());
+        let excused = if is_daemon_set { self.census.failing(stable.hash) + vacant } else { 0 };
+        let record =
+            Record { excused, ..Record::new(number, Phase::Step, Some(stable.hash.into())) };
+        // Its abort had to restore the template, and a tool that applies manifests has put it back.
+        let repeated =
+            Record::last(&self.current.meta.labels).filter(|last| last.phase == Phase::Aborted);
+        let repeated =
+            repeated.and_then(|last| last.failure).filter(|_| is_daemon_set && self.is_beside);
         match self.policy {
+            Ok(policy) if policy.on_failure != OnFailure::Undo && repeated.is_some() => self.abort(
+                &record,
+                &stable,
+                repeated.unwrap_or(Failure::Requested),
+                "its template was aborted before",
+            ),
             _ if self.is_whole() => self.missed(&record),
             Ok(policy) => self.go_to(&record, 1, policy),
             Err(_) => {
@@ -172,7 +207,9 @@ impl Judge<'_> {
             _ => {}
         }
         let state = |awaited| Some(if is_step { State::Step(awaited) } else { State::Finishing });
-        if subject.is_paused_by_user() || subject.wanted() == 0 {
+        // A DaemonSet without a node is more likely mistyped than scaled down.
+        let is_scaled_down = subject.wanted() == 0 && !matches!(subject, Subject::DaemonSet(_));
+        if subject.is_paused_by_user() || is_scaled_down {
             let idle = record.enter(record.phase);
             return if idle == *record {
                 Wait(state(Awaited::Resumption), None)
@@ -180,53 +217,20 @@ impl Judge<'_> {
                 Store(idle, None)
             };
         }
-        match (self.lacking(step, stable), step) {
+        match (self.lacking(record, step, stable), step) {
             (0, Some(step)) => self.hold(record, step, stable, policy, checks),
             // Its user's partition keeps the rest.
             (0, None) if record.progress.is_some() => Store(record.enter(record.phase), None),
             (0, None) => Wait(state(Awaited::Pods), None),
             (lacking, _) => match self.strive(record, lacking, policy) {
-                Ok(Wait(_, revisit)) => Wait(state(Awaited::Pods), revisit),
-                Ok(store) => store,
-                Err(cause) => {
+                Striving::Until(due) => Wait(state(Awaited::Pods), Some(due)),
+                Striving::Advanced(record) => Store(record, None),
+                Striving::Overdue => {
+                    let cause =
+                        format!("it has made no progress for {} s", policy.deadline.as_secs());
                     self.fail(record, stable, policy, Failure::ProgressDeadlineExceeded, &cause)
                 }
             },
-        }
-    }
-
-    /// Keeps track of the way to a goal. The error is a passed deadline, in words.
-    fn strive(
-        &self,
-        record: &Record,
-        lacking: u32,
-        policy: &Policy<'_>,
-    ) -> Result<Judgement, String> {
-        let (wanted, now) = (self.subject().wanted(), self.now);
-        let progress = Some(Headway { at: now, lacking, wanted });
-        // A hold begins again if a pod that it was to prove fails, but not for a pod that scaling adds.
-        let is_spoilt = |began: &Time| {
-            let mut new = self.census.of_revision(self.current.hash);
-            new.any(|pod| pod.meta.created <= *began && !pod.is_ready)
-        };
-        let holding = record.holding.filter(|began| !is_spoilt(began));
-        let store = Store(Record { progress, holding, ..record.clone() }, None);
-        let last =
-            record.progress.filter(|last| last.wanted == wanted && holding == record.holding);
-        let Some(last) = last else { return Ok(store) };
-        if lacking < last.lacking {
-            let due = last.at + policy.deadline / STORES_PER_DEADLINE;
-            return Ok(if due <= now { store } else { Wait(None, Some(due)) });
-        }
-        // While no controller ran, no pod could come.
-        let was_neglected = self
-            .census
-            .of_revision(self.current.hash)
-            .all(|pod| pod.is_ready || pod.meta.created >= self.watched.whole_seconds());
-        let due = if was_neglected { last.at.max(self.watched) } else { last.at } + policy.deadline;
-        match due <= now {
-            true => Err(format!("it has made no progress for {} s", policy.deadline.as_secs())),
-            false => Ok(Wait(None, Some(due))),
         }
     }
 
@@ -242,7 +246,7 @@ impl Judge<'_> {
         if self.is_asked(PROMOTE, &format!("{}:{number}", record.release)) {
             return self.go_to(record, number.saturating_add(1), policy);
         }
-        let obstacle = self.obstacle(step.pods).map(|(_, cause)| cause);
+        let obstacle = self.obstacle(step.pods);
         let hold = step.hold.filter(|_| obstacle.is_none());
         let Some(began) = record.holding else {
             let length = hold.map_or("until it is promoted".to_owned(), |hold| {
@@ -322,57 +326,21 @@ impl Judge<'_> {
     fn stopped(&self, record: &Record, failure: Failure) -> Record {
         let most = if record.phase == Phase::Step { self.goal(record.pods) } else { u32::MAX };
         let pods = Amount::Count(self.new_pods().min(most));
-        Record { pods, failure: Some(failure), ..record.enter(Phase::Stopped) }
-    }
-
-    /// How many pods must yet come, turn available, or go, for a step or else for the end.
-    fn lacking(&self, step: Option<Step>, stable: &Revision<'_>) -> u32 {
-        let (subject, new) = (self.subject(), self.new_pods());
-        let goal = step.map_or(subject.reach(), |step| self.goal(step.pods));
-        let available = self.census.available(self.current.hash);
-        let others = self.census.total() - new;
-        let leaving = match (subject, step) {
-            (Subject::Deployment(_), Some(_)) => others - self.census.count(stable.hash),
-            (_, Some(_)) => 0,
-            (_, None) => others.saturating_sub(subject.wanted() - goal),
-        };
-        // Beside stock, only a new template takes a DaemonSet's pod back.
-        let is_kept = step.is_none() || self.is_beside && matches!(subject, Subject::DaemonSet(_));
-        let (surplus, goal) = if is_kept {
-            (0, goal.max(new.min(subject.wanted())))
-        } else {
-            (new.saturating_sub(goal), goal)
-        };
-        goal.saturating_sub(new) + goal.saturating_sub(available) + surplus + leaving
-    }
-
-    /// How many pods are new at a step.
-    pub(super) fn goal(&self, pods: Amount) -> u32 {
-        let asked = pods.of(self.subject().wanted()).min(self.subject().reach());
-        self.obstacle(pods).map_or(asked, |(most, _)| most)
-    }
-
-    fn obstacle(&self, pods: Amount) -> Option<(u32, &'static str)> {
-        let asked = pods.of(self.subject().wanted()).min(self.subject().reach());
-        self.subject().most_held().filter(|(most, _)| self.is_beside && asked > *most)
-    }
-
-    /// Whether every pod is new and available.
-    fn is_whole(&self) -> bool {
-        let (subject, available) = (self.subject(), self.census.available(self.current.hash));
-        let is_size_known = subject.is_observed() || !matches!(subject, Subject::DaemonSet(_));
-        is_size_known && available >= subject.wanted() && self.census.total() == self.new_pods()
+        // A policy that is mended takes it on from the step that it was yet to pass.
+        let is_past = record.phase == Phase::Finishing && failure == Failure::InvalidPolicy;
+        let step = record.step.saturating_add(is_past.into());
+        Record { pods, step, failure: Some(failure), ..record.enter(Phase::Stopped) }
     }
 
     fn is_asked(&self, annotation: &str, value: &str) -> bool {
         self.subject().annotations().get(annotation).is_some_and(|own| own.trim() == value)
     }
 
-    fn new_pods(&self) -> u32 {
+    pub(super) fn new_pods(&self) -> u32 {
         self.census.count(self.current.hash)
     }
 
-    fn subject(&self) -> Subject<'_> {
+    pub(super) fn subject(&self) -> Subject<'_> {
         self.release.subject
     }
 }

@@ -6,10 +6,12 @@
 
 mod allowance;
 mod beside;
+mod census;
 mod checks;
 mod controller;
 mod judge;
 mod policy;
+mod progress;
 mod record;
 mod release;
 mod standing;
@@ -21,6 +23,7 @@ pub use self::checks::{Answer, Query, answer_query, take_queries};
 pub(crate) use self::controller::add;
 pub use self::controller::{standing, standings};
 pub use self::policy::{ABORT, CHECK, ON_FAILURE, PROGRESS_DEADLINE, PROMOTE, STEPS, is_guarded};
+pub(crate) use self::record::is_on_trial;
 pub use self::record::{Failure, Phase, is_recorded};
 pub use self::release::{Progress, Release};
 pub use self::standing::{Awaited, Standing, State};

@@ -18,6 +18,7 @@ const PODS: &str = "rollcall/new-pods";
 const PROGRESSED: &str = "rollcall/progressed";
 const LACKING: &str = "rollcall/lacking";
 const HOLDING: &str = "rollcall/holding-since";
+const EXCUSED: &str = "rollcall/excused";
 const FAILURE: &str = "rollcall/failure";
 /// A label cannot hold `%`.
 const PERCENT: &str = "pct";
@@ -70,6 +71,8 @@ pub(super) struct Record {
     /// Since when the step's pods have been available.
     pub(super) holding: Option<Time>,
     pub(super) failure: Option<Failure>,
+    /// How many pods of a DaemonSet were failing before it began, as on nodes that are down.
+    pub(super) excused: u32,
 }
 
 /// The nearest that a release has come to its next goal, and when.
@@ -87,10 +90,27 @@ pub fn is_recorded(revision: &ObjectMeta) -> bool {
     revision.labels.get(RELEASE).is_some()
 }
 
+/// Whether the release of a revision with this number was left at a step, or has failed.
+pub(crate) fn is_on_trial(revision: &ObjectMeta, number: i64) -> bool {
+    let record = Record::read(&revision.labels, number);
+    record
+        .is_some_and(|record| matches!(record.phase, Phase::Step | Phase::Aborted | Phase::Stopped))
+}
+
 impl Record {
     pub(super) fn new(release: i64, phase: Phase, stable: Option<Text>) -> Self {
-        let (progress, holding, failure) = Default::default();
-        Self { release, phase, stable, step: 1, pods: Amount::Count(0), progress, holding, failure }
+        let (progress, holding, failure, excused) = Default::default();
+        Self {
+            release,
+            phase,
+            stable,
+            step: 1,
+            pods: Amount::Count(0),
+            progress,
+            holding,
+            failure,
+            excused,
+        }
     }
 
     /// None unless it is of the revision with this number.
@@ -110,6 +130,7 @@ impl Record {
             pods: Amount::read(labels.get(PODS)?, PERCENT)?,
             progress: progress(),
             holding: time(HOLDING),
+            excused: labels.get(EXCUSED).and_then(|count| count.parse().ok()).unwrap_or(0),
             failure: Failure::ALL
                 .into_iter()
                 .find(|known| failure.is_some_and(|own| *own == known.name())),
@@ -129,8 +150,19 @@ impl Record {
             PROGRESSED: progress.map(|headway| stamp(headway.at)),
             LACKING: progress.map(|headway| format!("{}-of-{}", headway.lacking, headway.wanted)),
             HOLDING: record.and_then(|record| record.holding).map(stamp),
+            EXCUSED: record.filter(|record| record.excused > 0).map(|record| record.excused.to_string()),
             FAILURE: record.and_then(|record| record.failure).map(Failure::name),
         }}})
+    }
+
+    /// That of a revision's last release, whatever number it has now.
+    pub(super) fn last(labels: &Labels) -> Option<Self> {
+        Self::read(labels, labels.get(RELEASE)?.parse().ok()?)
+    }
+
+    /// A mistake in the policy is no failure of the release.
+    pub(super) fn has_failed(&self) -> bool {
+        self.failure.is_some_and(|failure| failure != Failure::InvalidPolicy)
     }
 
     /// The same release in another phase, with its clocks stopped.

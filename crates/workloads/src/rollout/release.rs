@@ -1,17 +1,14 @@
 //! The release of a workload's present template: its revision, its record, and what came before.
 
 use rollcall_engine::Cluster;
+use rollcall_objects::ObjectMeta;
 use rollcall_objects::apps::{ControllerRevision, ReplicaSet};
-use rollcall_objects::pod::Pod;
-use rollcall_objects::{ObjectMeta, Time};
 use serde_json::{Value, json};
 
+use super::census::Census;
 use super::policy::{ABORT, CHECK, ON_FAILURE, PROGRESS_DEADLINE, PROMOTE, STEPS};
-use super::record::{Failure, Phase, Record, is_recorded};
+use super::record::{Failure, Phase, Record, is_on_trial, is_recorded};
 use super::subject::{Revision, Subject};
-
-/// A pod that has never been ready is taken to be starting for this long.
-const PATIENCE_SECONDS: u32 = 120;
 
 /// A workload with its revisions.
 pub struct Release<'a> {
@@ -32,13 +29,6 @@ pub struct Progress {
     pub phase: Phase,
     /// The step that it is at, or last was at, from 1.
     pub step: u32,
-}
-
-/// The pods of a workload that are staying.
-pub(super) struct Census<'a> {
-    pub(super) pods: Vec<(&'a str, &'a Pod)>,
-    min_ready_seconds: u32,
-    now: Time,
 }
 
 impl<'a> Release<'a> {
@@ -82,8 +72,7 @@ impl<'a> Release<'a> {
     /// A merge patch that removes the policy and any hold, unless there is neither. A release that
     /// has failed gets the stable template back, since it would otherwise go on.
     pub fn withdrawal(&self) -> Option<Value> {
-        let failure = self.record.as_ref().and_then(|record| record.failure);
-        let has_failed = failure.is_some_and(|failure| failure != Failure::InvalidPolicy);
+        let has_failed = self.record.as_ref().is_some_and(Record::has_failed);
         let restoration = self.stable().filter(|_| has_failed);
         let mut patch = self.subject.letting_go().unwrap_or(json!({}));
         if let Some(mut undo) = restoration.and_then(|stable| self.subject.restoration(&stable))
@@ -105,7 +94,7 @@ impl<'a> Release<'a> {
         recorded.map(|revision| (revision.meta, Record::patch(None)))
     }
 
-    pub(super) fn others(&self) -> impl DoubleEndedIterator<Item = &Revision<'a>> {
+    pub(super) fn others(&self) -> impl DoubleEndedIterator<Item = &Revision<'a>> + Clone {
         self.revisions.iter().filter(|revision| !revision.is_current)
     }
 
@@ -117,17 +106,14 @@ impl<'a> Release<'a> {
 
     /// The last good revision, which may be the current one.
     pub(super) fn last_good(&self, census: &Census<'_>) -> Option<Revision<'a>> {
-        let is_suspect = |revision: &Revision<'_>| {
-            revision
-                .record()
-                .is_some_and(|record| !matches!(record.phase, Phase::Complete | Phase::Unguarded))
-        };
-        let trusted = self.others().filter(|revision| !is_suspect(revision));
-        let serving = trusted.max_by_key(|revision| census.available(revision.hash));
-        let serving = serving.filter(|revision| census.available(revision.hash) > 0);
-        // Revisions may have come and gone while nobody kept a record.
-        let whole =
-            serving.filter(|revision| census.available(revision.hash) >= self.subject.wanted());
+        let available = |revision: &&Revision<'_>| census.available(revision.hash);
+        let phase = |revision: &Revision<'_>| revision.record().map(|record| record.phase);
+        let trusted = self.others().filter(|revision| !is_on_trial(revision.meta, revision.number));
+        let serving = trusted.clone().filter(|revision| phase(revision) != Some(Phase::Finishing));
+        let serving = serving.max_by_key(available).filter(|revision| available(revision) > 0);
+        // A release may have finished, or come and gone, while nobody kept a record.
+        let whole = trusted.max_by_key(available);
+        let whole = whole.filter(|revision| available(revision) >= self.subject.wanted().max(1));
         let recorded = || {
             let (previous, record) =
                 self.others().rev().find_map(|other| Some((other, other.record()?)))?;
@@ -146,55 +132,4 @@ impl Revision<'_> {
     pub(super) fn record(&self) -> Option<Record> {
         Record::read(&self.meta.labels, self.number)
     }
-}
-
-impl<'a> Census<'a> {
-    pub(super) fn of(subject: Subject<'a>, cluster: &'a Cluster, now: Time) -> Self {
-        Self { pods: subject.pods(cluster), min_ready_seconds: subject.min_ready_seconds(), now }
-    }
-
-    pub(super) fn of_revision(&self, hash: &str) -> impl Iterator<Item = &'a Pod> {
-        self.pods.iter().filter(move |(own, _)| *own == hash).map(|(_, pod)| *pod)
-    }
-
-    pub(super) fn total(&self) -> u32 {
-        count(self.pods.iter())
-    }
-
-    pub(super) fn count(&self, hash: &str) -> u32 {
-        count(self.of_revision(hash))
-    }
-
-    pub(super) fn available(&self, hash: &str) -> u32 {
-        count(self.of_revision(hash).filter(|pod| self.is_available(pod)))
-    }
-
-    pub(super) fn all_available(&self) -> u32 {
-        count(self.pods.iter().filter(|(_, pod)| self.is_available(pod)))
-    }
-
-    pub(super) fn is_available(&self, pod: &Pod) -> bool {
-        pod.is_available(self.min_ready_seconds, self.now)
-    }
-
-    /// When time alone next makes a pod available.
-    pub(super) fn next_available(&self) -> Option<Time> {
-        let times =
-            self.pods.iter().filter_map(|(_, pod)| pod.available_from(self.min_ready_seconds));
-        times.filter(|time| *time > self.now).min()
-    }
-
-    /// Whether it has pods, and none is ready or more than half are failing.
-    pub(super) fn is_broken(&self, hash: &str) -> bool {
-        let is_failing = |pod: &&Pod| {
-            !pod.is_ready
-                && (pod.restarts > 0 || pod.meta.created.plus_seconds(PATIENCE_SECONDS) <= self.now)
-        };
-        let (pods, failing) = (self.count(hash), count(self.of_revision(hash).filter(is_failing)));
-        pods > 0 && (failing > pods / 2 || self.of_revision(hash).all(|pod| !pod.is_ready))
-    }
-}
-
-fn count(items: impl Iterator) -> u32 {
-    items.map(|_| 1).sum()
 }

@@ -2,8 +2,10 @@
 
 use std::fmt;
 
+use rollcall_engine::Event;
 use rollcall_objects::Time;
 
+use super::judge::Judge;
 use super::record::{Failure, Phase};
 
 /// Where a guarded release stands.
@@ -57,6 +59,60 @@ pub enum Awaited {
     Resumption,
     /// The controller, whose next move is due.
     Controller,
+}
+
+impl Judge<'_> {
+    /// What holds until the next record is stored.
+    pub(super) fn stored_state(&self) -> Option<State> {
+        let record = self.release.record.as_ref()?;
+        match record.phase {
+            Phase::Step => Some(State::Step(Awaited::Controller)),
+            Phase::Finishing => Some(State::Finishing),
+            Phase::Aborted => record.failure.map(State::Aborted),
+            Phase::Stopped => record.failure.map(State::Stopped),
+            Phase::Unguarded | Phase::Complete => None,
+        }
+    }
+
+    pub(super) fn standing(&self, state: State) -> Option<Standing> {
+        let record = self.release.record.as_ref()?;
+        Some(Standing {
+            revision: record.release,
+            stable_revision: self.release.stable().map(|stable| stable.number),
+            step: record.step,
+            steps: self.policy.as_ref().map_or(0, |policy| policy.steps.iter().map(|_| 1).sum()),
+            new_pods: self.census.count(self.current.hash),
+            allowed_pods: match record.phase {
+                Phase::Step | Phase::Stopped => self.goal(record.pods),
+                Phase::Aborted => 0,
+                _ => self.release.subject.wanted(),
+            },
+            state,
+        })
+    }
+}
+
+impl Standing {
+    /// What keeps a step from being as its user meant it.
+    pub(super) fn caution(&self) -> Option<Event> {
+        let (reason, message) = match &self.state {
+            State::Step(Awaited::Impossible(_)) => ("CannotHold", self.to_string()),
+            State::Step(Awaited::Check(Some(_))) => ("CheckUnanswered", self.to_string()),
+            State::Step(Awaited::Time(_) | Awaited::Promotion)
+                if self.new_pods > self.allowed_pods =>
+            {
+                (
+                    "CannotHold",
+                    format!(
+                        "revision {} is past step {}, and kube-controller-manager cannot take a DaemonSet's pods back",
+                        self.revision, self.step
+                    ),
+                )
+            }
+            _ => return None,
+        };
+        Some(Event::warning(reason, message.replacen("revision", "Revision", 1)))
+    }
 }
 
 impl State {

@@ -131,7 +131,14 @@ impl<'a> Subject<'a> {
                 self.revisions_among(sets.map(|set| &**set).collect(), Vec::new())
             }
             _ => {
-                let all = cluster.objects(CONTROLLER_REVISIONS).controlled_by(self.meta());
+                let (all, owner) = (cluster.objects(CONTROLLER_REVISIONS), self.meta());
+                let selector = of_any!(self, workload => &workload.spec.selector);
+                // Its controller is about to adopt these.
+                let orphans = all.orphans(&owner.key.namespace);
+                let orphans = orphans.filter(|orphan| {
+                    !orphan.meta.deleting && selector.matches(&orphan.meta.labels)
+                });
+                let all = all.controlled_by(owner).chain(orphans);
                 self.revisions_among(Vec::new(), all.map(|revision| &**revision).collect())
             }
         }

@@ -129,7 +129,10 @@ fn decide(
     };
     let Some(members) = members else {
         // The release gets its record only once its revision has the highest number.
-        let tidying = history.tidy(None, |_| true, context.now);
+        let mut tidying = history.tidy(None, |_| true, context.now);
+        let revisions =
+            memory.revision_refs.claim_objects(owner, cluster, CONTROLLER_REVISIONS, |_| true);
+        tidying.writes.extend(revisions.all());
         return Ok(Decision { waiting: Some(Waiting::Held), ..tidying });
     };
 

@@ -289,3 +289,63 @@ fn a_release_that_mends_a_broken_revision_goes_straight_through() {
         assert_eq!(cluster.images(), ["app:2"; 3], "{kind}");
     }
 }
+
+#[test]
+fn a_stable_pod_that_is_only_starting_lets_no_release_skip_its_steps() {
+    let mut cluster = Cluster::with_nodes(1);
+    let web = deployment("web").replicas(1).annotation(STEPS, "1:manual");
+    cluster.create(web.pod_annotation(START_SECONDS, "5"));
+    cluster.run_for(30);
+    let pod = cluster.pod_names().remove(0);
+    cluster.delete(Kind::POD, &pod, rollcall_objects::PropagationPolicy::Background);
+    cluster.set_image("web", "app:2");
+    cluster.run_for(60);
+    assert_eq!(cluster.events("RolloutHolding").len(), 1);
+}
+
+#[test]
+fn an_abort_outlasts_the_stable_revision() {
+    let mut trial = Trial::new(Kind::STATEFUL_SET, false, "1:manual");
+    trial.release("app:2", 30);
+    trial.annotate(ABORT, Some("2"), 30);
+    let stable = trial.cluster.workload("web")["status"]["currentRevision"].clone();
+    let orphan = rollcall_objects::PropagationPolicy::Background;
+    trial.act(100, |cluster| {
+        cluster.delete(Kind::CONTROLLER_REVISION, stable.as_str().unwrap(), orphan)
+    });
+    assert_eq!(trial.cluster.images(), ["app:1"; 8]);
+}
+
+#[test]
+fn a_daemon_set_is_excused_its_bad_nodes_but_not_a_template_that_fits_none() {
+    let mut cluster = Cluster::with_nodes(4);
+    cluster.create(daemon_set("web").unavailable(2).annotation(STEPS, "1:1m"));
+    cluster.run_for(200);
+    cluster.set_ready(false, |pod| pod.node() == "node-0");
+    cluster.patch_status(Kind::NODE, "node-0", json!({"allocatable": {"pods": "0"}}));
+    cluster.set_image("web", "app:2");
+    cluster.run_for(2000);
+    assert_eq!(
+        cluster.events("RolloutComplete").len(),
+        1,
+        "{:?}",
+        cluster.events("RolloutAborted")
+    );
+
+    cluster.patch(
+        Kind::DAEMON_SET,
+        "web",
+        json!({"metadata": {"annotations": {STEPS: null, ON_FAILURE: "abort"}}}),
+    );
+    cluster.edit("web", json!({"template": {"spec": {"nodeSelector": {"typo": "yes"}}}}));
+    cluster.run_for(700);
+    assert_eq!(cluster.serving(), 3);
+}
+
+#[test]
+fn scaling_does_not_put_the_deadline_off() {
+    let mut trial = Trial::new(Kind::DEPLOYMENT, false, "1:manual");
+    trial.release(BROKEN_IMAGE, 10);
+    (9..16).for_each(|size| trial.act(100, |cluster| cluster.scale("web", size)));
+    assert_eq!(trial.pods_of(BROKEN_IMAGE), 0);
+}

@@ -5,7 +5,7 @@ use rollcall_objects::apps::{DaemonSet, Strategy};
 
 use crate::common::pods;
 use crate::limits::RollingLimits;
-use crate::rollout::release::Census;
+use crate::rollout::census::Census;
 use crate::rollout::subject::Revision;
 
 /// Those that its user gave it.

@@ -12,7 +12,8 @@ use rollcall_objects::Kind;
 
 pub use self::hold::HELD;
 use super::allowance::Allowance;
-use super::release::{Census, Release};
+use super::census::Census;
+use super::release::Release;
 use super::subject::Subject;
 use crate::deployment;
 
@@ -34,18 +35,23 @@ pub(super) fn impose(
 ) -> Vec<Write> {
     let subject = release.subject;
     let limit = allowance.limit();
-    let most = subject.most_held().map_or(u32::MAX, |(most, _)| most);
-    let new_pods =
-        limit.map(|limit| limit.new_pods(subject.wanted()).min(subject.reach()).min(most));
+    let new_pods = limit.map(|limit| subject.goal(limit.pods, true));
+    // A pause by its user holds stock as well as ours does, and must not keep an abort from acting.
+    let is_held = subject.is_held()
+        || subject.is_paused_by_user() && limit.is_some_and(|limit| limit.has_failed);
     if let Subject::Deployment(deployment) = subject
-        && subject.is_held()
+        && is_held
         && let Some(write) = deployment::report_failure(deployment, limit, context)
     {
         return vec![write];
     }
     let edit = match allowance {
         Allowance::Any | Allowance::Finishing(_) => subject.letting_go(),
-        Allowance::Undecided | Allowance::Only(_) => subject.holding(new_pods.unwrap_or(0)),
+        Allowance::Undecided | Allowance::Only(_) => {
+            let new_pods = new_pods.unwrap_or(0);
+            subject
+                .holding(new_pods.saturating_sub(stateful_set::strays(release, new_pods, census)))
+        }
     };
     if let Some(patch) = edit {
         return vec![subject.patch(patch)];
@@ -56,7 +62,7 @@ pub(super) fn impose(
     }
     let goal = limit.zip(new_pods).map(|(limit, new_pods)| (&*limit.stable, new_pods));
     match subject {
-        Subject::Deployment(deployment) if subject.is_held() => {
+        Subject::Deployment(deployment) if is_held => {
             deployment::size_while_paused(deployment, goal, context)
         }
         Subject::DaemonSet(set) => goal
@@ -70,11 +76,17 @@ pub(super) fn impose(
 }
 
 /// Why only the old template can take the pods of an aborted release back.
-pub(super) fn need_to_undo(release: &Release<'_>) -> Option<&'static str> {
+pub(super) fn need_to_undo(release: &Release<'_>, census: &Census<'_>) -> Option<&'static str> {
     let stable = release.stable()?;
     match release.subject {
-        Subject::DaemonSet(_) => {
-            Some("kube-controller-manager makes a DaemonSet's pods of no other")
+        Subject::DaemonSet(set) => {
+            let is_untouched = census.count(stable.hash) == census.total()
+                && census.total() >= set.status.desired_number_scheduled.max(1);
+            (!is_untouched)
+                .then_some("kube-controller-manager makes a DaemonSet's pods of no other")
+        }
+        subject if subject.wanted() == 0 => {
+            Some("kube-controller-manager would scale it up with new pods")
         }
         Subject::StatefulSet(set) => (set.status.current_revision != stable.hash)
             .then_some("kube-controller-manager takes another revision for the last whole one"),
@@ -84,7 +96,7 @@ pub(super) fn need_to_undo(release: &Release<'_>) -> Option<&'static str> {
         Subject::Deployment(deployment) => {
             let (status, replicas) = (&deployment.status, deployment.spec.replicas);
             let counts = [status.replicas, status.updated_replicas, status.available_replicas];
-            (replicas > 0 && counts == [replicas; 3]).then_some(
+            (counts == [replicas; 3]).then_some(
                 "kube-controller-manager lets no old pod return once all are new and available",
             )
         }

@@ -7,9 +7,23 @@ use rollcall_objects::apps::StatefulSet;
 use super::hold::own_partition;
 use crate::common::pods;
 use crate::limits::RollingLimits;
+use crate::rollout::census::Census;
 use crate::rollout::record::Phase;
-use crate::rollout::release::{Census, Release};
+use crate::rollout::release::Release;
+use crate::rollout::subject::Subject;
 use crate::stateful_set::ordinal_of;
+
+/// The new pods of a StatefulSet that are not among its highest, as after scaling up. They count
+/// against the step until they have gone back.
+pub(super) fn strays(release: &Release<'_>, new_pods: u32, census: &Census<'_>) -> u32 {
+    let (Subject::StatefulSet(set), Some(current)) = (release.subject, release.current) else {
+        return 0;
+    };
+    let first = set.spec.ordinals().start.saturating_add(own_partition(set));
+    let below = first..set.spec.ordinals().end.saturating_sub(new_pods);
+    let ordinals = census.of_revision(current.hash).filter_map(|pod| ordinal_of(set, &pod.meta));
+    ordinals.map(|ordinal| u32::from(below.contains(&ordinal))).sum()
+}
 
 /// The pods that stock will only mend once they are gone.
 pub(super) fn deletions(
