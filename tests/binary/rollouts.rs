@@ -5,8 +5,6 @@ mod guard;
 mod prometheus;
 mod release_all;
 
-use std::process::Command;
-
 use rollcall_fixtures::{Manifest, containers, daemon_set, deployment, stateful_set};
 use rollcall_workloads::rollout::{ON_FAILURE, PROMOTE, STEPS};
 use serde_json::{Value, json};
@@ -130,19 +128,17 @@ async fn what_cannot_be_steered_is_an_error_and_is_left_alone() {
 #[tokio::test]
 async fn the_example_aborts_itself() {
     let flags = ["-f", "examples/canary.yaml", "--broken-image=checkout:2"];
-    let (sandbox, home) = (Sandbox::start(&flags).await, tempfile::tempdir().unwrap());
-    let kubectl = |arguments: &str| {
-        let mut command = Command::new("kubectl");
-        command.env("HOME", home.path()).arg("--kubeconfig").arg(&sandbox.kubeconfig);
-        let output = command.args(arguments.split(' ')).output();
-        let output = output.map_err(|cause| format!("kubectl must be on PATH: {cause}")).unwrap();
-        (output.status.code(), String::from_utf8(output.stderr).unwrap())
+    let (sandbox, path) =
+        (Sandbox::start(&flags).await, "/apis/apps/v1/namespaces/default/deployments/checkout");
+    until_pods(&sandbox, "checkout", &["checkout:1"; 10]).await;
+    let mut template = sandbox.get(path).await["spec"]["template"].take();
+    template["spec"]["containers"][0]["image"] = "checkout:2".into();
+    sandbox.patch(path, json!({"spec": {"template": template}})).await;
+    // `kubectl rollout status` fails on this.
+    let has_failed = |checkout: &Value| {
+        crate::sandbox::condition(checkout, "Progressing")["reason"] == "ProgressDeadlineExceeded"
     };
-    let status = "rollout status deployment/checkout --timeout=60s";
-    assert_eq!(kubectl(status).0, Some(0));
-    assert_eq!(kubectl("set image deployment/checkout checkout=checkout:2").0, Some(0));
-    let (code, complaint) = kubectl(status);
-    assert!(code == Some(1) && complaint.contains("progress deadline"), "{complaint}");
+    sandbox.until(path, has_failed).await;
     until_event(&sandbox, "checkout", "RolloutAborted", "go back to revision 1").await;
     until_pods(&sandbox, "checkout", &["checkout:1"; 10]).await;
 }

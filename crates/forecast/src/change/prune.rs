@@ -63,7 +63,7 @@ pub(crate) fn pruned(
         let WireMeta::<Annotations> { annotations, .. } = Encoded::json(json).metadata()?;
         // Programs copy a release's labels to what they make themselves.
         let is_deployed =
-            [RELEASE_NAME, LAST_APPLIED].iter().any(|record| annotations.get(*record).is_some());
+            [RELEASE_NAME, LAST_APPLIED].iter().any(|record| annotations.contains_key(*record));
         if is_deployed && is_pruned(name, &Encoded::json(json).metadata()?, &annotations) {
             pruned.push(name.clone());
         }
