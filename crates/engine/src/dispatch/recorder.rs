@@ -18,7 +18,7 @@ use crate::decision::{Event, EventType};
 const GATHERING: Duration = Duration::from_millis(500);
 /// While a decision is still being carried out, they gather for up to this long.
 const LONGEST_GATHERING: Duration = Duration::from_secs(10);
-/// An object may have this many events at once, and then one for each [`STEADY_INTERVAL`].
+/// A controller may record this many events of an object at once, and then one for each [`STEADY_INTERVAL`].
 const BURST: u32 = 25;
 const STEADY_INTERVAL: Duration = Duration::from_secs(30);
 /// Beyond these bounds the oldest events are dropped: events are news, not a record.
@@ -35,15 +35,17 @@ const REMEMBERED_FOR: Duration = Duration::from_secs(20 * 60);
 const LONGEST_STEM: usize = 236;
 
 pub(crate) struct EventRecorder {
-    /// By the subject's UID.
-    logs: BTreeMap<Text, EventLog>,
-    flushes: BTreeSet<(Time, Text)>,
+    logs: BTreeMap<LogKey, EventLog>,
+    flushes: BTreeSet<(Time, LogKey)>,
     unsent: VecDeque<UnsentEvent>,
     /// Events that met a busy server, in the order of when they go again.
     retries: Vec<(Time, UnsentEvent)>,
     sweep_at: usize,
     names: Rng,
 }
+
+/// The subject's UID and the controller, so that a talkative one keeps no other waiting.
+type LogKey = (Text, &'static str);
 
 pub(crate) struct UnsentEvent {
     pub(crate) request: Request,
@@ -97,7 +99,7 @@ impl EventRecorder {
                 .retain(|_, log| !log.gathered.is_empty() || now < log.rested_at + REMEMBERED_FOR);
             self.sweep_at = 2 * self.logs.len() + 64;
         }
-        let log = self.logs.entry(subject.uid.clone()).or_insert_with(|| {
+        let log = self.logs.entry((subject.uid.clone(), source)).or_insert_with(|| {
             let (gathered, written) = Default::default();
             EventLog {
                 subject: subject.clone(),
@@ -108,7 +110,7 @@ impl EventRecorder {
             }
         });
         if log.gathered.is_empty() {
-            self.flushes.insert((now + GATHERING, subject.uid.clone()));
+            self.flushes.insert((now + GATHERING, (subject.uid.clone(), source)));
         }
         let name = name.filter(|_| notice.lists_names).cloned();
         if let Some(same) = log.gathered.iter_mut().find(|it| it.notice == notice) {
@@ -125,8 +127,13 @@ impl EventRecorder {
     }
 
     /// Puts off the subject's events while more are coming, so that one decision gives one event.
-    pub(crate) fn expect_more(&mut self, subject: &Subject, is_more_coming: bool) {
-        if let Some(log) = self.logs.get_mut(&subject.uid) {
+    pub(crate) fn expect_more(
+        &mut self,
+        source: &'static str,
+        subject: &Subject,
+        is_more_coming: bool,
+    ) {
+        if let Some(log) = self.logs.get_mut(&(subject.uid.clone(), source)) {
             log.held_until = log
                 .gathered
                 .front()
@@ -140,13 +147,13 @@ impl EventRecorder {
         let due = self.retries.partition_point(|(due, _)| *due <= now);
         self.unsent.extend(self.retries.drain(..due).map(|(_, event)| event));
         while self.flushes.first().is_some_and(|(time, _)| *time <= now)
-            && let Some((_, uid)) = self.flushes.pop_first()
+            && let Some((_, key)) = self.flushes.pop_first()
         {
-            let Some(log) = self.logs.get_mut(&uid) else { continue };
+            let Some(log) = self.logs.get_mut(&key) else { continue };
             let has_warning =
                 log.gathered.iter().any(|it| it.notice.event_type == EventType::Warning);
             if !has_warning && log.held_until.is_some_and(|until| until > now) {
-                self.flushes.insert((now + GATHERING, uid));
+                self.flushes.insert((now + GATHERING, key));
                 continue;
             }
             while log.rested_at.since(now) < STEADY_INTERVAL * BURST
@@ -158,7 +165,7 @@ impl EventRecorder {
                 push_bounded(&mut self.unsent, event, MOST_UNSENT);
             }
             if !log.gathered.is_empty() {
-                self.flushes.insert((now + STEADY_INTERVAL, uid));
+                self.flushes.insert((now + STEADY_INTERVAL, key));
             }
         }
     }

@@ -287,7 +287,11 @@ impl Worker {
                     }
                 }
                 self.count_settled(&subject, count, cluster, now);
-                recorder.expect_more(&subject, is_done && self.write_state(&subject).unsettled > 0);
+                recorder.expect_more(
+                    self.name,
+                    &subject,
+                    is_done && self.write_state(&subject).unsettled > 0,
+                );
             }
         }
     }

@@ -136,7 +136,10 @@ impl<W: Guarded> Controller for Guard<W> {
             revisit: census.next_available(),
             ..Decision::default()
         };
-        if let Some(current) = release.current {
+        // Another workload may yet adopt an orphan, record and all.
+        if let Some(current) =
+            release.current.filter(|current| current.meta.is_controlled_by(subject.meta()))
+        {
             let judge = Judge {
                 release: &release,
                 current,

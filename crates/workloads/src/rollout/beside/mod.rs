@@ -48,9 +48,12 @@ pub(super) fn impose(
     let edit = match allowance {
         Allowance::Any | Allowance::Finishing(_) => subject.letting_go(),
         Allowance::Undecided | Allowance::Only(_) => {
-            let new_pods = new_pods.unwrap_or(0);
-            subject
-                .holding(new_pods.saturating_sub(stateful_set::strays(release, new_pods, census)))
+            subject.holding(match (subject, new_pods.unwrap_or(0)) {
+                (Subject::StatefulSet(set), pods) => {
+                    stateful_set::highest(set, release, pods, census)
+                }
+                (_, pods) => pods,
+            })
         }
     };
     if let Some(patch) = edit {
@@ -69,7 +72,7 @@ pub(super) fn impose(
             .and_then(|goal| daemon_set::wave(set, release.current?, goal, census))
             .unwrap_or_default(),
         Subject::StatefulSet(set) => {
-            stateful_set::deletions(set, release, census).unwrap_or_default()
+            stateful_set::deletions(set, release, new_pods, census).unwrap_or_default()
         }
         Subject::Deployment(_) => Vec::new(),
     }
