@@ -13,6 +13,7 @@ mod forecasts;
 mod node;
 mod record;
 mod released;
+mod rollouts;
 mod schema;
 mod simulate;
 mod wait;
@@ -38,6 +39,8 @@ enum Task {
     Drills(drills::Options),
     /// Hold plan and explain to what kube-controller-manager and kube-scheduler then do
     Forecasts(forecasts::Options),
+    /// Play canary steps and rollbacks, with our own controllers and beside stock's
+    Rollouts(rollouts::Options),
     /// Run deploy/static-pod.yaml and real containers under a real kubelet and containerd
     Node(node::Options),
     /// Keep a real control plane with simulated nodes up until interrupted
@@ -90,6 +93,7 @@ async fn run(task: Task) -> Result<ExitCode> {
         Task::E2e(options) => e2e::run(options).await,
         Task::Drills(options) => drills::run(options).await,
         Task::Forecasts(options) => forecasts::run(options).await,
+        Task::Rollouts(options) => rollouts::run(options).await,
         Task::Node(options) => node::run(options).await,
         Task::Cluster(options) => cluster::run(options).await.map(|()| ExitCode::SUCCESS),
     }

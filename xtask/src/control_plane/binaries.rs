@@ -70,10 +70,20 @@ impl Binaries {
 
 /// Helm 4, from the cache. One on `PATH` may be Helm 3, which applies in another way.
 pub(super) async fn helm() -> Result<PathBuf> {
-    let prefix = cache()?.join("helm-4");
-    let program = prefix.join("bin/helm");
+    cached_tool("helm", "kubernetes-helm", 4).await
+}
+
+/// Prometheus, from the cache.
+pub(crate) async fn prometheus() -> Result<PathBuf> {
+    cached_tool("prometheus", "prometheus", 2).await
+}
+
+async fn cached_tool(name: &str, package: &str, major: u32) -> Result<PathBuf> {
+    let prefix = cache()?.join(format!("{name}-{major}"));
+    let program = prefix.join("bin").join(name);
     if !program.is_file() {
-        install(&prefix, &["kubernetes-helm=4".to_owned()]).await.context("cannot install Helm")?;
+        let installed = install(&prefix, &[format!("{package}={major}")]).await;
+        installed.with_context(|| format!("cannot install {name}"))?;
     }
     Ok(program)
 }

@@ -27,7 +27,7 @@ use crate::api::Api;
 use crate::control_plane::usage::Usage;
 use crate::wait::eventually;
 pub(crate) use audit::Call;
-pub(crate) use binaries::{Binaries, RollcallSource};
+pub(crate) use binaries::{Binaries, RollcallSource, prometheus};
 pub(crate) use credentials::User;
 pub(crate) use process::{Process, output_of};
 pub(crate) use rollcall::LONG_LEASE;
@@ -283,7 +283,12 @@ impl ControlPlane {
     }
 
     pub(crate) fn kill_api_server(&self) {
-        self.processes.borrow_mut().retain(|process| process.name != API_SERVER);
+        self.kill(API_SERVER);
+    }
+
+    /// Ends a process with SIGKILL.
+    pub(crate) fn kill(&self, name: &str) {
+        self.processes.borrow_mut().retain(|process| process.name != name);
     }
 
     pub(crate) fn start_api_server(&self) -> Result<()> {
@@ -314,7 +319,8 @@ impl ControlPlane {
         command
     }
 
-    fn spawn(&self, name: &'static str, command: Command) -> Result<()> {
+    /// Starts a process that must stay up, in place of any of the same name.
+    pub(crate) fn spawn(&self, name: &'static str, command: Command) -> Result<()> {
         let mut processes = self.processes.borrow_mut();
         processes.retain(|process| process.name != name);
         processes.push(Process::spawn(name, command, self.logs())?);
