@@ -154,12 +154,12 @@ const ROLLOUT_MUTANTS: [Mutant; 13] = [
     Mutant {
         guard: "no pod moves until the release has a record",
         file: "workloads/src/rollout/allowance.rs",
-        sound: "return Allowance::Undecided",
-        broken: "return Allowance::Any",
+        sound: "self.others().next().is_none()",
+        broken: "self.others().next().is_none() || true",
     },
     Mutant {
         guard: "a hold begins once the step's pods are available",
-        file: "workloads/src/rollout/judge.rs",
+        file: "workloads/src/rollout/progress.rs",
         sound: "goal.saturating_sub(available)",
         broken: "goal.saturating_sub(available.max(new))",
     },
@@ -177,9 +177,9 @@ const ROLLOUT_MUTANTS: [Mutant; 13] = [
     },
     Mutant {
         guard: "only a release that mends a broken one goes straight through",
-        file: "workloads/src/rollout/release.rs",
-        sound: "failing > pods / 2",
-        broken: "failing >= pods / 9",
+        file: "workloads/src/rollout/census.rs",
+        sound: "failing > self.count(hash) / 2",
+        broken: "failing >= self.count(hash) / 9",
     },
     Mutant {
         guard: "an abort takes every new pod back",

@@ -76,6 +76,22 @@ mod tests {
         assert!(unmet.is_empty(), "never met: {unmet:?}");
     }
 
+    /// A change to the stories gives these seeds other meanings, and the faults must be found again.
+    #[test]
+    fn the_guarded_seeds_that_once_found_a_fault_break_no_rule() {
+        for (seed, fault) in [
+            (71, "a rollback gives pods to a template that has no record"),
+            (153, "scaling grows the set of an aborted release"),
+            (626, "a StatefulSet that waits for a record never adopts its revision"),
+            (770, "a step is ignored once the other revisions are gone"),
+        ] {
+            if let Err(violation) = simulate(ControllerSet::Guarded, seed, &mut Journal::default())
+            {
+                panic!("seed {seed}, in which once {fault}: {violation}");
+            }
+        }
+    }
+
     #[test]
     fn a_seed_replays_exactly() {
         for seed in 0..13 {

@@ -12,7 +12,7 @@ use crate::story::{ROLLBACK_TO, UNWELL_IMAGE};
 const KINDS: [Kind; 3] = [Kind::DEPLOYMENT, Kind::DAEMON_SET, Kind::STATEFUL_SET];
 
 /// For each workload's UID, the images that may count as its last good one: that of the last
-/// release to complete, and any that has served since without being on trial.
+/// release to complete, and any that has since finished, or served without being on trial.
 #[derive(Clone, Default)]
 pub(super) struct GoodImages(BTreeMap<String, BTreeSet<String>>);
 
@@ -25,9 +25,13 @@ impl GoodImages {
         for release in releases(truth) {
             let good = self.0.entry(release.workload.uid().to_owned()).or_default();
             for revision in release.revisions() {
+                let needed = match Record::however_stale(revision) {
+                    Some(Record { phase: "Finishing", .. }) => release.reported_size().max(1),
+                    Some(record) if record.is_on_trial() => continue,
+                    _ => 1,
+                };
                 if !good.contains(revision.image())
-                    && !Record::however_stale(revision).is_some_and(|record| record.is_on_trial())
-                    && release.pods_of(revision).any(Object::is_ready)
+                    && count(release.pods_of(revision).filter(|pod| pod.is_ready())) >= needed
                 {
                     good.insert(revision.image().to_owned());
                 }

@@ -31,6 +31,8 @@ pub(crate) struct Record<'a> {
     pub(super) stable: Option<&'a str>,
     pub(super) holding: Option<Time>,
     pub(super) failure: Option<&'a str>,
+    /// How many of a DaemonSet's nodes had no ready pod as it began.
+    pub(super) excused: i64,
 }
 
 /// A workload in some state. In these stories, a template is known by its image.
@@ -64,6 +66,7 @@ impl<'a> Record<'a> {
             stable: label("rollcall/stable"),
             holding: holding.map(Time::from_unix_ms),
             failure: label("rollcall/failure"),
+            excused: label("rollcall/excused").and_then(|count| count.parse().ok()).unwrap_or(0),
         })
     }
 
@@ -122,6 +125,14 @@ impl<'a> Release<'a> {
     pub(super) fn wanted(self) -> i64 {
         match self.workload.kind {
             Kind::DAEMON_SET => count(wanted_nodes(self.state, self.workload)),
+            _ => self.workload.replicas(),
+        }
+    }
+
+    /// The guard watches no nodes, and has a DaemonSet's size from its status.
+    pub(super) fn reported_size(self) -> i64 {
+        match self.workload.kind {
+            Kind::DAEMON_SET => self.workload.status.desired_number_scheduled,
             _ => self.workload.replicas(),
         }
     }

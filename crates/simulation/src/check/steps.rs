@@ -1,5 +1,7 @@
 //! Never past the step: a release has no more pods than its record allows, and earns each record.
 
+use std::time::Duration;
+
 use rollcall_objects::{Kind, Time};
 
 use super::daemon_set::wanted_nodes;
@@ -7,13 +9,14 @@ use super::release::{ABORT, CHECK, PROMOTE, Record, Release, share};
 use super::{Object, Rule, Step, Verdict, count};
 use crate::story::UNWELL_IMAGE;
 
+/// A pod that is not ready at this age is failing.
+const STARTING_TIME: Duration = Duration::from_secs(120);
+
 /// Judges a write that grows a guarded workload's ReplicaSet, or gives it a pod.
 pub(super) fn judge_growth(&Step { before, after, owner, object, .. }: &Step<'_>) -> Verdict {
     let (release, image) = (Release::of(before, owner), object.image());
     let [had, has] = [before, after].map(|state| pods_with(Release::of(state, owner), image));
-    let has_past = release.pods().any(|pod| pod.image() != image)
-        || release.revisions().any(|it| it.image() != image && Record::of(it).is_some());
-    if has <= had || !has_past {
+    if has <= had {
         return Ok(());
     }
     let own = release.revisions().filter(|revision| revision.image() == image);
@@ -23,7 +26,12 @@ pub(super) fn judge_growth(&Step { before, after, owner, object, .. }: &Step<'_>
         let stands = |record: &Record<'_>| {
             release.revisions().filter_map(Record::of).all(|it| it.release <= record.release)
         };
-        record.filter(stands).map_or(Some(0), |record| record.most(release.wanted()))
+        // The first revision that has ever been used need not wait for its record.
+        let is_past = |it: &Object| {
+            it.image() != image && (Record::of(it).is_some() || pods_with(release, it.image()) > 0)
+        };
+        let unrecorded = release.revisions().any(is_past).then_some(0);
+        record.filter(stands).map_or(unrecorded, |record| record.most(release.wanted()))
     } else {
         // A release that another has overtaken earns nothing more.
         record.and_then(|record| record.most(release.wanted()))
@@ -55,7 +63,6 @@ struct Claim<'a> {
     release: Release<'a>,
     revision: &'a Object,
     new: Record<'a>,
-    /// The guard watches no nodes, and has a DaemonSet's size from its status.
     wanted: i64,
     now: Time,
 }
@@ -67,16 +74,13 @@ pub(super) fn judge_record(step: &Step<'_>, written: &Object) -> Verdict {
     let Some(new) = Record::however_stale(written) else {
         return Rule::Step.require(!release.is_guarded(), format_args!("{name} loses its record"));
     };
-    let is_daemon_set = owner.kind == Kind::DAEMON_SET;
-    let wanted =
-        if is_daemon_set { owner.status.desired_number_scheduled } else { owner.replicas() };
-    let claim = Claim { release, revision, new, wanted, now };
+    let claim = Claim { release, revision, new, wanted: release.reported_size(), now };
     claim.require(release.is_guarded(), "nothing asks for a record")?;
     claim.require(revision.image() == owner.image(), "it is not the present template")?;
-    // With its stable revision gone, a release begins again.
-    let old = Record::of(revision).filter(|old| !old.is_on_trial() || release.stable().is_some());
+    let old = Record::of(revision);
     claim.judge_move(old)?;
     claim.judge_pods(old)?;
+    claim.judge_excuse(old)?;
     claim.judge_hold(old)?;
     claim.judge_failure(old)
 }
@@ -97,15 +101,24 @@ impl Claim<'_> {
         let steps = self.release.stages().map(|stages| stages.len());
         let from = match (old, self.new.phase) {
             (None, "Unguarded") => return self.judge_exemption(),
+            (Some(Record { failure: None | Some("InvalidPolicy"), .. }), "Unguarded")
+                if self.release.stable().is_none() =>
+            {
+                return self.judge_exemption();
+            }
             (None | Some(Record { phase: "Unguarded" | "Finishing", .. }), "Complete") => {
                 let is_whole = self.release.pods().all(|pod| pod.image() == self.revision.image())
-                    && self.release.available(self.revision, self.now) >= self.wanted;
+                    && self.release.available(self.revision, self.now) >= self.expected();
                 return self.require(is_whole, "not every pod is new and available");
             }
-            (Some(Record { phase: "Aborted", .. }), _) => {
+            (Some(Record { phase: "Aborted", .. }), phase) if phase != "Aborted" => {
                 return Err(Rule::Abort.broken(format!("{} goes on", self.revision.name())));
             }
-            (_, "Aborted" | "Stopped") | (Some(Record { phase: "Finishing", .. }), "Finishing") => {
+            (_, "Stopped") => {
+                let from = old.map_or(1, |old| old.step + usize::from(old.phase == "Finishing"));
+                return self.require(self.new.step <= from, "it has not come so far");
+            }
+            (_, "Aborted") | (Some(Record { phase: "Finishing", .. }), "Finishing") => {
                 return Ok(());
             }
             (None, "Step" | "Finishing") => 1,
@@ -135,8 +148,25 @@ impl Claim<'_> {
 
     fn has_pods_for(&self, step: usize) -> bool {
         let reach = self.wanted - self.release.workload.spec.strategy.rolling_update.partition;
-        let goal = self.release.goal(step, self.wanted).min(reach);
+        let goal = self.release.goal(step, self.wanted).min(reach).min(self.expected());
         self.release.available(self.revision, self.now) >= goal
+    }
+
+    /// How many pods can be available.
+    fn expected(&self) -> i64 {
+        (self.wanted - self.new.excused).max(self.wanted.min(1))
+    }
+
+    /// A DaemonSet need not wait for more nodes than served before its release began.
+    fn judge_excuse(&self, old: Option<Record<'_>>) -> Verdict {
+        let pods = count(self.release.pods());
+        let unready = count(self.release.pods().filter(|pod| !pod.is_ready()));
+        let most = match old {
+            _ if self.release.workload.kind != Kind::DAEMON_SET => 0,
+            Some(old) => old.excused,
+            None => unready + (self.wanted - pods).max(0),
+        };
+        self.require(self.new.excused <= most, "it excuses nodes that are well")
     }
 
     /// A release goes straight through if it has no pods to reach, or nothing sound to go back to.
@@ -157,7 +187,16 @@ impl Claim<'_> {
                 && release.pods_of(other).next().is_some()
         });
         let mut fallbacks = serving.chain(named).peekable();
-        let is_ailing = |it| 2 * release.available(it, self.now) < count(release.pods_of(it));
+        let is_failing = |pod: &Object| {
+            let created = pod.metadata.creation_timestamp.unwrap_or_default();
+            !pod.is_ready() && (pod.restarts() > 0 || created + STARTING_TIME <= self.now)
+        };
+        // Pods that are only starting excuse nothing, unless their revision has yet to serve.
+        let is_ailing = |it: &Object| {
+            let (available, pods) = (release.available(it, self.now), count(release.pods_of(it)));
+            let is_untried = available == 0 && named.is_none_or(|named| named.uid() != it.uid());
+            2 * available < pods && (is_untried || release.pods_of(it).any(is_failing))
+        };
         self.require(
             fallbacks.peek().is_none() || fallbacks.any(is_ailing),
             "an earlier revision works",
@@ -187,6 +226,7 @@ impl Claim<'_> {
     fn judge_failure(&self, old: Option<Record<'_>>) -> Verdict {
         let (release, name) = (self.release, self.revision.name());
         let has_cause = match self.new.failure {
+            failure if old.is_some_and(|old| old.failure == failure) => true,
             Some("Requested") => release.annotation(ABORT) == Some(&self.new.release.to_string()),
             Some("CheckFailed") => self.revision.image() == UNWELL_IMAGE,
             Some("CrashLoop") => release.pods_of(self.revision).any(|pod| pod.restarts() > 5),
@@ -195,7 +235,7 @@ impl Claim<'_> {
         };
         Rule::Abort.require(has_cause, format_args!("{name} fails without cause"))?;
         Rule::Abort.require(
-            old.is_none_or(|old| old.stable == self.new.stable),
+            old.is_none_or(|old| old.stable == self.new.stable) || release.stable().is_none(),
             format_args!("{name} changes the revision that it would go back to"),
         )
     }
