@@ -97,9 +97,10 @@ pub(super) fn need_to_undo(release: &Release<'_>, census: &Census<'_>) -> Option
             Some("kube-controller-manager cannot be held under Recreate")
         }
         Subject::Deployment(deployment) => {
-            let (status, replicas) = (&deployment.status, deployment.spec.replicas);
-            let counts = [status.replicas, status.updated_replicas, status.available_replicas];
-            (counts == [replicas; 3]).then_some(
+            let current = release.current?.hash;
+            let is_whole = census.available(current) >= deployment.spec.replicas
+                && census.count(current) == census.total();
+            is_whole.then_some(
                 "kube-controller-manager lets no old pod return once all are new and available",
             )
         }

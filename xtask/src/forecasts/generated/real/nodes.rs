@@ -60,8 +60,10 @@ impl Stage<'_> {
                 with(node["metadata"]["labels"].clone(), json!({HOSTNAME: null, "image": null}));
             json!([labels, node["spec"], node["status"]["allocatable"]]).to_string()
         };
-        let models: BTreeMap<_, _> =
-            self.case.nodes.iter().map(|node| (shape(node), name(node))).collect();
+        // A zone that is out gives no new node either.
+        let nodes =
+            self.case.nodes.iter().filter(|node| !self.lost.iter().any(|lost| lost == name(node)));
+        let models: BTreeMap<_, _> = nodes.map(|node| (shape(node), name(node))).collect();
         self.settle().await?;
         'grow: while self.new_nodes < limit && self.state().has_pending_pod() {
             for model in models.values() {
@@ -102,9 +104,10 @@ impl Stage<'_> {
             output_of(kubectl).await?;
             self.drain.start(nodes, *parallel);
         } else {
-            for node in nodes {
-                self.delete_node(&node).await?;
+            for node in &nodes {
+                self.delete_node(node).await?;
             }
+            self.lost = nodes;
         }
         Ok(())
     }

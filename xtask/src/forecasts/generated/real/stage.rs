@@ -21,6 +21,7 @@ pub(crate) struct Stage<'a> {
     pub(super) testbed: &'a Testbed,
     pub(super) case: &'a Case,
     pub(super) drain: Drain<'a>,
+    pub(super) lost: Vec<String>,
     /// How many nodes were ever copied, and how many of them an autoscaler needed.
     pub(super) copies: u32,
     pub(super) new_nodes: u32,
@@ -41,7 +42,15 @@ pub(crate) struct WorkloadOutcome {
 impl<'a> Stage<'a> {
     pub(crate) fn new(testbed: &'a Testbed, case: &'a Case, evidence: &Evidence<'_>) -> Self {
         let drain = Drain::new(testbed, &case.name, evidence.path("drain.log"));
-        Self { testbed, case, drain, copies: 0, new_nodes: 0, available_before: BTreeMap::new() }
+        Self {
+            testbed,
+            case,
+            drain,
+            lost: Vec::new(),
+            copies: 0,
+            new_nodes: 0,
+            available_before: BTreeMap::new(),
+        }
     }
 
     pub(super) fn state(&self) -> RefMut<'a, State> {
