@@ -82,7 +82,7 @@ impl<'a> Diagnosis<'a> {
             })
     }
 
-    pub(super) fn is_paused_by_user(&self) -> bool {
+    pub(crate) fn is_paused_by_user(&self) -> bool {
         self.is_paused() && !self.history.workload.is_held()
     }
 

@@ -5,7 +5,7 @@ use rollcall_workloads::rollout::{self, Awaited, Failure, Standing};
 use serde::Serialize;
 
 use super::{Explanation, State};
-use crate::diagnosis::{Diagnosis, Fix, Outlook, rollcall};
+use crate::diagnosis::{Diagnosis, Fix, Outlook, kubectl, rollcall};
 use crate::words::{count, span};
 
 /// A release that the controller `rollout` has in hand.
@@ -33,12 +33,18 @@ pub struct Steps {
 impl Explanation {
     /// Overrules what the workload's own controller says, which knows nothing of steps.
     pub(super) fn take_steps(&mut self, diagnosis: &Diagnosis<'_>, standing: Option<&Standing>) {
+        self.warnings.extend(diagnosis.history.workload.idle_policy());
         let Some(release) = diagnosis.history.release() else { return };
         if let Some((revision, failure)) = release.undone() {
             self.warnings.push(format!("revision {revision} was aborted and undone, as {failure}"));
             self.undone_revision = Some(revision);
         }
         let Some(standing) = standing else {
+            self.warnings.extend(
+                release
+                    .mistake()
+                    .map(|mistake| format!("no release will go on, because of {mistake}")),
+            );
             let is_ignored = release.progress().is_none()
                 && diagnosis.is_overdue(diagnosis.history.workload.edited);
             let words = "it asks for a guarded rollout, but the controller rollout has not taken it in hand";
@@ -65,7 +71,9 @@ impl Explanation {
                 self.standing =
                     format!("revision {revision} is {}, {}", phase.to_lowercase(), self.standing);
                 self.overrule(State::Stuck, phase, standing.to_string());
-                self.evidence = last_word(diagnosis, &format!("Rollout{phase}"), *revision);
+                let is_requested = standing.state == rollout::State::Aborted(Failure::Requested);
+                self.evidence = last_word(diagnosis, &format!("Rollout{phase}"), *revision)
+                    .filter(|_| !is_requested);
                 self.fixes = vec![Fix::unproved(
                     "release a template that mends it, or the last good one",
                     None,
@@ -80,6 +88,17 @@ impl Explanation {
     fn take_step(&mut self, diagnosis: &Diagnosis<'_>, standing: &Standing, awaited: &Awaited) {
         let pods = count(standing.allowed_pods as usize, "new pod");
         let (reason, cause) = match awaited {
+            Awaited::Resumption
+                if diagnosis.is_paused_by_user() && self.reason != Some("Paused") =>
+            {
+                let resume = ["rollout", "resume", &diagnosis.history.workload.name.for_kubectl()];
+                let resume = kubectl(diagnosis.options, &self.namespace, &resume);
+                if self.state != State::Stuck {
+                    self.overrule(State::Stuck, "Paused", "the rollout is paused".to_owned());
+                    self.fixes = vec![Fix::unproved("resume it", resume)];
+                }
+                return;
+            }
             // The pods say more.
             Awaited::Pods | Awaited::Resumption if self.state != State::Complete => return,
             Awaited::Controller if diagnosis.is_overdue(diagnosis.last_change()) => {

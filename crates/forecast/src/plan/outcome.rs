@@ -119,6 +119,13 @@ impl Play<'_> {
             outcome.verdict = outcome.verdict.max(Verdict::Unknown);
         }
         outcome.warnings = self.cautions(new, run, meter, &outcome)?;
+        if role == Role::Applied {
+            outcome.warnings.extend(self.cautions_of_steps(history, makes_pods));
+            // The rest of its pods never will.
+            let reached = run.standing(name).filter(|_| outcome.verdict == Verdict::Stalls);
+            outcome.restarts =
+                outcome.restarts.min(reached.map_or(u32::MAX, |standing| standing.new_pods));
+        }
         Ok(Some(outcome))
     }
 

@@ -1,12 +1,16 @@
 //! What canary steps add to a forecast.
 
-use rollcall_workloads::rollout::{Awaited, Failure, ON_FAILURE, STEPS, Standing, State};
+use std::sync::Arc;
+
+use rollcall_workloads::rollout::{
+    Awaited, Failure, ON_FAILURE, Phase, Progress, STEPS, Standing, State, is_guarded,
+};
 
 use super::stall::Stall;
 use super::{Play, Role};
 use crate::diagnosis::{Cause, Fix};
 use crate::simulation::Simulation;
-use crate::snapshot::{AnyWorkload, Source};
+use crate::snapshot::{AnyWorkload, Source, WorkloadHistory};
 use crate::words::count;
 
 impl Play<'_> {
@@ -82,6 +86,37 @@ impl Play<'_> {
             ),
             ..stall
         }
+    }
+
+    /// What a reader should know of the steps of an applied workload.
+    pub(super) fn cautions_of_steps(
+        &self,
+        history: &WorkloadHistory,
+        makes_pods: bool,
+    ) -> Vec<String> {
+        let (new, mut all) = (&history.workload, Vec::from_iter(history.workload.idle_policy()));
+        let before = self.scenario.snapshot.workloads.get(&new.name);
+        let is_same = before.is_some_and(|before| before.template.equal_ignore_hash(&new.template));
+        let before = before.and_then(|before| history.with(Arc::clone(before)).ok());
+        let progress = before.as_ref().and_then(|before| before.release()?.progress());
+        if let Some(Progress { revision, phase: Phase::Aborted | Phase::Stopped, .. }) = progress
+            && is_same
+            && !is_guarded(&new.annotations)
+        {
+            all.push(format!("without its rollout policy, revision {revision} goes to every pod, though it has failed"));
+        }
+        let is_release = before.is_some()
+            && makes_pods
+            && (!is_same || progress.is_some_and(|at| at.phase == Phase::Step));
+        if let Some((steps, manual @ 1..)) =
+            history.release().filter(|_| is_release).map(|release| release.count_steps())
+        {
+            all.push(format!(
+                "it waits for rollcall promote at {manual} of its {}; the time leaves that out",
+                count(steps, "step")
+            ));
+        }
+        all
     }
 
     /// What is taken for granted of guarded releases, if the change has any.

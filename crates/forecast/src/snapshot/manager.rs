@@ -62,6 +62,9 @@ impl Snapshot {
         WorkloadController::ALL
             .into_iter()
             .filter(|controller| *controller != WorkloadController::Rollout)
+            .filter(|controller| {
+                options.manager.is_some() || !self.obeys_rollout_controller(controller.kind())
+            })
             .filter(|controller| !(is_running && is_rollcalls(controller)))
             .collect()
     }

@@ -2,7 +2,9 @@
 
 use rollcall_objects::codec::Encoded;
 use rollcall_objects::{Kind, ObjectMeta};
-use rollcall_workloads::rollout::{HELD, Release, Subject, is_guarded, is_recorded};
+use rollcall_workloads::rollout::{
+    HELD, ON_FAILURE, Phase, Release, STEPS, Subject, is_guarded, is_recorded, misspelt,
+};
 
 use super::{AnyWorkload, Snapshot, TypedWorkload, WorkloadHistory};
 
@@ -17,9 +19,38 @@ impl Snapshot {
             || self.workloads.values().any(|workload| workload.is_guarded())
                 && revisions.any(|(_, json)| is_of_it(json))
     }
+
+    /// Whether a release of this kind is kept back with no edit of its spec, which only rollcall's
+    /// own controller does.
+    pub(super) fn obeys_rollout_controller(&self, kind: Kind) -> bool {
+        let workloads = self.workloads.values().filter(|workload| workload.is(kind));
+        let mut unheld = workloads.filter(|workload| workload.is_guarded() && !workload.is_held());
+        unheld.any(|workload| {
+            let history = WorkloadHistory::of(workload, self);
+            let progress = history.ok().and_then(|history| history.release()?.progress());
+            progress
+                .is_some_and(|at| matches!(at.phase, Phase::Step | Phase::Aborted | Phase::Stopped))
+        })
+    }
 }
 
 impl AnyWorkload {
+    /// An annotation that was meant to guard it, and does not.
+    pub(crate) fn idle_policy(&self) -> Option<String> {
+        let on_template = [STEPS, ON_FAILURE]
+            .into_iter()
+            .find(|name| self.pod.metadata.annotations.contains_key(*name));
+        match (misspelt(&self.annotations), on_template) {
+            _ if self.is_guarded() || self.subject().is_none() => None,
+            (Some((wrong, right)), _) => {
+                Some(format!("its annotation {wrong} does nothing; {right} is meant"))
+            }
+            (None, name) => name.map(|name| {
+                format!("{name} does nothing on its pod template; move it to the workload")
+            }),
+        }
+    }
+
     /// Whether the controller has a say in its releases, or has yet to let go of it.
     pub(crate) fn is_guarded(&self) -> bool {
         self.subject().is_some() && (is_guarded(&self.annotations) || self.is_held())

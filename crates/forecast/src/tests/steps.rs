@@ -2,6 +2,7 @@
 
 use rollcall_objects::Kind;
 use rollcall_workloads::rollout::{ABORT, STEPS};
+use rollcall_world::{World, WorldConfig};
 
 use super::live::Live;
 use super::*;
@@ -78,4 +79,35 @@ fn an_explanation_has_the_step_the_time_left_and_the_abort() {
             assert_eq!(verdicts(&live.forecast(&[new])), ["web stalls Aborted"]);
         }
     }
+}
+
+#[test]
+fn a_misspelt_policy_is_a_stall_or_a_warning() {
+    let web = deployment("web", 2).annotation("rollcall/step", "1:manual");
+    let warnings = release(&[web.clone()], &Options::default()).warnings;
+    assert_eq!(warnings, ["its annotation rollcall/step does nothing; rollcall/steps is meant"]);
+    let guarded = release(&[web.annotation("rollcall/on-failure", "abort")], &Options::default());
+    assert_eq!(guarded.reason, Some("InvalidPolicy"));
+}
+
+#[test]
+fn a_hold_by_our_own_controller_is_known_without_its_lease() {
+    let mut world = World::new(WorldConfig::default()).unwrap();
+    world.add_nodes(1).unwrap();
+    let web = deployment("web", 1).annotation(STEPS, "1:manual");
+    let new = web.clone().image("app:3");
+    let live = Live(world).apply(&[web], 10).apply(&[new.clone()], 100);
+    assert_eq!(explained(&live, Kind::DEPLOYMENT).reason, Some("Promotion"));
+
+    let live = live.apply(&[new.clone().spec(json!({"paused": true}))], 100);
+    assert_eq!(explained(&live, Kind::DEPLOYMENT).reason, Some("Paused"));
+
+    let live = live.apply(&[new.spec(json!({"paused": false})).annotation(ABORT, "2")], 10);
+    let mut unguarded = deployment("web", 1).image("app:3");
+    unguarded.json["metadata"]["annotations"][STEPS] = Value::Null;
+    let warnings = live.forecast(&[unguarded]).warnings;
+    assert!(
+        warnings.iter().any(|warning| warning.contains("though it has failed")),
+        "{warnings:?}"
+    );
 }

@@ -90,7 +90,8 @@ fn approach(rollout: &Rollout<'_>, goals: &[(&ReplicaSet, u32)]) -> Step {
     if large.is_empty() {
         let unmarked = sets.active().find(|set| scaling::is_due(rollout, set, set.spec.replicas));
         let mark = |set| Step::Write(vec![writes::resize(rollout, set, set.spec.replicas)]);
-        return unmarked.map_or(Step::Wait(Waiting::Held), mark);
+        let waiting = if rollout.deployment.spec.paused { Waiting::Paused } else { Waiting::Held };
+        return unmarked.map_or(Step::Wait(waiting), mark);
     }
     if sets.has_stale_counts() {
         return Step::Wait(Waiting::ReplicaSetStatus);

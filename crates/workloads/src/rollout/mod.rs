@@ -22,7 +22,9 @@ pub use self::beside::HELD;
 pub use self::checks::{Answer, Query, answer_query, take_queries};
 pub(crate) use self::controller::add;
 pub use self::controller::{standing, standings};
-pub use self::policy::{ABORT, CHECK, ON_FAILURE, PROGRESS_DEADLINE, PROMOTE, STEPS, is_guarded};
+pub use self::policy::{
+    ABORT, CHECK, ON_FAILURE, PROGRESS_DEADLINE, PROMOTE, STEPS, is_guarded, misspelt,
+};
 pub(crate) use self::record::is_on_trial;
 pub use self::record::{Failure, Phase, is_recorded};
 pub use self::release::{Progress, Release};

@@ -30,6 +30,17 @@ pub fn is_guarded(annotations: &Annotations) -> bool {
     [STEPS, ON_FAILURE, CHECK].iter().any(|name| annotations.contains_key(*name))
 }
 
+/// An annotation that is nearly one of a policy's, and the one that it is like.
+pub fn misspelt(annotations: &Annotations) -> Option<(&str, &'static str)> {
+    let stems =
+        [("step", STEPS), ("on", ON_FAILURE), ("check", CHECK), ("progress", PROGRESS_DEADLINE)];
+    annotations.keys().find_map(|name| {
+        let word = name.strip_prefix("rollcall/")?.to_lowercase();
+        let (_, right) = stems.into_iter().find(|(stem, _)| word.starts_with(stem))?;
+        (name != right).then_some((&**name, right))
+    })
+}
+
 #[derive(Debug, PartialEq)]
 pub(super) struct Policy<'a> {
     pub(super) steps: Vec<Step>,
@@ -71,6 +82,9 @@ impl<'a> Policy<'a> {
         let annotations = subject.annotations();
         let read = |name: &str| annotations.get(name).map(|text| text.trim());
         let within = |annotation| move |mistake| InvalidPolicy { annotation, mistake };
+        if let Some((wrong, right)) = misspelt(annotations) {
+            return Err(within(right)(format!("it is misspelt as {}", quoted(wrong))));
+        }
         let steps = read(STEPS).map_or(Ok(Vec::new()), steps).map_err(within(STEPS))?;
         let on_failure = match read(ON_FAILURE) {
             None | Some("abort") => OnFailure::Abort,

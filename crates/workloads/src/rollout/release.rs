@@ -6,7 +6,7 @@ use rollcall_objects::apps::{ControllerRevision, ReplicaSet};
 use serde_json::{Value, json};
 
 use super::census::Census;
-use super::policy::{ABORT, CHECK, ON_FAILURE, PROGRESS_DEADLINE, PROMOTE, STEPS};
+use super::policy::{ABORT, CHECK, ON_FAILURE, PROGRESS_DEADLINE, PROMOTE, Policy, STEPS};
 use super::record::{Failure, Phase, Record, is_on_trial, is_recorded};
 use super::subject::{Revision, Subject};
 
@@ -58,6 +58,17 @@ impl<'a> Release<'a> {
     pub fn progress(&self) -> Option<Progress> {
         let Record { release, phase, step, .. } = *self.record.as_ref()?;
         Some(Progress { revision: release, phase, step })
+    }
+
+    /// What is wrong with the policy, if it cannot be read.
+    pub fn mistake(&self) -> Option<String> {
+        Policy::of(self.subject).err().map(|invalid| invalid.to_string())
+    }
+
+    /// How many steps the policy has, and how many of those are manual.
+    pub fn count_steps(&self) -> (usize, usize) {
+        let steps = Policy::of(self.subject).map(|policy| policy.steps).unwrap_or_default();
+        (steps.len(), steps.iter().filter(|step| step.hold.is_none()).count())
     }
 
     /// The release before this one, if it was aborted and this one is the way back from it.
