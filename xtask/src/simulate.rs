@@ -153,7 +153,7 @@ const ROLLOUT_MUTANTS: [Mutant; 13] = [
     },
     Mutant {
         guard: "no pod moves until the release has a record",
-        file: "workloads/src/rollout/allowance.rs",
+        file: "workloads/src/release/allowance.rs",
         sound: "self.others().next().is_none()",
         broken: "self.others().next().is_none() || true",
     },
@@ -177,25 +177,25 @@ const ROLLOUT_MUTANTS: [Mutant; 13] = [
     },
     Mutant {
         guard: "only a release that mends a broken one goes straight through",
-        file: "workloads/src/rollout/census.rs",
+        file: "workloads/src/release/census.rs",
         sound: "failing > self.count(hash) / 2",
         broken: "failing >= self.count(hash) / 9",
     },
     Mutant {
         guard: "an abort takes every new pod back",
-        file: "workloads/src/rollout/allowance.rs",
+        file: "workloads/src/release/allowance.rs",
         sound: "(Amount::Count(0), stable)",
         broken: "(record.pods, stable)",
     },
     Mutant {
         guard: "a release that was overtaken is not the good revision",
-        file: "workloads/src/rollout/release.rs",
+        file: "workloads/src/release/revisions.rs",
         sound: "record.stable.as_deref() == Some(other.hash)",
         broken: "other.hash == previous.hash",
     },
     Mutant {
         guard: "the good revision outlasts the history's limit",
-        file: "workloads/src/rollout/allowance.rs",
+        file: "workloads/src/release/allowance.rs",
         sound: "*stable == hash",
         broken: "*stable == hash && false",
     },

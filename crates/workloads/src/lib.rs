@@ -13,6 +13,7 @@ mod disruption;
 mod invalid;
 mod job;
 pub mod limits;
+mod release;
 mod replica_set;
 pub mod revisions;
 pub mod rollout;

@@ -1,5 +1,7 @@
 //! A fix, as a value.
 
+use std::fmt;
+
 use serde::Serialize;
 
 /// Something that ends a stall.
@@ -26,6 +28,22 @@ impl Fix {
             is_proved: false,
             min_available: None,
             is_outage: false,
+        }
+    }
+}
+
+/// The change, and what a forecast with it showed.
+impl fmt::Display for Fix {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.change)?;
+        match self.min_available {
+            None if self.is_outage => f.write_str(" (this is an outage)"),
+            None => Ok(()),
+            Some(_) if self.is_outage => f.write_str(
+                " (this is an outage: it then completes, but for a time no pod is available)",
+            ),
+            Some(0) => f.write_str(" (it then completes)"),
+            Some(pods) => write!(f, " (it then completes, with at least {pods} available)"),
         }
     }
 }

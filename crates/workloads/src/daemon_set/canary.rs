@@ -11,8 +11,8 @@ use rollcall_objects::{Key, Text};
 use super::daemon_pod;
 use super::node_state::{NodeRules, ShouldRun};
 use crate::invalid::Invalid;
+use crate::release::Limit;
 use crate::revisions::{ControllerRevisions, CurrentRevision};
-use crate::rollout::Limit;
 
 const SIGNS_OF_TROUBLE: [&str; 2] =
     ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];

@@ -30,8 +30,8 @@ use crate::common::pods::{LARGEST_DELETION_BATCH, refusal};
 use crate::common::{ControllerRefManager, Owner, OwnerChanges, pods};
 use crate::invalid::Invalid;
 use crate::limits::RollingLimits;
+use crate::release::{Allowance, Subject};
 use crate::revisions::ControllerRevisions;
-use crate::rollout::{Allowance, Subject};
 use crate::waiting::Decision;
 
 pub(crate) struct DaemonSetController {

@@ -7,8 +7,8 @@ use super::replica_sets::{available, ready};
 use super::{Rollout, Step, recreate, rolling, scaling, writes};
 use crate::Waiting;
 use crate::limits::RollingLimits;
+use crate::release::{Allowance, hash_of, is_on_trial};
 use crate::revisions::revision;
-use crate::rollout::{Allowance, hash_of, is_on_trial};
 
 /// None if the strategy may have its way.
 pub(super) fn step(rollout: &Rollout<'_>) -> Option<Step> {

@@ -37,12 +37,11 @@ use rollcall_objects::{DeleteOptions, Kind, Source, Text};
 pub(crate) use self::paused::{report_failure, size_while_paused};
 use self::replica_sets::ReplicaSets;
 use self::stock::Stock;
-pub(crate) use self::writes::with_hash;
 use crate::Waiting;
 use crate::common::{ControllerRefManager, Owner, OwnerChanges, naming, pods};
 use crate::invalid::Invalid;
 use crate::limits::RollingLimits;
-use crate::rollout::{Allowance, Subject, hash_of};
+use crate::release::{Allowance, Subject, hash_of};
 use crate::waiting::Decision;
 
 pub(crate) struct DeploymentController {

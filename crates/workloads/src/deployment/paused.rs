@@ -9,7 +9,7 @@ use rollcall_engine::{Context, Write};
 use rollcall_objects::apps::{Deployment, ReplicaSet};
 
 use super::{Rollout, canary, status, writes};
-use crate::rollout::{Limit, hash_of};
+use crate::release::{Limit, hash_of};
 
 /// `goal` has the stable set's hash and the number of new pods. Without one, it only makes the
 /// current set, which stock leaves undone while paused.

@@ -5,8 +5,8 @@ use rollcall_objects::apps::Deployment;
 
 use super::annotations::ROLLBACK_TO;
 use super::{Rollout, annotations, rolling, writes};
+use crate::release::Allowance;
 use crate::revisions::revision;
-use crate::rollout::Allowance;
 
 /// The revision that the Deployment asks to go back to.
 pub(super) fn target(deployment: &Deployment) -> Option<i64> {

@@ -12,9 +12,9 @@ use super::writes::CREATE_ERROR;
 use super::{Rollout, writes};
 use crate::common::pods::with_terminating;
 use crate::limits::LARGEST_COUNT;
+use crate::release::Allowance;
 use crate::replica_set::REPLICA_FAILURE;
 use crate::revisions::REVISION;
-use crate::rollout::Allowance;
 
 const AVAILABLE: &str = "Available";
 const PROGRESSING: &str = "Progressing";

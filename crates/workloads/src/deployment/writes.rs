@@ -3,14 +3,14 @@
 use rollcall_engine::{Event, Write};
 use rollcall_objects::apps::{Deployment, DeploymentStatus, REPLICA_SETS, ReplicaSet};
 use rollcall_objects::patch::merge_patch;
-use rollcall_objects::pod::{PodTemplate, TEMPLATE_HASH_LABEL};
+use rollcall_objects::pod::TEMPLATE_HASH_LABEL;
 use rollcall_objects::{Annotations, Key, Kind};
 use serde_json::{Value, json};
 
 use super::annotations::{REVISION_HISTORY, ROLLBACK_TO};
 use super::{Rollout, annotations};
 use crate::common::naming::count_collision;
-use crate::revisions::{LONGEST_NAME, REVISION, hashed_name};
+use crate::revisions::{LONGEST_NAME, REVISION, hashed_name, with_hash};
 
 const SET: Kind = Kind::REPLICA_SET;
 /// The reason of the event and the condition that tell of a refused ReplicaSet.
@@ -144,17 +144,6 @@ fn announce_size(write: Write, set: &Key, from: u32, to: u32) -> Write {
     let way = if to > from { "up" } else { "down" };
     let message = format!("Scaled {way} replica set {} from {from} to {to}", set.name);
     write.on_success(Event::normal("ScalingReplicaSet", message))
-}
-
-/// A template with this hash label, or with none.
-pub(crate) fn with_hash(template: &PodTemplate, hash: Option<&str>) -> Value {
-    let others = template.labels().iter().filter(|(name, _)| **name != TEMPLATE_HASH_LABEL);
-    let labels = others
-        .map(|(name, value)| (&**name, &**value))
-        .chain(hash.map(|it| (TEMPLATE_HASH_LABEL, it)));
-    let mut fields = Value::Object(template.fields());
-    fields["metadata"]["labels"] = labels.collect();
-    fields
 }
 
 fn owned((name, value): (&String, &String)) -> (String, String) {

@@ -9,8 +9,9 @@ pub(crate) mod data;
 use std::collections::BTreeSet;
 
 use rollcall_objects::apps::{DaemonSet, Deployment, ReplicaSet};
-use rollcall_objects::pod::TEMPLATE_HASH_LABEL;
+use rollcall_objects::pod::{PodTemplate, TEMPLATE_HASH_LABEL};
 use rollcall_objects::{ObjectMeta, Text};
+use serde_json::Value;
 
 pub use self::controller_revisions::ControllerRevisions;
 
@@ -80,4 +81,15 @@ pub fn revision(set: &ReplicaSet) -> i64 {
 pub(crate) fn template_generation(set: &DaemonSet) -> Option<Text> {
     let generation = set.annotations.get("deprecated.daemonset.template.generation")?;
     Some(generation.parse::<i64>().ok()?.to_string().into())
+}
+
+/// A template with this hash label, or with none.
+pub(crate) fn with_hash(template: &PodTemplate, hash: Option<&str>) -> Value {
+    let others = template.labels().iter().filter(|(name, _)| **name != TEMPLATE_HASH_LABEL);
+    let labels = others
+        .map(|(name, value)| (&**name, &**value))
+        .chain(hash.map(|it| (TEMPLATE_HASH_LABEL, it)));
+    let mut fields = Value::Object(template.fields());
+    fields["metadata"]["labels"] = labels.collect();
+    fields
 }

@@ -13,15 +13,13 @@ use rollcall_objects::pod::{PODS, Pod};
 use rollcall_objects::{Key, Kind, ObjectMeta, Source, Time, View};
 
 use super::beside;
-use super::census::Census;
 use super::checks::Checks;
 use super::judge::{Judge, Judgement};
-use super::policy::{OnFailure, Policy, is_guarded};
-use super::record::{Phase, Record, is_recorded};
-use super::release::Release;
 use super::standing::Standing;
-use super::subject::Subject;
 use crate::competing_manager::Contest;
+use crate::release::{
+    Census, OnFailure, Phase, Policy, Record, Release, Subject, is_guarded, is_recorded,
+};
 
 /// One of the three kinds.
 pub(super) trait Guarded: View {

@@ -4,14 +4,13 @@ use rollcall_engine::Event;
 use rollcall_objects::Time;
 
 use self::Judgement::{Store, Wait};
-use super::census::Census;
 use super::checks::{Answer, Checks};
-use super::policy::{ABORT, Amount, InvalidPolicy, OnFailure, PROMOTE, Policy, Step};
 use super::progress::Striving;
-use super::record::{Failure, Phase, Record};
-use super::release::Release;
 use super::standing::{Awaited, State};
-use super::subject::{Revision, Subject};
+use crate::release::{
+    ABORT, Amount, Census, Failure, InvalidPolicy, OnFailure, PROMOTE, Phase, Policy, Record,
+    Release, Revision, Step, Subject,
+};
 
 const MOST_RESTARTS: u32 = 5;
 

@@ -3,9 +3,7 @@
 use rollcall_objects::Time;
 
 use super::judge::Judge;
-use super::policy::{Amount, Policy, Step};
-use super::record::{Headway, Record};
-use super::subject::{Revision, Subject};
+use crate::release::{Amount, Headway, Policy, Record, Revision, Step, Subject};
 
 /// Progress is stored this many times in a deadline at most, and not for each pod.
 const STORES_PER_DEADLINE: u32 = 10;

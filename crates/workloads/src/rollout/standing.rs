@@ -6,7 +6,7 @@ use rollcall_engine::Event;
 use rollcall_objects::Time;
 
 use super::judge::Judge;
-use super::record::{Failure, Phase};
+use crate::release::{Failure, Phase};
 
 /// Where a guarded release stands.
 #[derive(Clone, Debug, PartialEq, Eq)]

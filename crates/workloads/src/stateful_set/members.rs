@@ -12,8 +12,8 @@ use super::steps::LARGEST_CREATION_BATCH;
 use crate::common::Owner;
 use crate::common::history::History;
 use crate::invalid::Invalid;
+use crate::release::Limit;
 use crate::revisions::{CurrentRevision, HASH_LABEL};
-use crate::rollout::Limit;
 
 pub(super) struct Members<'a> {
     pub(super) set: &'a StatefulSet,

@@ -29,8 +29,8 @@ use crate::common::history::History;
 use crate::common::pods::refusal;
 use crate::common::{ControllerRefManager, FailureBackoff, Owner, OwnerChanges, pods};
 use crate::invalid::Invalid;
+use crate::release::{Allowance, Subject};
 use crate::revisions::ControllerRevisions;
-use crate::rollout::{Allowance, Subject};
 use crate::waiting::Decision;
 
 pub(crate) struct StatefulSetController {

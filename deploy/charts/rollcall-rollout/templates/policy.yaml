@@ -1,5 +1,5 @@
 {{- /*
-Holds a release in the write that makes it, as crates/workloads/src/rollout/beside/hold.rs would a
+Holds a release in the write that makes it, as crates/workloads/src/release/hold.rs would a
 moment later, and puts back a hold that a write has undone. Conditions cannot use variables, so what
 they share is text.
 */ -}}

@@ -5,8 +5,7 @@ use rollcall_objects::apps::{DaemonSet, Strategy};
 
 use crate::common::pods;
 use crate::limits::RollingLimits;
-use crate::rollout::census::Census;
-use crate::rollout::subject::Revision;
+use crate::release::{Census, Revision};
 
 /// Those that its user gave it.
 pub(super) fn limits(set: &DaemonSet) -> Option<RollingLimits> {

@@ -1,21 +1,16 @@
 //! Imposes an allowance on kube-controller-manager, which knows nothing of steps.
 //!
 //! A Deployment is paused and has its sets sized, a StatefulSet gets a partition, and a DaemonSet
-//! turns `OnDelete`. `hold` has those edits of the spec.
+//! turns `OnDelete`. `release::hold` has those edits of the spec.
 
 mod daemon_set;
-mod hold;
 mod stateful_set;
 
 use rollcall_engine::{Context, Controller, Setup, Verb, Write};
 use rollcall_objects::Kind;
 
-pub use self::hold::HELD;
-use super::allowance::Allowance;
-use super::census::Census;
-use super::release::Release;
-use super::subject::Subject;
 use crate::deployment;
+use crate::release::{Allowance, Census, Release, Subject};
 
 pub(super) fn set_up<C: Controller>(setup: &mut Setup<'_, C>, kind: Kind) {
     if kind == Kind::DEPLOYMENT {

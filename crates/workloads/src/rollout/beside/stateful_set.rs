@@ -6,12 +6,9 @@ use std::collections::BTreeSet;
 use rollcall_engine::Write;
 use rollcall_objects::apps::StatefulSet;
 
-use super::hold::own_partition;
 use crate::common::pods;
 use crate::limits::RollingLimits;
-use crate::rollout::census::Census;
-use crate::rollout::record::Phase;
-use crate::rollout::release::Release;
+use crate::release::{Census, Phase, Release, own_partition};
 use crate::stateful_set::ordinal_of;
 
 /// How many of its highest ordinals stock may make new. New pods below those, as scaling up leaves

@@ -4,24 +4,24 @@ use rollcall_engine::Write;
 use rollcall_objects::apps::{StatefulSet, Strategy};
 use serde_json::{Value, json};
 
+use super::subject::Subject;
 use crate::limits::LARGEST_COUNT;
-use crate::rollout::Subject;
 
 /// On a workload that is held beside kube-controller-manager: `paused`, `OnDelete`, or for a
 /// StatefulSet its user's partition and ours, as in `0/7`.
 pub const HELD: &str = "rollcall/held";
 
 impl Subject<'_> {
-    pub(in crate::rollout) fn is_held(self) -> bool {
+    pub(crate) fn is_held(self) -> bool {
         self.annotations().contains_key(HELD)
     }
 
-    pub(in crate::rollout) fn is_paused_by_user(self) -> bool {
+    pub(crate) fn is_paused_by_user(self) -> bool {
         matches!(self, Self::Deployment(deployment) if deployment.spec.paused && !self.is_held())
     }
 
     /// How many pods its user's own strategy lets be new.
-    pub(in crate::rollout) fn reach(self) -> u32 {
+    pub(crate) fn reach(self) -> u32 {
         match self {
             Self::StatefulSet(set) => set.spec.replicas.saturating_sub(own_partition(set)),
             _ => self.wanted(),
@@ -29,7 +29,7 @@ impl Subject<'_> {
     }
 
     /// A merge patch that lets stock make no more than so many new pods, unless it is in place.
-    pub(in crate::rollout) fn holding(self, new_pods: u32) -> Option<Value> {
+    pub(crate) fn holding(self, new_pods: u32) -> Option<Value> {
         let (mark, spec) = match self {
             Self::Deployment(deployment) if !deployment.spec.paused => {
                 ("paused".to_owned(), json!({"paused": true}))
@@ -57,12 +57,12 @@ impl Subject<'_> {
     }
 
     /// Stops stock at once, unless it is held already.
-    pub(in crate::rollout) fn seizure(self) -> Option<Write> {
+    pub(crate) fn seizure(self) -> Option<Write> {
         self.holding(0).filter(|_| !self.is_held()).map(|patch| self.patch(patch))
     }
 
     /// A merge patch that leaves it as its user wrote it, unless it is.
-    pub(in crate::rollout) fn letting_go(self) -> Option<Value> {
+    pub(crate) fn letting_go(self) -> Option<Value> {
         let spec = match self {
             _ if !self.is_held() => return None,
             Self::Deployment(_) => json!({"paused": null}),
@@ -75,7 +75,7 @@ impl Subject<'_> {
 }
 
 /// A partition other than the one that we wrote is its user's latest word.
-pub(super) fn own_partition(set: &StatefulSet) -> u32 {
+pub(crate) fn own_partition(set: &StatefulSet) -> u32 {
     let present = set.spec.partition().unwrap_or(0);
     let own = || {
         let (own, written) = set.annotations.get(HELD)?.split_once('/')?;

@@ -42,18 +42,18 @@ pub fn misspelt(annotations: &Annotations) -> Option<(&str, &'static str)> {
 }
 
 #[derive(Debug, PartialEq)]
-pub(super) struct Policy<'a> {
-    pub(super) steps: Vec<Step>,
-    pub(super) on_failure: OnFailure,
-    pub(super) check: Option<&'a str>,
-    pub(super) deadline: Duration,
+pub(crate) struct Policy<'a> {
+    pub(crate) steps: Vec<Step>,
+    pub(crate) on_failure: OnFailure,
+    pub(crate) check: Option<&'a str>,
+    pub(crate) deadline: Duration,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Step {
-    pub(super) pods: Amount,
+pub(crate) struct Step {
+    pub(crate) pods: Amount,
     /// None if it holds until it is promoted.
-    pub(super) hold: Option<Duration>,
+    pub(crate) hold: Option<Duration>,
 }
 
 /// How many pods are new.
@@ -64,7 +64,7 @@ pub(crate) enum Amount {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum OnFailure {
+pub(crate) enum OnFailure {
     Abort,
     Undo,
     Hold,
@@ -72,13 +72,13 @@ pub(super) enum OnFailure {
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("{annotation}: {mistake}")]
-pub(super) struct InvalidPolicy {
+pub(crate) struct InvalidPolicy {
     annotation: &'static str,
     mistake: String,
 }
 
 impl<'a> Policy<'a> {
-    pub(super) fn of(subject: Subject<'a>) -> Result<Self, InvalidPolicy> {
+    pub(crate) fn of(subject: Subject<'a>) -> Result<Self, InvalidPolicy> {
         let annotations = subject.annotations();
         let read = |name: &str| annotations.get(name).map(|text| text.trim());
         let within = |annotation| move |mistake| InvalidPolicy { annotation, mistake };
@@ -122,14 +122,14 @@ impl<'a> Policy<'a> {
 
     /// The step of this number, from 1. In a small workload, 25% may be fewer pods than an earlier
     /// step of 3, and then those stay.
-    pub(super) fn step(&self, number: u32, wanted: u32) -> Option<Step> {
+    pub(crate) fn step(&self, number: u32, wanted: u32) -> Option<Step> {
         let (step, earlier) = self.steps.get(..number as usize)?.split_last()?;
         let amounts = earlier.iter().chain([step]).map(|step| step.pods);
         Some(Step { pods: amounts.max_by_key(|amount| amount.of(wanted))?, hold: step.hold })
     }
 
     /// Names and hashes hold no character that PromQL's strings must escape.
-    pub(super) fn query(&self, values: [&str; 3]) -> Option<String> {
+    pub(crate) fn query(&self, values: [&str; 3]) -> Option<String> {
         let pairs = PLACEHOLDERS.into_iter().zip(values);
         Some(pairs.fold(self.check?.to_owned(), |query, (name, value)| query.replace(name, value)))
     }
@@ -147,7 +147,7 @@ impl Amount {
     }
 
     /// `sign` is what ends a percentage.
-    pub(super) fn read(text: &str, sign: &str) -> Option<Self> {
+    pub(crate) fn read(text: &str, sign: &str) -> Option<Self> {
         match text.strip_suffix(sign) {
             Some(share) => {
                 share.trim_end().parse().ok().filter(|share| *share <= 100).map(Self::Percent)

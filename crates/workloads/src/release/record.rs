@@ -56,33 +56,33 @@ pub enum Failure {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Record {
+pub(crate) struct Record {
     /// The number of its revision.
-    pub(super) release: i64,
-    pub(super) phase: Phase,
+    pub(crate) release: i64,
+    pub(crate) phase: Phase,
     /// The hash of the last good revision.
-    pub(super) stable: Option<Text>,
+    pub(crate) stable: Option<Text>,
     /// From 1.
-    pub(super) step: u32,
+    pub(crate) step: u32,
     /// How many may be new, at a step or once stopped.
-    pub(super) pods: Amount,
+    pub(crate) pods: Amount,
     /// None while the deadline does not run.
-    pub(super) progress: Option<Headway>,
+    pub(crate) progress: Option<Headway>,
     /// Since when the step's pods have been available.
-    pub(super) holding: Option<Time>,
-    pub(super) failure: Option<Failure>,
+    pub(crate) holding: Option<Time>,
+    pub(crate) failure: Option<Failure>,
     /// How many pods of a DaemonSet were failing before it began, as on nodes that are down.
-    pub(super) excused: u32,
+    pub(crate) excused: u32,
 }
 
 /// The nearest that a release has come to its next goal, and when.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Headway {
-    pub(super) at: Time,
+pub(crate) struct Headway {
+    pub(crate) at: Time,
     /// How many pods had yet to come, turn available, or go.
-    pub(super) lacking: u32,
+    pub(crate) lacking: u32,
     /// How many pods the workload wanted.
-    pub(super) wanted: u32,
+    pub(crate) wanted: u32,
 }
 
 /// Whether a revision has a record, however stale.
@@ -98,7 +98,7 @@ pub(crate) fn is_on_trial(revision: &ObjectMeta, number: i64) -> bool {
 }
 
 impl Record {
-    pub(super) fn new(release: i64, phase: Phase, stable: Option<Text>) -> Self {
+    pub(crate) fn new(release: i64, phase: Phase, stable: Option<Text>) -> Self {
         let (progress, holding, failure, excused) = Default::default();
         Self {
             release,
@@ -114,7 +114,7 @@ impl Record {
     }
 
     /// None unless it is of the revision with this number.
-    pub(super) fn read(labels: &Labels, number: i64) -> Option<Self> {
+    pub(crate) fn read(labels: &Labels, number: i64) -> Option<Self> {
         let time = |name| labels.get(name)?.parse().ok().map(Time::from_unix_ms);
         let progress = || {
             let (lacking, wanted) = labels.get(LACKING)?.split_once("-of-")?;
@@ -138,7 +138,7 @@ impl Record {
     }
 
     /// A merge patch that stores a record, or removes any.
-    pub(super) fn patch(record: Option<&Self>) -> Value {
+    pub(crate) fn patch(record: Option<&Self>) -> Value {
         let stamp = |time: Time| time.unix_ms().to_string();
         let progress = record.and_then(|record| record.progress);
         json!({"metadata": {"labels": {
@@ -156,17 +156,17 @@ impl Record {
     }
 
     /// That of a revision's last release, whatever number it has now.
-    pub(super) fn last(labels: &Labels) -> Option<Self> {
+    pub(crate) fn last(labels: &Labels) -> Option<Self> {
         Self::read(labels, labels.get(RELEASE)?.parse().ok()?)
     }
 
     /// A mistake in the policy is no failure of the release.
-    pub(super) fn has_failed(&self) -> bool {
+    pub(crate) fn has_failed(&self) -> bool {
         self.failure.is_some_and(|failure| failure != Failure::InvalidPolicy)
     }
 
     /// The same release in another phase, with its clocks stopped.
-    pub(super) fn enter(&self, phase: Phase) -> Self {
+    pub(crate) fn enter(&self, phase: Phase) -> Self {
         Self { phase, progress: None, holding: None, failure: None, ..self.clone() }
     }
 }

@@ -12,12 +12,12 @@ use super::subject::{Revision, Subject};
 
 /// A workload with its revisions.
 pub struct Release<'a> {
-    pub(super) subject: Subject<'a>,
+    pub(crate) subject: Subject<'a>,
     /// Lowest number first.
-    pub(super) revisions: Vec<Revision<'a>>,
+    pub(crate) revisions: Vec<Revision<'a>>,
     /// That of the present template, once it has the highest number.
-    pub(super) current: Option<Revision<'a>>,
-    pub(super) record: Option<Record>,
+    pub(crate) current: Option<Revision<'a>>,
+    pub(crate) record: Option<Record>,
 }
 
 /// How far a release has come, as stored.
@@ -43,7 +43,7 @@ impl<'a> Release<'a> {
         Self::new(subject, subject.revisions_among(sets.collect(), revisions.collect()))
     }
 
-    pub(super) fn read(subject: Subject<'a>, cluster: &'a Cluster) -> Self {
+    pub(crate) fn read(subject: Subject<'a>, cluster: &'a Cluster) -> Self {
         Self::new(subject, subject.revisions(cluster))
     }
 
@@ -105,18 +105,18 @@ impl<'a> Release<'a> {
         recorded.map(|revision| (revision.meta, Record::patch(None)))
     }
 
-    pub(super) fn others(&self) -> impl DoubleEndedIterator<Item = &Revision<'a>> + Clone {
+    pub(crate) fn others(&self) -> impl DoubleEndedIterator<Item = &Revision<'a>> + Clone {
         self.revisions.iter().filter(|revision| !revision.is_current)
     }
 
     /// The one that the record names, if that is still there.
-    pub(super) fn stable(&self) -> Option<Revision<'a>> {
+    pub(crate) fn stable(&self) -> Option<Revision<'a>> {
         let hash = self.record.as_ref()?.stable.as_ref()?;
         self.others().find(|revision| *hash == revision.hash).copied()
     }
 
     /// The last good revision, which may be the current one.
-    pub(super) fn last_good(&self, census: &Census<'_>) -> Option<Revision<'a>> {
+    pub(crate) fn last_good(&self, census: &Census<'_>) -> Option<Revision<'a>> {
         let available = |revision: &&Revision<'_>| census.available(revision.hash);
         let phase = |revision: &Revision<'_>| revision.record().map(|record| record.phase);
         let trusted = self.others().filter(|revision| !is_on_trial(revision.meta, revision.number));
@@ -140,7 +140,7 @@ impl<'a> Release<'a> {
 }
 
 impl Revision<'_> {
-    pub(super) fn record(&self) -> Option<Record> {
+    pub(crate) fn record(&self) -> Option<Record> {
         Record::read(&self.meta.labels, self.number)
     }
 }

@@ -13,8 +13,7 @@ use rollcall_objects::pod::{PODS, Pod, PodTemplate, TEMPLATE_HASH_LABEL};
 use rollcall_objects::{Annotations, Kind, ObjectMeta};
 use serde_json::{Value, json};
 
-use crate::deployment::with_hash;
-use crate::revisions::{ControllerRevisions, HASH_LABEL, current_replica_set, revision};
+use crate::revisions::{ControllerRevisions, HASH_LABEL, current_replica_set, revision, with_hash};
 
 /// A workload that may have steps.
 #[derive(Clone, Copy)]
@@ -27,14 +26,14 @@ pub enum Subject<'a> {
 
 /// A ReplicaSet or a ControllerRevision.
 #[derive(Clone, Copy)]
-pub(super) struct Revision<'a> {
-    pub(super) meta: &'a ObjectMeta,
-    pub(super) number: i64,
+pub(crate) struct Revision<'a> {
+    pub(crate) meta: &'a ObjectMeta,
+    pub(crate) number: i64,
     /// What its pods are labelled with.
-    pub(super) hash: &'a str,
-    pub(super) template: Option<&'a PodTemplate>,
+    pub(crate) hash: &'a str,
+    pub(crate) template: Option<&'a PodTemplate>,
     /// Whether it has the workload's present template.
-    pub(super) is_current: bool,
+    pub(crate) is_current: bool,
 }
 
 macro_rules! of_any {
@@ -78,16 +77,16 @@ impl<'a> Subject<'a> {
         of_any!(self, workload => &workload.annotations)
     }
 
-    pub(super) fn min_ready_seconds(self) -> u32 {
+    pub(crate) fn min_ready_seconds(self) -> u32 {
         of_any!(self, workload => workload.spec.min_ready_seconds)
     }
 
     /// Whether its controller has reported on its present spec.
-    pub(super) fn is_observed(self) -> bool {
+    pub(crate) fn is_observed(self) -> bool {
         of_any!(self, workload => workload.status.observed_generation >= workload.meta.generation)
     }
 
-    pub(super) fn wanted(self) -> u32 {
+    pub(crate) fn wanted(self) -> u32 {
         match self {
             Self::Deployment(deployment) => deployment.spec.replicas,
             Self::DaemonSet(set) => set.status.desired_number_scheduled,
@@ -95,18 +94,18 @@ impl<'a> Subject<'a> {
         }
     }
 
-    pub(super) fn progress_deadline(self) -> Option<Duration> {
+    pub(crate) fn progress_deadline(self) -> Option<Duration> {
         let Self::Deployment(deployment) = self else { return None };
         let seconds = deployment.spec.progress_deadline_seconds.unwrap_or(u32::MAX);
         Some(Duration::from_secs(seconds.into()))
     }
 
-    pub(super) fn recreates(self) -> bool {
+    pub(crate) fn recreates(self) -> bool {
         matches!(self, Self::Deployment(deployment) if deployment.spec.strategy == Strategy::Recreate)
     }
 
     /// The strategy that its user gave it, unless that is RollingUpdate.
-    pub(super) fn other_strategy(self) -> Option<&'a str> {
+    pub(crate) fn other_strategy(self) -> Option<&'a str> {
         let strategy = match self {
             Self::Deployment(deployment) => &deployment.spec.strategy,
             Self::DaemonSet(_) if self.is_held() => return None,
@@ -124,7 +123,7 @@ impl<'a> Subject<'a> {
     }
 
     /// Its revisions in the cache.
-    pub(super) fn revisions(self, cluster: &'a Cluster) -> Vec<Revision<'a>> {
+    pub(crate) fn revisions(self, cluster: &'a Cluster) -> Vec<Revision<'a>> {
         match self {
             Self::Deployment(deployment) => {
                 let sets = cluster.objects(REPLICA_SETS).controlled_by(&deployment.meta);
@@ -145,7 +144,7 @@ impl<'a> Subject<'a> {
     }
 
     /// Both lists have only what it controls.
-    pub(super) fn revisions_among(
+    pub(crate) fn revisions_among(
         self,
         sets: Vec<&'a ReplicaSet>,
         revisions: Vec<&'a ControllerRevision>,
@@ -167,7 +166,7 @@ impl<'a> Subject<'a> {
     }
 
     /// Its pods that have not ended and are not being deleted, each with its revision's hash.
-    pub(super) fn pods(self, cluster: &'a Cluster) -> Vec<(&'a str, &'a Pod)> {
+    pub(crate) fn pods(self, cluster: &'a Cluster) -> Vec<(&'a str, &'a Pod)> {
         let (pods, mut all) = (cluster.objects(PODS), Vec::new());
         if let Self::Deployment(deployment) = self {
             for set in cluster.objects(REPLICA_SETS).controlled_by(&deployment.meta) {
@@ -182,7 +181,7 @@ impl<'a> Subject<'a> {
     }
 
     /// A merge patch that gives it the template of a revision.
-    pub(super) fn restoration(self, revision: &Revision<'_>) -> Option<Value> {
+    pub(crate) fn restoration(self, revision: &Revision<'_>) -> Option<Value> {
         let template = match self {
             Self::Deployment(_) => with_hash(revision.template?, None),
             _ => revision.template?.fields().into(),
@@ -192,7 +191,7 @@ impl<'a> Subject<'a> {
         Some(merge_patch(&state(present.into()), state(template)))
     }
 
-    pub(super) fn patch(self, patch: Value) -> Write {
+    pub(crate) fn patch(self, patch: Value) -> Write {
         Write::patch(self.kind(), self.meta(), patch)
     }
 }

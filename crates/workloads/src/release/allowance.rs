@@ -5,7 +5,7 @@ use rollcall_objects::Text;
 
 use super::policy::{Amount, is_guarded};
 use super::record::Phase;
-use super::release::Release;
+use super::revisions::Release;
 use super::subject::Subject;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -23,7 +23,7 @@ pub(crate) enum Allowance {
 /// So many pods are new, and all others are of the stable revision.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Limit {
-    pub(super) pods: Amount,
+    pub(crate) pods: Amount,
     /// Its hash.
     pub(crate) stable: Text,
     pub(crate) has_failed: bool,
@@ -59,7 +59,7 @@ impl Limit {
 }
 
 impl Release<'_> {
-    pub(super) fn allowance(&self) -> Allowance {
+    pub(crate) fn allowance(&self) -> Allowance {
         let Some(record) = &self.record else {
             return if self.others().next().is_none() {
                 Allowance::Any
