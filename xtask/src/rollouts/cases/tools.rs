@@ -70,13 +70,20 @@ pub(super) async fn reapply(trial: &mut Trial<'_>) -> Result<()> {
     trial.holds(1, 2).await?;
     trial.rollcall(&["abort", &trial.target()]).await?;
     trial.aborts("Requested").await?;
-    if trial.is_stocks(Kind::DaemonSet) {
-        // Its abort has restored the template, so the same manifest is a new release.
-        trial.release("app:2", 2).await?;
+    if trial.way() == Way::Beside && trial.kind == Kind::DaemonSet {
+        // Its abort has restored the template, so stock sees a release until the guard aborts again.
+        trial.allow(u32::MAX);
+        trial.apply().await?;
+        let is_aborted_again = |labels: &Value| {
+            labels["rollcall/release"] == "4" && labels["rollcall/phase"] == "Aborted"
+        };
+        let what = "another abort";
+        trial.until(what, |timeline| timeline.labels.values().any(is_aborted_again)).await?;
+        trial.runs_only("app:1").await?;
     } else {
         apply_in_vain(trial).await?;
-        trial.release("app:3", 2).await?;
     }
+    trial.release("app:3", 2).await?;
     trial.holds(1, 2).await?;
     trial.promote(u32::MAX).await?;
     for _ in 0..3 {
