@@ -143,7 +143,7 @@ impl Play<'_> {
                 run.meters.get(name).is_some_and(|meter| !meter.evicted.is_empty())
             };
             self.role(name) == Role::Disrupted
-                && self.runs.iter().any(|run| loses_pods(run) || run.blocks(name))
+                && self.runs.iter().any(|run| loses_pods(run) || run.stalls(name, false))
         };
         let applied = self.wanted.iter().map(|object| &object.name);
         applied

@@ -92,7 +92,12 @@ impl Simulation {
     /// counts only if it has lost pods, and ends the worse for it.
     pub(crate) fn stalls(&self, name: &ObjectRef, is_applied: bool) -> bool {
         let is_harmed = |meter: &Meter| {
-            !meter.evicted.is_empty() && meter.end().available < meter.start().available
+            let (before, after) = (meter.start().available, meter.end().available);
+            match self.workload(name) {
+                // It wants no pod for a node that has gone.
+                Ok(set) if set.is(Kind::DAEMON_SET) => after < before.min(set.wanted),
+                _ => !meter.evicted.is_empty() && after < before,
+            }
         };
         self.blocks(name)
             || self.waiting(name).is_some()

@@ -65,7 +65,9 @@ impl PodBehaviour {
             let current = || pods.iter().filter(|(_, revision)| revision.is_current);
             let has_own_fault = |pod: &SnapshotPod| {
                 let node = pod.bound_node().and_then(|node| snapshot.nodes.get(node));
-                has_failed(pod, &timing, snapshot.now)
+                let lacks_volume = pod.pod.phase == PodPhase::Pending
+                    && snapshot.last_event(&pod.pod.meta.uid, "FailedMount").is_some();
+                (lacks_volume || has_failed(pod, &timing, snapshot.now))
                     && node.is_none_or(|node| !node.info.is_not_ready)
             };
             // Nothing has changed for a bystander, so its next pod fails as its last did.

@@ -114,6 +114,9 @@ impl Scenario {
         let lost = select(&nodes, "--lose", intent.node_events.lose.as_ref())?;
         let disrupted = pods_on(&snapshot, &drained.iter().chain(&lost).collect());
         scope.widen(&mut snapshot, disrupted)?;
+        if !lost.is_empty() {
+            scope.take_rolling_daemon_sets(&snapshot);
+        }
         if !drained.is_empty() {
             scope.guard(&mut snapshot, &workloads)?;
         }

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::error::Error;
 use crate::object::ObjectRef;
-use crate::snapshot::{AnyWorkload, Snapshot, SnapshotNode, SnapshotPod};
+use crate::snapshot::{AnyWorkload, Snapshot, SnapshotNode, SnapshotPod, TypedWorkload};
 
 /// Ties the pods of an owner that is not simulated to the ReplicaSet that stands in for it.
 const STAND_IN_LABEL: &str = "rollcall/stand-in";
@@ -73,6 +73,16 @@ impl Scope {
         }
         strangers.values().try_for_each(|pod| self.stand_in(snapshot, pod))?;
         Ok(self.bystanders.len() + self.loose_pods.len() > size)
+    }
+
+    /// Takes in the DaemonSets that are in mid-rollout. A lost node may free the turn that one was
+    /// stuck on, and it then takes another pod down.
+    pub(super) fn take_rolling_daemon_sets(&mut self, snapshot: &Snapshot) {
+        let rolling = snapshot.workloads.values().filter(|workload| {
+            matches!(&workload.kind, TypedWorkload::DaemonSet(set)
+                if set.status.updated_number_scheduled < set.status.desired_number_scheduled)
+        });
+        self.bystanders.extend(rolling.map(|set| set.name.clone()));
     }
 
     /// Takes in the budgets of the pods that these workloads will make, which a drain may meet.

@@ -239,3 +239,13 @@ fn a_budget_counts_the_pods_of_a_job_and_of_another_groups_daemon_set() {
         assert_eq!(forecast.drain.unwrap().nodes[0].evictions, 0, "{kind}");
     }
 }
+
+#[test]
+fn a_lost_node_lets_a_stuck_daemon_set_take_another_pod_down() {
+    let live = Live::with(&[daemon_set()]).apply(&[released(&daemon_set())], 200);
+    let snapshot = live.read();
+    let stuck = snapshot.pods.values().find(|pod| !pod.pod.is_ready).unwrap();
+    let lose = format!("{HOSTNAME}={}", stuck.bound_node().unwrap()).parse().ok();
+    let forecast = play(live.read(), NodeEvents { lose, ..NodeEvents::default() });
+    assert_eq!((forecast.verdict, forecast.workloads[0].min_available), (Verdict::Stalls, 1));
+}

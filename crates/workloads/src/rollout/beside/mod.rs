@@ -8,6 +8,7 @@ mod stateful_set;
 
 use rollcall_engine::{Context, Controller, Setup, Verb, Write};
 use rollcall_objects::Kind;
+use rollcall_objects::apps::REPLICA_SETS;
 
 use crate::deployment;
 use crate::release::{Allowance, Census, Release, Subject};
@@ -41,6 +42,8 @@ pub(super) fn impose(
         return vec![write];
     }
     let edit = match allowance {
+        // Stock would count pods that have gone, and take too many others.
+        Allowance::Finishing(_) if has_late_status(subject, context) => None,
         Allowance::Any | Allowance::Finishing(_) => subject.letting_go(),
         Allowance::Undecided | Allowance::Only(_) => {
             subject.holding(match (subject, new_pods.unwrap_or(0)) {
@@ -71,6 +74,14 @@ pub(super) fn impose(
         }
         Subject::Deployment(_) => Vec::new(),
     }
+}
+
+fn has_late_status(subject: Subject<'_>, context: &Context<'_>) -> bool {
+    subject.kind() == Kind::DEPLOYMENT
+        && context.cluster.objects(REPLICA_SETS).controlled_by(subject.meta()).any(|set| {
+            set.status.observed_generation < set.meta.generation
+                || set.status.available_replicas > set.spec.replicas
+        })
 }
 
 /// Why only the old template can take the pods of an aborted release back.
