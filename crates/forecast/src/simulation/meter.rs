@@ -95,8 +95,7 @@ impl Meter {
 
     /// Whether a pod of it has no node.
     pub(super) fn has_pending_pod(&self) -> bool {
-        !self.crowded.is_empty()
-            && self.pods.values().any(|pod| !pod.is_bound && !pod.is_terminating)
+        self.pods.values().any(|pod| !pod.is_bound && !pod.is_terminating)
     }
 
     pub(super) fn note_crowding(&mut self, spec: Arc<PodSchedulingSpec>) {

@@ -66,7 +66,7 @@ pub(super) fn all() -> Vec<Case> {
         deployment("anti_affinity", 3)
             .apart(HOSTNAME)
             .stalls("Unschedulable")
-            .fixed_by(&[BUDGET, ONE_NODE]),
+            .fixed_by(&[ONE_NODE, BUDGET]),
         deployment("anti_affinity_by_zone", 3)
             .nodes(6)
             .apart(ZONE)
@@ -76,22 +76,22 @@ pub(super) fn all() -> Vec<Case> {
             .apart(HOSTNAME)
             .only(json!({"replicas": 5}))
             .stalls("Unschedulable")
-            .fixed_by(&["add 2 nodes"]),
+            .fixed_by(&["add 2 nodes", "set replicas to 3"]),
         deployment("host_port", 3)
             .container(port())
             .stalls("Unschedulable")
-            .fixed_by(&[BUDGET, ONE_NODE]),
+            .fixed_by(&[ONE_NODE, BUDGET]),
         deployment("full_nodes", 3)
             .cpu("1")
             .container(cpu("700m"))
             .stalls("Unschedulable")
-            .fixed_by(&[BUDGET, ONE_NODE]),
+            .fixed_by(&[ONE_NODE, BUDGET]),
         deployment("nodes_filled_by_a_neighbour", 3)
             .cpu("2")
             .container(cpu("700m"))
             .beside(neighbour)
             .stalls("Unschedulable")
-            .fixed_by(&[BUDGET, ONE_NODE]),
+            .fixed_by(&[ONE_NODE, BUDGET]),
         deployment("a_request_beyond_any_node", 4)
             .changing_container(cpu("64"))
             .racing()
@@ -105,16 +105,16 @@ pub(super) fn all() -> Vec<Case> {
             .container(cpu("600m"))
             .spec(spread)
             .stalls("Unschedulable")
-            .fixed_by(&[BUDGET, ONE_NODE]),
+            .fixed_by(&[ONE_NODE, BUDGET]),
         deployment("pod_quota", 3)
             .beside(quota(json!({"pods": "3"})))
             .stalls("Quota")
-            .fixed_by(&[BUDGET, "raise pods to 4"]),
+            .fixed_by(&["raise pods to 4", BUDGET]),
         deployment("cpu_quota", 2)
             .container(cpu("500m"))
             .beside(quota(json!({"requests.cpu": "1200m"})))
             .stalls("Quota")
-            .fixed_by(&[BUDGET, MORE_CPU]),
+            .fixed_by(&[MORE_CPU, BUDGET]),
         deployment("scaling_past_a_quota", 2)
             .beside(quota(json!({"pods": "4"})))
             .only(json!({"replicas": 6}))
@@ -124,7 +124,7 @@ pub(super) fn all() -> Vec<Case> {
             .beside(limits(json!({"type": "Container", "defaultRequest": {"cpu": "500m"}})))
             .beside(quota(json!({"requests.cpu": "1"})))
             .stalls("Quota")
-            .fixed_by(&[BUDGET, MORE_CPU]),
+            .fixed_by(&[MORE_CPU, BUDGET]),
         deployment("beyond_a_limit_range", 2)
             .beside(limits(json!({"type": "Container", "max": {"cpu": "1"}})))
             .changing_container(json!({"resources": {"limits": {"cpu": "2"}}}))
