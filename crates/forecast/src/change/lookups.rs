@@ -44,6 +44,8 @@ impl Change<'_> {
         if options.node_events.disrupts() || may_preempt {
             let kinds = Snapshot::KINDS.into_iter().filter(|kind| kind.is_namespaced());
             let kinds = kinds.filter(|kind| !matches!(*kind, Kind::JOB | Kind::CRON_JOB));
+            // Only an event tells that a young pod will never get its volume.
+            let kinds = kinds.chain(options.node_events.disrupts().then_some(Kind::EVENT));
             lookups.extend(kinds.map(|kind| Lookup::List(kind, Text::default())));
             namespaces.extend(snapshot.pods.keys().map(|key| key.namespace.clone()));
         }

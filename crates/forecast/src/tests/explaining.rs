@@ -68,7 +68,11 @@ fn a_pause_and_a_lack_of_room_come_with_the_command_that_ends_them() {
 
     let patch = r#"kubectl -n default patch deployment/web --type merge -p '{"spec":{"strategy":{"rollingUpdate":{"maxUnavailable":1}}}}'"#;
     let it = after(&[web.clone()], release(web), 1);
-    assert_eq!((gist(&it), command(&it)), ((State::Stuck, "Unschedulable"), patch));
+    assert!(it.fixes[0].is_proved && it.fixes[0].change.starts_with("add 1 node"), "{it:?}");
+    assert_eq!(
+        (gist(&it), it.fixes[1].command.as_deref()),
+        ((State::Stuck, "Unschedulable"), Some(patch))
+    );
     let it = after(
         &[quota(json!({"pods": "3"})), deployment("web", 3)],
         release(deployment("web", 3)),
