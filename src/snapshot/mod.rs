@@ -60,7 +60,7 @@ impl<'a> SnapshotReader<'a> {
                 self.snapshot.warn("it may not list the pods of other namespaces, so nodes may be fuller than they seem".to_owned());
             }
         }
-        self.read(SURROUNDINGS).await?;
+        self.read(Snapshot::SURROUNDINGS).await?;
         self.look_up(vec![Lookup::Object(Snapshot::manager_lease())]).await
     }
 
@@ -160,25 +160,6 @@ pub(crate) const WORKLOADS: [Kind; 6] = [
     Kind::CONTROLLER_REVISION,
 ];
 
-/// What admission, the scheduler and autoscalers go by.
-const SURROUNDINGS: [Kind; 15] = [
-    Kind::NAMESPACE,
-    Kind::PRIORITY_CLASS,
-    Kind::RUNTIME_CLASS,
-    Kind::RESOURCE_QUOTA,
-    Kind::LIMIT_RANGE,
-    Kind::HORIZONTAL_POD_AUTOSCALER,
-    Kind::POD_DISRUPTION_BUDGET,
-    Kind::PERSISTENT_VOLUME_CLAIM,
-    Kind::PERSISTENT_VOLUME,
-    Kind::STORAGE_CLASS,
-    Kind::CSI_DRIVER,
-    Kind::VALIDATING_ADMISSION_POLICY,
-    Kind::VALIDATING_ADMISSION_POLICY_BINDING,
-    Kind::MUTATING_WEBHOOK_CONFIGURATION,
-    Kind::VALIDATING_WEBHOOK_CONFIGURATION,
-];
-
 /// None where a forecast names the gap itself, beside each workload that it matters to.
 fn consequence(kind: Kind) -> Option<&'static str> {
     Some(match kind {
@@ -193,7 +174,7 @@ fn consequence(kind: Kind) -> Option<&'static str> {
         Kind::RESOURCE_QUOTA | Kind::LIMIT_RANGE | Kind::HORIZONTAL_POD_AUTOSCALER => {
             "so it assumes that none applies"
         }
-        _ if SURROUNDINGS.contains(&kind) => return None,
+        _ if Snapshot::SURROUNDINGS.contains(&kind) => return None,
         _ => "so it assumes that there are none",
     })
 }

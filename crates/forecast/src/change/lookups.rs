@@ -42,7 +42,7 @@ impl Change<'_> {
             lookups.insert(Lookup::List(Kind::SERVICE, Text::default()));
         }
         if options.node_events.disrupts() || may_preempt {
-            let kinds = Snapshot::KINDS.into_iter().filter(|kind| kind.is_namespaced());
+            let kinds = Snapshot::kinds().filter(|kind| kind.is_namespaced());
             let kinds = kinds.filter(|kind| !matches!(*kind, Kind::JOB | Kind::CRON_JOB));
             // Only an event tells that a young pod will never get its volume.
             let kinds = kinds.chain(options.node_events.disrupts().then_some(Kind::EVENT));

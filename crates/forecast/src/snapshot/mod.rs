@@ -67,26 +67,16 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    /// The kinds that bear on rollouts, beside events and whatever pods refer to.
-    pub const KINDS: [Kind; 25] = [
-        Kind::STATEFUL_SET,
-        Kind::JOB,
-        Kind::CRON_JOB,
-        Kind::POD_DISRUPTION_BUDGET,
-        Kind::PERSISTENT_VOLUME_CLAIM,
-        Kind::DEPLOYMENT,
-        Kind::DAEMON_SET,
-        Kind::REPLICA_SET,
-        Kind::REPLICATION_CONTROLLER,
-        Kind::CONTROLLER_REVISION,
-        Kind::POD,
-        Kind::NODE,
+    /// What admission, the scheduler and autoscalers go by.
+    pub const SURROUNDINGS: [Kind; 15] = [
         Kind::NAMESPACE,
-        Kind::RESOURCE_QUOTA,
-        Kind::LIMIT_RANGE,
         Kind::PRIORITY_CLASS,
         Kind::RUNTIME_CLASS,
+        Kind::RESOURCE_QUOTA,
+        Kind::LIMIT_RANGE,
         Kind::HORIZONTAL_POD_AUTOSCALER,
+        Kind::POD_DISRUPTION_BUDGET,
+        Kind::PERSISTENT_VOLUME_CLAIM,
         Kind::PERSISTENT_VOLUME,
         Kind::STORAGE_CLASS,
         Kind::CSI_DRIVER,
@@ -95,6 +85,12 @@ impl Snapshot {
         Kind::MUTATING_WEBHOOK_CONFIGURATION,
         Kind::VALIDATING_WEBHOOK_CONFIGURATION,
     ];
+
+    /// The kinds that bear on rollouts, beside events and whatever pods refer to.
+    pub(crate) fn kinds() -> impl Iterator<Item = Kind> {
+        let others = [Kind::CRON_JOB, Kind::CONTROLLER_REVISION, Kind::POD, Kind::NODE];
+        AnyWorkload::KINDS.into_iter().chain(others).chain(Self::SURROUNDINGS)
+    }
 
     /// An empty cluster at this time. Kubernetes' times have whole seconds, and so a fraction would
     /// only make one forecast differ from the next.

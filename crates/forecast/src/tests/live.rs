@@ -38,7 +38,7 @@ impl Live {
     pub(super) fn snapshot(&self, mut edit: impl FnMut(Kind, &mut Value)) -> Snapshot {
         let mut snapshot = Snapshot::new(self.0.now());
         snapshot.note_lookup(Lookup::List(Kind::NAMESPACE, "".into()), true);
-        for kind in Snapshot::KINDS.into_iter().chain([Kind::EVENT]) {
+        for kind in Snapshot::kinds().chain([Kind::EVENT]) {
             for mut object in self.0.api().all(kind).map(|it| it.value().unwrap()) {
                 edit(kind, &mut object);
                 if !object.is_null() {
@@ -64,7 +64,7 @@ impl Live {
                 }
             }
         }
-        for kind in Snapshot::KINDS.into_iter().chain(referred) {
+        for kind in Snapshot::kinds().chain(referred) {
             snapshot.note_lookup(Lookup::List(kind, "".into()), true);
         }
         snapshot
