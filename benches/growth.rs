@@ -1,4 +1,4 @@
-//! How the engine's cost grows with the cluster: `cargo xtask bench growth`.
+//! How the engine's cost grows with the cluster: `cargo xtask bench engine`.
 //!
 //! Each case is a process of its own. One engine fills the in-memory API. A second one then lists
 //! it, which shows its memory, handles pods that are deleted, replaced and turn ready, and at last

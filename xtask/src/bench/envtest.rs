@@ -27,7 +27,7 @@ pub(super) async fn run(bench: &Bench) -> Result<()> {
     command.arg("envtest").arg(assets.path());
     output_of(command).await?;
     let [etcd, api_server] = ["etcd", "kube-apiserver"].map(|name| assets.path().join(name));
-    let outcome = bench.contest(bench.repeats.get(), async |contender| match contender {
+    let outcome = bench.contest_without_workers(async |contender| match contender {
         Contender::Rollcall => start(&etcd, &api_server).await,
         Contender::Stock { .. } => start(&bench.binaries.etcd, &bench.binaries.api_server).await,
     });

@@ -1,21 +1,24 @@
-//! How long `rollcall plan` takes, as a whole process.
+//! What `rollcall plan` costs as a whole process, beside Python's `json.load` of the same cluster.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::Path;
-use std::time::Instant;
+use std::time::Duration;
 
-use anyhow::{Result, ensure};
-use tokio::process::Command;
+use anyhow::Result;
 
 use super::report::verdict;
-use super::sandbox::{DEPLOYMENTS, NODES, REPLICAS, deploy};
-use super::{Bench, manifests, medians};
-use crate::cluster::{Cluster, ClusterSpec, Manager};
+use super::sandbox::{self, DEPLOYMENTS, REPLICAS};
+use super::testbed::Contender;
+use super::{Bench, command, manifests, medians};
+
+const TIMEOUT: Duration = Duration::from_secs(600);
+/// For a plan of a few pods, from manifests.
+const MOST_SECONDS: f64 = 0.1;
 
 pub(super) async fn run(bench: &Bench) -> Result<()> {
     let folder = tempfile::tempdir()?;
     let path = |name: &str| folder.path().join(name);
-    let apart = manifests::deployment("apart", 3).anti_affinity("kubernetes.io/hostname", "apart");
+    let apart = manifests::deployment("apart", 3).anti_affinity(manifests::HOSTNAME, "apart");
     for (name, workload) in [
         ("usual", manifests::deployment("web", 10)),
         ("stall", apart),
@@ -24,50 +27,51 @@ pub(super) async fn run(bench: &Bench) -> Result<()> {
         fs::write(path(&format!("{name}.old")), workload.to_string())?;
         fs::write(path(name), workload.image("example.com/team/main:2.0.0").to_string())?;
     }
-    dump(bench, &path("dump.json"), &path("dump.yaml")).await?;
-
-    println!("\n| rollcall plan | input, MiB | time, s | target |\n| --- | --- | --- | --- |");
-    for (title, from, new, code, most) in [
-        ("a Deployment of 10 pods", "usual.old", "usual", 0, 0.1),
-        ("a stall of 3 pods, with its fixes", "stall.old", "stall", 3, 0.1),
-        ("30 pods, from a JSON dump of 1,000 nodes and 30,000 pods", "dump.json", "large", 0, 5.0),
-        ("the same, from YAML", "dump.yaml", "large", 0, 5.0),
+    println!("\n| rollcall plan | wall time, s | target |\n| --- | --- | --- |");
+    for (title, from, new, code) in [
+        ("a Deployment of 10 pods", "usual.old", "usual", 0),
+        ("a stall of 3 pods, with its fixes", "stall.old", "stall", 3),
     ] {
-        let [seconds] = medians(bench.repeats, async || {
-            let (mut command, began) = (Command::new(&bench.rollcall), Instant::now());
-            let output = command
-                .args(["plan", "--from"])
-                .arg(path(from))
-                .arg("-f")
-                .arg(path(new))
-                .output()
-                .await?;
-            ensure!(output.status.code() == Some(code), "{title}: {output:?}");
-            Ok([began.elapsed().as_secs_f64()])
-        })
-        .await?;
-        let (size, target) = (fs::metadata(path(from))?.len() >> 20, most.to_string());
-        println!("| {title} | {size} | {seconds:.3} | {} |", verdict(&target, seconds <= most));
+        let [_, wall, _] = plan(bench, &path(from), &path(new), code).await?;
+        let target = verdict(&MOST_SECONDS.to_string(), wall <= MOST_SECONDS);
+        println!("| {title} | {wall:.3} | {target} |");
+    }
+
+    let nodes = 10 * bench.size(DEPLOYMENTS);
+    dump(bench, nodes, &path("dump.json"), &path("dump.yaml")).await?;
+    let load = async || Ok([command::json_load_seconds(&path("dump.json")).await?]);
+    let [python] = medians(bench.repeats, load).await?;
+    println!(
+        "\n| one rollout, from a dump of {nodes} nodes and {} pods | input, MiB | peak memory, MiB | wall time, s | CPU, s | CPU of `json.load`, s | ratio | target |\n|{}",
+        nodes * REPLICAS,
+        " --- |".repeat(8)
+    );
+    for (format, from, most) in [("JSON", "dump.json", 0.5), ("YAML", "dump.yaml", 2.5)] {
+        let [cpu, wall, peak] = plan(bench, &path(from), &path("large"), 0).await?;
+        let (size, ratio) = (fs::metadata(path(from))?.len() >> 20, cpu / python);
+        let target = verdict(&most.to_string(), ratio <= most);
+        println!(
+            "| {format} | {size} | {peak:.0} | {wall:.2} | {cpu:.2} | {python:.2} | {ratio:.2} | {target} |"
+        );
     }
     Ok(())
 }
 
+/// CPU seconds, wall seconds and peak MiB.
+async fn plan(bench: &Bench, from: &Path, new: &Path, exit_code: i32) -> Result<[f64; 3]> {
+    let args = ["plan".into(), "--from".into(), from.into(), "-f".into(), new.into()];
+    medians(bench.repeats, async || {
+        let finished = command::run(&bench.rollcall, &args, TIMEOUT).await?;
+        finished.expect_code(exit_code)?;
+        Ok([finished.cpu_seconds, finished.wall_seconds, finished.peak_mib])
+    })
+    .await
+}
+
 /// What the real kubectl prints of a full sandbox.
-async fn dump(bench: &Bench, json: &Path, yaml: &Path) -> Result<()> {
-    let plan = ClusterSpec { nodes: NODES, ..ClusterSpec::new(Manager::Sandbox) };
-    let cluster = Cluster::launch(plan, &bench.binaries, Some(bench.rollcall.clone())).await?;
-    cluster
-        .run(deploy(&cluster.plane.api().await?, manifests::deployment, DEPLOYMENTS, REPLICAS))
-        .await?;
-    for (format, file) in [("json", json), ("yaml", yaml)] {
-        let mut kubectl = Command::from(cluster.plane.kubectl());
-        kubectl
-            .args(["get", "nodes,deployments,replicasets,pods", "-A", "-o", format])
-            .stdout(File::create(file)?);
-        ensure!(
-            kubectl.kill_on_drop(true).status().await?.success(),
-            "kubectl could not dump the sandbox"
-        );
-    }
-    Ok(())
+async fn dump(bench: &Bench, nodes: usize, json: &Path, yaml: &Path) -> Result<()> {
+    let plane = sandbox::launch(bench, Contender::Rollcall, nodes).await?.plane;
+    sandbox::fill(&plane, nodes).await?;
+    let dump = |file| command::dump(&plane, "nodes,deployments,replicasets,pods", file);
+    tokio::try_join!(dump(json), dump(yaml)).map(drop)
 }

@@ -1,17 +1,25 @@
-//! `cargo xtask bench`: rollcall beside the real programs, in one run. It needs Linux's `/proc`.
+//! `cargo xtask bench`: rollcall beside the real programs, in one run. It needs Linux's `/proc`,
+//! and `python3`.
 
+mod command;
 mod envtest;
 mod forecasts;
+mod growth;
 mod manifests;
+mod opt_in;
+mod player;
 mod prompt;
 mod report;
 mod rollouts;
 mod sandbox;
+mod script;
 mod start;
 mod testbed;
+mod verbs;
 
 use std::num::NonZero;
 use std::path::PathBuf;
+use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
@@ -23,10 +31,10 @@ pub(crate) use self::testbed::is_rolled_out;
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
-    /// The jobs to run [default: all, which takes about an hour on 2 cores]
+    /// The jobs to run [default: all, which takes about two hours on 2 cores]
     #[arg(value_enum)]
     jobs: Vec<Benchmark>,
-    /// How often to run each, but for roll-limited and growth; the median is reported
+    /// How often to run each, but for roll-limited and engine; the median is reported
     #[arg(long, default_value = "3")]
     repeats: NonZero<usize>,
     /// Stock's worker counts to try, once each; the repeats use the fastest, and each figure is the best
@@ -35,6 +43,11 @@ pub(crate) struct Options {
     /// Leave stock out, to tune rollcall
     #[arg(long)]
     alone: bool,
+    /// Divide the sizes by this, to try the benchmark out; the figures then mean little
+    #[arg(long, value_name = "DIVISOR", default_value = "1")]
+    shrink: NonZero<usize>,
+    #[command(flatten)]
+    growth: growth::Options,
     #[command(flatten)]
     rollcall: RollcallSource,
 }
@@ -51,18 +64,28 @@ enum Benchmark {
     RollLimited,
     /// Roll a DaemonSet over 2,000 nodes, 10 at a time
     Daemons,
+    /// Start a StatefulSet of 1,000 pods
+    StatefulSet,
+    /// Run an Indexed Job of 5,000 pods
+    IndexedJob,
+    /// Run 1,000 CronJobs once each
+    CronJobs,
     /// Roll 30 pods one at a time, and time ready pods into statuses, idle and in a burst
     Prompt,
     /// Run on an empty cluster
     Idle,
     /// `rollcall up` beside a real control plane
     Sandbox,
+    /// A client's create, get, patch, apply and list, beside etcd and kube-apiserver
+    Verbs,
     /// `rollcall envtest` beside etcd and kube-apiserver
     Envtest,
     /// `rollcall plan`, on manifests and on the dump of a large cluster
     Plan,
-    /// The engine alone, on ever larger in-memory clusters; always built from this checkout
+    /// Each controller, the scheduler, the API, `plan` and `explain`, at 1 and 10 times the work
     Growth,
+    /// The engine alone, on ever larger in-memory clusters; always built from this checkout
+    Engine,
 }
 
 /// What every job needs.
@@ -70,6 +93,7 @@ struct Bench {
     binaries: Binaries,
     rollcall: PathBuf,
     repeats: NonZero<usize>,
+    shrink: NonZero<usize>,
     /// Stock, with each worker count.
     stocks: Vec<Contender>,
 }
@@ -80,33 +104,39 @@ pub(crate) async fn run(options: Options) -> Result<()> {
         binaries: Binaries::locate().await?,
         rollcall: options.rollcall.optimized().await?,
         repeats: options.repeats,
+        shrink: options.shrink,
         stocks: workers.map(|it| Contender::Stock { workers: it.get() }).collect(),
     };
     for job in if options.jobs.is_empty() { Benchmark::value_variants() } else { &options.jobs } {
+        let began = Instant::now();
         match job {
             Benchmark::Start => start::on_a_full_cluster(&bench, 1).await?,
             Benchmark::StartSpread => start::on_a_full_cluster(&bench, 100).await?,
             Benchmark::Roll => rollouts::deployments(&bench, Limit::Lifted).await?,
             Benchmark::RollLimited => rollouts::deployments(&bench, Limit::Default).await?,
             Benchmark::Daemons => rollouts::daemon_set(&bench).await?,
+            Benchmark::StatefulSet => opt_in::stateful_set(&bench).await?,
+            Benchmark::IndexedJob => opt_in::indexed_job(&bench).await?,
+            Benchmark::CronJobs => opt_in::cron_jobs(&bench).await?,
             Benchmark::Prompt => prompt::run(&bench).await?,
             Benchmark::Idle => start::on_an_empty_cluster(&bench).await?,
-            Benchmark::Sandbox => {
-                sandbox::run(&bench.binaries, &bench.rollcall, bench.repeats).await?
-            }
+            Benchmark::Sandbox => sandbox::run(&bench).await?,
+            Benchmark::Verbs => verbs::run(&bench).await?,
             Benchmark::Envtest => envtest::run(&bench).await?,
             Benchmark::Plan => forecasts::run(&bench).await?,
-            Benchmark::Growth => growth().await?,
+            Benchmark::Growth => growth::run(&bench, &options.growth).await?,
+            Benchmark::Engine => engine().await?,
         }
+        eprintln!("that took {} s", began.elapsed().as_secs());
     }
     Ok(())
 }
 
 /// It measures within one process, so it must itself be optimized.
-async fn growth() -> Result<()> {
+async fn engine() -> Result<()> {
     let mut cargo = crate::cargo::command();
     cargo.args(["bench", "--quiet", "--package=rollcall", "--bench=growth"]);
-    ensure!(cargo.status().await?.success(), "the growth benchmark failed");
+    ensure!(cargo.status().await?.success(), "the engine's benchmark failed");
     Ok(())
 }
 
@@ -119,10 +149,31 @@ struct Outcome<const N: usize> {
 }
 
 impl Bench {
+    /// A size, as `--shrink` leaves it.
+    fn size(&self, full: usize) -> usize {
+        full.div_ceil(self.shrink.get())
+    }
+
     /// Runs the two in turn. A job's first figure decides which of stock's worker counts is
     /// repeated. Where another's trial did better in some figure, stock is credited with that.
     async fn contest<const N: usize>(
         &self,
+        repeats: usize,
+        job: impl AsyncFnMut(Contender) -> Result<[f64; N]>,
+    ) -> Result<Outcome<N>> {
+        Self::contest_of(&self.stocks, repeats, job).await
+    }
+
+    /// The same, for a job that does not set stock's worker count.
+    async fn contest_without_workers<const N: usize>(
+        &self,
+        job: impl AsyncFnMut(Contender) -> Result<[f64; N]>,
+    ) -> Result<Outcome<N>> {
+        Self::contest_of(self.stocks.get(..1).unwrap_or_default(), self.repeats.get(), job).await
+    }
+
+    async fn contest_of<const N: usize>(
+        stocks: &[Contender],
         repeats: usize,
         mut job: impl AsyncFnMut(Contender) -> Result<[f64; N]>,
     ) -> Result<Outcome<N>> {
@@ -132,7 +183,7 @@ impl Bench {
             anyhow::Ok(figures)
         };
         let mut trials = Vec::new();
-        for &stock in &self.stocks {
+        for &stock in stocks {
             trials.push((stock, vec![run(stock).await?]));
         }
         trials.sort_by(|(_, one), (_, other)| one[0][0].total_cmp(&other[0][0]));

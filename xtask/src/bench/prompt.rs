@@ -17,7 +17,7 @@ use crate::api::{Fields, Kind};
 use crate::e2e::namespace::name;
 use crate::wait::{TIMEOUT, eventually};
 
-const NODES: u32 = 40;
+const NODES: usize = 40;
 /// So many Deployments of 10 pods roll at once.
 const BURST: usize = 40;
 /// Of the Deployments whose statuses are timed. They take no part in the rollouts.

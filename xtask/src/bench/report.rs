@@ -10,6 +10,8 @@ pub(super) enum Target {
     Ratio(f64),
     /// At most this much more than stock's, in the figure's unit.
     Within(f64),
+    /// At most this much, whatever stock needs.
+    AtMost(f64),
 }
 
 impl From<Option<f64>> for Target {
@@ -25,6 +27,7 @@ impl Target {
             Self::Any => None,
             Self::Ratio(0.0) => Some(verdict("none", own <= 0.0)),
             Self::Ratio(ratio) => Some(verdict(&fraction(ratio), own <= stock? * ratio)),
+            Self::AtMost(most) => Some(verdict(&most.to_string(), own <= most)),
             Self::Within(margin) => {
                 Some(verdict(&format!("stock's + {margin}"), own <= stock? + margin))
             }

@@ -9,30 +9,36 @@ use jiff::Timestamp;
 use rollcall_fixtures::Manifest;
 use serde_json::json;
 
-use super::testbed::{Contender, Limit, Testbed};
+use super::testbed::{Limit, Testbed};
 use super::{Bench, Outcome, manifests, report};
 use crate::api::{Fields, Kind};
 
 const NAMESPACE: &str = "bench";
 
 pub(super) async fn deployments(bench: &Bench, limit: Limit) -> Result<()> {
-    let workloads = (0..100).map(|index| manifests::deployment(&format!("app-{index}"), 10));
-    let outcome = roll(bench, Kind::Deployment, workloads.collect(), 100, limit).await?;
-    let (job, targets) = match limit {
-        Limit::Lifted => ("roll 100 Deployments of 10 pods", [Some(0.75), Some(0.125), Some(0.7)]),
-        Limit::Default => ("roll 100 Deployments, at the default rate limits", [None; 3]),
+    let count = bench.size(100);
+    let workloads = manifests::many(count, |name| manifests::deployment(name, 10));
+    let outcome = roll(bench, Kind::Deployment, workloads, count, limit).await?;
+    let (proviso, targets) = match limit {
+        Limit::Lifted => ("", [Some(0.7), Some(0.125), Some(0.7)]),
+        Limit::Default => (", at the default rate limits", [None; 3]),
     };
-    report::print(job, &outcome, figures(targets));
+    report::print(
+        &format!("roll {count} Deployments of 10 pods{proviso}"),
+        &outcome,
+        figures(targets),
+    );
     Ok(())
 }
 
 pub(super) async fn daemon_set(bench: &Bench) -> Result<()> {
     let set = manifests::workload(Kind::DaemonSet, "agent").unavailable(10);
-    let outcome = roll(bench, Kind::DaemonSet, vec![set], 2000, Limit::Lifted).await?;
+    let nodes = bench.size(2000);
+    let outcome = roll(bench, Kind::DaemonSet, vec![set], nodes, Limit::Lifted).await?;
     report::print(
-        "roll a DaemonSet over 2,000 nodes, 10 at a time",
+        &format!("roll a DaemonSet over {nodes} nodes, 10 at a time"),
         &outcome,
-        figures([Some(0.7), Some(0.05), None]),
+        figures([Some(0.55), Some(0.045), None]),
     );
     Ok(())
 }
@@ -50,7 +56,7 @@ async fn roll(
     bench: &Bench,
     kind: Kind,
     workloads: Vec<Manifest>,
-    nodes: u32,
+    nodes: usize,
     limit: Limit,
 ) -> Result<Outcome<4>> {
     eprintln!("making {nodes} nodes, and the pods to roll");
@@ -82,8 +88,7 @@ pub(super) async fn bring_up(
     workloads: &[Manifest],
 ) -> Result<()> {
     testbed.add_namespace(NAMESPACE).await?;
-    let mut manager = testbed.start(Contender::Rollcall, Limit::Lifted)?;
-    manager.once_quiet().await?;
+    let mut manager = testbed.start_unmeasured()?;
     let placed = workloads.iter().map(|workload| workload.clone().namespace(NAMESPACE).json);
     testbed
         .until_rolled_out(kind, NAMESPACE, workloads.len(), testbed.create_all(kind, placed))

@@ -1,123 +1,104 @@
-//! `rollcall up` beside a real control plane: how soon each serves, and in how much memory.
+//! `rollcall up` beside a real control plane: how soon each serves, and what filling it costs.
 
-use std::collections::HashSet;
-use std::num::NonZero;
-use std::path::Path;
-use std::pin::pin;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
-use futures_util::TryStreamExt;
+use anyhow::Result;
 
-use super::report::verdict;
-use super::{manifests, medians};
-use crate::api::{Api, Fields, Kind};
+use super::growth::MOST_GROWTH;
+use super::player::play;
+use super::report::{self, Target, verdict};
+use super::script::Script;
+use super::testbed::Contender;
+use super::{Bench, manifests, medians};
 use crate::cluster::{Cluster, ClusterSpec, Manager};
-use crate::control_plane::{Binaries, ServerOptions};
-
-/// Makes a Deployment with a name and a number of replicas.
-type Builder = fn(&str, usize) -> rollcall_fixtures::Manifest;
+use crate::control_plane::{ControlPlane, ServerOptions};
 
 const REST: Duration = Duration::from_secs(2);
-pub(super) const NODES: usize = 1000;
-pub(super) const DEPLOYMENTS: usize = 1000;
+/// Of the cluster that is compared with a real one. It has as many nodes.
+pub(super) const DEPLOYMENTS: usize = 100;
 pub(super) const REPLICAS: usize = 30;
+const MOST_MIB: f64 = 500.0;
 
-pub(super) async fn run(
-    binaries: &Binaries,
-    rollcall: &Path,
-    repeats: NonZero<usize>,
-) -> Result<()> {
-    let real = medians(repeats, async || start(Manager::Stock, binaries, rollcall).await).await?;
-    let sandbox =
-        medians(repeats, async || start(Manager::Sandbox, binaries, rollcall).await).await?;
-    println!(
-        "\n| sandbox | real control plane | rollcall up | ratio | target |\n| --- | --- | --- | --- | --- |"
-    );
-    let judge = |value: f64, most: u32| verdict(&most.to_string(), value <= most.into());
+pub(super) async fn run(bench: &Bench) -> Result<()> {
+    let started = bench.contest_without_workers(async |contender| start(bench, contender).await);
     let figures = [
-        ("serving, ms", Some(100)),
-        ("first Deployment available, ms", None),
-        ("idle memory, MiB", Some(25)),
+        ("serving, ms", Target::AtMost(100.0)),
+        ("first Deployment available, ms", Target::Any),
+        ("idle memory, MiB", Target::AtMost(25.0)),
     ];
-    for ((figure, most), (real, own)) in figures.into_iter().zip(real.into_iter().zip(sandbox)) {
-        let target = most.map(|most| judge(own, most)).unwrap_or_default();
-        println!("| {figure} | {real:.0} | {own:.0} | 1/{:.0} | {target} |", real / own);
-    }
-    for (size, manifest) in
-        [("small", manifests::small as Builder), ("production-size", manifests::deployment)]
-    {
-        let [seconds, peak] =
-            medians(repeats, async || fill(binaries, rollcall, manifest).await).await?;
-        let (pods, time, memory) = (DEPLOYMENTS * REPLICAS, judge(seconds, 15), judge(peak, 500));
-        println!(
-            "| {NODES} nodes and {pods} {size} pods available, s | | {seconds:.1} | | {time} |"
-        );
-        println!("| its peak memory, MiB | | {peak:.0} | | {memory} |");
-    }
+    report::print("an empty sandbox", &started.await?, figures);
+
+    let count = bench.size(DEPLOYMENTS);
+    let filled =
+        bench.contest_without_workers(async |it| cost_to_fill(bench, it, count).await).await?;
+    let figures = [
+        ("CPU, s", Some(1.0 / 120.0)),
+        ("CPU with the start, s", None),
+        ("wall time, s", None),
+        ("peak memory, MiB", None),
+    ];
+    let title =
+        format!("{count} Deployments of {REPLICAS} pods become available, on {count} nodes");
+    report::print(&title, &filled, figures);
+
+    let large = async || cost_to_fill(bench, Contender::Rollcall, 10 * count).await;
+    let [cpu, _, wall, peak] = medians(bench.repeats, large).await?;
+    let [cpu_factor, wall_factor, peak_factor] =
+        [(cpu, 0), (wall, 2), (peak, 3)].map(|(figure, index)| figure / filled.rollcall[index]);
+    let growth = verdict(&format!("{MOST_GROWTH}x"), cpu_factor <= MOST_GROWTH);
+    let memory = verdict(&MOST_MIB.to_string(), peak <= MOST_MIB);
+    println!("\n| ten times that | rollcall | factor | target |\n| --- | --- | --- | --- |");
+    println!("| CPU, s | {cpu:.2} | {cpu_factor:.1} | {growth} |");
+    println!("| wall time, s | {wall:.1} | {wall_factor:.1} | |");
+    println!("| peak memory, MiB | {peak:.0} | {peak_factor:.1} | {memory} |");
     Ok(())
 }
 
-async fn start(manager: Manager, binaries: &Binaries, rollcall: &Path) -> Result<[f64; 3]> {
-    let began = Instant::now();
+pub(super) async fn launch(bench: &Bench, contender: Contender, nodes: usize) -> Result<Cluster> {
+    let manager = match contender {
+        Contender::Stock { .. } => Manager::Stock,
+        Contender::Rollcall => Manager::Sandbox,
+    };
     let server = ServerOptions { is_memory_measured: true, ..ServerOptions::default() };
-    let plan = ClusterSpec { server, ..ClusterSpec::new(manager) };
-    let cluster = Cluster::launch(plan, binaries, Some(rollcall.to_owned())).await?;
+    let spec = ClusterSpec { server, nodes, ..ClusterSpec::new(manager) };
+    Cluster::launch(spec, &bench.binaries, Some(bench.rollcall.clone())).await
+}
+
+async fn start(bench: &Bench, contender: Contender) -> Result<[f64; 3]> {
+    let began = Instant::now();
+    let cluster = launch(bench, contender, 3).await?;
     let serving = cluster.plane.serving_since - began;
-    cluster.run(deploy(&cluster.plane.api().await?, manifests::small, 1, 3)).await?;
+    let script = Script::default().deploy(&[manifests::small("web", 3)]);
+    cluster.run(play(&cluster.plane.api().await?, &script.work)).await?;
     let available = began.elapsed();
     tokio::time::sleep(REST).await;
     let memory = cluster.plane.usages()?.iter().map(|(_, usage)| usage.resident_mib).sum();
     Ok([serving.as_secs_f64() * 1000.0, available.as_secs_f64() * 1000.0, memory])
 }
 
-async fn fill(binaries: &Binaries, rollcall: &Path, manifest: Builder) -> Result<[f64; 2]> {
-    let began = Instant::now();
-    let plan = ClusterSpec { nodes: NODES, ..ClusterSpec::new(Manager::Sandbox) };
-    let cluster = Cluster::launch(plan, binaries, Some(rollcall.to_owned())).await?;
-    let api = cluster.plane.api().await?;
-    // The production-size pods mount it.
-    api.create(
-        "/api/v1/namespaces/default/configmaps",
-        &rollcall_fixtures::object("v1", "ConfigMap", "config"),
-    )
-    .await?;
-    cluster.run(deploy(&api, manifest, DEPLOYMENTS, REPLICAS)).await?;
-    Ok([
-        began.elapsed().as_secs_f64(),
-        cluster.plane.usages()?.iter().map(|(_, usage)| usage.peak_mib).sum(),
-    ])
+async fn cost_to_fill(bench: &Bench, contender: Contender, count: usize) -> Result<[f64; 4]> {
+    const KUBELETS: &str = "kubelets";
+    let plane = launch(bench, contender, count).await?.plane;
+    if matches!(contender, Contender::Stock { .. }) {
+        plane.spawn(KUBELETS, plane.unlimited_rollcall(&bench.rollcall, &["kubelet"]))?;
+    }
+    let used = || {
+        let counted = plane.usages()?.into_iter().filter(|(name, _)| *name != KUBELETS);
+        anyhow::Ok(counted.fold([0.0; 2], |[cpu, peak], (_, usage)| {
+            [cpu + usage.cpu_seconds, peak + usage.peak_mib]
+        }))
+    };
+    // Until then a real control plane's programs are still starting.
+    tokio::time::sleep(REST).await;
+    let ([before, _], began) = (used()?, Instant::now());
+    fill(&plane, count).await?;
+    let [cpu, peak] = used()?;
+    Ok([cpu - before, cpu, began.elapsed().as_secs_f64(), peak])
 }
 
-/// Creates Deployments, and waits until all their pods are available.
-pub(super) async fn deploy(
-    api: &Api,
-    manifest: Builder,
-    count: usize,
-    replicas: usize,
-) -> Result<()> {
-    let list = api.get(&Kind::Deployment.everywhere()).await?;
-    let mut events =
-        pin!(api.watch(Kind::Deployment, list.text("/metadata/resourceVersion").parse()?).await?);
-    let create = async {
-        for index in 0..count {
-            api.create(
-                &Kind::Deployment.collection("default"),
-                &manifest(&format!("app-{index}"), replicas),
-            )
-            .await?;
-        }
-        anyhow::Ok(())
-    };
-    let wait = async {
-        let mut available = HashSet::new();
-        while available.len() < count {
-            let event = events.try_next().await?.context("the watch ended")?;
-            if event["object"]["status"]["availableReplicas"] == replicas {
-                available.insert(event.text("/object/metadata/name").to_owned());
-            }
-        }
-        Ok(())
-    };
-    tokio::try_join!(create, wait).map(drop)
+/// Creates so many Deployments, and waits until all their pods are available.
+pub(super) async fn fill(plane: &ControlPlane, count: usize) -> Result<()> {
+    let all = manifests::many(count, |name| manifests::deployment(name, REPLICAS));
+    let script = Script::default().create(&[manifests::config()]).deploy(&all);
+    plane.supervise(play(&plane.api().await?, &script.work)).await
 }

@@ -16,8 +16,11 @@ const TEAMS: &str = "team-";
 const COLLECTION: std::time::Duration = std::time::Duration::from_secs(180);
 
 pub(super) async fn on_a_full_cluster(bench: &Bench, namespaces: usize) -> Result<()> {
-    let testbed = Testbed::new(bench, DEPLOYMENTS.try_into()?).await?;
-    fill(&testbed, namespaces).await?;
+    let deployments = bench.size(DEPLOYMENTS);
+    let testbed = Testbed::new(bench, deployments).await?;
+    fill(&testbed, deployments, namespaces).await?;
+    // The wait for Go's collector is long, so memory is judged in one of the two jobs only.
+    let is_memory_judged = namespaces == 1;
     let (mut starts, mut most_needless) = (0, [0.0_f64; 2]);
     let mut stock_at_rest = None;
     let outcome = bench.contest(bench.repeats.get(), async |contender| {
@@ -39,8 +42,11 @@ pub(super) async fn on_a_full_cluster(bench: &Bench, namespaces: usize) -> Resul
         let most = &mut most_needless[usize::from(matches!(contender, Contender::Rollcall))];
         *most = most.max(needless);
         let at_rest = manager.usage()?;
-        if matches!(contender, Contender::Stock { .. }) && stock_at_rest.is_none() {
-            tokio::time::sleep(COLLECTION).await;
+        if is_memory_judged
+            && matches!(contender, Contender::Stock { .. })
+            && stock_at_rest.is_none()
+        {
+            tokio::time::sleep(COLLECTION.div_f64(bench.shrink.get() as f64)).await;
             stock_at_rest = Some(manager.usage()?.resident_mib);
         }
         Ok([available.as_secs_f64(), cpu, at_rest.resident_mib, at_rest.peak_mib, needless])
@@ -48,19 +54,23 @@ pub(super) async fn on_a_full_cluster(bench: &Bench, namespaces: usize) -> Resul
     let mut outcome = outcome.await?;
     // One such write is a fault, which a median would hide.
     outcome.rollcall[4] = most_needless[1];
-    if let Some((figures, at_rest)) = outcome.stock.as_mut().zip(stock_at_rest) {
-        (figures[2], figures[4]) = (figures[2].min(at_rest), most_needless[0]);
+    if let Some(figures) = &mut outcome.stock {
+        figures[2] = stock_at_rest.map_or(figures[2], |at_rest| figures[2].min(at_rest));
+        figures[4] = most_needless[0];
     }
     let target = |ratio: f64| Some(ratio).filter(|_| namespaces == 1);
     let place =
         if namespaces == 1 { "1 namespace".to_owned() } else { format!("{namespaces} namespaces") };
     report::print(
-        &format!("start on 30,000 pods in {place}"),
+        &format!("start on {} pods in {place}", deployments * REPLICAS),
         &outcome,
         [
             ("a new Deployment is available, s", target(0.2)),
-            ("CPU until quiet, s", target(0.1)),
-            ("memory at rest, MiB", target(0.05)),
+            ("CPU until quiet, s", Some(0.1)),
+            (
+                if is_memory_judged { "memory at rest, MiB" } else { "memory once quiet, MiB" },
+                target(0.04),
+            ),
             ("peak memory, MiB", target(0.05)),
             ("writes to settled objects, in the worst run", Some(0.0)),
         ],
@@ -77,26 +87,25 @@ pub(super) async fn on_an_empty_cluster(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
-async fn fill(testbed: &Testbed<'_>, namespaces: usize) -> Result<()> {
-    eprintln!("making {} pods, which takes minutes", DEPLOYMENTS * REPLICAS);
+async fn fill(testbed: &Testbed<'_>, count: usize, namespaces: usize) -> Result<()> {
+    eprintln!("making {} pods, which takes minutes", count * REPLICAS);
     for name in (0..namespaces).map(|index| format!("{TEAMS}{index}")) {
         testbed.add_namespace(&name).await?;
     }
-    let deployments = (0..DEPLOYMENTS).map(|index| {
+    let deployments = (0..count).map(|index| {
         let deployment = manifests::deployment(&format!("app-{index}"), REPLICAS);
         // That spares the server a binding for each pod.
         let deployment = deployment.pod_spec(json!({"nodeName": format!("node-{index}")}));
         deployment.namespace(&format!("{TEAMS}{}", index % namespaces)).json
     });
-    let mut manager = testbed.start(Contender::Rollcall, Limit::Lifted)?;
+    let mut manager = testbed.start_unmeasured()?;
     testbed
         .until_rolled_out(
             Kind::Deployment,
             TEAMS,
-            DEPLOYMENTS,
+            count,
             testbed.create_all(Kind::Deployment, deployments),
         )
         .await?;
-    testbed.writes_since(Timestamp::now()).await?;
-    manager.usage().map(drop)
+    manager.once_quiet().await.map(drop)
 }

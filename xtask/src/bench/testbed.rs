@@ -9,10 +9,12 @@ use anyhow::{Context, Result};
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 use rollcall_client::wall_clock;
+use rollcall_fixtures::object;
 use rollcall_support::simulated_node;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::Bench;
+use super::script::{Step, collection};
+use super::{Bench, manifests, player};
 use crate::api::{Api, Fields, Kind};
 use crate::control_plane::usage::Usage;
 use crate::control_plane::{
@@ -42,6 +44,8 @@ pub(super) enum Limit {
 pub(super) struct Testbed<'b> {
     bench: &'b Bench,
     plane: ControlPlane,
+    /// Those that both managers run.
+    controllers: &'static [&'static str],
     pub(super) api: Api,
 }
 
@@ -50,15 +54,26 @@ pub(super) struct RunningManager(Process);
 
 impl<'b> Testbed<'b> {
     /// With simulated nodes, whose kubelets and scheduler are a process of their own.
-    pub(super) async fn new(bench: &'b Bench, nodes: u32) -> Result<Self> {
+    pub(super) async fn new(bench: &'b Bench, nodes: usize) -> Result<Self> {
         let server = ServerOptions { is_audited: true, ..ServerOptions::default() };
         let plane = ControlPlane::start_with(&bench.binaries, server).await?;
-        let testbed = Self { bench, api: plane.api().await?, plane };
+        let testbed =
+            Self { bench, api: plane.api().await?, plane, controllers: &WORKLOAD_CONTROLLERS };
         let node = |index| simulated_node(&format!("node-{index}"), index, wall_clock());
-        testbed.create_all(Kind::Node, (0..nodes).map(node)).await?;
+        testbed.create_all(Kind::Node, (0..nodes.try_into()?).map(node)).await?;
         let flags = ["--controllers=kubelet,scheduler".to_owned()];
         testbed.plane.start_standalone(&bench.rollcall, &flags)?;
         Ok(testbed)
+    }
+
+    pub(super) fn with_controllers(self, controllers: &'static [&'static str]) -> Self {
+        Self { controllers, ..self }
+    }
+
+    /// Starts rollcall to make a starting state. Its requests stay out of the audit log.
+    pub(super) fn start_unmeasured(&self) -> Result<RunningManager> {
+        let command = self.plane.unlimited_rollcall(&self.bench.rollcall, self.controllers);
+        Ok(RunningManager(Process::spawn("unmeasured", command, self.plane.logs())?))
     }
 
     pub(super) fn start(&self, contender: Contender, limit: Limit) -> Result<RunningManager> {
@@ -69,15 +84,21 @@ impl<'b> Testbed<'b> {
             Contender::Stock { workers } => {
                 let mut command =
                     self.plane.client(&self.plane.binaries.controller_manager, User::Measured);
-                command.args([
-                    "--secure-port=0",
-                    &format!("--controllers={}", WORKLOAD_CONTROLLERS.join(",")),
-                ]);
-                let kinds = ["deployment", "replicaset", "rc", "daemonset"];
+                command.arg("--secure-port=0");
+                let kinds = [
+                    "deployment",
+                    "replicaset",
+                    "rc",
+                    "daemonset",
+                    "statefulset",
+                    "job",
+                    "cron-job",
+                ];
                 command.args(kinds.map(|kind| format!("--concurrent-{kind}-syncs={workers}")));
                 command
             }
         };
+        command.arg(format!("--controllers={}", self.controllers.join(",")));
         command.arg("--leader-elect=false").args(LIFTED.iter().filter(|_| limit == Limit::Lifted));
         Ok(RunningManager(Process::spawn("measured", command, self.plane.logs())?))
     }
@@ -96,8 +117,18 @@ impl<'b> Testbed<'b> {
         stream::iter(objects).map(create).buffer_unordered(8).try_collect().await
     }
 
+    /// With the ConfigMap that the pods mount.
     pub(super) async fn add_namespace(&self, name: &str) -> Result<()> {
-        self.create_all(Kind::Namespace, [json!({"metadata": {"name": name}})].into_iter()).await
+        let objects = [object("v1", "Namespace", name), manifests::config().namespace(name)];
+        for object in &objects {
+            self.api.create(&collection(object), object).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn play(&self, steps: &[Step]) -> Result<()> {
+        let played = tokio::time::timeout(ROLLOUT_TIMEOUT, player::play(&self.api, steps));
+        self.plane.supervise(async { played.await.context("the work never ended")? }).await
     }
 
     /// The events of a kind from now on.
@@ -158,7 +189,7 @@ impl<'b> Testbed<'b> {
 
     /// The CPU seconds that etcd, the API server and the nodes have used.
     pub(super) fn others_cpu(&self) -> Result<f64> {
-        Ok(self.plane.usages()?.iter().map(|(_, usage)| usage.cpu_seconds).sum())
+        self.plane.cpu_seconds()
     }
 }
 
@@ -168,6 +199,10 @@ pub(crate) fn is_rolled_out(kind: Kind, workload: &Value) -> bool {
             "/status/desiredNumberScheduled",
             ["currentNumberScheduled", "updatedNumberScheduled", "numberAvailable"],
         ),
+        // These have no revisions, and so no count of updated pods.
+        Kind::ReplicaSet | Kind::ReplicationController => {
+            ("/spec/replicas", ["replicas", "readyReplicas", "availableReplicas"])
+        }
         _ => ("/spec/replicas", ["replicas", "updatedReplicas", "availableReplicas"]),
     };
     workload.number("/status/observedGeneration") == workload.number("/metadata/generation")

@@ -149,6 +149,11 @@ impl ControlPlane {
             .collect()
     }
 
+    /// The CPU that all of them have used so far.
+    pub(crate) fn cpu_seconds(&self) -> Result<f64> {
+        Ok(self.usages()?.iter().map(|(_, usage)| usage.cpu_seconds).sum())
+    }
+
     pub(crate) fn kubeconfig(&self, user: User) -> PathBuf {
         user.kubeconfig(self.state.path())
     }

@@ -24,6 +24,14 @@ impl ControlPlane {
         command
     }
 
+    /// The same as the admin, with only these controllers, and with no rate limit or election.
+    pub(crate) fn unlimited_rollcall(&self, binary: &Path, controllers: &[&str]) -> Command {
+        let mut command = self.rollcall(binary, &self.kubeconfig(User::Admin));
+        command.args(RATE_LIMIT).arg("--leader-elect=false");
+        command.arg(format!("--controllers={}", controllers.join(",")));
+        command
+    }
+
     /// Starts all of rollcall's workload controllers under their roles, after stopping the one that runs already.
     pub(crate) async fn start_rollcall(&self, binary: &Path, flags: &[String]) -> Result<()> {
         let earlier = self.processes.borrow_mut().extract_if(.., |it| it.name == NAME).next();

@@ -36,7 +36,20 @@ impl Usage {
         Ok(Self {
             resident_mib: mib("VmRSS:")?,
             peak_mib: mib("VmHWM:")?,
-            cpu_seconds: ticks / TICKS_PER_SECOND,
+            // Only the ticks count the threads that have ended.
+            cpu_seconds: (ticks / TICKS_PER_SECOND).max(seconds_of_live_threads(pid)?),
         })
     }
+}
+
+/// From the scheduler's own count, which is in nanoseconds.
+fn seconds_of_live_threads(pid: u32) -> Result<f64> {
+    let mut nanoseconds = 0.0;
+    for thread in fs::read_dir(format!("/proc/{pid}/task"))? {
+        // A thread may end meanwhile.
+        if let Ok(figures) = fs::read_to_string(thread?.path().join("schedstat")) {
+            nanoseconds += figures.split(' ').next().unwrap_or_default().parse::<f64>()?;
+        }
+    }
+    Ok(nanoseconds / 1e9)
 }
