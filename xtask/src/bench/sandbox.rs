@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use rollcall_fixtures::workload;
 
 use super::growth::MOST_GROWTH;
 use super::player::play;
@@ -10,6 +11,7 @@ use super::report::{self, Target, verdict};
 use super::script::Script;
 use super::testbed::Contender;
 use super::{Bench, manifests, medians};
+use crate::api::Kind;
 use crate::cluster::{Cluster, ClusterSpec, Manager};
 use crate::control_plane::{ControlPlane, ServerOptions};
 
@@ -88,8 +90,9 @@ async fn cost_to_fill(bench: &Bench, contender: Contender, count: usize) -> Resu
             [cpu + usage.cpu_seconds, peak + usage.peak_mib]
         }))
     };
-    // Until then a real control plane's programs are still starting.
-    tokio::time::sleep(REST).await;
+    // Once a pod has run, every program has started.
+    let first = Script::default().deploy(&[workload(Kind::ReplicaSet, "first").replicas(1)]);
+    plane.supervise(play(&plane.api().await?, &first.work)).await?;
     let ([before, _], began) = (used()?, Instant::now());
     fill(&plane, count).await?;
     let [cpu, peak] = used()?;

@@ -148,12 +148,8 @@ impl Script {
 
     /// Waits for workloads of one kind, which are all that the cluster has of it.
     pub(super) fn until_rolled_out(self, workloads: &[Manifest]) -> Self {
-        let Some(first) = workloads.first() else { return self };
-        let Some(kind) =
-            Kind::WORKLOAD_RELATED.into_iter().find(|kind| first["kind"] == kind.to_string())
-        else {
-            return self;
-        };
+        let is_theirs = |kind: &Kind| workloads.iter().all(|one| one["kind"] == kind.to_string());
+        let kind = Kind::WORKLOAD_RELATED.into_iter().find(is_theirs).unwrap_or(Kind::Deployment);
         self.until(kind.everywhere(), workloads.len(), move |object| is_rolled_out(kind, object))
     }
 

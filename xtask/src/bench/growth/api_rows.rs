@@ -1,6 +1,6 @@
 //! The rows of the API server: admission, custom resources, lists and watches.
 
-use rollcall_fixtures::{Manifest, definition, object, pod};
+use rollcall_fixtures::{Manifest, containers, definition, object, pod};
 use serde_json::{Value, json};
 
 use super::{Row, up};
@@ -32,10 +32,15 @@ pub(super) const ROWS: &[Row] = &[
     }),
     up("definitions", "N definitions of distinct names, each made and deleted", 20, |n| {
         (0..n).fold(Script::on_nodes(3), |script, index| {
-            let one = [definition(&format!("Kind{index}"), &format!("kind{index}s"), json!({}))];
+            let one = [numbered_definition(index)];
             let path = collection(&one[0]);
             script.create(&one).delete(&one, "Background").until(path, 0, |_| true)
         })
+    }),
+    up("definitions-together", "N definitions are made, and then all deleted", 20, |n| {
+        let all: Vec<_> = (0..n).map(numbered_definition).collect();
+        let script = Script::on_nodes(3).create(&all).delete(&all, "Background");
+        script.until(collection(&all[0]), 0, |_| true)
     }),
     up("custom-resources", "N custom resources with CEL rules are made and deleted", 100, |n| {
         let all = many(n, pipeline);
@@ -59,6 +64,10 @@ pub(super) const ROWS: &[Row] = &[
     }),
 ];
 
+fn numbered_definition(number: usize) -> Manifest {
+    definition(&format!("Kind{number}"), &format!("kind{number}s"), json!({}))
+}
+
 /// A policy against the tag `latest`, and its binding.
 fn policy(name: &str) -> [Manifest; 2] {
     let pods = json!({"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]});
@@ -75,6 +84,6 @@ fn policy(name: &str) -> [Manifest; 2] {
 
 /// Shows that the policies were in force.
 fn refuse_latest(script: Script) -> Script {
-    let unpinned = pod("unpinned", "other").spec(rollcall_fixtures::containers("app:latest"));
+    let unpinned = pod("unpinned", "other").spec(containers("app:latest"));
     script.then(Step::Refuse(Call::create(&unpinned), "pin the image"))
 }

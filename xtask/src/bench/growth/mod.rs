@@ -12,7 +12,7 @@ mod workload_rows;
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use self::invocation::Invocation;
 use super::report::verdict;
@@ -84,7 +84,7 @@ pub(super) async fn run(bench: &Bench, options: &Options) -> Result<()> {
         " --- |".repeat(10)
     );
     for row in rows().filter(|row| is_chosen(row.name)) {
-        let size = (bench.size(row.size).next_multiple_of(2)).max(2 * TRIVIAL_SIZE);
+        let size = bench.size(row.size).next_multiple_of(2).max(2 * TRIVIAL_SIZE);
         let cells = row.cells(bench, size, limit).await.unwrap_or_else(|error| {
             eprintln!("{}: {error:#}", row.name);
             failed.push(row.name);
@@ -107,7 +107,7 @@ impl Row {
     async fn cells(&self, bench: &Bench, size: usize, limit: Duration) -> Result<String> {
         let too_slow = verdict(&format!("over {} s", limit.as_secs()), false);
         let Some(trivial) = self.cost(bench, TRIVIAL_SIZE, limit).await? else {
-            anyhow::bail!("it does not end, even at a size of {TRIVIAL_SIZE}");
+            bail!("it does not end, even at a size of {TRIVIAL_SIZE}");
         };
         let net = |cost: [f64; 2]| [cost[0] - trivial[0], cost[1] - trivial[1]];
         let Some([cpu, mib]) = self.cost(bench, size, limit).await?.map(net) else {

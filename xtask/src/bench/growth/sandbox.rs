@@ -9,7 +9,7 @@ use tokio::time::{sleep, timeout};
 use super::Cost;
 use crate::api::Kind;
 use crate::bench::Bench;
-use crate::bench::manifests::many;
+use crate::bench::manifests::{is_one_of_many, many};
 use crate::bench::player::play;
 use crate::bench::report::verdict;
 use crate::bench::script::Script;
@@ -76,7 +76,7 @@ pub(super) async fn return_to_idle(bench: &Bench, limit: Duration) -> Result<()>
     let script = Script::on_nodes(3).create(&namespaces).delete(&namespaces, "Background").until(
         Kind::Namespace.everywhere(),
         0,
-        crate::bench::manifests::is_one_of_many,
+        is_one_of_many,
     );
     let plane = start(bench, &script).await?;
     println!("\n| memory, MiB | idle | peak | afterwards | target |\n|{}", " --- |".repeat(5));
