@@ -168,12 +168,13 @@ impl Cluster {
     fn list(&mut self) -> usize {
         let mut peak = 0;
         for kind in self.engine.kinds() {
-            let items = self.api.all(kind).map(|it| Update::Listed(Encoded::json(&it.json)));
-            let end = Update::ListEnded(self.api.version());
-            for update in [Update::ListBegan].into_iter().chain(items).chain([end]) {
+            let mut tell = |update: Update<'_>| {
                 self.engine.handle_update(kind, update, self.now);
                 peak = peak.max(ALLOCATOR.allocated());
-            }
+            };
+            tell(Update::ListBegan);
+            self.api.all(kind).for_each(|it| tell(Update::Listed(Encoded::json(&it.json.text()))));
+            tell(Update::ListEnded(self.api.version()));
         }
         peak
     }
@@ -184,9 +185,11 @@ impl Cluster {
         loop {
             let (changes, now) = (self.api.take_changes(), self.now);
             self.events += changes.len();
+            // Whole texts, as they come from a server.
+            let texts: Vec<_> = changes.iter().map(|change| change.object.json.text()).collect();
             let next = self.timed(|engine| {
-                for change in &changes {
-                    let object = Encoded::json(&change.object.json);
+                for (change, text) in changes.iter().zip(&texts) {
+                    let object = Encoded::json(text);
                     let update = if change.is_deletion {
                         Update::Deleted(object)
                     } else {
@@ -207,7 +210,7 @@ impl Cluster {
             let reply = if request.kind == Kind::EVENT {
                 Ok(String::new())
             } else {
-                self.api.execute(&request, None, now)
+                self.api.execute(&request, None, now).map(|json| json.to_string())
             };
             self.timed(|engine| engine.handle_reply(ticket, reply, now));
             if let (Kind::POD, Action::Create(_)) = (request.kind, request.action) {

@@ -31,7 +31,8 @@ fn main() -> io::Result<()> {
     write("formats", [pattern, url, time, "-1h2.5s", "3 days", "YQ=="])?;
     let list = r#"{"apiVersion": "v1", "kind": "PodList", "items": [{"a": [1.0]}]}"#;
     let merged = "apiVersion: v1\nkind: Pod\na: &a {b: [-, 0x1, !!str y]}\n<<: *a\nc: |\n  d\n";
-    write("manifests", [include_str!("../../examples/web.yaml"), list, merged])?;
+    let dump = "apiVersion: v1\nitems:\n- a: |\n    b\n- a: \"b\n  c\"\n- a: [b]\nkind: PodList\n";
+    write("manifests", [include_str!("../../examples/web.yaml"), list, merged, dump])?;
     write("messages", [quota, nodes])?;
     write("quantities", ["250m", "-1.5Gi", "+12e-6", ".5E", "1.000000000000000000001Ei"])?;
     write(

@@ -78,8 +78,8 @@ const MUTANTS: [Mutant; 17] = [
     Mutant {
         guard: "an ordered StatefulSet waits for each pod",
         file: "workloads/src/stateful_set/steps.rs",
-        sound: "members.pods.get(ordinal).is_some_and(|pod| members.is_healthy(pod))",
-        broken: "members.pods.contains_key(ordinal)",
+        sound: "- &self.members.healthy).first()",
+        broken: "- &self.members.roster.present).first()",
     },
     Mutant {
         guard: "a claim gets an owner only after a live read of its StatefulSet",

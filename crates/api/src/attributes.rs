@@ -6,8 +6,7 @@ use serde_json::Value;
 
 use crate::schema::ResourceSchema;
 use crate::state::State;
-use crate::storage::Unparsed;
-use crate::{Subresource, UserInfo, WriteOptions};
+use crate::{Stored, Subresource, UserInfo, WriteOptions};
 
 /// What a write does, as admission names it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,9 +41,9 @@ pub(crate) struct Attributes<'a> {
     pub(crate) key: &'a Key,
     /// The stored object, for an update or a deletion.
     pub(crate) old: Option<&'a Value>,
-    /// A status write to a pod or a workload leaves the spec as text, unless a webhook or a policy
-    /// may see it. Both objects then have null in its place.
-    pub(crate) unparsed_spec: Option<&'a Unparsed>,
+    /// A deletion or a status write leaves a pod's or a workload's spec unread, unless a webhook or a
+    /// policy may see it. It is then that of this state, and both objects have only its `nodeName`.
+    pub(crate) unread_spec: Option<&'a Stored>,
     pub(crate) options: WriteOptions<'a>,
     pub(crate) now: Time,
 }

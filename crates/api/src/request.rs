@@ -1,6 +1,6 @@
 //! What every request may say, and what it gets back.
 
-use std::sync::Arc;
+use rollcall_objects::codec::Json;
 
 use crate::RequestContext;
 
@@ -46,13 +46,13 @@ pub enum FieldValidation {
 #[derive(Clone, Debug)]
 pub struct ApiResponse {
     /// The object, or a `Status`.
-    pub json: Arc<str>,
+    pub json: Json,
     /// Whether a replacement or an apply created the object.
     pub is_created: bool,
 }
 
-impl From<Arc<str>> for ApiResponse {
-    fn from(json: Arc<str>) -> Self {
+impl From<Json> for ApiResponse {
+    fn from(json: Json) -> Self {
         Self { json, is_created: false }
     }
 }

@@ -4,13 +4,15 @@ use std::any::Any;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use fastrand::Rng;
-use rollcall_objects::codec::{Decoder, Encoded};
+use rollcall_objects::codec::{Decoder, Encoded, Json};
+use rollcall_objects::status::StatusError;
 use rollcall_objects::{Key, Kind, Reply, Request, ResourceVersion, Time};
 
 use crate::cache::{Cluster, Observation, SourceId, Update};
 use crate::controller::{Controller, Gate, Permission, Setup};
 use crate::decision::Event;
 use crate::dispatch::{EventRecorder, Flight, Subject, Typed, UnsentEvent, Worker};
+use crate::listeners::Listeners;
 use crate::workqueue::QueueMetrics;
 
 /// Pairs a request with its reply.
@@ -42,13 +44,16 @@ pub struct Engine {
     /// Numbered in the order of their adding. No number is used twice.
     workers: BTreeMap<usize, Worker>,
     workers_added: usize,
-    /// The workers that want to hear of each source.
-    listeners: BTreeMap<SourceId, BTreeSet<usize>>,
+    /// Those that may have something to decide, to send or to wait for. Most have not.
+    busy: BTreeSet<usize>,
+    listeners: Listeners,
     recorder: EventRecorder,
     permissions: BTreeSet<Permission>,
     optional_permissions: BTreeSet<Permission>,
     /// The time of the latest update.
     now: Time,
+    /// The time of the latest [`Engine::advance`].
+    advanced: Time,
     sent: HashMap<RequestId, Sent>,
     tickets: u64,
     /// The latest version of each kind that we, or a leader before us, wrote.
@@ -64,7 +69,9 @@ impl Engine {
             cluster: Cluster::default(),
             workers: BTreeMap::new(),
             workers_added: 0,
-            listeners: BTreeMap::new(),
+            busy: BTreeSet::new(),
+            listeners: Listeners::default(),
+            advanced: Time::default(),
             recorder: EventRecorder::new(rng.fork()),
             optional_permissions: BTreeSet::new(),
             now: Time::default(),
@@ -117,8 +124,7 @@ impl Engine {
             worker.kinds.remove(&kind);
             worker.controller.remove_kind(kind)
         });
-        self.listeners.retain(|source, _| source.0 != kind);
-        self.listeners.values_mut().for_each(|ids| ids.retain(|id| self.workers.contains_key(id)));
+        self.listeners.remove(kind, |id| self.workers.contains_key(id));
     }
 
     /// The kinds that have been added, given another view or removed since the last call. The
@@ -143,11 +149,13 @@ impl Engine {
         declare(controller, &mut setup);
         let sources: Vec<_> = handlers.keys().copied().chain([SourceId::of(subjects)]).collect();
         for source in sources {
-            if self.listeners.entry(source).or_default().insert(id) {
-                let known = cluster.replay(source);
-                known.iter().for_each(|change| worker.handle_change(change, cluster, self.now));
+            if self.listeners.add(source, id, subjects.kind) {
+                for change in &cluster.replay(source) {
+                    worker.handle_change(source, change, cluster, self.now);
+                }
             }
         }
+        self.busy.insert(id);
     }
 
     /// The kinds to list and watch.
@@ -168,6 +176,11 @@ impl Engine {
     /// One lane for each controller, and one for events.
     pub fn lanes(&self) -> Vec<Lane> {
         self.workers.keys().map(|id| Lane(Some(*id))).chain([Lane::EVENTS]).collect()
+    }
+
+    /// The lanes that may have a request, in the same order. Ask after [`Engine::advance`].
+    pub fn busy_lanes(&self) -> impl Iterator<Item = Lane> {
+        self.busy.iter().map(|id| Lane(Some(*id))).chain([Lane::EVENTS])
     }
 
     /// Whether every kind has been listed.
@@ -204,7 +217,7 @@ impl Engine {
 
     /// How busy each controller is, as of the last [`Engine::advance`].
     pub fn queue_metrics(&self) -> impl Iterator<Item = QueueMetrics> {
-        self.workers.values().map(|worker| worker.metrics(&self.cluster))
+        self.workers.values().map(|worker| worker.metrics(&self.cluster, self.advanced))
     }
 
     /// Takes what a list or a watch says.
@@ -217,12 +230,22 @@ impl Engine {
 
     /// Takes the reply to a request.
     pub fn handle_reply(&mut self, ticket: RequestId, reply: Reply, now: Time) {
+        self.handle_shared_reply(ticket, reply.map(Json::from), now);
+    }
+
+    /// The same for an API in this process, whose reply need not be copied or wholly read.
+    pub fn handle_shared_reply(
+        &mut self,
+        ticket: RequestId,
+        reply: Result<Json, StatusError>,
+        now: Time,
+    ) {
         match (self.sent.remove(&ticket), reply) {
             (Some(Sent::Flight(worker, flight)), reply) => {
                 let kind = flight.request.kind;
                 // A `Status` has no version.
                 let identity =
-                    reply.as_ref().ok().and_then(|json| Encoded::json(json).identity().ok());
+                    reply.as_ref().ok().and_then(|json| Encoded::from(json).identity().ok());
                 if let Some(identity) = identity.as_ref().filter(|_| kind != Kind::ANY) {
                     self.expect_up_to(kind, identity.version);
                 }
@@ -233,6 +256,7 @@ impl Engine {
                     (Some(observation), _) => self.learn(kind, observation, now),
                     (None, _) => {}
                 }
+                self.busy.insert(worker);
                 if let Some(worker) = self.workers.get_mut(&worker) {
                     worker.land(*flight, reply, &self.cluster, &mut self.recorder, now);
                 }
@@ -245,9 +269,16 @@ impl Engine {
 
     /// Makes every decision that is due.
     pub fn advance(&mut self, now: Time) {
-        for worker in self.workers.values_mut() {
-            worker.advance(&self.cluster, &mut self.recorder, now);
+        // The clock has been set back, and no wait may grow by that.
+        if now.plus_seconds(1) < std::mem::replace(&mut self.advanced, now) {
+            self.workers.values_mut().for_each(|worker| worker.end_every_wait(now));
         }
+        self.busy.retain(|id| {
+            self.workers.get_mut(id).is_some_and(|worker| {
+                worker.advance(&self.cluster, &mut self.recorder, now);
+                !worker.is_at_rest()
+            })
+        });
         self.recorder.advance(now);
     }
 
@@ -256,11 +287,11 @@ impl Engine {
     pub fn poll_request(&mut self, lane: Lane, now: Time) -> Option<(RequestId, Request)> {
         let (request, sent) = match lane.0 {
             Some(index) => {
-                let worker = self.workers.get_mut(&index)?;
-                let flight = worker.poll(&self.cluster, now).or_else(|| {
+                let worker = self.workers.get_mut(self.busy.get(&index)?)?;
+                let flight = worker.poll(&self.cluster, &mut self.recorder, now).or_else(|| {
                     // Writes that were just called off have woken their subjects.
                     worker.advance(&self.cluster, &mut self.recorder, now);
-                    worker.poll(&self.cluster, now)
+                    worker.poll(&self.cluster, &mut self.recorder, now)
                 })?;
                 (flight.request.clone(), Sent::Flight(index, Box::new(flight)))
             }
@@ -273,7 +304,7 @@ impl Engine {
 
     /// When to call [`Engine::advance`] if nothing else happens.
     pub fn next_deadline(&self) -> Option<Time> {
-        let workers = self.workers.values().filter_map(Worker::next_deadline);
+        let workers = self.busy.iter().filter_map(|id| self.workers.get(id)?.next_deadline());
         workers.chain(self.recorder.next_deadline()).min()
     }
 
@@ -290,9 +321,11 @@ impl Engine {
 
     /// Lets a driver exchange facts with a controller, and wakes the subjects that `visitor` names.
     pub fn visit<C: Controller>(&mut self, mut visitor: impl FnMut(&mut C) -> Vec<Key>) {
-        for Worker { controller, queue, .. } in self.workers.values_mut() {
+        for (id, Worker { controller, queue, .. }) in &mut self.workers {
             if let Some(typed) = (&mut **controller as &mut dyn Any).downcast_mut::<Typed<C>>() {
+                queue.now = queue.now.max(self.advanced);
                 visitor(&mut typed.controller).iter().for_each(|key| queue.wake(key));
+                self.busy.insert(*id);
             }
         }
     }
@@ -304,15 +337,16 @@ impl Engine {
         // What we make ourselves is seldom new by the time that the watch brings it.
         let is_watched = matches!(observation, Observation::Update(Update::Changed(_)));
         for change in &learned.changes {
-            for id in self.listeners.get(&change.source).into_iter().flatten() {
-                let Some(worker) = self.workers.get_mut(id) else { continue };
-                worker.handle_change(change, &self.cluster, now);
+            for (id, source) in self.listeners.of(change, &self.cluster) {
+                let Some(worker) = self.workers.get_mut(&id) else { continue };
+                worker.handle_change(source, change, &self.cluster, now);
                 if let Some(object) = object.as_ref().filter(|_| is_watched && change.is_new)
                     && let Err(cause) =
                         worker.controller.handle_creation(object, &self.cluster, &mut worker.queue)
                 {
                     tracing::debug!("cannot tell who made a {kind}: {cause}");
                 }
+                self.busy.extend((worker.queue.depth() > 0).then_some(id));
             }
         }
         if let Some(undecodable) = learned.undecodable {

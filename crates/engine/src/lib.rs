@@ -26,10 +26,11 @@ mod controller;
 mod decision;
 mod dispatch;
 mod engine;
+mod listeners;
 mod workqueue;
 
 pub use backoff::Backoff;
-pub use cache::{Change, Cluster, Lister, Update};
+pub use cache::{Change, Cluster, Index, IndexFunc, Lister, Selecting, Update};
 pub use controller::{Context, Controller, Gate, Permission, Setup, Wake};
 pub use decision::{Decision, Event, Unnamed, Verb, Write};
 pub use engine::{Engine, Lane, RequestId};

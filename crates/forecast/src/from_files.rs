@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rollcall_objects::manifest::{Document, Manifest};
+use rollcall_objects::manifest::{Document, Found, Manifest};
 use rollcall_objects::{Kind, Text, Time};
 
 use crate::change::{Change, defined_kinds, stored_form};
@@ -11,7 +11,7 @@ use crate::error::Error;
 use crate::object::ObjectRef;
 use crate::options::Options;
 use crate::simulation::bring_up;
-use crate::snapshot::{AnyWorkload, Lookup, Snapshot, Source};
+use crate::snapshot::{AnyWorkload, Lookup, PodReader, Snapshot, Source};
 
 /// When a cluster exists whose files tell no time: 2026-01-01. The same files then always give the
 /// same forecast.
@@ -24,19 +24,31 @@ impl Snapshot {
         namespace: &Text,
         options: &Options,
     ) -> Result<Self, Error> {
-        let (mut snapshot, documents) = (Self::new(TIMELESS), Document::read(&files)?);
+        let (mut snapshot, found) =
+            (Self::new(TIMELESS), Document::read_with::<PodReader>(&files)?);
+        let documents = found.iter().filter_map(|found| match found {
+            Found::Document(document) => Some(document),
+            Found::Read(_) => None,
+        });
         let mut versions = BTreeMap::<_, Vec<_>>::new();
-        for kind in defined_kinds(&documents)? {
+        for kind in defined_kinds(documents)? {
             versions.entry(kind.api_version()).or_default().push(kind);
         }
         versions
             .into_iter()
             .for_each(|(version, kinds)| snapshot.note_kinds(version.to_owned(), kinds));
 
-        let (dumped, plain): (Vec<_>, _) =
-            documents.into_iter().partition(|document| document.is_from_dump);
-        snapshot.source = if dumped.is_empty() { Source::Manifests } else { Source::Dump };
-        dumped.iter().try_for_each(|document| snapshot.add_dumped(document))?;
+        let (mut plain, count) = (Vec::new(), found.len());
+        for found in found {
+            match found {
+                Found::Read(pod) => snapshot.add_pod(pod.pod.meta.key.clone(), pod),
+                Found::Document(document) if document.is_from_dump => {
+                    snapshot.add_dumped(&document)?
+                }
+                Found::Document(document) => plain.push(document),
+            }
+        }
+        snapshot.source = if plain.len() == count { Source::Manifests } else { Source::Dump };
         snapshot.note_what_the_dump_lacks();
         snapshot.now = snapshot.latest_time().unwrap_or(TIMELESS);
 
@@ -53,9 +65,8 @@ impl Snapshot {
         snapshot.declared =
             running.iter().chain(&fixed).map(|object| object.name.clone()).collect();
         bring_up(&mut snapshot, &running, options)?;
-        for quota in fixed.iter().filter(|object| object.name.kind == Kind::RESOURCE_QUOTA) {
-            count_usage(&quota.name, &mut snapshot)?;
-        }
+        let names = fixed.iter().map(|object| &object.name);
+        count_usage(names.filter(|name| name.kind == Kind::RESOURCE_QUOTA), &mut snapshot)?;
         Ok(snapshot)
     }
 

@@ -23,8 +23,8 @@ pub trait StorageLister<'a> {
     fn claim(&self, key: &Key) -> Option<&'a PersistentVolumeClaim>;
     /// The volume of this name.
     fn volume(&self, name: &Text) -> Option<&'a PersistentVolume>;
-    /// Every volume.
-    fn volumes(&self) -> impl Iterator<Item = &'a PersistentVolume>;
+    /// The volumes that are free, or are reserved for a claim of this name.
+    fn volumes_for(&self, claim: &Key) -> impl Iterator<Item = &'a PersistentVolume>;
     /// The class of this name.
     fn class(&self, name: &Text) -> Option<&'a StorageClass>;
     /// Whether a pod may do without this claim while it is missing or has no volume.
@@ -102,8 +102,10 @@ impl<'a> PodVolumes<'a> {
                 self.bound.push(found.ok_or_else(|| Problem::NoVolume(volume.clone()))?);
             }
             (None, _, Some(class)) => {
-                let mut candidates: Vec<_> =
-                    storage.volumes().filter(|volume| volume.would_do_for(claim)).collect();
+                let mut candidates: Vec<_> = storage
+                    .volumes_for(&claim.meta.key)
+                    .filter(|volume| volume.would_do_for(claim))
+                    .collect();
                 if candidates.iter().any(|volume| volume.spec.claim_ref.is_some()) {
                     candidates.retain(|volume| volume.spec.claim_ref.is_some());
                 }

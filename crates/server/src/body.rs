@@ -1,5 +1,7 @@
 //! The body of a request, in any of its encodings.
 
+use std::sync::{Mutex, PoisonError};
+
 use http::HeaderMap;
 use http::header::CONTENT_TYPE;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
@@ -62,6 +64,15 @@ impl RequestBody {
                 "application/json, application/yaml, application/vnd.kubernetes.protobuf",
             )),
         }
+    }
+
+    /// Gives the object as often as a write needs it, which is once unless it waits for a webhook.
+    pub(crate) fn object_for_each_attempt(&self) -> Result<impl Fn() -> Result<Value> + Sync> {
+        let first = Mutex::new(Some(self.object()?));
+        Ok(move || {
+            let unused = first.lock().unwrap_or_else(PoisonError::into_inner).take();
+            unused.map_or_else(|| self.object(), Ok)
+        })
     }
 
     /// A warning for each field that a JSON body names twice.

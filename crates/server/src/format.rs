@@ -1,10 +1,7 @@
 //! The formats in which a client can ask for objects. All are JSON.
 
-use std::borrow::Cow;
-use std::collections::BTreeMap;
-use std::sync::Arc;
-
 use rollcall_api::ListPage;
+use rollcall_objects::codec::Json;
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Kind, Time};
 use serde::Serialize;
@@ -31,22 +28,6 @@ pub(crate) enum IncludeObject {
     None,
     Metadata,
     Object,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct List<'a> {
-    api_version: &'a str,
-    kind: String,
-    metadata: Value,
-    items: Vec<Item<'a>>,
-}
-
-#[derive(Serialize)]
-#[serde(untagged)]
-enum Item<'a> {
-    Whole(Cow<'a, RawValue>),
-    Fields(BTreeMap<&'a str, &'a RawValue>),
 }
 
 #[derive(Serialize)]
@@ -83,27 +64,19 @@ impl Format {
         format.ok_or_else(|| StatusError::new(406, "NotAcceptable", message))
     }
 
-    pub(crate) fn one<'a>(
-        self,
-        resource: &ApiResource,
-        json: &'a str,
-        now: Time,
-    ) -> Result<Cow<'a, RawValue>> {
-        let decode = || decode(json);
+    pub(crate) fn one(self, resource: &ApiResource, json: Json, now: Time) -> Result<Json> {
         let converted = match self {
-            Self::Object => {
-                return serde_json::from_str(json)
-                    .map(Cow::Borrowed)
-                    .map_err(StatusError::internal);
+            Self::Object => return Ok(json),
+            Self::Metadata => {
+                encode(&metadata_of(json.head().parse().map_err(StatusError::internal)?))
             }
-            Self::Metadata => encode(&metadata_of(decode()?)),
             Self::Table(include) => {
-                let object = decode()?;
+                let object = decode(&json)?;
                 let metadata = json!({"resourceVersion": object["metadata"]["resourceVersion"]});
                 encode(&Table::new(resource, metadata, vec![row(resource, object, include, now)?]))
             }
         };
-        converted.map(Cow::Owned)
+        Ok(String::from(Box::<str>::from(converted?)).into())
     }
 
     /// `objects` are the page's items, in the version that was asked for.
@@ -111,7 +84,7 @@ impl Format {
         self,
         resource: &ApiResource,
         page: &ListPage,
-        objects: &[Arc<str>],
+        objects: &[Json],
         now: Time,
     ) -> Result<HttpResponse> {
         let mut metadata = json!({"resourceVersion": page.version});
@@ -121,28 +94,32 @@ impl Format {
         if let Some(count) = page.remaining {
             metadata["remainingItemCount"] = json!(count);
         }
-        let objects = objects.iter().map(|json| &**json);
         let body = if let Self::Table(include) = self {
-            let rows = objects.map(|json| row(resource, decode(json)?, include, now));
-            serde_json::to_vec(&Table::new(resource, metadata, rows.collect::<Result<_, _>>()?))
+            let rows = objects.iter().map(|json| row(resource, decode(json)?, include, now));
+            let table = Table::new(resource, metadata, rows.collect::<Result<_, _>>()?);
+            serde_json::to_string(&table).map_err(StatusError::internal)?
         } else {
-            let item = |json| match self {
-                Self::Object if resource.custom.is_none() => without_type_meta(json),
-                _ => self.one(resource, json, now).map(Item::Whole),
-            };
-            let items = objects.map(item).collect::<Result<_, _>>()?;
             let (api_version, kind) = self.type_meta(resource.kind);
             let custom = resource.custom.as_ref().filter(|_| self == Self::Object);
             let kind = custom
                 .and_then(|custom| custom.names["listKind"].as_str())
                 .map_or_else(|| format!("{kind}List"), str::to_owned);
-            serde_json::to_vec(&List { api_version, kind, metadata, items })
+            let [api_version, kind] = [api_version, &kind].map(Value::from);
+            let start = format!(
+                r#"{{"apiVersion":{api_version},"kind":{kind},"metadata":{metadata},"items":["#
+            );
+            let items = objects.iter().map(|json| self.one(resource, json.clone(), now));
+            // The items of a built-in kind's list say neither their kind nor their version.
+            let is_typed = self != Self::Object || resource.custom.is_some();
+            let pieces_of = if is_typed { Json::pieces } else { Json::pieces_without_type };
+            let (items, mut pieces) = (items.collect::<Result<Vec<_>>>()?, vec![&*start]);
+            for (place, item) in items.iter().enumerate() {
+                pieces.extend((place > 0).then_some(",").into_iter().chain(pieces_of(item)));
+            }
+            pieces.push("]}");
+            pieces.concat()
         };
-        Ok(response::new(
-            200,
-            response::JSON,
-            response::full_body(body.map_err(StatusError::internal)?),
-        ))
+        Ok(response::new(200, response::JSON, response::full_body(body)))
     }
 
     /// The API version and kind of one object in this format.
@@ -182,15 +159,8 @@ fn encode(value: &impl Serialize) -> Result<Box<RawValue>> {
     to_raw_value(value).map_err(StatusError::internal)
 }
 
-fn decode(json: &str) -> Result<Value> {
+fn decode(json: &Json) -> Result<Value> {
     json.parse().map_err(StatusError::internal)
-}
-
-/// The items of a built-in kind's list say neither their kind nor their version.
-fn without_type_meta(json: &str) -> Result<Item<'_>> {
-    let mut fields: BTreeMap<_, _> = serde_json::from_str(json).map_err(StatusError::internal)?;
-    fields.retain(|name, _| !matches!(*name, "apiVersion" | "kind"));
-    Ok(Item::Fields(fields))
 }
 
 fn metadata_of(mut object: Value) -> Value {

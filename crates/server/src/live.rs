@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rollcall_api::{Api, Progress, RequestContext, WebhookCall, is_converted};
+use rollcall_objects::codec::Json;
 use rollcall_objects::{Kind, Time};
 use rollcall_world::{World, WriteId};
 use tokio::sync::{Mutex, Notify};
@@ -80,8 +81,8 @@ impl LiveWorld {
     pub(crate) async fn convert(
         &self,
         kind: Kind,
-        objects: Vec<Arc<str>>,
-    ) -> Result<(Vec<Arc<str>>, Vec<String>)> {
+        objects: Vec<Json>,
+    ) -> Result<(Vec<Json>, Vec<String>)> {
         if objects.is_empty() || !is_converted(kind) {
             return Ok((objects, Vec::new()));
         }

@@ -90,10 +90,9 @@ fn container_status<'a>(pod: &'a Value, container: &str) -> Option<&'a Value> {
 /// Returns once a container that runs in this state of a pod has stopped, or the pod is gone.
 async fn container_ended(live: Arc<LiveWorld>, key: Key, pod: Value, container: String) {
     let (mut versions, mut seen) = (live.publisher.subscribe_to(Kind::POD), None);
-    while let Some(json) = live.read(|api| Some(Arc::clone(&api.get(Kind::POD, &key)?.json))).await
-    {
+    while let Some(json) = live.read(|api| Some(api.get(Kind::POD, &key)?.json.clone())).await {
         if seen.as_ref() != Some(&json) {
-            let Ok(latest) = serde_json::from_str::<Value>(&json) else { return };
+            let Ok(latest) = json.parse::<Value>() else { return };
             let status = container_status(&latest, &container);
             if latest["metadata"]["uid"] != pod["metadata"]["uid"]
                 || !status.is_some_and(|status| status["state"]["running"].is_object())

@@ -115,7 +115,7 @@ fn bind(api: &Api, account: &Key, request: &Value) -> Result<BoundObjects> {
 /// The pod must run as the account. Its node need not exist.
 fn node_of_pod(api: &Api, pod: &Key, account: &str) -> Result<Option<ObjectReference>> {
     let pod = api.read(Kind::POD, pod)?;
-    let pod: Value = serde_json::from_str(&pod.json).map_err(StatusError::internal)?;
+    let pod: Value = pod.json.parse().map_err(StatusError::internal)?;
     if pod["spec"]["serviceAccountName"] != account {
         return Err(StatusError::bad_request(format!(
             "cannot bind token for serviceaccount {account:?} to pod running with different serviceaccount name."

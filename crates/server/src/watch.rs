@@ -2,6 +2,8 @@
 
 use std::collections::VecDeque;
 use std::convert::Infallible;
+use std::fmt::Display;
+use std::io::Write;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,6 +11,7 @@ use futures_util::stream;
 use http_body_util::{BodyExt, StreamBody};
 use hyper::body::{Bytes, Frame};
 use rollcall_api::{Api, EventType, SelectionPredicate};
+use rollcall_objects::codec::Json;
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Kind, ResourceVersion};
 use serde::Serialize;
@@ -36,20 +39,13 @@ struct Watcher {
     format: Format,
     wants_bookmarks: bool,
     /// The events up to `reached` that are not yet sent.
-    backlog: VecDeque<(EventType, Arc<str>)>,
+    backlog: VecDeque<(EventType, Json)>,
     reached: ResourceVersion,
     /// Whether it began at a version that the server has yet to reach, as after a restore.
     is_ahead: bool,
     /// Whether its kind's definition has changed or gone, so that it only sends what is left.
     is_ending: bool,
     client: mpsc::Sender<Bytes>,
-}
-
-/// One line of the response.
-#[derive(Serialize)]
-struct WatchEvent<T, O> {
-    r#type: T,
-    object: O,
 }
 
 /// Why a watch is over.
@@ -84,10 +80,7 @@ pub(crate) async fn open(request: &ResourceRequest<'_>) -> Result<HttpResponse> 
         filter,
         format: request.format,
         wants_bookmarks: query.flag("allowWatchBookmarks"),
-        backlog: state
-            .into_iter()
-            .map(|object| (EventType::Added, Arc::clone(&object.json)))
-            .collect(),
+        backlog: state.into_iter().map(|object| (EventType::Added, object.json.clone())).collect(),
         reached,
         is_ahead: false,
         is_ending: false,
@@ -177,7 +170,7 @@ impl Watcher {
                 write_event(
                     &mut chunk,
                     event,
-                    self.format.one(&self.resource, &object, live.now()).map_err(End::Failed)?,
+                    self.format.one(&self.resource, object, live.now()).map_err(End::Failed)?,
                 )?;
                 if chunk.len() >= CHUNK_BYTES {
                     self.send(std::mem::take(&mut chunk)).await?;
@@ -197,7 +190,7 @@ impl Watcher {
         self.send_event("BOOKMARK", object).await
     }
 
-    async fn send_event(&self, r#type: &str, object: impl Serialize) -> Result<(), End> {
+    async fn send_event(&self, r#type: &str, object: impl Display) -> Result<(), End> {
         let mut chunk = Vec::new();
         write_event(&mut chunk, r#type, object)?;
         self.send(chunk).await
@@ -213,12 +206,12 @@ impl Watcher {
     }
 }
 
+/// One line of the response. `object` displays as JSON.
 fn write_event(
     chunk: &mut Vec<u8>,
     r#type: impl Serialize,
-    object: impl Serialize,
+    object: impl Display,
 ) -> Result<(), End> {
-    let written = serde_json::to_writer(&mut *chunk, &WatchEvent { r#type, object });
-    chunk.push(b'\n');
+    let written = writeln!(chunk, r#"{{"type":{},"object":{object}}}"#, json!(r#type));
     written.map_err(|cause| End::Failed(StatusError::internal(cause)))
 }

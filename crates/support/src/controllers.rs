@@ -1,6 +1,6 @@
 //! The list of supporting controllers.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -103,17 +103,17 @@ impl Default for SupportConfig {
 
 /// Tells an engine's supporting controllers that the server now stores the `new` kinds.
 pub fn change_kinds(engine: &mut Engine, old: &[Kind], new: &[Kind]) {
+    let missing_from = |list: &[Kind], kinds: &[Kind]| -> Vec<_> {
+        let list: HashSet<_> = list.iter().collect();
+        kinds.iter().copied().filter(|kind| !list.contains(kind)).collect()
+    };
+    let (added, removed) = (missing_from(old, new), missing_from(new, old));
     // Other controllers may read a built-in kind too.
-    let is_custom = |kind: &&Kind| Kind::built_in(kind.api_version(), kind.name()).is_none();
-    old.iter()
-        .filter(is_custom)
-        .filter(|it| !new.contains(it))
-        .for_each(|it| engine.remove_kind(*it));
-    GarbageCollector::set_kinds(engine, new);
-    engine.reconfigure(|namespaces: &mut NamespaceController, setup| {
-        namespaces.set_kinds(new, setup)
-    });
-    engine.reconfigure(|quotas: &mut ResourceQuotaController, setup| quotas.set_kinds(new, setup));
+    let is_custom = |kind: &Kind| Kind::built_in(kind.api_version(), kind.name()).is_none();
+    removed.into_iter().filter(is_custom).for_each(|kind| engine.remove_kind(kind));
+    GarbageCollector::set_kinds(engine, new, &added);
+    engine.reconfigure(|it: &mut NamespaceController, setup| it.set_kinds(new, &added, setup));
+    engine.reconfigure(|it: &mut ResourceQuotaController, setup| it.set_kinds(new, &added, setup));
 }
 
 impl SupportController {
@@ -187,7 +187,7 @@ impl SupportController {
             Self::EndpointSlice => engine.add(EndpointSliceController),
             Self::PodCollector => engine.add(PodGc),
             Self::VolumeBinder => {
-                engine.add(VolumeBinder);
+                engine.add(VolumeBinder::default());
                 engine.add(Reclaimer);
                 engine.add(EphemeralVolumes);
                 engine.add(EphemeralClaimCollector);
@@ -196,7 +196,7 @@ impl SupportController {
                 engine.add(AttributesClassProtection);
             }
             Self::NodeLifecycle => engine.add(NodeLifecycle),
-            Self::TaintEviction => engine.add(TaintEviction::default()),
+            Self::TaintEviction => engine.add(TaintEviction),
             Self::Scheduler => engine.add(Scheduler::new(
                 Cache::clone(&support_config.foreign_pods)
                     .with_tie_break(support_config.tie_break)

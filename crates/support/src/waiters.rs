@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rollcall_engine::{Controller, Wake};
+use rollcall_engine::{Controller, IndexFunc, Wake};
 use rollcall_objects::Key;
 
 /// Pods by the key of an object that they wait for. Objects of several kinds may share a key,
@@ -27,6 +27,13 @@ impl Waiters {
 
     pub(crate) fn take_all(&mut self) -> BTreeSet<Key> {
         std::mem::take(&mut self.0).into_values().flatten().collect()
+    }
+}
+
+/// Has the subjects decided again to which `F` gives this term.
+pub(crate) fn wake_by<F: IndexFunc<C::Subject>, C: Controller>(wake: &mut Wake<'_, C>, term: Key) {
+    for subject in wake.subjects.by::<F>(term) {
+        wake.subject(subject);
     }
 }
 

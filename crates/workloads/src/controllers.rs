@@ -150,7 +150,7 @@ impl WorkloadController {
                 add(engine, gate(), CronJobController { time_zone: settings.time_zone.clone() })
             }
             Self::Disruption => {
-                add(engine, gate(), DisruptionController { mimics_stock });
+                add(engine, gate(), DisruptionController::new(mimics_stock));
                 engine.add(StaleConditionController);
             }
             Self::Rollout => rollout::add(engine, |kind| {

@@ -14,6 +14,7 @@ mod load;
 mod manifest;
 mod pending;
 mod process;
+mod turns;
 mod world;
 
 pub use bootstrap::ServerInfo;

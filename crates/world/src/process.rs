@@ -9,6 +9,8 @@ use rollcall_objects::codec::Encoded;
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Kind, Request, Time};
 
+use crate::turns::Turns;
+
 /// What goes wrong with a request.
 #[derive(Clone, Debug)]
 pub enum Fault {
@@ -24,22 +26,21 @@ pub(crate) struct Process {
     pub(crate) stalled: BTreeSet<Kind>,
     kinds: BTreeSet<Kind>,
     undelivered: VecDeque<WatchCacheEvent>,
-    /// In the order of their next turn.
-    lanes: VecDeque<Lane>,
+    pub(crate) turns: Turns,
 }
 
 impl Process {
     /// The API's changes so far must have been taken, as the lists include them.
     pub(crate) fn start(engine: Engine, api: &Api, now: Time) -> Self {
-        let (stalled, kinds, undelivered, lanes) = Default::default();
-        let mut process = Self { engine, stalled, kinds, undelivered, lanes };
+        let (stalled, kinds, undelivered, turns) = Default::default();
+        let mut process = Self { engine, stalled, kinds, undelivered, turns };
         process.follow_kinds(api, now);
         process
     }
 
     /// Lists the kinds that the engine has gained, and stops watching those that it has lost.
     pub(crate) fn follow_kinds(&mut self, api: &Api, now: Time) {
-        (self.kinds, self.lanes) = (self.engine.kinds(), self.engine.lanes().into());
+        self.kinds = self.engine.kinds();
         self.engine.take_changed_kinds().into_iter().for_each(|kind| self.list(kind, api, now));
     }
 
@@ -49,7 +50,7 @@ impl Process {
         self.engine.handle_update(kind, Update::ListBegan, now);
         for object in api.all(kind) {
             let identity = object.identity();
-            let update = Update::Listed(Encoded::json(&object.json).known_as(&identity));
+            let update = Update::Listed(Encoded::from(&object.json).known_as(&identity));
             self.engine.handle_update(kind, update, now);
         }
         self.engine.handle_update(kind, Update::ListEnded(api.version()), now);
@@ -59,7 +60,8 @@ impl Process {
         self.undelivered.extend(changes.iter().filter(|it| self.kinds.contains(&it.kind)).cloned());
     }
 
-    /// Catches up, decides, and gives the next request of a lane that has room.
+    /// Catches up, decides, and gives the next request of a lane that has room. Unless it `is_in_order`,
+    /// none means only that the round is over.
     pub(crate) fn poll(
         &mut self,
         is_in_order: bool,
@@ -68,7 +70,7 @@ impl Process {
     ) -> Option<(Lane, RequestId, Request)> {
         self.undelivered.retain(|WatchCacheEvent { kind, object, is_deletion, .. }| {
             let identity = object.identity();
-            let json = Encoded::json(&object.json).known_as(&identity);
+            let json = Encoded::from(&object.json).known_as(&identity);
             let is_stalled = self.stalled.contains(kind);
             if !is_stalled {
                 let update =
@@ -78,17 +80,16 @@ impl Process {
             is_stalled
         });
         self.engine.advance(now);
-        let mut poll = |lane| {
-            let (ticket, request) =
-                has_room(lane).then(|| self.engine.poll_request(lane, now))??;
-            Some((lane, ticket, request))
+        let poll = |engine: &mut Engine, lane| {
+            let (ticket, request) = has_room(lane).then(|| engine.poll_request(lane, now))??;
+            Some(((lane, ticket), request))
         };
-        if is_in_order {
-            return self.lanes.iter().copied().find_map(poll);
-        }
-        (0..self.lanes.len()).find_map(|_| {
-            self.lanes.rotate_left(1);
-            poll(*self.lanes.back()?)
-        })
+        let ((lane, ticket), request) = if is_in_order {
+            let lanes: Vec<_> = self.engine.busy_lanes().collect();
+            lanes.into_iter().find_map(|lane| poll(&mut self.engine, lane))
+        } else {
+            self.turns.next(&mut self.engine, poll)
+        }?;
+        Some((lane, ticket, request))
     }
 }

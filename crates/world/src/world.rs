@@ -1,9 +1,10 @@
 //! The clock, and the order in which things happen.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, HashSet, VecDeque};
 
 use rollcall_api::{AdmissionHook, Api, HookStage, Progress, WebhookAnswer, WebhookCall};
 use rollcall_engine::Engine;
+use rollcall_objects::codec::Json;
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Key, Kind, Reply, Request, ResourceVersion, Time};
 use rollcall_support::{Listeners, change_kinds};
@@ -37,6 +38,8 @@ pub struct World {
     /// The custom kinds that the supporting controllers know of. One whose definition is gone stays,
     /// so that what its objects owned is collected.
     custom: Vec<Kind>,
+    /// The [`Api::definitions_changed`] that `custom` follows.
+    definitions_seen: u64,
     /// The two engines take turns, so that neither starves the other.
     is_supports_turn: bool,
     /// Whether the workloads wait until the other engine has nothing to do.
@@ -61,6 +64,7 @@ impl World {
             now,
             config,
             custom: Vec::new(),
+            definitions_seen: 0,
             is_supports_turn: false,
             is_support_first: false,
             fault_injector: None,
@@ -111,7 +115,7 @@ impl World {
 
     /// Sends one request, as a user would.
     pub fn request(&mut self, request: &Request) -> Reply {
-        self.act(|api, now| api.execute(request, None, now))
+        self.execute(request).map(|json| json.to_string())
     }
 
     /// Carries out one request, or else moves the clock to the next deadline.
@@ -119,19 +123,15 @@ impl World {
     pub fn step(&mut self, limit: Time) -> bool {
         if let Some(late_request) = self.due_late_request() {
             // Its sender has given up on it, so the reply goes to nobody.
-            drop(self.request(&late_request));
+            drop(self.execute(&late_request));
             return true;
         }
-        self.is_support_first =
-            (self.is_support_first || self.config.is_in_order) && self.step_support();
-        if self.is_support_first {
-            return true;
-        }
-        for _ in 0..2 {
-            self.is_supports_turn = !self.is_supports_turn;
-            if if self.is_supports_turn { self.step_support() } else { self.step_workloads() } {
+        if self.config.is_in_order {
+            if self.step_support() || self.step_workloads() {
                 return true;
             }
+        } else if self.step_in_turn() || self.forgive() && self.step_in_turn() {
+            return true;
         }
         let next = self.next_deadline().filter(|next| *next <= limit);
         next.inspect(|next| self.skip_to(*next)).is_some()
@@ -222,6 +222,30 @@ impl World {
         self.is_support_first = true;
     }
 
+    fn step_in_turn(&mut self) -> bool {
+        // The first try may only end a round.
+        while self.is_support_first {
+            if self.step_support() || self.step_support() {
+                return true;
+            }
+            self.is_support_first = self.support.turns.forgive();
+        }
+        (0..3).any(|_| {
+            let has_stepped =
+                if self.is_supports_turn { self.step_support() } else { self.step_workloads() };
+            self.is_supports_turn ^= !has_stepped;
+            has_stepped
+        })
+    }
+
+    fn forgive(&mut self) -> bool {
+        self.workloads.turns.forgive() | self.support.turns.forgive()
+    }
+
+    fn execute(&mut self, request: &Request) -> Result<Json, StatusError> {
+        self.act(|api, now| api.execute(request, None, now))
+    }
+
     fn step_workloads(&mut self) -> bool {
         let has_room = |lane| {
             self.pending.as_ref().is_none_or(|pending| pending.has_room(Sender::Workloads, lane))
@@ -237,26 +261,40 @@ impl World {
         }
         let reply = self.request_with_faults(&request);
         if let Some(exchanges) = &mut self.exchanges {
-            exchanges.push(RecordedRequest { at: self.now, request, reply: reply.clone() });
+            exchanges.push(RecordedRequest {
+                at: self.now,
+                request,
+                reply: reply.clone().map(|json| json.to_string()),
+            });
         }
-        self.workloads.engine.handle_reply(ticket, reply, self.now);
+        self.workloads.engine.handle_shared_reply(ticket, reply, self.now);
         true
     }
 
-    fn step_support(&mut self) -> bool {
-        // The garbage collector must see every kind.
-        if self.api.custom_storage_kinds().any(|kind| !self.custom.contains(&kind)) {
-            let homes: Vec<_> = self.api.custom_storage_kinds().collect();
-            let clash = |old: &Kind, new: &Kind| {
-                old.group() == new.group()
-                    && (old.name() == new.name() || old.plural() == new.plural())
-            };
-            let before = self.config.kinds_with(&self.custom);
-            self.custom.retain(|old| !homes.iter().any(|new| clash(old, new)));
-            self.custom.extend(homes);
-            change_kinds(&mut self.support.engine, &before, &self.config.kinds_with(&self.custom));
-            self.support.follow_kinds(&self.api, self.now);
+    /// The garbage collector must see every kind.
+    fn follow_definitions(&mut self) {
+        let changes = self.api.definitions_changed();
+        if std::mem::replace(&mut self.definitions_seen, changes) == changes {
+            return;
         }
+        let known: HashSet<_> = self.custom.iter().collect();
+        let added: Vec<_> =
+            self.api.custom_storage_kinds().filter(|it| !known.contains(it)).collect();
+        if added.is_empty() {
+            return;
+        }
+        let clash = |old: &Kind, new: &Kind| {
+            (old.name() == new.name() || old.plural() == new.plural()) && old.group() == new.group()
+        };
+        let before = self.config.kinds_with(&self.custom);
+        self.custom.retain(|old| !added.iter().any(|new| clash(old, new)));
+        self.custom.extend(added);
+        change_kinds(&mut self.support.engine, &before, &self.config.kinds_with(&self.custom));
+        self.support.follow_kinds(&self.api, self.now);
+    }
+
+    fn step_support(&mut self) -> bool {
+        self.follow_definitions();
         let has_room = |lane| {
             self.pending.as_ref().is_none_or(|pending| pending.has_room(Sender::Support, lane))
         };
@@ -269,8 +307,8 @@ impl World {
             self.attempt(ControllerWrite::new(Sender::Support, lane, ticket, request));
             return true;
         }
-        let reply = self.request(&request);
-        self.support.engine.handle_reply(ticket, reply, self.now);
+        let reply = self.execute(&request);
+        self.support.engine.handle_shared_reply(ticket, reply, self.now);
         true
     }
 
@@ -287,10 +325,10 @@ impl World {
         match (progress, write.sender) {
             (Progress::Waiting(calls), _) => self.pending.get_or_insert_default().add(write, calls),
             (Progress::Done(reply), Sender::Workloads) => {
-                self.workloads.engine.handle_reply(write.ticket, reply, self.now)
+                self.workloads.engine.handle_shared_reply(write.ticket, reply, self.now)
             }
             (Progress::Done(reply), Sender::Support) => {
-                self.support.engine.handle_reply(write.ticket, reply, self.now)
+                self.support.engine.handle_shared_reply(write.ticket, reply, self.now)
             }
         }
     }
@@ -302,9 +340,9 @@ impl World {
             Process::start(self.config.support_engine(&self.custom), &self.api, self.now);
     }
 
-    fn request_with_faults(&mut self, request: &Request) -> Reply {
+    fn request_with_faults(&mut self, request: &Request) -> Result<Json, StatusError> {
         match self.fault_injector.as_mut().and_then(|pick| pick(request)) {
-            None => self.request(request),
+            None => self.execute(request),
             Some(Fault::Refuse(failure)) => Err(failure),
             Some(Fault::TimeOut(delay)) => {
                 self.late_requests.entry(self.now + delay).or_default().push_back(request.clone());

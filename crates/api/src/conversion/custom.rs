@@ -47,15 +47,13 @@ pub(crate) fn has_webhook(state: &State, kind: Kind) -> bool {
 }
 
 pub(super) fn versions(state: &State, kind: Kind) -> Vec<Kind> {
-    let is_sibling =
-        |other: &Kind| other.group() == kind.group() && other.plural() == kind.plural();
-    state.definitions.versions().map(|version| version.kind).filter(is_sibling).collect()
+    state.definitions.versions_of(kind).iter().map(|version| version.kind).collect()
 }
 
 /// Prunes and defaults each object by the schema that its version has by now.
 pub(super) fn fill_defaults(state: &State, kind: Kind, objects: &mut [Value]) -> Result<()> {
-    for version in versions(state, kind) {
-        let Some(custom) = state.definitions.get(version) else { continue };
+    for custom in state.definitions.versions_of(kind) {
+        let version = custom.kind;
         let is_in_version = |object: &&mut Value| {
             object["apiVersion"] == version.api_version() && object["kind"] == kind.name()
         };

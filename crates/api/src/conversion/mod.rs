@@ -6,6 +6,7 @@
 mod autoscaler;
 mod custom;
 mod event;
+mod served;
 mod webhook;
 
 use std::slice;
@@ -16,6 +17,7 @@ use rollcall_objects::status::StatusError;
 use serde_json::Value;
 
 pub(crate) use self::custom::has_webhook;
+pub(crate) use self::served::served_as;
 use crate::errors::Result;
 use crate::json::Edit;
 use crate::state::State;

@@ -11,9 +11,12 @@ use crate::Fields;
 use crate::errors::Result;
 use crate::storage::Store;
 
-/// The definitions, by name.
+/// The definitions.
 #[derive(Default)]
-pub(crate) struct Registry(BTreeMap<Text, Definition>);
+pub(crate) struct Registry {
+    by_name: BTreeMap<Text, Definition>,
+    changes: u64,
+}
 
 struct Definition {
     /// The kind under which the store has its objects, for as long as the definition lasts.
@@ -46,16 +49,27 @@ impl Registry {
     }
 
     pub(crate) fn versions(&self) -> impl Iterator<Item = &Arc<CustomKind>> {
-        self.0.values().flat_map(|definition| &definition.versions)
+        self.by_name.values().flat_map(|definition| &definition.versions)
+    }
+
+    /// The versions that share their objects with this one.
+    pub(crate) fn versions_of(&self, kind: Kind) -> &[Arc<CustomKind>] {
+        self.definition_of(kind).map_or(&[], |definition| &definition.versions)
+    }
+
+    /// How often a definition has been written.
+    pub(crate) fn changes(&self) -> u64 {
+        self.changes
     }
 
     pub(crate) fn storage_kinds(&self) -> impl Iterator<Item = Kind> {
-        let established = self.0.values().filter(|definition| !definition.versions.is_empty());
+        let established =
+            self.by_name.values().filter(|definition| !definition.versions.is_empty());
         established.map(|definition| definition.storage_kind)
     }
 
     pub(crate) fn storage_kind(&self, name: &str) -> Option<Kind> {
-        self.0.get(name).map(|definition| definition.storage_kind)
+        self.by_name.get(name).map(|definition| definition.storage_kind)
     }
 
     pub(crate) fn has(&self, kind: Kind) -> bool {
@@ -70,13 +84,13 @@ impl Registry {
         definition: Option<&Value>,
         store: &mut Store,
     ) -> Result<()> {
-        let names_before = self.0.get(name).map(|earlier| earlier.accepted_names.clone());
+        let names_before = self.by_name.get(name).map(|earlier| earlier.accepted_names.clone());
         self.record(name, definition, store);
-        let names_now = self.0.get(name).map(|current| &current.accepted_names);
+        let names_now = self.by_name.get(name).map(|current| &current.accepted_names);
         let mut may_have_freed_names =
             names_before.is_some_and(|before| Some(&before) != names_now);
         while std::mem::take(&mut may_have_freed_names) {
-            let waiting = self.0.iter().filter(|(_, other)| other.has_conflict);
+            let waiting = self.by_name.iter().filter(|(_, other)| other.has_conflict);
             for other in waiting.map(|(other, _)| other.clone()).collect::<Vec<_>>() {
                 may_have_freed_names |= self.retry_names(&other, store)?;
             }
@@ -89,7 +103,7 @@ impl Registry {
         let is_rival = |(other, definition): &(&Text, &Definition)| {
             **other != name && definition.storage_kind.group() == group
         };
-        for (_, Definition { accepted_names: names, .. }) in self.0.iter().filter(is_rival) {
+        for (_, Definition { accepted_names: names, .. }) in self.by_name.iter().filter(is_rival) {
             let resources = [&names["plural"], &names["singular"]]
                 .into_iter()
                 .chain(names["shortNames"].items());
@@ -115,7 +129,8 @@ impl Registry {
     }
 
     fn record(&mut self, name: &Text, definition: Option<&Value>, store: &mut Store) {
-        let earlier = self.0.remove(name).filter(|earlier| !earlier.versions.is_empty());
+        self.changes += 1;
+        let earlier = self.by_name.remove(name).filter(|earlier| !earlier.versions.is_empty());
         let Some(definition) = definition else { return };
         let (metadata, accepted_names) =
             (&definition["metadata"], &definition["status"]["acceptedNames"]);
@@ -135,7 +150,7 @@ impl Registry {
         let storage_kind = earlier.map_or(first, |earlier| earlier.storage_kind);
         versions.iter().for_each(|version| store.set_storage_kind(version.kind, storage_kind));
         let accepted_names = accepted_names.clone();
-        self.0.insert(
+        self.by_name.insert(
             name.clone(),
             Definition { storage_kind, versions, revision, accepted_names, has_conflict },
         );
@@ -143,6 +158,6 @@ impl Registry {
 
     fn definition_of(&self, kind: Kind) -> Option<&Definition> {
         // A custom group has a dot. Testing that first spares pods the formatting of a name.
-        kind.group().contains('.').then(|| self.0.get(&*kind.qualified_plural())).flatten()
+        kind.group().contains('.').then(|| self.by_name.get(&*kind.qualified_plural())).flatten()
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use rollcall_objects::codec::to_json;
 use rollcall_objects::schema::{Field, Message, Shape};
 use serde_json::Value;
 
@@ -44,7 +45,7 @@ impl<'a> Layout<'a> {
             Value::Object(fields) if !self.is_atomic_map() => {
                 let child = |(name, value): (&String, &'v Value)| {
                     let (layout, is_named) = self.field(name);
-                    Child { step: format!("f:{name}"), value, layout, is_named }
+                    Child { step: ["f:", name].concat(), value, layout, is_named }
                 };
                 Some(fields.iter().map(child).collect())
             }
@@ -139,6 +140,6 @@ impl<'a> Layout<'a> {
         };
         let values =
             keys.iter().filter_map(|key| Some((*key, item.get(key).or_else(|| default(key))?)));
-        format!("k:{}", serde_json::json!(values.collect::<BTreeMap<_, _>>()))
+        format!("k:{}", to_json(&values.collect::<BTreeMap<_, _>>()))
     }
 }

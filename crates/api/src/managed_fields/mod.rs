@@ -8,11 +8,13 @@ mod layout;
 mod typed;
 mod walks;
 
+use std::collections::{BTreeSet, HashSet};
+
 use rollcall_objects::Time;
 use rollcall_objects::status::StatusError;
 use serde_json::{Value, json};
 
-use self::field_set::{FieldSet, Path, format_path};
+use self::field_set::FieldSet;
 use self::layout::Layout;
 pub(crate) use self::typed::check_types;
 use self::walks::Difference;
@@ -24,7 +26,7 @@ use crate::{Fields, Subresource};
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 /// The metadata that can be owned.
 const OWNABLE: [&str; 5] =
-    ["f:annotations", "f:finalizers", "f:generateName", "f:labels", "f:ownerReferences"];
+    ["annotations", "finalizers", "generateName", "labels", "ownerReferences"];
 
 /// The field manager of a write, as `managedFields` records it.
 #[derive(Clone, Copy)]
@@ -50,16 +52,27 @@ struct ManagedFieldsEntry {
 
 impl FieldTracker<'_> {
     pub(crate) fn after_creation(&self, object: &Value) -> Result<Value> {
-        Ok(write(self.take(read(object), &self.schema.blank()?, object)))
+        Ok(write(self.take(
+            read_sent(&object["metadata"]["managedFields"]),
+            &self.schema.blank()?,
+            object,
+        )))
     }
 
-    /// An object that has no managers gets none before its first apply.
-    pub(crate) fn after_update(&self, old: &Value, new: &Value) -> Value {
-        let (stored, sent) = (&old["metadata"]["managedFields"], &new["metadata"]["managedFields"]);
+    /// It takes those that were sent out of `new`. An object that has no managers gets none before
+    /// its first apply.
+    pub(crate) fn after_update(&self, old: &Value, new: &mut Value) -> Value {
+        let (stored, sent) =
+            (&old["metadata"]["managedFields"], new["metadata"].remove("managedFields"));
+        let managers = if sent == *stored {
+            read(sent)
         // A client may rewrite them, and clears them with `[{}]`.
-        let is_rewritten =
-            self.subresource == Subresource::None && !sent.items().is_empty() && sent != stored;
-        match read(if is_rewritten { new } else { old }) {
+        } else if self.subresource == Subresource::None && !sent.items().is_empty() {
+            read_sent(&sent)
+        } else {
+            read(stored.clone())
+        };
+        match managers {
             managers if managers.is_empty() => Value::Null,
             managers => write(self.take(managers, old, new)),
         }
@@ -72,8 +85,8 @@ impl FieldTracker<'_> {
         wanted: &Value,
         force: bool,
     ) -> Result<(Value, Value)> {
-        let (layout, root) = (Layout::of(self.schema), &Path::new());
-        let mut others = read(live);
+        let layout = Layout::of(self.schema);
+        let mut others = read(live["metadata"]["managedFields"].clone());
         if others.is_empty() && live["metadata"]["uid"].is_string() {
             let manager = FieldManager { name: "before-first-apply", ..self.manager };
             others = Self { manager, subresource: Subresource::None, ..*self }.take(
@@ -84,16 +97,18 @@ impl FieldTracker<'_> {
         }
         let mut own = self.extract_own(&mut others, "Apply");
         let last = std::mem::replace(&mut own.fields, self.fields_of(wanted));
-        let owned =
-            FieldSet(others.iter().chain([&own]).flat_map(|it| &it.fields.0).cloned().collect());
-        let mut merged =
-            walks::prune(&walks::merge(live, wanted, layout), layout, root, &last, &owned);
+        let mut merged = walks::merge(live, wanted, layout);
+        if !last.is_empty() && last != own.fields {
+            let mut owned = own.fields.clone();
+            others.iter().for_each(|other| owned.add_all(&other.fields));
+            merged = walks::prune(&merged, layout, [&last.0, &owned.0], Some("f:metadata"));
+        }
 
-        let Difference { mut changed, removed } = self.difference(live, &merged);
-        if !changed.0.is_empty() || !removed.0.is_empty() {
+        let Difference { mut changed, removed: mut taken } = self.difference(live, &merged);
+        taken.add_all(&changed);
+        if !taken.is_empty() {
             own.head["time"] = json!(self.manager.now);
         }
-        let taken = FieldSet(changed.0.union(&removed.0).cloned().collect());
         if let Some(earlier) = live["metadata"]["annotations"][LAST_APPLIED]
             .as_str()
             .filter(|_| self.manager.name == "kubectl")
@@ -122,12 +137,14 @@ impl FieldTracker<'_> {
     ) -> Vec<ManagedFieldsEntry> {
         let Difference { changed, removed } = self.difference(old, new);
         for manager in &mut managers {
-            manager.fields.0.retain(|path| !changed.has(path) && !removed.has(path));
+            manager.fields.remove_all(&changed);
+            manager.fields.remove_all(&removed);
         }
-        if !changed.0.is_empty() {
+        if !changed.is_empty() {
             let mut own = self.extract_own(&mut managers, "Update");
             own.head["time"] = json!(self.manager.now);
-            own.fields.0.extend(changed.0);
+            let earlier = std::mem::replace(&mut own.fields, changed);
+            own.fields.add_all(&earlier);
             managers.push(own);
         }
         managers
@@ -157,56 +174,71 @@ impl FieldTracker<'_> {
     }
 
     fn fields_of(&self, configuration: &Value) -> FieldSet {
-        let mut set = FieldSet::default();
-        walks::list(configuration, Layout::of(self.schema), &Path::new(), &mut set);
-        self.ownable(set)
+        let list = |[value]: [Option<&Value>; 1], (layout, is_named)| {
+            value.map(|value| walks::list(value, layout, is_named)).unwrap_or_default()
+        };
+        self.over_ownable([configuration], list, |children| FieldSet::new(false, children))
     }
 
     fn difference(&self, old: &Value, new: &Value) -> Difference {
-        let mut found = Difference::default();
-        // A write of the status may have left the spec out, and that is most of an object.
-        let without_spec =
-            |object: &Value| json!({"metadata": object["metadata"], "status": object["status"]});
-        let cut = (self.subresource == Subresource::Status).then(|| [old, new].map(without_spec));
-        let [old, new] = cut.as_ref().map_or([old, new], |it| it.each_ref());
-        walks::compare(old, new, Layout::of(self.schema), &Path::new(), &mut found);
-        Difference { changed: self.ownable(found.changed), removed: self.ownable(found.removed) }
+        let compare =
+            |[old, new]: [Option<&Value>; 2], (layout, _)| walks::compare(old, new, layout);
+        self.over_ownable([old, new], compare, |children| Difference::new([false; 2], children))
     }
 
-    /// Leaves out what the server sets, and what a write to this subresource cannot change.
-    fn ownable(&self, mut set: FieldSet) -> FieldSet {
-        let (is_status, has_status) = (
-            matches!(self.subresource, Subresource::Status | Subresource::Approval),
-            self.schema.has_status(),
-        );
-        set.0.retain(|path| match path.first().map_or("", String::as_str) {
-            "" | "f:apiVersion" | "f:kind" => false,
-            "f:metadata" => {
-                path.get(1).is_some_and(|name| OWNABLE.contains(&name.as_str()))
-                    && !(is_status && self.schema.custom().is_some())
+    /// Has `walk` go through the same field of some objects, for each field that a write to this
+    /// subresource can own. `join` makes one result of those for the children of a value.
+    fn over_ownable<'v, const N: usize, T>(
+        &'v self,
+        objects: [&'v Value; N],
+        walk: impl Fn([Option<&'v Value>; N], (Layout<'v>, bool)) -> T,
+        join: impl Fn(Vec<(String, T)>) -> T,
+    ) -> T {
+        let is_status = matches!(self.subresource, Subresource::Status | Subresource::Approval);
+        let root = Layout::of(self.schema);
+        let field = |parents: [&'v Value; N], layout: Layout<'v>, name: &str| {
+            (["f:", name].concat(), walk(parents.map(|it| it.get(name)), layout.field(name)))
+        };
+        let names: BTreeSet<_> =
+            objects.iter().flat_map(|it| it.entries()).map(|(name, _)| name).collect();
+        let children = names.into_iter().filter_map(|name| match &**name {
+            "apiVersion" | "kind" => None,
+            "metadata" => (!is_status || self.schema.custom().is_none()).then(|| {
+                let (parents, (layout, _)) = (objects.map(|it| &it[name]), root.field(name));
+                (
+                    "f:metadata".to_owned(),
+                    join(OWNABLE.map(|name| field(parents, layout, name)).into()),
+                )
+            }),
+            "status" => {
+                (is_status || !self.schema.has_status()).then(|| field(objects, root, name))
             }
-            "f:status" => is_status || !has_status,
-            _ => !is_status,
+            _ => (!is_status).then(|| field(objects, root, name)),
         });
-        set
+        join(children.collect())
     }
 }
 
-/// A write that changes nothing but the times of its managers is no change.
-pub(crate) fn keep_times_if_unchanged(old: &Value, new: &mut Value) {
-    let (stored, fresh) =
-        (&old["metadata"]["managedFields"], new["metadata"]["managedFields"].clone());
-    let timeless = |managers: &Value| {
-        let mut all = managers.items().to_vec();
-        all.iter_mut().for_each(|entry| drop(entry.remove("time")));
-        all.into_iter().collect::<std::collections::HashSet<_>>()
-    };
-    if *stored != fresh && timeless(stored) == timeless(&fresh) {
-        new["metadata"].set("managedFields", stored.clone());
-        if new != old {
-            new["metadata"].set("managedFields", fresh);
-        }
+/// Says whether a write changes anything but the times of its managers. If not, those stay too.
+pub(crate) fn keep_times_unless_changed(old: &Value, new: &mut Value) -> bool {
+    fn without<'a>(object: &'a Value, name: &str) -> impl Iterator<Item = (&'a String, &'a Value)> {
+        object.entries().filter(move |(other, _)| *other != name)
     }
+    fn timeless(managers: &Value) -> HashSet<Vec<(&String, &Value)>> {
+        managers.items().iter().map(|entry| without(entry, "time").collect()).collect()
+    }
+    const FIELD: &str = "managedFields";
+    let (stored, fresh) = (&old["metadata"], &new["metadata"]);
+    let is_changed = without(stored, FIELD).ne(without(fresh, FIELD))
+        || without(old, "metadata").ne(without(new, "metadata"));
+    if is_changed || stored[FIELD] == fresh[FIELD] {
+        return is_changed;
+    }
+    if timeless(&stored[FIELD]) != timeless(&fresh[FIELD]) {
+        return true;
+    }
+    new["metadata"].set(FIELD, stored[FIELD].clone());
+    false
 }
 
 fn check_conflicts(others: &[ManagedFieldsEntry], changed: &FieldSet) -> Result<()> {
@@ -221,9 +253,7 @@ fn check_conflicts(others: &[ManagedFieldsEntry], changed: &FieldSet) -> Result<
             suffix.unwrap_or_default(),
             version.unwrap_or_default()
         );
-        conflicts.extend(
-            fields.0.intersection(&changed.0).map(|path| (whose.clone(), format_path(path))),
-        );
+        conflicts.extend(changed.in_common(fields).into_iter().map(|path| (whose.clone(), path)));
     }
     conflicts.sort_by(|one, other| one.0.cmp(&other.0));
     let summary = match &*conflicts {
@@ -243,28 +273,32 @@ fn check_conflicts(others: &[ManagedFieldsEntry], changed: &FieldSet) -> Result<
     }))
 }
 
-fn read(object: &Value) -> Vec<ManagedFieldsEntry> {
-    let entries =
-        object["metadata"]["managedFields"].items().iter().filter(|it| it["operation"].is_string());
-    let read_one = |entry: &Value| ManagedFieldsEntry {
-        head: entry
-            .entries()
-            .filter(|(name, _)| *name != "fieldsV1")
-            .map(|(name, value)| (name, value.clone()))
-            .collect(),
-        fields: FieldSet::read(&entry["fieldsV1"]),
+/// Reads a `managedFields` that [`write`] has made.
+fn read(managers: Value) -> Vec<ManagedFieldsEntry> {
+    let Value::Array(entries) = managers else { return Vec::new() };
+    let entries = entries.into_iter().filter(|entry| entry["operation"].is_string());
+    let read_one = |mut head: Value| {
+        let fields = Some(head.remove("fieldsV1")).filter(field_set::has_children);
+        ManagedFieldsEntry { fields: FieldSet(fields.unwrap_or_default()), head }
     };
     entries.map(read_one).collect()
 }
 
+/// Reads a client's own.
+fn read_sent(managers: &Value) -> Vec<ManagedFieldsEntry> {
+    let mut entries = read(managers.clone());
+    entries.iter_mut().for_each(|entry| entry.fields = FieldSet::read(&entry.fields.0));
+    entries
+}
+
 fn write(mut managers: Vec<ManagedFieldsEntry>) -> Value {
-    managers.retain(|it| !it.fields.0.is_empty());
+    managers.retain(|it| !it.fields.is_empty());
     managers.sort_by_cached_key(|entry| {
         ["operation", "time", "manager", "subresource"]
             .map(|field| entry.head[field].text().to_owned())
     });
     let entry = |ManagedFieldsEntry { mut head, fields }| {
-        head["fieldsV1"] = fields.write();
+        head["fieldsV1"] = fields.0;
         head
     };
     Some(managers.into_iter().map(entry).collect::<Vec<_>>()).filter(|it| !it.is_empty()).into()

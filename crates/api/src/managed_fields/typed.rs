@@ -8,7 +8,7 @@ use rollcall_objects::schema::Shape;
 use rollcall_objects::status::StatusError;
 use serde_json::Value;
 
-use super::field_set::format_path;
+use super::field_set::format_step;
 use super::layout::Layout;
 use crate::Fields;
 use crate::crd::structural::{RESOURCE_FIELDS, schema_of};
@@ -69,7 +69,7 @@ impl Errors {
             let step = || {
                 key.map_or_else(
                     || format!("[{index}]"),
-                    |key| format!("{:.1000}", format_path(&vec![key.clone()])),
+                    |key| format!("{:.1000}", format_step(key)),
                 )
             };
             if key.is_some_and(|key| !seen.insert(key)) {

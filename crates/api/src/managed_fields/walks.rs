@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::field_set::{FieldSet, Path};
+use super::field_set::{FieldSet, has_children, is_member};
 use super::layout::{Child, Layout};
 
 #[derive(Default)]
@@ -14,59 +14,58 @@ pub(super) struct Difference {
     pub(super) removed: FieldSet,
 }
 
-fn below(path: &Path, step: &str) -> Path {
-    path.iter().cloned().chain([step.to_owned()]).collect()
-}
-
-/// Adds the paths that an applied configuration sets.
-pub(super) fn list(value: &Value, layout: Layout<'_>, path: &Path, set: &mut FieldSet) {
-    let Some(children) = layout.children(value) else {
-        set.0.insert(path.clone());
-        return;
-    };
-    for child in &children {
-        let path = below(path, &child.step);
-        list(child.value, child.layout, &path, set);
-        if !child.is_named || child.value.as_object().is_some_and(serde_json::Map::is_empty) {
-            set.0.insert(path);
+impl Difference {
+    /// That of a value which is itself `[changed, removed]`, and whose children differ so.
+    pub(super) fn new(
+        [is_changed, is_removed]: [bool; 2],
+        children: impl IntoIterator<Item = (String, Self)>,
+    ) -> Self {
+        let (mut changed, mut removed) = (Vec::new(), Vec::new());
+        for (step, child) in children {
+            removed.extend((!child.removed.is_empty()).then(|| (step.clone(), child.removed)));
+            changed.push((step, child.changed));
+        }
+        Self {
+            changed: FieldSet::new(is_changed, changed),
+            removed: FieldSet::new(is_removed, removed),
         }
     }
 }
 
+/// The fields that an applied configuration sets at and below one of its values. That is a named
+/// field, or else a map's entry or a list's item.
+pub(super) fn list(value: &Value, layout: Layout<'_>, is_named: bool) -> FieldSet {
+    let children = layout.children(value);
+    let is_empty = value.as_object().is_some_and(serde_json::Map::is_empty);
+    let is_member = children.is_none() || !is_named || is_empty;
+    let below = children.into_iter().flatten();
+    FieldSet::new(is_member, below.map(|it| (it.step, list(it.value, it.layout, it.is_named))))
+}
+
 /// Null stands for absence, except in a custom resource's field that holds it.
-pub(super) fn compare(
-    old: &Value,
-    new: &Value,
-    layout: Layout<'_>,
-    path: &Path,
-    difference: &mut Difference,
-) {
-    if old == new {
-        return;
+pub(super) fn compare(old: Option<&Value>, new: Option<&Value>, layout: Layout<'_>) -> Difference {
+    let (old, new) = match (layout, old, new) {
+        _ if old == new => return Difference::default(),
+        (Layout::Described(_), _, Some(Value::Null)) => return Difference::new([true, false], []),
+        (Layout::Described(_), Some(Value::Null), None) => {
+            return Difference::new([false, true], []);
+        }
+        _ => (old.unwrap_or_default(), new.unwrap_or_default()),
+    };
+    if old.is_null() && new.is_null() {
+        return Difference::default();
     }
     let [olds, news] = [old, new].map(|value| layout.children(value));
-    if new.is_null() {
-        difference.removed.0.insert(path.clone());
-    } else if news.is_none() || olds.is_none() && !layout.is_always_there() {
-        difference.changed.0.insert(path.clone());
-    }
+    let is_replaced = news.is_none() || olds.is_none() && !layout.is_always_there();
     let mut pairs = BTreeMap::new();
     for (side, children) in [olds, news].into_iter().enumerate() {
         for Child { step, value, layout, .. } in children.into_iter().flatten() {
             pairs.entry(step).or_insert((layout, [None; 2])).1[side] = Some(value);
         }
     }
-    for (step, (layout, [old, new])) in pairs.into_iter().filter(|(_, (_, [old, new]))| old != new)
-    {
-        let path = below(path, &step);
-        match (layout, old, new) {
-            (Layout::Described(_), _, Some(Value::Null)) => difference.changed.0.extend([path]),
-            (Layout::Described(_), Some(Value::Null), None) => difference.removed.0.extend([path]),
-            _ => {
-                compare(old.unwrap_or_default(), new.unwrap_or_default(), layout, &path, difference)
-            }
-        }
-    }
+    let below =
+        pairs.into_iter().map(|(step, (layout, [old, new]))| (step, compare(old, new, layout)));
+    Difference::new([is_replaced && !new.is_null(), new.is_null()], below)
 }
 
 /// Merges the applied value into the live one. Applied list items keep their order, and each other
@@ -102,24 +101,25 @@ pub(super) fn merge(live: &Value, wanted: &Value, layout: Layout<'_>) -> Value {
     assemble(wanted, merged.into_iter().map(|(_, child, value)| (child, value)))
 }
 
-/// Removes the fields that the `last` apply set, unless they are still `owned`.
+/// Removes the fields that the `last` apply set, unless they are still `owned`. Both are nodes of
+/// a [`FieldSet`]. `kept` is the step of a child that stays in any case.
 pub(super) fn prune(
     value: &Value,
     layout: Layout<'_>,
-    path: &Path,
-    last: &FieldSet,
-    owned: &FieldSet,
+    [last, owned]: [&Value; 2],
+    kept: Option<&str>,
 ) -> Value {
-    let Some(children) = layout.children(value).filter(|_| last.has_below(path)) else {
+    let may_lose = has_children(last) && last != owned;
+    let Some(children) = may_lose.then(|| layout.children(value)).flatten() else {
         return value.clone();
     };
-    let kept = children.iter().filter_map(|child| {
-        let path = below(path, &child.step);
-        let has = |set: &FieldSet| set.has(&path) || child.is_named && set.has_below(&path);
-        let stays = !has(last) || has(owned) || path == ["f:metadata"];
-        stays.then(|| (child, prune(child.value, child.layout, &path, last, owned)))
+    let staying = children.iter().filter_map(|child| {
+        let [last, owned] = [&last[&child.step], &owned[&child.step]];
+        let has = |node| is_member(node) || child.is_named && has_children(node);
+        let stays = !has(last) || has(owned) || kept == Some(&child.step);
+        stays.then(|| (child, prune(child.value, child.layout, [last, owned], None)))
     });
-    assemble(value, kept)
+    assemble(value, staying)
 }
 
 /// Builds a list if `model` is one, and otherwise an object.

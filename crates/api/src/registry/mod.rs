@@ -118,9 +118,9 @@ fn stored_spec<T: DeserializeOwned + Default>(
     root: &FieldPath<'_>,
     attributes: &Attributes<'_>,
 ) -> T {
-    let spec = match attributes.unparsed_spec {
-        Some(text) => text.parse().map_err(|error| error.message),
-        None => T::deserialize(&root.value["spec"]).map_err(|error| error.to_string()),
+    let spec = match attributes.unread_spec.and_then(|stored| stored.json.spec()) {
+        Some(spec) => serde_json::from_str(spec.text()),
+        None => T::deserialize(&root.value["spec"]),
     };
     spec.unwrap_or_else(|cause| {
         root.get("spec").report("InternalError", "Internal error", cause);

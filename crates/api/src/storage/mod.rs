@@ -1,10 +1,12 @@
-//! Encoded objects, the record of their changes, and how they are selected.
+//! The objects and their recent changes, and the ways to select among them.
 
-mod encoding;
+mod history;
 mod predicate;
 mod store;
+mod stored;
 
-pub(crate) use encoding::Unparsed;
+pub use history::WatchCacheEvent;
 pub use predicate::{EventType, SelectionPredicate};
 pub(crate) use store::Store;
-pub use store::{Stored, WatchCacheEvent};
+pub use stored::Stored;
+pub(crate) use stored::{has_pod_spec, print};

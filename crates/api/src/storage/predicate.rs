@@ -1,9 +1,10 @@
 //! Which objects a list or a watch is about.
 
-use std::sync::Arc;
+use std::borrow::Cow;
 
+use rollcall_objects::codec::Json;
 use rollcall_objects::status::StatusError;
-use rollcall_objects::{Kind, LabelSelector, Text};
+use rollcall_objects::{Interner, Kind, LabelSelector, Text};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -73,7 +74,7 @@ impl SelectionPredicate {
     }
 
     /// What a watcher is told of a change, if anything.
-    pub fn event_for(&self, change: &WatchCacheEvent) -> Result<Option<(EventType, Arc<str>)>> {
+    pub fn event_for(&self, change: &WatchCacheEvent) -> Result<Option<(EventType, Json)>> {
         let before = change.previous.as_ref().filter(|previous| self.matches(previous));
         let event = match (before, !change.is_deletion && self.matches(&change.object)) {
             (None, false) => return Ok(None),
@@ -87,7 +88,7 @@ impl SelectionPredicate {
                 return Ok(Some((EventType::Deleted, object.to_string().into())));
             }
         };
-        Ok(Some((event, Arc::clone(&change.object.json))))
+        Ok(Some((event, change.object.json.clone())))
     }
 
     pub(crate) fn matches(&self, object: &Stored) -> bool {
@@ -96,9 +97,10 @@ impl SelectionPredicate {
                 Selectable::Name => &object.key.name,
                 Selectable::Namespace => &object.key.namespace,
                 Selectable::Own(index) => &object.fields[*index],
-                Selectable::Custom(path) => {
-                    &object.value().map(|whole| text_at(&whole, path, "")).unwrap_or_default()
-                }
+                Selectable::Custom(path) => &object
+                    .value()
+                    .map(|whole| Text::from(&*text_at(&whole, path, "")))
+                    .unwrap_or_default(),
             };
             (**value == test.value) == test.is_equal
         };
@@ -162,14 +164,17 @@ fn terms(selector: &str) -> Vec<&str> {
     selector.split(ends_term).collect()
 }
 
-/// If the spec of `object` was not parsed, its values are copied from `same_spec`.
+/// If `object` lacks its spec, those values come from `same_spec`. Most equal those of `model`.
 pub(super) fn selectable_values(
     kind: Kind,
     object: &Value,
     same_spec: Option<&Stored>,
+    model: Option<&Stored>,
+    pool: &mut Interner,
 ) -> Box<[Text]> {
     let value_of = |(index, (name, absent)): (usize, &(&str, &str))| {
-        if let Some(stored) = same_spec.filter(|_| name.starts_with("spec.")) {
+        let is_shared = name.starts_with("spec.") && *name != "spec.nodeName";
+        if let Some(stored) = same_spec.filter(|it| is_shared && it.json.spec().is_some()) {
             return stored.fields[index].clone();
         }
         let path = match *name {
@@ -177,15 +182,17 @@ pub(super) fn selectable_values(
             "status.successful" => "status.succeeded",
             name => name,
         };
-        text_at(object, path, absent)
+        let text = text_at(object, path, absent);
+        let known = model.map(|model| &model.fields[index]).filter(|known| **known == &*text);
+        known.cloned().unwrap_or_else(|| pool.text(&text))
     };
     selectable(kind).iter().enumerate().map(value_of).collect()
 }
 
-fn text_at(object: &Value, path: &str, absent: &str) -> Text {
+fn text_at<'a>(object: &'a Value, path: &str, absent: &'a str) -> Cow<'a, str> {
     match path.split('.').fold(object, |value, step| &value[step]) {
         Value::Null => absent.into(),
-        Value::String(text) => text.as_str().into(),
+        Value::String(text) => text.into(),
         other => other.to_string().into(),
     }
 }

@@ -1,99 +1,29 @@
-//! Objects as JSON text, and the recent changes to each kind.
+//! The present state of every object.
 
-use serde::de::DeserializeOwned;
-use std::any::Any;
-use std::collections::{BTreeMap, VecDeque};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use rollcall_objects::status::StatusError;
-use rollcall_objects::{Identity, Interner, Key, Kind, Labels, ResourceVersion, Text};
+use rollcall_objects::{Interner, Key, Kind, Labels, ResourceVersion, Text};
 use serde_json::Value;
 
-use super::{Unparsed, encoding, predicate};
+use super::history::History;
+use super::{Stored, WatchCacheEvent, has_pod_spec, predicate, print};
 use crate::Fields;
 use crate::errors::Result;
 use crate::json::Edit;
 
-/// A watch that is further behind than either of these must list again.
-const MAX_CHANGES: usize = 20_000;
-const MAX_HISTORY_BYTES: usize = 24 << 20;
-
-/// One state of one object.
-#[derive(Debug)]
-pub struct Stored {
-    /// Where it is.
-    pub key: Key,
-    /// The change that gave it this state.
-    pub version: ResourceVersion,
-    /// The object.
-    pub json: Arc<str>,
-    uid: Text,
-    /// Whether it has a `deletionTimestamp`.
-    pub(crate) is_terminating: bool,
-    pub(crate) labels: Labels,
-    /// The values that field selectors can ask for.
-    pub(super) fields: Box<[Text]>,
-    /// What [`Stored::parsed`] has made of it.
-    parsed: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
-}
-
-impl Stored {
-    /// Its key, UID and version, without parsing anything.
-    pub fn identity(&self) -> Identity {
-        Identity { key: self.key.clone(), uid: self.uid.clone(), version: self.version }
-    }
-
-    /// The object as a `T`, which `parse` makes once for each state. So what a write consults, such as
-    /// roles and policies, needs no cache of its own.
-    pub(crate) fn parsed<T: Any + Send + Sync>(
-        &self,
-        parse: impl FnOnce(&Self) -> Result<T>,
-    ) -> Result<Arc<T>> {
-        let known = || self.parsed.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(parsed) = known().iter().find_map(|any| Arc::clone(any).downcast().ok()) {
-            return Ok(parsed);
-        }
-        let parsed = Arc::new(parse(self)?);
-        known().push(parsed.clone());
-        Ok(parsed)
-    }
-
-    /// The object as a `T`, deserialized once for each state.
-    pub(crate) fn view<T: Any + Send + Sync + DeserializeOwned>(&self) -> Result<Arc<T>> {
-        self.parsed(|stored| serde_json::from_str(&stored.json).map_err(StatusError::internal))
-    }
-}
-
-/// One change to one object.
-#[derive(Clone, Debug)]
-pub struct WatchCacheEvent {
-    /// The object's kind.
-    pub kind: Kind,
-    /// Its new state, or its last one.
-    pub object: Arc<Stored>,
-    /// Whether it is gone.
-    pub is_deletion: bool,
-    pub(crate) previous: Option<Arc<Stored>>,
-}
-
 #[derive(Default)]
 pub(crate) struct Store {
-    resources: BTreeMap<Kind, ResourceStore>,
+    objects: BTreeMap<Kind, BTreeMap<Key, Arc<Stored>>>,
+    history: History,
     /// For each version of a custom kind, the kind under which its objects are stored.
     storage_kinds: BTreeMap<Kind, Kind>,
     version: ResourceVersion,
+    /// See [`Store::rules_changed`].
+    rules_changed: u64,
     untaken: Vec<WatchCacheEvent>,
     pool: Interner,
-}
-
-/// The objects of one kind, and their recent changes.
-#[derive(Default)]
-struct ResourceStore {
-    objects: BTreeMap<Key, Arc<Stored>>,
-    history: VecDeque<WatchCacheEvent>,
-    history_bytes: usize,
-    /// The latest change that is no longer in the history.
-    compacted: ResourceVersion,
 }
 
 impl Store {
@@ -107,7 +37,7 @@ impl Store {
     }
 
     pub(crate) fn get(&self, kind: Kind, key: &Key) -> Option<&Arc<Stored>> {
-        self.resources.get(&self.storage_kind(kind))?.objects.get(key)
+        self.objects.get(&self.storage_kind(kind))?.get(key)
     }
 
     pub(crate) fn find(&self, kind: Kind, key: &Key) -> Result<&Arc<Stored>> {
@@ -116,10 +46,7 @@ impl Store {
 
     /// The objects from this key on.
     pub(crate) fn from(&self, kind: Kind, start: Key) -> impl Iterator<Item = &Arc<Stored>> {
-        let range = self
-            .resources
-            .get(&self.storage_kind(kind))
-            .map(|resource| resource.objects.range(start..));
+        let range = self.objects.get(&self.storage_kind(kind)).map(|all| all.range(start..));
         range.into_iter().flatten().map(|(_, object)| object)
     }
 
@@ -133,11 +60,16 @@ impl Store {
     }
 
     pub(crate) fn count(&self, kind: Kind) -> usize {
-        self.resources.get(&self.storage_kind(kind)).map_or(0, |resource| resource.objects.len())
+        self.objects.get(&self.storage_kind(kind)).map_or(0, BTreeMap::len)
     }
 
     pub(crate) fn version(&self) -> ResourceVersion {
         self.version
+    }
+
+    /// Rises with each change to an object that the admission of a pod might consult.
+    pub(crate) fn rules_changed(&self) -> u64 {
+        self.rules_changed
     }
 
     /// Refuses a version from the future.
@@ -155,82 +87,62 @@ impl Store {
         kind: Kind,
         version: ResourceVersion,
     ) -> Result<impl Iterator<Item = &WatchCacheEvent>> {
-        let resource = self.resources.get(&self.storage_kind(kind));
-        if let Some(oldest) = resource.map(|it| it.compacted).filter(|oldest| *oldest > version) {
-            return Err(StatusError::new(
-                410,
-                "Expired",
-                format!("too old resource version: {version} ({oldest})"),
-            ));
-        }
+        let changes = self.history.since(self.storage_kind(kind), version)?;
         self.require_version(version)?;
-        Ok(resource.into_iter().flat_map(move |ResourceStore { history, .. }| {
-            history.range(history.partition_point(|change| change.object.version <= version)..)
-        }))
+        Ok(changes)
     }
 
-    /// Stores an object under a new version, or records that this is its last state.
+    /// Stores an object under a new version, or records that this is its last state. With
+    /// `same_spec`, the object is one from [`Stored::value_without_spec`], and gets that one's spec.
     pub(crate) fn put(
         &mut self,
         kind: Kind,
         key: &Key,
         object: &mut Value,
-        unparsed: Option<&Unparsed>,
+        same_spec: Option<&Stored>,
         is_deletion: bool,
-    ) -> Result<Arc<str>> {
-        let kind = self.storage_kind(kind);
-        self.version.0 += 1;
-        object["metadata"].set("resourceVersion", self.version.to_string());
-        let (metadata, previous) = (&object["metadata"], self.get(kind, key).map(|it| &**it));
-        let uid = metadata["uid"].text();
-        let mut stored = Stored {
-            key: key.clone(),
-            version: self.version,
-            json: encoding::encode(kind, object, unparsed)?,
+    ) -> Result<Arc<Stored>> {
+        let (kind, version) = (self.storage_kind(kind), ResourceVersion(self.version.0 + 1));
+        object["metadata"].set("resourceVersion", version.to_string());
+        let (metadata, all) = (&object["metadata"], self.objects.entry(kind).or_default());
+        let (previous, uid) = (all.get(key).map(|it| &**it), metadata["uid"].text());
+        let (model, pool) = (previous.or(same_spec), &mut self.pool);
+        let object = Arc::new(Stored {
+            key: previous.map_or(key, |it| &it.key).clone(),
+            version,
+            json: print(kind, object, same_spec, previous)?,
             uid: previous
                 .filter(|it| it.uid == uid)
                 .map_or_else(|| uid.into(), |it| it.uid.clone()),
             is_terminating: metadata["deletionTimestamp"].is_string(),
-            labels: metadata["labels"].entries().map(|(key, it)| (&**key, it.text())).collect(),
-            fields: predicate::selectable_values(
-                kind,
-                object,
-                previous.filter(|_| unparsed.is_some() && object["spec"].is_null()),
-            ),
-            parsed: Mutex::default(),
-        };
-        self.pool.share_labels(&mut stored.labels);
-        stored.fields.iter_mut().for_each(|value| self.pool.share_text(value));
-        let object = Arc::new(stored);
-
-        let resource = self.resources.entry(kind).or_default();
+            labels: labels_of(metadata, model, pool),
+            fields: predicate::selectable_values(kind, object, same_spec, model, pool),
+        });
         let previous = if is_deletion {
-            resource.objects.remove(key)
+            all.remove(key)
         } else {
-            resource.objects.insert(key.clone(), Arc::clone(&object))
+            all.insert(key.clone(), Arc::clone(&object))
         };
-        let json = Arc::clone(&object.json);
-        let change = WatchCacheEvent { kind, object, is_deletion, previous };
-        resource.record(change.clone());
+        let is_unconsulted = has_pod_spec(kind)
+            || matches!(kind, Kind::EVENT | Kind::ENDPOINTS | Kind::ENDPOINT_SLICE | Kind::LEASE);
+        (self.version, self.rules_changed) =
+            (version, self.rules_changed + u64::from(!is_unconsulted));
+        let change = WatchCacheEvent { kind, object: Arc::clone(&object), is_deletion, previous };
+        self.history.record(change.clone());
         self.untaken.push(change);
-        Ok(json)
+        Ok(object)
     }
 
     /// Undoes every change after `version`, and forgets the history, as a restore of etcd does.
     pub(crate) fn roll_back(&mut self, version: ResourceVersion) -> Result<()> {
-        self.resources.keys().try_for_each(|kind| self.changes_since(*kind, version).map(drop))?;
-        for resource in self.resources.values_mut() {
-            let lost =
-                resource.history.drain(..).rev().take_while(|it| it.object.version > version);
-            for WatchCacheEvent { object, previous, .. } in lost {
-                match previous {
-                    Some(previous) => resource.objects.insert(object.key.clone(), previous),
-                    None => resource.objects.remove(&object.key),
-                };
-            }
-            (resource.history_bytes, resource.compacted) = (0, version);
+        for WatchCacheEvent { kind, object, previous, .. } in self.history.roll_back(version)? {
+            let all = self.objects.entry(kind).or_default();
+            match previous {
+                Some(previous) => all.insert(object.key.clone(), previous),
+                None => all.remove(&object.key),
+            };
         }
-        self.version = version;
+        (self.version, self.rules_changed) = (version, self.rules_changed + 1);
         self.untaken.clear();
         Ok(())
     }
@@ -240,15 +152,14 @@ impl Store {
     }
 }
 
-impl ResourceStore {
-    fn record(&mut self, change: WatchCacheEvent) {
-        self.history_bytes += change.object.json.len();
-        self.history.push_back(change);
-        while (self.history.len() > MAX_CHANGES || self.history_bytes > MAX_HISTORY_BYTES)
-            && let Some(oldest) = self.history.pop_front()
-        {
-            self.history_bytes -= oldest.object.json.len();
-            self.compacted = oldest.object.version;
-        }
-    }
+/// They are most often those of `model`.
+fn labels_of(metadata: &Value, model: Option<&Stored>, pool: &mut Interner) -> Labels {
+    let given = || metadata["labels"].entries().map(|(key, value)| (&**key, value.text()));
+    let known = model.map(|model| &model.labels);
+    let same = known.filter(|it| it.iter().map(|(key, value)| (&**key, &**value)).eq(given()));
+    same.cloned().unwrap_or_else(|| {
+        let mut labels = given().collect();
+        pool.share_labels(&mut labels);
+        labels
+    })
 }

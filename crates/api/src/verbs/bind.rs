@@ -1,7 +1,11 @@
 //! Binding a pod to a node.
 
+use std::sync::Arc;
+
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Key, Kind, Time};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::commit::{created, set_condition};
@@ -10,6 +14,12 @@ use crate::errors::{Result, aggregate};
 use crate::json::Edit;
 use crate::validation::FieldPath;
 use crate::{Api, ApiResponse, Fields, Subresource, WriteOptions};
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Gates {
+    scheduling_gates: Option<IgnoredAny>,
+}
 
 impl Api {
     /// Assigns a pod to the node that a Binding names. `kind` is that of the URL: pods, or bindings.
@@ -30,17 +40,15 @@ impl Api {
         }
         check_target(&binding)?;
         let node = binding["target"]["name"].text();
-        let stored = self.state.store.find(Kind::POD, key)?;
-        let (mut pod, containers) = stored.value_except(&["spec", "containers"])?;
-        check_uid(Kind::POD, key, &binding["metadata"], Some(stored))?;
+        let stored = Arc::clone(self.state.store.find(Kind::POD, key)?);
+        let (mut pod, gates) = (stored.value_without_spec()?, stored.spec::<Gates>()?);
+        check_uid(Kind::POD, key, &binding["metadata"], Some(&stored))?;
         check_version(Kind::POD, &binding["metadata"], &pod)?;
         let reason = match &pod["spec"]["nodeName"] {
             _ if pod["metadata"]["deletionTimestamp"].is_string() => {
                 "is being deleted, cannot be assigned to a host".into()
             }
-            _ if pod["spec"]["schedulingGates"].is_array() => {
-                "has non-empty .spec.schedulingGates".into()
-            }
+            _ if gates.scheduling_gates.is_some() => "has non-empty .spec.schedulingGates".into(),
             Value::Null => String::new(),
             other => format!("is already assigned to node {other}"),
         };
@@ -55,7 +63,7 @@ impl Api {
         }
         let scheduled = json!({"type": "PodScheduled", "status": "True", "lastProbeTime": null, "lastTransitionTime": now});
         set_condition(&mut pod, &scheduled);
-        self.persist(Kind::POD, key, &mut pod, containers.as_ref(), false, options)?;
+        self.persist(Kind::POD, key, &mut pod, Some(&stored), false, options)?;
         Ok(created().into())
     }
 }

@@ -1,14 +1,12 @@
 //! The last step of every write, and the checks and responses that several verbs share.
 
-use std::sync::Arc;
-
+use rollcall_objects::codec::Json;
 use rollcall_objects::{Key, Kind};
 use serde_json::{Value, json};
 
 use crate::errors::Result;
 use crate::json::Edit;
-use crate::storage::Unparsed;
-use crate::{Api, Fields, RequestContext, WriteOptions};
+use crate::{Api, Fields, RequestContext, Stored, WriteOptions, storage};
 
 impl Api {
     /// Stores an object, or removes it if its deletion no longer waits for anything.
@@ -18,35 +16,39 @@ impl Api {
         key: &Key,
         object: &mut Value,
         options: WriteOptions,
-    ) -> Result<Arc<str>> {
+    ) -> Result<Json> {
         self.persist(kind, key, object, None, is_ready_for_removal(kind, object), options)
     }
 
-    /// Writes to the store, and updates the state that is kept beside it.
+    /// Writes to the store, and updates the state that is kept beside it. With `same_spec`, the
+    /// object lacks its spec, and has that one's.
     pub(super) fn persist(
         &mut self,
         kind: Kind,
         key: &Key,
         object: &mut Value,
-        unparsed: Option<&Unparsed>,
+        same_spec: Option<&Stored>,
         is_deletion: bool,
         options: WriteOptions,
-    ) -> Result<Arc<str>> {
+    ) -> Result<Json> {
         options.context.map_or(Ok(()), RequestContext::check_answered)?;
         if options.dry_run {
-            return Ok(object.to_string().into());
+            return storage::print(kind, object, same_spec, None);
         }
-        let json = self.state.store.put(kind, key, object, unparsed, is_deletion)?;
+        let stored = self.state.store.put(kind, key, object, same_spec, is_deletion)?;
         let remaining = Some(&*object).filter(|_| !is_deletion);
         match kind {
             Kind::SERVICE => self.allocator.record(key, remaining),
             Kind::CUSTOM_RESOURCE_DEFINITION => {
                 self.state.definitions.update(&key.name, remaining, &mut self.state.store)?;
             }
-            _ if is_deletion => self.release_definition(kind)?,
+            _ if is_deletion => {
+                self.models.forget(&stored.uid);
+                self.release_definition(kind)?;
+            }
             _ => {}
         }
-        Ok(json)
+        Ok(stored.json.clone())
     }
 }
 
@@ -65,18 +67,18 @@ pub(super) fn next_generation(object: &mut Value) {
 }
 
 /// The `Status` that answers the deletion of an object that is gone.
-pub(super) fn deleted(kind: Kind, name: &str, uid: &Value) -> Arc<str> {
+pub(super) fn deleted(kind: Kind, name: &str, uid: &Value) -> Json {
     let mut details = json!({"name": name, "kind": kind.plural(), "uid": uid});
     details.set("group", Some(kind.group()).filter(|group| !group.is_empty()));
     success("details", details)
 }
 
 /// The `Status` that answers a binding or an eviction.
-pub(super) fn created() -> Arc<str> {
+pub(super) fn created() -> Json {
     success("code", 201.into())
 }
 
-fn success(field: &str, value: Value) -> Arc<str> {
+fn success(field: &str, value: Value) -> Json {
     json!({"apiVersion": "v1", "kind": "Status", "metadata": {}, "status": "Success", field: value})
         .to_string()
         .into()

@@ -95,7 +95,7 @@ impl Api {
         Ok(ApiResponse { json: self.commit(kind, &key, &mut object, options)?, is_created: true })
     }
 
-    fn check_room(&self, kind: Kind, key: &Key) -> Result<()> {
+    pub(super) fn check_room(&self, kind: Kind, key: &Key) -> Result<()> {
         let capacity = self.state.config.capacity;
         if self.get(kind, key).is_some() {
             return Err(StatusError::already_exists(kind, &key.name));
@@ -139,7 +139,7 @@ impl Api {
     }
 
     /// Generates the name and sets the metadata that only the server may set.
-    fn fill_system_fields(
+    pub(super) fn fill_system_fields(
         &self,
         kind: Kind,
         metadata: &mut Value,

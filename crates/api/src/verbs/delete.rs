@@ -14,7 +14,7 @@ use crate::attributes::{Attributes, Operation};
 use crate::errors::Result;
 use crate::json::Edit;
 use crate::registry::Strategy;
-use crate::{Api, ApiResponse, Fields, Subresource, WriteOptions, admission, conversion};
+use crate::{Api, ApiResponse, Fields, Stored, Subresource, WriteOptions, admission, conversion};
 
 impl Api {
     /// Deletes an object, or begins to.
@@ -28,11 +28,13 @@ impl Api {
     ) -> Result<ApiResponse> {
         let schema = self.schema(kind)?;
         let stored = self.state.store.find(kind, key)?;
-        let mut old = stored.value()?;
+        let is_reviewed = admission::may_review(&self.state, kind, Subresource::None)?;
+        let mut old = if is_reviewed { stored.value() } else { stored.value_without_spec() }?;
         conversion::from_storage(&self.state, kind, slice::from_mut(&mut old), options)?;
         let attributes = Attributes {
             operation: Operation::Delete,
             old: Some(&old),
+            unread_spec: (!is_reviewed).then_some(stored),
             ..self.attributes(&schema, key, options, now)
         };
         check_deletion(kind, &delete_options.preconditions, stored)?;
@@ -41,11 +43,14 @@ impl Api {
         if granted > 0
             && delete_options.grace_period_seconds.is_none_or(|asked| i64::from(asked) >= granted)
         {
-            return Ok(Arc::clone(&stored.json).into());
+            return Ok(stored.json.clone().into());
         }
         admission::mutate(&attributes, &mut Value::Null)?;
         admission::validate(&attributes, &Value::Null)?;
-        self.delete_admitted(kind, key, delete_options, options, now)
+        if conversion::is_needed(&self.state, kind) {
+            return self.delete_admitted(kind, key, delete_options, options, now);
+        }
+        self.delete_parsed(kind, &Arc::clone(stored), old, delete_options, options, now)
     }
 
     /// Deletes without asking admission or checking preconditions, as an eviction and a definition's
@@ -58,11 +63,24 @@ impl Api {
         options: WriteOptions,
         now: Time,
     ) -> Result<ApiResponse> {
+        let stored = Arc::clone(self.state.store.find(kind, key)?);
+        let object = stored.value_without_spec()?;
+        self.delete_parsed(kind, &stored, object, delete_options, options, now)
+    }
+
+    /// `object` is `stored`, with or without its spec.
+    fn delete_parsed(
+        &mut self,
+        kind: Kind,
+        stored: &Stored,
+        mut object: Value,
+        delete_options: &DeleteOptions,
+        options: WriteOptions,
+        now: Time,
+    ) -> Result<ApiResponse> {
         // Before it is deleted, since the last object of a terminating definition takes that with it.
         let strategy = Strategy::of(&self.schema(kind)?, Subresource::None);
-        let stored = self.state.store.find(kind, key)?;
-        let mut object = stored.value()?;
-        let before = object["metadata"].clone();
+        let (key, before) = (&stored.key, object["metadata"].clone());
         if kind == Kind::CUSTOM_RESOURCE_DEFINITION && before["deletionTimestamp"].is_null() {
             return self.delete_definition(key, object, options, now);
         }
@@ -76,17 +94,20 @@ impl Api {
             Some(deadline) => {
                 shorten_grace(metadata, deadline, delete_options.grace_period_seconds, now)
             }
-            None => begin_deletion(kind, &mut object, delete_options, now),
+            None => {
+                let grace = grace_seconds(kind, &object, stored, delete_options)?;
+                begin_deletion(kind, &mut object, grace, now);
+            }
         }
         if object["metadata"] == before {
-            return Ok(Arc::clone(&stored.json).into());
+            return Ok(stored.json.clone().into());
         }
         let is_gone = is_ready_for_removal(kind, &object);
         // Only a pod's last state shows that it was being deleted.
         if is_gone && kind != Kind::POD {
             object["metadata"] = before.clone();
         }
-        let last_state = self.persist(kind, key, &mut object, None, is_gone, options)?;
+        let last_state = self.persist(kind, key, &mut object, Some(stored), is_gone, options)?;
         if is_gone && !strategy.returns_deleted_object {
             return Ok(deleted(kind, &key.name, &before["uid"]).into());
         }
@@ -94,8 +115,7 @@ impl Api {
     }
 }
 
-fn begin_deletion(kind: Kind, object: &mut Value, delete_options: &DeleteOptions, now: Time) {
-    let grace = grace_seconds(kind, object, delete_options);
+fn begin_deletion(kind: Kind, object: &mut Value, grace: u32, now: Time) {
     next_generation(object);
     object["metadata"].set("deletionTimestamp", json!(now.plus_seconds(grace)));
     if kind == Kind::NAMESPACE {
@@ -147,11 +167,21 @@ fn is_gc_finalizer(finalizer: &Value) -> bool {
 }
 
 /// Only a pod that a kubelet may be running needs time to stop.
-fn grace_seconds(kind: Kind, object: &Value, delete_options: &DeleteOptions) -> u32 {
+fn grace_seconds(
+    kind: Kind,
+    object: &Value,
+    stored: &Stored,
+    delete_options: &DeleteOptions,
+) -> Result<u32> {
+    #[derive(Default, Deserialize)]
+    #[serde(default, rename_all = "camelCase")]
+    struct Spec {
+        termination_grace_period_seconds: i64,
+    }
     let is_finished = matches!(object["status"]["phase"].text(), "Succeeded" | "Failed");
     if kind != Kind::POD || object["spec"]["nodeName"].is_null() || is_finished {
-        return 0;
+        return Ok(0);
     }
-    let own = object["spec"]["terminationGracePeriodSeconds"].int().max(0);
-    delete_options.grace_period_seconds.unwrap_or(own.try_into().unwrap_or(u32::MAX))
+    let own = stored.spec::<Spec>()?.termination_grace_period_seconds.max(0);
+    Ok(delete_options.grace_period_seconds.unwrap_or(own.try_into().unwrap_or(u32::MAX)))
 }

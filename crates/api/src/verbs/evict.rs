@@ -1,11 +1,13 @@
 //! Eviction: deleting a pod, if its disruption budget allows.
 
+use std::sync::Arc;
+
+use rollcall_objects::policy::PodDisruptionBudget;
 use rollcall_objects::status::StatusError;
-use rollcall_objects::{DeleteOptions, Key, Kind, LabelSelector, Time};
-use serde::Deserialize;
+use rollcall_objects::{DeleteOptions, Key, Kind, Time};
 use serde_json::{Value, json};
 
-use super::commit::{created, set_condition};
+use super::commit::{created, is_ready_for_removal, set_condition};
 use super::preconditions::check_deletion;
 use crate::errors::Result;
 use crate::json::Edit;
@@ -32,22 +34,18 @@ impl Api {
             eviction.set("apiVersion", "policy/v1");
         }
         self.admit(Kind::POD, key, Subresource::Eviction, eviction, options, now)?;
-        let stored = self.state.store.find(Kind::POD, key)?;
-        let mut pod = stored.value()?;
-        check_deletion(Kind::POD, &delete_options.preconditions, stored)?;
+        let stored = Arc::clone(self.state.store.find(Kind::POD, key)?);
+        let mut pod = stored.value_without_spec()?;
+        check_deletion(Kind::POD, &delete_options.preconditions, &stored)?;
         let is_running =
             !matches!(pod["status"]["phase"].text(), "Pending" | "Succeeded" | "Failed")
                 && pod["metadata"]["deletionTimestamp"].is_null();
         let mut budgets = Vec::new();
         for budget in self.state.store.in_namespace(BUDGET, &key.namespace).filter(|_| is_running) {
-            let object = budget.value()?;
-            let selector = Option::<LabelSelector>::deserialize(&object["spec"]["selector"])
-                .map_err(StatusError::internal)?;
-            budgets.extend(
-                selector
-                    .is_some_and(|it| it.matches(&stored.labels))
-                    .then(|| (budget.key.clone(), object)),
-            );
+            let selector = &budget.view::<PodDisruptionBudget>()?.spec.selector;
+            if selector.as_ref().is_some_and(|selector| selector.matches(&stored.labels)) {
+                budgets.push((budget.key.clone(), budget.value()?));
+            }
         }
         if budgets.len() > 1 {
             let message = "This pod has more than one PodDisruptionBudget, which the eviction subresource does not support.";
@@ -65,7 +63,8 @@ impl Api {
             "reason": "EvictionByEvictionAPI", "message": "Eviction API: evicting",
         });
         set_condition(&mut pod, &target);
-        self.commit(Kind::POD, key, &mut pod, options)?;
+        let is_gone = is_ready_for_removal(Kind::POD, &pod);
+        self.persist(Kind::POD, key, &mut pod, Some(&stored), is_gone, options)?;
         self.delete_admitted(Kind::POD, key, delete_options, options, now)?;
         Ok(created().into())
     }

@@ -7,6 +7,7 @@ use base64::Engine as _;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Key, ResourceVersion, Text};
+use serde_json::json;
 
 use crate::errors::Result;
 use crate::{Api, SelectionPredicate, Stored};
@@ -36,7 +37,8 @@ impl Api {
         limit: usize,
         at: Option<ResourceVersion>,
     ) -> Result<ListPage> {
-        self.page(filter, limit, at.unwrap_or(self.version()), &Key::new(&filter.namespace, ""))
+        let (version, start) = (at.unwrap_or(self.version()), Key::new(&filter.namespace, ""));
+        self.page(filter, limit, version, &start, None)
     }
 
     /// The page after the one that gave this token.
@@ -48,17 +50,19 @@ impl Api {
     ) -> Result<ListPage> {
         let position =
             BASE64.decode(token).ok().and_then(|json| serde_json::from_slice(&json).ok());
-        let (version, namespace, name): (ResourceVersion, Text, Text) =
+        let (version, namespace, name, left): (ResourceVersion, Text, Text, _) =
             position.ok_or_else(|| StatusError::bad_request("the continue token is not valid"))?;
-        self.page(filter, limit, version, &Key { namespace, name })
+        self.page(filter, limit, version, &Key { namespace, name }, left)
     }
 
+    /// `left` is how many objects there are from `start` on, if an earlier page has counted them.
     fn page(
         &self,
         filter: &SelectionPredicate,
         limit: usize,
         version: ResourceVersion,
         start: &Key,
+        left: Option<usize>,
     ) -> Result<ListPage> {
         // The state at `version` of each object that has changed since.
         let mut past = BTreeMap::new();
@@ -67,17 +71,25 @@ impl Api {
         }
         let in_scope =
             |it: &&Arc<Stored>| filter.namespace.is_empty() || it.key.namespace == filter.namespace;
-        let present = self.state.store.from(filter.kind, start.clone()).take_while(in_scope);
-        let unchanged = present.filter(|it| !past.contains_key(&it.key));
-        let changed = past.range::<&Key, _>(start..).filter_map(|(_, object)| *object);
-        let mut items: Vec<_> = unchanged.chain(changed).filter(|it| filter.matches(it)).collect();
+        let unchanged = || {
+            let present = self.state.store.from(filter.kind, start.clone()).take_while(in_scope);
+            present.filter(|it| !past.contains_key(&it.key) && filter.matches(it))
+        };
+        let changed = || {
+            let earlier = past.range::<&Key, _>(start..).filter_map(|(_, object)| *object);
+            earlier.filter(|it| filter.matches(it))
+        };
+        let most = limit.saturating_add(1);
+        let mut items: Vec<_> = unchanged().take(most).chain(changed().take(most)).collect();
         if !past.is_empty() {
             items.sort_by_key(|object| &object.key);
         }
-        let next = items.get(limit).map(|it| {
-            BASE64.encode(serde_json::json!([version, it.key.namespace, it.key.name]).to_string())
+        let remaining = (items.len() > limit && !filter.has_selector()).then(|| {
+            left.unwrap_or_else(|| unchanged().count() + changed().count()).saturating_sub(limit)
         });
-        let remaining = (next.is_some() && !filter.has_selector()).then(|| items.len() - limit);
+        let next = items.get(limit).map(|first| &first.key).map(|key| {
+            BASE64.encode(json!([version, key.namespace, key.name, remaining]).to_string())
+        });
         Ok(ListPage {
             items: items.into_iter().take(limit).cloned().collect(),
             version,

@@ -10,6 +10,7 @@ mod delete;
 mod evict;
 mod list;
 mod preconditions;
+mod replica;
 mod stages;
 mod subresources;
 mod update;
@@ -19,10 +20,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use fastrand::Rng;
+use rollcall_objects::codec::Json;
 use rollcall_objects::status::StatusError;
-use rollcall_objects::{Action, Key, Kind, Reply, Request, ResourceVersion, Time};
+use rollcall_objects::{Action, Key, Kind, Request, ResourceVersion, Time};
 use serde_json::Value;
 
+use self::replica::Models;
 use crate::admission::{HookStage, Reviewers};
 use crate::attributes::{Attributes, Operation};
 use crate::errors::Result;
@@ -42,6 +45,7 @@ pub use list::ListPage;
 pub struct Api {
     pub(crate) state: State,
     allocator: ServiceAllocator,
+    models: Models,
     hooks: RefCell<BTreeMap<HookStage, AdmissionHook>>,
 }
 
@@ -54,7 +58,7 @@ impl Api {
             store.set_storage_kind(kind, storage_kind);
         }
         let state = State { store, definitions, config, rng: Rng::with_seed(seed).into(), skipped };
-        Self { state, allocator, hooks }
+        Self { state, allocator, models: Models::default(), hooks }
     }
 
     /// Sets or removes the hook of a stage. No hook sees a subresource.
@@ -82,7 +86,7 @@ impl Api {
         Request { kind, key, action }: &Request,
         context: Option<&RequestContext>,
         now: Time,
-    ) -> Reply {
+    ) -> Result<Json> {
         let kind = self.state.definitions.storage_version(*kind);
         // Controllers create many objects that nobody applies, so those get no `managedFields`.
         let field_manager = (action.verb() != "create").then_some("rollcall");
@@ -93,6 +97,7 @@ impl Api {
             Action::GetScale { api_version, kind } => {
                 self.read_scale_of(api_version, kind, key, options)
             }
+            Action::Create(json) if kind == Kind::POD => self.create_pod(key, json, options, now),
             Action::Create(json) => self.create(kind, &key.namespace, parse(json)?, options, now),
             Action::Patch(json) => {
                 self.patch(kind, key, Subresource::None, &Patch::Merge(parse(json)?), options, now)
@@ -111,7 +116,7 @@ impl Api {
             }
             Action::Delete(delete_options) => self.delete(kind, key, delete_options, options, now),
         };
-        Ok(response?.json.to_string())
+        Ok(response?.json)
     }
 
     /// One object.
@@ -178,14 +183,16 @@ impl Api {
     pub fn convert(
         &self,
         kind: Kind,
-        objects: &[Arc<str>],
+        objects: &[Json],
         context: &RequestContext,
-    ) -> Result<Vec<Arc<str>>> {
-        let parsed = objects.iter().map(|json| json.parse().map_err(StatusError::internal));
-        let mut objects = parsed.collect::<Result<Vec<Value>>>()?;
+    ) -> Result<Vec<Json>> {
         let options = WriteOptions { context: Some(context), ..WriteOptions::default() };
-        conversion::from_storage(&self.state, kind, &mut objects, options)?;
-        Ok(objects.into_iter().map(|object| object.to_string().into()).collect())
+        conversion::served_as(&self.state, kind, objects, options)
+    }
+
+    /// Rises with each change to a CustomResourceDefinition.
+    pub fn definitions_changed(&self) -> u64 {
+        self.state.definitions.changes()
     }
 
     /// Every version of every custom kind.

@@ -67,7 +67,7 @@ impl Api {
             subresource: Subresource::None,
             key,
             old: None,
-            unparsed_spec: None,
+            unread_spec: None,
             options,
             now,
         }

@@ -1,7 +1,6 @@
 //! Reading an object or its scale.
 
-use std::sync::Arc;
-
+use rollcall_objects::codec::Json;
 use rollcall_objects::status::StatusError;
 use rollcall_objects::{Key, Kind, LabelSelector, Labels};
 use serde::Deserialize;
@@ -15,7 +14,7 @@ use crate::{Api, ApiResponse, Fields, WriteOptions, conversion};
 impl Api {
     /// Reads an object, as it is stored.
     pub fn read(&self, kind: Kind, key: &Key) -> Result<ApiResponse> {
-        Ok(Arc::clone(&self.state.store.find(kind, key)?.json).into())
+        Ok(self.state.store.find(kind, key)?.json.clone().into())
     }
 
     /// Reads an object's scale.
@@ -28,7 +27,7 @@ impl Api {
             let error = StatusError::internal(format!("Internal error occurred: {cause}"));
             return Err(error.because("", "", cause));
         }
-        Ok(Arc::<str>::from(scale_of(&object[0], &schema).to_string()).into())
+        Ok(Json::from(scale_of(&object[0], &schema).to_string()).into())
     }
 
     /// Reads the scale of a custom resource that is known by its kind's name alone.

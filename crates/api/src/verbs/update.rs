@@ -19,7 +19,7 @@ use crate::json::Edit;
 use crate::managed_fields::{FieldManager, FieldTracker};
 use crate::registry::{self, Strategy};
 use crate::schema::ResourceSchema;
-use crate::storage::Unparsed;
+use crate::storage::{self, has_pod_spec};
 use crate::{
     Api, ApiResponse, Fields, Patch, Stored, Subresource, WriteOptions, admission, conversion,
     managed_fields,
@@ -36,8 +36,8 @@ pub(super) struct Update<'a> {
     schema: ResourceSchema,
     subresource: Subresource,
     pub(super) old: Value,
-    /// The spec, if `old` lacks it.
-    unparsed: Option<Unparsed>,
+    /// Whether `old` lacks the spec.
+    skips_spec: bool,
     stored: Arc<Stored>,
     options: WriteOptions<'a>,
     now: Time,
@@ -98,7 +98,6 @@ impl Api {
     ) -> Result<ApiResponse> {
         let skips_spec = subresource == Subresource::Status
             && has_pod_spec(kind)
-            && !options.dry_run
             && !matches!(patch, Patch::Json(_))
             && !admission::may_review(&self.state, kind, subresource)?;
         let update = self.open(kind, key, subresource, options, now, skips_spec)?;
@@ -133,10 +132,9 @@ impl Api {
         skips_spec: bool,
     ) -> Result<Update<'a>> {
         let (stored, schema) = (Arc::clone(self.state.store.find(kind, key)?), self.schema(kind)?);
-        let (mut old, unparsed) =
-            if skips_spec { stored.value_except(&["spec"])? } else { (stored.value()?, None) };
+        let mut old = if skips_spec { stored.value_without_spec() } else { stored.value() }?;
         conversion::from_storage(&self.state, kind, slice::from_mut(&mut old), options)?;
-        Ok(Update { schema, subresource, old, unparsed, stored, options, now })
+        Ok(Update { schema, subresource, old, skips_spec, stored, options, now })
     }
 
     /// Admits, validates and stores the new state. `applied` is the `managedFields` of a server-side
@@ -145,18 +143,19 @@ impl Api {
         &mut self,
         update: Update<'_>,
         mut body: Value,
-        applied: Option<Value>,
+        mut applied: Option<Value>,
     ) -> Result<ApiResponse> {
         let Update { schema, subresource, old, stored, options, .. } = &update;
         let (kind, is_scale) = (schema.kind(), *subresource == Subresource::Scale);
-        let mut rng = self.fork_rng(*options);
+        let (mut rng, unread_spec) =
+            (self.fork_rng(*options), update.skips_spec.then_some(&**stored));
         decode::check_name(&body, &stored.key)?;
         decode::set_namespace(&mut body, kind, &stored.key.namespace)?;
         let attributes = Attributes {
             operation: Operation::Update,
             subresource: if is_scale { Subresource::None } else { *subresource },
             old: Some(old),
-            unparsed_spec: update.unparsed.as_ref(),
+            unread_spec,
             ..self.attributes(schema, &stored.key, *options, update.now)
         };
         // Admission sees a Scale, and the strategy sees the object that has it.
@@ -168,7 +167,7 @@ impl Api {
         };
 
         if !is_scale {
-            update.complete(&mut body, applied.clone())?;
+            update.complete(&mut body, applied.take())?;
         }
         admission::mutate(&admitted, &mut body)?;
         decode::set_namespace(&mut body, kind, &stored.key.namespace)?;
@@ -182,11 +181,10 @@ impl Api {
         let mut new_scale = is_scale.then(|| scale_of(&new, schema));
         let charges = admission::validate(&admitted, new_scale.as_ref().unwrap_or(&new))?;
 
-        managed_fields::keep_times_if_unchanged(old, &mut new);
-        let mut is_changed = new != *old;
+        let mut is_changed = managed_fields::keep_times_unless_changed(old, &mut new);
         if conversion::is_needed(&self.state, kind) {
             conversion::to_storage(&self.state, kind, &mut new, *options)?;
-            is_changed = new != stored.value()?;
+            is_changed = storage::print(kind, &new, None, None)? != stored.json;
         }
 
         if is_changed {
@@ -194,10 +192,10 @@ impl Api {
         }
         self.charge(charges, *options)?;
         // A write that changes nothing gets no new version.
-        let mut json = Arc::clone(&stored.json);
+        let mut json = stored.json.clone();
         if is_changed {
-            let (spec, is_deletion) = (update.unparsed.as_ref(), is_ready_for_removal(kind, &new));
-            json = self.persist(kind, &stored.key, &mut new, spec, is_deletion, *options)?;
+            let is_deletion = is_ready_for_removal(kind, &new);
+            json = self.persist(kind, &stored.key, &mut new, unread_spec, is_deletion, *options)?;
         }
         if let Some(scale) = &mut new_scale {
             scale["metadata"].set("resourceVersion", new["metadata"]["resourceVersion"].take());
@@ -210,7 +208,7 @@ impl Api {
 impl Update<'_> {
     /// Gives a decoded object its defaults and its `managedFields`.
     fn complete(&self, new: &mut Value, applied: Option<Value>) -> Result<()> {
-        if self.unparsed.is_none() {
+        if !self.skips_spec {
             registry::set_defaults(&self.schema, new)?;
         }
         let managers = applied.unwrap_or_else(|| self.managers_after(new));
@@ -295,7 +293,7 @@ impl Update<'_> {
         })
     }
 
-    fn managers_after(&self, new: &Value) -> Value {
+    fn managers_after(&self, new: &mut Value) -> Value {
         let Some(name) = self.options.field_manager else {
             return self.old["metadata"]["managedFields"].clone();
         };
@@ -303,10 +301,4 @@ impl Update<'_> {
         FieldTracker { schema: &self.schema, subresource: self.subresource, manager }
             .after_update(&self.old, new)
     }
-}
-
-/// Pods and workloads. Their spec is large, and storing them does not read it.
-fn has_pod_spec(kind: Kind) -> bool {
-    matches!(kind, Kind::POD | Kind::REPLICATION_CONTROLLER)
-        || matches!(kind.group(), "apps" | "batch")
 }

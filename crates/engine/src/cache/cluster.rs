@@ -18,6 +18,11 @@ impl SourceId {
     pub(crate) fn of<V: View>(source: Source<V>) -> Self {
         Self(source.kind, TypeId::of::<V>())
     }
+
+    /// The same view of another kind.
+    pub(crate) fn with_kind(self, kind: Kind) -> Self {
+        Self(kind, self.1)
+    }
 }
 
 /// A [`Change`] of any view.
@@ -25,7 +30,17 @@ pub(crate) struct AnyChange {
     pub(crate) source: SourceId,
     /// Whether the object is new to us.
     pub(crate) is_new: bool,
-    change: Box<dyn Any>,
+    change: Box<dyn OfMeta>,
+}
+
+trait OfMeta: Any {
+    fn metas(&self) -> [Option<&ObjectMeta>; 2];
+}
+
+impl<V: View> OfMeta for Change<V> {
+    fn metas(&self) -> [Option<&ObjectMeta>; 2] {
+        [&self.old, &self.new].map(|state| state.as_deref().map(View::meta))
+    }
 }
 
 impl AnyChange {
@@ -34,7 +49,12 @@ impl AnyChange {
     }
 
     pub(crate) fn downcast<V: View>(&self) -> Option<&Change<V>> {
-        self.change.downcast_ref()
+        (&*self.change as &dyn Any).downcast_ref()
+    }
+
+    /// The old metadata and the new.
+    pub(crate) fn metas(&self) -> [Option<&ObjectMeta>; 2] {
+        self.change.metas()
     }
 }
 
@@ -107,6 +127,8 @@ pub struct Cluster {
     pub(crate) changed_kinds: BTreeSet<Kind>,
     /// The kinds that have ever had an unreadable object.
     with_unreadable: BTreeSet<Kind>,
+    /// The kinds that have ever had an object with an owner.
+    with_owners: BTreeSet<Kind>,
     interner: Interner,
 }
 
@@ -116,6 +138,11 @@ impl Cluster {
         let cache = self.cache(source);
         debug_assert!(cache.is_some(), "{} is read but was never declared", source.kind);
         Lister::of(cache.map(|cache| &cache.objects))
+    }
+
+    /// The kinds among which an object's dependents may be.
+    pub fn kinds_with_owners(&self) -> impl Iterator<Item = Kind> {
+        self.with_owners.iter().copied()
     }
 
     pub(crate) fn add<V: View>(&mut self, source: Source<V>) {
@@ -132,6 +159,7 @@ impl Cluster {
         self.changed_kinds.extend(self.caches.remove(&kind).map(|_| kind));
         self.listed.remove(&kind);
         self.relisting.remove(&kind);
+        self.with_owners.remove(&kind);
     }
 
     pub(crate) fn replay(&self, source: SourceId) -> Vec<AnyChange> {
@@ -143,7 +171,7 @@ impl Cluster {
         self.caches.keys().copied().collect()
     }
 
-    /// Whether each of the kinds has a cache that decisions may rest on.
+    /// Whether each of the kinds has a cache that decisions may rest on. [`Kind::ANY`] stands for all.
     pub(crate) fn has_listed(&self, kinds: &BTreeSet<Kind>) -> bool {
         self.listed.len() == self.caches.len() || kinds.is_subset(&self.listed)
     }
@@ -188,7 +216,7 @@ impl Cluster {
         let mut learned = Learned::default();
         let Some(views) = self.caches.get_mut(&kind) else { return learned };
         match observation {
-            Observation::Update(Update::ListBegan) => self.listed.retain(|listed| *listed != kind),
+            Observation::Update(Update::ListBegan) => _ = self.listed.remove(&kind),
             Observation::Update(Update::RelistBegan) => self.relisting.extend([kind]),
             Observation::Update(Update::ListEnded(_)) => {
                 self.relisting.remove(&kind);
@@ -210,6 +238,8 @@ impl Cluster {
             );
         }
         self.with_unreadable.extend(learned.undecodable.as_ref().map(|_| kind));
+        let mut states = learned.changes.iter().filter_map(|change| change.metas()[1]);
+        self.with_owners.extend(states.any(|meta| !meta.owners.is_empty()).then_some(kind));
         learned
     }
 

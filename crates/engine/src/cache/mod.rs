@@ -2,13 +2,15 @@
 
 mod cluster;
 mod index;
+mod lister;
 mod store;
 
 use std::sync::Arc;
 
 pub use cluster::Cluster;
 pub(crate) use cluster::{AnyChange, SourceId};
-pub use index::Lister;
+pub use index::{Index, IndexFunc, Selecting};
+pub use lister::Lister;
 pub(crate) use store::Observation;
 pub use store::Update;
 

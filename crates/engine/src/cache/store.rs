@@ -10,7 +10,7 @@ use std::sync::Arc;
 use rollcall_objects::codec::{Decoder, Encoded};
 use rollcall_objects::{Identity, Interner, Key, ObjectMeta, ResourceVersion, Text, View};
 
-use super::index::Indexed;
+use super::lister::Indexed;
 use crate::cache::Change;
 
 /// What a list or a watch says about one kind.

@@ -78,12 +78,17 @@ impl<C: Controller> Setup<'_, C> {
         handler: impl Fn(&Change<V>, &mut Wake<'_, C>) + Send + 'static,
     ) {
         self.cache(source);
-        let erased: Handler<C> = Box::new(move |change, wake| {
-            if let Some(change) = change.downcast() {
-                handler(change, wake);
-            }
-        });
-        self.handlers.entry(SourceId::of(source)).or_default().push(erased);
+        self.add_handler(source, handler);
+    }
+
+    /// Reads every kind that is cached, now or later. `handler` gets those changes, in the view of
+    /// the subjects, that are to an object which a subject may own, or which may own one and is going.
+    pub fn watch_relatives(
+        &mut self,
+        handler: impl Fn(&Change<C::Subject>, &mut Wake<'_, C>) + Send + 'static,
+    ) {
+        self.kinds.insert(Kind::ANY);
+        self.add_handler(Source::new(Kind::ANY), handler);
     }
 
     /// Declares the ways in which decisions write a kind.
@@ -116,6 +121,19 @@ impl<C: Controller> Setup<'_, C> {
     pub fn wake_where(&mut self, is_concerned: impl Fn(&C::Subject) -> bool) {
         let subjects = self.cluster.objects(self.subjects).iter();
         subjects.filter(|it| is_concerned(it)).for_each(|it| self.queue.wake(&it.meta().key));
+    }
+
+    fn add_handler<V: View>(
+        &mut self,
+        source: Source<V>,
+        handler: impl Fn(&Change<V>, &mut Wake<'_, C>) + Send + 'static,
+    ) {
+        let erased: Handler<C> = Box::new(move |change, wake| {
+            if let Some(change) = change.downcast() {
+                handler(change, wake);
+            }
+        });
+        self.handlers.entry(SourceId::of(source)).or_default().push(erased);
     }
 
     fn cache<V: View>(&mut self, source: Source<V>) {

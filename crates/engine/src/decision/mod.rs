@@ -7,7 +7,7 @@ pub use write::{Unnamed, Verb, Write};
 
 use std::borrow::Cow;
 
-use rollcall_objects::{OwnerReference, Time};
+use rollcall_objects::{Key, OwnerReference, Time};
 
 /// What should happen next to one subject.
 #[derive(Debug)]
@@ -26,12 +26,22 @@ pub struct Decision<Wait> {
     pub revisit: Option<Time>,
     /// A standing problem. It becomes an event when it first appears.
     pub warning: Option<Event>,
+    /// Other subjects that are due for a decision because of this one.
+    pub others: Vec<Key>,
 }
 
 impl<Wait> Default for Decision<Wait> {
     fn default() -> Self {
-        let (writes, scales_to_read) = Default::default();
-        Self { writes, status: None, scales_to_read, waiting: None, revisit: None, warning: None }
+        let (writes, scales_to_read, others) = Default::default();
+        Self {
+            writes,
+            status: None,
+            scales_to_read,
+            waiting: None,
+            revisit: None,
+            warning: None,
+            others,
+        }
     }
 }
 

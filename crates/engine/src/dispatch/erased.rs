@@ -16,9 +16,11 @@ use crate::workqueue::WorkQueue;
 const UNREADABLE_SECONDS: u32 = 5;
 
 pub(crate) trait ErasedController: Any + Send {
-    /// Folds a change into the memories, and wakes the subjects that it concerns.
+    /// Folds a change into the memories, and wakes the subjects that it concerns. It is heard of
+    /// as a change to `heard_as`.
     fn handle_change(
         &mut self,
+        heard_as: SourceId,
         change: &AnyChange,
         cluster: &Cluster,
         queue: &mut WorkQueue,
@@ -112,19 +114,20 @@ impl<C: Controller> Typed<C> {
 impl<C: Controller> ErasedController for Typed<C> {
     fn handle_change(
         &mut self,
+        heard_as: SourceId,
         change: &AnyChange,
         cluster: &Cluster,
         queue: &mut WorkQueue,
         now: Time,
     ) {
         let source = self.controller.subjects();
-        if change.source == SourceId::of(source)
+        if heard_as == SourceId::of(source)
             && let Some(change) = change.downcast::<C::Subject>()
         {
             self.gate.iter_mut().for_each(|gate| gate.subject_changed(change, now));
             self.handle_subject(change.old.as_deref(), change.new.as_deref(), queue);
         }
-        for handler in self.handlers.get(&change.source).into_iter().flatten() {
+        for handler in self.handlers.get(&heard_as).into_iter().flatten() {
             let (controller, memories) = (&mut self.controller, &mut self.memories);
             let subjects = cluster.objects(source);
             handler(change, &mut Wake { cluster, now, controller, subjects, memories, queue });
@@ -169,10 +172,18 @@ impl<C: Controller> ErasedController for Typed<C> {
                 self.controller.decide(subject, memory, context)
             }
         };
-        let Decision { writes, status, scales_to_read, waiting, revisit, warning } = decision;
+        let Decision { writes, status, scales_to_read, waiting, revisit, warning, others } =
+            decision;
         let is_waiting = waiting.as_ref().map(|_| ());
-        let mut erased =
-            Decision { writes, status, scales_to_read, waiting: is_waiting, revisit, warning };
+        let mut erased = Decision {
+            writes,
+            status,
+            scales_to_read,
+            waiting: is_waiting,
+            revisit,
+            warning,
+            others,
+        };
         if let Some(gate) = &mut self.gate {
             erased = gate.filter(key, erased, now);
         }

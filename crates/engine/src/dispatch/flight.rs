@@ -10,16 +10,17 @@
 
 use std::time::Duration;
 
+use rollcall_objects::codec::Json;
 use rollcall_objects::status::StatusError;
-use rollcall_objects::{
-    Action, Key, Kind, ObjectMeta, Reply, Request, ResourceVersion, Text, Time,
-};
+use rollcall_objects::{Action, Key, Kind, ObjectMeta, Request, ResourceVersion, Text, Time};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use crate::Backoff;
 use crate::cache::{Cluster, Observation};
 use crate::decision::{LiveRead, Write};
+
+pub(super) type Reply = Result<Json, StatusError>;
 
 const RESEND_BACKOFF: Backoff =
     Backoff { first: Duration::from_millis(100), cap: Duration::from_secs(5) };
@@ -165,7 +166,9 @@ impl Flight {
         let gone = || self.holder.as_ref().map(|uid| Observation::Gone(&self.request.key, uid));
         match (reply, &self.request.action) {
             (_, Action::GetScale { .. }) | (Ok(_), Action::Bind(_)) => None,
-            (Ok(json), Action::Delete(_) | Action::Patch(_)) if tells_of_the_end(json) => gone(),
+            (Ok(json), Action::Delete(_) | Action::Patch(_)) if tells_of_the_end(json.head()) => {
+                gone()
+            }
             (Ok(json), _) => Some(Observation::Reply(json.into())),
             (Err(failure), _) => gone().filter(|_| failure.is_not_found()),
         }

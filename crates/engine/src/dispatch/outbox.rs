@@ -126,6 +126,10 @@ impl Outbox {
         self.follow_ups.keys().next().copied()
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.depth() == 0 && self.due.is_empty() && self.follow_ups.is_empty()
+    }
+
     /// How many subjects wait for a turn.
     pub(super) fn depth(&self) -> usize {
         self.batches.len() + self.statuses.len() + self.slow_requests.subjects()

@@ -21,10 +21,13 @@ const LONGEST_GATHERING: Duration = Duration::from_secs(10);
 /// A controller may record this many events of an object at once, and then one for each [`STEADY_INTERVAL`].
 const BURST: u32 = 25;
 const STEADY_INTERVAL: Duration = Duration::from_secs(30);
+/// While so many wait to be sent, the others go on gathering.
+const MOST_UNSENT: usize = 1000;
 /// Beyond these bounds the oldest events are dropped: events are news, not a record.
 const MOST_GATHERED: usize = 16;
-const MOST_UNSENT: usize = 10_000;
+const MOST_RETRIES: usize = 10_000;
 const MOST_TRIES: u32 = 10;
+const LONGEST_WAIT: Duration = Duration::from_secs(60 * 60);
 const RETRY_BACKOFF: Backoff =
     Backoff { first: Duration::from_secs(1), cap: Duration::from_secs(10) };
 const MOST_NAMES: usize = 5;
@@ -49,6 +52,7 @@ type LogKey = (Text, &'static str);
 
 pub(crate) struct UnsentEvent {
     pub(crate) request: Request,
+    log: LogKey,
     failures: u32,
 }
 
@@ -95,8 +99,11 @@ impl EventRecorder {
         now: Time,
     ) {
         if self.logs.len() >= self.sweep_at {
-            self.logs
-                .retain(|_, log| !log.gathered.is_empty() || now < log.rested_at + REMEMBERED_FOR);
+            self.logs.retain(|_, log| {
+                log.gathered.iter().any(|it| now < it.last + LONGEST_WAIT)
+                    || now < log.rested_at + REMEMBERED_FOR
+            });
+            self.flushes.retain(|(_, key)| self.logs.contains_key(key));
             self.sweep_at = 2 * self.logs.len() + 64;
         }
         let log = self.logs.entry((subject.uid.clone(), source)).or_insert_with(|| {
@@ -146,7 +153,7 @@ impl EventRecorder {
     pub(crate) fn advance(&mut self, now: Time) {
         let due = self.retries.partition_point(|(due, _)| *due <= now);
         self.unsent.extend(self.retries.drain(..due).map(|(_, event)| event));
-        while self.flushes.first().is_some_and(|(time, _)| *time <= now)
+        while self.next_flush().is_some_and(|time| time <= now)
             && let Some((_, key)) = self.flushes.pop_first()
         {
             let Some(log) = self.logs.get_mut(&key) else { continue };
@@ -160,19 +167,23 @@ impl EventRecorder {
                 && let Some(gathered) = log.gathered.remove(log.first(EventType::Warning))
             {
                 log.rested_at = log.rested_at.max(now) + STEADY_INTERVAL;
-                let event =
-                    UnsentEvent { request: log.write(gathered, &mut self.names), failures: 0 };
-                push_bounded(&mut self.unsent, event, MOST_UNSENT);
+                let request = log.write(gathered, &mut self.names);
+                self.unsent.push_back(UnsentEvent { request, log: key.clone(), failures: 0 });
             }
+            log.gathered.shrink_to_fit();
             if !log.gathered.is_empty() {
                 self.flushes.insert((now + STEADY_INTERVAL, key));
             }
         }
     }
 
+    fn next_flush(&self) -> Option<Time> {
+        self.flushes.first().filter(|_| self.unsent.len() < MOST_UNSENT).map(|(time, _)| *time)
+    }
+
     pub(crate) fn next_deadline(&self) -> Option<Time> {
         let retry = self.retries.first().map(|(due, _)| *due);
-        self.flushes.first().map(|(time, _)| *time).into_iter().chain(retry).min()
+        self.next_flush().into_iter().chain(retry).min()
     }
 
     pub(crate) fn poll(&mut self) -> Option<UnsentEvent> {
@@ -183,7 +194,7 @@ impl EventRecorder {
     pub(crate) fn failed(&mut self, mut unsent: UnsentEvent, failure: &StatusError, now: Time) {
         unsent.failures += 1;
         let is_passing = failure.is_throttling() || failure.leaves_doubt();
-        if is_passing && unsent.failures < MOST_TRIES && self.retries.len() < MOST_UNSENT {
+        if is_passing && unsent.failures < MOST_TRIES && self.retries.len() < MOST_RETRIES {
             let delay = RETRY_BACKOFF.after(unsent.failures);
             let due = now + delay.max(failure.retry_after.unwrap_or_default());
             let place = self.retries.partition_point(|(other, _)| *other <= due);
@@ -197,7 +208,7 @@ impl EventRecorder {
         if !failure.is_namespace_terminating() && !failure.is_not_found() {
             tracing::warn!("event {event} was not recorded: {failure}");
         }
-        for log in self.logs.values_mut() {
+        if let Some(log) = self.logs.get_mut(&unsent.log) {
             log.written.retain(|written| written.key != *event);
         }
     }
@@ -254,7 +265,10 @@ impl EventLog {
         if !notice.lists_names {
             let written =
                 Written { key: key.clone(), count: *count, at: *last, notice: gathered.notice };
-            push_bounded(&mut self.written, written, MOST_REMEMBERED);
+            self.written.drain(..usize::from(self.written.len() == MOST_REMEMBERED));
+            // Most objects have only one.
+            self.written.reserve_exact(1);
+            self.written.push_back(written);
         }
         Request { kind: Kind::EVENT, key, action: Action::Create(event.to_string()) }
     }
@@ -276,11 +290,4 @@ fn event_key(about: &Key, time: Time, names: &mut Rng) -> Key {
     let nanos = time.unix_ms().saturating_mul(1_000_000).saturating_add(names.i64(0..1_000_000));
     let name = format!("{}.{nanos:x}", stem.trim_end_matches(['-', '.']));
     Key::new(if about.namespace.is_empty() { "default" } else { &about.namespace }, name)
-}
-
-fn push_bounded<T>(queue: &mut VecDeque<T>, item: T, most: usize) {
-    if queue.len() == most {
-        queue.pop_front();
-    }
-    queue.push_back(item);
 }

@@ -7,14 +7,14 @@ use std::time::Duration;
 use fastrand::Rng;
 use rollcall_objects::names::NAME_ALPHABET;
 use rollcall_objects::status::StatusError;
-use rollcall_objects::{Action, Key, Kind, OwnerReference, Reply, Request, Text, Time};
+use rollcall_objects::{Action, Key, Kind, OwnerReference, Request, Text, Time};
 
 use super::debounce::StatusDebounce;
 use super::erased::ErasedController;
-use super::flight::{Attempt, ExpectedState, Next, Outcome, Task};
+use super::flight::{Attempt, ExpectedState, Next, Outcome, Reply, Task};
 use super::outbox::{Outbox, Turn};
 use super::{EventRecorder, Flight, Subject, Typed};
-use crate::cache::{AnyChange, Cluster};
+use crate::cache::{AnyChange, Cluster, SourceId};
 use crate::controller::{Context, Controller};
 use crate::decision::{Event, Operation, Purpose};
 use crate::workqueue::{QueueMetrics, Timings, WorkQueue, WriteState};
@@ -33,8 +33,6 @@ pub(crate) struct Worker {
     pub(crate) queue: WorkQueue,
     outbox: Outbox,
     debounce: StatusDebounce,
-    /// The time of the last turn.
-    as_of: Time,
     retries: u64,
     work_durations: Timings,
     names: Rng,
@@ -46,33 +44,28 @@ impl Worker {
         controller: Box<dyn ErasedController>,
         names: Rng,
     ) -> Self {
-        let (kinds, queue, outbox, debounce, as_of, retries, work_durations) = Default::default();
-        Self {
-            name,
-            controller,
-            kinds,
-            queue,
-            outbox,
-            debounce,
-            as_of,
-            retries,
-            work_durations,
-            names,
-        }
+        let (kinds, queue, outbox, debounce, retries, work_durations) = Default::default();
+        Self { name, controller, kinds, queue, outbox, debounce, retries, work_durations, names }
     }
 
-    pub(crate) fn handle_change(&mut self, change: &AnyChange, cluster: &Cluster, now: Time) {
+    pub(crate) fn handle_change(
+        &mut self,
+        heard_as: SourceId,
+        change: &AnyChange,
+        cluster: &Cluster,
+        now: Time,
+    ) {
         self.queue.now = now;
-        self.controller.handle_change(change, cluster, &mut self.queue, now);
+        self.controller.handle_change(heard_as, change, cluster, &mut self.queue, now);
     }
 
     pub(crate) fn typed<C: Controller>(&self) -> Option<&Typed<C>> {
         (&*self.controller as &dyn Any).downcast_ref()
     }
 
-    pub(crate) fn metrics(&self, cluster: &Cluster) -> QueueMetrics {
+    pub(crate) fn metrics(&self, cluster: &Cluster, now: Time) -> QueueMetrics {
         let busy = self.queue.write_states.values().filter(|write_state| write_state.unsettled > 0);
-        let ages = busy.map(|write_state| self.as_of.since(write_state.decided));
+        let ages = busy.map(|write_state| now.since(write_state.decided));
         QueueMetrics {
             queue: self.controller.queue_name(),
             depth: (self.queue.depth() + self.outbox.depth()) as u64,
@@ -101,39 +94,55 @@ impl Worker {
 
     /// Calls off the unsent writes of every decision, if decisions read this kind.
     pub(crate) fn distrust(&mut self, kind: Kind, cluster: &Cluster) {
-        if self.kinds.contains(&kind) {
+        if self.kinds.contains(&kind) || self.kinds.contains(&Kind::ANY) {
             // A restore may bring a deleted subject back, but not what was under way for it.
             self.outbox.retain(|subject| subject.exists(cluster));
             self.queue.write_states.values_mut().for_each(|write_state| write_state.is_void = true);
         }
     }
 
+    /// The clock has been set back.
+    pub(crate) fn end_every_wait(&mut self, now: Time) {
+        self.queue.now = now;
+        self.outbox.advance(Time::from_unix_ms(i64::MAX));
+        self.queue.end_every_wait();
+    }
+
+    /// Whether only a change or a reply can give it something to do.
+    pub(crate) fn is_at_rest(&self) -> bool {
+        self.queue.depth() == 0 && self.queue.next_timer().is_none() && self.outbox.is_empty()
+    }
+
     /// Decides about every subject that is due.
     pub(crate) fn advance(&mut self, cluster: &Cluster, recorder: &mut EventRecorder, now: Time) {
         self.queue.now = now;
-        // The clock has been set back, and no wait may grow by that.
-        if now.plus_seconds(1) < std::mem::replace(&mut self.as_of, now) {
-            self.outbox.advance(Time::from_unix_ms(i64::MAX));
-            self.queue.end_every_wait();
-        }
         self.outbox.advance(now);
         self.queue.fire_timers(now);
         if self.queue.depth() > 0 && cluster.has_listed(&self.kinds) {
             while let Some(key) = self.queue.pop() {
-                self.decide(key, cluster, recorder, now);
+                self.decide(key, false, cluster, recorder, now);
             }
         }
     }
 
-    fn decide(&mut self, key: Key, cluster: &Cluster, recorder: &mut EventRecorder, now: Time) {
+    /// If it `has_the_turn`, the subject has just given up a status that was about to go.
+    fn decide(
+        &mut self,
+        key: Key,
+        has_the_turn: bool,
+        cluster: &Cluster,
+        recorder: &mut EventRecorder,
+        now: Time,
+    ) {
         let mut write_state = self.queue.write_states.remove(&key).unwrap_or_default();
         let context = Context { cluster, now, write_state: &write_state };
-        let Some((subject, decision)) = self.controller.decide(&key, &context) else {
+        let Some((subject, mut decision)) = self.controller.decide(&key, &context) else {
             return;
         };
         let scales = decision.scales_to_read.clone();
-        let admitted =
-            write_state.admit(decision, self.debounce.held_until(&key, now), cluster, now);
+        std::mem::take(&mut decision.others).iter().for_each(|other| self.queue.wake(other));
+        let held_until = self.debounce.held_until(&key, now).filter(|_| !has_the_turn);
+        let admitted = write_state.admit(decision, held_until, cluster, now);
         if admitted.has_status {
             self.debounce.note_write(&key, now);
         }
@@ -159,7 +168,7 @@ impl Worker {
             may_resend: write.live_reads.is_empty() && write_state.failures.in_a_row(&write) == 0,
             write,
         });
-        self.outbox.add(&subject, attempts.collect(), false);
+        self.outbox.add(&subject, attempts.collect(), has_the_turn);
         for OwnerReference { api_version, kind, name, uid, .. } in scales {
             let action = Action::GetScale { api_version, kind };
             let request = Request { kind: Kind::ANY, key: key.sibling(name), action };
@@ -176,10 +185,15 @@ impl Worker {
         self.queue.next_timer().into_iter().chain(self.outbox.next_deadline()).min()
     }
 
-    pub(crate) fn poll(&mut self, cluster: &Cluster, now: Time) -> Option<Flight> {
+    pub(crate) fn poll(
+        &mut self,
+        cluster: &Cluster,
+        recorder: &mut EventRecorder,
+        now: Time,
+    ) -> Option<Flight> {
         self.queue.now = now;
         loop {
-            let mut flight = self.next_flight(cluster, now)?;
+            let mut flight = self.next_flight(cluster, recorder, now)?;
             let write_state = self.queue.write_states.get(&flight.subject.key);
             // A write must not wait long after its live read, which has already waited its turn.
             let has_live_read =
@@ -200,7 +214,12 @@ impl Worker {
         }
     }
 
-    fn next_flight(&mut self, cluster: &Cluster, now: Time) -> Option<Flight> {
+    fn next_flight(
+        &mut self,
+        cluster: &Cluster,
+        recorder: &mut EventRecorder,
+        now: Time,
+    ) -> Option<Flight> {
         while let Some(flight) = self.outbox.next_follow_up() {
             let write_state = self.queue.write_states.get(&flight.subject.key);
             let stands = stands(&flight.subject, &*self.controller, write_state, cluster);
@@ -237,6 +256,14 @@ impl Worker {
                 {
                     self.count_settled(&subject, 1, cluster, now);
                 }
+                // So that one write says all that has happened while it waited for its turn.
+                Turn::Write(subject, attempt)
+                    if self.write_state(&subject).is_outdated(&attempt.write)
+                        && cluster.has_listed(&self.kinds) =>
+                {
+                    self.write_state(&subject).unsettled = 0;
+                    self.decide(subject.key, true, cluster, recorder, now);
+                }
                 Turn::Write(subject, attempt) => match self.launch(&subject, *attempt, cluster) {
                     None => self.count_settled(&subject, 1, cluster, now),
                     flight => return flight,
@@ -272,7 +299,7 @@ impl Worker {
             }
             Next::Scale(subject, owner, reply) => {
                 let unreadable = |cause| StatusError::unanswered(format!("its scale: {cause}"));
-                let scale = reply.and_then(|json| serde_json::from_str(&json).map_err(unreadable));
+                let scale = reply.and_then(|json| json.parse().map_err(unreadable));
                 self.write_state(&subject).scales.insert(owner, scale);
                 self.count_settled(&subject, 1, cluster, now);
             }

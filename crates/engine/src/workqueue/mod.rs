@@ -59,11 +59,13 @@ impl WorkQueue {
     pub(crate) fn pop(&mut self) -> Option<Key> {
         loop {
             let key = self.order.pop_front()?;
-            if let Some(since) = self.queued.remove(&key)
-                && self.write_states.get(&key).is_none_or(|write_state| write_state.unsettled == 0)
-            {
-                self.queue_durations.observe(self.now.since(since));
-                return Some(key);
+            let Some(since) = self.queued.remove(&key) else { continue };
+            match self.write_states.get_mut(&key).filter(|write_state| write_state.unsettled > 0) {
+                Some(write_state) => write_state.has_news = true,
+                None => {
+                    self.queue_durations.observe(self.now.since(since));
+                    return Some(key);
+                }
             }
         }
     }

@@ -9,7 +9,7 @@ use rollcall_objects::{Key, Kind, ResourceVersion, Text, Time};
 
 use super::failures::{REFUSAL_BACKOFF, WriteFailures};
 use crate::cache::Cluster;
-use crate::decision::{Decision, Event, Purpose, Write};
+use crate::decision::{Decision, Event, Operation, Purpose, Write};
 
 const LARGEST_CREATION_BATCH: usize = 500;
 /// What is left of a decision this long after its first write went is decided anew. So a large
@@ -28,6 +28,10 @@ pub(crate) struct WriteState {
     pub(crate) first_sent: Option<Time>,
     /// Whether they rest on a cache that has since been found untrustworthy.
     pub(crate) is_void: bool,
+    /// Whether the subject has been woken since.
+    pub(crate) has_news: bool,
+    /// Whether that decision left its routine status to the next.
+    owes_status: bool,
     /// Whether its latest request brought no definite answer.
     pub(crate) is_unanswered: bool,
     pub(crate) failures: WriteFailures,
@@ -100,8 +104,9 @@ impl WriteState {
         cluster: &Cluster,
         now: Time,
     ) -> Admitted {
-        let Decision { mut writes, status, scales_to_read, waiting, revisit, warning } = decision;
-        (self.decided, self.first_sent, self.is_void) = (now, None, false);
+        let Decision { mut writes, status, scales_to_read, waiting, revisit, warning, .. } =
+            decision;
+        (self.decided, self.first_sent, self.is_void, self.has_news) = (now, None, false, false);
         self.scales.clear();
         // One that asks for scales does not yet say what it wants.
         if scales_to_read.is_empty() {
@@ -119,9 +124,11 @@ impl WriteState {
         let is_final = waiting.is_none() && writes.is_empty();
         // The writes beside it may hang, and the status would wait for them.
         let may_wait = !is_final && !self.is_troubled();
-        let status_due =
-            held_until.filter(|_| may_wait && status.as_ref().is_some_and(|it| it.is_routine));
-        let status = status.filter(|_| status_due.is_none());
+        let is_routine = may_wait && status.as_ref().is_some_and(|it| it.is_routine);
+        let status_due = held_until.filter(|_| is_routine);
+        // The writes beside it are about to outdate it, and another decision follows them at once.
+        self.owes_status = is_routine && !writes.is_empty() && !self.owes_status;
+        let status = status.filter(|_| status_due.is_none() && !self.owes_status);
         let has_status = status.is_some();
         // First, so that it is no older than it must be.
         writes.splice(..0, status);
@@ -210,6 +217,13 @@ impl WriteState {
             until,
             is_exclusive: write.is_exclusive,
         });
+    }
+
+    /// Whether this unsent write is all that is left of a decision, and a status from before the news.
+    pub(crate) fn is_outdated(&self, write: &Write) -> bool {
+        let is_status =
+            matches!(write.operation, Operation::Status(_)) && write.live_reads.is_empty();
+        is_status && self.has_news && self.unsettled == 1
     }
 
     /// Whether the writes that have never been sent are to be decided anew.

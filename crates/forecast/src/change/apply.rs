@@ -36,7 +36,7 @@ pub(crate) struct Applied {
     /// Those of them that cannot be changed.
     pub(crate) immutable_secrets: Vec<ObjectRef>,
     /// The workloads that exist, with no record of what was last applied to them.
-    pub(crate) unrecorded: Vec<ObjectRef>,
+    pub(crate) unrecorded: BTreeSet<ObjectRef>,
 }
 
 /// What kubectl sends for one object.
@@ -133,7 +133,7 @@ impl Change<'_> {
                 && AnyWorkload::is_simulated(name.kind)
                 && last_applied(&workload.json)?.is_none()
             {
-                applied.unrecorded.push(name.clone());
+                applied.unrecorded.insert(name.clone());
             }
             let place = *places.entry(name.clone()).or_insert(applied.objects.len());
             match applied.objects.get_mut(place) {
@@ -188,7 +188,7 @@ impl Change<'_> {
             }
             // Only the live object has its `managedFields`.
             let stored =
-                api.get(stored_name.kind, &name.key).map(|stored| Arc::clone(&stored.json));
+                api.get(stored_name.kind, &name.key).map(|stored| Arc::from(stored.json.text()));
             let submission =
                 Submission::of(&entry.document, name.kind, live.or(stored).as_deref())?;
             submission.send(api, name, snapshot.now).map_err(|refusal| refuse(&refusal))?;

@@ -59,7 +59,9 @@ impl Change<'_> {
 }
 
 /// The kinds that the CustomResourceDefinitions among these serve.
-pub(crate) fn defined_kinds(documents: &[Document<'_>]) -> Result<Vec<Kind>, LoadError> {
+pub(crate) fn defined_kinds<'a>(
+    documents: impl IntoIterator<Item = &'a Document<'a>>,
+) -> Result<Vec<Kind>, LoadError> {
     let mut kinds = Vec::new();
     for document in documents {
         if document.kind == Kind::CUSTOM_RESOURCE_DEFINITION.name() {

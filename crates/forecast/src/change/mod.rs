@@ -82,7 +82,8 @@ enum Template {
 impl Entry<'_> {
     fn is(&self, name: &ObjectRef) -> bool {
         self.built_in == Some(name.kind)
-            && ObjectRef::new(name.kind, &self.namespace, &*self.document.name) == *name
+            && name.key.name == &*self.document.name
+            && (!name.kind.is_namespaced() || name.key.namespace == self.namespace)
     }
 
     fn annotation(&self, name: &str) -> Option<&str> {

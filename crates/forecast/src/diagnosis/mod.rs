@@ -46,7 +46,7 @@ use crate::snapshot::{PodRevision, Snapshot, SnapshotPod, WorkloadHistory, data_
 
 pub(crate) use self::cause::{Cause, Missing, Supply, UnboundClaim};
 pub use self::fix::Fix;
-pub(crate) use self::fixes::{FixSearch, WORK_FOR_FIXES};
+pub(crate) use self::fixes::{FixSearch, Memo, Stalls};
 pub(crate) use self::kubectl::{kubectl, rollcall};
 pub(crate) use self::overlap::overlaps;
 pub(crate) use self::ownership::Owner;
@@ -201,8 +201,7 @@ impl<'a> Diagnosis<'a> {
                 && self.snapshot.now.since(it.pod.meta.created) < EVENT_LIFE
                 && self.history.revision(&it.pod).is_some_and(|revision| revision.is_current)
         };
-        let mut failed =
-            self.snapshot.pods_in(&workload.name.key.namespace).filter(has_just_failed);
+        let mut failed = self.snapshot.pods_near(self.history).filter(has_just_failed);
         !workload.is(Kind::JOB)
             && self.staying(true).all(|it| !it.pod.is_ready)
             && (matches!(waiting, Waiting::BackingOff(_))
@@ -262,7 +261,7 @@ impl<'a> Diagnosis<'a> {
             |it: &&SnapshotPod| it.grace_ends.is_some_and(|end| self.is_overdue(end));
         // A StatefulSet needs the name of a pod, so it waits for one that has finished too.
         let workload = &self.history.workload;
-        let named = self.snapshot.pods_in(&workload.name.key.namespace).map(|it| &**it);
+        let named = self.snapshot.pods_near(self.history).map(|it| &**it);
         let named =
             named.filter(|it| workload.is(Kind::STATEFUL_SET) && workload.claims(&it.pod.meta));
         self.pods.iter().map(|it| it.0).chain(named).find(is_lingering).map(Cause::StuckTerminating)

@@ -1,42 +1,45 @@
 //! Workloads that select each other's pods.
 
-use std::collections::BTreeSet;
-
-use rollcall_workloads::WorkloadController;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::object::ObjectRef;
-use crate::simulation::SIMULATED;
-use crate::snapshot::{AnyWorkload, Snapshot};
+use crate::snapshot::{AnyWorkload, SelectorIndex};
 
-/// A warning for each pair that one of `names` is in.
+/// For each of `names`, a warning for each other of these workloads that it overlaps with.
 pub(crate) fn overlaps<'a>(
-    snapshot: &Snapshot,
-    names: impl IntoIterator<Item = &'a ObjectRef>,
-) -> Vec<String> {
-    let mut warnings = BTreeSet::new();
-    for one in names.into_iter().filter_map(|name| snapshot.workloads.get(name)) {
-        let kinds = SIMULATED.map(WorkloadController::kind);
-        let others =
-            kinds.into_iter().flat_map(|kind| snapshot.workloads_in(kind, &one.name.key.namespace));
-        let is_rival = |it: &AnyWorkload| {
-            it.name != one.name && !it.is_in_deployment() && !one.is_in_deployment()
-        };
-        for other in others.filter(|it| is_rival(it)) {
-            let (first, second) = if one.name < other.name { (one, other) } else { (other, one) };
-            let selects =
-                |by: &AnyWorkload, of: &AnyWorkload| by.selector.matches(of.template.labels());
-            let overlap = match (selects(first, second), selects(second, first)) {
-                (true, true) => {
-                    format!("{} and {} select each other's pods", first.name, second.name)
+    workloads: impl Iterator<Item = &'a AnyWorkload>,
+    names: &BTreeSet<&ObjectRef>,
+) -> BTreeMap<&'a ObjectRef, BTreeSet<String>> {
+    let namespaces: BTreeSet<_> = names.iter().map(|name| &name.key.namespace).collect();
+    let near = workloads
+        .filter(|it| namespaces.contains(&it.name.key.namespace) && !it.is_in_deployment());
+    let near: Vec<_> = near
+        .filter(|it| AnyWorkload::is_simulated(it.name.kind) || names.contains(&it.name))
+        .collect();
+    let index = SelectorIndex::new(
+        near.iter().map(|it| (it.name.key.namespace.clone(), it.selector.clone(), *it)),
+    );
+    let mut warnings = BTreeMap::<_, BTreeSet<_>>::new();
+    for selected in near {
+        let selecting = index.matching(&selected.name.key.namespace, &selected.pod_labels());
+        for &by in selecting.into_iter().filter(|by| by.name != selected.name) {
+            for (one, other) in [(by, selected), (selected, by)] {
+                if names.contains(&one.name) && AnyWorkload::is_simulated(other.name.kind) {
+                    warnings.entry(&one.name).or_default().insert(warning(by, selected));
                 }
-                (true, false) => format!("{} also selects the pods of {}", first.name, second.name),
-                (false, true) => format!("{} also selects the pods of {}", second.name, first.name),
-                (false, false) => continue,
-            };
-            warnings.insert(format!(
-                "selectors overlap: {overlap}. Either may adopt what the other lets go, and kubectl logs may show the wrong pod"
-            ));
+            }
         }
     }
-    warnings.into_iter().collect()
+    warnings
+}
+
+fn warning(by: &AnyWorkload, selected: &AnyWorkload) -> String {
+    let (one, other) = (&by.name, &selected.name);
+    let overlap = match selected.selector.matches(&by.pod_labels()) {
+        true => format!("{} and {} select each other's pods", one.min(other), one.max(other)),
+        false => format!("{one} also selects the pods of {other}"),
+    };
+    format!(
+        "selectors overlap: {overlap}. Either may adopt what the other lets go, and kubectl logs may show the wrong pod"
+    )
 }

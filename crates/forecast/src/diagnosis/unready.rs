@@ -110,9 +110,9 @@ impl<'a> Diagnosis<'a> {
         let key = key.map(Text::from);
         let asks_for_the_key = || {
             let references = PodReferences::of(&Decoder::new(&it.json)).ok()?;
-            let mut mounted = references.volumes.into_iter().flat_map(|volume| volume.references);
+            let mut mounted = references.volumes.iter().flat_map(|volume| &volume.references);
             let key = key.as_ref()?;
-            Some(mounted.find(|it| it.kind == kind && it.keys.contains(key))?.name)
+            Some(mounted.find(|it| it.kind == kind && it.keys.contains(key))?.name.clone())
         };
         let object = self.sibling(kind, &name.map(Text::from).or_else(asks_for_the_key)?);
         Some(self.missing(Missing { object, key, evidence: message.to_owned() }))

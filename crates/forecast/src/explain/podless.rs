@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use rollcall_objects::Kind;
 use rollcall_objects::batch::{CronJob, Schedule};
 use rollcall_objects::policy::PodDisruptionBudget;
+use rollcall_objects::{Key, Kind};
 use rollcall_workloads::Waiting;
 
 use super::{Explanation, State, awaited};
 use crate::diagnosis::{Fix, Owner};
 use crate::error::Error;
 use crate::object::ObjectRef;
-use crate::snapshot::{AnyWorkload, Snapshot};
+use crate::snapshot::{AnyWorkload, Budgets, Snapshot};
 use crate::words::count;
 
 type ExplainJob<'a> = &'a dyn Fn(&Arc<AnyWorkload>) -> Result<Explanation, Error>;
@@ -20,6 +20,7 @@ pub(crate) fn explain(
     snapshot: &Snapshot,
     name: &ObjectRef,
     waiting: Option<&Waiting>,
+    budgets: &Budgets,
     explain_job: ExplainJob<'_>,
 ) -> Result<Option<Explanation>, Error> {
     let Some(json) = snapshot.others.get(name) else { return Ok(None) };
@@ -32,7 +33,7 @@ pub(crate) fn explain(
         Kind::CRON_JOB => {
             cron_job(it, snapshot, &serde_json::from_str(json)?, waiting, explain_job)?
         }
-        _ => budget(it, snapshot, &serde_json::from_str(json)?, waiting)?,
+        _ => budget(it, &serde_json::from_str(json)?, overlap(snapshot, budgets, name), waiting),
     };
     // The advice for a CronJob's latest Job has named the owner already.
     if let Some(owner) = Owner::of(json)?.map(|owner| format!("; change it in {owner}")) {
@@ -57,8 +58,10 @@ fn cron_job(
     let refusal = snapshot
         .last_event(&meta.uid, "FailedCreate")
         .filter(|it| it.last_timestamp >= status.last_schedule_time);
-    let own = snapshot
-        .workloads_in(Kind::JOB, &meta.key.namespace)
+    let own = snapshot.dependents(Kind::JOB, &meta.key.namespace, [&meta.uid]);
+    let own = own
+        .iter()
+        .filter_map(|name| snapshot.workloads.get(name))
         .filter(|job| job.meta.is_controlled_by(meta));
     let latest = own.max_by_key(|job| job.meta.created).map(explain_job).transpose()?;
     Ok(match (waiting, refusal, latest.filter(|job| job.state == State::Stuck)) {
@@ -104,33 +107,36 @@ fn cron_job(
     })
 }
 
+/// The first other budget that selects one of this one's pods, and the first such pod.
+fn overlap<'a>(
+    snapshot: &Snapshot,
+    budgets: &'a Budgets,
+    name: &ObjectRef,
+) -> Option<(&'a ObjectRef, &'a Key)> {
+    let shared = budgets.all.get(name)?.pods.iter().filter_map(|key| {
+        let selecting = budgets.selecting(&key.namespace, &snapshot.pods.get(key)?.pod.meta.labels);
+        Some((selecting.map(|(other, _)| other).find(|other| *other != name)?, key))
+    });
+    shared.min()
+}
+
 fn budget(
     mut it: Explanation,
-    snapshot: &Snapshot,
     budget: &PodDisruptionBudget,
+    overlap: Option<(&ObjectRef, &Key)>,
     waiting: Option<&Waiting>,
-) -> Result<Explanation, Error> {
-    let PodDisruptionBudget { meta, status, .. } = budget;
+) -> Explanation {
+    let status = &budget.status;
     it.standing = format!("it allows {}", count(status.disruptions_allowed as usize, "eviction"));
-    for (name, json) in snapshot
-        .others_in(Kind::POD_DISRUPTION_BUDGET, &meta.key.namespace)
-        .filter(|(name, _)| name.key != meta.key)
-    {
-        let other: PodDisruptionBudget = serde_json::from_str(json)?;
-        let mut pods = snapshot.pods_in(&meta.key.namespace).map(|it| &it.pod.meta);
-        let selectors = [&budget.spec.selector, &other.spec.selector];
-        if let Some(pod) = pods.find(|pod| {
-            selectors.iter().all(|it| it.as_ref().is_some_and(|it| it.matches(&pod.labels)))
-        }) {
-            it.cause = Some(format!(
-                "the budget {} also selects the pod {}, and the API server evicts no pod that has two",
-                name.key.name, pod.key.name
-            ));
-            return Ok(it.stuck("NoDisruption", "narrow one selector, or delete one budget"));
-        }
+    if let Some((other, pod)) = overlap {
+        it.cause = Some(format!(
+            "the budget {} also selects the pod {}, and the API server evicts no pod that has two",
+            other.key.name, pod.name
+        ));
+        return it.stuck("NoDisruption", "narrow one selector, or delete one budget");
     }
     let has_limit = budget.spec.min_available.is_some() || budget.spec.max_unavailable.is_some();
-    Ok(match waiting {
+    match waiting {
         None if !has_limit && status.current_healthy > 0 => {
             it.cause = Some("it has no limit, and so allows no eviction".to_owned());
             it.stuck("NoDisruption", "give it minAvailable or maxUnavailable")
@@ -145,7 +151,7 @@ fn budget(
             "NoDisruption",
             "add a replica, or loosen the budget: no node with one of its pods can be drained",
         ),
-    })
+    }
 }
 
 impl Explanation {

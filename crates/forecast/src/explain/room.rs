@@ -1,30 +1,63 @@
 //! Checks a lack of room by a forecast: the scheduler's or the quota's verdict may be out of date.
 
-use std::cell::Cell;
+use std::collections::HashMap;
+use std::sync::Arc;
 
 use rollcall_objects::{Kind, Text};
 
 use super::{Explanation, State};
-use crate::diagnosis::{Cause, Diagnosis, FixSearch};
+use crate::diagnosis::{Cause, Diagnosis, Stalls};
 use crate::error::Error;
-use crate::object::Object;
-use crate::simulation::Scenario;
-use crate::snapshot::Presence;
+use crate::object::{Object, ObjectRef};
+use crate::options::Options;
+use crate::simulation::{Scenario, Simulation};
+use crate::snapshot::{AnyWorkload, Presence, Snapshot};
 
-/// A workload as it is, in a simulation that stalls too.
+/// A simulation of some workloads as they are.
 pub(super) struct Replay {
     scenario: Scenario,
-    wanted: [Object; 1],
+    wanted: Vec<Object>,
+    runs: [Simulation; 1],
 }
 
 impl Replay {
-    /// None if the simulation completes.
-    pub(super) fn play(diagnosis: &Diagnosis<'_>) -> Result<Option<Self>, Error> {
-        let workload = &diagnosis.history.workload;
-        let wanted = [Object { name: workload.name.clone(), value: workload.json.parse()? }];
-        let scenario = Scenario::new(diagnosis.snapshot, &wanted, diagnosis.options)?;
-        let stalls = scenario.run(&wanted, 0)?.waiting(&workload.name).is_some();
-        Ok(stalls.then_some(Self { scenario, wanted }))
+    /// These workloads, in groups that select the same nodes. A group competes for room, and so is
+    /// played together.
+    pub(super) fn pools<'a, 'n>(
+        snapshot: &'a Snapshot,
+        names: impl Iterator<Item = &'n ObjectRef>,
+    ) -> Vec<Vec<&'a Arc<AnyWorkload>>> {
+        let (mut pools, mut places) = (Vec::new(), HashMap::new());
+        for workload in names.filter_map(|name| snapshot.workloads.get(name)) {
+            let spec = &workload.pod.spec;
+            let pool =
+                (&spec.node_selector, &spec.affinity.node_affinity.required, &spec.tolerations);
+            let place = *places.entry(pool).or_insert(pools.len());
+            pools.resize_with(pools.len().max(place + 1), Vec::new);
+            pools[place].push(workload);
+        }
+        pools
+    }
+
+    pub(super) fn play(
+        snapshot: &Snapshot,
+        workloads: &[&Arc<AnyWorkload>],
+        options: &Options,
+    ) -> Result<Self, Error> {
+        let objects = workloads
+            .iter()
+            .map(|it| Ok(Object { name: it.name.clone(), value: it.json.parse()? }));
+        let wanted = objects.collect::<Result<Vec<_>, Error>>()?;
+        let scenario = Scenario::new(snapshot, &wanted, options)?;
+        Ok(Self { runs: [scenario.run(&wanted, 0)?], scenario, wanted })
+    }
+
+    pub(super) fn stalls(&self, name: &ObjectRef) -> bool {
+        self.runs[0].waiting(name).is_some()
+    }
+
+    pub(super) fn all_stalls(&self) -> Stalls<'_> {
+        Stalls::new(&self.scenario, &self.wanted, &self.runs)
     }
 }
 
@@ -34,15 +67,9 @@ impl Explanation {
         &mut self,
         diagnosis: &Diagnosis<'_>,
         cause: &Cause<'_>,
-        work_left: &Cell<usize>,
+        stalls: &Stalls<'_>,
     ) -> Result<(), Error> {
-        let Some(Replay { scenario, wanted }) = &Replay::play(diagnosis)? else {
-            self.take_room(diagnosis, cause);
-            return Ok(());
-        };
-        let stalled = [diagnosis.history.workload.name.clone()];
-        let search = FixSearch { scenario, wanted, tie_breaks: &[0], stalled: &stalled, work_left };
-        let proved = search.fixes(diagnosis, cause)?;
+        let proved = stalls.search(&[0]).fixes(diagnosis, cause)?;
         if !proved.is_empty() {
             self.fixes = proved;
         }

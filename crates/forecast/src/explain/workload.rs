@@ -8,7 +8,7 @@ use rollcall_workloads::Waiting;
 
 use super::status_counts::StatusCounts;
 use super::{Explanation, Revision, State, awaited};
-use crate::diagnosis::{Cause, Diagnosis, Outlook, overlaps};
+use crate::diagnosis::{Cause, Diagnosis, Outlook};
 use crate::error::Error;
 use crate::snapshot::{Lookup, Snapshot};
 
@@ -24,7 +24,6 @@ pub(super) fn assess<'a>(
     let mut explanation = Explanation {
         wanted_pods: workload.wanted,
         revisions: revisions(diagnosis),
-        warnings: overlaps(diagnosis.snapshot, [&workload.name]),
         ..Explanation::of(&workload.name)
     };
     let counts = StatusCounts::if_blind(diagnosis)?;

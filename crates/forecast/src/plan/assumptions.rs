@@ -52,6 +52,7 @@ impl Play<'_> {
             (events.drain.is_some() && lacks_budgets, "the cluster has no PodDisruptionBudget, as the dump holds none".to_owned()),
             (events.lose.is_some(), "the lost nodes are deleted at once. Until they are, pods are replaced only after about 6 minutes, and a StatefulSet's never".to_owned()),
             (events.max_new_nodes.is_some(), format!("a new node is asked for when pods are at rest without one, and joins in {JOIN_SECONDS}s")),
+            (self.stalls.has_sampled.get(), "a fix of one workload is tried with its closest competitors for room, while the others stay as they end; plan again with it to be sure".to_owned()),
             (self.change.has_hooks(), "Helm's hooks succeed, and leave the pods alone".to_owned()),
         ];
         all.extend(general.into_iter().filter_map(|(applies, words)| applies.then_some(words)));

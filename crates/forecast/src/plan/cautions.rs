@@ -135,15 +135,18 @@ impl Play<'_> {
             return Ok(None);
         };
         let (from, to, name) = (before.wanted, new.wanted, &autoscaler.name.key.name);
+        if to >= from || to == 0 {
+            return Ok(None);
+        }
         let remedy = match self.change.sets_replicas(&new.name) {
             true => "leave replicas out of the manifest, and out of the record of the last apply",
             false => {
                 "first take replicas out of the record of the last apply, with kubectl apply edit-last-applied"
             }
         };
-        Ok((to < from && to > 0).then(|| {
-            format!("the apply resets replicas from {from} to {to}, until the autoscaler {name} raises it again; {remedy}")
-        }))
+        Ok(Some(format!(
+            "the apply resets replicas from {from} to {to}, until the autoscaler {name} raises it again; {remedy}"
+        )))
     }
 
     /// The workloads from which this one may have preempted pods.
@@ -155,13 +158,7 @@ impl Play<'_> {
             .map(|spec| spec.priority)
             .max()?;
         let snapshot = &self.scenario.snapshot;
-        let victims = self.scenario.histories.keys().filter_map(|name| {
-            let pods = self
-                .runs
-                .iter()
-                .filter_map(|run| run.meters.get(name))
-                .map(|meter| meter.preempted.len())
-                .max()?;
+        let victims = self.preempted.iter().filter_map(|(&name, &pods)| {
             let is_lower = || {
                 snapshot
                     .pods_of(self.scenario.histories.get(name)?)
@@ -173,7 +170,7 @@ impl Play<'_> {
                 || name.to_string(),
                 |owner| format!("{} {}", owner.kind, name.key.sibling(&owner.name)),
             );
-            (pods > 0 && is_lower()?).then(|| format!("{} of {shown}", count(pods, "pod")))
+            is_lower()?.then(|| format!("{} of {shown}", count(pods, "pod")))
         });
         let victims: Vec<_> = victims.collect();
         (!victims.is_empty()).then(|| format!("it makes room by preempting {}", victims.join(", ")))

@@ -9,8 +9,8 @@ use super::stall::{NO_DISRUPTION, Stall};
 use super::{DrainOutcome, DrainedNode, Outcome, Play, Verdict};
 use crate::diagnosis::{Diagnosis, Fix, FixSearch, kubectl};
 use crate::error::Error;
-use crate::object::ObjectRef;
 use crate::simulation::{Blocker, Simulation};
+use crate::snapshot::Budgets;
 use crate::words::count;
 
 impl Play<'_> {
@@ -41,17 +41,22 @@ impl Play<'_> {
     /// How a workload holds the drain up, if it does, together with its own stall, if it has one.
     pub(super) fn blockage(
         &self,
-        run: &Simulation,
+        tie_break: u64,
         diagnosis: &Diagnosis<'_>,
         search: &FixSearch<'_>,
         own: Option<Stall>,
     ) -> Result<Option<Stall>, Error> {
         let name = &diagnosis.history.workload.name;
-        let mut blockers =
-            run.drain.blockers().filter(|(_, _, pod, _)| pod.workload.as_ref() == Some(name));
-        let Some((node, key, _, blocker)) = blockers.next() else { return Ok(own) };
-        let budgets = self.budgets_of(key, diagnosis)?;
-        let pod = diagnosis.snapshot.pods.get(key);
+        let Some((node, key, blocker)) = self.runs[tie_break as usize].drain.blocker_of(name)
+        else {
+            return Ok(own);
+        };
+        let (namespace, pod) = (&key.namespace, diagnosis.snapshot.pods.get(key));
+        let budgets = self.budgets.get((namespace.clone(), tie_break), || {
+            Ok(Budgets::of(diagnosis.snapshot, [namespace])?)
+        })?;
+        let budgets = pod.iter().flat_map(|pod| budgets.selecting(namespace, &pod.pod.meta.labels));
+        let budgets: Vec<_> = budgets.map(|(name, budget)| (name, &budget.view)).collect();
         Ok(Some(match (blocker, &*budgets) {
             (Blocker::Budget(refusal), [(budget, PodDisruptionBudget { status, .. }), ..]) => {
                 let budget_name = &budget.key.name;
@@ -143,31 +148,6 @@ impl Play<'_> {
                 Stall { reason, cause, evidence: None, fixes: vec![Fix::unproved(advice, None)] }
             }
         }))
-    }
-
-    /// The budgets that select a pod, as a run has left them.
-    fn budgets_of(
-        &self,
-        pod: &Key,
-        diagnosis: &Diagnosis<'_>,
-    ) -> Result<Vec<(ObjectRef, PodDisruptionBudget)>, Error> {
-        let (Some(pod), mut budgets) = (diagnosis.snapshot.pods.get(pod), Vec::new()) else {
-            return Ok(Vec::new());
-        };
-        for (name, json) in
-            diagnosis.snapshot.others_in(Kind::POD_DISRUPTION_BUDGET, &pod.pod.meta.key.namespace)
-        {
-            let budget: PodDisruptionBudget = serde_json::from_str(json)?;
-            if budget
-                .spec
-                .selector
-                .as_ref()
-                .is_some_and(|selector| selector.matches(&pod.pod.meta.labels))
-            {
-                budgets.push((name.clone(), budget));
-            }
-        }
-        Ok(budgets)
     }
 
     /// The pods of no workload that hold a drain up, or are lost for good.

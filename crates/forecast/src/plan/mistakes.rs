@@ -1,9 +1,11 @@
 //! Signs that the question is not the one that the user meant to ask, and gaps in its answer.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use rollcall_objects::LabelSelector;
 use wildmatch::WildMatch;
 
-use super::Play;
+use super::{Play, Role};
 use crate::diagnosis::overlaps;
 use crate::error::Error;
 use crate::snapshot::AnyWorkload;
@@ -15,15 +17,12 @@ impl Play<'_> {
     pub(super) fn mistakes(&self) -> Result<Vec<String>, Error> {
         let (snapshot, options, mut all) = (&self.scenario.snapshot, self.options, Vec::new());
         let workloads = self.wanted.iter().filter(|object| AnyWorkload::is_kind(object.name.kind));
-        for name in workloads
-            .clone()
-            .map(|object| &object.name)
-            .filter(|name| !snapshot.workloads.contains_key(name))
-        {
-            let namesake = snapshot
-                .workloads
-                .keys()
-                .find(|other| other.kind == name.kind && other.key.name == name.key.name);
+        let by_name =
+            snapshot.workloads.keys().rev().map(|name| ((name.kind, &name.key.name), name));
+        let by_name: BTreeMap<_, _> = by_name.collect();
+        let names = workloads.clone().map(|object| &object.name);
+        for name in names.clone().filter(|name| !snapshot.workloads.contains_key(name)) {
+            let namesake = by_name.get(&(name.kind, &name.key.name));
             all.extend(
                 namesake.map(|other| {
                     format!("{name} is new, and {other} exists; -n names a namespace")
@@ -71,24 +70,22 @@ impl Play<'_> {
             let names = unread.iter().take(MOST_NAMES).cloned().collect::<Vec<_>>().join(", ");
             all.push(format!("these could not be read, so a change of an immutable field would go unnoticed: {names}{}", more.unwrap_or_default()));
         }
-        if self.work_left.get() == 0 {
-            all.push("the search for fixes was cut short, as the rollout is large".to_owned());
-        }
         all.extend(
             self.change
                 .uncovered()
                 .iter()
                 .map(|name| format!("{name} is left out: its kind is not forecast")),
         );
-        let mut after = snapshot.clone();
-        after.workloads.retain(|name, _| {
-            !self.scenario.pruned.contains(name)
-                && !self.scenario.scope.stand_ins.contains_key(name)
+        let kept = snapshot.workloads.values().filter(|workload| {
+            self.role(&workload.name) == Role::Disrupted
+                && !self.scenario.scope.stand_ins.contains_key(&workload.name)
         });
-        workloads
-            .clone()
-            .try_for_each(|object| after.add_as(object.name.clone(), &object.value.to_string()))?;
-        all.extend(overlaps(&after, workloads.map(|object| &object.name)));
+        let applied = names.clone().filter_map(|name| self.scenario.histories.get(name));
+        let after =
+            kept.chain(applied.map(|history| &history.workload)).map(|workload| &**workload);
+        all.extend(
+            overlaps(after, &names.collect()).into_values().flatten().collect::<BTreeSet<_>>(),
+        );
         Ok(all)
     }
 }

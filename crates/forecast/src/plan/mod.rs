@@ -12,8 +12,9 @@ mod steps;
 mod template_changes;
 mod unknowns;
 
-use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
+
+use rollcall_objects::Text;
 
 pub use self::forecast::{
     DrainOutcome, DrainedNode, Forecast, Outcome, Role, TemplateChange, Unknown, Verdict,
@@ -21,17 +22,15 @@ pub use self::forecast::{
 use self::prepare::{Held, Prepared, prepare};
 use self::unknowns::Admission;
 use crate::change::{Applied, Change};
-use crate::diagnosis::WORK_FOR_FIXES;
+use crate::diagnosis::{Memo, Stalls};
 use crate::error::Error;
 use crate::object::{Object, ObjectRef};
 use crate::options::Options;
 use crate::simulation::{Intent, Scenario, Simulation};
-use crate::snapshot::Snapshot;
+use crate::snapshot::{Budgets, Needs, Snapshot};
 
-const MOST_RUNS: u64 = 8;
-/// In objects and writes: for other tie-breaks if every pod found a node, and if one did not.
-const WORK_IF_ROOMY: usize = 800;
-const WORK_IF_CROWDED: usize = 12_000;
+/// How many tie-breaks are played, if it may matter where pods go.
+const TIE_BREAKS: u64 = 8;
 
 /// A change that has been played.
 struct Play<'a> {
@@ -39,11 +38,18 @@ struct Play<'a> {
     applied: &'a Applied,
     scenario: &'a Scenario,
     wanted: &'a [Object],
+    pruned: &'a [ObjectRef],
     held: &'a BTreeMap<ObjectRef, Held>,
     /// One for each tie-break.
     runs: &'a [Simulation],
     options: &'a Options,
-    work_left: Cell<usize>,
+    stalls: &'a Stalls<'a>,
+    /// The workloads that lose pods to preemption, each with the most that it loses in any run.
+    preempted: BTreeMap<&'a ObjectRef, usize>,
+    /// What the present workloads of each namespace refer to.
+    used: Memo<Text, Needs>,
+    /// The budgets of a namespace, as the run of a tie-break has left them.
+    budgets: Memo<(Text, u64), Budgets>,
 }
 
 /// Applies the change to a copy of the cluster, and plays it to its end.
@@ -62,28 +68,34 @@ pub fn plan(snapshot: Snapshot, change: &Change<'_>, options: &Options) -> Resul
         assumes_all: false,
     };
     let scenario = Scenario::of(&snapshot, &intent, options)?;
-    let (runs, work_left) = (run_all(&scenario, &wanted)?, Cell::new(WORK_FOR_FIXES));
+    let runs = run_all(&scenario, &wanted)?;
+    let mut preempted = BTreeMap::new();
+    for (name, meter) in
+        runs.iter().flat_map(|run| &run.meters).filter(|(_, meter)| !meter.preempted.is_empty())
+    {
+        let most = preempted.entry(name).or_default();
+        *most = meter.preempted.len().max(*most);
+    }
     Play {
         change,
         applied: &applied,
         scenario: &scenario,
         wanted: &wanted,
+        pruned: &pruned,
         held: &held,
         runs: &runs,
         options,
-        work_left,
+        stalls: &Stalls::new(&scenario, &wanted, &runs),
+        preempted,
+        used: Memo::default(),
+        budgets: Memo::default(),
     }
     .forecast()
 }
 
 fn run_all(scenario: &Scenario, wanted: &[Object]) -> Result<Vec<Simulation>, Error> {
     let first = scenario.run(wanted, 0)?;
-    let was_crowded = first.meters.values().any(|meter| !meter.crowded.is_empty());
-    let work = if was_crowded { WORK_IF_CROWDED } else { WORK_IF_ROOMY };
-    let has_choices = scenario.nodes.len() > 1
-        && first.meters.values().any(|meter| meter.created > 0)
-        || was_crowded;
-    let count = if has_choices { ((work / first.work.max(1)) as u64).min(MOST_RUNS) } else { 1 };
+    let count = if first.may_depend_on_tie_breaks(scenario, wanted) { TIE_BREAKS } else { 1 };
     [Ok(first)]
         .into_iter()
         .chain((1..count).map(|tie_break| scenario.run(wanted, tie_break)))
@@ -147,13 +159,13 @@ impl Play<'_> {
         };
         let applied = self.wanted.iter().map(|object| &object.name);
         applied
-            .chain(&self.scenario.pruned)
+            .chain(self.pruned)
             .chain(self.scenario.histories.keys().filter(is_disrupted))
             .collect()
     }
 
     fn role(&self, name: &ObjectRef) -> Role {
-        if self.wanted.iter().any(|object| object.name == *name) {
+        if self.stalls.is_wanted(name) {
             Role::Applied
         } else if self.scenario.pruned.contains(name) {
             Role::Pruned

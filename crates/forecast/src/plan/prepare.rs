@@ -1,6 +1,6 @@
 //! Turns a snapshot and a change into what a simulation starts from.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rollcall_objects::Kind;
@@ -13,7 +13,9 @@ use crate::explain::{Lingering, lingering};
 use crate::object::{Object, ObjectRef};
 use crate::options::{NodeEvents, Options};
 use crate::simulation::{Obstacle, bring_up};
-use crate::snapshot::{AnyWorkload, Autoscaler, Needs, Presence, Snapshot, WorkloadHistory};
+use crate::snapshot::{
+    AnyWorkload, Autoscaler, Needs, Presence, SelectorIndex, Snapshot, WorkloadHistory,
+};
 
 /// What a pod that cannot start may be waiting for.
 const SUPPLIES: [Kind; 6] = [
@@ -127,13 +129,12 @@ fn scaled_workloads(
     pruned: &[ObjectRef],
 ) -> Result<Vec<Object>, Error> {
     let mut scaled = BTreeMap::new();
+    let named: BTreeSet<_> = objects.iter().map(|object| &object.name).chain(pruned).collect();
     for object in
         objects.iter().filter(|object| object.name.kind == Kind::HORIZONTAL_POD_AUTOSCALER)
     {
         let target = Autoscaler::read(&object.value.to_string())?.target;
-        let target = target.filter(|target| {
-            !pruned.contains(target) && objects.iter().all(|other| other.name != *target)
-        });
+        let target = target.filter(|target| !named.contains(target));
         if let Some(workload) = target.and_then(|target| snapshot.workloads.get(&target)) {
             scaled.insert(workload.name.clone(), workload.json.parse()?);
         }
@@ -208,11 +209,9 @@ fn simulate_unlisted_pods(
             || name.kind == Kind::STATEFUL_SET && revisions().next().is_none()
             || name.kind == Kind::DEPLOYMENT && snapshot.unlisted_kinds.contains(&Kind::REPLICA_SET)
     };
-    let is_concerned = |name: &ObjectRef| {
-        options.prunes
-            || options.node_events.disrupts()
-            || objects.iter().any(|object| object.name == *name)
-    };
+    let named: BTreeSet<_> = objects.iter().map(|object| &object.name).collect();
+    let is_concerned =
+        |name: &ObjectRef| options.prunes || options.node_events.disrupts() || named.contains(name);
     let hidden = snapshot.workloads.values().filter(|workload| {
         let name = &workload.name;
         AnyWorkload::is_simulated(name.kind)
@@ -222,12 +221,17 @@ fn simulate_unlisted_pods(
             && is_concerned(name)
     });
     let (hidden, mut objects): (Vec<_>, _) = (hidden.cloned().collect(), Vec::new());
+    // Whatever pods they have cannot be told from others', and must not count twice.
+    let selectors = hidden
+        .iter()
+        .map(|workload| (workload.name.key.namespace.clone(), workload.selector.clone(), ()));
+    let selectors = SelectorIndex::new(selectors);
+    if !hidden.is_empty() {
+        snapshot
+            .pods
+            .retain(|key, pod| selectors.matching(&key.namespace, &pod.pod.meta.labels).is_empty());
+    }
     for workload in hidden {
-        // Whatever pods it has cannot be told from others', and must not count twice.
-        snapshot.pods.retain(|key, pod| {
-            key.namespace != workload.name.key.namespace
-                || !workload.selector.matches(&pod.pod.meta.labels)
-        });
         snapshot.assumed_whole.insert(workload.name.clone(), workload.tells_of_trouble());
         objects.push(Object { name: workload.name.clone(), value: workload.json.parse()? });
     }

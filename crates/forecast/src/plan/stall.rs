@@ -5,7 +5,7 @@ use rollcall_objects::Kind;
 
 use super::prepare::Held;
 use super::{Outcome, Play, Unknown, Verdict};
-use crate::diagnosis::{Cause, Diagnosis, Fix, FixSearch};
+use crate::diagnosis::{Cause, Diagnosis, Fix};
 use crate::error::Error;
 use crate::explain::State;
 use crate::object::ObjectRef;
@@ -74,16 +74,10 @@ impl Play<'_> {
         reviewers: &Reviewers,
         outcome: &mut Outcome,
     ) -> Result<(), Error> {
-        let Self { scenario, wanted, work_left, .. } = self;
-        let after = run.snapshot_after(scenario, &scenario.snapshot)?;
+        let (scenario, after) = (self.scenario, self.stalls.after(tie_breaks[0])?);
         let history = WorkloadHistory::of(&run.workload(name)?, &after)?;
         let diagnosis = Diagnosis::new(&after, &history, self.options);
-        let stalled = scenario
-            .histories
-            .keys()
-            .filter(|name| self.runs.iter().any(|run| self.stalls(run, name)));
-        let stalled: Vec<_> = stalled.cloned().collect();
-        let search = FixSearch { scenario, wanted, tie_breaks, stalled: &stalled, work_left };
+        let search = self.stalls.search(tie_breaks);
 
         let cause = run.waiting(name).map(|waiting| diagnosis.cause(waiting));
         let stall = match &cause {
@@ -100,7 +94,7 @@ impl Play<'_> {
             }),
             Some(cause) => {
                 let mut fixes = search.fixes(&diagnosis, cause)?;
-                if fixes.is_empty() && matches!(cause, Cause::Paused) && work_left.get() > 0 {
+                if fixes.is_empty() && matches!(cause, Cause::Paused) {
                     let advice = "leave it paused, as it would stall if it went on; a plan with paused: false says why";
                     fixes.push(Fix::unproved(advice, None));
                 } else if fixes.is_empty() {
@@ -122,7 +116,7 @@ impl Play<'_> {
             }
             None => None,
         };
-        let stall = match self.blockage(run, &diagnosis, &search, stall)? {
+        let stall = match self.blockage(tie_breaks[0], &diagnosis, &search, stall)? {
             Some(stall) => stall,
             None => return Ok(()),
         };

@@ -1,6 +1,7 @@
 //! What an outcome rests on, and could not be seen.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use rollcall_api::Reviewers;
 use rollcall_objects::storage::PersistentVolumeClaim;
@@ -275,15 +276,16 @@ impl Play<'_> {
         let is_unseen = |name: &ObjectRef| {
             snapshot.presence(name) == Presence::Unseen && !self.change.has_hook(name)
         };
-        let unseen: Vec<_> = needs.iter().filter(|(name, _)| is_unseen(name)).collect();
-        let mut used = Needs::default();
-        for kind in AnyWorkload::KINDS.into_iter().filter(|_| !unseen.is_empty()) {
-            let present = snapshot.workloads_in(kind, &new.name.key.namespace);
-            for workload in present.filter(|workload| workload.wanted > 0) {
-                used.extend(&Needs::of_workload(workload)?);
-            }
-        }
-        let used = used.with_classes(snapshot)?;
+        // Most need only what they do now, and then the rest of the namespace need not be read.
+        let present = snapshot.workloads.get(&new.name).filter(|present| present.wanted > 0);
+        let own =
+            present.map(|present| Needs::of_workload(present)).transpose()?.unwrap_or_default();
+        let unseen = needs.iter().filter(|(name, keys)| {
+            is_unseen(name) && own.keys_of(name).is_none_or(|own| !keys.is_subset(own))
+        });
+        let unseen: Vec<_> = unseen.collect();
+        let used =
+            if unseen.is_empty() { Rc::default() } else { self.used_in(&new.name.key.namespace)? };
         let unknowns = unseen.into_iter().filter_map(|(name, keys)| match used.keys_of(name) {
             None => Some(self.unseen(name)),
             // Of a live Secret no key is ever seen.
@@ -294,6 +296,19 @@ impl Play<'_> {
             }),
         });
         Ok(unknowns.chain(self.unseen_keys(&needs, new)?).collect())
+    }
+
+    fn used_in(&self, namespace: &Text) -> Result<Rc<Needs>, Error> {
+        self.used.get(namespace.clone(), || {
+            let (snapshot, mut used) = (&self.scenario.snapshot, Needs::default());
+            let present = AnyWorkload::KINDS
+                .into_iter()
+                .flat_map(|kind| snapshot.workloads_in(kind, namespace));
+            for workload in present.filter(|workload| workload.wanted > 0) {
+                used.extend(&Needs::of_workload(workload)?);
+            }
+            Ok(used.with_classes(snapshot)?)
+        })
     }
 
     /// The keys that the manifests' Secrets lack, and that someone else may have added to the live ones.

@@ -1,14 +1,15 @@
 //! Counts a workload's pods after every write.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use rollcall_objects::pod::{Pod, PodResources, PodSchedulingSpec};
-use rollcall_objects::{Kind, Quantity, Text, Time};
+use rollcall_objects::{Annotations, Conditions, Kind, Quantity, Text, Time, WireMeta};
+use serde::Deserialize;
 
 use super::{Moment, Requests, Scenario};
 use crate::error::Error;
-use crate::snapshot::{AnyWorkload, WorkloadHistory};
+use crate::snapshot::{AnyWorkload, WorkloadHistory, exceeds_deadline};
 
 pub(crate) struct Meter {
     pub(crate) history: WorkloadHistory,
@@ -22,6 +23,8 @@ pub(crate) struct Meter {
     pub(crate) crowded: Vec<Arc<PodSchedulingSpec>>,
     /// How many pods its controller has created.
     pub(crate) created: u32,
+    /// What the first pod that each of its controllers created asks for, by that controller's UID.
+    pub(super) specs: BTreeMap<Text, Arc<PodSchedulingSpec>>,
     /// The UIDs of the pods that were evicted, preempted or lost.
     pub(crate) evicted: BTreeSet<Text>,
     /// Those of them that were preempted.
@@ -46,6 +49,21 @@ pub(super) struct Counted {
     pub(super) requests: Requests,
 }
 
+/// What a meter needs of every change of a Deployment or a ReplicaSet.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct ChangedWorkload {
+    pub(super) metadata: WireMeta<Annotations>,
+    status: ChangedStatus,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ChangedStatus {
+    observed_generation: i64,
+    conditions: Conditions,
+}
+
 impl Meter {
     pub(super) fn new(history: WorkloadHistory, scenario: &Scenario) -> Self {
         let (timeline, pods, maturing, counts, requests, peak_requests) = Default::default();
@@ -58,6 +76,7 @@ impl Meter {
             peak_requests,
             crowded: Vec::new(),
             created: 0,
+            specs: BTreeMap::new(),
             evicted: BTreeSet::new(),
             preempted: BTreeSet::new(),
             was_refused: false,
@@ -113,15 +132,26 @@ impl Meter {
         }
     }
 
-    pub(super) fn update_workload(&mut self, workload: &Arc<AnyWorkload>) -> Result<(), Error> {
-        if workload.name.kind == Kind::REPLICA_SET {
-            self.history.add_set(workload)?;
+    /// Takes in a change of a Deployment or a ReplicaSet. Most are of its status, and need little read.
+    pub(super) fn update_workload(
+        &mut self,
+        kind: Kind,
+        changed: &ChangedWorkload,
+        json: &str,
+    ) -> Result<(), Error> {
+        let (meta, conditions) = (changed.metadata.meta(), &changed.status.conditions);
+        let is_known = self.history.sets.get(&meta.uid).is_some_and(|set| {
+            (set.meta.generation, &set.meta.labels, &set.annotations)
+                == (meta.generation, &meta.labels, &changed.metadata.annotations)
+        });
+        if kind == Kind::REPLICA_SET && !is_known {
+            self.history.add_set(&Arc::new(AnyWorkload::read(kind, json)?))?;
         }
-        if workload.name == self.history.workload.name
-            || self.history.sets.contains_key(&workload.meta.uid)
-        {
-            self.missed_its_deadline |= workload.is_past_its_deadline();
-            self.was_refused |= workload.conditions.get("ReplicaFailure").is_some();
+        let own = &self.history.workload.name;
+        if (kind, &meta.key) == (own.kind, &own.key) || self.history.sets.contains_key(&meta.uid) {
+            self.missed_its_deadline |= changed.status.observed_generation >= meta.generation
+                && exceeds_deadline(conditions);
+            self.was_refused |= conditions.get("ReplicaFailure").is_some();
         }
         Ok(())
     }

@@ -1,17 +1,16 @@
 //! Gives each change of a simulated cluster to the meter of its workload.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::sync::Arc;
 
 use rollcall_api::Api;
+use rollcall_objects::apps::ControllerRevision;
 use rollcall_objects::codec::Decoder;
 use rollcall_objects::pod::{Pod, PodInfo, PodSpec};
 use rollcall_objects::{Key, Kind, ResourceVersion, Text, Time, View};
 
-use super::meter::{Meter, requests_of};
+use super::meter::{ChangedWorkload, Meter, requests_of};
 use crate::error::Error;
 use crate::object::ObjectRef;
-use crate::snapshot::AnyWorkload;
 
 /// The reason of a victim's `DisruptionTarget` condition.
 const PREEMPTED: &str = "PreemptionByScheduler";
@@ -19,7 +18,7 @@ const PREEMPTED: &str = "PreemptionByScheduler";
 /// The meters of all played workloads.
 pub(super) struct Meters {
     pub(super) all: BTreeMap<ObjectRef, Meter>,
-    /// The workload behind each controller's UID, once a pod has shown it.
+    /// The workload behind each controller's UID.
     owners: HashMap<Text, ObjectRef>,
     /// The pods of no played workload that were on a node, and have been taken from it.
     pub(super) lost_pods: BTreeSet<Key>,
@@ -30,9 +29,15 @@ pub(super) struct Meters {
 
 impl Meters {
     pub(super) fn new(all: BTreeMap<ObjectRef, Meter>, api: &Api) -> Self {
+        let mut owners = HashMap::new();
+        for (name, Meter { history, .. }) in &all {
+            for uid in history.sets.keys().chain([&history.workload.meta.uid]) {
+                owners.entry(uid.clone()).or_insert_with(|| name.clone());
+            }
+        }
         Self {
             all,
-            owners: HashMap::new(),
+            owners,
             lost_pods: BTreeSet::new(),
             unused_claims: Vec::new(),
             seen: api.version(),
@@ -44,23 +49,11 @@ impl Meters {
         let seen = std::mem::replace(&mut self.seen, api.version());
         for kind in [Kind::REPLICA_SET, Kind::DEPLOYMENT] {
             for change in api.changes_since(kind, seen)? {
-                let workload = Arc::new(AnyWorkload::read(kind, &change.object.json)?);
-                let owner = workload.meta.controller().filter(|_| workload.is_in_deployment());
-                let name = owner.map_or_else(
-                    || workload.name.clone(),
-                    |owner| {
-                        ObjectRef::new(Kind::DEPLOYMENT, &workload.name.key.namespace, &owner.name)
-                    },
-                );
-                self.all
-                    .get_mut(&name)
-                    .map(|meter| meter.update_workload(&workload))
-                    .transpose()?;
+                self.update_workload(kind, &change.object.json.text())?;
             }
         }
         for change in api.changes_since(Kind::CONTROLLER_REVISION, seen)? {
-            let revision = serde_json::from_str(&change.object.json)?;
-            self.all.values_mut().try_for_each(|meter| meter.history.add_revision(&revision))?;
+            self.update_revision(&change.object.json.parse()?)?;
         }
         let mut has_progressed = false;
         for change in api.changes_since(Kind::POD, seen)? {
@@ -86,6 +79,11 @@ impl Meters {
             }
             let is_new = known.is_none() && pod.is_active() && !change.is_deletion;
             meter.created += u32::from(is_new);
+            if let Some(owner) = pod.meta.controller().filter(|_| is_new)
+                && !meter.specs.contains_key(&owner.uid)
+            {
+                meter.specs.insert(owner.uid.clone(), PodInfo::decode(&object, None)?.spec);
+            }
             let target =
                 pod.conditions_if_disrupted.iter().flat_map(|all| all.get(Pod::DISRUPTION_TARGET));
             meter.preempted.extend(
@@ -101,15 +99,40 @@ impl Meters {
         Ok(has_progressed)
     }
 
-    /// The workload of a pod, if that is played.
-    pub(super) fn workload_of(&mut self, pod: &Pod) -> Option<ObjectRef> {
-        let owner = pod.meta.controller().map(|owner| &owner.uid);
-        if let Some(name) = owner.and_then(|uid| self.owners.get(uid)) {
-            return Some(name.clone());
+    fn update_workload(&mut self, kind: Kind, json: &str) -> Result<(), Error> {
+        let changed: ChangedWorkload = serde_json::from_str(json)?;
+        let meta = changed.metadata.meta();
+        let name = match meta.controller().filter(|owner| owner.kind == Kind::DEPLOYMENT.name()) {
+            Some(owner) => ObjectRef { kind: Kind::DEPLOYMENT, key: meta.key.sibling(&owner.name) },
+            None => ObjectRef { kind, key: meta.key.clone() },
+        };
+        let Some(meter) = self.all.get_mut(&name) else { return Ok(()) };
+        meter.update_workload(kind, &changed, json)?;
+        if meter.history.sets.contains_key(&meta.uid) {
+            self.owners.entry(meta.uid).or_insert(name);
         }
-        let (name, _) = self.all.iter().find(|(_, meter)| meter.history.revision(pod).is_some())?;
-        self.owners.extend(owner.map(|uid| (uid.clone(), name.clone())));
-        Some(name.clone())
+        Ok(())
+    }
+
+    fn update_revision(&mut self, revision: &ControllerRevision) -> Result<(), serde_json::Error> {
+        let add = |meter: &mut Meter| meter.history.add_revision(revision);
+        match revision.meta.controller() {
+            Some(owner) => self
+                .owners
+                .get(&owner.uid)
+                .and_then(|name| self.all.get_mut(name))
+                .map_or(Ok(()), add),
+            None => self.all.values_mut().try_for_each(add),
+        }
+    }
+
+    /// The workload of a pod, if that is played.
+    pub(super) fn workload_of(&self, pod: &Pod) -> Option<ObjectRef> {
+        let Some(owner) = pod.meta.controller() else {
+            let adopter = self.all.iter().find(|(_, meter)| meter.history.revision(pod).is_some());
+            return adopter.map(|(name, _)| name.clone());
+        };
+        self.owners.get(&owner.uid).cloned()
     }
 
     /// Notes that a pod is about to go with its node.

@@ -5,13 +5,16 @@
 //! ```
 
 mod actors;
+mod ending;
 mod foreign;
 mod injection;
 mod measures;
 mod meter;
 mod meters;
 mod nodes;
+mod part;
 mod pod_behaviour;
+mod room;
 mod run;
 mod scenario;
 mod scope;
@@ -33,11 +36,13 @@ use crate::options::{Manager, Options};
 use crate::snapshot::{AnyWorkload, Snapshot, SnapshotPod};
 
 pub(crate) use self::actors::{Blocker, Drain, JOIN_SECONDS, NewNode};
+pub(crate) use self::ending::{Companions, Ending};
 pub(crate) use self::injection::Injection;
 pub use self::measures::{Basis, Moment, Requests, Timing};
 pub(crate) use self::meter::Meter;
 pub(crate) use self::nodes::DEFAULT_NODES;
-pub(crate) use self::scenario::{Intent, Obstacle, SIMULATED, Scenario, settings};
+pub(crate) use self::part::MOST_SPARE_PODS;
+pub(crate) use self::scenario::{Intent, Obstacle, Scenario, settings};
 pub(crate) use self::timing::{OVERDUE, duration, has_failed, timing};
 
 /// Longer than any back-off of a controller.
@@ -58,8 +63,6 @@ pub(crate) struct Simulation {
     pub(crate) lost_pods: BTreeSet<Key>,
     pub(crate) drain: Drain,
     pub(crate) new_nodes: Vec<NewNode>,
-    /// How many objects and writes it took, which stands for its cost.
-    pub(crate) work: usize,
     world: World,
 }
 
@@ -99,20 +102,15 @@ impl Simulation {
                 _ => !meter.evicted.is_empty() && after < before,
             }
         };
-        self.blocks(name)
+        self.drain.blocker_of(name).is_some()
             || self.waiting(name).is_some()
                 && (is_applied || self.meters.get(name).is_some_and(is_harmed))
-    }
-
-    /// Whether a pod of it holds the drain up.
-    pub(crate) fn blocks(&self, name: &ObjectRef) -> bool {
-        self.drain.blockers().any(|(_, _, pod, _)| pod.workload.as_ref() == Some(name))
     }
 
     /// A workload as the run has left it.
     pub(crate) fn workload(&self, name: &ObjectRef) -> Result<Arc<AnyWorkload>, Error> {
         let stored = self.world.api().read(name.kind, &name.key)?;
-        Ok(Arc::new(AnyWorkload::read(name.kind, &stored.json)?))
+        Ok(Arc::new(AnyWorkload::read(name.kind, &stored.json.text())?))
     }
 
     /// A snapshot as the run has left it. Pods that were there keep their own story.
@@ -124,7 +122,7 @@ impl Simulation {
         let (mut after, api) = (before.clone(), self.world.api());
         after.now = self.world.now() + scenario.slowest + IDLE_TIMEOUT;
         for kind in AnyWorkload::KINDS.into_iter().chain(WRITTEN) {
-            api.all(kind).try_for_each(|object| after.add(kind, &object.json))?;
+            api.all(kind).try_for_each(|object| after.add(kind, &object.json.text()))?;
         }
         for pod in
             scenario.pods.iter().filter(|pod| api.get(Kind::POD, &pod.pod.meta.key).is_none())
@@ -132,7 +130,7 @@ impl Simulation {
             after.pods.remove(&pod.pod.meta.key);
         }
         for stored in api.all(Kind::POD) {
-            let mut pod = SnapshotPod::read(&stored.json)?;
+            let mut pod = SnapshotPod::read(&stored.json.text())?;
             let earlier = before
                 .pods
                 .get(&stored.key)
@@ -143,7 +141,7 @@ impl Simulation {
                     (pod.failure, pod.json) = (earlier.failure.clone(), earlier.json.clone());
                 }
             }
-            after.pods.insert(stored.key.clone(), Arc::new(pod));
+            after.add_pod(stored.key.clone(), pod);
         }
         Ok(after)
     }

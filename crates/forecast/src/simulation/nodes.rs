@@ -1,7 +1,7 @@
 //! The nodes to simulate on, where the snapshot has none.
 
-use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rollcall_objects::pod::PodSpec;
@@ -57,7 +57,11 @@ pub(super) fn nodes(
         .iter()
         .flat_map(|spec| spec.all_containers())
         .flat_map(|it| it.resources.limits.keys());
-    let resources: Vec<_> = limited.filter(|name| name.contains(['/', '-'])).collect();
+    let resources: Vec<_> = limited
+        .filter(|name| name.contains(['/', '-']))
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .collect();
     let node = |((name, own), index): ((String, Labels), _)| {
         Ok(Arc::new(SnapshotNode::unlimited(
             &name,

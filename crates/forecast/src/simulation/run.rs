@@ -58,7 +58,7 @@ impl Scenario {
         let (mut meters, mut pods) = (BTreeMap::new(), self.size());
         for (name, history) in &self.histories {
             let stored = world.api().read(name.kind, &name.key)?;
-            let workload = Arc::new(AnyWorkload::read(name.kind, &stored.json)?);
+            let workload = Arc::new(AnyWorkload::read(name.kind, &stored.json.text())?);
             pods += (workload.wanted as usize).max(self.nodes.len());
             meters.insert(name.clone(), Meter::new(history.with(workload)?, self));
         }
@@ -66,7 +66,7 @@ impl Scenario {
             scenario: self,
             meters: Meters::new(meters, world.api()),
             autoscalers: Autoscalers::new(self, wanted, &world)?,
-            node_autoscaler: NodeAutoscaler::new(max_new_nodes),
+            node_autoscaler: NodeAutoscaler::new(max_new_nodes, self.joined_nodes),
             drain: Drain::default(),
             releases: Releases::new(self, wanted),
             work: self.size(),
@@ -136,14 +136,25 @@ impl Run<'_> {
                 "the controllers never come to rest; they undo each other's work".to_owned(),
             ));
         }
-        let has_stepped = self.world.step(limit);
+        // Releases are looked at when an instant has nothing else left, and not after every write.
+        let has_stepped = !self.releases.is_empty()
+            && (self.world.step(self.world.now()) || self.promote()?)
+            || self.world.step(limit);
         self.work += usize::from(has_stepped);
         self.follow().map(|()| has_stepped)
     }
 
+    fn promote(&mut self) -> Result<bool, Error> {
+        let has_promoted = self.releases.promote(&mut self.world)?;
+        if has_promoted {
+            self.progressed = self.world.now();
+        }
+        Ok(has_promoted)
+    }
+
     fn follow(&mut self) -> Result<(), Error> {
-        let has_promoted = self.releases.act(&mut self.world)?;
-        if self.meters.follow(self.world.api(), self.world.now())? || has_promoted {
+        self.releases.pass_checks(&mut self.world);
+        if self.meters.follow(self.world.api(), self.world.now())? {
             self.progressed = self.world.now();
         }
         self.drain.follow(self.world.api(), self.world.now())?;
@@ -177,7 +188,7 @@ impl Run<'_> {
                 && self.node_autoscaler.scan(self.scenario, &self.world)?;
         }
         if is_due(self.drain.due()) {
-            has_progressed |= self.drain.act(&mut self.world, &mut self.meters)?;
+            has_progressed |= self.drain.act(&mut self.world, &self.meters)?;
         }
         if has_progressed {
             self.progressed = now;
@@ -186,11 +197,11 @@ impl Run<'_> {
     }
 
     fn finish(self) -> Simulation {
-        let Self { world, meters: Meters { all: mut meters, lost_pods, .. }, drain, work, .. } =
-            self;
+        let Self { world, meters: Meters { all: mut meters, lost_pods, .. }, mut drain, .. } = self;
         let end = self.progressed + self.scenario.slowest + IDLE_TIMEOUT;
         meters.values_mut().for_each(|meter| meter.advance(end));
-        Simulation { meters, lost_pods, drain, new_nodes: self.node_autoscaler.added, work, world }
+        drain.finish();
+        Simulation { meters, lost_pods, drain, new_nodes: self.node_autoscaler.added, world }
     }
 }
 

@@ -13,11 +13,11 @@ use rollcall_support::{SupportConfig, SupportController};
 use rollcall_workloads::{Settings, WorkloadController};
 use rollcall_world::{World, WorldConfig};
 
-use super::foreign::{quota_usage, scheduler_cache};
+use super::foreign::{place, quota_usage, scheduler_cache};
 use super::nodes::nodes;
 use super::pod_behaviour::PodBehaviour;
 use super::scope::{Scope, pods_below, pods_on, rivals};
-use super::surroundings::surround;
+use super::surroundings::Cast;
 use crate::environment::Environment;
 use crate::error::Error;
 use crate::object::{Object, ObjectRef};
@@ -26,7 +26,7 @@ use crate::snapshot::{AnyWorkload, Snapshot, SnapshotNode, SnapshotPod, Workload
 
 const MOST_PODS: u64 = 50_000;
 /// A set makes its pods before its Deployment goes on, which gives the highest peak.
-pub(crate) const SIMULATED: [WorkloadController; 5] = {
+const SIMULATED: [WorkloadController; 5] = {
     use WorkloadController::{
         DaemonSet, Deployment, ReplicaSet, ReplicationController, StatefulSet,
     };
@@ -66,7 +66,7 @@ pub(crate) enum Obstacle {
 pub(crate) struct Scenario {
     pub(crate) now: Time,
     /// The cluster, with stand-ins for the owners that are not simulated.
-    pub(crate) snapshot: Snapshot,
+    pub(crate) snapshot: Arc<Snapshot>,
     /// Of each played workload, with its new spec.
     pub(crate) histories: BTreeMap<ObjectRef, WorkloadHistory>,
     pub(crate) scope: Scope,
@@ -76,7 +76,7 @@ pub(crate) struct Scenario {
     pub(crate) rivals: BTreeSet<Key>,
     pub(crate) nodes: Vec<Arc<SnapshotNode>>,
     pub(crate) behaviour: Arc<PodBehaviour>,
-    pub(crate) pruned: Vec<ObjectRef>,
+    pub(crate) pruned: BTreeSet<ObjectRef>,
     pub(crate) node_events: NodeEvents,
     /// In order of name.
     pub(crate) drained: Vec<Text>,
@@ -84,10 +84,14 @@ pub(crate) struct Scenario {
     /// The longest that a pod can go without changing, and yet be on its way.
     pub(super) slowest: Duration,
     pub(super) foreign_pods: Arc<Cache>,
-    foreign_usage: BTreeMap<Key, ResourceList>,
-    environment: Environment,
-    settings: Settings,
-    is_admitted: bool,
+    pub(super) foreign_usage: BTreeMap<Key, ResourceList>,
+    pub(super) environment: Environment,
+    pub(super) settings: Settings,
+    pub(super) is_admitted: bool,
+    /// How many of its nodes an autoscaler has added in an earlier run.
+    pub(super) joined_nodes: usize,
+    /// UIDs must differ from those of an earlier scenario whose outcome this one holds.
+    pub(super) seed: u64,
     /// Whether its outcome is to stand for the cluster, and so must have the workloads as written.
     pub(super) is_bring_up: bool,
 }
@@ -107,7 +111,7 @@ impl Scenario {
         intent: &Intent<'_>,
         options: &Options,
     ) -> Result<Self, Error> {
-        let (mut snapshot, mut scope) = (snapshot.clone(), Scope::default());
+        let (mut snapshot, mut scope) = (Arc::new(snapshot.clone()), Scope::default());
         let workloads = workloads_among(intent.wanted)?;
         let nodes = nodes(&snapshot, &workloads, options)?;
         let drained = select(&nodes, "--drain", intent.node_events.drain.as_ref())?;
@@ -125,7 +129,7 @@ impl Scenario {
                 drained: drained.clone(),
                 lost: lost.clone(),
                 ..Self::within(
-                    snapshot.clone(),
+                    Arc::clone(&snapshot),
                     scope.clone(),
                     &workloads,
                     nodes.clone(),
@@ -147,7 +151,7 @@ impl Scenario {
     }
 
     fn within(
-        snapshot: Snapshot,
+        snapshot: Arc<Snapshot>,
         scope: Scope,
         applied: &[Arc<AnyWorkload>],
         nodes: Vec<Arc<SnapshotNode>>,
@@ -176,10 +180,7 @@ impl Scenario {
         let (played, others): (Vec<_>, Vec<_>) =
             snapshot.pods.values().partition(|pod| is_own(&own, pod));
         let mut pods: Vec<_> = played.into_iter().cloned().collect();
-        let claims = histories.values().map(|history| &history.workload).flat_map(|workload| {
-            workload.pod.spec.claims().map(|claim| workload.name.key.sibling(claim))
-        });
-        let rivals = rivals(&snapshot, &pods, &claims.collect(), &others);
+        let rivals = rivals(&snapshot, &pods, &named_claims(&histories), &others);
         own.extend(rivals.iter().map(|rival| &rival.pod.meta.key));
         pods.extend(rivals.iter().copied().cloned());
         let rivals = rivals.into_iter().map(|rival| rival.pod.meta.key.clone()).collect();
@@ -189,40 +190,28 @@ impl Scenario {
             .filter(|pod| pod.pod.is_active() && !is_own(&own, pod))
             .collect();
 
-        let applied_pods = intent.wanted.iter().map(|object| &object.name.key);
-        let keys =
-            histories.keys().map(|name| &name.key).chain(applied_pods).chain(own.iter().copied());
-        let namespaces =
-            keys.map(|key| key.namespace.clone()).filter(|name| !name.is_empty()).collect();
-        let mut environment = Environment::of(&snapshot, &namespaces)?;
-        environment.0.extend(
-            nodes.iter().map(|node| node.object()).map(|Object { name, value }| (name, value)),
-        );
-        environment.take(&snapshot, &scope.budgets)?;
-        for (name, history) in &histories {
-            environment
-                .take(&snapshot, history.objects().collect::<Vec<_>>().iter().chain([name]))?;
-        }
-        surround(&mut environment, &snapshot, &histories, &pods, intent.assumes_all)?;
-        for pod in &pods {
-            let name = ObjectRef { kind: Kind::POD, key: pod.pod.meta.key.clone() };
-            environment.0.insert(name, behaviour.script_present(pod, snapshot.now)?);
-        }
         let placed = if snapshot.hides_nodes(options) { &[][..] } else { &others };
-        let foreign_pods = Arc::new(scheduler_cache(&snapshot, &histories, placed)?);
+        let mut foreign_pods = scheduler_cache(&snapshot)?;
+        place(&mut foreign_pods, &histories, &BTreeSet::new(), placed);
+        let cast =
+            Cast { histories: &histories, pods: &pods, nodes: &nodes, budgets: &scope.budgets };
+        let environment =
+            cast.environment(&snapshot, intent.wanted, &behaviour, intent.assumes_all)?;
         let foreign_usage = quota_usage(&snapshot, &environment, &pods, &others)?;
         Ok(Self {
             now: snapshot.now,
             slowest: behaviour.slowest(&histories),
             behaviour: Arc::new(behaviour),
-            pruned: intent.pruned.to_vec(),
+            pruned: intent.pruned.iter().cloned().collect(),
             node_events: intent.node_events.clone(),
             drained: Vec::new(),
             lost: Vec::new(),
             settings: settings(&snapshot, options),
             is_admitted: intent.is_admitted,
             is_bring_up: intent.assumes_all,
-            foreign_pods,
+            joined_nodes: 0,
+            seed: ((snapshot.workloads.len() + snapshot.pods.len()) as u64) << 32,
+            foreign_pods: Arc::new(foreign_pods),
             foreign_usage,
             environment,
             histories,
@@ -274,10 +263,8 @@ impl Scenario {
         // It goes first, so that stock is held in the write that makes a release.
         let is_guarded = self.histories.values().any(|history| history.workload.is_guarded());
         let guard = is_guarded.then_some(WorkloadController::Rollout);
-        // UIDs must differ from those of an earlier scenario whose outcome this snapshot holds.
-        let seed = ((self.snapshot.workloads.len() + self.snapshot.pods.len()) as u64) << 32;
         let mut world = World::new(WorldConfig {
-            seed: seed + tie_break,
+            seed: self.seed + tie_break,
             beginning: self.now,
             workloads: guard.into_iter().chain(SIMULATED).chain(budgets).collect(),
             settings: self.settings.clone(),
@@ -328,6 +315,16 @@ impl Scenario {
         })?;
         Ok(world)
     }
+}
+
+/// The claims that the templates of these workloads name.
+pub(super) fn named_claims(histories: &BTreeMap<ObjectRef, WorkloadHistory>) -> BTreeSet<Key> {
+    let workloads = histories.values().map(|history| &history.workload);
+    workloads
+        .flat_map(|workload| {
+            workload.pod.spec.claims().map(|claim| workload.name.key.sibling(claim))
+        })
+        .collect()
 }
 
 fn select(

@@ -1,22 +1,19 @@
 //! Which workloads a simulation must play beside those of the manifests.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use rollcall_objects::pod::PodSchedulingSpec;
-use rollcall_objects::policy::PodDisruptionBudget;
 use rollcall_objects::{Key, Kind, OwnerReference, Text};
 use rollcall_scheduler::UnschedulableReason::{Other, ResourceClaim, Volume};
 use serde_json::{Value, json};
 
 use crate::error::Error;
 use crate::object::ObjectRef;
-use crate::snapshot::{AnyWorkload, Snapshot, SnapshotNode, SnapshotPod, TypedWorkload};
+use crate::snapshot::{AnyWorkload, Budgets, Snapshot, SnapshotNode, SnapshotPod, TypedWorkload};
 
 /// Ties the pods of an owner that is not simulated to the ReplicaSet that stands in for it.
 const STAND_IN_LABEL: &str = "rollcall/stand-in";
-/// Of the pods that wait for room, at most this many compete for what a change frees.
-const MOST_RIVALS: usize = 500;
 
 #[derive(Clone, Default)]
 pub(crate) struct Scope {
@@ -34,22 +31,15 @@ impl Scope {
     /// Says whether that is more than it had.
     pub(super) fn widen(
         &mut self,
-        snapshot: &mut Snapshot,
+        snapshot: &mut Arc<Snapshot>,
         mut pods: BTreeSet<Key>,
     ) -> Result<bool, Error> {
         let size = self.bystanders.len() + self.loose_pods.len();
-        let namespaces: BTreeSet<_> = pods.iter().map(|key| key.namespace.clone()).collect();
-        for namespace in &namespaces {
-            for (name, json) in snapshot.others_in(Kind::POD_DISRUPTION_BUDGET, namespace) {
-                let PodDisruptionBudget { spec, .. } = serde_json::from_str(json)?;
-                let selected = snapshot.pods_in(namespace).map(|pod| &pod.pod.meta).filter(|pod| {
-                    spec.selector.as_ref().is_some_and(|selector| selector.matches(&pod.labels))
-                });
-                let selected: Vec<_> = selected.map(|pod| pod.key.clone()).collect();
-                if selected.iter().any(|key| pods.contains(key)) {
-                    self.budgets.insert(name.clone());
-                    pods.extend(selected);
-                }
+        let budgets = Budgets::of(snapshot, pods.iter().map(|key| &key.namespace))?;
+        for (name, budget) in &budgets.all {
+            if budget.pods.iter().any(|key| pods.contains(key)) {
+                self.budgets.insert(name.clone());
+                pods.extend(budget.pods.iter().cloned());
             }
         }
         let mut strangers = BTreeMap::new();
@@ -71,7 +61,9 @@ impl Scope {
                 _ => _ = self.loose_pods.insert(pod.pod.meta.key.clone()),
             }
         }
-        strangers.values().try_for_each(|pod| self.stand_in(snapshot, pod))?;
+        strangers
+            .values()
+            .try_for_each(|pod| self.stand_in(Arc::make_mut(snapshot), &budgets, pod))?;
         Ok(self.bystanders.len() + self.loose_pods.len() > size)
     }
 
@@ -88,28 +80,28 @@ impl Scope {
     /// Takes in the budgets of the pods that these workloads will make, which a drain may meet.
     pub(super) fn guard(
         &mut self,
-        snapshot: &mut Snapshot,
+        snapshot: &mut Arc<Snapshot>,
         workloads: &[Arc<AnyWorkload>],
     ) -> Result<(), Error> {
-        let mut pods = BTreeSet::new();
-        for workload in workloads {
-            let namespace = &workload.name.key.namespace;
-            for (name, json) in snapshot.others_in(Kind::POD_DISRUPTION_BUDGET, namespace) {
-                let PodDisruptionBudget { spec, .. } = serde_json::from_str(json)?;
-                let selector = spec.selector.filter(|own| own.matches(workload.template.labels()));
-                let Some(selector) = selector else { continue };
-                self.budgets.insert(name.clone());
-                let all = snapshot.pods_in(namespace).map(|pod| &pod.pod.meta);
-                pods.extend(
-                    all.filter(|pod| selector.matches(&pod.labels)).map(|pod| pod.key.clone()),
-                );
-            }
+        let namespaces = workloads.iter().map(|workload| &workload.name.key.namespace);
+        let (budgets, mut pods) = (Budgets::of(snapshot, namespaces)?, BTreeSet::new());
+        let selecting = workloads.iter().flat_map(|workload| {
+            budgets.selecting(&workload.name.key.namespace, &workload.pod_labels())
+        });
+        for (name, budget) in selecting.collect::<BTreeMap<_, _>>() {
+            self.budgets.insert(name.clone());
+            pods.extend(budget.pods.iter().cloned());
         }
         self.widen(snapshot, pods).map(drop)
     }
 
     /// Gives the pods of this pod's owner to a ReplicaSet, which replaces one with its like.
-    fn stand_in(&mut self, snapshot: &mut Snapshot, model: &SnapshotPod) -> Result<(), Error> {
+    fn stand_in(
+        &mut self,
+        snapshot: &mut Snapshot,
+        budgets: &Budgets,
+        model: &SnapshotPod,
+    ) -> Result<(), Error> {
         let Some(owner) = model.pod.meta.controller() else { return Ok(()) };
         let (namespace, uid) =
             (&model.pod.meta.key.namespace, format!("stand-in-{}", self.stand_ins.len()));
@@ -122,9 +114,12 @@ impl Scope {
         );
         let reference = json!({"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": name.key.name, "uid": uid, "controller": true});
         let adoption = json!({"metadata": {"labels": {STAND_IN_LABEL: uid}, "ownerReferences": [reference], "finalizers": null}});
-        let siblings = snapshot.pods_in(namespace).filter(|pod| {
-            pod.pod.is_active() && pod.pod.meta.controller().is_some_and(|own| own.uid == owner.uid)
-        });
+        let siblings = snapshot.dependents(Kind::POD, namespace, [&owner.uid]);
+        let siblings =
+            siblings.iter().filter_map(|name| snapshot.pods.get(&name.key)).filter(|pod| {
+                pod.pod.is_active()
+                    && pod.pod.meta.controller().is_some_and(|own| own.uid == owner.uid)
+            });
         let siblings: Vec<_> = siblings.cloned().collect();
         for pod in &siblings {
             let mut object: Value = pod.json.parse()?;
@@ -139,7 +134,10 @@ impl Scope {
             &mut template,
             &json!({"metadata": {"labels": {STAND_IN_LABEL: uid}}, "spec": reusable}),
         );
-        if owner.kind == Kind::JOB.name() {
+        let mut budgets = budgets.selecting(namespace, &model.pod.meta.labels);
+        if owner.kind == Kind::JOB.name()
+            && budgets.any(|(_, budget)| budget.view.spec.share_of_owners().is_some())
+        {
             self.keep_unsized(snapshot, model, &name.key)?;
         }
         let set = json!({
@@ -160,15 +158,6 @@ impl Scope {
         model: &SnapshotPod,
         key: &Key,
     ) -> Result<(), Error> {
-        let mut is_sized_up = false;
-        for (_, json) in snapshot.others_in(Kind::POD_DISRUPTION_BUDGET, &key.namespace) {
-            let PodDisruptionBudget { spec, .. } = serde_json::from_str(json)?;
-            is_sized_up |= spec.share_of_owners().is_some()
-                && spec.selector.is_some_and(|own| own.matches(&model.pod.meta.labels));
-        }
-        if !is_sized_up {
-            return Ok(());
-        }
         let pod: Value = model.json.parse()?;
         let (labels, owners) = (&pod["metadata"]["labels"], &pod["metadata"]["ownerReferences"]);
         let pod = json!({
@@ -191,6 +180,7 @@ pub(super) fn pods_on(snapshot: &Snapshot, nodes: &BTreeSet<&Text>) -> BTreeSet<
 
 /// The pods that one of these could preempt.
 pub(super) fn pods_below(snapshot: &Snapshot, preemptors: &[&PodSchedulingSpec]) -> BTreeSet<Key> {
+    let preemptors: HashSet<_> = preemptors.iter().collect();
     let highest = |node: &SnapshotNode| {
         let suited = preemptors
             .iter()
@@ -228,5 +218,5 @@ pub(super) fn rivals<'a>(
         pod.bound_node().is_some() && own.any(|claim| claims.contains(&claim))
     };
     let others = || others.iter().copied();
-    others().filter(holds).chain(others().filter(waits).take(MOST_RIVALS)).collect()
+    others().filter(holds).chain(others().filter(waits)).collect()
 }

@@ -9,14 +9,57 @@ use rollcall_support::annotations::ASSUME_PRESENT;
 use rollcall_support::kind_and_name;
 use serde_json::{Map, Value, json};
 
+use super::pod_behaviour::PodBehaviour;
 use crate::environment::Environment;
 use crate::error::Error;
-use crate::object::ObjectRef;
-use crate::snapshot::{Needs, Presence, Snapshot, SnapshotPod, WorkloadHistory, data_keys};
+use crate::object::{Object, ObjectRef};
+use crate::snapshot::{
+    Needs, Presence, Snapshot, SnapshotNode, SnapshotPod, WorkloadHistory, data_keys, with_prefix,
+};
+
+/// What a scenario plays.
+pub(super) struct Cast<'a> {
+    pub(super) histories: &'a BTreeMap<ObjectRef, WorkloadHistory>,
+    pub(super) pods: &'a [Arc<SnapshotPod>],
+    pub(super) nodes: &'a [Arc<SnapshotNode>],
+    pub(super) budgets: &'a BTreeSet<ObjectRef>,
+}
+
+impl Cast<'_> {
+    /// Every object that a run begins with, before `wanted` is applied.
+    pub(super) fn environment(
+        &self,
+        snapshot: &Snapshot,
+        wanted: &[Object],
+        behaviour: &PodBehaviour,
+        assumes_all: bool,
+    ) -> Result<Environment, Error> {
+        let Self { histories, pods, nodes, budgets } = *self;
+        let names = histories.keys().chain(wanted.iter().map(|object| &object.name));
+        let keys = names.map(|name| &name.key).chain(pods.iter().map(|pod| &pod.pod.meta.key));
+        let namespaces =
+            keys.map(|key| key.namespace.clone()).filter(|name| !name.is_empty()).collect();
+        let mut environment = Environment::of(snapshot, &namespaces)?;
+        environment.0.extend(
+            nodes.iter().map(|node| node.object()).map(|Object { name, value }| (name, value)),
+        );
+        environment.take(snapshot, budgets)?;
+        for (name, history) in histories {
+            environment
+                .take(snapshot, history.objects().collect::<Vec<_>>().iter().chain([name]))?;
+        }
+        surround(&mut environment, snapshot, histories, pods, assumes_all)?;
+        for pod in pods {
+            let name = ObjectRef { kind: Kind::POD, key: pod.pod.meta.key.clone() };
+            environment.0.insert(name, behaviour.script_present(pod, snapshot.now)?);
+        }
+        Ok(environment)
+    }
+}
 
 /// Adds what these workloads and pods need. Whatever cannot be seen is taken to exist, and so is
 /// what a running revision uses, or with `assumes_all` anything.
-pub(super) fn surround(
+fn surround(
     environment: &mut Environment,
     snapshot: &Snapshot,
     histories: &BTreeMap<ObjectRef, WorkloadHistory>,
@@ -71,20 +114,34 @@ pub(super) fn surround(
             .or_default()
             .push(kind_and_name(claim.kind, &claim.key.name));
     }
-    for (namespace, mut names) in by_namespace {
-        // Annotations have a limit, and a large StatefulSet's claims differ only in their ends.
-        let is_many = names.len() > 1000;
-        names.iter_mut().filter(|_| is_many).for_each(|name| {
-            *name = format!("{}*", name.trim_end_matches(|letter: char| letter.is_ascii_digit()));
-        });
-        names.dedup();
-        let patch = json!({"metadata": {"annotations": {ASSUME_PRESENT: names.join(",")}}});
+    for (namespace, names) in by_namespace {
+        let patch =
+            json!({"metadata": {"annotations": {ASSUME_PRESENT: abridge(names).join(",")}}});
         json_patch::merge(
             environment.stand_in(&ObjectRef::new(Kind::NAMESPACE, "", namespace)),
             &patch,
         );
     }
     Ok(())
+}
+
+/// Puts `data-db-1?` for `data-db-10` to `data-db-19`, and so on, as annotations have a limit.
+fn abridge(mut names: Vec<String>) -> Vec<String> {
+    let mut done = Vec::new();
+    while !names.is_empty() {
+        let mut tens = BTreeMap::<_, BTreeSet<_>>::new();
+        for name in std::mem::take(&mut names) {
+            let (stem, marks) = name.split_at(name.trim_end_matches('?').len());
+            match stem.strip_suffix(|letter: char| letter.is_ascii_digit()) {
+                Some(stem) => _ = tens.entry(format!("{stem}?{marks}")).or_default().insert(name),
+                None => done.push(name),
+            }
+        }
+        for (pattern, members) in tens {
+            if members.len() == 10 { names.push(pattern) } else { done.extend(members) }
+        }
+    }
+    done
 }
 
 /// Adds claims and volumes, and returns the bound claims whose volumes cannot be seen.
@@ -103,8 +160,19 @@ fn storage(
     for set in
         histories.values().map(|history| &history.workload).filter(|set| set.has_volume_claims())
     {
-        let all = snapshot.others_in(kind, &set.name.key.namespace).map(|(name, _)| name);
-        claims.extend(all.filter(|claim| set.is_volume_claim(&claim.key.name)).cloned());
+        for template in
+            set.as_stateful_set().iter().flat_map(|set| &set.spec.volume_claim_templates)
+        {
+            let stem = format!("{}-{}-", template.metadata.name, set.name.key.name);
+            let named =
+                with_prefix(&snapshot.others, ObjectRef { kind, key: set.name.key.sibling(stem) });
+            claims.extend(
+                named
+                    .map(|(name, _)| name)
+                    .filter(|claim| set.is_volume_claim(&claim.key.name))
+                    .cloned(),
+            );
+        }
         makes_claims = true;
     }
     claims.extend(mounted);
@@ -174,5 +242,25 @@ fn agree_on_priorities(
         let policy = Some(&spec.preemption_policy).filter(|policy| !policy.is_empty());
         let value = live.map_or(spec.priority, |(pod, _)| pod.spec.priority);
         json_patch::merge(object, &json!({"value": value, "preemptionPolicy": policy}));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use wildmatch::WildMatch;
+
+    use super::*;
+
+    #[test]
+    fn abridged_claims_stand_for_the_same_ordinals() {
+        let claim = |ordinal| format!("data-db-{ordinal}");
+        let is_listed = |ordinal: &u32| *ordinal < 2345 && *ordinal != 1234;
+        let abridged = abridge((0..3000).filter(is_listed).map(claim).collect());
+        assert!(abridged.len() < 100, "{abridged:?}");
+        let patterns: Vec<_> = abridged.iter().map(|pattern| WildMatch::new(pattern)).collect();
+        for ordinal in 0..3000 {
+            let matches = patterns.iter().any(|pattern| pattern.matches(&claim(ordinal)));
+            assert_eq!(matches, is_listed(&ordinal), "{ordinal}");
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! A HorizontalPodAutoscaler, as far as it sets a size without new metrics.
 
-use rollcall_objects::{Conditions, Kind, ObjectMeta, Text};
+use rollcall_objects::{Conditions, Key, Kind, ObjectMeta, Text};
 use serde::Deserialize;
 
 use super::Snapshot;
@@ -48,19 +48,31 @@ struct Status {
     conditions: Conditions,
 }
 
-impl Autoscaler {
-    pub(crate) fn read(json: &str) -> Result<Self, serde_json::Error> {
-        let Wire { metadata: ObjectMeta { key, .. }, spec, status } = serde_json::from_str(json)?;
-        let Target { api_version, kind, name } = spec.scale_target_ref;
+impl Target {
+    fn workload(self, autoscaler: &Key) -> Option<ObjectRef> {
         // The controller goes by the group, whatever the version.
-        let group = api_version.split_once('/').map_or("", |(group, _)| group);
+        let group = self.api_version.split_once('/').map_or("", |(group, _)| group);
         let scalable =
             [Kind::DEPLOYMENT, Kind::STATEFUL_SET, Kind::REPLICA_SET, Kind::REPLICATION_CONTROLLER];
-        let kind =
-            scalable.into_iter().find(|known| kind == known.name() && group == known.group());
+        let kind = scalable
+            .into_iter()
+            .find(|known| self.kind == known.name() && group == known.group())?;
+        Some(ObjectRef { kind, key: autoscaler.sibling(self.name) })
+    }
+}
+
+impl Autoscaler {
+    /// The workload that it scales, even if the rest of it cannot be read.
+    pub(super) fn target_of(key: &Key, json: &str) -> Option<ObjectRef> {
+        let object: serde_json::Value = json.parse().ok()?;
+        Target::deserialize(&object["spec"]["scaleTargetRef"]).ok()?.workload(key)
+    }
+
+    pub(crate) fn read(json: &str) -> Result<Self, serde_json::Error> {
+        let Wire { metadata: ObjectMeta { key, .. }, spec, status } = serde_json::from_str(json)?;
         let has_metrics = status.conditions.holding("ScalingActive").is_some();
         Ok(Self {
-            target: kind.map(|kind| ObjectRef { kind, key: key.sibling(name) }),
+            target: spec.scale_target_ref.workload(&key),
             name: ObjectRef { kind: Kind::HORIZONTAL_POD_AUTOSCALER, key },
             min_replicas: spec.min_replicas.unwrap_or(1),
             max_replicas: spec.max_replicas,
@@ -84,12 +96,11 @@ impl Snapshot {
         &self,
         workload: &ObjectRef,
     ) -> Result<Option<Autoscaler>, serde_json::Error> {
-        for (_, json) in self.others_in(Kind::HORIZONTAL_POD_AUTOSCALER, &workload.key.namespace) {
-            if json.contains(&*workload.key.name) {
-                let autoscaler = Autoscaler::read(json)?;
-                if autoscaler.target.as_ref() == Some(workload) {
-                    return Ok(Some(autoscaler));
-                }
+        let names = self.autoscalers.get(workload).into_iter().flatten();
+        for json in names.filter_map(|name| self.others.get(name)) {
+            let autoscaler = Autoscaler::read(json)?;
+            if autoscaler.target.as_ref() == Some(workload) {
+                return Ok(Some(autoscaler));
             }
         }
         Ok(None)

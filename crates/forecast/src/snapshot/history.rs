@@ -61,16 +61,18 @@ impl WorkloadHistory {
             numbers,
             current_number: 0,
         };
-        let namespace = &workload.name.key.namespace;
-        snapshot
-            .workloads_in(Kind::REPLICA_SET, namespace)
-            .for_each(|set| _ = history.keep_set(set));
+        let sets = snapshot.claimable(Kind::REPLICA_SET, workload);
+        let sets = sets.iter().filter_map(|name| snapshot.workloads.get(name));
+        sets.for_each(|set| _ = history.keep_set(set));
         if workload.is(Kind::DAEMON_SET) || workload.is(Kind::STATEFUL_SET) {
-            for (_, json) in snapshot.others_in(Kind::CONTROLLER_REVISION, namespace) {
+            let revisions = snapshot.claimable(Kind::CONTROLLER_REVISION, workload);
+            for json in revisions.iter().filter_map(|name| snapshot.others.get(name)) {
                 history.keep_revision(&serde_json::from_str(json)?);
             }
-            let pods =
-                snapshot.pods_in(namespace).map(|it| &it.pod.meta).filter(|it| workload.claims(it));
+            let pods = snapshot
+                .pods_near(&history)
+                .map(|it| &it.pod.meta)
+                .filter(|it| workload.claims(it));
             let by_hash: BTreeMap<_, _> =
                 pods.map(|pod| (pod.labels.get(HASH_LABEL), pod)).collect();
             history.samples = by_hash.into_values().cloned().collect();

@@ -1,6 +1,8 @@
 //! What matters of a cluster, at one instant.
 
 mod autoscaler;
+mod budgets;
+mod dependents;
 mod events;
 mod history;
 mod manager;
@@ -9,6 +11,8 @@ mod node;
 mod pod;
 mod priority;
 mod release;
+mod selectors;
+mod slim;
 mod visibility;
 mod workload;
 
@@ -20,15 +24,18 @@ use rollcall_objects::codec::Encoded;
 use rollcall_objects::{Key, Kind, ObjectMeta, Text, Time};
 
 pub(crate) use self::autoscaler::Autoscaler;
+pub(crate) use self::budgets::Budgets;
+use self::dependents::Dependents;
 use self::events::Events;
 pub(crate) use self::history::{PodRevision, StoredRevision, WorkloadHistory};
 pub(crate) use self::needs::{ASSUMED_CLASS, Needs, data_keys};
 pub(crate) use self::node::SnapshotNode;
-pub(crate) use self::pod::{SnapshotPod, belongs_to_its_node};
+pub(crate) use self::pod::{PodReader, SnapshotPod, belongs_to_its_node};
+pub(crate) use self::selectors::SelectorIndex;
 pub use self::visibility::Lookup;
 use self::visibility::Visibility;
 pub(crate) use self::visibility::{Presence, Source};
-pub(crate) use self::workload::{AnyWorkload, TypedWorkload};
+pub(crate) use self::workload::{AnyWorkload, TypedWorkload, exceeds_deadline};
 use crate::error::Error;
 use crate::object::{Object, ObjectRef};
 
@@ -47,6 +54,9 @@ pub struct Snapshot {
     /// Every other kind, as JSON.
     pub(crate) others: BTreeMap<ObjectRef, Arc<str>>,
     events: Events,
+    dependents: Dependents,
+    /// For each workload, the autoscalers that have had it as their target.
+    autoscalers: BTreeMap<ObjectRef, BTreeSet<ObjectRef>>,
     /// Kinds of which nothing is known.
     pub(crate) unlisted_kinds: BTreeSet<Kind>,
     /// Workloads whose pods were brought up here, and so show no real start time.
@@ -146,17 +156,37 @@ impl Snapshot {
 
     fn keep(&mut self, name: ObjectRef, json: &str) -> Result<(), serde_json::Error> {
         match name.kind {
-            Kind::POD => drop(self.pods.insert(name.key, Arc::new(SnapshotPod::read(json)?))),
+            Kind::POD => self.add_pod(name.key, SnapshotPod::read(json)?),
             Kind::NODE => {
                 drop(self.nodes.insert(name.key.name, Arc::new(SnapshotNode::read(json)?)))
             }
             Kind::EVENT => self.events.add(json)?,
             kind if AnyWorkload::is_kind(kind) => {
-                self.workloads.insert(name, Arc::new(AnyWorkload::read(kind, json)?));
+                let workload = AnyWorkload::read(kind, json)?;
+                self.dependents.add(&name, &workload.meta);
+                self.workloads.insert(name, Arc::new(workload));
             }
-            _ => drop(self.others.insert(name, json.into())),
+            _ => self.add_other(name, json),
         }
         Ok(())
+    }
+
+    pub(crate) fn add_pod(&mut self, key: Key, pod: SnapshotPod) {
+        let name = ObjectRef { kind: Kind::POD, key };
+        self.dependents.add(&name, &pod.pod.meta);
+        self.pods.insert(name.key, Arc::new(pod));
+    }
+
+    /// One that cannot be read is an error only for a workload that may need it.
+    fn add_other(&mut self, name: ObjectRef, json: &str) {
+        if name.kind == Kind::CONTROLLER_REVISION {
+            self.dependents.add(&name, &Encoded::json(json).metadata().unwrap_or_default());
+        } else if name.kind == Kind::HORIZONTAL_POD_AUTOSCALER
+            && let Some(target) = Autoscaler::target_of(&name.key, json)
+        {
+            self.autoscalers.entry(target).or_default().insert(name.clone());
+        }
+        self.others.insert(name, json.into());
     }
 
     /// Takes an object of a change, in place of any of its name.
@@ -216,21 +246,11 @@ impl Snapshot {
         self.controller_of(&owner.meta).filter(|_| owner.is_in_deployment()).or(Some(owner))
     }
 
-    fn controller_of(&self, object: &ObjectMeta) -> Option<&Arc<AnyWorkload>> {
+    pub(crate) fn controller_of(&self, object: &ObjectMeta) -> Option<&Arc<AnyWorkload>> {
         let owner = object.controller()?;
         let kind = AnyWorkload::KINDS.into_iter().find(|kind| owner.kind == kind.name())?;
         let name = ObjectRef { kind, key: object.key.sibling(&owner.name) };
         self.workloads.get(&name).filter(|workload| workload.meta.uid == owner.uid)
-    }
-
-    /// The pods of a workload that have not finished, each with its place in the history.
-    pub(crate) fn pods_of<'a>(
-        &'a self,
-        history: &'a WorkloadHistory,
-    ) -> impl Iterator<Item = (&'a SnapshotPod, PodRevision)> {
-        let pods = self.pods_in(&history.workload.name.key.namespace);
-        let running = pods.filter(|it| !it.pod.is_finished());
-        running.filter_map(|it| Some((&**it, history.revision(&it.pod)?)))
     }
 }
 
@@ -241,4 +261,17 @@ fn within<'a, T>(
 ) -> impl Iterator<Item = (&'a ObjectRef, &'a T)> {
     let from = all.range(ObjectRef { kind, key: Key::new(namespace, "") }..);
     from.take_while(move |(name, _)| name.kind == kind && name.key.namespace == *namespace)
+}
+
+/// The objects of a kind and a namespace whose names begin alike.
+pub(crate) fn with_prefix<T>(
+    all: &BTreeMap<ObjectRef, T>,
+    prefix: ObjectRef,
+) -> impl Iterator<Item = (&ObjectRef, &T)> {
+    all.range(&prefix..)
+        .take_while(move |(name, _)| name.kind == prefix.kind && has_prefix(&name.key, &prefix.key))
+}
+
+pub(crate) fn has_prefix(key: &Key, prefix: &Key) -> bool {
+    key.namespace == prefix.namespace && key.name.starts_with(&*prefix.name)
 }

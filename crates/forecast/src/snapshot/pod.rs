@@ -4,13 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rollcall_objects::codec::{Decoder, Encoded};
+use rollcall_objects::manifest::ItemReader;
 use rollcall_objects::pod::{Pod, PodFailure, PodSchedulingSpec, PodSpec, WirePod};
-use rollcall_objects::{ConditionStatus, Kind, OwnerReference, Text, Time};
+use rollcall_objects::{ConditionStatus, Kind, ObjectMeta, OwnerReference, Text, Time};
 use rollcall_scheduler::FitError;
-use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 
 use super::AnyWorkload;
+use super::slim::{DumpedPod, Slim, Volume};
 
 #[derive(Clone)]
 pub(crate) struct SnapshotPod {
@@ -34,14 +34,74 @@ pub(crate) struct SnapshotPod {
     pub(crate) failure: Option<PodFailure>,
 }
 
-impl SnapshotPod {
-    pub(crate) fn read(whole: &str) -> Result<Self, serde_json::Error> {
-        let mut slim: Slim = serde_json::from_str(whole)?;
+/// Reads pods. Those of one template follow each other in a dump, and share what they have in common.
+#[derive(Default)]
+pub(crate) struct PodReader {
+    last: Option<Template>,
+    buffer: Vec<u8>,
+}
+
+struct Template {
+    /// The slim spec, without its node.
+    json: String,
+    spec: Arc<PodSpec>,
+    meta: ObjectMeta,
+    scheduling: Arc<PodSchedulingSpec>,
+}
+
+impl ItemReader for PodReader {
+    type Object = SnapshotPod;
+
+    /// It takes the pods that a server has stored.
+    fn read(&mut self, json: &str) -> Option<(SnapshotPod, usize)> {
+        let mut values = serde_json::Deserializer::from_str(json).into_iter();
+        let DumpedPod { metadata, spec, status, .. } = values.next()?.ok()?;
+        let whole = json.get(..values.byte_offset()).filter(|whole| whole.starts_with('{'))?;
+        let pod = self.pod(Slim { metadata, spec, status }, whole).ok()?;
+        (!pod.pod.meta.uid.is_empty()).then_some((pod, whole.len()))
+    }
+}
+
+impl PodReader {
+    /// Gives the pod the namespace, the labels and the owners of the last one, if they are equal.
+    fn template(
+        &mut self,
+        json: String,
+        slim: &str,
+        meta: &mut ObjectMeta,
+    ) -> Result<&Template, serde_json::Error> {
+        let last = self.last.take();
+        if let Some(last) = &last {
+            share(&mut meta.key.namespace, &last.meta.key.namespace);
+            share(&mut meta.labels, &last.meta.labels);
+            share(&mut meta.owners, &last.meta.owners);
+        }
+        let spec = match last.filter(|last| last.json == json) {
+            Some(last) if last.meta.labels == meta.labels => return Ok(self.last.insert(last)),
+            Some(last) => last.spec,
+            None => PodSpec::of(&Decoder::new(slim))?,
+        };
+        let scheduling = Arc::new(PodSchedulingSpec::new(&spec, &meta.labels));
+        Ok(self.last.insert(Template { json, spec, meta: meta.clone(), scheduling }))
+    }
+
+    /// The fields that are passed through have kubectl's indentation, which is most of their size.
+    fn unindented(&mut self, slim: &Slim<'_>) -> Result<String, serde_json::Error> {
+        self.buffer.clear();
+        serde_json::to_writer(&mut self.buffer, slim)?;
+        let text = str::from_utf8(&self.buffer).map_err(serde::ser::Error::custom)?;
+        // No string of JSON holds the end of a line.
+        Ok(text.split('\n').map(str::trim_ascii_start).collect::<Vec<_>>().concat())
+    }
+
+    fn pod(&mut self, mut slim: Slim<'_>, whole: &str) -> Result<SnapshotPod, serde_json::Error> {
         slim.spec.volumes.retain(Volume::holds_data);
-        let json = serde_json::to_string(&slim)?;
-        let (wire, spec): (WirePod, _) =
-            (serde_json::from_str(&json)?, PodSpec::of(&Decoder::new(&json))?);
-        let (pod, status) = (Pod::from(&wire), &wire.status);
+        let json = self.unindented(&slim)?;
+        let wire: WirePod = serde_json::from_str(&json)?;
+        let (mut pod, status) = (Pod::from(&wire), &wire.status);
+        slim.spec.node_name = None;
+        let Template { spec, scheduling, .. } =
+            self.template(serde_json::to_string(&slim.spec)?, &json, &mut pod.meta)?;
         let unready = status.conditions.get("Ready").and_then(|it| it.last_transition_time);
         let scheduled = status.conditions.get("PodScheduled");
         let unscheduled =
@@ -55,9 +115,9 @@ impl SnapshotPod {
         let is_plain = pod.is_ready
             && pod.restarts + pod.sidecar_restarts == 0
             && pod.meta.controller().is_none_or(is_simulated);
-        Ok(Self {
+        Ok(SnapshotPod {
             has_empty_dir: slim.spec.volumes.iter().any(|volume| volume.empty_dir.is_some()),
-            spec: Arc::new(PodSchedulingSpec::new(&spec, &pod.meta.labels)),
+            spec: Arc::clone(scheduling),
             images: spec.all_containers().map(|container| container.image.clone()).collect(),
             finalizers: wire.metadata.finalizers.clone(),
             grace_ends: wire.metadata.deletion_timestamp,
@@ -66,10 +126,22 @@ impl SnapshotPod {
             fit_error: unscheduled
                 .filter(|_| spec.scheduling_gates.is_empty())
                 .map(|it| FitError::from(&*it.message)),
-            failure: unabridged.and_then(|it| PodFailure::of(&spec, &it.status)),
+            failure: unabridged.and_then(|it| PodFailure::of(spec, &it.status)),
             json: if is_plain { json.into() } else { whole.into() },
             pod,
         })
+    }
+}
+
+fn share<T: Clone + PartialEq>(value: &mut T, other: &T) {
+    if value == other {
+        value.clone_from(other);
+    }
+}
+
+impl SnapshotPod {
+    pub(crate) fn read(json: &str) -> Result<Self, serde_json::Error> {
+        PodReader::default().pod(serde_json::from_str(json)?, json)
     }
 
     /// How long it took to turn ready, unless it has restarted since.
@@ -110,57 +182,4 @@ pub(crate) fn belongs_to_its_node(pod: &Pod) -> bool {
     let kind =
         pod.meta.controller().and_then(|owner| Kind::built_in(&owner.api_version, &owner.kind));
     matches!(kind, Some(Kind::DAEMON_SET | Kind::NODE))
-}
-
-/// A struct that passes some fields through unread, reads others, and drops the rest.
-macro_rules! slim {
-    ($name:ident { $($raw:ident)* } { $($typed:ident: $type:ty,)* }) => {
-        #[derive(Default, Serialize, Deserialize)]
-        #[serde(default, rename_all = "camelCase")]
-        struct $name {
-            $(#[serde(skip_serializing_if = "Option::is_none")] $raw: Option<Box<RawValue>>,)*
-            $($typed: $type,)*
-        }
-    };
-}
-
-// A field that is not named here reads as empty, in a diagnosis and in a simulation.
-slim!(Slim {} { metadata: Metadata, spec: Spec, status: Status, });
-slim!(Metadata {
-    namespace name uid resource_version creation_timestamp deletion_timestamp
-    deletion_grace_period_seconds labels owner_references finalizers
-} { annotations: Annotations, });
-slim!(Spec {
-    node_name node_selector affinity tolerations topology_spread_constraints scheduling_gates
-    host_network overhead resources priority_class_name active_deadline_seconds termination_grace_period_seconds
-    priority preemption_policy
-} { containers: Vec<Container>, init_containers: Vec<Container>, volumes: Vec<Volume>, });
-slim!(Volume { name persistent_volume_claim ephemeral empty_dir } {});
-slim!(Container { name image resources ports restart_policy } {});
-slim!(ContainerStatus { name restart_count } {});
-slim!(Status { phase start_time conditions } {
-    container_statuses: Vec<ContainerStatus>,
-    init_container_statuses: Vec<ContainerStatus>,
-});
-
-impl Volume {
-    fn holds_data(&self) -> bool {
-        [&self.persistent_volume_claim, &self.ephemeral, &self.empty_dir]
-            .into_iter()
-            .any(Option::is_some)
-    }
-}
-
-#[derive(Default, Serialize, Deserialize)]
-struct Annotations {
-    #[serde(
-        rename = "controller.kubernetes.io/pod-deletion-cost",
-        skip_serializing_if = "Option::is_none"
-    )]
-    deletion_cost: Option<String>,
-    #[serde(
-        rename = "batch.kubernetes.io/job-completion-index",
-        skip_serializing_if = "Option::is_none"
-    )]
-    completion_index: Option<String>,
 }

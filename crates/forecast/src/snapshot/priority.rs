@@ -3,7 +3,7 @@
 use rollcall_objects::Kind;
 use serde::Deserialize;
 
-use super::{AnyWorkload, Snapshot};
+use super::{AnyWorkload, Snapshot, WorkloadHistory};
 
 /// That of the system's classes is a little higher still.
 const SYSTEM_CRITICAL: i32 = 2_000_001_000;
@@ -28,8 +28,12 @@ impl Snapshot {
                 return Ok(class.value);
             }
         }
-        let pods = named.into_iter().flat_map(|_| self.pods_in(&workload.name.key.namespace));
-        let own = pods.filter(|pod| workload.selector.matches(&pod.pod.meta.labels));
+        let pods: Vec<_> = match (named, self.workloads.get(&workload.name)) {
+            (None, _) => Vec::new(),
+            (_, Some(present)) => self.pods_near(&WorkloadHistory::of(present, self)?).collect(),
+            (_, None) => self.pods_in(&workload.name.key.namespace).collect(),
+        };
+        let own = pods.into_iter().filter(|pod| workload.selector.matches(&pod.pod.meta.labels));
         Ok(own.map(|pod| pod.spec.priority).fold(workload.pod.spec.priority, i32::max))
     }
 }

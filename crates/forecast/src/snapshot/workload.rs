@@ -8,7 +8,9 @@ use rollcall_objects::apps::{
 use rollcall_objects::batch::Job;
 use rollcall_objects::codec::Encoded;
 use rollcall_objects::pod::{PodSchedulingSpec, PodTemplate, PodTemplateSpec};
-use rollcall_objects::{Annotations, Conditions, Kind, LabelSelector, ObjectMeta, Time, WireMeta};
+use rollcall_objects::{
+    Annotations, Conditions, Kind, LabelSelector, Labels, ObjectMeta, Time, WireMeta,
+};
 use rollcall_workloads::limits::RollingLimits;
 use serde::Deserialize;
 
@@ -171,6 +173,11 @@ impl AnyWorkload {
             .any(|template| format!("{}-{}", template.metadata.name, self.name.key.name) == stem)
     }
 
+    /// Those of its template.
+    pub(crate) fn pod_labels(&self) -> Labels {
+        self.pod.metadata.meta().labels
+    }
+
     pub(crate) fn scheduling_spec(&self) -> PodSchedulingSpec {
         PodSchedulingSpec::new(&self.pod.spec, &Default::default())
     }
@@ -199,8 +206,12 @@ impl AnyWorkload {
     }
 
     pub(crate) fn is_past_its_deadline(&self) -> bool {
-        let progress = self.conditions.get("Progressing");
-        self.is_observed
-            && progress.is_some_and(|it| it.reason == DeploymentStatus::PROGRESS_DEADLINE_EXCEEDED)
+        self.is_observed && exceeds_deadline(&self.conditions)
     }
+}
+
+/// Whether a workload's conditions say that it has gone without progress for too long.
+pub(crate) fn exceeds_deadline(conditions: &Conditions) -> bool {
+    let progress = conditions.get("Progressing");
+    progress.is_some_and(|it| it.reason == DeploymentStatus::PROGRESS_DEADLINE_EXCEEDED)
 }

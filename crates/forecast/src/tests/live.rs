@@ -60,7 +60,7 @@ impl Live {
                     Kind::SECRET => {
                         snapshot.add_sealed(ObjectRef { kind, key: stored.key.clone() })
                     }
-                    _ => snapshot.add(kind, &stored.json).unwrap(),
+                    _ => snapshot.add(kind, &stored.json.text()).unwrap(),
                 }
             }
         }

@@ -6,6 +6,7 @@ mod applying;
 mod autoscaling;
 mod draining;
 mod explaining;
+mod large;
 mod live;
 mod other_kinds;
 mod planning;

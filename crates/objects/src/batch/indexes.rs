@@ -1,61 +1,45 @@
 //! Sets of a Job's completion indexes, written as `1,3-5`.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 
+use range_set_blaze::RangeSetBlaze;
 use serde::{Deserialize, Serialize};
 
 /// A set of numbers, kept as ranges.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(from = "String", into = "String")]
-pub struct CompletionIndexes(Vec<(u32, u32)>);
+pub struct CompletionIndexes(pub RangeSetBlaze<u32>);
 
 impl CompletionIndexes {
     /// Whether it has this one.
     pub fn contains(&self, index: u32) -> bool {
-        let place = self.0.partition_point(|(_, last)| *last < index);
-        self.0.get(place).is_some_and(|(first, _)| *first <= index)
+        self.0.contains(index)
     }
 
     /// How many it has.
     pub fn count(&self) -> u32 {
-        self.0
-            .iter()
-            .fold(0, |sum, (first, last)| sum.saturating_add(last - first).saturating_add(1))
+        self.0.len().try_into().unwrap_or(u32::MAX)
     }
 
     /// These and some more.
     pub fn with(&self, more: impl IntoIterator<Item = u32>) -> Self {
-        Self::of(self.0.iter().copied().chain(more.into_iter().map(|it| (it, it))).collect())
+        self.union(&Self(more.into_iter().collect()))
     }
 
     /// Those of both.
     pub fn union(&self, other: &Self) -> Self {
-        Self::of([&*self.0, &*other.0].concat())
+        Self(&self.0 | &other.0)
     }
 
     /// Those that are less than `end`.
     pub fn below(&self, end: u32) -> Self {
-        let ranges = self.0.iter().filter(|(first, _)| *first < end);
-        Self(ranges.map(|(first, last)| (*first, (*last).min(end - 1))).collect())
+        Self(&self.0 - RangeSetBlaze::from_iter([end..=u32::MAX]))
     }
 
     /// The numbers less than `end` that it lacks, in order.
-    pub fn gaps(&self, end: u32) -> impl Iterator<Item = u32> {
-        let starts = [0].into_iter().chain(self.0.iter().map(|(_, last)| last.saturating_add(1)));
-        let ends = self.0.iter().map(|(first, _)| *first).chain([end]);
-        starts.zip(ends).flat_map(move |(from, to)| from..to.min(end))
-    }
-
-    fn of(mut ranges: Vec<(u32, u32)>) -> Self {
-        ranges.sort_unstable();
-        ranges.dedup_by(|next, kept| {
-            let touches = next.0 <= kept.1.saturating_add(1);
-            if touches {
-                kept.1 = kept.1.max(next.1);
-            }
-            touches
-        });
-        Self(ranges)
+    pub fn gaps(&self, end: u32) -> impl Iterator<Item = u32> + use<> {
+        (!&self.0).into_iter().take_while(move |index| *index < end)
     }
 }
 
@@ -64,9 +48,9 @@ impl From<String> for CompletionIndexes {
     fn from(text: String) -> Self {
         let range = |part: &str| {
             let (first, last) = part.split_once('-').unwrap_or((part, part));
-            Some((first.parse().ok()?, last.parse().ok()?)).filter(|(first, last)| first <= last)
+            Some(first.parse().ok()?..=last.parse::<u32>().ok()?)
         };
-        Self::of(text.split(',').filter_map(range).collect())
+        Self(text.split(',').filter_map(range).collect())
     }
 }
 
@@ -78,7 +62,7 @@ impl From<CompletionIndexes> for String {
 
 impl fmt::Display for CompletionIndexes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (place, (first, last)) in self.0.iter().enumerate() {
+        for (place, (first, last)) in self.0.ranges().map(RangeInclusive::into_inner).enumerate() {
             write!(f, "{}{first}", if place == 0 { "" } else { "," })?;
             match last - first {
                 0 => {}

@@ -67,7 +67,7 @@ impl View for JobPod {
     crate::meta_in!(meta);
 
     fn decode(object: &Decoder<'_>, _: Option<&Self>) -> Result<Self, serde_json::Error> {
-        Ok(Self::from(&*object.parse::<WirePod>()?))
+        Ok(Self::from(&*WirePod::of(object)?))
     }
 
     fn stand_in(object: &Decoder<'_>, _: Option<&Self>) -> Option<Self> {

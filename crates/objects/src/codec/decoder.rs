@@ -3,7 +3,9 @@
 use std::any::Any;
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
+use std::sync::Arc;
 
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::Encoded;
@@ -25,10 +27,34 @@ impl<'a> Decoder<'a> {
 
     /// Reads the fields that `T` has. Only the first view that asks for a `T` pays for it.
     pub fn parse<T: DeserializeOwned + 'static>(&self) -> Result<Rc<T>, serde_json::Error> {
+        self.once(|| self.encoded.decode())
+    }
+
+    /// Like [`Decoder::parse`], for fields of its spec other than `nodeName`. Objects that share
+    /// their spec share the result.
+    pub fn spec<T>(&self) -> Result<Arc<T>, serde_json::Error>
+    where
+        T: DeserializeOwned + Default + Send + Sync + 'static,
+    {
+        #[derive(Deserialize)]
+        struct Object<T: Default> {
+            #[serde(default)]
+            spec: Arc<T>,
+        }
+        match self.encoded.split() {
+            (_, Some(spec)) => spec.view(),
+            (_, None) => Ok(Arc::clone(&self.parse::<Object<T>>()?.spec)),
+        }
+    }
+
+    pub(crate) fn once<T: 'static>(
+        &self,
+        read: impl FnOnce() -> Result<T, serde_json::Error>,
+    ) -> Result<Rc<T>, serde_json::Error> {
         if let Some(known) = self.parsed.borrow().iter().find_map(|it| it.clone().downcast().ok()) {
             return Ok(known);
         }
-        let parsed = Rc::new(self.encoded.decode::<T>()?);
+        let parsed = Rc::new(read()?);
         self.parsed.borrow_mut().push(parsed.clone());
         Ok(parsed)
     }

@@ -1,6 +1,8 @@
 //! Objects as a server sends them, in JSON or in protobuf.
 
 mod decoder;
+mod json;
+mod memo;
 pub(crate) mod protobuf;
 
 use serde::de::{DeserializeOwned, Error as _};
@@ -8,6 +10,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 pub use self::decoder::Decoder;
+pub use self::json::{Json, SharedSpec};
+pub use self::memo::Memo;
 pub use self::protobuf::{
     InvalidProtobuf, ListPiece, ListReader, Protobuf, WatchFrame, decode_protobuf,
 };
@@ -23,6 +27,8 @@ pub struct Encoded<'a> {
 #[derive(Clone, Copy, Debug)]
 enum Form<'a> {
     Json(&'a str),
+    /// One whose spec is kept apart.
+    Split(&'a Json, &'a SharedSpec),
     Protobuf(Protobuf<'a>),
 }
 
@@ -46,7 +52,17 @@ impl<'a> Encoded<'a> {
     pub fn decode<T: DeserializeOwned>(self) -> Result<T, serde_json::Error> {
         match self.form {
             Form::Json(json) => serde_json::from_str(json),
+            Form::Split(json, _) => json.parse(),
             Form::Protobuf(object) => object.decode().map_err(serde_json::Error::custom),
+        }
+    }
+
+    /// The object without its spec but for `nodeName`, and that spec, if they are kept apart.
+    /// Otherwise the whole object.
+    pub fn split(self) -> (Self, Option<&'a SharedSpec>) {
+        match self.form {
+            Form::Split(json, spec) => (Self { form: Form::Json(json.head()), ..self }, Some(spec)),
+            _ => (self, None),
         }
     }
 
@@ -56,7 +72,7 @@ impl<'a> Encoded<'a> {
         struct Object<T> {
             metadata: T,
         }
-        self.decode().map(|Object { metadata }| metadata)
+        self.split().0.decode().map(|Object { metadata }| metadata)
     }
 
     /// Which state of which object it is.
@@ -84,6 +100,13 @@ impl<'a> Encoded<'a> {
 impl<'a, T: AsRef<str> + ?Sized> From<&'a T> for Encoded<'a> {
     fn from(json: &'a T) -> Self {
         Self::json(json.as_ref())
+    }
+}
+
+impl<'a> From<&'a Json> for Encoded<'a> {
+    fn from(json: &'a Json) -> Self {
+        let form = json.spec().map_or(Form::Json(json.head()), |spec| Form::Split(json, spec));
+        Self { form, identity: None }
     }
 }
 

@@ -4,10 +4,17 @@
 //! bytes ──> text ──> split ──> JSON ─────────────┬──> Document, with its Origin
 //!                      └─────> yaml ──> node ────┘
 //! ```
+//!
+//! `list` takes the items of a dump through those steps one at a time.
 
 mod error;
+mod list;
 mod node;
+#[cfg(test)]
+mod oracle;
 mod origin;
+#[cfg(test)]
+mod properties;
 mod split;
 #[cfg(test)]
 mod tests;
@@ -15,12 +22,15 @@ mod text;
 mod yaml;
 
 use std::borrow::Cow;
+use std::convert::Infallible;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 pub use self::error::{Fault, LoadError};
+pub use self::list::ItemReader;
+use self::list::{Item, List};
 use self::node::offset_in;
 pub use self::origin::Origin;
 use self::origin::Place;
@@ -69,27 +79,52 @@ pub struct Document<'a> {
     pub origin: Origin<'a>,
 }
 
+/// One object of a manifest that was read with an [`ItemReader`].
+pub enum Found<'a, T> {
+    /// What the reader made of it.
+    Read(T),
+    /// The reader has left it.
+    Document(Document<'a>),
+}
+
 impl<'a> Document<'a> {
     /// The objects of these files, with lists taken apart.
     pub fn read(files: &'a [Manifest]) -> Result<Vec<Self>, LoadError> {
-        let (mut documents, mut has_any) = (Vec::new(), false);
+        Self::read_with::<()>(files).map(Self::all_of)
+    }
+
+    /// As [`Document::read`], but `R` is offered the items of a dump first.
+    pub fn read_with<R: ItemReader>(
+        files: &'a [Manifest],
+    ) -> Result<Vec<Found<'a, R::Object>>, LoadError> {
+        Self::find::<R>(files, true)
+    }
+
+    /// As [`Document::read`], but it parses each list whole. The other ways are checked against it.
+    #[doc(hidden)]
+    pub fn read_whole(files: &'a [Manifest]) -> Result<Vec<Self>, LoadError> {
+        Self::find::<()>(files, false).map(Self::all_of)
+    }
+
+    fn all_of(found: Vec<Found<'a, Infallible>>) -> Vec<Self> {
+        found.into_iter().map(|Found::Document(document)| document).collect()
+    }
+
+    fn find<R: ItemReader>(
+        files: &'a [Manifest],
+        takes_lists_apart: bool,
+    ) -> Result<Vec<Found<'a, R::Object>>, LoadError> {
+        let (mut found, mut has_any) = (Vec::new(), false);
         for file in files {
             let (text, _) = text::decode(&file.bytes);
-            let mut unpacker = Unpacker { file, text: &text, documents: &mut documents };
-            for part in split::parts(&text) {
-                match part.map_err(|InvalidYaml { line, cause }| Fault {
+            let mut unpacker = Unpacker { file, text: &text, found: &mut found };
+            for part in split::parts::<R>(&text, takes_lists_apart) {
+                unpacker.add_part(part.map_err(|InvalidYaml { line, cause }| Fault {
                     file: Some(file.name.clone()),
                     line: Some(line),
                     field: None,
                     cause,
-                })? {
-                    Part::Json(json) => unpacker.add(json, unpacker.place_of(json), None, 0)?,
-                    Part::Yaml(node, range) => {
-                        let json = to_json(&node);
-                        drop(node);
-                        unpacker.add(&json, Place::Yaml(range, String::new()), None, 0)?;
-                    }
-                }
+                })?)?;
                 has_any = true;
             }
         }
@@ -98,7 +133,7 @@ impl<'a> Document<'a> {
             Some(file) if !has_any => {
                 Err(LoadError::of_file(file.name.clone(), "it holds no object"))
             }
-            _ => Ok(documents),
+            _ => Ok(found),
         }
     }
 
@@ -154,17 +189,32 @@ fn present<'de, D: serde::Deserializer<'de>>(items: D) -> Result<Option<&'de Raw
 }
 
 /// Takes the lists of one file apart.
-struct Unpacker<'a, 'r> {
+struct Unpacker<'a, 'r, T> {
     file: &'a Manifest,
     text: &'r Cow<'a, str>,
-    documents: &'r mut Vec<Document<'a>>,
+    found: &'r mut Vec<Found<'a, T>>,
 }
 
-impl<'a> Unpacker<'a, '_> {
-    /// The items of a typed list do not repeat its `apiVersion` and kind, which `implied` gives.
+impl<'a, T> Unpacker<'a, '_, T> {
+    fn add_part(&mut self, part: Part<'_, T>) -> Result<(), LoadError> {
+        let (List { items, rest }, place) = match part {
+            Part::Json(json) => return self.add(json, Vec::new(), self.place_of(json), None, 0),
+            Part::Yaml(node, range) => (
+                List { items: Vec::new(), rest: to_json(&node) },
+                Place::Yaml(range, String::new()),
+            ),
+            Part::JsonList(list, range) => (list, Place::Json(range)),
+            Part::YamlList(list, range) => (list, Place::Yaml(range, String::new())),
+        };
+        self.add(&rest, items, place, None, 0)
+    }
+
+    /// A list's `first_items` have been taken out of its `json`. The items of a typed list do not
+    /// repeat its `apiVersion` and kind, which `implied` gives.
     fn add(
         &mut self,
         json: &RawValue,
+        first_items: Vec<Item<'_, T>>,
         place: Place,
         implied: Option<[&str; 2]>,
         depth: usize,
@@ -190,15 +240,25 @@ impl<'a> Unpacker<'a, '_> {
             }
             let items: Vec<&RawValue> =
                 null_as_default(items).map_err(|_| origin.error("items", "expected a list"))?;
-            return items.into_iter().enumerate().try_for_each(|(index, item)| {
-                let place = match &origin.place {
-                    Place::Json(_) => self.place_of(item),
-                    Place::Yaml(range, path) => {
-                        Place::Yaml(range.clone(), format!("{path}.items[{index}]"))
-                    }
-                };
-                self.add(item, place, Some([&api_version, item_kind]), depth + 1)
-            });
+            let items = items.into_iter().map(|item| Item::Unread(Cow::Borrowed(item)));
+            return first_items.into_iter().chain(items).enumerate().try_for_each(
+                |(index, item)| {
+                    let item = match item {
+                        Item::Read(object) => {
+                            self.found.push(Found::Read(object));
+                            return Ok(());
+                        }
+                        Item::Unread(item) => item,
+                    };
+                    let place = match &origin.place {
+                        Place::Json(_) => self.place_of(&item),
+                        Place::Yaml(range, path) => {
+                            Place::Yaml(range.clone(), format!("{path}.items[{index}]"))
+                        }
+                    };
+                    self.add(&item, Vec::new(), place, Some([&api_version, item_kind]), depth + 1)
+                },
+            );
         }
         if api_version.is_empty() || kind.is_empty() {
             let field = if kind.is_empty() { "kind" } else { "apiVersion" };
@@ -215,7 +275,7 @@ impl<'a> Unpacker<'a, '_> {
             _ => Cow::Owned(json.get().to_owned()),
         };
         origin.kind = Kind::built_in(&api_version, &kind);
-        self.documents.push(Document {
+        self.found.push(Found::Document(Document {
             api_version,
             kind,
             name,
@@ -223,7 +283,7 @@ impl<'a> Unpacker<'a, '_> {
             is_from_dump,
             json,
             origin,
-        });
+        }));
         Ok(())
     }
 

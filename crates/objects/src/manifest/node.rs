@@ -22,7 +22,20 @@ pub(super) struct Node {
 pub(super) enum Content {
     Scalar(Value),
     Sequence(Rc<Vec<Node>>),
-    Mapping(Rc<BTreeMap<String, Node>>),
+    /// In order of key, each once.
+    Mapping(Rc<Vec<(String, Node)>>),
+}
+
+impl Content {
+    /// Of two values for a key the later one wins.
+    pub(super) fn mapping(mut fields: Vec<(String, Node)>) -> Self {
+        if !fields.is_sorted_by(|(one, _), (next, _)| one < next) {
+            fields.reverse();
+            fields.sort_by(|(one, _), (other, _)| one.cmp(other));
+            fields.dedup_by(|(one, _), (other, _)| one == other);
+        }
+        Self::Mapping(Rc::new(fields))
+    }
 }
 
 impl Node {
@@ -42,7 +55,7 @@ impl Node {
             Content::Scalar(Value::Null)
         } else if let Ok(fields) = serde_json::from_str::<BTreeMap<String, &RawValue>>(json) {
             let fields = fields.into_iter().map(|(name, value)| (name, child(value)));
-            Content::Mapping(Rc::new(fields.collect()))
+            Content::mapping(fields.collect())
         } else if let Ok(items) = serde_json::from_str::<Vec<&RawValue>>(json) {
             Content::Sequence(Rc::new(items.into_iter().map(child).collect()))
         } else {
@@ -78,10 +91,8 @@ impl Node {
     }
 
     pub(super) fn field(&self, name: &str) -> Option<&Self> {
-        match &self.content {
-            Content::Mapping(fields) => fields.get(name),
-            _ => None,
-        }
+        let Content::Mapping(fields) = &self.content else { return None };
+        fields.iter().find(|(key, _)| key == name).map(|(_, child)| child)
     }
 
     /// The entry of a mapping that has this text as its key, or as its value.
@@ -89,7 +100,7 @@ impl Node {
         let Content::Mapping(fields) = &self.content else { return None };
         let holds_it =
             |child: &&Self| matches!(&child.content, Content::Scalar(value) if value == text);
-        fields.get(text).or_else(|| fields.values().find(holds_it))
+        self.field(text).or_else(|| fields.iter().map(|(_, child)| child).find(holds_it))
     }
 }
 
@@ -111,7 +122,9 @@ impl Serialize for Node {
         match &self.content {
             Content::Scalar(value) => value.serialize(serializer),
             Content::Sequence(items) => items.serialize(serializer),
-            Content::Mapping(fields) => fields.serialize(serializer),
+            Content::Mapping(fields) => {
+                serializer.collect_map(fields.iter().map(|(key, child)| (key, child)))
+            }
         }
     }
 }

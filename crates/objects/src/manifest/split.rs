@@ -4,22 +4,34 @@ use std::ops::Range;
 
 use serde_json::value::RawValue;
 
+use super::list::{self, ItemReader, List};
 use super::node::{Node, offset_in};
 use super::text::line_at;
 use super::yaml::{self, InvalidYaml};
 
 const SEPARATOR: &str = "---";
 
-/// One document, as JSON that is part of the text, or as YAML with its place in the text.
-pub(super) enum Part<'t> {
+/// One document, as JSON that is part of the text, or with its place in the text.
+pub(super) enum Part<'t, T> {
     Json(&'t RawValue),
     Yaml(Node, Range<usize>),
+    JsonList(List<'t, T>, Range<usize>),
+    YamlList(List<'t, T>, Range<usize>),
 }
 
-/// The documents of a file that are not empty. YAML is parsed one document at a time.
-pub(super) fn parts(text: &str) -> impl Iterator<Item = Result<Part<'_>, InvalidYaml>> {
+/// The documents of a file that are not empty. YAML is parsed one document at a time, and with
+/// `takes_lists_apart` one item at a time.
+pub(super) fn parts<R: ItemReader>(
+    text: &str,
+    takes_lists_apart: bool,
+) -> impl Iterator<Item = Result<Part<'_, R::Object>, InvalidYaml>> {
     let (mut values, mut json_error, mut start) = (Vec::new(), None, 0);
-    if text.trim_start().starts_with('{') {
+    let only_list = takes_lists_apart.then(|| list::of_json::<R>(text)).flatten();
+    let only_list = only_list
+        .map(|list| Part::JsonList(list, offset_in(text, text.trim())..text.trim_end().len()));
+    if only_list.is_some() {
+        start = text.len();
+    } else if text.trim_start().starts_with('{') {
         for value in serde_json::Deserializer::from_str(text).into_iter::<&RawValue>() {
             match value {
                 Ok(value) => values.push(value),
@@ -35,12 +47,16 @@ pub(super) fn parts(text: &str) -> impl Iterator<Item = Result<Part<'_>, Invalid
     }
     let stream_error = json_error.take_if(|_| values.len() > 1);
     let is_all_json = values.is_empty();
-    let (mut room, mut line) = (yaml::room_for_aliases(text), line_at(text, start));
+    let (mut room, mut first_line, mut counted) = (yaml::room_for_aliases(text), 1, 0);
     let documents = chunks(text, start).filter_map(move |range| {
-        let (chunk, first_line) = (&text[range.clone()], line);
-        line += line_at(chunk, chunk.len()) - 1;
+        let chunk = &text[range.clone()];
+        first_line += line_at(&text[counted..], range.start - counted) - 1;
+        counted = range.start;
         // Where neither reads it, the one that gets further has the likelier cause.
         let json_error = json_error.take().filter(|_| is_all_json);
+        if takes_lists_apart && let Some(list) = list::of_yaml::<R>(chunk, first_line) {
+            return Some(Ok(Part::YamlList(list, range)));
+        }
         let document = document(chunk, first_line, &mut room).map_err(|error| {
             json_error
                 .filter(|json| json.line >= error.line || is_meant_as_json(chunk))
@@ -49,7 +65,7 @@ pub(super) fn parts(text: &str) -> impl Iterator<Item = Result<Part<'_>, Invalid
         Some(document.transpose()?.map(|node| Part::Yaml(node, range)))
     });
     let values = values.into_iter().filter(|value| value.get() != "null");
-    values.map(|value| Ok(Part::Json(value))).chain(stream_error.map(Err)).chain(documents)
+    values.map(Part::Json).chain(only_list).map(Ok).chain(stream_error.map(Err)).chain(documents)
 }
 
 fn is_meant_as_json(chunk: &str) -> bool {

@@ -13,5 +13,6 @@ pub(super) fn decode(bytes: &[u8]) -> (Cow<'_, str>, Option<u64>) {
 
 /// The line that a byte is on, counted from 1.
 pub(super) fn line_at(text: &str, offset: usize) -> u64 {
-    1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count() as u64
+    let before = &text.as_bytes()[..offset.min(text.len())];
+    1 + before.iter().filter(|byte| **byte == b'\n').count() as u64
 }

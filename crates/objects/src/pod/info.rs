@@ -101,7 +101,7 @@ impl View for PodInfo {
     meta_in!(meta);
 
     fn decode(object: &Decoder<'_>, earlier: Option<&Self>) -> Result<Self, serde_json::Error> {
-        let wire = object.parse::<WirePod>()?;
+        let wire = WirePod::of(object)?;
         let (meta, node) = (wire.metadata.meta(), wire.node_name().cloned());
         let spec = match earlier.filter(|earlier| wire.has_spec_of(&earlier.meta)) {
             Some(earlier) => Arc::clone(&earlier.spec),

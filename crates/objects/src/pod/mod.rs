@@ -64,7 +64,7 @@ impl View for Pod {
     meta_in!(meta);
 
     fn decode(object: &Decoder<'_>, _: Option<&Self>) -> Result<Self, serde_json::Error> {
-        Ok(Self::from(&*object.parse::<WirePod>()?))
+        Ok(Self::from(&*WirePod::of(object)?))
     }
 
     /// It keeps its place, and is not relied on to serve.

@@ -1,11 +1,11 @@
 //! The ConfigMaps, Secrets and claims without which a pod cannot start.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use serde::Deserialize;
 
 use super::Named;
-use super::spec::WithSpec;
 use crate::codec::Decoder;
 use crate::{Kind, Text, null_as_default};
 
@@ -41,8 +41,8 @@ pub struct PodReferences {
 
 impl PodReferences {
     /// Those of a pod.
-    pub fn of(pod: &Decoder<'_>) -> Result<Self, serde_json::Error> {
-        pod.encoded.decode().map(|WithSpec { spec }| spec)
+    pub fn of(pod: &Decoder<'_>) -> Result<Arc<Self>, serde_json::Error> {
+        pod.spec()
     }
 
     /// Every reference, whoever makes it.

@@ -62,7 +62,7 @@ pub struct PodSpec {
 impl PodSpec {
     /// The spec of a pod, read once for all its views.
     pub fn of(pod: &Decoder<'_>) -> Result<Arc<Self>, serde_json::Error> {
-        Ok(Arc::clone(&pod.parse::<WithSpec<Arc<Self>>>()?.spec))
+        pod.spec()
     }
 
     /// The init containers, and then the others.

@@ -1,10 +1,13 @@
 //! What changes in a pod's life. Every view of a pod is made from one parse into [`WirePod`].
 #![expect(missing_docs, reason = "the fields are those of the API")]
 
+use std::rc::Rc;
+use std::sync::Arc;
+
 use serde::Deserialize;
 
 use super::NodeAffinity;
-use crate::codec::Decoder;
+use crate::codec::{Decoder, SharedSpec};
 use crate::{Annotations, Conditions, ObjectMeta, Text, Time, WireMeta};
 
 /// A pod's metadata, node and status. The rest of its spec is read once for each generation.
@@ -13,10 +16,21 @@ use crate::{Annotations, Conditions, ObjectMeta, Text, Time, WireMeta};
 pub struct WirePod {
     pub metadata: WireMeta<Annotations>,
     spec: WireSpec,
+    /// It has all of `spec` but the node, if the pod shares that with others.
+    #[serde(skip)]
+    shared_spec: Option<Arc<WireSpec>>,
     pub status: PodStatus,
 }
 
 impl WirePod {
+    /// Reads a pod, once for all its views.
+    pub fn of(object: &Decoder<'_>) -> Result<Rc<Self>, serde_json::Error> {
+        let (head, shared) = object.encoded.split();
+        object.once(|| {
+            Ok(Self { shared_spec: shared.map(SharedSpec::view).transpose()?, ..head.decode()? })
+        })
+    }
+
     /// As much as can be read of a pod that cannot be read whole.
     pub(crate) fn salvage(object: &Decoder<'_>) -> Option<Self> {
         let spec = object.encoded.decode().map(|super::spec::WithSpec { spec }| spec);
@@ -24,6 +38,7 @@ impl WirePod {
         Some(Self {
             metadata: object.encoded.metadata().ok()?,
             spec: spec.unwrap_or_default(),
+            shared_spec: None,
             status,
         })
     }
@@ -39,12 +54,16 @@ impl WirePod {
     }
 
     pub(super) fn pinned_node(&self) -> Option<&Text> {
-        self.spec.affinity.node_affinity.pinned_node()
+        self.rest_of_spec().affinity.node_affinity.pinned_node()
     }
 
     pub(super) fn is_sidecar(&self, container: &Text) -> bool {
-        let mut containers = self.spec.init_containers.iter();
+        let mut containers = self.rest_of_spec().init_containers.iter();
         containers.any(|it| it.name == *container && it.restart_policy == "Always")
+    }
+
+    fn rest_of_spec(&self) -> &WireSpec {
+        self.shared_spec.as_deref().unwrap_or(&self.spec)
     }
 }
 

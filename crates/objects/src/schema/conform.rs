@@ -68,8 +68,12 @@ fn conform_fields(
         !is_omitted(field, value)
     });
     result?;
-    for field in &message.fields {
-        if is_always_written(message, field) && !fields.contains_key(field.name) {
+    let always_written = message.always_written.get_or_init(|| {
+        let places = 0..message.fields.len();
+        places.filter(|place| is_always_written(message, &message.fields[*place])).collect()
+    });
+    for field in always_written.iter().map(|place| &message.fields[*place]) {
+        if !fields.contains_key(field.name) {
             let mut value = field.default.clone().unwrap_or_else(|| zero(&field.shape));
             if value.is_object() {
                 conform(&field.shape, &mut value, path, unknown)?;

@@ -1,7 +1,7 @@
 //! Kinds of API object.
 
 use std::cmp::Ordering;
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::{Mutex, PoisonError};
@@ -98,29 +98,23 @@ kinds! {
 impl Kind {
     /// A kind that discovery describes. Its names are kept, once, for the life of the process.
     pub fn new(api_version: &str, name: &str, plural: &str, namespaced: bool) -> Self {
-        static KNOWN: Mutex<BTreeSet<&Names<'_>>> = Mutex::new(BTreeSet::new());
+        static KNOWN: Mutex<BTreeMap<&str, Vec<Kind>>> = Mutex::new(BTreeMap::new());
         let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
         let wanted = Names { initials: initials(plural), plural, api_version, name, namespaced };
-        let found = known.iter().copied().find(|names| **names == wanted);
-        let names = found.unwrap_or_else(|| {
+        let found = known.get(plural).into_iter().flatten().find(|kind| *kind.0 == wanted);
+        found.copied().unwrap_or_else(|| {
             let [plural, api_version, name] =
                 [plural, api_version, name].map(|it| &*it.to_owned().leak());
-            Box::leak(Box::new(Names {
-                initials: initials(plural),
-                plural,
-                api_version,
-                name,
-                namespaced,
-            }))
-        });
-        known.insert(names);
-        Self(names)
+            let names = Names { initials: wanted.initials, plural, api_version, name, namespaced };
+            let kind = Self(Box::leak(Box::new(names)));
+            known.entry(plural).or_default().push(kind);
+            kind
+        })
     }
 
     /// The built-in kind that a manifest names.
     pub fn built_in(api_version: &str, name: &str) -> Option<Self> {
-        let mut resources = Schema::get().resources.iter().filter(|it| !it.name.contains('/'));
-        resources.find(|it| it.kind == name && it.api_version == api_version).map(Resource::as_kind)
+        Schema::get().resource_of(api_version, name).map(Resource::as_kind)
     }
 
     /// What discovery says of it, if it is built in.
@@ -184,7 +178,7 @@ impl PartialOrd for Kind {
 
 impl Hash for Kind {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.0.initials.hash(state);
+        self.0.plural.hash(state);
     }
 }
 

@@ -4,6 +4,7 @@ mod conform;
 mod kind;
 
 pub use self::kind::Kind;
+use std::collections::BTreeMap;
 use std::sync::{LazyLock, OnceLock};
 
 use serde::{Deserialize, Serialize};
@@ -15,6 +16,8 @@ pub use self::conform::Mismatch;
 static SCHEMA: LazyLock<Schema> =
     LazyLock::new(|| serde_json::from_str(include_str!("table.json")).expect("a valid table"));
 
+type Places = BTreeMap<&'static str, Vec<usize>>;
+
 /// The resources and messages of one release.
 #[derive(Deserialize)]
 pub struct Schema {
@@ -24,6 +27,15 @@ pub struct Schema {
     pub resources: Vec<Resource>,
     /// Every struct, in the order of their names.
     pub messages: Vec<Message>,
+    /// The places in `resources` of those with each name.
+    #[serde(skip)]
+    by_name: OnceLock<Places>,
+    /// Likewise by their kind, without subresources.
+    #[serde(skip)]
+    by_kind: OnceLock<Places>,
+    /// The places in `messages` of the structs of each kind.
+    #[serde(skip)]
+    messages_by_kind: OnceLock<Places>,
 }
 
 /// A resource or subresource, as discovery describes it.
@@ -57,6 +69,8 @@ pub struct Resource {
     pub categories: Vec<&'static str>,
     #[serde(skip)]
     message: OnceLock<Option<&'static Message>>,
+    #[serde(skip)]
+    as_kind: OnceLock<Kind>,
 }
 
 /// A struct.
@@ -72,6 +86,12 @@ pub struct Message {
     pub fields: Vec<Field>,
     #[serde(skip)]
     by_number: OnceLock<Vec<Option<u8>>>,
+    /// The [`tag`] of each field's name.
+    #[serde(skip)]
+    tags: OnceLock<Vec<u32>>,
+    /// The places of the fields that Go writes even if they are not set.
+    #[serde(skip)]
+    always_written: OnceLock<Vec<usize>>,
 }
 
 /// A field of a [`Message`].
@@ -154,12 +174,22 @@ impl Schema {
 
     /// A resource, or with `deployments/scale` a subresource.
     pub fn resource(&self, api_version: &str, name: &str) -> Option<&Resource> {
-        self.resources.iter().find(|it| it.name == name && it.api_version == api_version)
+        let places = self.by_name.get_or_init(|| places(self.resources.iter().map(|it| [it.name])));
+        named(places, name, &self.resources).find(|it| it.api_version == api_version)
+    }
+
+    /// The resource in which objects of a kind are kept.
+    fn resource_of(&self, api_version: &str, kind: &str) -> Option<&Resource> {
+        let kind_of = |it: &Resource| (!it.name.contains('/')).then_some(it.kind);
+        let places = self.by_kind.get_or_init(|| places(self.resources.iter().map(kind_of)));
+        named(places, kind, &self.resources).find(|it| it.api_version == api_version)
     }
 
     /// The struct of a kind.
     pub fn message_of(&self, api_version: &str, kind: &str) -> Option<&Message> {
-        self.messages.iter().find(|message| message.kinds.contains(&(api_version, kind)))
+        let kinds = self.messages.iter().map(|message| message.kinds.iter().map(|(_, kind)| *kind));
+        let places = self.messages_by_kind.get_or_init(|| places(kinds));
+        named(places, kind, &self.messages).find(|it| it.kinds.contains(&(api_version, kind)))
     }
 
     /// Every kind whose objects are stored.
@@ -168,10 +198,41 @@ impl Schema {
     }
 }
 
+/// `names` has the names of each item of a list.
+fn places(names: impl Iterator<Item = impl IntoIterator<Item = &'static str>>) -> Places {
+    let mut places = Places::new();
+    for (place, names) in names.enumerate() {
+        names.into_iter().for_each(|name| places.entry(name).or_default().push(place));
+    }
+    places
+}
+
+fn named<'a, T>(
+    places: &'a Places,
+    name: &str,
+    all: &'a [T],
+) -> impl Iterator<Item = &'a T> + use<'a, T> {
+    places.get(name).into_iter().flatten().map(|place| &all[*place])
+}
+
+/// Tells most names apart in one comparison.
+fn tag(name: &str) -> u32 {
+    let bytes = name.as_bytes();
+    let at = |place: usize| bytes.get(place).copied().unwrap_or(0);
+    u32::from_le_bytes([
+        bytes.len() as u8,
+        at(0),
+        at(bytes.len() / 2),
+        at(bytes.len().wrapping_sub(1)),
+    ])
+}
+
 impl Resource {
     /// The kind of its objects. Not for subresources.
     pub fn as_kind(&self) -> Kind {
-        Kind::new(self.api_version, self.kind, self.name, self.namespaced)
+        *self
+            .as_kind
+            .get_or_init(|| Kind::new(self.api_version, self.kind, self.name, self.namespaced))
     }
 
     /// The struct of its bodies.
@@ -198,7 +259,9 @@ impl Message {
 
     /// The field of that name.
     pub fn field(&self, name: &str) -> Option<&Field> {
-        self.fields.get(self.fields.binary_search_by_key(&name, |field| field.name).ok()?)
+        let tags = self.tags.get_or_init(|| self.fields.iter().map(|it| tag(it.name)).collect());
+        let (wanted, mut fields) = (tag(name), tags.iter().zip(&self.fields));
+        fields.find(|(tag, field)| **tag == wanted && field.name == name).map(|(_, field)| field)
     }
 }
 

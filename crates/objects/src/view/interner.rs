@@ -29,6 +29,15 @@ impl Interner {
         self.texts.share(&mut text.0);
     }
 
+    /// The shared copy of a string.
+    pub fn text(&mut self, text: &str) -> Text {
+        Text(self.texts.values.get(text).cloned().unwrap_or_else(|| {
+            let new = text.into();
+            self.texts.add(&new);
+            new
+        }))
+    }
+
     /// Shares any value.
     pub fn share<T: Eq + Hash + Send + Sync + 'static>(&mut self, value: &mut Arc<T>) {
         let any = self

@@ -1,7 +1,7 @@
 //! The shape that the views of all workloads share.
 
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 
 use crate::codec::Decoder;
 use crate::{Annotations, Interner, ManagedFields, ObjectMeta, StatusWrite, View, WireMeta};
@@ -26,7 +26,9 @@ pub struct Workload<Spec, Status> {
 }
 
 /// The spec of a workload.
-pub trait WorkloadSpec: DeserializeOwned + Default + PartialEq + Send + Sync + 'static {
+pub trait WorkloadSpec:
+    DeserializeOwned + Clone + Default + PartialEq + Send + Sync + 'static
+{
     /// Shares the parts that other objects have too.
     fn share(&mut self, _: &mut Interner) {}
 
@@ -41,7 +43,10 @@ where
     crate::meta_in!(meta);
 
     fn decode(object: &Decoder<'_>, _: Option<&Self>) -> Result<Self, serde_json::Error> {
-        object.encoded.decode()
+        let (head, shared) = object.encoded.split();
+        let Some(shared) = shared else { return head.decode() };
+        let WireWorkload { metadata, spec: IgnoredAny, status } = head.decode()?;
+        Ok(WireWorkload { metadata, spec: Spec::clone(&*shared.view()?), status }.into())
     }
 
     fn share(&mut self, interner: &mut Interner) {

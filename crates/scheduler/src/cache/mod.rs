@@ -161,11 +161,6 @@ impl Cache {
         }
     }
 
-    /// How many pods have been added, and not removed.
-    pub fn pod_count(&self) -> usize {
-        self.pods.len()
-    }
-
     /// How many nodes are known.
     pub fn node_count(&self) -> u32 {
         self.ranking.len().try_into().unwrap_or(u32::MAX)

@@ -130,7 +130,7 @@ impl BoundObjects {
         let look_up = |kind: Kind, name: &str| {
             let key = Key::new(if kind.is_namespaced() { &*self.namespace } else { "" }, name);
             let object = api.get(kind, &key)?;
-            let is_deleted = match serde_json::from_str::<Deletable>(&object.json) {
+            let is_deleted = match object.json.parse::<Deletable>() {
                 Ok(Deletable { metadata }) => {
                     metadata.deletion_timestamp.is_some_and(|time| now.since(time) > LEEWAY)
                 }

@@ -13,7 +13,7 @@ impl ResourceRequest<'_> {
         let deleted = self.write(options, |api, options, now| {
             api.delete(self.kind, &self.key, &delete_options, options, now)
         });
-        Ok(response::json(200, self.convert(vec![deleted.await?.json]).await?.concat()))
+        Ok(response::json(200, self.convert_one(deleted.await?.json).await?))
     }
 
     /// Each object is deleted, and admitted, on its own.

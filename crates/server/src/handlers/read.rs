@@ -1,8 +1,8 @@
 //! Listing objects, and answering with them in the version and the format that were asked for.
 
-use std::sync::Arc;
-
 use rollcall_api::{ApiResponse, ListPage};
+use rollcall_objects::codec::Json;
+use rollcall_objects::status::StatusError;
 
 use crate::request::ResourceRequest;
 use crate::response::{self, HttpResponse, Result};
@@ -26,21 +26,26 @@ impl ResourceRequest<'_> {
         self.respond_with_list(&page.await?).await
     }
 
-    pub(super) async fn convert(&self, objects: Vec<Arc<str>>) -> Result<Vec<Arc<str>>> {
+    async fn convert(&self, objects: Vec<Json>) -> Result<Vec<Json>> {
         let (objects, warnings) = self.connection.live.convert(self.kind, objects).await?;
         self.warnings.lock().await.extend(warnings);
         Ok(objects)
     }
 
+    pub(super) async fn convert_one(&self, object: Json) -> Result<Json> {
+        let converted = self.convert(vec![object]).await?.pop();
+        converted.ok_or_else(|| StatusError::internal("the conversion gave no object"))
+    }
+
     pub(super) async fn respond_with_list(&self, page: &ListPage) -> Result<HttpResponse> {
         let objects =
-            self.convert(page.items.iter().map(|item| Arc::clone(&item.json)).collect()).await?;
+            self.convert(page.items.iter().map(|item| item.json.clone()).collect()).await?;
         self.format.list(&self.resource, page, &objects, self.connection.live.now())
     }
 
     pub(super) async fn respond(&self, result: ApiResponse) -> Result<HttpResponse> {
-        let json = self.convert(vec![result.json]).await?.concat();
-        let object = self.format.one(&self.resource, &json, self.connection.live.now())?;
+        let json = self.convert_one(result.json).await?;
+        let object = self.format.one(&self.resource, json, self.connection.live.now())?;
         Ok(response::json(if result.is_created { 201 } else { 200 }, object))
     }
 }

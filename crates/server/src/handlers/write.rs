@@ -26,10 +26,10 @@ impl ResourceRequest<'_> {
     }
 
     pub(super) async fn replace(&self, subresource: Subresource) -> Result<HttpResponse> {
-        let object = self.body.object()?;
+        let object = self.body.object_for_each_attempt()?;
         let replaced =
             self.write(self.body_options("UpdateOptions").await?, |api, options, now| {
-                api.replace(self.kind, &self.key, subresource, object.clone(), options, now)
+                api.replace(self.kind, &self.key, subresource, object()?, options, now)
             });
         self.respond(replaced.await?).await
     }
@@ -43,9 +43,9 @@ impl ResourceRequest<'_> {
     }
 
     pub(super) async fn create(&self) -> Result<HttpResponse> {
-        let object = self.body.object()?;
+        let object = self.body.object_for_each_attempt()?;
         let created = self.write(self.body_options("CreateOptions").await?, |api, options, now| {
-            api.create(self.kind, &self.key.namespace, object.clone(), options, now)
+            api.create(self.kind, &self.key.namespace, object()?, options, now)
         });
         self.respond(created.await?).await
     }
@@ -66,11 +66,11 @@ impl ResourceRequest<'_> {
     }
 
     pub(super) async fn apply(&self, subresource: Subresource) -> Result<HttpResponse> {
-        let (wanted, force) = (self.body.object()?, self.query.flag("force"));
+        let (wanted, force) = (self.body.object_for_each_attempt()?, self.query.flag("force"));
         let mut options = self.options("PatchOptions")?;
         options.field_manager.take_if(|_| self.query.text("fieldManager").is_empty());
         let applied = self.write(options, |api, options, now| {
-            api.apply(self.kind, &self.key, subresource, wanted.clone(), force, options, now)
+            api.apply(self.kind, &self.key, subresource, wanted()?, force, options, now)
         });
         self.respond(applied.await?).await
     }

@@ -244,7 +244,7 @@ impl<'j> Simulation<'j> {
         self.followed = api.version();
         for change in changes {
             let (kind, json, is_deletion) =
-                (change.kind, Arc::clone(&change.object.json), change.is_deletion);
+                (change.kind, Arc::<str>::from(change.object.json.text()), change.is_deletion);
             let object = Rc::new(Object::read(kind, &json)?);
             self.audit.observe(&self.truth.state, &object, is_deletion, self.journal)?;
             self.truth.learn(

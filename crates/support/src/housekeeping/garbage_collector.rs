@@ -1,5 +1,6 @@
 //! Deletes objects whose owners are gone, and carries out foreground and orphaning deletions.
 
+use std::collections::HashMap;
 use std::convert::Infallible;
 use std::sync::Arc;
 
@@ -16,29 +17,52 @@ use crate::views::{PartialObjectMetadata, metadata_of};
 /// The garbage collector of one kind.
 pub(crate) struct GarbageCollector {
     kind: Kind,
-    kinds: Arc<[Kind]>,
+    kinds: Arc<Collected>,
+}
+
+/// The kinds that have a collector, by their names.
+struct Collected(HashMap<&'static str, Vec<Kind>>);
+
+impl Collected {
+    /// Events are many, and neither own nor are owned.
+    fn among(kinds: &[Kind]) -> Arc<Self> {
+        let mut by_name = HashMap::<_, Vec<_>>::with_capacity(kinds.len());
+        for kind in kinds.iter().filter(|kind| kind.name() != "Event") {
+            by_name.entry(kind.name()).or_default().push(*kind);
+        }
+        Arc::new(Self(by_name))
+    }
+
+    fn named(&self, name: &str) -> &[Kind] {
+        self.0.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    fn has(&self, kind: Kind) -> bool {
+        self.named(kind.name()).contains(&kind)
+    }
 }
 
 impl GarbageCollector {
     pub(crate) fn add_to(engine: &mut Engine, kinds: &[Kind]) {
-        let kinds = collected(kinds);
-        kinds.iter().for_each(|&kind| engine.add(Self { kind, kinds: Arc::clone(&kinds) }));
+        Self::add(engine, kinds, &Collected::among(kinds));
     }
 
-    /// Has the collectors of an engine, if it has any, go by these kinds from now on.
-    pub(crate) fn set_kinds(engine: &mut Engine, kinds: &[Kind]) {
-        let (kinds, mut added) = (collected(kinds), None);
+    /// Has the collectors of an engine, if it has any, go by `all` from now on. `added` are new.
+    pub(crate) fn set_kinds(engine: &mut Engine, all: &[Kind], added: &[Kind]) {
+        let (kinds, mut is_running) = (Collected::among(all), false);
         engine.reconfigure(|collector: &mut Self, setup| {
-            let old = std::mem::replace(&mut collector.kinds, Arc::clone(&kinds));
-            let added: &Vec<_> = added.get_or_insert_with(|| {
-                kinds.iter().copied().filter(|it| !old.contains(it)).collect()
-            });
-            added.iter().for_each(|kind| setup.watch(metadata_of(*kind), object_changed));
+            (collector.kinds, is_running) = (Arc::clone(&kinds), true);
             let is_added = |owner: &OwnerReference| added.iter().any(|it| owner.kind == it.name());
             setup.wake_where(|object| object.meta.owners.iter().any(is_added));
         });
-        for kind in added.unwrap_or_default() {
-            engine.add(Self { kind, kinds: Arc::clone(&kinds) });
+        if is_running {
+            Self::add(engine, added, &kinds);
+        }
+    }
+
+    fn add(engine: &mut Engine, added: &[Kind], kinds: &Arc<Collected>) {
+        for &kind in added.iter().filter(|kind| kinds.has(**kind)) {
+            engine.add(Self { kind, kinds: Arc::clone(kinds) });
         }
     }
 
@@ -111,8 +135,7 @@ impl GarbageCollector {
     /// Where an owner is, unless there is no way to tell.
     fn locate(&self, owner: &OwnerReference, dependent: &ObjectMeta) -> Option<(Kind, Key)> {
         let group = owner.api_version.split_once('/').map_or("", |(group, _)| group);
-        let versions =
-            self.kinds.iter().filter(|it| owner.kind == it.name() && it.group() == group);
+        let versions = self.kinds.named(&owner.kind).iter().filter(|it| it.group() == group);
         let kind = *versions.max_by_key(|it| owner.api_version == it.api_version())?;
         match (kind.is_namespaced(), self.kind.is_namespaced()) {
             (true, true) => Some((kind, dependent.key.sibling(&owner.name))),
@@ -126,11 +149,12 @@ impl GarbageCollector {
         owner: &'a PartialObjectMetadata,
         cluster: &'a Cluster,
     ) -> impl Iterator<Item = &'a Arc<PartialObjectMetadata>> {
-        let named = |kind: &Kind| cluster.objects(metadata_of(*kind)).owned_by(&owner.meta.uid);
+        let named = |kind| cluster.objects(metadata_of(kind)).owned_by(&owner.meta.uid);
         // A reference from outside its namespace cannot be followed, and must not hold it.
         let namespace = &owner.meta.key.namespace;
-        self.kinds
-            .iter()
+        cluster
+            .kinds_with_owners()
+            .filter(|kind| self.kinds.has(*kind))
             .flat_map(named)
             .filter(move |it| namespace.is_empty() || it.meta.key.namespace == *namespace)
     }
@@ -150,9 +174,13 @@ impl Controller for GarbageCollector {
         metadata_of(self.kind)
     }
 
+    fn concerns(&self, object: &PartialObjectMetadata) -> bool {
+        object.meta.deleting || !object.meta.owners.is_empty()
+    }
+
     fn set_up(&self, setup: &mut Setup<'_, Self>) {
         setup.write(self.kind, &[Verb::Patch, Verb::Delete]);
-        self.kinds.iter().for_each(|kind| setup.watch(metadata_of(*kind), object_changed));
+        setup.watch_relatives(object_changed);
     }
 
     fn decide(
@@ -164,11 +192,6 @@ impl Controller for GarbageCollector {
         let write = self.as_dependent(object, seen_gone, context.cluster);
         Decision::write(write.or_else(|| self.as_owner(object, context.cluster)))
     }
-}
-
-/// Events are many, and neither own nor are owned.
-fn collected(kinds: &[Kind]) -> Arc<[Kind]> {
-    kinds.iter().copied().filter(|kind| kind.name() != "Event").collect()
 }
 
 fn object_changed(change: &Change<PartialObjectMetadata>, wake: &mut Wake<'_, GarbageCollector>) {

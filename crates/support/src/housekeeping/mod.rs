@@ -3,6 +3,7 @@
 mod cluster_role_aggregation;
 mod garbage_collector;
 mod namespace_conditions;
+mod namespace_contents;
 mod namespace_defaults;
 mod namespaces;
 mod pod_gc;

@@ -3,23 +3,22 @@
 use std::collections::BTreeMap;
 
 use rollcall_objects::status::StatusError;
-use rollcall_objects::{Condition, ConditionStatus, Conditions, Kind, Time};
+use rollcall_objects::{Condition, ConditionStatus, Conditions, Time};
 
-use crate::views::PartialObjectMetadata;
+use super::namespace_contents::Contents;
 
 /// The conditions of a namespace that still has these contents. `refusal` is that of a deletion.
 pub(super) fn updated(
     old: &Conditions,
-    contents: &[(Kind, &PartialObjectMetadata)],
+    contents: &Contents,
     refusal: Option<&StatusError>,
     now: Time,
 ) -> Conditions {
-    let resources =
-        contents.iter().map(|(kind, _)| format!("{}.{} has", kind.plural(), kind.group()));
-    let finalizers = contents
+    let resources = contents
+        .kinds
         .iter()
-        .flat_map(|(_, object)| object.finalizers.iter())
-        .map(|name| format!("{name} in"));
+        .map(|(kind, count)| (format!("{}.{} has", kind.plural(), kind.group()), *count));
+    let finalizers = contents.finalizers.iter().map(|(name, count)| (format!("{name} in"), *count));
     let failure =
         refusal.map(|error| format!("Failed to delete all resource types, 1 remaining: {error}"));
     let all = [
@@ -68,9 +67,9 @@ pub(super) fn updated(
     conditions
 }
 
-fn tally(names: impl Iterator<Item = String>) -> Option<String> {
+fn tally(names: impl Iterator<Item = (String, usize)>) -> Option<String> {
     let mut counts = BTreeMap::<_, usize>::new();
-    names.for_each(|name| *counts.entry(name).or_default() += 1);
+    names.for_each(|(name, count)| *counts.entry(name).or_default() += count);
     let parts: Vec<_> =
         counts.iter().map(|(name, count)| format!("{name} {count} resource instances")).collect();
     (!parts.is_empty()).then(|| parts.join(", "))

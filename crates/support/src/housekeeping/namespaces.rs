@@ -1,6 +1,7 @@
 //! Deletes everything in a namespace that is being deleted, and then lets it go.
 
 use std::convert::Infallible;
+use std::sync::Arc;
 use std::time::Duration;
 
 use rollcall_engine::{Context, Controller, Decision, Setup, Verb, Write};
@@ -12,10 +13,8 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::namespace_conditions;
-use super::namespace_defaults::ACCOUNT;
-use crate::ROOT_CA_BUNDLE;
-use crate::throttle::Throttle;
-use crate::views::{PartialObjectMetadata, metadata_of};
+use super::namespace_contents::Contents;
+use crate::views::metadata_of;
 
 pub(super) const NAMESPACES: Source<Namespace> = Source::new(Kind::NAMESPACE);
 const FINALIZER: &str = "kubernetes";
@@ -24,6 +23,8 @@ const FINALIZER: &str = "kubernetes";
 const QUIET: Duration = Duration::from_secs(2);
 /// But it waits no longer than kube-controller-manager always does.
 const LONGEST_DELAY: Duration = Duration::from_secs(5);
+/// The most deletions of one kind in one decision.
+const LARGEST_BATCH: usize = 500;
 
 #[derive(PartialEq, Deserialize)]
 pub(crate) struct Namespace {
@@ -50,7 +51,7 @@ struct Status {
 }
 
 pub(crate) struct NamespaceController {
-    kinds: Vec<Kind>,
+    kinds: Arc<[Kind]>,
     watch_lag: Duration,
 }
 
@@ -59,7 +60,8 @@ pub(crate) struct Memory {
     first_seen_going: Option<Time>,
     last_change: Time,
     is_emptying: bool,
-    throttle: Throttle,
+    /// With the kinds that were searched for them. Since then, changes have kept them up to date.
+    contents: Option<(Arc<[Kind]>, Contents)>,
 }
 
 impl NamespaceController {
@@ -70,9 +72,9 @@ impl NamespaceController {
         }
     }
 
-    pub(crate) fn set_kinds(&mut self, kinds: &[Kind], setup: &mut Setup<'_, Self>) {
-        let old = std::mem::replace(self, Self::new(kinds, self.watch_lag)).kinds;
-        self.kinds.iter().filter(|it| !old.contains(it)).for_each(|it| watch_contents(*it, setup));
+    pub(crate) fn set_kinds(&mut self, all: &[Kind], added: &[Kind], setup: &mut Setup<'_, Self>) {
+        *self = Self::new(all, self.watch_lag);
+        added.iter().filter(|it| it.is_namespaced()).for_each(|it| watch_contents(*it, setup));
         setup.wake_where(|namespace| namespace.meta.deleting);
     }
 }
@@ -104,29 +106,28 @@ impl Controller for NamespaceController {
         let (ours, others): (Vec<_>, Vec<_>) =
             namespace.spec.finalizers.iter().partition(|it| **it == FINALIZER);
         if !namespace.meta.deleting || ours.is_empty() {
+            memory.contents = None;
             return Decision::default();
-        }
-        if let Some(until) = memory.throttle.paused_until(context.now) {
-            return Decision::revisit_at(until);
         }
         // What was made just before the deletion began may not have reached us yet.
         let first_seen = *memory.first_seen_going.get_or_insert(context.now);
         let caught_up = first_seen + self.watch_lag;
-        let of_kind = |&kind| {
-            let objects =
-                context.cluster.objects(metadata_of(kind)).in_namespace(&namespace.meta.key.name);
-            objects.map(move |object| (kind, &**object))
-        };
-        let contents: Vec<_> = self.kinds.iter().flat_map(of_kind).collect();
-        memory.throttle.looked_at(contents.len(), context.now);
+        memory.contents.take_if(|(searched, _)| !Arc::ptr_eq(searched, &self.kinds));
+        let (_, contents) = memory.contents.get_or_insert_with(|| {
+            let mut contents = Contents::default();
+            for &kind in self.kinds.iter() {
+                let all = context.cluster.objects(metadata_of(kind));
+                all.in_namespace(&namespace.meta.key.name).for_each(|it| contents.add(kind, it));
+            }
+            (Arc::clone(&self.kinds), contents)
+        });
         let start = (memory.last_change.max(first_seen) + QUIET).min(first_seen + LONGEST_DELAY);
-        memory.is_emptying |= start <= context.now
-            || contents.iter().all(|(kind, object)| is_automatic(*kind, &object.meta));
-        match &*contents {
+        memory.is_emptying |= start <= context.now || contents.not_automatic == 0;
+        match contents.kinds.len() {
             _ if !memory.is_emptying => Decision::revisit_at(start),
-            [] if context.now < caught_up => Decision::revisit_at(caught_up),
-            [] => Decision::write([finalize(&namespace.meta, &others)]),
-            _ => empty(namespace, &contents, context),
+            0 if context.now < caught_up => Decision::revisit_at(caught_up),
+            0 => Decision::write([finalize(&namespace.meta, &others)]),
+            _ => empty(namespace, contents, context),
         }
     }
 }
@@ -134,21 +135,25 @@ impl Controller for NamespaceController {
 /// Deletes what is left, and once that is all under way or refused, says what stays.
 fn empty(
     namespace: &Namespace,
-    contents: &[(Kind, &PartialObjectMetadata)],
+    contents: &Contents,
     context: &Context<'_>,
 ) -> Decision<Infallible> {
     let options = DeleteOptions {
         propagation_policy: Some(PropagationPolicy::Background),
         ..DeleteOptions::default()
     };
-    let undeleted = contents.iter().filter(|(_, object)| !object.meta.deleting);
-    let deletions: Vec<_> = undeleted
-        .map(|(kind, object)| Write::delete_with(*kind, &object.meta, options.clone()))
-        .collect();
+    let refusal = contents.kinds.keys().find_map(|kind| context.deletion_refusal(*kind));
+    let mut deletions = Vec::new();
+    for (&kind, keys) in &contents.undeleted {
+        // Those that are refused must not keep the rest waiting.
+        let most = if refusal.is_some() { usize::MAX } else { LARGEST_BATCH };
+        let objects =
+            keys.iter().filter_map(|key| context.cluster.objects(metadata_of(kind)).get(key));
+        deletions.extend(
+            objects.take(most).map(|it| Write::delete_with(kind, &it.meta, options.clone())),
+        );
+    }
     let old = &namespace.status.conditions;
-    let refusal = contents
-        .chunk_by(|one, other| one.0 == other.0)
-        .find_map(|of_kind| context.deletion_refusal(of_kind.first()?.0));
     let is_stuck = deletions.is_empty() || refusal.is_some();
     let conditions =
         is_stuck.then(|| namespace_conditions::updated(old, contents, refusal, context.now));
@@ -162,23 +167,19 @@ fn empty(
     Decision { status, ..Decision::write(deletions) }
 }
 
-/// Whether the cluster makes it by itself, so that no manifest is likely to name it.
-fn is_automatic(kind: Kind, object: &ObjectMeta) -> bool {
-    match kind {
-        Kind::SERVICE_ACCOUNT => object.key.name == ACCOUNT,
-        Kind::CONFIG_MAP => object.key.name == ROOT_CA_BUNDLE,
-        _ => kind.name() == Kind::EVENT.name(),
-    }
-}
-
 fn watch_contents(kind: Kind, setup: &mut Setup<'_, NamespaceController>) {
     setup.write(kind, &[Verb::Delete]);
-    setup.watch(metadata_of(kind), |change, wake| {
+    setup.watch(metadata_of(kind), move |change, wake| {
         let namespace = change
             .states()
             .find_map(|it| wake.subjects.get(&Key::cluster_scoped(&it.meta.key.namespace)));
         if let Some(namespace) = namespace.filter(|it| it.meta.deleting) {
-            wake.subject(namespace).last_change = wake.now;
+            let (now, memory) = (wake.now, wake.subject(namespace));
+            memory.last_change = now;
+            if let Some((_, contents)) = &mut memory.contents {
+                change.old.iter().for_each(|old| contents.remove(kind, old));
+                change.new.iter().for_each(|new| contents.add(kind, new));
+            }
         }
     });
 }

@@ -7,7 +7,8 @@ use rollcall_objects::node::NODES;
 use rollcall_objects::{Condition, ConditionStatus, DeleteOptions, Key, Kind, Source};
 use serde_json::json;
 
-use crate::views::{KUBELET_PODS, KubeletPod};
+use crate::views::{KUBELET_PODS, KubeletPod, OnNode};
+use crate::waiters::wake_by;
 
 pub(crate) struct PodGc;
 
@@ -29,11 +30,7 @@ impl Controller for PodGc {
         setup.write(Kind::NODE, &[]);
         setup.watch(NODES, |change, wake| {
             let (Some(node), None) = (&change.old, &change.new) else { return };
-            for pod in
-                wake.subjects.iter().filter(|pod| pod.node.as_ref() == Some(&node.meta.key.name))
-            {
-                wake.subject(pod);
-            }
+            wake_by::<OnNode, _>(wake, node.meta.key.clone());
         });
     }
 

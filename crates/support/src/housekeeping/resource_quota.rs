@@ -5,16 +5,15 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use rollcall_engine::{Change, Context, Controller, Decision, Event, Setup, Verb, Wake, Write};
-use rollcall_objects::pod::POD_INFOS;
+use rollcall_objects::pod::{POD_INFOS, PodInfo};
 use rollcall_objects::policy::{
     ClaimUsage, DeviceUsage, ObjectCount, RESOURCE_QUOTAS, ResourceQuota, ServiceUsage, Usage,
     is_resource_claim,
 };
-use rollcall_objects::{Key, Kind, Quantity, ResourceList, Source, Time, View};
+use rollcall_objects::{Key, Kind, Quantity, ResourceList, Source, Text, Time, View};
 use serde_json::json;
 
-use crate::throttle::Throttle;
-use crate::views::metadata_of;
+use crate::views::{PartialObjectMetadata, metadata_of};
 
 pub(crate) struct ResourceQuotaController {
     /// The kinds that can be counted, pods apart.
@@ -25,7 +24,9 @@ pub(crate) struct ResourceQuotaController {
 
 #[derive(Default)]
 pub(crate) struct Memory {
-    throttle: Throttle,
+    /// For each resource that has been counted: the kind that uses it, and how much, as it has
+    /// changed since.
+    counted: BTreeMap<Text, (Kind, Quantity)>,
     /// The stored usage, and since when it has not risen.
     used: ResourceList,
     steady_since: Time,
@@ -40,10 +41,9 @@ impl ResourceQuotaController {
         Self { kinds: countable(kinds), watch_lag, foreign_usage }
     }
 
-    pub(crate) fn set_kinds(&mut self, kinds: &[Kind], setup: &mut Setup<'_, Self>) {
-        let old = std::mem::replace(&mut self.kinds, countable(kinds));
-        let added = self.kinds.iter().filter(|kind| !old.contains(kind));
-        added.for_each(|kind| watch(*kind, setup));
+    pub(crate) fn set_kinds(&mut self, all: &[Kind], added: &[Kind], setup: &mut Setup<'_, Self>) {
+        self.kinds = countable(all);
+        countable(added).into_iter().for_each(|kind| watch(kind, setup));
         setup.wake_where(|_| true);
     }
 }
@@ -69,7 +69,14 @@ impl Controller for ResourceQuotaController {
 
     fn set_up(&self, setup: &mut Setup<'_, Self>) {
         setup.write(Kind::RESOURCE_QUOTA, &[Verb::PatchStatus]);
-        setup.watch(POD_INFOS, wake_quotas);
+        setup.watch(RESOURCE_QUOTAS, |change, wake| {
+            if let Some((old, new)) = change.old.as_ref().zip(change.new.as_ref())
+                && (&old.wanted, &old.scopes) != (&new.wanted, &new.scopes)
+            {
+                wake.subject(new).counted.clear();
+            }
+        });
+        watch(Kind::POD, setup);
         self.kinds.iter().for_each(|kind| watch(*kind, setup));
     }
 
@@ -85,41 +92,27 @@ impl Controller for ResourceQuotaController {
         memory.used.clone_from(&quota.used);
         // Admission charges for an object before we see it. Counting too soon would refund that.
         let caught_up = Some(memory.steady_since + self.watch_lag).filter(|it| *it > context.now);
-        if let Some(until) = memory.throttle.paused_until(context.now).max(caught_up) {
+        if let Some(until) = caught_up {
             return Decision::revisit_at(until);
         }
-        let namespace = &quota.meta.key.namespace;
-        let pods: Vec<_> = context.cluster.objects(POD_INFOS).in_namespace(namespace).collect();
-        memory.throttle.looked_at(pods.len(), context.now);
-        let usage = |name: &str| {
-            if ResourceQuota::tracks(name, Kind::POD) {
-                let counted = pods.iter().filter(|pod| !pod.is_finished || name == "count/pods");
-                return Some(
-                    counted.filter_map(|pod| quota.charge_for(name, &pod.spec.resources)).sum(),
-                );
-            }
-            let kind = *self.kinds.iter().find(|kind| ResourceQuota::tracks(name, **kind))?;
-            Some(match kind {
-                Kind::SERVICE => total::<ServiceUsage>(kind, quota, name, context),
-                Kind::PERSISTENT_VOLUME_CLAIM => total::<ClaimUsage>(kind, quota, name, context),
-                _ if is_resource_claim(kind) => total::<DeviceUsage>(kind, quota, name, context),
-                _ => {
-                    let objects =
-                        context.cluster.objects(metadata_of(kind)).in_namespace(namespace);
-                    objects.filter(|_| quota.covers(&ObjectCount)).map(|_| Quantity::whole(1)).sum()
-                }
-            })
+        let mut usage = |name: &Text| {
+            let mut kinds = [&Kind::POD].into_iter().chain(&self.kinds);
+            let kind = *kinds.find(|kind| ResourceQuota::tracks(name, **kind))?;
+            let known = memory.counted.get(name).filter(|(counted, _)| *counted == kind);
+            let amount = known.map_or_else(|| total(kind, quota, name, context), |(_, it)| *it);
+            memory.counted.insert(name.clone(), (kind, amount));
+            Some(amount)
         };
         // A real server refuses whatever needs a resource whose usage is unknown, so each gets one.
         let mut untracked = Vec::new();
-        let mut usage_or_none = |name| {
+        let mut usage_or_none = |name: &Text| {
             usage(name).unwrap_or_else(|| {
-                untracked.push(name);
+                untracked.push(name.to_string());
                 Quantity::default()
             })
         };
         let mut used: ResourceList =
-            quota.wanted.keys().map(|name| (name.clone(), usage_or_none(&**name))).collect();
+            quota.wanted.keys().map(|name| (name.clone(), usage_or_none(name))).collect();
         for (name, amount) in self.foreign_usage.get(&quota.meta.key).into_iter().flatten() {
             used.entry(name.clone()).and_modify(|it| *it = *it + *amount);
         }
@@ -142,30 +135,83 @@ impl Controller for ResourceQuotaController {
     }
 }
 
-fn watch(kind: Kind, setup: &mut Setup<'_, ResourceQuotaController>) {
-    match kind {
-        Kind::SERVICE => setup.watch(Source::<ServiceUsage>::new(kind), wake_quotas),
-        Kind::PERSISTENT_VOLUME_CLAIM => setup.watch(Source::<ClaimUsage>::new(kind), wake_quotas),
-        _ if is_resource_claim(kind) => setup.watch(Source::<DeviceUsage>::new(kind), wake_quotas),
-        _ => setup.watch(metadata_of(kind), wake_quotas),
+/// A view of objects that use resources.
+trait Charged: View {
+    /// What it counts for under one name of a quota, which tracks its kind.
+    fn charge(&self, quota: &ResourceQuota, name: &str) -> Option<Quantity>;
+}
+
+impl Charged for PodInfo {
+    fn charge(&self, quota: &ResourceQuota, name: &str) -> Option<Quantity> {
+        quota
+            .charge_for(name, &self.spec.resources)
+            .filter(|_| !self.is_finished || name == "count/pods")
     }
 }
 
-/// What the objects of a kind use of one of a quota's resources.
-fn total<V: View + Usage>(
-    kind: Kind,
-    quota: &ResourceQuota,
-    name: &str,
-    context: &Context<'_>,
-) -> Quantity {
-    let objects =
-        context.cluster.objects(Source::<V>::new(kind)).in_namespace(&quota.meta.key.namespace);
-    objects.filter(|object| quota.covers(&***object)).map(|object| object.amount(name)).sum()
+impl Charged for PartialObjectMetadata {
+    fn charge(&self, quota: &ResourceQuota, name: &str) -> Option<Quantity> {
+        quota.covers(&ObjectCount).then(|| ObjectCount.amount(name))
+    }
 }
 
-fn wake_quotas<V: View>(change: &Change<V>, wake: &mut Wake<'_, ResourceQuotaController>) {
+macro_rules! charged_by_usage {
+    ($($view:ty),*) => {
+        $(impl Charged for $view {
+            fn charge(&self, quota: &ResourceQuota, name: &str) -> Option<Quantity> {
+                quota.covers(self).then(|| self.amount(name))
+            }
+        })*
+    };
+}
+
+charged_by_usage!(ServiceUsage, ClaimUsage, DeviceUsage);
+
+/// Calls a function with the source through which a kind's usage is seen.
+macro_rules! with_source {
+    ($kind:expr, $function:ident($($argument:expr),*)) => {
+        match $kind {
+            Kind::POD => $function(POD_INFOS, $($argument),*),
+            Kind::SERVICE => $function(Source::<ServiceUsage>::new($kind), $($argument),*),
+            Kind::PERSISTENT_VOLUME_CLAIM => $function(Source::<ClaimUsage>::new($kind), $($argument),*),
+            _ if is_resource_claim($kind) => $function(Source::<DeviceUsage>::new($kind), $($argument),*),
+            _ => $function(metadata_of($kind), $($argument),*),
+        }
+    };
+}
+
+fn watch(kind: Kind, setup: &mut Setup<'_, ResourceQuotaController>) {
+    fn follow<V: Charged>(source: Source<V>, setup: &mut Setup<'_, ResourceQuotaController>) {
+        setup.watch(source, move |change, wake| recount(source.kind, change, wake));
+    }
+    with_source!(kind, follow(setup));
+}
+
+/// What the objects of a kind use of one of a quota's resources.
+fn total(kind: Kind, quota: &ResourceQuota, name: &str, context: &Context<'_>) -> Quantity {
+    fn sum<V: Charged>(
+        source: Source<V>,
+        quota: &ResourceQuota,
+        name: &str,
+        context: &Context<'_>,
+    ) -> Quantity {
+        let objects = context.cluster.objects(source).in_namespace(&quota.meta.key.namespace);
+        objects.filter_map(|object| object.charge(quota, name)).sum()
+    }
+    with_source!(kind, sum(quota, name, context))
+}
+
+fn recount<V: Charged>(
+    kind: Kind,
+    change: &Change<V>,
+    wake: &mut Wake<'_, ResourceQuotaController>,
+) {
     let (Some(object), quotas) = (change.states().next(), wake.subjects) else { return };
     for quota in quotas.in_namespace(&object.meta().key.namespace) {
-        wake.subject(quota);
+        let counted = wake.subject(quota).counted.iter_mut();
+        for (name, (_, used)) in counted.filter(|(_, (counted, _))| *counted == kind) {
+            let [old, new] = [&change.old, &change.new].map(|it| it.as_ref()?.charge(quota, name));
+            *used = *used - old.unwrap_or_default() + new.unwrap_or_default();
+        }
     }
 }

@@ -29,9 +29,8 @@ pub(crate) use self::registration::NodeRegistration;
 use self::script::Script;
 use self::stage::{DEADLINE_EXCEEDED, PodStage};
 use self::status::Status;
-use crate::pods_by_node::PodsByNode;
-use crate::views::{KUBELET_PODS, KubeletPod};
-use crate::waiters::wake_all;
+use crate::views::{KUBELET_PODS, KubeletPod, OnNode};
+use crate::waiters::{wake_all, wake_by};
 use crate::{Detail, SupportConfig};
 
 /// The kubelets of all simulated nodes.
@@ -42,7 +41,6 @@ pub(crate) struct Kubelets {
     references: References,
     attachments: Attachments,
     addresses: Addresses,
-    pods: PodsByNode,
     /// Pods whose node is not known, or not simulated.
     strangers: BTreeSet<Key>,
 }
@@ -235,13 +233,12 @@ fn node_changed(change: &Change<NodeInfo>, wake: &mut Wake<'_, Kubelets>) {
     let strangers = std::mem::take(&mut wake.controller.strangers);
     wake_all(wake, strangers);
     if change.old.as_ref().is_some_and(|old| old.is_not_ready != info.is_not_ready) {
-        wake_all(wake, wake.controller.pods.on(&info.node.meta.key.name));
+        wake_by::<OnNode, _>(wake, info.node.meta.key.clone());
     }
 }
 
 fn pod_changed(change: &Change<KubeletPod>, wake: &mut Wake<'_, Kubelets>) {
     let kubelets = &mut *wake.controller;
-    kubelets.pods.follow(change);
     match (&change.old, &change.new) {
         (_, Some(new)) => kubelets.addresses.in_use.extend(new.ip.clone()),
         (Some(gone), None) => {

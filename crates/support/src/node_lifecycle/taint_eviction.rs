@@ -6,12 +6,10 @@ use rollcall_engine::{Context, Controller, Decision, Event, Setup, Verb, Write};
 use rollcall_objects::node::{NODES, Node, Taint, TaintEffect, Toleration};
 use rollcall_objects::{Key, Kind, Source, Time};
 
-use crate::pods_by_node::PodsByNode;
-use crate::views::{KUBELET_PODS, KubeletPod};
-use crate::waiters::wake_all;
+use crate::views::{KUBELET_PODS, KubeletPod, OnNode};
+use crate::waiters::wake_by;
 
-#[derive(Default)]
-pub(crate) struct TaintEviction(PodsByNode);
+pub(crate) struct TaintEviction;
 
 impl Controller for TaintEviction {
     type Subject = KubeletPod;
@@ -33,11 +31,10 @@ impl Controller for TaintEviction {
 
     fn set_up(&self, setup: &mut Setup<'_, Self>) {
         setup.write(Kind::POD, &[Verb::PatchStatus, Verb::Delete]);
-        setup.watch(KUBELET_PODS, |change, wake| wake.controller.0.follow(change));
         setup.watch(NODES, |change, wake| {
             let Some(node) = &change.new else { return };
             if change.old.iter().flat_map(|old| evicting(old)).ne(evicting(node)) {
-                wake_all(wake, wake.controller.0.on(&node.meta.key.name));
+                wake_by::<OnNode, _>(wake, node.meta.key.clone());
             }
         });
     }

@@ -13,7 +13,7 @@ use rollcall_scheduler::{StorageLister, VictimLister};
 
 use super::needs_node;
 use super::preemption::{PREEMPTED, Victims};
-use crate::views::{KUBELET_PODS, is_assumed};
+use crate::views::{KUBELET_PODS, is_assumed, volumes_for};
 
 /// The storage as one pod sees it, without the volumes that others have chosen.
 pub(super) struct Storage<'a, 'b> {
@@ -33,16 +33,13 @@ impl<'a> StorageLister<'a> for Storage<'a, '_> {
         self.context.cluster.objects(VOLUMES).get(&Key::cluster_scoped(name)).map(AsRef::as_ref)
     }
 
-    fn volumes(&self) -> impl Iterator<Item = &'a PersistentVolume> {
+    fn volumes_for(&self, claim: &Key) -> impl Iterator<Item = &'a PersistentVolume> {
         let pods = self.context.cluster.objects(POD_INFOS);
         let is_anothers = move |volume: &PersistentVolume| {
             let chooser = self.chosen_volumes.get(&volume.meta.key).filter(|pod| *pod != self.pod);
             chooser.and_then(|pod| pods.get(pod)).is_some_and(|pod| needs_node(pod))
         };
-        self.context
-            .cluster
-            .objects(VOLUMES)
-            .iter()
+        volumes_for(self.context.cluster, claim)
             .map(AsRef::as_ref)
             .filter(move |volume| !is_anothers(volume))
     }

@@ -7,6 +7,7 @@ mod volumes;
 mod watches;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use rollcall_engine::{Context, Controller, Decision, Event, Setup, Verb, Write};
@@ -14,14 +15,14 @@ use rollcall_objects::node::NODE_INFOS;
 use rollcall_objects::pod::{POD_INFOS, PodInfo};
 use rollcall_objects::{Action, Condition, ConditionStatus, Key, Kind, Source, Text, Time};
 use rollcall_scheduler::{
-    Cache, Candidate, ClaimBinding, FitError, PendingPod, PodVolumes, PreemptionError, preempt,
-    schedule,
+    Cache, Candidate, ClaimBinding, FitError, PendingPod, PodVolumes, PreemptionError,
+    UnschedulableReason, preempt, schedule,
 };
 use serde_json::json;
 
 use self::listers::{Pods, Storage};
 use self::preemption::Victims;
-use self::queue::SchedulingQueue;
+use self::queue::{Failure, SchedulingQueue};
 use crate::waiters::Waiters;
 
 const NAME: &str = "default-scheduler";
@@ -32,8 +33,6 @@ const RETRY_PAUSE: Duration = Duration::from_millis(200);
 /// A pod lets those that rank before it go first for this long at most, which outlasts their pause.
 const LONGEST_YIELD: Duration = Duration::from_millis(250);
 const YIELD_STEP: Duration = Duration::from_millis(25);
-/// In a cluster of more pods, an event for each would cost more than it tells.
-const MOST_ANNOUNCED: usize = 2000;
 
 pub(crate) struct Scheduler {
     /// It also has the pods whose binding is under way.
@@ -52,16 +51,9 @@ pub(crate) struct Memory {
     yielding_since: Option<Time>,
     /// The node for which its claims are being bound.
     selected_node: Option<Text>,
-    failure: Option<Failure>,
+    failure: Option<Arc<Failure>>,
     /// Its preemption, until every victim is terminating.
     candidate: Option<Candidate>,
-}
-
-/// The outcome of a try that found no node.
-struct Failure {
-    error: FitError,
-    message: String,
-    nominated_node: Option<Text>,
 }
 
 impl Memory {
@@ -71,10 +63,30 @@ impl Memory {
         }
     }
 
-    fn fail(&mut self, error: FitError, ending: &str, nominated_node: Option<Text>, now: Time) {
-        let failure = Failure { message: format!("{error}{ending}"), error, nominated_node };
+    fn fail(&mut self, failure: Arc<Failure>, now: Time) {
         *self = Self { not_before: now + RETRY_PAUSE, failure: Some(failure), ..Self::default() };
     }
+}
+
+/// `preemption` is why that did not help, if it was tried.
+fn failure(
+    error: FitError,
+    ending: &str,
+    preemption: Option<&PreemptionError>,
+    nominated_node: Option<Text>,
+) -> Arc<Failure> {
+    use UnschedulableReason::{ExistingAntiAffinity, PodAffinity, TopologySpread};
+    let names_labels = |error: &FitError| {
+        error.reasons().any(|it| matches!(it, ExistingAntiAffinity | PodAffinity | TopologySpread))
+    };
+    let hinges_on_labels = names_labels(&error)
+        || matches!(preemption, Some(PreemptionError::NoCandidate(it)) if names_labels(it));
+    Arc::new(Failure {
+        message: format!("{error}{ending}"),
+        error,
+        nominated_node,
+        hinges_on_labels,
+    })
 }
 
 impl Controller for Scheduler {
@@ -110,9 +122,9 @@ impl Controller for Scheduler {
             return Decision::default();
         }
         let now = context.now;
-        let (mut writes, mut revisit) =
-            (Vec::new(), Some(memory.not_before).filter(|it| *it > now));
-        if revisit.is_none() && !self.queue.unschedulable.contains(&pod.meta.key) {
+        let (mut writes, mut others, mut revisit) =
+            (Vec::new(), Vec::new(), Some(memory.not_before).filter(|it| *it > now));
+        if revisit.is_none() && !self.queue.is_parked(&pod.meta.key) {
             if self.queue.has_any_ahead_of(pod)
                 && now.since(*memory.yielding_since.get_or_insert(now)) < LONGEST_YIELD
             {
@@ -120,6 +132,11 @@ impl Controller for Scheduler {
             } else {
                 self.queue.deactivate(pod);
                 writes = self.try_to_place(pod, memory, context);
+                // Writes may need another try.
+                others = match memory.failure.as_ref().filter(|_| writes.is_empty()) {
+                    Some(failure) => self.queue.park(pod, failure),
+                    None => Vec::from_iter(self.queue.remove(&pod.meta.key)),
+                };
             }
         }
         let failure = memory.failure.as_ref();
@@ -128,6 +145,7 @@ impl Controller for Scheduler {
             warning: failure.map(|it| Event::warning("FailedScheduling", it.message.clone())),
             waiting: failure.map(|failure| failure.error.clone()),
             revisit,
+            others,
             ..Decision::write(writes)
         }
     }
@@ -148,20 +166,21 @@ impl Scheduler {
     ) -> Vec<Write> {
         let (PodInfo { meta, spec, .. }, now) = (pod, context.now);
         self.cache.remove_pod(&meta.uid);
+        if let Some(known) = self.queue.known_failure(pod).filter(|_| memory.candidate.is_none()) {
+            memory.fail(known, now);
+            return Vec::new();
+        }
         let volumes = match self.volumes_of(pod, context) {
             Ok(volumes) => volumes,
             Err(error) => {
                 // kube-scheduler 1.34 ends such a message with the error of a plugin that never ran.
-                memory.fail(
-                    error,
-                    if self.cache.node_count() > 0 { " not found" } else { "" },
-                    None,
-                    now,
-                );
-                return self.park(pod, Vec::new());
+                let ending = if self.cache.node_count() > 0 { " not found" } else { "" };
+                memory.fail(failure(error, ending, None, None), now);
+                return Vec::new();
             }
         };
-        let chosen = memory.selected_node.take().or_else(|| memory.failure.take()?.nominated_node);
+        let chosen =
+            memory.selected_node.take().or_else(|| memory.failure.take()?.nominated_node.clone());
         let nominated_node = chosen.as_ref().or(pod.nominated_node.as_ref());
         let pending = PendingPod { meta, spec, volumes, nominated_node };
         let node = match schedule(&pending, &self.cache) {
@@ -174,7 +193,7 @@ impl Scheduler {
             info.and_then(|info| pending.volumes.bindings(&info.node)).unwrap_or_default();
         if bindings.is_empty() {
             *memory = Memory { not_before: now + BINDING_TIMEOUT, ..Memory::default() };
-            return vec![self.bind(pod, &node)];
+            return vec![bind(pod, &node)];
         }
         for binding in &bindings {
             if let ClaimBinding::Existing(_, volume) = binding
@@ -210,8 +229,8 @@ impl Scheduler {
         context: &Context<'_>,
     ) -> Vec<Write> {
         if self.cache.node_count() == 0 {
-            memory.fail(error, "", None, context.now);
-            return self.park(pod, Vec::new());
+            memory.fail(failure(error, "", None, None), context.now);
+            return Vec::new();
         }
         let unfinished = memory.candidate.take().and_then(|it| self.victims.rest_of(it, context));
         let outcome = unfinished
@@ -229,33 +248,25 @@ impl Scheduler {
         if let Some(node) = &node {
             self.cache.nominate(&pod.meta, &pod.spec, node);
         }
-        memory.fail(error.without_taint_names(), &ending, node, context.now);
+        memory.fail(
+            failure(error.without_taint_names(), &ending, outcome.as_ref().err(), node),
+            context.now,
+        );
         memory.candidate = outcome.ok();
-        self.park(pod, writes)
-    }
-
-    /// Leaves a pod until something changes, unless it has writes that may need another try.
-    fn park(&mut self, pod: &PodInfo, writes: Vec<Write>) -> Vec<Write> {
-        if writes.is_empty() {
-            self.queue.unschedulable.insert(pod.meta.key.clone());
-        }
         writes
     }
+}
 
-    fn bind(&self, pod: &PodInfo, node: &Text) -> Write {
-        let binding = json!({
-            "apiVersion": "v1",
-            "kind": "Binding",
-            "metadata": {"name": pod.meta.key.name, "uid": pod.meta.uid},
-            "target": {"kind": "Node", "name": node},
-        });
-        let write = Write::to(Kind::POD, &pod.meta, Action::Bind(binding.to_string()));
-        if self.cache.pod_count() > MOST_ANNOUNCED {
-            return write;
-        }
-        let message = format!("Successfully assigned {} to {node}", pod.meta.key);
-        write.on_success(Event::normal("Scheduled", message))
-    }
+fn bind(pod: &PodInfo, node: &Text) -> Write {
+    let binding = json!({
+        "apiVersion": "v1",
+        "kind": "Binding",
+        "metadata": {"name": pod.meta.key.name, "uid": pod.meta.uid},
+        "target": {"kind": "Node", "name": node},
+    });
+    let message = format!("Successfully assigned {} to {node}", pod.meta.key);
+    Write::to(Kind::POD, &pod.meta, Action::Bind(binding.to_string()))
+        .on_success(Event::normal("Scheduled", message))
 }
 
 fn needs_node(pod: &PodInfo) -> bool {

@@ -9,6 +9,7 @@ use serde_json::json;
 use super::Scheduler;
 use crate::views::ASSUMPTIONS;
 use crate::volumes::reserve;
+use crate::waiters::wake_all;
 
 pub(super) fn set_up(setup: &mut Setup<'_, Scheduler>) {
     setup.write(CLAIMS.kind, &[Verb::Patch]);
@@ -43,7 +44,8 @@ fn retry_users(claim: Option<&Key>, wake: &mut Wake<'_, Scheduler>) {
     let users = &mut wake.controller.claim_users;
     for key in claim.map(|claim| users.take(claim)).unwrap_or_else(|| users.take_all()) {
         let Some(pod) = wake.subjects.get(&key).filter(|pod| pod.node.is_none()) else { continue };
-        wake.controller.queue.unschedulable.remove(&key);
+        let next = wake.controller.queue.remove(&key);
+        wake_all(wake, next);
         // News of a pod's own claim is rare, and the usual end of its wait.
         if claim.is_some() {
             wake.subject(pod).end_pause();

@@ -7,9 +7,9 @@ use rollcall_objects::Kind;
 use rollcall_objects::node::NODE_INFOS;
 use rollcall_objects::pod::{POD_INFOS, PodInfo};
 
-use super::queue::rank;
 use super::{Scheduler, needs_node};
 use crate::views::metadata_of;
+use crate::waiters::wake_all;
 
 pub(super) fn set_up(setup: &mut Setup<'_, Scheduler>) {
     setup.watch(metadata_of(Kind::NAMESPACE), |change, wake| {
@@ -35,7 +35,8 @@ fn pod_changed(change: &Change<PodInfo>, wake: &mut Wake<'_, Scheduler>) {
         }
         if !was_pending || !Arc::ptr_eq(&pod.spec, &new.spec) || pod.meta.labels != new.meta.labels
         {
-            queue.unschedulable.remove(key);
+            let next = queue.remove(key);
+            wake_all(wake, next);
         }
         // The room that was held for it on another node is free.
         if pod.nominated_node.is_some() && pod.nominated_node != new.nominated_node {
@@ -43,6 +44,7 @@ fn pod_changed(change: &Change<PodInfo>, wake: &mut Wake<'_, Scheduler>) {
         }
         return;
     }
+    let next = queue.remove(key);
     if was_pending {
         queue.deactivate(pod);
         pod.spec.claim_keys(key).for_each(|claim| claim_users.remove(&claim, key));
@@ -53,18 +55,11 @@ fn pod_changed(change: &Change<PodInfo>, wake: &mut Wake<'_, Scheduler>) {
         Some((new, node)) => cache.add_pod(&new.meta, &new.spec, node),
         None => cache.remove_pod(&pod.meta.uid),
     }
+    wake_all(wake, next);
     retry_unschedulable(wake, placed.is_none());
 }
 
 fn retry_unschedulable(wake: &mut Wake<'_, Scheduler>, may_have_more_room: bool) {
-    let (keys, all) = (std::mem::take(&mut wake.controller.queue.unschedulable), wake.subjects);
-    let mut pods: Vec<_> =
-        keys.iter().filter_map(|key| all.get(key)).filter(|pod| needs_node(pod)).collect();
-    pods.sort_by_key(|pod| rank(pod));
-    for pod in pods {
-        if may_have_more_room {
-            wake.controller.queue.activate(pod);
-        }
-        wake.subject(pod);
-    }
+    let scouts = wake.controller.queue.unsettle(may_have_more_room);
+    wake_all(wake, scouts);
 }

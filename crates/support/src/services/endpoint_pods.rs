@@ -1,22 +1,13 @@
-//! The pods behind a Service, kept up to date as they change.
+//! The pods behind a Service.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use rollcall_engine::{Change, Context, Controller, Wake};
-use rollcall_objects::{Key, Labels, Text, Time};
+use rollcall_engine::{Change, Cluster, Lister};
+use rollcall_objects::Text;
 use serde::{Deserialize, Serialize};
 
 use super::service::{Port, Service, Target};
-use crate::throttle::Throttle;
 use crate::views::{KUBELET_PODS, KubeletPod};
-
-#[derive(Default)]
-pub(crate) struct EndpointPods {
-    pods: BTreeSet<Key>,
-    /// The selector for which the namespace was searched. Since then, changes name the members.
-    searched_for: Option<Labels>,
-    throttle: Throttle,
-}
 
 /// A pod that has an address.
 pub(super) struct Member<'a> {
@@ -38,62 +29,42 @@ pub(super) struct TargetRef {
     uid: Text,
 }
 
-impl EndpointPods {
-    pub(super) fn pod_changed<C: Controller<Subject = Service, Memory = Self>>(
-        change: &Change<KubeletPod>,
-        wake: &mut Wake<'_, C>,
-    ) {
-        let Some(pod) = change.states().find(|pod| pod.ip.is_some()) else { return };
-        let services = wake.subjects;
-        for service in services.in_namespace(&pod.meta.key.namespace) {
-            if change.new.as_ref().is_some_and(|new| service.selects(&new.meta)) {
-                wake.subject(service).pods.insert(pod.meta.key.clone());
-            } else if service.selects(&pod.meta) {
-                wake.subject(service).pods.remove(&pod.meta.key);
-            }
-        }
+/// The Services that a pod's change is news to.
+pub(super) fn services_of<'a>(
+    change: &Change<KubeletPod>,
+    services: Lister<'a, Service>,
+) -> Vec<&'a Arc<Service>> {
+    let [old, new] =
+        [&change.old, &change.new].map(|pod| pod.as_deref().filter(|pod| pod.ip.is_some()));
+    let gist = |pod: &KubeletPod| {
+        (pod.ip.clone(), pod.summary.is_ready, pod.meta.deleting, pod.is_finished())
+    };
+    let has_same_labels = old.zip(new).is_some_and(|(old, new)| old.meta.labels == new.meta.labels);
+    if has_same_labels && old.map(gist) == new.map(gist) {
+        return Vec::new();
     }
-
-    /// The members by the ports that they serve, or when to ask again if there are many.
-    pub(super) fn by_ports<'a>(
-        &mut self,
-        service: &'a Service,
-        context: &Context<'a>,
-    ) -> Result<BTreeMap<Vec<Port>, Vec<Member<'a>>>, Time> {
-        self.throttle.paused_until(context.now).map_or(Ok(()), Err)?;
-        let pods = context.cluster.objects(KUBELET_PODS);
-        if self.searched_for.replace(service.spec.selector.clone()).as_ref()
-            != Some(&service.spec.selector)
-        {
-            let selected = pods
-                .in_namespace(&service.meta.key.namespace)
-                .filter(|pod| pod.ip.is_some() && service.selects(&pod.meta));
-            self.pods = selected.map(|pod| pod.meta.key.clone()).collect();
-        }
-        self.throttle.looked_at(self.pods.len(), context.now);
-        let mut groups = BTreeMap::<_, Vec<_>>::new();
-        for pod in self.pods.iter().filter_map(|key| pods.get(key)).filter(|pod| !pod.is_finished())
-        {
-            let ports = ports_of(service, pod);
-            let Some(ip) =
-                pod.ip.as_ref().filter(|_| !ports.is_empty() || service.spec.ports.is_empty())
-            else {
-                continue;
-            };
-            let hostname = pod
-                .spec
-                .hostname
-                .clone()
-                .filter(|_| pod.spec.subdomain.as_ref() == Some(&service.meta.key.name));
-            let is_ready = service.spec.publish_not_ready_addresses
-                || pod.summary.is_ready && !pod.meta.deleting;
-            groups.entry(ports).or_default().push(Member { pod, ip, hostname, is_ready });
-        }
-        Ok(groups)
-    }
+    let states = new.into_iter().chain(old.filter(|_| !has_same_labels));
+    states.flat_map(|pod| services.selecting::<Service>(&pod.meta)).collect()
 }
 
-impl Member<'_> {
+/// The pods that a Service selects.
+pub(super) fn selected<'a>(service: &Service, cluster: &'a Cluster) -> Vec<&'a Arc<KubeletPod>> {
+    cluster.objects(KUBELET_PODS).labelled(&service.meta.key.namespace, &service.spec.selector)
+}
+
+impl<'a> Member<'a> {
+    /// The pod as a member, with the ports that it serves, if it is one.
+    pub(super) fn of(service: &Service, pod: &'a KubeletPod) -> Option<(Vec<Port>, Self)> {
+        let ip = pod.ip.as_ref().filter(|_| service.selects(&pod.meta) && !pod.is_finished())?;
+        let ports = Some(ports_of(service, pod))
+            .filter(|it| !it.is_empty() || service.spec.ports.is_empty())?;
+        let is_in_domain = pod.spec.subdomain.as_ref() == Some(&service.meta.key.name);
+        let hostname = pod.spec.hostname.clone().filter(|_| is_in_domain);
+        let is_ready =
+            service.spec.publish_not_ready_addresses || pod.summary.is_ready && !pod.meta.deleting;
+        Some((ports, Self { pod, ip, hostname, is_ready }))
+    }
+
     pub(super) fn reference(&self) -> TargetRef {
         let meta = &self.pod.meta;
         TargetRef {

@@ -1,16 +1,17 @@
 //! Keeps the Endpoints of each Service that has a selector.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::convert::Infallible;
 
 use rollcall_engine::{Context, Controller, Decision, Setup, Verb, Write};
 use rollcall_objects::patch::merge_patch;
-use rollcall_objects::{Kind, ObjectMeta, Source, Text, impl_view};
+use rollcall_objects::{Key, Kind, ObjectMeta, ResourceVersion, Source, Text, impl_view};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::endpoint_pods::{EndpointPods, Member, TargetRef};
+use super::endpoint_pods::{Member, TargetRef, selected, services_of};
 use super::service::{Port, SERVICES, Service};
-use crate::views::KUBELET_PODS;
+use crate::views::{KUBELET_PODS, KubeletPod};
 
 const ENDPOINTS: Source<Endpoints> = Source::new(Kind::ENDPOINTS);
 const MANAGED_BY: &str = "endpoints.kubernetes.io/managed-by";
@@ -50,9 +51,22 @@ struct Address {
     target_ref: TargetRef,
 }
 
+/// The pods that a Service has had since it was at this version.
+pub(crate) struct Listed {
+    version: ResourceVersion,
+    /// Each after whether it is not ready, so that the ready ones come first.
+    pods: BTreeSet<(bool, Key)>,
+}
+
+/// A pod's place in [`Listed::pods`], if it has one.
+fn place(service: &Service, pod: &KubeletPod) -> Option<(bool, Key)> {
+    let (_, member) = Member::of(service, pod)?;
+    (member.is_ready || !pod.meta.deleting).then(|| (!member.is_ready, pod.meta.key.clone()))
+}
+
 impl Controller for EndpointsController {
     type Subject = Service;
-    type Memory = EndpointPods;
+    type Memory = Option<Listed>;
     type Wait = Infallible;
 
     fn name(&self) -> &'static str {
@@ -65,7 +79,17 @@ impl Controller for EndpointsController {
 
     fn set_up(&self, setup: &mut Setup<'_, Self>) {
         setup.write(Kind::ENDPOINTS, &[Verb::Create, Verb::Patch]);
-        setup.watch(KUBELET_PODS, EndpointPods::pod_changed);
+        setup.watch(KUBELET_PODS, |change, wake| {
+            for service in services_of(change, wake.subjects) {
+                let Some(Listed { pods, .. }) = wake.subject(service) else { continue };
+                change
+                    .old
+                    .iter()
+                    .filter_map(|old| place(service, old))
+                    .for_each(|it| _ = pods.remove(&it));
+                pods.extend(change.new.as_ref().and_then(|new| place(service, new)));
+            }
+        });
         setup.watch(ENDPOINTS, |change, wake| {
             change
                 .states()
@@ -77,19 +101,41 @@ impl Controller for EndpointsController {
     fn decide(
         &mut self,
         service: &Service,
-        members: &mut EndpointPods,
+        listed: &mut Option<Listed>,
         context: &Context<'_>,
     ) -> Decision<Infallible> {
         if !service.has_selector() {
-            *members = EndpointPods::default();
+            *listed = None;
             return Decision::default();
         }
-        let groups = match members.by_ports(service, context) {
-            Ok(groups) => groups,
-            Err(later) => return Decision::revisit_at(later),
-        };
-        let subsets: Vec<_> =
-            groups.into_iter().filter_map(|(ports, members)| subset(ports, &members)).collect();
+        listed.take_if(|listed| listed.version != service.meta.version);
+        let Listed { pods, .. } = listed.get_or_insert_with(|| {
+            let pods = selected(service, context.cluster).into_iter();
+            Listed {
+                version: service.meta.version,
+                pods: pods.filter_map(|it| place(service, it)).collect(),
+            }
+        });
+        let all = context.cluster.objects(KUBELET_PODS);
+        let members = pods.iter().filter_map(|(_, key)| Member::of(service, all.get(key)?));
+        let mut subsets = BTreeMap::new();
+        for (ports, member) in members.take(MOST_ADDRESSES) {
+            let subset = subsets
+                .entry(ports)
+                .or_insert_with_key(|ports| Subset { ports: ports.clone(), ..Subset::default() });
+            let list = if member.is_ready {
+                &mut subset.addresses
+            } else {
+                &mut subset.not_ready_addresses
+            };
+            list.push(Address {
+                target_ref: member.reference(),
+                ip: member.ip.clone(),
+                hostname: member.hostname,
+                node_name: member.pod.node.clone(),
+            });
+        }
+        let subsets: Vec<_> = subsets.into_values().collect();
         let (key, labels) = (&service.meta.key, service.endpoint_labels().with(MANAGED_BY, NAME));
         let wanted =
             || json!({"metadata": {"name": key.name, "labels": labels}, "subsets": subsets});
@@ -103,28 +149,6 @@ impl Controller for EndpointsController {
             }
         })
     }
-}
-
-fn subset(ports: Vec<Port>, members: &[Member<'_>]) -> Option<Subset> {
-    let addresses = |is_ready, most| -> Vec<_> {
-        let listed = members
-            .iter()
-            .filter(|it| it.is_ready == is_ready && (is_ready || !it.pod.meta.deleting));
-        let address = |it: &Member<'_>| Address {
-            ip: it.ip.clone(),
-            hostname: it.hostname.clone(),
-            node_name: it.pod.node.clone(),
-            target_ref: it.reference(),
-        };
-        listed.take(most).map(address).collect()
-    };
-    let ready = addresses(true, MOST_ADDRESSES);
-    let unready = addresses(false, MOST_ADDRESSES - ready.len());
-    (ready.len() + unready.len() > 0).then_some(Subset {
-        addresses: ready,
-        not_ready_addresses: unready,
-        ports,
-    })
 }
 
 impl Controller for LeftoverEndpoints {

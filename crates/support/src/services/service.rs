@@ -1,5 +1,6 @@
 //! The view of a Service.
 
+use rollcall_engine::Selecting;
 use rollcall_objects::{Kind, Labels, ObjectMeta, Source, Text, impl_view};
 use serde::{Deserialize, Serialize};
 
@@ -78,6 +79,12 @@ pub(super) struct Ingress {
 pub(super) struct IngressPort {
     pub(super) port: u16,
     pub(super) protocol: Text,
+}
+
+impl Selecting<Self> for Service {
+    fn required(service: &Self) -> Option<&Labels> {
+        service.has_selector().then_some(&service.spec.selector)
+    }
 }
 
 impl Service {

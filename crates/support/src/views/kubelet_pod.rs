@@ -95,7 +95,7 @@ impl View for KubeletPod {
     meta_in!(meta);
 
     fn decode(object: &Decoder<'_>, earlier: Option<&Self>) -> Result<Self, serde_json::Error> {
-        let wire = object.parse::<WirePod>()?;
+        let wire = WirePod::of(object)?;
         let (WirePod { metadata, status, .. }, meta) = (&*wire, wire.metadata.meta());
         let mut containers =
             status.init_container_statuses.iter().chain(&status.container_statuses);
@@ -121,7 +121,7 @@ impl View for KubeletPod {
             earlier.map_or_else(|| PodSpec::of(object), |earlier| Ok(Arc::clone(&earlier.spec)))?;
         let references = match earlier.and_then(|earlier| earlier.references.clone()) {
             _ if status.phase != PodPhase::Pending => None,
-            None => Some(Arc::new(PodReferences::of(object)?)),
+            None => Some(PodReferences::of(object)?),
             known => known,
         };
         let has_completed = |container: &ContainerStatus| {

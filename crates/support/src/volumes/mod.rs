@@ -2,6 +2,7 @@
 //! class waits for the first consumer, the scheduler picks the volume or the node first.
 
 mod ephemeral;
+mod free_volumes;
 mod protection;
 
 use std::convert::Infallible;
@@ -17,10 +18,14 @@ use rollcall_objects::{Key, Source};
 use serde_json::{Value, json};
 
 pub(crate) use self::ephemeral::{EphemeralClaimCollector, EphemeralVolumes};
+use self::free_volumes::FreeVolumes;
 pub(crate) use self::protection::{AttributesClassProtection, ClaimProtection, VolumeProtection};
+use crate::views::{OfClaim, Unbound};
+use crate::waiters::{wake_all, wake_by};
 
 /// Finds each claim a volume.
-pub(crate) struct VolumeBinder;
+#[derive(Default)]
+pub(crate) struct VolumeBinder(FreeVolumes);
 
 /// Keeps each volume's phase, and reclaims it after its claim.
 pub(crate) struct Reclaimer;
@@ -42,12 +47,15 @@ impl Controller for VolumeBinder {
         setup.write(CLAIMS.kind, &[Verb::Patch, Verb::PatchStatus]);
         setup.write(VOLUMES.kind, &[Verb::Create, Verb::Patch]);
         setup.read(NODES);
-        setup.watch(STORAGE_CLASSES, |_, wake| wake_unbound(wake));
-        setup.watch(VOLUMES, |change: &Change<PersistentVolume>, wake| {
-            match change.new.as_ref().and_then(|it| it.claim()) {
-                Some(key) => drop(wake.subjects.get(&key).map(|claim| wake.subject(claim))),
-                None => wake_unbound(wake),
-            }
+        setup.watch(STORAGE_CLASSES, |_, wake| wake_by::<Unbound, _>(wake, Key::default()));
+        setup.watch(VOLUMES, volume_changed);
+        setup.watch(CLAIMS, |change, wake| {
+            let (Some(gone), None) = (&change.old, &change.new) else { return };
+            let Self(free) = wake.controller;
+            let next = free
+                .give_up(&gone.meta.key, wake.cluster)
+                .and_then(|it| free.offer(it, wake.cluster));
+            wake_all(wake, next);
         });
     }
 
@@ -55,6 +63,19 @@ impl Controller for VolumeBinder {
         &mut self,
         claim: &PersistentVolumeClaim,
         (): &mut (),
+        context: &Context<'_>,
+    ) -> Decision<Infallible> {
+        let earlier = self.0.give_up(&claim.meta.key, context.cluster);
+        let decision = self.bind(claim, context);
+        let next = earlier.and_then(|volume| self.0.offer(volume, context.cluster));
+        Decision { others: Vec::from_iter(next), ..decision }
+    }
+}
+
+impl VolumeBinder {
+    fn bind(
+        &mut self,
+        claim: &PersistentVolumeClaim,
         context: &Context<'_>,
     ) -> Decision<Infallible> {
         let (spec, volumes) = (&claim.spec, context.cluster.objects(VOLUMES));
@@ -67,9 +88,10 @@ impl Controller for VolumeBinder {
             _ if claim.meta.deleting => return Decision::default(),
             Some(name) => volumes.get(&Key::cluster_scoped(name)).filter(|it| it.is_open_to(claim)),
             None => {
-                let open = volumes.iter().filter(|it| !waits || it.spec.claim_ref.is_some());
-                let fitting = open.filter(|volume| volume.would_do_for(claim));
-                fitting.min_by_key(|volume| (volume.spec.claim_ref.is_none(), volume.size()))
+                let reserved =
+                    volumes.by::<OfClaim>(claim.meta.key.clone()).filter(|it| it.is_open_to(claim));
+                let free = || (!waits).then(|| self.0.choose(claim, context.cluster))?;
+                reserved.min_by_key(|volume| volume.size()).or_else(free)
             }
         };
         let Some(volume) = volume else {
@@ -117,11 +139,7 @@ impl Controller for Reclaimer {
         setup.write(CLAIMS.kind, &[]);
         setup.watch(CLAIMS, |change, wake| {
             let (Some(gone), None) = (&change.old, &change.new) else { return };
-            for volume in
-                wake.subjects.iter().filter(|it| it.claim().as_ref() == Some(&gone.meta.key))
-            {
-                wake.subject(volume);
-            }
+            wake_by::<OfClaim, _>(wake, gone.meta.key.clone());
         });
     }
 
@@ -155,10 +173,16 @@ impl Controller for Reclaimer {
     }
 }
 
-fn wake_unbound(wake: &mut Wake<'_, VolumeBinder>) {
-    for claim in wake.subjects.iter().filter(|it| it.status.phase != "Bound") {
-        wake.subject(claim);
+fn volume_changed(change: &Change<PersistentVolume>, wake: &mut Wake<'_, VolumeBinder>) {
+    let VolumeBinder(free) = wake.controller;
+    let mut claims = Vec::from_iter(change.old.as_ref().and_then(|old| free.remove(old)));
+    if let Some(new) = &change.new {
+        free.add(new);
+        claims.extend(free.offer(new, wake.cluster));
     }
+    claims.extend(change.states().filter_map(|volume| volume.claim()));
+    wake_all(wake, claims);
+    change.new.iter().for_each(|volume| wake_by::<Unbound, _>(wake, volume.meta.key.clone()));
 }
 
 /// The write that gives a volume to a claim, unless it is that claim's already.

@@ -6,7 +6,7 @@ use rollcall_engine::{Context, Controller, Decision, Setup, Verb};
 use rollcall_objects::storage::{CLAIMS, VOLUMES};
 use rollcall_objects::{Key, Kind, Source};
 
-use crate::views::{KUBELET_PODS, PartialObjectMetadata, metadata_of};
+use crate::views::{KUBELET_PODS, OfClaim, PartialObjectMetadata, metadata_of};
 use crate::waiters::wake_all;
 
 /// Lets a deleted claim go after the last pod that mounts it.
@@ -50,12 +50,8 @@ impl Controller for ClaimProtection {
         context: &Context<'_>,
     ) -> Decision<Infallible> {
         let key = &claim.meta.key;
-        let is_mounted = || {
-            let mut pods = context.cluster.objects(KUBELET_PODS).in_namespace(&key.namespace);
-            pods.any(|pod| {
-                pod.node.is_some() && pod.spec.claim_keys(&pod.meta.key).any(|used| used == *key)
-            })
-        };
+        let is_mounted =
+            || context.cluster.objects(KUBELET_PODS).by::<OfClaim>(key.clone()).next().is_some();
         remove_finalizer(CLAIMS.kind, claim, "kubernetes.io/pvc-protection", is_mounted)
     }
 }

@@ -162,11 +162,9 @@ impl<'a> History<'a> {
 
     /// Pods that are yet to be adopted count too, and a late watch may not even show them as orphans.
     fn is_on_any_pod(&self, hash: &str) -> bool {
-        let mut pods = self.cluster.objects(PODS).in_namespace(&self.owner.meta.key.namespace);
-        pods.any(|pod| {
-            pod.meta.labels.get(HASH_LABEL).is_some_and(|own| *own == hash)
-                && self.owner.selector.matches(&pod.meta.labels)
-        })
+        let labels = self.owner.selector.match_labels.with(HASH_LABEL, hash);
+        let pods = self.cluster.objects(PODS).labelled(&self.owner.meta.key.namespace, &labels);
+        pods.iter().any(|pod| self.owner.selector.matches(&pod.meta.labels))
     }
 
     fn relabel_pods(&self, from: &str, to: &str) -> Vec<Write> {

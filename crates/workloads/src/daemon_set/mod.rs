@@ -20,7 +20,7 @@ use rollcall_objects::node::{NODES, Node, RUNTIME_CLASSES, RuntimeClass};
 use rollcall_objects::pod::{PODS, Pod, PodTemplate};
 use rollcall_objects::{Key, Kind, Source};
 
-use self::canary::Canary;
+use self::canary::{Canary, Choice};
 use self::node_state::NodeRules;
 use self::node_states::NodeStates;
 use self::update::{Moves, Update};
@@ -46,6 +46,7 @@ pub(crate) struct Memory {
     pod_refs: ControllerRefManager,
     revision_refs: ControllerRefManager,
     nodes: Option<NodeStates>,
+    choice: Option<Choice>,
     /// The RuntimeClass that this template names.
     runtime_class: Option<(PodTemplate, Option<Key>)>,
 }
@@ -120,8 +121,11 @@ fn decide(
     let (obeyed, ignored) = if mimics_stock { (None, class) } else { (class, None) };
     let scheduling = obeyed.map(|class| class.scheduling.clone()).unwrap_or_default();
     let mut rules = NodeRules::of(set, current, scheduling)?;
+    memory.choice.take_if(|_| allowance.limit().is_none());
     if let Some(limit) = allowance.limit() {
-        rules.canary = Canary::of(set, &rules, limit, &history.revisions, cluster)?.map(Box::new);
+        rules.canary =
+            Canary::of(set, &rules, limit, &history.revisions, &mut memory.choice, cluster)?
+                .map(Box::new);
     }
     if rules.canary.is_none() && matches!(allowance, Allowance::Undecided | Allowance::Only(_)) {
         // The release gets its record only once its revision has the highest number.
@@ -222,6 +226,11 @@ fn pod_changed(change: &Change<Pod>, wake: &mut Wake<'_, DaemonSetController>) {
         |set| &set.spec.selector,
         |memory| &mut memory.pod_refs,
     );
+    for pod in change.states() {
+        if let Some((_, memory)) = wake.controller_of(&pod.meta) {
+            memory.choice.take_if(|choice| choice.is_outdated_by(change));
+        }
+    }
     let now = wake.now;
     if let Some(old) = &change.old
         && let Some((_, Memory { nodes: Some(nodes), .. })) = wake.controller_of(&old.meta)
@@ -242,7 +251,9 @@ fn pod_changed(change: &Change<Pod>, wake: &mut Wake<'_, DaemonSetController>) {
 fn node_changed(change: &Change<Node>, wake: &mut Wake<'_, DaemonSetController>) {
     let Some(node) = change.states().next() else { return };
     for set in wake.subjects.iter() {
-        if let Some(nodes) = &mut wake.subject(set).nodes {
+        let memory = wake.subject(set);
+        memory.choice = None;
+        if let Some(nodes) = &mut memory.nodes {
             nodes.touch(&node.meta.key.name);
         }
     }

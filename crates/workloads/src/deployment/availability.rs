@@ -1,10 +1,10 @@
 //! The last check before a set shrinks: its status may be older than its pods.
 
 use rollcall_objects::apps::ReplicaSet;
-use rollcall_objects::pod::PODS;
 
 use super::{Rollout, Step, writes};
 use crate::Waiting;
+use crate::common::tallies::{Group, tallies};
 
 /// Gives the sets these sizes, unless a status is wrong and that would cost pods that must stay.
 ///
@@ -30,12 +30,12 @@ pub(super) fn resize_unless_misled(rollout: &Rollout<'_>, sizes: &[(&ReplicaSet,
 }
 
 fn ready_and_available(rollout: &Rollout<'_>, set: &ReplicaSet) -> [u32; 2] {
-    let pods = rollout.context.cluster.objects(PODS).controlled_by(&set.meta);
-    let serving = pods.filter(|pod| {
-        pod.is_ready && pod.is_active() && set.spec.selector.matches(&pod.meta.labels)
-    });
-    serving.fold([0, 0], |[ready, available], pod| {
-        let is_available = pod.is_available(set.spec.min_ready_seconds, rollout.context.now);
-        [ready + 1, available + u32::from(is_available)]
-    })
+    let mut counts = [0, 0];
+    for (group, tally) in tallies(rollout.context.cluster, &set.meta) {
+        if matches!(group, Group::Labelled(labels) if set.spec.selector.matches(labels)) {
+            counts[0] += tally.ready;
+            counts[1] += tally.available(set.spec.min_ready_seconds, rollout.context.now);
+        }
+    }
+    counts
 }

@@ -1,16 +1,41 @@
 //! How many pods a budget should see, and how many of them must be healthy.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rollcall_engine::{Cluster, Context, Event, Setup};
 use rollcall_objects::apps::{DEPLOYMENTS, REPLICA_SETS, REPLICATION_CONTROLLERS, STATEFUL_SETS};
 use rollcall_objects::pod::Pod;
 use rollcall_objects::policy::DisruptionBudgetSpec;
 use rollcall_objects::{
-    IntOrPercent, Kind, ObjectMeta, OwnerReference, Rounding, Source, Text, View,
+    IntOrPercent, Key, Kind, ObjectMeta, OwnerReference, Rounding, Source, Text, View,
 };
 
 use super::DisruptionController;
+
+/// The controllers of each budget's pods, as of its last decision.
+#[derive(Default)]
+pub(super) struct Owners {
+    /// A controller's UID, and a budget.
+    pairs: BTreeSet<(Text, Key)>,
+    by_budget: BTreeMap<Key, Vec<Text>>,
+}
+
+impl Owners {
+    pub(super) fn set(&mut self, budget: &Key, pods: &[&Pod]) {
+        for uid in self.by_budget.remove(budget).into_iter().flatten() {
+            self.pairs.remove(&(uid, budget.clone()));
+        }
+        for owner in pods.iter().filter_map(|pod| pod.meta.controller()) {
+            self.pairs.insert((owner.uid.clone(), budget.clone()));
+            self.by_budget.entry(budget.clone()).or_default().push(owner.uid.clone());
+        }
+    }
+
+    fn budgets(&self, owner: &Text) -> impl Iterator<Item = &Key> {
+        let from = self.pairs.range((owner.clone(), Key::default())..);
+        from.take_while(move |(uid, _)| uid == owner).map(|(_, budget)| budget)
+    }
+}
 
 #[derive(Default)]
 pub(super) struct ExpectedPods {
@@ -20,18 +45,19 @@ pub(super) struct ExpectedPods {
 }
 
 impl ExpectedPods {
-    /// A plain minimum is of the pods that there are. Any other limit is of their owners' sizes.
+    /// A plain minimum is of the pods that there are. Any other limit is of their owners' sizes,
+    /// which `pods` stand for.
     pub(super) fn of(
         spec: &DisruptionBudgetSpec,
         pods: &[&Pod],
+        unfinished: u32,
         context: &Context<'_>,
     ) -> Result<Self, String> {
         let Some(limit) = spec.share_of_owners() else {
             let Some(IntOrPercent::Count(wanted)) = spec.min_available else {
                 return Ok(Self::default());
             };
-            let expected = pods.iter().map(|pod| u32::from(!pod.is_finished())).sum();
-            return Ok(Self { expected, wanted, warning: None });
+            return Ok(Self { expected: unfinished, wanted, warning: None });
         };
         let (mut sizes, mut warning) = (BTreeMap::new(), None);
         for pod in pods {
@@ -88,7 +114,7 @@ pub(super) fn size_of<'a>(
     }
 }
 
-/// Has a namespace's budgets decided again when a workload there comes, goes or changes its size.
+/// Has the budgets of a workload's pods decided again when it comes, goes or changes its size.
 pub(super) fn watch_sizes(setup: &mut Setup<'_, DisruptionController>) {
     fn watch<V: View>(
         setup: &mut Setup<'_, DisruptionController>,
@@ -99,9 +125,15 @@ pub(super) fn watch_sizes(setup: &mut Setup<'_, DisruptionController>) {
             let [old, new] = [&change.old, &change.new]
                 .map(|it| it.as_deref().map(|it| (size(it), &it.meta().owners)));
             let Some(workload) = change.states().next().filter(|_| old != new) else { return };
-            for budget in wake.subjects.in_namespace(&workload.meta().key.namespace) {
-                wake.subject(budget);
-            }
+            let (own, cluster) = (workload.meta(), wake.cluster);
+            let sets = cluster.objects(REPLICA_SETS).owned_by(&own.uid).map(|set| &set.meta.uid);
+            let owners = [&own.uid].into_iter().chain(sets);
+            let keys: BTreeSet<_> =
+                owners.flat_map(|uid| wake.controller.owners.budgets(uid)).cloned().collect();
+            let budgets = wake.subjects;
+            keys.iter()
+                .filter_map(|key| budgets.get(key))
+                .for_each(|budget| _ = wake.subject(budget));
         });
     }
     watch(setup, DEPLOYMENTS, |it| it.spec.replicas);

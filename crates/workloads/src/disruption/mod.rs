@@ -1,18 +1,17 @@
 //! Says how many of a budget's pods may be evicted. The API server grants evictions by that.
 
 mod expected_pods;
+mod selected_pods;
 mod stale_condition;
 mod stock;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
-
-use rollcall_engine::{Change, Context, Controller, Event, Setup, Verb, Wake, Write};
+use rollcall_engine::{Change, Cluster, Context, Controller, Event, Setup, Verb, Wake, Write};
 use rollcall_objects::pod::{PODS, Pod};
 use rollcall_objects::policy::{DISRUPTION_BUDGETS, DisruptionBudgetStatus, PodDisruptionBudget};
-use rollcall_objects::{Condition, ConditionStatus, Key, Kind, LabelSelector, Source, Text, Time};
+use rollcall_objects::{Condition, ConditionStatus, Kind, Source, Time};
 
-use self::expected_pods::ExpectedPods;
+use self::expected_pods::{ExpectedPods, Owners};
+use self::selected_pods::{SelectedPods, is_healthy};
 pub(crate) use self::stale_condition::StaleConditionController;
 use crate::Waiting;
 use crate::waiting::Decision;
@@ -26,13 +25,14 @@ const SCALE_SECONDS: u32 = 10;
 
 pub(crate) struct DisruptionController {
     /// See [`crate::Settings::mimics_stock`].
-    pub(crate) mimics_stock: bool,
+    mimics_stock: bool,
+    owners: Owners,
 }
 
-/// The pods that the budget selected in this generation, as they have changed since.
-pub(crate) struct SelectedPods {
-    generation: i64,
-    pods: BTreeSet<Key>,
+impl DisruptionController {
+    pub(crate) fn new(mimics_stock: bool) -> Self {
+        Self { mimics_stock, owners: Owners::default() }
+    }
 }
 
 impl Controller for DisruptionController {
@@ -50,6 +50,7 @@ impl Controller for DisruptionController {
 
     fn set_up(&self, setup: &mut Setup<'_, Self>) {
         setup.watch(PODS, pod_changed);
+        setup.watch(DISRUPTION_BUDGETS, budget_changed);
         setup.write(Kind::POD_DISRUPTION_BUDGET, &[Verb::PatchStatus]);
         setup.read_scales();
         expected_pods::watch_sizes(setup);
@@ -61,19 +62,12 @@ impl Controller for DisruptionController {
         memory: &mut Option<SelectedPods>,
         context: &Context<'_>,
     ) -> Decision {
-        let (all, now, selector) =
-            (context.cluster.objects(PODS), context.now, &budget.spec.selector);
-        memory.take_if(|selected| selected.generation != budget.meta.generation);
-        let selected = memory.get_or_insert_with(|| {
-            let pods =
-                all.in_namespace(&budget.meta.key.namespace).filter(|pod| selects(selector, pod));
-            SelectedPods {
-                generation: budget.meta.generation,
-                pods: pods.map(|pod| pod.meta.key.clone()).collect(),
-            }
-        });
-        let pods: Vec<_> =
-            selected.pods.iter().filter_map(|key| all.get(key)).map(|pod| &**pod).collect();
+        let selected = memory.get_or_insert_with(|| SelectedPods::of(budget, context.cluster));
+        selected
+            .carried_out
+            .retain(|pod, time| budget.status.disrupted_pods.get(pod) == Some(time));
+        let (pods, now) = (selected.samples(context.cluster), context.now);
+        self.owners.set(&budget.meta.key, &pods);
         let custom = expected_pods::custom_owners(&budget.spec, &pods);
         if custom.iter().any(|owner| context.scale_of(owner).is_none()) {
             let waiting = waiting(&budget.status);
@@ -82,9 +76,9 @@ impl Controller for DisruptionController {
         let fault = self.mimics_stock.then(|| stock::fault(&budget.spec, &pods, context)).flatten();
         let expected = match &fault {
             Some(fault) => Err(fault.to_string()),
-            None => ExpectedPods::of(&budget.spec, &pods, context),
+            None => ExpectedPods::of(&budget.spec, &pods, selected.unfinished, context),
         };
-        let mut decision = report(budget, &pods, expected, context.now);
+        let mut decision = report(budget, selected, pods.is_empty(), expected, context);
         decision.waiting = fault.map(Waiting::StockFault).or(decision.waiting);
         let reread = custom.first().map(|_| now.plus_seconds(SCALE_SECONDS));
         decision.revisit = decision.revisit.into_iter().chain(reread).min();
@@ -94,23 +88,22 @@ impl Controller for DisruptionController {
 
 fn report(
     budget: &PodDisruptionBudget,
-    pods: &[&Pod],
+    selected: &SelectedPods,
+    is_empty: bool,
     expected: Result<ExpectedPods, String>,
-    now: Time,
+    context: &Context<'_>,
 ) -> Decision {
-    let mut decision = Decision::default();
-    let mut event = pods.is_empty().then(|| Event::normal("NoPods", "No matching pods found"));
+    let (mut decision, now) = (Decision::default(), context.now);
+    let mut event = is_empty.then(|| Event::normal("NoPods", "No matching pods found"));
     let mut status = DisruptionBudgetStatus { disruptions_allowed: 0, ..budget.status.clone() };
     let (reason, message) = match expected {
         Ok(ExpectedPods { expected, wanted, warning }) => {
             status.observed_generation = budget.meta.generation;
-            status.disrupted_pods = still_going(budget, pods, now);
-            let is_healthy = |pod: &Pod| {
-                pod.is_ready
-                    && pod.is_active()
-                    && !status.disrupted_pods.contains_key(&pod.meta.key.name)
-            };
-            let healthy = pods.iter().map(|pod| u32::from(is_healthy(pod))).sum();
+            let going = still_going(budget, selected, context.cluster, now);
+            let lost: u32 = going.iter().map(|(pod, _)| u32::from(is_healthy(pod))).sum();
+            status.disrupted_pods =
+                going.iter().map(|(pod, time)| (pod.meta.key.name.clone(), *time)).collect();
+            let healthy = selected.healthy.saturating_sub(lost);
             (status.expected_pods, status.desired_healthy, status.current_healthy) =
                 (expected, wanted, healthy);
             status.disruptions_allowed =
@@ -157,38 +150,46 @@ fn set_condition(status: &mut DisruptionBudgetStatus, reason: &str, message: &st
     }
 }
 
-fn selects(selector: &Option<LabelSelector>, pod: &Pod) -> bool {
-    selector.as_ref().is_some_and(|selector| selector.matches(&pod.meta.labels))
-}
-
 /// The evictions that were granted, and do not yet show in their pods.
-fn still_going(budget: &PodDisruptionBudget, pods: &[&Pod], now: Time) -> BTreeMap<Text, Time> {
-    let granted = |pod: &&Pod| {
-        budget
-            .status
-            .disrupted_pods
-            .get_key_value(&pod.meta.key.name)
-            .filter(|_| !pod.meta.deleting)
-    };
-    let recent = pods
+fn still_going<'a>(
+    budget: &PodDisruptionBudget,
+    selected: &SelectedPods,
+    cluster: &'a Cluster,
+    now: Time,
+) -> Vec<(&'a Pod, Time)> {
+    let granted = budget
+        .status
+        .disrupted_pods
         .iter()
-        .filter_map(granted)
-        .filter(|(_, time)| now < time.plus_seconds(EVICTION_SECONDS));
-    recent.map(|(name, time)| (name.clone(), *time)).collect()
+        .filter(|(pod, _)| !selected.carried_out.contains_key(*pod));
+    let recent = granted.filter(|(_, time)| now < time.plus_seconds(EVICTION_SECONDS));
+    let pods = recent.filter_map(|(name, time)| {
+        Some((&**cluster.objects(PODS).get(&budget.meta.key.sibling(name))?, *time))
+    });
+    pods.filter(|(pod, _)| selected.selects(pod) && !pod.meta.deleting).collect()
 }
 
 fn pod_changed(change: &Change<Pod>, wake: &mut Wake<'_, DisruptionController>) {
-    let Some(key) = change.states().next().map(|pod| &pod.meta.key) else { return };
-    for budget in wake.subjects.in_namespace(&key.namespace) {
-        let is_selected = |pod: &Arc<Pod>| selects(&budget.spec.selector, pod);
-        if change.states().any(is_selected)
-            && let Some(selected) = wake.subject(budget)
-        {
-            if change.new.as_ref().is_some_and(is_selected) {
-                selected.pods.insert(key.clone());
-            } else {
-                selected.pods.remove(key);
-            }
+    let steps =
+        [(&change.old, SelectedPods::remove as fn(&mut _, &_)), (&change.new, SelectedPods::add)];
+    for (pod, step) in steps.into_iter().filter_map(|(pod, step)| Some((&**pod.as_ref()?, step))) {
+        for budget in wake.subjects.selecting::<SelectedPods>(&pod.meta) {
+            let Some(selected) = wake.subject(budget) else { continue };
+            step(selected, pod);
+            let eviction = budget.status.disrupted_pods.get_key_value(&pod.meta.key.name);
+            let eviction =
+                eviction.filter(|_| change.new.as_ref().is_none_or(|new| new.meta.deleting));
+            selected.carried_out.extend(eviction.map(|(name, time)| (name.clone(), *time)));
         }
+    }
+}
+
+fn budget_changed(change: &Change<PodDisruptionBudget>, wake: &mut Wake<'_, DisruptionController>) {
+    match (&change.old, &change.new) {
+        (Some(old), Some(new)) if old.spec.selector != new.spec.selector => {
+            *wake.subject(new) = None
+        }
+        (Some(gone), None) => wake.controller.owners.set(&gone.meta.key, &[]),
+        _ => {}
     }
 }

@@ -136,7 +136,8 @@ fn failure(
         return Some((policy, why));
     }
     let running = tracked.pods.iter().filter(|pod| !pod.run.pod.is_finished());
-    let restarts = running.fold(0, |sum: u32, pod| sum.saturating_add(pod.run.restarts));
+    let restarts =
+        tracked.steady.restarts + running.map(|pod| u64::from(pod.run.restarts)).sum::<u64>();
     let restarts_in_place = || {
         spec.template
             .pod_parts()
@@ -146,7 +147,7 @@ fn failure(
     };
     let given_up = status.failed_indexes.as_ref().map_or(0, CompletionIndexes::count);
     let (reason, message) = if tracked.failed > spec.backoff_limit
-        || restarts >= spec.backoff_limit.max(1) && restarts_in_place()
+        || restarts >= spec.backoff_limit.max(1).into() && restarts_in_place()
     {
         (backoff, "Job has reached the specified backoff limit")
     } else if deadline(job, status).is_some_and(|deadline| deadline <= ended) {
@@ -172,7 +173,7 @@ fn success(job: &Job, tracked: &TrackedPods<'_>) -> Option<ReasonAndMessage> {
     if let Some(index) = job.spec.success_rules().iter().position(is_met) {
         return Some(("SuccessPolicy", format!("Matched rules at index {index}")));
     }
-    (tracked.active.is_empty() && tracked.succeeded >= job.spec.completions.unwrap_or(1))
+    (tracked.status.active == 0 && tracked.succeeded >= job.spec.completions.unwrap_or(1))
         .then(|| ("CompletionsReached", "Reached expected number of succeeded pods".to_owned()))
 }
 

@@ -16,6 +16,17 @@ use crate::common::Owner;
 use crate::common::pods::{LARGEST_DELETION_BATCH, next_batch};
 use crate::waiting::Decision;
 
+/// How many pods should be active.
+pub(super) fn wanted(Job { spec, .. }: &Job, tracked: &TrackedPods<'_>) -> u32 {
+    match spec.completions {
+        _ if spec.suspend => 0,
+        Some(completions) => completions.saturating_sub(tracked.succeeded).min(spec.parallelism),
+        // After the first success of a work queue, the others only finish what they have.
+        None if tracked.succeeded > 0 => tracked.status.active,
+        None => spec.parallelism,
+    }
+}
+
 pub(super) fn adjust(
     job: &Job,
     owner: Owner<'_>,
@@ -23,14 +34,7 @@ pub(super) fn adjust(
     record: &PodRecord,
     context: &Context<'_>,
 ) -> Decision {
-    let spec = &job.spec;
-    let wanted = match spec.completions {
-        _ if spec.suspend => 0,
-        Some(completions) => completions.saturating_sub(tracked.succeeded).min(spec.parallelism),
-        // After the first success of a work queue, the others only finish what they have.
-        None if tracked.succeeded > 0 => tracked.status.active,
-        None => spec.parallelism,
-    };
+    let wanted = wanted(job, tracked);
     let (kept, surplus) = split_surplus(job, tracked, wanted as usize);
     // One that was being removed, and ran on without its finalizer, would never be counted.
     let untracked = kept.into_iter().filter(|pod| !pod.is_tracked()).map(job_pod::track);
@@ -64,7 +68,8 @@ fn create(
     };
     let occupants: Vec<_> =
         tracked.active.iter().chain(tracked.pods.iter().filter(is_ending)).collect();
-    let room = (wanted as usize).saturating_sub(occupants.len());
+    let room =
+        (wanted.saturating_sub(tracked.steady.count()) as usize).saturating_sub(occupants.len());
     let backoff =
         record.backoff_end().filter(|end| *end > now && spec.backoff_limit_per_index.is_none());
     match backoff {
@@ -79,8 +84,10 @@ fn create(
         None => {}
     }
 
-    let taken =
-        tracked.settled_indexes().with(occupants.iter().filter_map(|pod| index_of(job, pod)));
+    let taken = tracked
+        .settled_indexes()
+        .union(&tracked.steady.indexes)
+        .with(occupants.iter().filter_map(|pod| index_of(job, pod)));
     let retry_time = |pod: &&JobPod| {
         let earlier = pod.run.earlier_failures.saturating_add(pod.run.earlier_ignored_failures);
         record.failed_at(pod) + BACKOFF.after(earlier.saturating_add(1))

@@ -15,6 +15,7 @@ mod job_pod;
 mod manage_pods;
 mod orphan_pods;
 mod pod_record;
+mod steady_pods;
 mod tracking;
 mod ttl_after_finished;
 
@@ -23,6 +24,7 @@ use rollcall_objects::batch::{JOB_PODS, JOBS, Job, JobPod, JobStatus};
 use rollcall_objects::{Kind, Source};
 
 use self::pod_record::PodRecord;
+use self::steady_pods::SteadyPods;
 use self::tracking::TrackedPods;
 use crate::Waiting;
 use crate::common::pods::refusal;
@@ -97,11 +99,24 @@ fn decide(job: &Job, memory: &mut Memory, context: &Context<'_>) -> Result<Decis
     }
 
     let record = memory.record.get_or_insert_with(|| PodRecord::read(job, context));
-    let mut open = record.review(job, context);
-    open.retain(|pod| owner.keeps(&pod.meta));
-    let tracked = TrackedPods::of(job, open);
-    let mut status = tracked.status.clone();
-    let notices = conditions::judge(job, &tracked, record.last_success, &mut status, now);
+    let (open, nothing) = (record.review(job, context), SteadyPods::default());
+    let record = &*record;
+    let assess = |mut pods: Vec<_>, steady| {
+        pods.retain(|pod: &&JobPod| owner.keeps(&pod.meta));
+        let tracked = TrackedPods::of(job, pods, steady);
+        let mut status = tracked.status.clone();
+        let notices = conditions::judge(job, &tracked, record.last_success, &mut status, now);
+        (tracked, status, notices)
+    };
+    // The sums of the steady pods will do, unless any of them may have to go.
+    let by_sums = record.steady.are_left_alone_by(job).then(|| assess(open, &record.steady));
+    let by_sums = by_sums.filter(|(tracked, status, _)| {
+        conditions::reached(status).is_none()
+            && tracked.active.is_empty()
+            && status.active <= manage_pods::wanted(job, tracked)
+    });
+    let (tracked, status, notices) =
+        by_sums.unwrap_or_else(|| assess(record.all(context), &nothing));
     let mut decision = match conditions::reached(&status) {
         _ if job.meta.deleting => Decision::default(),
         None => manage_pods::adjust(job, owner, &tracked, record, context),
@@ -174,8 +189,8 @@ fn pod_changed(change: &Change<JobPod>, wake: &mut Wake<'_, JobController>) {
         record.remove(old);
     }
     if let Some(new) = &change.new
-        && let Some((_, Memory { record: Some(record), .. })) = wake.controller_of(&new.meta)
+        && let Some((job, Memory { record: Some(record), .. })) = wake.controller_of(&new.meta)
     {
-        record.add(new);
+        record.add(job, new);
     }
 }

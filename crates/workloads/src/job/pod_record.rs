@@ -1,4 +1,4 @@
-//! What a Job remembers, so that a decision costs what its running pods do, and not its finished ones.
+//! What a Job remembers, so that a decision costs only what has changed among its pods.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -9,6 +9,7 @@ use rollcall_objects::pod::PodPhase;
 use rollcall_objects::{Key, Kind, Text, Time};
 
 use super::job_pod::JOB_UID_LABEL;
+use super::steady_pods::SteadyPods;
 use super::tracking::has_failed;
 
 /// Between a failure and the next pod.
@@ -19,7 +20,8 @@ const MOST_FAILURES: usize = 8;
 
 #[derive(Default)]
 pub(super) struct PodRecord {
-    /// The pods that have not finished, or are not yet counted. Only the cache has their versions.
+    pub(super) steady: SteadyPods,
+    /// The other pods that have not finished, or are not yet counted. Only the cache has their versions.
     open: BTreeSet<Key>,
     /// The pods that it selected, and another Job controlled, when it was first decided.
     foreign_pods: Vec<Key>,
@@ -33,14 +35,17 @@ impl PodRecord {
     pub(super) fn read(job: &Job, context: &Context<'_>) -> Self {
         let mut record = Self::default();
         for pod in context.cluster.objects(JOB_PODS).controlled_by(&job.meta) {
-            record.add(pod);
+            record.add(job, pod);
             if !pod.meta.deleting {
                 record.note(job, pod, context.now);
             }
         }
         if job.spec.selector.match_labels.get(JOB_UID_LABEL) != Some(&job.meta.uid) {
-            let pods = context.cluster.objects(JOB_PODS).in_namespace(&job.meta.key.namespace);
-            let foreign_pods = pods.filter(|pod| {
+            let pods = context
+                .cluster
+                .objects(JOB_PODS)
+                .labelled(&job.meta.key.namespace, &job.spec.selector.match_labels);
+            let foreign_pods = pods.into_iter().filter(|pod| {
                 job.spec.selector.matches(&pod.meta.labels) && !pod.meta.is_controlled_by(&job.meta)
             });
             record.foreign_pods = foreign_pods.map(|pod| pod.meta.key.clone()).collect();
@@ -62,13 +67,14 @@ impl PodRecord {
         })
     }
 
-    pub(super) fn add(&mut self, pod: &JobPod) {
-        if pod.is_tracked() || !pod.run.pod.is_finished() {
+    pub(super) fn add(&mut self, job: &Job, pod: &JobPod) {
+        if !self.steady.add(job, pod) && (pod.is_tracked() || !pod.run.pod.is_finished()) {
             self.open.insert(pod.meta.key.clone());
         }
     }
 
     pub(super) fn remove(&mut self, pod: &JobPod) {
+        self.steady.remove(pod);
         self.open.remove(&pod.meta.key);
     }
 
@@ -79,6 +85,16 @@ impl PodRecord {
             self.open.iter().filter_map(|key| all.get(key)).map(|pod| &**pod).collect();
         open.iter().filter(|pod| pod.is_tracked()).for_each(|pod| self.note(job, pod, context.now));
         open
+    }
+
+    /// The open pods and the steady ones, in the order of their names.
+    pub(super) fn all<'a>(&self, context: &Context<'a>) -> Vec<&'a JobPod> {
+        let mut keys: Vec<_> = self.open.iter().chain(self.steady.keys()).collect();
+        keys.sort_unstable();
+        keys.into_iter()
+            .filter_map(|key| context.cluster.objects(JOB_PODS).get(key))
+            .map(|pod| &**pod)
+            .collect()
     }
 
     /// When a pod failed. Its node's clock may be ahead, so that is no later than we first saw it.
@@ -99,7 +115,7 @@ impl PodRecord {
         } else if has_failed(job, pod) {
             self.failures.entry(pod.meta.uid.clone()).or_insert(ended);
         }
-        if self.failures.len() > MOST_FAILURES + self.open.len()
+        if self.failures.len() > MOST_FAILURES + self.open.len() + self.steady.count() as usize
             && let Some((oldest, _)) = self.failures.iter().min_by_key(|(_, time)| **time)
         {
             self.failures.remove(&oldest.clone());

@@ -8,12 +8,15 @@ use rollcall_objects::batch::{
 };
 use rollcall_objects::pod::PodPhase;
 
+use super::steady_pods::SteadyPods;
 use super::{conditions, failure_policy};
 
 /// Keeps the status under 20 kB. The other pods wait for a later decision.
 const MOST_UNCOUNTED: usize = 500;
 
 pub(super) struct TrackedPods<'a> {
+    /// Active pods that are in neither of the next two lists.
+    pub(super) steady: &'a SteadyPods,
     /// The pods that have not finished, or still have the finalizer.
     pub(super) pods: Vec<&'a JobPod>,
     pub(super) active: Vec<&'a JobPod>,
@@ -43,17 +46,19 @@ pub(super) fn index_of(job: &Job, pod: &JobPod) -> Option<u32> {
 }
 
 impl<'a> TrackedPods<'a> {
-    pub(super) fn of(job: &Job, pods: Vec<&'a JobPod>) -> Self {
-        let count = |test: fn(&JobPod) -> bool| pods.iter().map(|pod| u32::from(test(pod))).sum();
+    pub(super) fn of(job: &Job, pods: Vec<&'a JobPod>, steady: &'a SteadyPods) -> Self {
+        let count =
+            |test: fn(&JobPod) -> bool| pods.iter().map(|pod| u32::from(test(pod))).sum::<u32>();
         let status = JobStatus {
-            active: count(|it| it.run.pod.is_active()),
-            ready: Some(count(|it| it.run.pod.is_active() && it.run.pod.is_ready)),
+            active: steady.count() + count(|it| it.run.pod.is_active()),
+            ready: Some(steady.ready + count(|it| it.run.pod.is_active() && it.run.pod.is_ready)),
             terminating: Some(count(|it| it.meta.deleting && !it.run.pod.is_finished())),
             ..job.status.clone()
         };
         let active = pods.iter().copied().filter(|pod| pod.run.pod.is_active()).collect();
         let (succeeded, failed, counted, retries) = Default::default();
-        let mut tracked = Self { pods, active, status, succeeded, failed, counted, retries };
+        let mut tracked =
+            Self { steady, pods, active, status, succeeded, failed, counted, retries };
         if job.spec.is_indexed() {
             tracked.count_indexes(job);
         }
@@ -96,6 +101,7 @@ impl<'a> TrackedPods<'a> {
             let mut failures: Vec<_> =
                 failures.filter(|(index, _)| !given_up.contains(*index)).copied().collect();
             failures.sort_by_key(|(_, pod)| (attempt(pod), pod.run.ended));
+            failures.retain(|(index, _)| !self.steady.indexes.contains(*index));
             self.retries = failures.into_iter().collect();
             for index in self.active.iter().filter_map(|pod| index_of(job, pod)) {
                 self.retries.remove(&index);

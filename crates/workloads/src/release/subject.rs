@@ -9,11 +9,11 @@ use rollcall_objects::apps::{
     StatefulSet, Strategy,
 };
 use rollcall_objects::patch::merge_patch;
-use rollcall_objects::pod::{PODS, Pod, PodTemplate, TEMPLATE_HASH_LABEL};
+use rollcall_objects::pod::{PodTemplate, TEMPLATE_HASH_LABEL};
 use rollcall_objects::{Annotations, Kind, ObjectMeta};
 use serde_json::{Value, json};
 
-use crate::revisions::{ControllerRevisions, HASH_LABEL, current_replica_set, revision, with_hash};
+use crate::revisions::{ControllerRevisions, current_replica_set, revision, with_hash};
 
 /// A workload that may have steps.
 #[derive(Clone, Copy)]
@@ -163,21 +163,6 @@ impl<'a> Subject<'a> {
             is_current: current == Some(&revision.meta.uid),
         };
         history.all.iter().map(read).collect()
-    }
-
-    /// Its pods that have not ended and are not being deleted, each with its revision's hash.
-    pub(crate) fn pods(self, cluster: &'a Cluster) -> Vec<(&'a str, &'a Pod)> {
-        let (pods, mut all) = (cluster.objects(PODS), Vec::new());
-        if let Self::Deployment(deployment) = self {
-            for set in cluster.objects(REPLICA_SETS).controlled_by(&deployment.meta) {
-                all.extend(pods.controlled_by(&set.meta).map(|pod| (hash_of(set), &**pod)));
-            }
-        } else {
-            let hash = |pod: &'a Pod| pod.meta.labels.get(HASH_LABEL).map_or("", |hash| &**hash);
-            all.extend(pods.controlled_by(self.meta()).map(|pod| (hash(pod), &**pod)));
-        }
-        all.retain(|(_, pod)| pod.is_active());
-        all
     }
 
     /// A merge patch that gives it the template of a revision.

@@ -12,6 +12,7 @@ use rollcall_objects::status::StatusError;
 use rollcall_objects::{Condition, ConditionStatus, Kind, Source, Text, Time};
 
 use self::pod_counts::PodCounts;
+use self::pods_to_delete::Ranking;
 use crate::Waiting;
 use crate::common::pods::{LARGEST_DELETION_BATCH, PodBuilder};
 use crate::common::{ControllerRefManager, FailureBackoff, Owner, OwnerChanges, pods};
@@ -32,6 +33,8 @@ pub(crate) struct ReplicaSetController {
 pub(crate) struct Memory {
     pod_refs: ControllerRefManager,
     counts: Option<PodCounts>,
+    /// Only while it is shrinking, or may go on to in a rollout.
+    ranking: Option<Ranking>,
     backoff: FailureBackoff,
     /// The template that `backoff` is about.
     template: Option<PodTemplate>,
@@ -85,8 +88,19 @@ impl Controller for ReplicaSetController {
 
         let OwnerChanges { adoptions, releases } =
             memory.pod_refs.claim_objects(owner, context.cluster, PODS, Pod::is_active);
+        let (related, surplus) = (self.related(set, context), counts.active() > set.spec.replicas);
+        let is_rolling = related.iter().filter(|other| other.spec.replicas > 0).count() > 1;
+        memory.ranking.take_if(|_| !surplus && !is_rolling);
+        // To stock, one ready pod is as good as another.
+        let min_ready_seconds = if self.mimics_stock { 0 } else { set.spec.min_ready_seconds };
+        let ranking = (surplus || memory.ranking.is_some())
+            .then(|| Ranking::refresh(&mut memory.ranking, owner, min_ready_seconds, context));
+        let doomed = |count| {
+            let related: Vec<_> = related.iter().map(|set| &set.meta).collect();
+            ranking.map(|it| it.pods_to_delete(count, &related, context)).unwrap_or_default()
+        };
         let mut resize = if adoptions.is_empty() && !set.meta.deleting {
-            self.resize(set, owner, counts.active(), &memory.backoff, context)
+            Resize::of(set, owner, counts.active(), &memory.backoff, doomed, context)
         } else {
             Resize { writes: adoptions, ..Resize::default() }
         };
@@ -112,14 +126,23 @@ impl Controller for ReplicaSetController {
 }
 
 impl ReplicaSetController {
-    fn resize<'a>(
-        &self,
+    /// All the sets of its Deployment, if it has one.
+    fn related<'a>(&self, set: &ReplicaSet, context: &Context<'a>) -> Vec<&'a ReplicaSet> {
+        let (sets, parent) = (context.cluster.objects(self.source), set.meta.controller());
+        parent.into_iter().flat_map(|it| sets.owned_by(&it.uid)).map(|set| &**set).collect()
+    }
+}
+
+impl<'a> Resize<'a> {
+    /// `doomed` gives so many pods to delete.
+    fn of(
         set: &ReplicaSet,
         owner: Owner<'_>,
         active: u32,
         backoff: &FailureBackoff,
+        doomed: impl FnOnce(usize) -> Vec<&'a Pod>,
         context: &'a Context<'_>,
-    ) -> Resize<'a> {
+    ) -> Self {
         let difference = active.abs_diff(set.spec.replicas) as usize;
         match (active.cmp(&set.spec.replicas), backoff.holds_until(context.now)) {
             (Ordering::Equal, _) => Resize::default(),
@@ -139,21 +162,9 @@ impl ReplicaSetController {
                 }
             }
             (Ordering::Greater, _) => {
-                let count = difference.min(LARGEST_DELETION_BATCH);
-                // To stock, one ready pod is as good as another.
-                let min_ready_seconds =
-                    if self.mimics_stock { 0 } else { set.spec.min_ready_seconds };
+                let doomed = doomed(difference.min(LARGEST_DELETION_BATCH));
                 Resize {
-                    writes: pods_to_delete::get_pods_to_delete(
-                        owner,
-                        self.source,
-                        min_ready_seconds,
-                        count,
-                        context,
-                    )
-                    .into_iter()
-                    .map(|pod| pods::delete(&pod.meta))
-                    .collect(),
+                    writes: doomed.into_iter().map(|pod| pods::delete(&pod.meta)).collect(),
                     refusal: context
                         .deletion_refusal(Kind::POD)
                         .map(|failure| ("FailedDelete", failure)),
@@ -162,9 +173,7 @@ impl ReplicaSetController {
             }
         }
     }
-}
 
-impl Resize<'_> {
     fn waiting(&self, available: u32, wanted: u32) -> Option<Waiting> {
         if let Some((_, failure)) = self.refusal {
             Some(Waiting::Refused(failure.clone()))
@@ -222,7 +231,7 @@ fn pod_changed(change: &Change<Pod>, wake: &mut Wake<'_, ReplicaSetController>) 
     );
     let now = wake.now;
     if let Some(old) = &change.old
-        && let Some((set, Memory { counts: Some(counts), backoff, .. })) =
+        && let Some((set, Memory { counts: Some(counts), backoff, ranking, .. })) =
             wake.controller_of(&old.meta)
     {
         // A pod that goes while there are too many is not replaced, so it cannot be part of a loop.
@@ -230,6 +239,7 @@ fn pod_changed(change: &Change<Pod>, wake: &mut Wake<'_, ReplicaSetController>) 
             backoff.observe(change, &set.spec.selector, now);
         }
         counts.remove(old);
+        ranking.iter_mut().for_each(|ranking| ranking.touch(&old.meta.key));
     }
     if let Some(new) = &change.new
         && let Some((set, memory)) = wake.controller_of(&new.meta)
@@ -240,5 +250,6 @@ fn pod_changed(change: &Change<Pod>, wake: &mut Wake<'_, ReplicaSetController>) 
         if let Some(counts) = &mut memory.counts {
             counts.add(new);
         }
+        memory.ranking.iter_mut().for_each(|ranking| ranking.touch(&new.meta.key));
     }
 }

@@ -176,8 +176,9 @@ impl Judge<'_> {
         checks: &mut Checks,
     ) -> Judgement {
         let (subject, is_step) = (self.subject(), record.phase == Phase::Step);
-        let mut new = self.census.of_revision(self.current.hash);
-        if let Some(pod) = new.find(|pod| pod.restarts.max(pod.sidecar_restarts) > MOST_RESTARTS) {
+        let new = self.census.troubled(self.current.hash);
+        let crashing = new.filter(|pod| pod.restarts.max(pod.sidecar_restarts) > MOST_RESTARTS);
+        if let Some(pod) = crashing.min_by_key(|pod| &pod.meta.key) {
             let cause = format!(
                 "its pod {} has restarted more than {MOST_RESTARTS} times",
                 pod.meta.key.name

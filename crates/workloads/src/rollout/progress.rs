@@ -83,7 +83,7 @@ impl Judge<'_> {
     /// Keeps track of the way to a goal.
     pub(super) fn strive(&self, record: &Record, lacking: u32, policy: &Policy<'_>) -> Striving {
         let (wanted, now) = (self.subject().wanted(), self.now);
-        let new = || self.census.of_revision(self.current.hash);
+        let new = || self.census.troubled(self.current.hash);
         // A hold begins again if a pod that it was to prove fails, but not for a pod that scaling adds.
         let holding = record
             .holding

@@ -1,34 +1,34 @@
 //! A set's pods by ordinal, the revisions that they should have, and the status that they add up to.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use rollcall_engine::Context;
+use rollcall_objects::Text;
 use rollcall_objects::apps::{CONTROLLER_REVISIONS, StatefulSet, StatefulSetStatus};
-use rollcall_objects::pod::{PODS, Pod, PodPhase, PodTemplate};
-use rollcall_objects::{ObjectMeta, Text, Time};
+use rollcall_objects::pod::{PODS, Pod, PodTemplate};
 
-use super::steps::LARGEST_CREATION_BATCH;
+use super::roster::{Ordinals, Roster, count, highest, span};
 use crate::common::Owner;
 use crate::common::history::History;
 use crate::invalid::Invalid;
 use crate::release::Limit;
-use crate::revisions::{CurrentRevision, HASH_LABEL};
 
 pub(super) struct Members<'a> {
     pub(super) set: &'a StatefulSet,
     pub(super) owner: Owner<'a>,
     pub(super) context: &'a Context<'a>,
-    pub(super) pods: BTreeMap<u32, &'a Pod>,
+    pub(super) roster: &'a Roster,
+    /// Those that are available, and staying.
+    pub(super) healthy: Ordinals,
+    /// Those of any revision of the present template.
+    pub(super) updated: Ordinals,
     /// The present template.
     update: Revision<'a>,
     /// The revision that last rolled out in full, which may be lost.
     current: Text,
-    /// The names of all revisions of the present template.
-    updates: CurrentRevision,
     history: &'a History<'a>,
     /// During a step, the ordinals that get the present template, and what the others get.
-    canary: Option<(BTreeSet<u32>, Revision<'a>)>,
+    canary: Option<(Ordinals, Revision<'a>)>,
 }
 
 #[derive(Clone)]
@@ -37,82 +37,93 @@ pub(super) struct Revision<'a> {
     pub(super) template: &'a PodTemplate,
 }
 
-/// `web-12` is 12 of `web`. `web-012` is nobody's.
-pub(super) fn split_name(name: &str) -> Option<(&str, u32)> {
-    let (stem, digits) = name.rsplit_once('-')?;
-    let is_plain = digits == "0" || digits.starts_with(|it| matches!(it, '1'..='9'));
-    Some((stem, digits.parse().ok().filter(|_| is_plain)?))
-}
-
-pub(crate) fn ordinal_of(set: &StatefulSet, pod: &ObjectMeta) -> Option<u32> {
-    split_name(&pod.key.name)
-        .filter(|(stem, _)| set.meta.key.name == *stem)
-        .map(|(_, ordinal)| ordinal)
-}
-
 impl<'a> Members<'a> {
     /// None until the present template has been recorded.
     pub(super) fn read(
         set: &'a StatefulSet,
         owner: Owner<'a>,
+        roster: &'a Roster,
         history: &'a History<'a>,
         context: &'a Context<'a>,
     ) -> Result<Option<Self>, Invalid> {
         let revisions = &history.revisions;
         let Some(name) = revisions.current().hashes.first().cloned() else { return Ok(None) };
-        let update = Revision { name, template: &set.spec.template };
-        let pods = context
-            .cluster
-            .objects(PODS)
-            .controlled_by(&set.meta)
-            .filter(|pod| owner.keeps(&pod.meta));
-        let pods: BTreeMap<_, _> =
-            pods.filter_map(|pod| Some((ordinal_of(set, &pod.meta)?, &**pod))).collect();
-        let all = context.cluster.objects(CONTROLLER_REVISIONS);
-        let find = |name: &Text| all.get(&set.meta.key.sibling(name)).map(|it| &**it);
-        let updates = revisions.current_with_lost(pods.values().map(|pod| &pod.meta), find)?;
-        let stored = &set.status.current_revision;
-        let stands =
-            revisions.template_of(stored).is_some() || pods.values().any(|pod| is_of(pod, stored));
-        let current =
-            if stands && !updates.hashes.contains(stored) { stored } else { &update.name }.clone();
-        Ok(Some(Self {
+        let mut members = Self {
             set,
             owner,
             context,
-            pods,
-            update,
-            current,
-            updates,
+            roster,
+            healthy: &roster.available - &roster.deleting,
+            updated: Ordinals::new(),
+            current: name.clone(),
+            update: Revision { name, template: &set.spec.template },
             history,
             canary: None,
-        }))
+        };
+        let all = context.cluster.objects(CONTROLLER_REVISIONS);
+        let find = |name: &Text| all.get(&set.meta.key.sibling(name)).map(|it| &**it);
+        let samples = members.pods(roster.samples()).map(|(_, pod)| &pod.meta);
+        let updates = revisions.current_with_lost(samples, find)?.hashes;
+        updates.iter().for_each(|name| members.updated |= roster.of_revision(name));
+        let stored = &set.status.current_revision;
+        if (members.has_revision(stored) || members.has_pod_of(stored)) && !updates.contains(stored)
+        {
+            members.current = stored.clone();
+        }
+        Ok(Some(members))
     }
 
     /// A pod that is new stays so. The rest are taken from the highest ordinal down. None if the
     /// stable revision has no template.
     pub(super) fn within(mut self, limit: &Limit) -> Option<Self> {
         let template = self.history.revisions.template_of(&limit.stable)?;
-        let (reached, most) = (self.beyond_partition(), limit.new_pods(self.set.spec.replicas));
-        let is_new = |ordinal: &u32| {
-            self.pods.get(ordinal).is_some_and(|pod| !pod.meta.deleting && self.is_updated(pod))
-        };
-        let new =
-            self.pods.range(reached.clone()).rev().map(|(ordinal, _)| *ordinal).filter(is_new);
-        let ordinals = new.chain(reached.rev().filter(|ordinal| !is_new(ordinal)));
-        // No batch of pods is larger, and a set may ask for billions.
+        let (reached, most) =
+            (span(self.beyond_partition()), limit.new_pods(self.set.spec.replicas));
+        let new = (&self.updated - &self.roster.deleting) & &reached;
         let ordinals =
-            ordinals.take((most as usize).min(self.pods.len() + LARGEST_CREATION_BATCH)).collect();
+            highest(&new, most) | highest(&(reached - &new), most.saturating_sub(count(&new)));
         self.canary = Some((ordinals, Revision { name: limit.stable.clone(), template }));
         Some(self)
     }
 
-    /// Whether a pod that an update is to reach has the revision that it should have for now.
-    pub(super) fn is_as_allowed(&self, ordinal: u32, pod: &Pod) -> bool {
+    pub(super) fn pod(&self, ordinal: u32) -> Option<&'a Pod> {
+        let key = self
+            .roster
+            .present
+            .contains(ordinal)
+            .then(|| self.set.meta.key.sibling(self.pod_name(ordinal)))?;
+        self.context.cluster.objects(PODS).get(&key).map(|pod| &**pod)
+    }
+
+    /// The pods of those of these ordinals that have one.
+    pub(super) fn pods(
+        &self,
+        ordinals: impl IntoIterator<Item = u32>,
+    ) -> impl Iterator<Item = (u32, &'a Pod)> {
+        ordinals.into_iter().filter_map(|ordinal| Some((ordinal, self.pod(ordinal)?)))
+    }
+
+    /// The pods that an update is to reach, and that lack the revision that they should have for now.
+    pub(super) fn not_as_allowed(&self) -> Ordinals {
+        let reached = &self.roster.present & span(self.beyond_partition());
         match &self.canary {
-            Some((ordinals, stable)) if !ordinals.contains(&ordinal) => is_of(pod, &stable.name),
-            _ => self.is_updated(pod),
+            Some((chosen, stable)) => {
+                reached
+                    - (&self.updated & chosen)
+                    - (self.roster.of_revision(&stable.name) - chosen)
+            }
+            None => reached - &self.updated,
         }
+    }
+
+    /// The pods that are neither finished nor being deleted.
+    pub(super) fn active(&self) -> Ordinals {
+        &self.roster.present - &self.roster.deleting - &self.roster.finished
+    }
+
+    /// The pods that the set no longer wants.
+    pub(super) fn surplus(&self) -> Ordinals {
+        &self.roster.present - span(self.set.spec.ordinals())
     }
 
     pub(super) fn is_at_step(&self) -> bool {
@@ -127,7 +138,7 @@ impl<'a> Members<'a> {
     pub(super) fn revision_for(&self, ordinal: u32) -> Revision<'a> {
         let spec = &self.set.spec;
         match &self.canary {
-            Some((ordinals, _)) if ordinals.contains(&ordinal) => return self.update.clone(),
+            Some((ordinals, _)) if ordinals.contains(ordinal) => return self.update.clone(),
             Some((_, stable)) if self.beyond_partition().contains(&ordinal) => {
                 return stable.clone();
             }
@@ -135,11 +146,9 @@ impl<'a> Members<'a> {
         }
         let unreached = match spec.partition() {
             // Only an ordered set has its old pods at the lowest ordinals.
-            None if *spec.strategy() == "RollingUpdate" && spec.is_ordered() => self
-                .pods
-                .values()
-                .map(|it| u32::from(!it.meta.deleting && is_of(it, &self.current)))
-                .sum(),
+            None if *spec.strategy() == "RollingUpdate" && spec.is_ordered() => {
+                self.staying(&self.roster.of_revision(&self.current))
+            }
             partition => partition.unwrap_or(0),
         };
         let is_unreached = ordinal < spec.ordinals().start.saturating_add(unreached);
@@ -157,20 +166,16 @@ impl<'a> Members<'a> {
         wanted.start.saturating_add(partition.unwrap_or(0)).min(wanted.end)..wanted.end
     }
 
-    /// Whether it is of a rollout that was given up: neither the present one nor the last whole one,
+    /// Whether a pod is of a rollout that was given up: neither the present one nor the last whole one,
     /// unless that is down altogether, as when a set is created with an image that never turns ready.
-    pub(super) fn is_abandoned(&self, pod: &Pod) -> bool {
-        let others = || self.pods.values().filter(|other| other.meta.uid != pod.meta.uid);
+    pub(super) fn is_abandoned(&self, ordinal: u32) -> bool {
+        let (mut peers, ready) = (self.roster.of_revision(&self.current), &self.roster.ready);
+        let is_current = peers.remove(ordinal);
         // Without a partition, it would come back as it was while others of its revision remain.
-        let may_stay = |other: &&Pod| match is_of(other, &self.current) {
-            true => !other.is_ready && self.set.spec.partition().is_some(),
-            false => other.is_ready || !self.is_updated(other),
-        };
-        !self.is_updated(pod) && (!is_of(pod, &self.current) || others().all(may_stay))
-    }
-
-    pub(super) fn is_updated(&self, pod: &Pod) -> bool {
-        self.updates.has(&pod.meta)
+        let may_peers_stay =
+            peers.is_empty() || peers.is_disjoint(ready) && self.set.spec.partition().is_some();
+        let are_new_ones_ready = (&self.updated - peers).is_subset(ready);
+        !self.updated.contains(ordinal) && (!is_current || may_peers_stay && are_new_ones_ready)
     }
 
     pub(super) fn has_revision(&self, name: &str) -> bool {
@@ -178,39 +183,23 @@ impl<'a> Members<'a> {
     }
 
     pub(super) fn has_pod_of(&self, revision: &str) -> bool {
-        self.pods.values().any(|pod| is_of(pod, revision))
-    }
-
-    /// Whether it is available, and staying.
-    pub(super) fn is_healthy(&self, pod: &Pod) -> bool {
-        self.is_available(pod) && !pod.meta.deleting
-    }
-
-    /// When the next pod becomes available.
-    pub(super) fn next_available(&self) -> Option<Time> {
-        let times = self
-            .pods
-            .values()
-            .filter_map(|pod| pod.available_from(self.set.spec.min_ready_seconds));
-        times.filter(|time| *time > self.context.now).min()
+        !self.roster.of_revision(revision).is_empty()
     }
 
     pub(super) fn status(&self) -> StatefulSetStatus {
-        let count =
-            |test: &dyn Fn(&Pod) -> bool| self.pods.values().map(|pod| u32::from(test(pod))).sum();
-        let (spec, ready) =
-            (&self.set.spec, count(&|pod| pod.is_ready && pod.phase == PodPhase::Running));
-        let updated = count(&|pod| !pod.meta.deleting && self.is_updated(pod));
+        let (spec, roster) = (&self.set.spec, self.roster);
+        let (replicas, ready) = (count(&roster.present), count(&(&roster.ready & &roster.running)));
+        let updated = self.staying(&self.updated);
         // Under OnDelete the user replaces the pods, so readiness ends no rollout.
-        let has_rolled = [updated, count(&|_| true)] == [spec.replicas; 2]
+        let has_rolled = [updated, replicas] == [spec.replicas; 2]
             && (ready == spec.replicas || *spec.strategy() == "OnDelete");
         let current = if has_rolled { &self.update.name } else { &self.current };
-        let older = || count(&|pod| !pod.meta.deleting && is_of(pod, current));
+        let older = || self.staying(&roster.of_revision(current));
         StatefulSetStatus {
             observed_generation: self.set.meta.generation,
-            replicas: count(&|_| true),
+            replicas,
             ready_replicas: ready,
-            available_replicas: count(&|pod| self.is_available(pod)),
+            available_replicas: count(&roster.available),
             current_replicas: if *current == self.update.name { updated } else { older() },
             updated_replicas: updated,
             current_revision: current.clone(),
@@ -219,12 +208,8 @@ impl<'a> Members<'a> {
         }
     }
 
-    fn is_available(&self, pod: &Pod) -> bool {
-        pod.phase == PodPhase::Running
-            && pod.is_available(self.set.spec.min_ready_seconds, self.context.now)
+    /// How many of these pods are not being deleted.
+    fn staying(&self, ordinals: &Ordinals) -> u32 {
+        count(&(ordinals - &self.roster.deleting))
     }
-}
-
-fn is_of(pod: &Pod, revision: &str) -> bool {
-    pod.meta.labels.get(HASH_LABEL).is_some_and(|name| *name == revision)
 }

@@ -1,11 +1,12 @@
 //! Keeps numbered pods, each with its own name and claims, and replaces them from the highest down.
 //!
-//! `members` is the pods by ordinal, and `steps` and `update` what happens to them next. `storage`
+//! `roster` and `members` are the pods by ordinal, and `steps` and `update` what happens to them next. `storage`
 //! makes their claims, and says through owner references when the garbage collector may take them.
 
 mod member_pod;
 mod members;
 mod revisions;
+mod roster;
 mod steps;
 mod stock;
 mod storage;
@@ -22,8 +23,9 @@ use rollcall_objects::storage::CLAIM_METADATA;
 use rollcall_objects::{Kind, ObjectMeta, Source, Text};
 use serde_json::json;
 
-pub(crate) use self::members::ordinal_of;
-use self::members::{Members, split_name};
+use self::members::Members;
+pub(crate) use self::roster::ordinal_of;
+use self::roster::{Roster, split_name};
 use crate::Waiting;
 use crate::common::history::History;
 use crate::common::pods::refusal;
@@ -44,6 +46,7 @@ pub(crate) struct StatefulSetController {
 pub(crate) struct Memory {
     pod_refs: ControllerRefManager,
     revision_refs: ControllerRefManager,
+    roster: Option<Roster>,
     /// By ordinal, for those that have any.
     backoff: BTreeMap<u32, FailureBackoff>,
     /// The revision that the template last had, in case that is deleted.
@@ -109,7 +112,8 @@ fn decide(
     let owner = Owner { kind: Kind::STATEFUL_SET, meta: &set.meta, selector: &spec.selector };
     let history =
         History::new(owner, cluster, |all| ControllerRevisions::of_stateful_set(set, all));
-    let members = Members::read(set, owner, &history, context)?;
+    let roster = Roster::refresh(&mut memory.roster, set, context);
+    let members = Members::read(set, owner, roster, &history, context)?;
     if set.meta.deleting {
         let status =
             members.and_then(|it| Write::status(owner.kind, &set.meta, &set.status, &it.status()));
@@ -166,10 +170,11 @@ fn decide(
     };
     let tidying = history.tidy(spec.revision_history_limit, is_used, context.now);
     decision.writes.extend(tidying.writes);
+    roster.unchecked = steps::still_unchecked(&members);
     Ok(Decision {
         status: Write::status(owner.kind, &set.meta, &set.status, &status)
             .map(|write| write.routine_if(summary(&set.status) == summary(&status))),
-        revisit: members
+        revisit: roster
             .next_available()
             .into_iter()
             .chain(decision.revisit)
@@ -187,8 +192,16 @@ fn pod_changed(change: &Change<Pod>, wake: &mut Wake<'_, StatefulSetController>)
         |memory| &mut memory.pod_refs,
     );
     let (Some(pod), now) = (change.states().next(), wake.now) else { return };
-    for state in change.states() {
-        wake.controller_of(&state.meta);
+    for (state, step) in
+        [(&change.old, Roster::remove as fn(&mut _, _, &_)), (&change.new, Roster::add)]
+    {
+        if let Some(state) = state
+            && let Some((set, Memory { roster: Some(roster), .. })) =
+                wake.controller_of(&state.meta)
+            && let Some(ordinal) = ordinal_of(set, &state.meta)
+        {
+            step(roster, ordinal, state);
+        }
     }
     // Whoever owns it, it may hold the name that a set is waiting for.
     let key = split_name(&pod.meta.key.name).map(|(name, _)| pod.meta.key.sibling(name));
@@ -223,10 +236,10 @@ fn revision_changed(
 /// A claim is named `<template>-<set>-<ordinal>`, and either of the first two may hold dashes.
 fn claim_changed(change: &Change<ObjectMeta>, wake: &mut Wake<'_, StatefulSetController>) {
     let Some(key) = change.states().next().map(|claim| &claim.key) else { return };
-    let Some((stem, _)) = split_name(&key.name) else { return };
+    let Some((stem, ordinal)) = split_name(&key.name) else { return };
     for (dash, _) in stem.match_indices('-') {
         if let Some(set) = wake.subjects.get(&key.sibling(&stem[dash + 1..])) {
-            wake.subject(set);
+            wake.subject(set).roster.iter_mut().for_each(|roster| roster.touch(ordinal));
         }
     }
 }

@@ -10,6 +10,7 @@ use rollcall_objects::Kind;
 use rollcall_objects::pod::{PODS, Pod, PodPhase};
 
 use super::members::Members;
+use super::roster::{Ordinals, count, span};
 use super::storage::Ownership;
 use super::{member_pod, storage};
 use crate::Waiting;
@@ -18,7 +19,7 @@ use crate::common::{FailureBackoff, pods};
 use crate::invalid::Invalid;
 use crate::waiting::Decision;
 
-pub(super) const LARGEST_CREATION_BATCH: usize = 500;
+const LARGEST_CREATION_BATCH: usize = 500;
 
 /// The decision so far.
 pub(super) struct Steps<'a> {
@@ -34,11 +35,39 @@ pub(super) fn next(
     backoff: &BTreeMap<u32, FailureBackoff>,
     mimics_stock: bool,
 ) -> Result<Decision, Invalid> {
-    let Ownership { writes, warning, pinned } = storage::ownership(members);
+    let Ownership { writes, warning, pinned } =
+        storage::ownership(members, &members.roster.unchecked);
     let decision = Decision { writes, warning, ..Decision::default() };
     let mut steps = Steps { members, backoff, pinned, decision };
     if mimics_stock { steps.take_as_stock() } else { steps.take() }?;
     Ok(steps.decision)
+}
+
+/// Those of the unchecked pods that need a write of their own, or have a warning.
+pub(super) fn still_unchecked(members: &Members<'_>) -> Ordinals {
+    let needs_more = |(ordinal, pod): &(u32, &Pod)| {
+        let Ownership { writes, warning, .. } = storage::ownership(members, [*ordinal]);
+        !writes.is_empty()
+            || warning.is_some()
+            || pod.is_finished()
+            || !repairs(members, *ordinal, pod).is_empty()
+    };
+    members.pods(&members.roster.unchecked).filter(needs_more).map(|(ordinal, _)| ordinal).collect()
+}
+
+/// What a pod that is to stay lacks.
+fn repairs(members: &Members<'_>, ordinal: u32, pod: &Pod) -> Vec<Write> {
+    if !pod.is_active() {
+        return Vec::new();
+    }
+    let claims =
+        (pod.phase == PodPhase::Pending).then(|| storage::missing_claims(members, ordinal));
+    let identity = member_pod::restore_identity(pod, ordinal);
+    claims
+        .into_iter()
+        .flatten()
+        .chain(identity.map(|write| member_pod::update(members, pod, write)))
+        .collect()
 }
 
 impl Steps<'_> {
@@ -63,20 +92,23 @@ impl Steps<'_> {
 
     /// The lowest wanted ordinal whose pod is missing, or is not available and staying.
     pub(super) fn first_unhealthy(&self) -> Option<u32> {
-        let members = self.members;
-        let is_healthy =
-            |ordinal: &u32| members.pods.get(ordinal).is_some_and(|pod| members.is_healthy(pod));
-        members.set.spec.ordinals().find(|ordinal| !is_healthy(ordinal))
+        (span(self.members.set.spec.ordinals()) - &self.members.healthy).first()
     }
 
     pub(super) fn fill_in(&mut self, ordinals: std::ops::Range<u32>) {
-        let members = self.members;
-        for (ordinal, pod) in members.pods.range(ordinals.clone()) {
-            self.tend(*ordinal, pod);
+        let (members, roster, ordinals) = (self.members, self.members.roster, span(ordinals));
+        let ended = &roster.finished - &roster.deleting;
+        for (ordinal, pod) in members.pods(&roster.unchecked & &ordinals) {
+            match ended.contains(ordinal) {
+                true => self.remove(ordinal, member_pod::delete(members, pod)),
+                false => self.decision.writes.extend(repairs(members, ordinal, pod)),
+            }
         }
+        let awaited = (&roster.present & &ordinals) - &members.healthy - ended;
+        members.pods(awaited.first()).for_each(|(_, pod)| self.wait_for(pod));
         // Batches double, so that a template that the server refuses costs few requests.
-        let allowance = (members.pods.len() + 1).min(LARGEST_CREATION_BATCH);
-        let missing = ordinals.filter(|it| !members.pods.contains_key(it) && self.may_create(*it));
+        let allowance = (count(&roster.present) as usize + 1).min(LARGEST_CREATION_BATCH);
+        let missing = (ordinals - &roster.present).into_iter().filter(|it| self.may_create(*it));
         let refused_at = |ordinal: &u32| {
             let name = members.pod_name(*ordinal);
             members
@@ -114,40 +146,22 @@ impl Steps<'_> {
         false
     }
 
-    fn tend(&mut self, ordinal: u32, pod: &Pod) {
-        let members = self.members;
-        if pod.meta.deleting {
-            return self.wait_for(pod);
-        }
-        if pod.is_finished() {
-            return self.remove(ordinal, member_pod::delete(members, pod));
-        }
-        if pod.phase == PodPhase::Pending {
-            self.decision.writes.extend(storage::missing_claims(members, ordinal));
-        }
-        let identity = member_pod::restore_identity(pod, ordinal);
-        self.decision.writes.extend(identity.map(|write| member_pod::update(members, pod, write)));
-        if !members.is_healthy(pod) {
-            self.wait_for(pod);
-        }
-    }
-
     /// From the highest ordinal down.
     pub(super) fn shrink(&mut self) -> ControlFlow<()> {
-        let (members, wanted) = (self.members, self.members.set.spec.ordinals());
-        let surplus = members.pods.iter().filter(|(ordinal, _)| !wanted.contains(ordinal));
+        let (members, surplus) = (self.members, self.members.surplus());
         // A pod that has ended will never recover, so waiting for it would be for ever.
-        let is_down = |pod: &Pod| !members.is_healthy(pod) && !pod.is_finished();
-        let first_unhealthy = surplus.clone().map(|(_, pod)| *pod).find(|pod| is_down(pod));
-        for (ordinal, pod) in surplus.rev().take(LARGEST_DELETION_BATCH) {
+        let down = &surplus - &members.healthy - &members.roster.finished;
+        for (ordinal, pod) in members.pods(surplus.iter().rev().take(LARGEST_DELETION_BATCH)) {
             // In order, a pod that is down goes only if it is the only one.
-            let blocker = first_unhealthy.filter(|first| {
-                members.set.spec.is_ordered() && is_down(pod) && first.meta.uid != pod.meta.uid
-            });
+            let is_blocked = members.set.spec.is_ordered() && down.contains(ordinal);
+            let blocker = down
+                .first()
+                .filter(|first| is_blocked && *first != ordinal)
+                .and_then(|first| members.pod(first));
             match blocker {
                 _ if pod.meta.deleting => self.wait_for(pod),
                 Some(first) => self.wait_for(first),
-                None => self.remove(*ordinal, member_pod::delete(members, pod)),
+                None => self.remove(ordinal, member_pod::delete(members, pod)),
             }
             if members.set.spec.is_ordered() {
                 return Break(());

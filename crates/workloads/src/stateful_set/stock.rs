@@ -3,8 +3,7 @@
 use std::ops::ControlFlow::{Break, Continue};
 use std::ops::{ControlFlow, Range};
 
-use rollcall_objects::pod::Pod;
-
+use super::roster::span;
 use super::steps::Steps;
 use crate::invalid::Invalid;
 use crate::limits::RollingLimits;
@@ -43,7 +42,7 @@ impl Steps<'_> {
             let unhealthy = self.first_unhealthy();
             (unhealthy, unhealthy.map(|ordinal| ordinal + 1))
         } else {
-            let missing = wanted.clone().find(|ordinal| !members.pods.contains_key(ordinal));
+            let missing = (span(wanted.clone()) - &members.roster.present).first();
             (missing, missing.map(|ordinal| end_of_batch(&wanted, ordinal)))
         };
         if obstacle.is_some_and(|ordinal| self.is_label_too_long(ordinal)) {
@@ -62,17 +61,19 @@ impl Steps<'_> {
         let is_uncut = revision.strip_prefix(&**name).is_some_and(|hash| hash.starts_with('-'));
         name.len() > LONGEST_SET_NAME
             && !(is_uncut && revision.len() <= LONGEST_LABEL)
-            && !self.members.pods.contains_key(&ordinal)
+            && !self.members.roster.present.contains(ordinal)
     }
 
     /// An ordered set removes a pod that is down only if it is the lowest such, even if that has failed.
     fn wait_for_surplus(&mut self) -> ControlFlow<()> {
-        let (members, wanted) = (self.members, self.members.set.spec.ordinals());
-        let surplus = members.pods.iter().filter(|(ordinal, _)| !wanted.contains(ordinal));
-        let mut surplus = surplus.map(|(_, pod)| *pod);
-        let is_down = |pod: &&Pod| members.set.spec.is_ordered() && !members.is_healthy(pod);
-        let highest = surplus.next_back().filter(|pod| is_down(pod) && !pod.meta.deleting);
-        let Some((highest, lowest)) = highest.zip(surplus.find(is_down)) else {
+        let (members, surplus) = (self.members, self.members.surplus());
+        let down = &surplus - &members.healthy;
+        let highest =
+            surplus.last().filter(|last| members.set.spec.is_ordered() && down.contains(*last));
+        let highest = highest.and_then(|it| members.pod(it)).filter(|pod| !pod.meta.deleting);
+        let lowest =
+            down.first().filter(|_| down.first() != surplus.last()).and_then(|it| members.pod(it));
+        let Some((highest, lowest)) = highest.zip(lowest) else {
             return Continue(());
         };
         if highest.is_finished() && !lowest.meta.deleting {
@@ -87,13 +88,9 @@ impl Steps<'_> {
     /// Stock looks only at the pods above the one that it replaces.
     fn roll_as_stock(&mut self) {
         let members = self.members;
-        let is_done = |pod: &&Pod| members.is_updated(pod) && members.is_healthy(pod);
-        let mut ordinals = members.beyond_partition().rev();
-        if let Some(ordinal) =
-            ordinals.find(|ordinal| !members.pods.get(ordinal).is_some_and(is_done))
-            && let Some(pod) = members.pods.get(&ordinal)
-            && pod.is_active()
-            && !members.is_updated(pod)
+        let undone = span(members.beyond_partition()) - (&members.updated & &members.healthy);
+        if let Some(ordinal) = undone.last().filter(|last| !members.updated.contains(*last))
+            && let Some(pod) = members.pod(ordinal).filter(|pod| pod.is_active())
         {
             self.replace(ordinal, pod);
         }

@@ -107,12 +107,15 @@ pub(super) struct Ownership {
     pub(super) pinned: BTreeSet<u32>,
 }
 
-pub(super) fn ownership(members: &Members<'_>) -> Ownership {
+pub(super) fn ownership(
+    members: &Members<'_>,
+    ordinals: impl IntoIterator<Item = u32>,
+) -> Ownership {
     let spec = &members.set.spec;
     let Ownership { mut writes, mut warning, mut pinned } = Ownership::default();
-    for (ordinal, pod) in &members.pods {
+    for (ordinal, pod) in members.pods(ordinals) {
         let ours = [members.owner.reference(), OwnerReference::controller(Kind::POD, &pod.meta)];
-        let wanted = wanted_owner(members, *ordinal, pod);
+        let wanted = wanted_owner(members, ordinal, pod);
         for claim in spec
             .volume_claim_templates
             .iter()
@@ -142,9 +145,9 @@ pub(super) fn ownership(members: &Members<'_>) -> Ownership {
             let wanted = wanted.as_ref().filter(|_| !has_other_controller);
             if !present.iter().copied().eq(wanted) {
                 // Once a surplus pod is gone, nothing leads to its claims again.
-                let is_staying = spec.ordinals().contains(ordinal);
+                let is_staying = spec.ordinals().contains(&ordinal);
                 if !is_staying || present.iter().any(|owner| owner.uid == pod.meta.uid) {
-                    pinned.insert(*ordinal);
+                    pinned.insert(ordinal);
                 }
                 owners.extend(wanted);
                 let mut write =

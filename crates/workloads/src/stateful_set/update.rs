@@ -6,6 +6,7 @@ use std::ops::ControlFlow::{Break, Continue};
 use rollcall_objects::pod::Pod;
 
 use super::member_pod;
+use super::roster::{count, span};
 use super::steps::Steps;
 use crate::Waiting;
 use crate::invalid::Invalid;
@@ -18,29 +19,22 @@ impl Steps<'_> {
     /// down goes at once. With a limit of 1 and pod 0 down, that pod is replaced and no other.
     pub(super) fn roll(&mut self) -> Result<(), Invalid> {
         let (members, spec) = (self.members, &self.members.set.spec);
-        let reached = members.pods.range(members.beyond_partition()).rev();
-        let old = reached.filter(|(ordinal, pod)| !members.is_as_allowed(**ordinal, pod));
+        let old = members.not_as_allowed();
         if *spec.strategy() == "OnDelete" {
-            let count = old.map(|_| 1).sum();
-            if count > 0 {
-                self.wait(Waiting::ManualDeletion(count));
+            if !old.is_empty() {
+                self.wait(Waiting::ManualDeletion(count(&old)));
             }
             return Ok(());
         }
         let max_unavailable = RollingLimits::of_stateful_set(spec)?.max_unavailable;
-        let wanted = members.pods.range(spec.ordinals());
-        let healthy: u32 = wanted.map(|(_, pod)| u32::from(members.is_healthy(pod))).sum();
-        let mut room = max_unavailable.saturating_sub(spec.replicas - healthy);
-        for (ordinal, pod) in old.filter(|(_, pod)| pod.is_active()) {
-            if !pod.is_ready {
-                self.replace(*ordinal, pod);
-            } else if room > 0 && members.is_healthy(pod) {
-                room -= 1;
-                self.replace(*ordinal, pod);
-            } else {
-                room = 0;
-            }
-        }
+        let healthy = count(&(&members.healthy & span(spec.ordinals())));
+        let room = max_unavailable.saturating_sub(spec.replicas - healthy);
+        let (old, ready) = (old & members.active(), &members.roster.ready);
+        let (mut doomed, serving) = (&old - ready, old & ready);
+        doomed.extend(
+            serving.iter().rev().take(room as usize).take_while(|it| members.healthy.contains(*it)),
+        );
+        members.pods(doomed.iter().rev()).for_each(|(ordinal, pod)| self.replace(ordinal, pod));
         if members.is_at_step() {
             self.wait(Waiting::Held);
         }
@@ -51,12 +45,12 @@ impl Steps<'_> {
     /// revert from a broken image, that wait could be for ever.
     pub(super) fn replace_if_abandoned(&mut self, ordinal: u32) {
         let members = self.members;
-        if let Some(pod) = members.pods.get(&ordinal).filter(|pod| pod.is_active() && !pod.is_ready)
+        if let Some(pod) = members.pod(ordinal).filter(|pod| pod.is_active() && !pod.is_ready)
             && *members.set.spec.strategy() == "RollingUpdate"
             && members.beyond_partition().contains(&ordinal)
             && match members.is_at_step() {
-                true => !members.is_as_allowed(ordinal, pod),
-                false => members.is_abandoned(pod),
+                true => members.not_as_allowed().contains(ordinal),
+                false => members.is_abandoned(ordinal),
             }
         {
             self.replace(ordinal, pod);
@@ -65,17 +59,18 @@ impl Steps<'_> {
 
     /// Under `Recreate`, every old pod is gone before a new one comes.
     pub(super) fn recreate(&mut self) -> ControlFlow<()> {
-        let (members, mut flow) = (self.members, Continue(()));
-        if *members.set.spec.strategy() == "Recreate" && !members.is_at_step() {
-            for (ordinal, pod) in members.pods.iter().filter(|(_, pod)| !members.is_updated(pod)) {
-                self.wait(Waiting::OldPodsEnding);
-                if !pod.meta.deleting {
-                    self.replace(*ordinal, pod);
-                }
-                flow = Break(());
-            }
+        let (members, roster) = (self.members, self.members.roster);
+        if *members.set.spec.strategy() != "Recreate"
+            || members.is_at_step()
+            || roster.present == members.updated
+        {
+            return Continue(());
         }
-        flow
+        self.wait(Waiting::OldPodsEnding);
+        for (ordinal, pod) in members.pods(&roster.present - &members.updated - &roster.deleting) {
+            self.replace(ordinal, pod);
+        }
+        Break(())
     }
 
     pub(super) fn replace(&mut self, ordinal: u32, pod: &Pod) {

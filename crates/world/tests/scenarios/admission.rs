@@ -60,7 +60,7 @@ fn a_claim_gets_no_finalizer_that_the_running_controllers_would_leave_on_it() {
             let claim = claim("a", "gold", "1Gi").json;
             api.create(Kind::PERSISTENT_VOLUME_CLAIM, "default", claim, Default::default(), now)
         });
-        created.unwrap().json.contains("kubernetes.io/pvc-protection")
+        created.unwrap().json.text().contains("kubernetes.io/pvc-protection")
     };
     assert!(is_protected(&SupportController::ALL) && is_protected(&[]));
     assert!(!is_protected(&[SupportController::GarbageCollector]));

@@ -75,7 +75,7 @@ struct Spec {
 
 impl Policy {
     pub(super) fn compile(stored: &Stored) -> Result<Self> {
-        let Wire { spec } = serde_json::from_str(&stored.json).map_err(StatusError::internal)?;
+        let Wire { spec } = stored.json.parse().map_err(StatusError::internal)?;
         let params = spec.param_kind.is_some();
         let mut compiler =
             Compiler::new(Declarations { params, authorizer: true, variables: true });

@@ -7,9 +7,7 @@ use super::{Edit, FixSearch, Found, ranked};
 use crate::diagnosis::{Diagnosis, Fix};
 use crate::error::Error;
 use crate::object::ObjectRef;
-
-/// A budget that needs more spare pods than this is better loosened.
-const MOST_SPARE_PODS: u32 = 4;
+use crate::simulation::MOST_SPARE_PODS;
 
 impl FixSearch<'_> {
     /// The least harmful first.
@@ -58,7 +56,8 @@ impl FixSearch<'_> {
                 json!({"replicas": replicas}),
             ),
         };
-        // More is not always better here, as each pod needs room.
+        // More is not always better here, as each pod needs room. A budget that needs more than
+        // a few is better loosened.
         for spare in 1..=MOST_SPARE_PODS {
             if let Some(fix) = self.prove(diagnosis, edit(workload.wanted.saturating_add(spare)))? {
                 return Ok(Some(fix));

@@ -1,48 +1,38 @@
 //! The smallest changes that end a stall, each proved by playing the forecast again.
+//!
+//! | a change of | is played with |
+//! | --- | --- |
+//! | a workload or its budget | that workload, and the few that compete with it |
+//! | a quota | the workloads of its namespace, once for all that wait for it |
+//! | the nodes | the whole plan, once for all its stalls |
 
 mod drain;
+mod quota;
 mod room;
+mod stage;
+mod stalls;
 
-use std::cell::Cell;
 use std::cmp::Reverse;
 
-use serde_json::{Value, json};
+use rollcall_workloads::Waiting;
+use serde_json::json;
 
+use self::stage::{Completion, Edit, least};
+use self::stalls::Part;
+pub(crate) use self::stalls::{Memo, Stalls};
 use super::{Cause, Diagnosis, Fix, Owner, kubectl};
 use crate::error::Error;
-use crate::object::{Object, ObjectRef};
-use crate::simulation::{Scenario, Simulation};
+use crate::object::ObjectRef;
+use crate::simulation::{Companions, Scenario};
 
-/// In objects and writes, for all the searches of one forecast.
-pub(crate) const WORK_FOR_FIXES: usize = 60_000;
-
-/// Plays a scenario with one edit after another, for as long as its work allows.
+/// Tries one edit after another for one workload.
 pub(crate) struct FixSearch<'a> {
-    pub(crate) scenario: &'a Scenario,
-    pub(crate) wanted: &'a [Object],
+    stalls: &'a Stalls<'a>,
+    scenario: &'a Scenario,
     /// The tie-breaks under which a fix must hold, first one that stalled.
-    pub(crate) tie_breaks: &'a [u64],
-    /// The workloads that stall with no fix. A fix must stall no other.
-    pub(crate) stalled: &'a [ObjectRef],
-    /// Shared by all the searches of one forecast.
-    pub(crate) work_left: &'a Cell<usize>,
-}
-
-/// A change to try.
-#[derive(Default)]
-struct Edit {
-    change: String,
-    /// Merge patches.
-    patches: Vec<(ObjectRef, Value)>,
-    /// With these, no autoscaler adds any.
-    nodes: Vec<Object>,
-}
-
-impl Edit {
-    fn of_spec(name: &ObjectRef, change: impl Into<String>, spec: Value) -> Self {
-        let patches = vec![(name.clone(), json!({"spec": spec}))];
-        Self { change: change.into(), patches, nodes: Vec::new() }
-    }
+    tie_breaks: &'a [u64],
+    /// What the workload's own edits are tried on.
+    part: Memo<(), Option<Part>>,
 }
 
 type Found = Result<Option<Fix>, Error>;
@@ -70,50 +60,40 @@ impl FixSearch<'_> {
     fn least(
         &self,
         diagnosis: &Diagnosis<'_>,
-        mut low: u32,
+        low: u32,
         most: u32,
         edit: impl Fn(u32) -> Edit,
     ) -> Found {
-        if low > most {
-            return Ok(None);
-        }
-        // Nearly always the smallest will do.
-        let Some(mut best) = (match self.prove(diagnosis, edit(low))? {
-            None if low < most => self.prove(diagnosis, edit(most))?,
-            first => return Ok(first),
-        }) else {
-            return Ok(None);
-        };
-        let mut high = most;
-        while high - low > 1 {
-            let middle = low.midpoint(high);
-            match self.prove(diagnosis, edit(middle))? {
-                Some(fix) => (best, high) = (fix, middle),
-                None => low = middle,
-            }
-        }
-        Ok(Some(best))
+        least(low, most, |amount| self.prove(diagnosis, edit(amount)))
     }
 
+    /// For an edit of the workload, its autoscaler or its budget.
     fn prove(&self, diagnosis: &Diagnosis<'_>, edit: Edit) -> Found {
-        let (name, mut min_available, mut is_outage) =
-            (&diagnosis.history.workload.name, u32::MAX, false);
-        let is_applied = |name: &ObjectRef| {
-            self.wanted.iter().any(|object| object.name == *name)
-                || edit.patches.iter().any(|(edited, _)| edited == name)
-        };
-        for tie_break in self.tie_breaks {
-            let Some(run) = self.run(&edit, *tie_break, None)? else { return Ok(None) };
-            let mut concerned =
-                run.meters.keys().filter(|other| *other == name || !self.stalled.contains(other));
-            let meter = run
-                .meters
-                .get(name)
-                .filter(|_| !concerned.any(|name| run.stalls(name, is_applied(name))));
-            let Some(meter) = meter else { return Ok(None) };
-            min_available = min_available.min(meter.min_available);
-            is_outage |= meter.min_available == 0 && meter.start().available > 0;
-        }
+        let (name, tie_break) = (&diagnosis.history.workload.name, self.tie_breaks[0]);
+        let part = self.part.get((), || self.own_part(name, tie_break))?;
+        let completions = self.stalls.stage(&part).prove(&edit, self.tie_breaks, &[name])?;
+        self.fix(diagnosis, &edit, completions.and_then(|all| all.get(name).copied()))
+    }
+
+    fn own_part(&self, name: &ObjectRef, tie_break: u64) -> Result<Option<Part>, Error> {
+        let is_in_quota =
+            matches!(self.stalls.run(tie_break).waiting(name), Some(Waiting::Refused(_)));
+        let mut has_left_out = false;
+        let part = self.stalls.part(name, tie_break, |ending| {
+            let Companions { mut names, is_sample } =
+                ending.companions(self.scenario, name, is_in_quota);
+            names.push(name);
+            has_left_out = is_sample;
+            // Played from their start, a sample of competitors may lose a race that they had won.
+            let alone = is_sample.then(|| ending.with_budget_mates(&[name]));
+            [ending.with_budget_mates(&names)].into_iter().chain(alone).collect()
+        })?;
+        self.stalls.has_sampled.update(|before| before || has_left_out && part.is_some());
+        Ok(part)
+    }
+
+    fn fix(&self, diagnosis: &Diagnosis<'_>, edit: &Edit, completion: Option<Completion>) -> Found {
+        let Some(Completion { min_available, is_outage }) = completion else { return Ok(None) };
         let (change, command) = self.hand_over(diagnosis, edit)?;
         Ok(Some(Fix {
             change,
@@ -128,7 +108,7 @@ impl FixSearch<'_> {
     fn hand_over(
         &self,
         diagnosis: &Diagnosis<'_>,
-        edit: Edit,
+        edit: &Edit,
     ) -> Result<(String, Option<String>), Error> {
         let mut commands = Vec::new();
         for (name, patch) in &edit.patches {
@@ -143,38 +123,10 @@ impl FixSearch<'_> {
             commands.push(kubectl(diagnosis.options, &name.key.namespace, &words));
         }
         let commands: Option<Vec<_>> = commands.into_iter().collect();
-        Ok((edit.change, commands.filter(|all| !all.is_empty()).map(|all| all.join(" && "))))
-    }
-
-    /// None if the work is spent, or the API would refuse the edit.
-    fn run(
-        &self,
-        edit: &Edit,
-        tie_break: u64,
-        max_new_nodes: Option<u32>,
-    ) -> Result<Option<Simulation>, Error> {
-        if self.work_left.get() == 0 {
-            return Ok(None);
-        }
-        let mut wanted: Vec<_> = edit.nodes.iter().chain(self.wanted).cloned().collect();
-        for (name, patch) in &edit.patches {
-            if wanted.iter().all(|object| object.name != *name) {
-                wanted.splice(..0, self.scenario.object(name)?);
-            }
-            let edited = wanted.iter_mut().filter(|object| object.name == *name);
-            edited.for_each(|object| json_patch::merge(&mut object.value, patch));
-        }
-        let usual = self.scenario.node_events.max_new_nodes.filter(|_| edit.nodes.is_empty());
-        let run = match self.scenario.run_with(
-            &wanted,
-            tie_break,
-            max_new_nodes.or(usual).unwrap_or(0),
-        ) {
-            Err(Error::Object { .. }) => return Ok(None),
-            run => run?,
-        };
-        self.work_left.set(self.work_left.get().saturating_sub(run.work));
-        Ok(Some(run))
+        Ok((
+            edit.change.clone(),
+            commands.filter(|all| !all.is_empty()).map(|all| all.join(" && ")),
+        ))
     }
 
     /// Whether an edit of the workload's spec means anything. One that stands in has none.

@@ -4,16 +4,14 @@ use std::collections::BTreeMap;
 
 use rollcall_objects::Kind;
 use rollcall_objects::pod::TEMPLATE_HASH_LABEL;
-use rollcall_objects::status::{AdmissionError, ExceededQuota, QuotaCharge};
 use rollcall_scheduler::UnschedulableReason::{TopologyLabelMissing, TopologySpread};
-use rollcall_workloads::Waiting;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Edit, FixSearch, Found};
 use crate::diagnosis::{Cause, Diagnosis, Fix};
 use crate::error::Error;
-use crate::object::ObjectRef;
+use crate::simulation::NewNode;
 use crate::words::count;
 
 /// More than this is no fix, but another cluster.
@@ -33,9 +31,7 @@ impl FixSearch<'_> {
             return Ok(Vec::new());
         }
         let more_room = match cause {
-            Cause::Quota(ExceededQuota { quota, shortages }) => {
-                self.raise_quota(diagnosis, quota, shortages)?
-            }
+            Cause::Quota(exceeded) => self.raise_quota(diagnosis, exceeded)?,
             _ => self.add_nodes(diagnosis)?,
         };
         if !self.may_edit(name) {
@@ -110,72 +106,25 @@ impl FixSearch<'_> {
         self.least(diagnosis, 1, workload.wanted, drop_surge)
     }
 
-    /// By room for as few more pods as will do. Room in one resource may show that another is short.
-    fn raise_quota(&self, diagnosis: &Diagnosis<'_>, quota: &str, lacks: &[QuotaCharge]) -> Found {
-        let (workload, mut lacks) =
-            (&diagnosis.history.workload, vec![(quota.to_owned(), lacks.to_vec())]);
-        let most = workload.wanted.saturating_mul(2).max(1);
-        let raise = |lacks: &[(String, Vec<QuotaCharge>)], pods| {
-            let (mut edit, mut raises) = (Edit::default(), Vec::new());
-            for (quota, shortages) in lacks {
-                let limits =
-                    shortages.iter().map(|it| (&it.resource, it.used + it.requested.times(pods)));
-                raises.extend(
-                    limits
-                        .clone()
-                        .map(|(name, limit)| format!("{name} to {limit} in the quota {quota}")),
-                );
-                let hard: Value = limits.map(|(name, limit)| (name, limit.to_string())).collect();
-                let name = ObjectRef {
-                    kind: Kind::RESOURCE_QUOTA,
-                    key: workload.name.key.sibling(&**quota),
-                };
-                edit.patches.push((name, json!({"spec": {"hard": hard}})));
-            }
-            Edit { change: format!("raise {}", raises.join(", and ")), ..edit }
-        };
-        while let Some(run) = self.run(&raise(&lacks, most), self.tie_breaks[0], None)?
-            && let Some(Waiting::Refused(error)) = run.waiting(&workload.name)
-            && let Some(AdmissionError::ExceededQuota(ExceededQuota {
-                quota,
-                shortages: mut further,
-            })) = error.admission()
-        {
-            let is_known = |it: &QuotaCharge| {
-                lacks.iter().any(|(name, known)| {
-                    *name == quota && known.iter().any(|k| k.resource == it.resource)
-                })
-            };
-            further.retain(|it| !is_known(it));
-            match lacks.iter_mut().find(|(name, _)| *name == quota) {
-                _ if further.is_empty() => break,
-                Some((_, known)) => known.extend(further),
-                None => lacks.push((quota, further)),
-            }
-        }
-        self.least(diagnosis, 1, most, |pods| raise(&lacks, pods))
-    }
-
     /// The nodes that an autoscaler with no limit would add.
     pub(super) fn add_nodes(&self, diagnosis: &Diagnosis<'_>) -> Found {
-        if diagnosis.history.workload.is(Kind::DAEMON_SET) {
+        let (workload, whole) = (&diagnosis.history.workload, self.stalls.stage(&None));
+        if workload.is(Kind::DAEMON_SET) {
             return Ok(None);
         }
-        let run = self.run(&Edit::default(), self.tie_breaks[0], Some(MOST_NEW_NODES))?;
-        let Some(added) = run.map(|run| run.new_nodes).filter(|added| !added.is_empty()) else {
-            return Ok(None);
-        };
-        let mut models = BTreeMap::<_, usize>::new();
-        added.iter().for_each(|new| *models.entry(&new.model).or_default() += 1);
-        let kinds: Vec<_> = models
-            .iter()
-            .map(|(model, nodes)| format!("{} like {model}", count(*nodes, "node")))
-            .collect();
-        let nodes = added.iter().map(|new| new.node.object()).collect();
-        self.prove(
-            diagnosis,
-            Edit { change: format!("add {}", kinds.join(" and ")), nodes, ..Edit::default() },
-        )
+        let edit = self.stalls.new_nodes.get(self.tie_breaks[0], || {
+            let run = whole.run(&Edit::default(), self.tie_breaks[0], Some(MOST_NEW_NODES))?;
+            Ok(addition(&run.map(|run| run.new_nodes).unwrap_or_default()))
+        })?;
+        let mut worst = None;
+        for tie_break in self.tie_breaks.iter().filter(|_| !edit.nodes.is_empty()) {
+            let play = || whole.play(&edit, *tie_break);
+            let completions =
+                self.stalls.with_new_nodes.get((edit.change.clone(), *tie_break), play)?;
+            let Some(own) = completions.get(&workload.name) else { return Ok(None) };
+            worst = Some(own.worst(worst.unwrap_or(*own)));
+        }
+        self.fix(diagnosis, &edit, worst)
     }
 
     fn spread_by_revision(&self, diagnosis: &Diagnosis<'_>) -> Found {
@@ -203,4 +152,15 @@ impl FixSearch<'_> {
             ),
         )
     }
+}
+
+fn addition(added: &[NewNode]) -> Edit {
+    let mut models = BTreeMap::<_, usize>::new();
+    added.iter().for_each(|new| *models.entry(&new.model).or_default() += 1);
+    let kinds: Vec<_> = models
+        .iter()
+        .map(|(model, nodes)| format!("{} like {model}", count(*nodes, "node")))
+        .collect();
+    let nodes = added.iter().map(|new| new.node.object()).collect();
+    Edit { change: format!("add {}", kinds.join(" and ")), nodes, ..Edit::default() }
 }

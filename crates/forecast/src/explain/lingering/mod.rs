@@ -46,21 +46,31 @@ pub(crate) fn lingering(
             && !snapshot.simulated.contains(name)
     };
     let names: Vec<_> = objects.keys().copied().filter(is_running).cloned().collect();
-    let (engine, mut all) = (decide_once(snapshot, &names, options), BTreeMap::new());
-    for name in names {
-        let history = WorkloadHistory::of(&snapshot.workloads[&name], snapshot)?;
+    let (engine, mut all) = (decide_once(snapshot, &names, options)?, BTreeMap::new());
+    let mut playable = Vec::new();
+    for name in &names {
+        let history = WorkloadHistory::of(&snapshot.workloads[name], snapshot)?;
         let diagnosis = Diagnosis::new(snapshot, &history, options);
-        let found = of_workload(&diagnosis, waiting(&engine, &name), &objects)?;
-        all.extend(found.map(|found| (name, found)));
+        if let Some((found, may_be_played)) =
+            of_workload(&diagnosis, waiting(&engine, name), &objects)?
+        {
+            all.insert(name.clone(), found);
+            playable.extend(may_be_played.then_some(name));
+        }
+    }
+    for pool in Replay::pools(snapshot, playable.into_iter()) {
+        let replay = Replay::play(snapshot, &pool, options)?;
+        pool.iter().filter(|it| replay.stalls(&it.name)).for_each(|it| drop(all.remove(&it.name)));
     }
     Ok(all)
 }
 
+/// With whether a simulation may see the cause after all.
 fn of_workload(
     diagnosis: &Diagnosis<'_>,
     waiting: Option<&Waiting>,
     objects: &BTreeMap<&ObjectRef, &Value>,
-) -> Result<Option<Lingering>, Error> {
+) -> Result<Option<(Lingering, bool)>, Error> {
     let workload = &diagnosis.history.workload;
     let (mut explanation, Some(cause)) = assess(diagnosis, waiting)? else { return Ok(None) };
     let is_stuck = explanation.state == State::Stuck;
@@ -72,7 +82,7 @@ fn of_workload(
     let may_be_played = explanation.lacks_room
         || effect == Effect::Unclear
             && matches!(cause, Cause::Refused(..) | Cause::Unbound(..) | Cause::Unschedulable(..));
-    if effect == Effect::Removes || may_be_played && Replay::play(diagnosis)?.is_some() {
+    if effect == Effect::Removes {
         return Ok(None);
     }
     if explanation.lacks_room {
@@ -83,7 +93,8 @@ fn of_workload(
     }
     let refusal = diagnosis.refusal(waiting.unwrap_or(&Waiting::Writing));
     let refusal = refusal.filter(|_| matches!(cause, Cause::Refused(..) | Cause::Quota(_)));
-    Ok(Some(Lingering { is_certain: is_stuck && effect == Effect::Leaves, explanation, refusal }))
+    let is_certain = is_stuck && effect == Effect::Leaves;
+    Ok(Some((Lingering { is_certain, explanation, refusal }, may_be_played)))
 }
 
 /// A dump's clock stops at its last change, so a pod that has been held up for days looks new.

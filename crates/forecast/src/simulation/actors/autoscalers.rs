@@ -36,7 +36,8 @@ impl Autoscalers {
                 continue;
             };
             let replicas =
-                AnyWorkload::read(name.kind, &world.api().read(name.kind, &name.key)?.json)?.wanted;
+                AnyWorkload::read(name.kind, &world.api().read(name.kind, &name.key)?.json.text())?
+                    .wanted;
             let size = autoscaler.size_for(replicas);
             sizes.extend((size != replicas).then(|| (name.clone(), size)));
         }

@@ -27,6 +27,10 @@ pub(crate) struct Drain {
     pub(crate) began: Time,
     /// When a node was first given up on, which is where a real drain would stay.
     pub(crate) last_step: Time,
+    /// The first pod of each workload that holds a node up in the end, and the place of that node.
+    blockers: BTreeMap<ObjectRef, (usize, Key)>,
+    /// The places of the nodes that are being drained.
+    active: Vec<usize>,
     parallel: usize,
     due: Option<Time>,
     is_held_up: bool,
@@ -106,6 +110,8 @@ impl Drain {
             nodes,
             began: now,
             last_step: now,
+            blockers: BTreeMap::new(),
+            active: Vec::new(),
             parallel,
             due: Some(now),
             is_held_up: false,
@@ -131,7 +137,7 @@ impl Drain {
         for change in api.changes_since(Kind::POD, seen)?.filter(|change| !change.is_deletion) {
             self.note(Pod::decode(&Decoder::new(&change.object.json), None)?);
         }
-        if self.due.is_none() && self.nodes.iter().any(|node| node.state == State::Active) {
+        if self.due.is_none() && !self.active.is_empty() {
             self.due = Some(now.plus_seconds(POLL_SECONDS));
         }
         Ok(())
@@ -145,12 +151,14 @@ impl Drain {
     pub(in crate::simulation) fn act(
         &mut self,
         world: &mut World,
-        meters: &mut Meters,
+        meters: &Meters,
     ) -> Result<bool, Error> {
-        let (now, mut has_progressed, mut active) = (world.now(), false, 0);
-        for node in self.nodes.iter_mut().filter(|node| node.state != State::Over) {
+        let (now, mut has_progressed) = (world.now(), false);
+        let queued = self.nodes.len() - self.queued.len()..self.nodes.len();
+        for place in std::mem::take(&mut self.active).into_iter().chain(queued) {
+            let node = &mut self.nodes[place];
             if node.state == State::Queued {
-                if active == self.parallel {
+                if self.active.len() == self.parallel {
                     break;
                 }
                 let keys = self.queued.remove(&node.name).unwrap_or_default();
@@ -162,24 +170,43 @@ impl Drain {
             if node.state == State::Active {
                 has_progressed |= world.act(|api, now| node.evict(api, now))?;
             }
-            active += usize::from(node.state == State::Active);
+            self.active.extend((node.state == State::Active).then_some(place));
         }
         if has_progressed && !self.is_held_up {
             self.last_step = now;
         }
         // Once every pod has been tried on a cluster at rest, asking again changes nothing.
         let is_at_rest = !has_progressed && now > self.seen.1.plus_seconds(RETRY_SECONDS);
-        self.due = (active > 0 && !is_at_rest).then(|| now.plus_seconds(POLL_SECONDS));
+        self.due = (!self.active.is_empty() && !is_at_rest).then(|| now.plus_seconds(POLL_SECONDS));
         Ok(has_progressed)
     }
 
     /// Leaves the nodes that are held up, so that those after them show what else is in the way.
     /// Says whether there was any.
     pub(in crate::simulation) fn give_up(&mut self, now: Time) -> bool {
-        let active = self.nodes.iter_mut().filter(|node| node.state == State::Active);
-        let has_any = active.map(|node| node.state = State::Over).count() > 0;
+        let has_any = !self.active.is_empty();
+        self.active.drain(..).for_each(|place| self.nodes[place].state = State::Over);
         (self.is_held_up, self.due) = (self.is_held_up || has_any, has_any.then_some(now));
         has_any
+    }
+
+    /// Notes who holds a node up, once nothing more will happen.
+    pub(in crate::simulation) fn finish(&mut self) {
+        for (place, node) in self.nodes.iter().enumerate() {
+            let blocking = node.pods.iter().filter(|(_, pod)| pod.blocker.is_some());
+            for (key, workload) in
+                blocking.filter_map(|(key, pod)| Some((key, pod.workload.clone()?)))
+            {
+                self.blockers.entry(workload).or_insert_with(|| (place, key.clone()));
+            }
+        }
+    }
+
+    /// The first pod of a workload that holds a node up, after that node.
+    pub(crate) fn blocker_of(&self, workload: &ObjectRef) -> Option<(&Text, &Key, &Blocker)> {
+        let (place, key) = self.blockers.get(workload)?;
+        let node = self.nodes.get(*place)?;
+        Some((&node.name, key, node.pods.get(key)?.blocker.as_ref()?))
     }
 
     /// Whether every node is empty.
@@ -198,7 +225,7 @@ impl Drain {
 }
 
 impl NodeDrain {
-    fn begin(&mut self, pods: &[Pod], meters: &mut Meters, now: Time) {
+    fn begin(&mut self, pods: &[Pod], meters: &Meters, now: Time) {
         self.state = State::Active;
         for pod in pods.iter().filter(|pod| {
             pod.is_bound && !pod.is_finished() && pod.node.as_ref() == Some(&self.name)

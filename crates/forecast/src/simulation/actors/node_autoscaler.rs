@@ -1,6 +1,6 @@
 //! Adds a node like an existing one whenever a pod that has no node would fit on it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use rollcall_api::{Api, WriteOptions};
@@ -23,6 +23,8 @@ const LOWEST_PRIORITY: i32 = -10;
 
 pub(in crate::simulation) struct NodeAutoscaler {
     most: usize,
+    /// How many nodes an earlier run has added, whose names are taken.
+    earlier: usize,
     pub(in crate::simulation) added: Vec<NewNode>,
     /// How many of those have joined.
     joined: usize,
@@ -38,8 +40,14 @@ pub(crate) struct NewNode {
 }
 
 impl NodeAutoscaler {
-    pub(in crate::simulation) fn new(most: u32) -> Self {
-        Self { most: most as usize, added: Vec::new(), joined: 0, due: None }
+    pub(in crate::simulation) fn new(most: u32, earlier: usize) -> Self {
+        Self {
+            most: (most as usize).saturating_sub(earlier),
+            earlier,
+            added: Vec::new(),
+            joined: 0,
+            due: None,
+        }
     }
 
     pub(in crate::simulation) fn has_room(&self) -> bool {
@@ -64,7 +72,7 @@ impl NodeAutoscaler {
         for pod in pods.iter().filter(|pod| !pod.is_finished) {
             pod.node.iter().for_each(|node| cache.add_pod(&pod.meta, &pod.spec, node));
         }
-        let (models, before, mut hopeless) = (models(scenario), self.added.len(), Vec::new());
+        let (models, before, mut hopeless) = (models(scenario), self.added.len(), HashSet::new());
         let pending = pods.iter().filter(|pod| {
             pod.node.is_none() && !pod.meta.deleting && !scenario.rivals.contains(&pod.meta.key)
         });
@@ -90,7 +98,7 @@ impl NodeAutoscaler {
         models: &[Model<'_>],
         cache: &mut Cache,
     ) -> Option<Text> {
-        let name = Text::from(format!("new-node-{}", self.added.len() + 1));
+        let name = Text::from(format!("new-node-{}", self.earlier + self.added.len() + 1));
         for Model { node: model, daemons } in models {
             let (mut node, mut full) = (model.copy_named(&name), model.copy_named(&name));
             if !pod.spec.constraints.selects(&node.info.node) {
@@ -186,7 +194,7 @@ impl<'a> StorageLister<'a> for &'a Storage {
         self.volumes.get(&Key::cluster_scoped(name))
     }
 
-    fn volumes(&self) -> impl Iterator<Item = &'a PersistentVolume> {
+    fn volumes_for(&self, _: &Key) -> impl Iterator<Item = &'a PersistentVolume> {
         self.volumes.values()
     }
 

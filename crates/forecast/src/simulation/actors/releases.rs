@@ -22,14 +22,20 @@ impl Releases {
         Self(guarded.map(|workload| workload.name.clone()).collect())
     }
 
+    pub(in crate::simulation) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(in crate::simulation) fn pass_checks(&self, world: &mut World) {
+        if !self.is_empty() {
+            for query in world.take_queries() {
+                world.answer_query(&query, &Answer::Passed);
+            }
+        }
+    }
+
     /// Says whether it has let any go on.
-    pub(in crate::simulation) fn act(&self, world: &mut World) -> Result<bool, Error> {
-        if self.0.is_empty() {
-            return Ok(false);
-        }
-        for query in world.take_queries() {
-            world.answer_query(&query, &Answer::Passed);
-        }
+    pub(in crate::simulation) fn promote(&self, world: &mut World) -> Result<bool, Error> {
         let mut has_promoted = false;
         for name @ ObjectRef { kind, key } in &self.0 {
             let Some(Standing {

@@ -62,7 +62,7 @@ pub(in crate::simulation) fn collect_claims(
     let kind = Kind::PERSISTENT_VOLUME_CLAIM;
     for (key, pod) in claims {
         let Some(stored) = world.api().get(kind, &key) else { continue };
-        let ObjectMeta { owners, deleting, .. } = Encoded::json(&stored.json).metadata()?;
+        let ObjectMeta { owners, deleting, .. } = Encoded::from(&stored.json).metadata()?;
         if !deleting && matches!(&*owners, [only] if only.uid == pod) {
             world.act(|api, now| delete(api, kind, &key, None, now))?;
         }

@@ -124,7 +124,7 @@ impl Schedule {
         }
         // Halving the span costs the same however many runs were missed.
         let (mut latest, mut none_after) = (first, now);
-        while latest < none_after {
+        while due_after(latest).is_some() {
             let middle = Time::from_unix_ms(latest.unix_ms().midpoint(none_after.unix_ms()));
             match due_after(middle) {
                 Some(later) => latest = later,
@@ -159,13 +159,20 @@ impl Calendar {
     /// How many minutes from this one on cannot match.
     fn minutes_to_skip(&self, local: DateTime) -> i64 {
         let has = |bits: u64, value: i8| bits >> value & 1 == 1;
-        let day = has(self.days, local.day());
-        let weekday = has(self.weekdays, local.weekday().to_sunday_zero_offset());
-        let is_the_day = if self.is_either_day { day || weekday } else { day && weekday };
+        let is_the_day = |later: i8| {
+            let day = has(self.days, local.day() + later);
+            let weekday =
+                has(self.weekdays, local.weekday().wrapping_add(later).to_sunday_zero_offset());
+            has(self.months, local.month())
+                && if self.is_either_day { day || weekday } else { day && weekday }
+        };
         // Clocks are changed on a quarter of the hour, and go forward by two hours at the most.
         let rest_of_quarter = 15 - i64::from(local.minute()) % 15;
-        if !is_the_day || !has(self.months, local.month()) {
-            rest_of_quarter + 60 * (21 - i64::from(local.hour())).max(0)
+        if !is_the_day(0) {
+            let days =
+                (1..=local.days_in_month() - local.day()).take_while(|it| !is_the_day(*it)).last();
+            rest_of_quarter
+                + 60 * (24 * i64::from(days.unwrap_or(0)) + 21 - i64::from(local.hour())).max(0)
         } else if !has(self.hours, local.hour()) {
             rest_of_quarter
         } else {

@@ -1,7 +1,7 @@
 //! Builds nodes from the parser's events, with aliases and merge keys as kubectl takes them.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, StrInput, options};
@@ -141,7 +141,7 @@ impl<'t> Composer<'t> {
 
     /// Of two values for a key the later one wins, even if `<<` brings it, unlike in YAML's specification.
     fn mapping(&mut self, depth: usize) -> Result<(Content, Extent), InvalidYaml> {
-        let (mut fields, mut extent) = (BTreeMap::new(), Extent::EMPTY_COLLECTION);
+        let (mut fields, mut extent) = (Vec::new(), Extent::EMPTY_COLLECTION);
         while let Some((event, line)) = self.next_child()? {
             let is_merge = event.scalar() == Some(("<<", ScalarStyle::Plain));
             let (key, key_size) = self.node(event, line, depth + 1)?;
@@ -152,10 +152,10 @@ impl<'t> Composer<'t> {
             if is_merge {
                 merge(&mut fields, &value)?;
             } else {
-                fields.insert(name(key)?, value);
+                fields.push((name(key)?, value));
             }
         }
-        Ok((Content::Mapping(Rc::new(fields)), extent))
+        Ok((Content::mapping(fields), extent))
     }
 
     fn syntax_error(&self, error: &ScanError) -> InvalidYaml {
@@ -198,7 +198,7 @@ fn name(key: Node) -> Result<String, InvalidYaml> {
 }
 
 /// Of a list of mappings, the first one wins.
-fn merge(fields: &mut BTreeMap<String, Node>, merged: &Node) -> Result<(), InvalidYaml> {
+fn merge(fields: &mut Vec<(String, Node)>, merged: &Node) -> Result<(), InvalidYaml> {
     let sources = match &merged.content {
         Content::Sequence(items) => items,
         _ => std::slice::from_ref(merged),
@@ -207,7 +207,7 @@ fn merge(fields: &mut BTreeMap<String, Node>, merged: &Node) -> Result<(), Inval
         let Content::Mapping(entries) = &source.content else {
             return Err(InvalidYaml::new(source.line, "<< takes a mapping, or a list of mappings"));
         };
-        fields.extend(entries.iter().map(|(key, value)| (key.clone(), value.clone())));
+        fields.extend(entries.iter().cloned());
     }
     Ok(())
 }

@@ -19,21 +19,27 @@ pub(super) fn mask(text: &str) -> Cow<'_, str> {
             _ => false,
         }
     };
-    let ends = text.bytes().enumerate().skip(1).filter(|(_, byte)| b",]}".contains(byte));
-    let places: Vec<_> = ends
-        .map(|(at, _)| at - 1)
+    let ends = [',', ']', '}'].into_iter().flat_map(|end| text.match_indices(end));
+    let mut places: Vec<_> = ends
+        .filter_map(|(at, _)| at.checked_sub(1))
         .filter(|at| text.is_char_boundary(*at))
         .filter(is_in_word)
         .collect();
-    if places.is_empty() || text.contains(MASKS.map(|(_, mask)| mask)) {
+    if places.is_empty() || has_mask(text) {
         return text.into();
     }
+    places.sort_unstable();
     let masked = |(at, character)| {
         let mask =
             MASKS.iter().find(|(sign, _)| *sign == character && places.binary_search(&at).is_ok());
         mask.map_or(character, |(_, mask)| *mask)
     };
     text.char_indices().map(masked).collect()
+}
+
+/// Whether it holds one of the noncharacters that serve as masks.
+pub(in crate::manifest) fn has_mask(text: &str) -> bool {
+    !text.is_ascii() && text.contains(MASKS.map(|(_, mask)| mask))
 }
 
 /// A scalar of a masked text, as it was written.
@@ -50,11 +56,12 @@ pub(super) struct Checker<'t> {
     /// Where the last event ended.
     offset: usize,
     open_brackets: usize,
+    has_tabs: bool,
 }
 
 impl<'t> Checker<'t> {
     pub(super) fn new(text: &'t str) -> Self {
-        Self { text, offset: 0, open_brackets: 0 }
+        Self { text, offset: 0, open_brackets: 0, has_tabs: text.contains('\t') }
     }
 
     /// The offset and the cause of a fault in this event, or in the space before it.
@@ -64,7 +71,8 @@ impl<'t> Checker<'t> {
         span: &Span,
     ) -> Option<(usize, &'static str)> {
         let range = span.byte_range()?;
-        let tab = self.stray_tab(range.start).filter(|_| self.open_brackets == 0);
+        let may_stray = self.has_tabs && self.open_brackets == 0;
+        let tab = if may_stray { self.stray_tab(range.start) } else { None };
         self.offset = self.offset.max(range.end);
         let cause = match event {
             Event::SequenceStart(style, ..) | Event::MappingStart(style, ..) => {

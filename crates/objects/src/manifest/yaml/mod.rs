@@ -6,6 +6,7 @@ mod scalar;
 
 use serde_json::{Value, json};
 
+pub(super) use self::dialect::has_mask;
 pub(super) use self::scalar::float;
 use super::node::{Content, Node};
 use super::text::{self, line_at};
@@ -50,8 +51,11 @@ pub(super) fn documents(
     first_line: u64,
     room: &mut usize,
 ) -> Result<Vec<Node>, InvalidYaml> {
-    if let Some((offset, character)) =
-        text.char_indices().find(|(_, character)| is_forbidden(*character))
+    // With no early exit, this is checked many bytes at a time.
+    let is_plain = text.bytes().fold(true, |all, byte| all & matches!(byte, b'\n' | b' '..=b'~'));
+    if !is_plain
+        && let Some((offset, character)) =
+            text.char_indices().find(|(_, character)| is_forbidden(*character))
     {
         let advice = match character {
             '\0' => "if this is UTF-16, save it as UTF-8 or with a byte-order mark",

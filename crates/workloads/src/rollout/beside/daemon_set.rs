@@ -29,7 +29,10 @@ pub(super) fn wave(
     let vacant = wanted.saturating_sub(census.total());
     let missing = new_pods.saturating_sub(census.count(current.hash) + vacant);
     let mut spare = census.all_available().saturating_sub(limits.min_available());
-    let mut old: Vec<_> = census.pods.iter().filter(|(hash, _)| *hash != current.hash).collect();
+    if missing == 0 {
+        return None;
+    }
+    let mut old: Vec<_> = census.pods().filter(|(hash, _)| *hash != current.hash).collect();
     // A stable pod that is down may be on a node that is, and would prove nothing.
     old.sort_by_key(|(hash, pod)| (*hash == stable, (*hash == stable) != pod.is_ready, &pod.node));
     let mut writes = Vec::new();

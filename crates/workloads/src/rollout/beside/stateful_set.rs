@@ -34,7 +34,10 @@ pub(super) fn highest(
 fn reached(set: &StatefulSet, hash: &str, census: &Census<'_>) -> BTreeSet<u32> {
     let wanted = set.spec.ordinals();
     let range = wanted.start.saturating_add(own_partition(set))..wanted.end;
-    let ordinals = census.of_revision(hash).filter_map(|pod| ordinal_of(set, &pod.meta));
+    let ordinals = census
+        .pods()
+        .filter(|(own, _)| *own == hash)
+        .filter_map(|(_, pod)| ordinal_of(set, &pod.meta));
     ordinals.filter(|ordinal| range.contains(ordinal)).collect()
 }
 
@@ -54,10 +57,8 @@ pub(super) fn deletions(
     let (reached, held) = (first(own_partition(set)), first(set.spec.partition().unwrap_or(0)));
     let limits = RollingLimits::of_stateful_set(&set.spec).ok()?;
     let mut spare = census.all_available().saturating_sub(limits.min_available());
-    let numbered = census
-        .pods
-        .iter()
-        .filter_map(|(hash, pod)| Some((ordinal_of(set, &pod.meta)?, *hash, *pod)));
+    let numbered =
+        census.pods().filter_map(|(hash, pod)| Some((ordinal_of(set, &pod.meta)?, hash, pod)));
     let mut numbered: Vec<_> = numbered.filter(|(ordinal, ..)| *ordinal >= reached).collect();
     numbered.sort_by_key(|(ordinal, ..)| *ordinal);
     // Below the partition a pod comes back as of this revision.

@@ -7,11 +7,14 @@ use std::sync::Arc;
 
 use rollcall_objects::{Key, ObjectMeta, Text, View};
 
+use super::index::{Index, Indexes};
+
 /// Objects by key, by owner, and by having no controller.
 pub(super) struct Indexed<V> {
     all: Namespace<V>,
     by_owner: HashMap<Text, Namespace<V>>,
     orphans: Namespace<V>,
+    others: Indexes<V>,
 }
 
 type Namespace<V> = BTreeSet<ByKey<V>>;
@@ -47,7 +50,12 @@ impl<V: View> Eq for ByKey<V> {}
 
 impl<V> Default for Indexed<V> {
     fn default() -> Self {
-        Self { all: Namespace::new(), by_owner: HashMap::new(), orphans: Namespace::new() }
+        Self {
+            all: Namespace::new(),
+            by_owner: HashMap::new(),
+            orphans: Namespace::new(),
+            others: Indexes::default(),
+        }
     }
 }
 
@@ -72,12 +80,14 @@ impl<V: View> Indexed<V> {
         if meta.controller().is_none() {
             self.orphans.replace(entry());
         }
+        self.others.update(old.as_ref(), Some(object));
         old
     }
 
     pub(super) fn remove(&mut self, key: &Key) -> Option<Arc<V>> {
         let ByKey(old) = self.all.take(key)?;
         self.unlink(old.meta());
+        self.others.update(Some(&old), None);
         Some(old)
     }
 
@@ -121,6 +131,11 @@ impl<'a, V: View> Lister<'a, V> {
     /// One object.
     pub fn get(self, key: &Key) -> Option<&'a Arc<V>> {
         self.0?.get(key)
+    }
+
+    /// The index of this type, unless the source was never declared.
+    pub fn index<I: Index<V> + Default>(self) -> Option<&'a I> {
+        Some(self.0?.others.get(self.iter()))
     }
 
     /// Every object.
