@@ -18,8 +18,8 @@ pub(crate) struct CycleState<'a> {
     pod: &'a PendingPod<'a>,
     spec: &'a PodSchedulingSpec,
     cache: &'a Cache,
-    spread: PodTopologySpread<'a>,
-    affinity: InterPodAffinity<'a>,
+    spread: PodTopologySpread,
+    affinity: InterPodAffinity,
 }
 
 impl<'a> CycleState<'a> {
@@ -47,8 +47,8 @@ impl<'a> CycleState<'a> {
         self.node_ports(usage).map_err(one)?;
         self.node_resources_fit(info, usage)?;
         self.pod.volumes.filter(&info.node, self.cache)?;
-        self.spread.filter(&info.node).map_err(one)?;
-        self.affinity.filter(&info.node).map_err(one)
+        self.spread.filter(usage).map_err(one)?;
+        self.affinity.filter(usage).map_err(one)
     }
 
     /// Whether the node might cease to give this reason if it had fewer pods.

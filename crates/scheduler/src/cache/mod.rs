@@ -1,19 +1,23 @@
 //! What each node holds, kept up to date as pods come and go.
 
+mod groups;
 mod node_usage;
+mod nodes;
 mod pod_group;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
-use rollcall_objects::node::{NodeInfo, ZONE_LABEL};
-use rollcall_objects::pod::{CpuAndMemory, PodAffinityTerm, PodResources, PodSchedulingSpec};
+use rollcall_objects::node::{Node, NodeInfo, ZONE_LABEL};
+use rollcall_objects::pod::{PodAffinityTerm, PodResources, PodSchedulingSpec};
 use rollcall_objects::{Key, Labels, ObjectMeta, Text};
 
-pub(crate) use self::node_usage::NodeUsage;
+use self::groups::Groups;
+pub(crate) use self::node_usage::{NodeUsage, Slot};
+use self::nodes::Nodes;
 use self::pod_group::{PodGroup, Siblings, adjust};
 pub(crate) use self::pod_group::{PodsByNode, preferences};
+use crate::topology::Topology;
 
 /// The nodes, the pods on them, and the labels of namespaces.
 #[derive(Clone, Debug, Default)]
@@ -24,15 +28,9 @@ pub struct Cache {
     nominations: HashMap<Text, Text>,
     /// The UIDs of the pods that mount each claim.
     claim_users: HashMap<Key, BTreeSet<Text>>,
-    /// By the node's name, which pods may bear before the node is known.
-    usage: HashMap<Text, NodeUsage>,
-    /// The known nodes, by their pods, and then in the order of the tie-break.
-    ranking: BTreeSet<(u32, u64, Text)>,
-    tie_break: u64,
+    nodes: Nodes,
     has_quick_scoring: bool,
-    groups: HashMap<PodGroup, PodsByNode>,
-    /// Those that select other pods are apart, since every pod must be checked against them.
-    groups_with_terms: HashMap<PodGroup, PodsByNode>,
+    groups: Groups,
     /// By the UID of their controller.
     siblings: HashMap<Text, Siblings>,
     namespaces: HashMap<Text, Labels>,
@@ -52,8 +50,9 @@ pub(crate) struct PlacedPod {
 impl Cache {
     /// Picks the order in which nodes of equal score are taken. With 0 it is by fewest pods, and
     /// then by name. Set it before any node.
-    pub fn with_tie_break(self, tie_break: u64) -> Self {
-        Self { tie_break, ..self }
+    pub fn with_tie_break(mut self, tie_break: u64) -> Self {
+        self.nodes.tie_break = tie_break;
+        self
     }
 
     /// Whether to score only the few emptiest nodes for a pod that has no preferences. Then a
@@ -64,21 +63,12 @@ impl Cache {
 
     /// Adds, changes or removes a node.
     pub fn set_node(&mut self, name: &Text, node: Option<Arc<NodeInfo>>) {
-        let has_moved =
-            self.zone(name) != node.as_ref().and_then(|info| info.node.meta.labels.get(ZONE_LABEL));
-        let placed = self
-            .usage
-            .get(name)
-            .filter(|_| has_moved)
-            .into_iter()
-            .flat_map(|usage| &usage.by_priority);
+        let zone = node.as_ref().and_then(|info| info.node.meta.labels.get(ZONE_LABEL));
+        let usage = self.nodes.named(name).filter(|usage| usage.zone.as_ref() != zone);
+        let placed = usage.into_iter().flat_map(|usage| &usage.by_priority);
         let moved: Vec<_> = placed.filter_map(|(_, uid)| self.pods.get(uid).cloned()).collect();
         moved.iter().for_each(|pod| self.count_sibling(pod, -1));
-        self.edit_usage(name, |usage| {
-            usage.allocatable =
-                node.as_ref().map(|info| CpuAndMemory::of(&info.allocatable)).unwrap_or_default();
-            usage.node = node;
-        });
+        self.nodes.set(name, node);
         moved.iter().for_each(|pod| self.count_sibling(pod, 1));
     }
 
@@ -103,7 +93,7 @@ impl Cache {
     pub(crate) fn place(&mut self, pod: Arc<PlacedPod>) {
         let PlacedPod { uid, key, node, group, spec, .. } = &*pod;
         self.remove_pod(uid);
-        self.edit_usage(node, |usage| {
+        let slot = self.nodes.edit(node, |usage| {
             usage.add(&spec.resources);
             usage.by_priority.insert((spec.priority, uid.clone()));
         });
@@ -111,8 +101,7 @@ impl Cache {
             self.claim_users.entry(key.sibling(claim)).or_default().insert(uid.clone());
         }
         self.count_sibling(&pod, 1);
-        let pods = self.groups_for(group).entry(group.clone()).or_default();
-        *pods.entry(node.clone()).or_default() += 1;
+        self.groups.adjust(group, slot, 1);
         self.pods.insert(uid.clone(), pod);
     }
 
@@ -121,12 +110,12 @@ impl Cache {
     pub fn nominate(&mut self, pod: &ObjectMeta, spec: &Arc<PodSchedulingSpec>, node: &Text) {
         self.remove_pod(&pod.uid);
         self.nominations.insert(pod.uid.clone(), node.clone());
-        self.edit_usage(node, |usage| usage.nominees.extend([(pod.uid.clone(), Arc::clone(spec))]));
+        self.nodes.edit(node, |usage| usage.nominees.extend([(pod.uid.clone(), Arc::clone(spec))]));
     }
 
     /// Takes room on a node for good, for a pod that no affinity is about. That costs much less.
     pub fn reserve(&mut self, resources: &PodResources, node: &Text) {
-        self.edit_usage(node, |usage| {
+        self.nodes.edit(node, |usage| {
             usage.add(resources);
             usage.reserved += 1;
         });
@@ -135,11 +124,12 @@ impl Cache {
     /// Takes a pod off its node, if it is on one.
     pub fn remove_pod(&mut self, uid: &Text) {
         if let Some(node) = self.nominations.remove(uid) {
-            self.edit_usage(&node, |usage| usage.nominees.retain(|nominee, _| nominee != uid));
+            self.nodes.edit(&node, |usage| usage.nominees.retain(|nominee, _| nominee != uid));
         }
         let Some(pod) = self.pods.remove(uid) else { return };
         let PlacedPod { key, node, group, spec, .. } = &*pod;
-        self.edit_usage(node, |usage| {
+        self.count_sibling(&pod, -1);
+        let slot = self.nodes.edit(node, |usage| {
             usage.subtract(&spec.resources);
             usage.by_priority.remove(&(spec.priority, uid.clone()));
         });
@@ -152,18 +142,12 @@ impl Cache {
                 self.claim_users.remove(&claim);
             }
         }
-        self.count_sibling(&pod, -1);
-        let groups = self.groups_for(group);
-        let Some(pods) = groups.get_mut(group) else { return };
-        adjust(pods, node, -1);
-        if pods.is_empty() {
-            groups.remove(group);
-        }
+        self.groups.adjust(group, slot, -1);
     }
 
     /// How many nodes are known.
     pub fn node_count(&self) -> u32 {
-        self.ranking.len().try_into().unwrap_or(u32::MAX)
+        self.nodes.count().try_into().unwrap_or(u32::MAX)
     }
 
     /// The pods that have been added and name this claim, each with its node.
@@ -193,21 +177,30 @@ impl Cache {
     }
 
     pub(crate) fn node(&self, name: &str) -> Option<(&NodeInfo, &NodeUsage)> {
-        let usage = self.usage.get(name)?;
+        let usage = self.nodes.named(name)?;
         Some((usage.node.as_ref()?, usage))
     }
 
     /// Those with the fewest pods first.
     pub(crate) fn nodes(&self) -> impl Iterator<Item = (&NodeInfo, &NodeUsage)> {
-        self.ranking.iter().filter_map(|(.., name)| self.node(name))
+        self.nodes.ranked().filter_map(|usage| Some((usage.node.as_deref()?, usage)))
     }
 
-    pub(crate) fn groups(&self) -> impl Iterator<Item = (&PodGroup, &PodsByNode)> {
-        self.groups.iter().chain(&self.groups_with_terms)
+    /// Some may hold no node.
+    pub(crate) fn slots(&self) -> impl Iterator<Item = Slot> {
+        self.nodes.slots()
     }
 
-    pub(crate) fn groups_with_terms(&self) -> &HashMap<PodGroup, PodsByNode> {
-        &self.groups_with_terms
+    pub(crate) fn node_in(&self, slot: Slot) -> Option<&Node> {
+        self.nodes.node_in(slot)
+    }
+
+    pub(crate) fn topology(&self, key: &str) -> Arc<Topology> {
+        self.nodes.topology(key)
+    }
+
+    pub(crate) fn groups(&self) -> &Groups {
+        &self.groups
     }
 
     /// Whether a term of a pod in the namespace `owner` selects pods with this namespace and labels.
@@ -228,39 +221,15 @@ impl Cache {
         term.selects(labels) && is_in_scope()
     }
 
-    fn zone(&self, node: &Text) -> Option<&Text> {
-        self.node(node)?.0.node.meta.labels.get(ZONE_LABEL)
-    }
-
     fn count_sibling(&mut self, PlacedPod { controller, node, .. }: &PlacedPod, change: i32) {
-        let Some(controller) = controller else { return };
-        let zone = self.zone(node).cloned();
+        let Some((controller, usage)) = controller.as_ref().zip(self.nodes.named(node)) else {
+            return;
+        };
         let siblings = self.siblings.entry(controller.clone()).or_default();
-        adjust(&mut siblings.by_node, node, change);
-        zone.iter().for_each(|zone| adjust(&mut siblings.by_zone, zone, change));
+        adjust(&mut siblings.by_node, &usage.slot, change);
+        usage.zone.iter().for_each(|zone| adjust(&mut siblings.by_zone, zone, change));
         if siblings.by_node.is_empty() {
             self.siblings.remove(controller);
-        }
-    }
-
-    fn groups_for(&mut self, group: &PodGroup) -> &mut HashMap<PodGroup, PodsByNode> {
-        if group.has_terms() { &mut self.groups_with_terms } else { &mut self.groups }
-    }
-
-    fn edit_usage(&mut self, name: &Text, edit: impl FnOnce(&mut NodeUsage)) {
-        let order = match self.tie_break {
-            0 => 0,
-            seed => BuildHasherDefault::<DefaultHasher>::new().hash_one((seed, name)),
-        };
-        let rank = |usage: &NodeUsage| (usage.pods - usage.reserved, order, name.clone());
-        let usage = self.usage.entry(name.clone()).or_default();
-        self.ranking.remove(&rank(usage));
-        edit(usage);
-        usage.tie_break = order;
-        if usage.node.is_some() {
-            self.ranking.insert(rank(usage));
-        } else if usage.pods == 0 && usage.nominees.is_empty() {
-            self.usage.remove(name);
         }
     }
 }

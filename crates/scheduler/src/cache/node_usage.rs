@@ -7,10 +7,15 @@ use rollcall_objects::node::NodeInfo;
 use rollcall_objects::pod::{ContainerPort, CpuAndMemory, PodResources, PodSchedulingSpec};
 use rollcall_objects::{ResourceList, Text};
 
+/// The number under which the cache has a node.
+pub(crate) type Slot = usize;
+
 /// What the pods on one node take of it.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct NodeUsage {
     pub(super) node: Option<Arc<NodeInfo>>,
+    pub(crate) slot: Slot,
+    pub(crate) zone: Option<Text>,
     pub(crate) pods: u32,
     /// How many of those only take room, and so do not count in the ranking.
     pub(super) reserved: u32,
@@ -32,8 +37,9 @@ impl NodeUsage {
     /// The room that is taken or held, as a pod of this UID and priority finds it. The copy has
     /// only the amounts.
     pub(crate) fn with_nominees(&self, uid: &Text, priority: i32) -> Self {
-        let Self { pods, requests, host_ports, .. } = self;
+        let Self { slot, pods, requests, host_ports, .. } = self;
         let mut usage = Self {
+            slot: *slot,
             pods: *pods,
             requests: requests.clone(),
             host_ports: host_ports.clone(),

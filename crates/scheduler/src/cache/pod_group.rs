@@ -5,10 +5,12 @@ use std::collections::BTreeMap;
 use rollcall_objects::pod::{Affinity, PodAffinityTerm, PodSchedulingSpec};
 use rollcall_objects::{Kind, Labels, ObjectMeta, Text};
 
+use super::Slot;
+
 /// What a placed pod's required affinity adds to the score of a pod that it selects.
 const REQUIRED_AFFINITY_WEIGHT: i32 = 1;
 
-pub(crate) type PodsByNode = BTreeMap<Text, u32>;
+pub(crate) type PodsByNode = BTreeMap<Slot, u32>;
 
 /// Pods that no affinity can tell apart, such as those of one ReplicaSet.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -36,8 +38,8 @@ impl PodGroup {
         }
     }
 
-    pub(super) fn has_terms(&self) -> bool {
-        !self.anti_affinity.is_empty() || !self.preferences.is_empty()
+    pub(super) fn terms(&self) -> impl Iterator<Item = &PodAffinityTerm> {
+        self.anti_affinity.iter().chain(self.preferences.iter().map(|(_, term)| term))
     }
 }
 
@@ -68,7 +70,7 @@ impl Siblings {
 }
 
 /// Changes one count, and keeps none that is 0.
-pub(super) fn adjust(counts: &mut BTreeMap<Text, u32>, name: &Text, change: i32) {
+pub(super) fn adjust<K: Clone + Ord>(counts: &mut BTreeMap<K, u32>, name: &K, change: i32) {
     let count = counts.entry(name.clone()).or_default();
     *count = count.saturating_add_signed(change);
     if *count == 0 {
