@@ -21,13 +21,13 @@ const LONGEST_GATHERING: Duration = Duration::from_secs(10);
 /// A controller may record this many events of an object at once, and then one for each [`STEADY_INTERVAL`].
 const BURST: u32 = 25;
 const STEADY_INTERVAL: Duration = Duration::from_secs(30);
-/// While so many wait to be sent, the others go on gathering.
+/// While so many wait to be sent, the others go on gathering, and warnings are the next to go.
 const MOST_UNSENT: usize = 1000;
-/// Beyond these bounds the oldest events are dropped: events are news, not a record.
+/// Beyond these bounds events are dropped: they are news, not a record.
 const MOST_GATHERED: usize = 16;
 const MOST_RETRIES: usize = 10_000;
 const MOST_TRIES: u32 = 10;
-const LONGEST_WAIT: Duration = Duration::from_secs(60 * 60);
+const LONGEST_WAIT: Duration = Duration::from_secs(20 * 60);
 const RETRY_BACKOFF: Backoff =
     Backoff { first: Duration::from_secs(1), cap: Duration::from_secs(10) };
 const MOST_NAMES: usize = 5;
@@ -40,6 +40,8 @@ const LONGEST_STEM: usize = 236;
 pub(crate) struct EventRecorder {
     logs: BTreeMap<LogKey, EventLog>,
     flushes: BTreeSet<(Time, LogKey)>,
+    /// Further flushes, for the warnings that came during a backlog.
+    urgent: BTreeSet<(Time, LogKey)>,
     unsent: VecDeque<UnsentEvent>,
     /// Events that met a busy server, in the order of when they go again.
     retries: Vec<(Time, UnsentEvent)>,
@@ -85,8 +87,8 @@ struct Written {
 
 impl EventRecorder {
     pub(crate) fn new(names: Rng) -> Self {
-        let (logs, flushes, unsent, retries, sweep_at) = Default::default();
-        Self { logs, flushes, unsent, retries, sweep_at, names }
+        let (logs, flushes, urgent, unsent, retries, sweep_at) = Default::default();
+        Self { logs, flushes, urgent, unsent, retries, sweep_at, names }
     }
 
     /// `name` is that of the object written, if a write caused the event.
@@ -103,7 +105,9 @@ impl EventRecorder {
                 log.gathered.iter().any(|it| now < it.last + LONGEST_WAIT)
                     || now < log.rested_at + REMEMBERED_FOR
             });
-            self.flushes.retain(|(_, key)| self.logs.contains_key(key));
+            for flushes in [&mut self.flushes, &mut self.urgent] {
+                flushes.retain(|(_, key)| self.logs.contains_key(key));
+            }
             self.sweep_at = 2 * self.logs.len() + 64;
         }
         let log = self.logs.entry((subject.uid.clone(), source)).or_insert_with(|| {
@@ -118,6 +122,12 @@ impl EventRecorder {
         });
         if log.gathered.is_empty() {
             self.flushes.insert((now + GATHERING, (subject.uid.clone(), source)));
+        }
+        if notice.event_type == EventType::Warning
+            && self.unsent.len() >= MOST_UNSENT
+            && !log.has_warning()
+        {
+            self.urgent.insert((now + GATHERING, (subject.uid.clone(), source)));
         }
         let name = name.filter(|_| notice.lists_names).cloned();
         if let Some(same) = log.gathered.iter_mut().find(|it| it.notice == notice) {
@@ -153,13 +163,12 @@ impl EventRecorder {
     pub(crate) fn advance(&mut self, now: Time) {
         let due = self.retries.partition_point(|(due, _)| *due <= now);
         self.unsent.extend(self.retries.drain(..due).map(|(_, event)| event));
-        while self.next_flush().is_some_and(|time| time <= now)
-            && let Some((_, key)) = self.flushes.pop_first()
-        {
+        while self.next_flush().is_some_and(|time| time <= now) {
+            let is_urgent = self.urgent.first().is_some_and(|(time, _)| *time <= now);
+            let flushes = if is_urgent { &mut self.urgent } else { &mut self.flushes };
+            let Some((_, key)) = flushes.pop_first() else { return };
             let Some(log) = self.logs.get_mut(&key) else { continue };
-            let has_warning =
-                log.gathered.iter().any(|it| it.notice.event_type == EventType::Warning);
-            if !has_warning && log.held_until.is_some_and(|until| until > now) {
+            if !is_urgent && !log.has_warning() && log.held_until.is_some_and(|until| until > now) {
                 self.flushes.insert((now + GATHERING, key));
                 continue;
             }
@@ -171,14 +180,15 @@ impl EventRecorder {
                 self.unsent.push_back(UnsentEvent { request, log: key.clone(), failures: 0 });
             }
             log.gathered.shrink_to_fit();
-            if !log.gathered.is_empty() {
+            if !log.gathered.is_empty() && !is_urgent {
                 self.flushes.insert((now + STEADY_INTERVAL, key));
             }
         }
     }
 
     fn next_flush(&self) -> Option<Time> {
-        self.flushes.first().filter(|_| self.unsent.len() < MOST_UNSENT).map(|(time, _)| *time)
+        let firsts = self.flushes.first().into_iter().chain(self.urgent.first());
+        firsts.map(|(time, _)| *time).min().filter(|_| self.unsent.len() < MOST_UNSENT)
     }
 
     pub(crate) fn next_deadline(&self) -> Option<Time> {
@@ -215,6 +225,10 @@ impl EventRecorder {
 }
 
 impl EventLog {
+    fn has_warning(&self) -> bool {
+        self.gathered.iter().any(|it| it.notice.event_type == EventType::Warning)
+    }
+
     /// The place of the oldest event of this severity, or else of the oldest.
     fn first(&self, event_type: EventType) -> usize {
         self.gathered.iter().position(|it| it.notice.event_type == event_type).unwrap_or(0)
@@ -290,4 +304,33 @@ fn event_key(about: &Key, time: Time, names: &mut Rng) -> Key {
     let nanos = time.unix_ms().saturating_mul(1_000_000).saturating_add(names.i64(0..1_000_000));
     let name = format!("{}.{nanos:x}", stem.trim_end_matches(['-', '.']));
     Key::new(if about.namespace.is_empty() { "default" } else { &about.namespace }, name)
+}
+
+#[cfg(test)]
+mod tests {
+    use rollcall_objects::ObjectMeta;
+
+    use super::*;
+
+    #[test]
+    fn a_backlog_loses_no_event_and_a_warning_passes_it() {
+        let (mut recorder, mut now) = (EventRecorder::new(Rng::with_seed(0)), Time::default());
+        let mut record = |number: usize, notice| {
+            let (uid, key) = (number.to_string().into(), Key::new("lab", number.to_string()));
+            let subject =
+                Subject::new(Kind::POD, &ObjectMeta { uid, key, ..ObjectMeta::default() });
+            recorder.record("test", &subject, notice, None, now);
+            now = now + Duration::from_millis(1);
+            recorder.advance(now);
+        };
+        (0..5000).for_each(|number| record(number, Event::normal("Fine", "fine")));
+        record(5000, Event::warning("Broken", "broken"));
+        let sent = std::iter::from_fn(|| {
+            recorder.advance(now.plus_seconds(1));
+            recorder.poll().map(|event| event.log.0)
+        });
+        let sent: Vec<_> = sent.collect();
+        assert_eq!(sent.len(), 5001);
+        assert_eq!(sent.iter().position(|uid| *uid == "5000"), Some(MOST_UNSENT));
+    }
 }

@@ -135,6 +135,7 @@ impl Worker {
         now: Time,
     ) {
         let mut write_state = self.queue.write_states.remove(&key).unwrap_or_default();
+        write_state.end_batch(now);
         let context = Context { cluster, now, write_state: &write_state };
         let Some((subject, mut decision)) = self.controller.decide(&key, &context) else {
             return;

@@ -30,8 +30,8 @@ pub(crate) struct WriteState {
     pub(crate) is_void: bool,
     /// Whether the subject has been woken since.
     pub(crate) has_news: bool,
-    /// Whether that decision left its routine status to the next.
-    owes_status: bool,
+    /// Whether they rest on scales, which another decision would first have to read again.
+    rests_on_scales: bool,
     /// Whether its latest request brought no definite answer.
     pub(crate) is_unanswered: bool,
     pub(crate) failures: WriteFailures,
@@ -42,6 +42,8 @@ pub(crate) struct WriteState {
     doubtful_names: Vec<(Text, Text)>,
     /// Creations that have succeeded since the last refusal or pause.
     creation_streak: usize,
+    /// How many of those are of the last decision.
+    latest_creations: usize,
     last_created: Option<Created>,
     warning: Option<Event>,
 }
@@ -96,6 +98,15 @@ impl WriteState {
         (self.creation_streak + 1).min(LARGEST_CREATION_BATCH)
     }
 
+    /// If the last batch ran out of time, the next is at most twice what got through. So few
+    /// objects are made that are never sent.
+    pub(crate) fn end_batch(&mut self, now: Time) {
+        let created = std::mem::take(&mut self.latest_creations);
+        if created > 0 && self.has_expired(now) {
+            self.creation_streak = self.creation_streak.min(2 * created);
+        }
+    }
+
     /// Takes out the writes that must wait, and a routine status until `held_until`.
     pub(crate) fn admit<Wait>(
         &mut self,
@@ -107,7 +118,7 @@ impl WriteState {
         let Decision { mut writes, status, scales_to_read, waiting, revisit, warning, .. } =
             decision;
         (self.decided, self.first_sent, self.is_void, self.has_news) = (now, None, false, false);
-        self.scales.clear();
+        self.rests_on_scales = !std::mem::take(&mut self.scales).is_empty();
         // One that asks for scales does not yet say what it wants.
         if scales_to_read.is_empty() {
             self.failures.keep_wanted(writes.iter().chain(&status));
@@ -126,9 +137,7 @@ impl WriteState {
         let may_wait = !is_final && !self.is_troubled();
         let is_routine = may_wait && status.as_ref().is_some_and(|it| it.is_routine);
         let status_due = held_until.filter(|_| is_routine);
-        // The writes beside it are about to outdate it, and another decision follows them at once.
-        self.owes_status = is_routine && !writes.is_empty() && !self.owes_status;
-        let status = status.filter(|_| status_due.is_none() && !self.owes_status);
+        let status = status.filter(|_| status_due.is_none());
         let has_status = status.is_some();
         // First, so that it is no older than it must be.
         writes.splice(..0, status);
@@ -187,6 +196,7 @@ impl WriteState {
         if !self.failures.is_backing_off(write, now) {
             self.failures.clear(write);
             self.creation_streak += usize::from(write.is_creation());
+            self.latest_creations += usize::from(write.is_creation());
         }
     }
 
@@ -223,7 +233,7 @@ impl WriteState {
     pub(crate) fn is_outdated(&self, write: &Write) -> bool {
         let is_status =
             matches!(write.operation, Operation::Status(_)) && write.live_reads.is_empty();
-        is_status && self.has_news && self.unsettled == 1
+        is_status && self.has_news && self.unsettled == 1 && !self.rests_on_scales
     }
 
     /// Whether the writes that have never been sent are to be decided anew.
@@ -265,5 +275,25 @@ impl WriteState {
             && self.doubtful_names.is_empty()
             && self.last_created.is_none()
             && self.warning.is_none()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_batch_doubles_until_the_server_cannot_keep_up() {
+        let (mut state, mut now) = (WriteState::default(), Time::default());
+        let pod = Write::create(Kind::POD, Key::default(), String::new());
+        let sizes = [(); 8].map(|()| {
+            state.end_batch(now);
+            let size = state.slow_start_batch_size();
+            (0..size.min(10)).for_each(|_| state.succeeded(&pod, now));
+            state.first_sent = Some(now);
+            now = now + Duration::from_millis(60 * size as u64);
+            size
+        });
+        assert_eq!(sizes, [1, 2, 4, 8, 16, 21, 21, 21]);
     }
 }

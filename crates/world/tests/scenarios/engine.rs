@@ -87,6 +87,41 @@ fn statuses_pass_other_subjects_pods_and_do_not_starve_them() {
 }
 
 #[test]
+fn a_status_does_not_wait_for_the_writes_beside_it() {
+    let mut cluster = Cluster::running(deployment("web").replicas(1));
+    let set = cluster.names(Kind::REPLICA_SET).remove(0);
+    cluster.at_once(|cluster| cluster.scale(&set, 5));
+    let (mut engine, now) =
+        listed(&cluster, |engine| WorkloadController::ReplicaSet.add_to(engine));
+    engine.advance(now);
+    let (_, first) = engine.poll_request(engine.lanes()[0], now).unwrap();
+    assert_eq!(first.kind, Kind::REPLICA_SET);
+}
+
+#[test]
+fn a_status_that_rests_on_a_scale_is_sent_though_a_pod_has_changed_since() {
+    let owner = json!({"apiVersion": "example.com/v1", "kind": "Herd", "name": "a", "uid": "a", "controller": true});
+    let mut cluster =
+        Cluster::running(pod("one", "web").metadata(json!({"ownerReferences": [owner]})));
+    let spec = json!({"maxUnavailable": 1, "selector": {"matchLabels": {"app": "web"}}});
+    cluster.at_once(|it| it.create(object(Kind::POD_DISRUPTION_BUDGET, "budget").spec(spec)));
+    let (mut engine, now) =
+        listed(&cluster, |engine| WorkloadController::Disruption.add_to(engine));
+    let lane = engine.lanes()[0];
+    engine.advance(now);
+    let (ticket, _) = engine.poll_request(lane, now).unwrap();
+    let scale = json!({"metadata": {"uid": "a"}, "spec": {"replicas": 1}});
+    engine.handle_reply(ticket, Ok(scale.to_string()), now);
+    engine.advance(now);
+
+    cluster.at_once(|it| it.patch_status(Kind::POD, "one", json!({"conditions": null})));
+    let unready = cluster.get(Kind::POD, "one").to_string();
+    engine.handle_update(Kind::POD, Update::Changed((&unready).into()), now);
+    engine.advance(now);
+    assert_eq!(engine.poll_request(lane, now).unwrap().1.kind, Kind::POD_DISRUPTION_BUDGET);
+}
+
+#[test]
 fn a_clock_that_is_set_back_lengthens_no_wait() {
     let (mut engine, now) = emptying(&["a"]);
     let later = now.plus_seconds(600);
