@@ -122,7 +122,7 @@ async fn a_watcher_that_stops_reading_holds_nobody_up_and_history_is_bounded() {
     let _stalled = sandbox.watch("configmaps?resourceVersion=0").await;
     let large = json!({"metadata": {"name": "large"}, "data": {"text": "x".repeat(1_000_000)}});
     sandbox.send("POST", "configmaps", &large).await;
-    for round in 0..30 {
+    for round in 0..40 {
         sandbox.patch("configmaps/large", json!({"data": {"round": round.to_string()}})).await;
     }
     let event = sandbox.watch("configmaps?resourceVersion=1").await.next().await.unwrap();

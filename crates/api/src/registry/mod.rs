@@ -118,8 +118,12 @@ fn stored_spec<T: DeserializeOwned + Default>(
     root: &FieldPath<'_>,
     attributes: &Attributes<'_>,
 ) -> T {
-    let spec = match attributes.unread_spec.and_then(|stored| stored.json.spec()) {
-        Some(spec) => serde_json::from_str(spec.text()),
+    #[derive(serde::Deserialize)]
+    struct Object<T> {
+        spec: T,
+    }
+    let spec = match attributes.unread_spec {
+        Some(stored) => stored.json.parse().map(|Object { spec }| spec),
         None => T::deserialize(&root.value["spec"]),
     };
     spec.unwrap_or_else(|cause| {

@@ -45,9 +45,9 @@ struct Changes {
 
 impl History {
     pub(super) fn record(&mut self, change: WatchCacheEvent) {
-        let json = &change.object.json;
-        let spec = json.spec().map_or(0, |spec| spec.text().len() / Arc::strong_count(spec));
-        let bytes = OVERHEAD_BYTES + json.head().len() + spec;
+        // Any other state is in the store, or is the previous one of a later change.
+        let kept = change.previous.iter().chain(change.is_deletion.then_some(&change.object));
+        let bytes = size_of::<WatchCacheEvent>() + kept.map(|it| bytes_of(it)).sum::<usize>();
         let changes = self.kinds.entry(change.kind).or_default();
         changes.events.push_back((change, bytes));
         changes.bytes += bytes;
@@ -92,6 +92,11 @@ impl History {
     }
 }
 
+fn bytes_of(Stored { json, .. }: &Stored) -> usize {
+    let spec = json.spec().map_or(0, |spec| spec.text().len() / Arc::strong_count(spec));
+    OVERHEAD_BYTES + json.head().len() + spec
+}
+
 impl Changes {
     /// Drops the oldest for as long as it is too long, and says how many bytes that frees.
     fn shorten(&mut self, is_too_long: impl Fn(&Self) -> bool) -> usize {
@@ -102,5 +107,30 @@ impl Changes {
             (self.bytes, self.compacted) = (self.bytes - bytes, oldest.object.version);
         }
         before - self.bytes
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rollcall_objects::Key;
+    use serde_json::json;
+
+    use super::*;
+    use crate::storage::Store;
+
+    #[test]
+    fn the_states_that_only_the_history_keeps_stay_within_its_bound() {
+        let (mut store, mut states, data) = (Store::default(), Vec::new(), "x".repeat(1 << 20));
+        for is_deletion in [false, true] {
+            for number in 0..24 {
+                let (key, mut object) =
+                    (Key::new("lab", number.to_string()), json!({"metadata": {}, "data": data}));
+                let state = store.put(Kind::CONFIG_MAP, &key, &mut object, None, is_deletion);
+                states.push(Arc::downgrade(&state.unwrap()));
+            }
+        }
+        store.take_changes();
+        let kept = states.iter().filter(|state| state.strong_count() > 0).count() * data.len();
+        assert!((MAX_BYTES * 3 / 4..=MAX_BYTES).contains(&kept), "{kept}");
     }
 }
