@@ -131,6 +131,12 @@ impl Ending {
         specs.any(|spec| !spec.never_preempts && Some(spec.priority) > self.lowest_priority)
     }
 
+    /// The played pods of no workload that have found no node.
+    pub(crate) fn pending_loose_pods(&self) -> impl Iterator<Item = ObjectRef> {
+        let pending = self.loose_pods.iter().filter(|pod| !pod.pod.is_bound);
+        pending.map(|pod| ObjectRef { kind: Kind::POD, key: pod.pod.meta.key.clone() })
+    }
+
     /// These workloads, and all that share a budget with one of them.
     pub(crate) fn with_budget_mates(&self, workloads: &[&ObjectRef]) -> BTreeSet<ObjectRef> {
         let (mut names, mut budgets) = (BTreeSet::new(), BTreeSet::new());

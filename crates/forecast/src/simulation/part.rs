@@ -47,7 +47,11 @@ impl Scenario {
         let pods: Vec<_> = keys.iter().filter_map(|key| snapshot.pods.get(key).cloned()).collect();
 
         let others = ending.players.iter().filter(|(name, _)| !names.contains(name));
-        let loose = ending.loose_pods.iter().filter(|pod| !keys.contains(&pod.pod.meta.key));
+        let new_pods = wanted.iter().filter(|object| object.name.kind == Kind::POD);
+        let new_pods: BTreeSet<_> = new_pods.map(|pod| &pod.name.key).collect();
+        let loose = ending.loose_pods.iter().filter(|pod| {
+            !keys.contains(&pod.pod.meta.key) && !new_pods.contains(&pod.pod.meta.key)
+        });
         let others: Vec<_> =
             others.flat_map(|(_, player)| &player.pods).chain(loose).map(|pod| &**pod).collect();
         let (nodes, mut placed) = match self.nodes_of_part(names, &pods, wanted, ending) {
@@ -118,7 +122,7 @@ impl Scenario {
         let is_avoided =
             |labels| !ending.anti_affinities.matching(&Text::default(), labels).is_empty();
         if self.node_events.max_new_nodes.is_some()
-            || wanted.iter().any(|object| object.name.kind == Kind::NODE)
+            || wanted.iter().any(|object| matches!(object.name.kind, Kind::NODE | Kind::POD))
             || names.iter().any(|name| name.kind == Kind::DAEMON_SET)
             || players.iter().any(|player| is_avoided(&player.labels))
             || specs.clone().chain(pods.iter().map(|pod| &pod.spec)).any(|spec| is_particular(spec))

@@ -57,6 +57,30 @@ fn room_that_another_workload_would_take_for_good_is_no_fix() {
 }
 
 #[test]
+fn room_that_a_new_bare_pod_would_take_is_no_fix() {
+    let (web, idle) = (deployment("web", 2), fixtures::deployment("idle").replicas(1));
+    let spec = web["spec"]["template"]["spec"].clone();
+    let new = [object("v1", "Pod", "bare").spec(spec), released(&web), idle.clone()];
+    let forecast = forecast(&[node("a", "2"), web, idle], &new);
+    let web = forecast.workloads.iter().find(|outcome| outcome.name == "web").unwrap();
+    assert_eq!(web.verdict, Verdict::Stalls);
+    assert!(!changes(&web.fixes).contains(&"set maxUnavailable to 1"), "{:?}", web.fixes);
+}
+
+#[test]
+fn a_raise_that_takes_the_room_of_another_namespace_is_no_fix() {
+    let (web, api) = (deployment("web", 1), deployment("api", 2).namespace("other"));
+    let offers_raise = |cpu| {
+        let (other, quota) = (object("v1", "Namespace", "other"), quota(json!({"pods": "1"})));
+        let current = [node("a", cpu), other, quota, web.clone(), api.clone()];
+        let forecast = forecast(&current, &[web.clone().replicas(2), released(&api)]);
+        let web = forecast.workloads.iter().find(|outcome| outcome.name == "web").unwrap();
+        changes(&web.fixes).iter().any(|change| change.starts_with("raise"))
+    };
+    assert_eq!(["5", "4"].map(offers_raise), [true, false]);
+}
+
+#[test]
 fn a_forecast_says_if_a_fix_was_tried_with_only_some_competitors() {
     for (count, is_sample) in [(9, false), (10, true)] {
         let full = [node("a", &count.to_string())];

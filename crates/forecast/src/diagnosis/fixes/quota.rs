@@ -52,7 +52,18 @@ impl FixSearch<'_> {
                 pods = pods.saturating_add(run.workload(other)?.wanted);
             }
         }
-        let part = self.stalls.part(name, tie_break, |_| vec![neighbours.cloned().collect()])?;
+        let mut has_left_out = false;
+        let part = self.stalls.part(name, tie_break, |ending| {
+            // The pods that a raise lets in take room from other namespaces too.
+            let mut names: Vec<_> = neighbours.collect();
+            for own in &waiting {
+                let companions = ending.companions(self.scenario, own, false);
+                has_left_out |= companions.is_sample;
+                names.extend(companions.names);
+            }
+            vec![ending.with_budget_mates(&names)]
+        })?;
+        self.stalls.has_sampled.update(|before| before || has_left_out && part.is_some());
         let (stage, most) = (self.stalls.stage(&part), pods.saturating_mul(2).max(1));
         while let Some(run) = stage.run(&shortages.raise(diagnosis, most), tie_break, None)? {
             let further = waiting.iter().filter_map(|name| refusal(&run, name));

@@ -146,8 +146,10 @@ impl<'a> Stalls<'a> {
             let nodes = self.places.range(ObjectRef::new(Kind::NODE, "", "")..);
             let nodes =
                 nodes.take_while(|(name, _)| name.kind == Kind::NODE).map(|(_, place)| place);
-            let places: BTreeSet<_> =
-                names.iter().filter_map(|name| self.places.get(name)).chain(nodes).collect();
+            // They would take room that a fix frees.
+            let pods = ending.pending_loose_pods().filter_map(|name| self.places.get(&name));
+            let places = names.iter().filter_map(|name| self.places.get(name));
+            let places: BTreeSet<_> = places.chain(nodes).chain(pods).collect();
             let wanted: Vec<_> =
                 places.into_iter().map(|place| self.wanted[*place].clone()).collect();
             let scenario = self.scenario.part(&names, &wanted, &ending)?;
