@@ -34,6 +34,7 @@ mod rollout;
 mod scheduler;
 mod scoring;
 mod services;
+mod size;
 mod stateful_set;
 mod stateful_set_claims;
 mod stateful_set_update;
