@@ -1,5 +1,6 @@
 //! The `rollcall` command.
 
+mod allocator;
 mod checks;
 mod config_flags;
 mod controllers;
@@ -24,10 +25,6 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::releases::release_all;
 use self::releases::steer::{self, Order};
-
-/// Reading and writing JSON is mostly allocation.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Kubernetes' workload controllers.
 #[derive(Parser)]

@@ -12,7 +12,7 @@ use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use crate::terminal;
+use crate::{allocator, terminal};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub(crate) enum LogFormat {
@@ -64,7 +64,13 @@ pub(crate) fn tell(text: impl Display) {
 
 pub(crate) fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     let runtime = Builder::new_current_thread().enable_all().build();
-    runtime.context("cannot start the runtime")?.block_on(work)
+    runtime.context("cannot start the runtime")?.block_on(async {
+        tokio::select! {
+            biased;
+            result = work => result,
+            never = allocator::keep_purging() => match never {},
+        }
+    })
 }
 
 pub(crate) fn random_seed() -> u64 {

@@ -56,6 +56,7 @@ async fn the_pages_of_a_list_show_one_instant() {
         .list(&format!("secrets?continue={}", first["metadata"]["continue"].as_str().unwrap()))
         .await;
     assert_eq!(rest.iter().map(name).collect::<Vec<_>>(), ["b", "c"]);
+    assert_eq!(sandbox.list("secrets?limit=-1").await.len(), 3);
 }
 
 #[tokio::test]
@@ -122,7 +123,7 @@ async fn a_watcher_that_stops_reading_holds_nobody_up_and_history_is_bounded() {
     let _stalled = sandbox.watch("configmaps?resourceVersion=0").await;
     let large = json!({"metadata": {"name": "large"}, "data": {"text": "x".repeat(1_000_000)}});
     sandbox.send("POST", "configmaps", &large).await;
-    for round in 0..40 {
+    for round in 0..30 {
         sandbox.patch("configmaps/large", json!({"data": {"round": round.to_string()}})).await;
     }
     let event = sandbox.watch("configmaps?resourceVersion=1").await.next().await.unwrap();

@@ -12,7 +12,7 @@ use crate::errors::Result;
 /// A watch that is further behind than this in its own kind must list again.
 const MAX_CHANGES: usize = 20_000;
 /// For all kinds together. The one that has most gives way, so a quiet one keeps its history.
-const MAX_BYTES: usize = 32 << 20;
+const MAX_BYTES: usize = 24 << 20;
 /// What a state takes besides its text.
 const OVERHEAD_BYTES: usize = 400;
 

@@ -11,7 +11,8 @@ impl ResourceRequest<'_> {
     pub(super) async fn list(&self) -> Result<HttpResponse> {
         let (live, filter) =
             (&self.connection.live, self.query.filter(&self.resource, &self.key.namespace)?);
-        let limit = self.query.number("limit")?.filter(|limit| *limit > 0).unwrap_or(usize::MAX);
+        let limit = self.query.number::<i64>("limit")?.and_then(|it| usize::try_from(it).ok());
+        let limit = limit.filter(|limit| *limit > 0).unwrap_or(usize::MAX);
         let (version, is_exact) =
             (self.query.version()?, self.query.text("resourceVersionMatch") == "Exact");
         let page = live.read(|api| match self.query.text("continue") {
