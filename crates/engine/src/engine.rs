@@ -276,7 +276,7 @@ impl Engine {
         self.busy.retain(|id| {
             self.workers.get_mut(id).is_some_and(|worker| {
                 worker.advance(&self.cluster, &mut self.recorder, now);
-                !worker.is_at_rest()
+                !worker.try_to_rest()
             })
         });
         self.recorder.advance(now);

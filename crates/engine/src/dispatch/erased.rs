@@ -10,7 +10,7 @@ use super::Subject;
 use crate::cache::{AnyChange, Cluster, SourceId};
 use crate::controller::{Context, Controller, Gate, Handlers, Memories, Wake};
 use crate::decision::{Decision, Event, Write};
-use crate::workqueue::WorkQueue;
+use crate::workqueue::{USUAL_ROOM, WorkQueue};
 
 /// The deletion of an object that cannot be read wakes nobody, so its owner looks again this often.
 const UNREADABLE_SECONDS: u32 = 5;
@@ -94,6 +94,7 @@ impl<C: Controller> Typed<C> {
         }
         if let (Some(gone), None) = (old.map(View::meta), new) {
             self.memories.remove(&gone.key);
+            self.memories.shrink_to(USUAL_ROOM + 4 * self.memories.len());
             self.waits.remove(&gone.key);
             queue.forget(&gone.key);
         }

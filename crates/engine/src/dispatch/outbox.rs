@@ -9,6 +9,7 @@ use super::flight::{Attempt, Task};
 use super::slow_requests::SlowRequests;
 use super::{Flight, Subject};
 use crate::decision::Operation;
+use crate::workqueue::USUAL_ROOM;
 
 /// Pods that come together turn ready together, and then share one write of their status.
 const WRITES_PER_TURN: usize = 16;
@@ -124,6 +125,12 @@ impl Outbox {
 
     pub(super) fn next_deadline(&self) -> Option<Time> {
         self.follow_ups.keys().next().copied()
+    }
+
+    pub(super) fn shrink(&mut self) {
+        self.batches.shrink_to(USUAL_ROOM);
+        self.statuses.shrink_to(USUAL_ROOM);
+        self.due.shrink_to(USUAL_ROOM);
     }
 
     pub(super) fn is_empty(&self) -> bool {

@@ -108,9 +108,15 @@ impl Worker {
         self.queue.end_every_wait();
     }
 
-    /// Whether only a change or a reply can give it something to do.
-    pub(crate) fn is_at_rest(&self) -> bool {
-        self.queue.depth() == 0 && self.queue.next_timer().is_none() && self.outbox.is_empty()
+    /// Comes to rest if only a change or a reply can give it something to do, and says whether it has.
+    pub(crate) fn try_to_rest(&mut self) -> bool {
+        let is_idle =
+            self.queue.depth() == 0 && self.queue.next_timer().is_none() && self.outbox.is_empty();
+        if is_idle {
+            self.queue.shrink();
+            self.outbox.shrink();
+        }
+        is_idle
     }
 
     /// Decides about every subject that is due.

@@ -13,6 +13,9 @@ use rollcall_objects::{Key, Text, Time};
 
 use crate::decision::Purpose;
 
+/// An empty queue keeps room for this many.
+pub(crate) const USUAL_ROOM: usize = 256;
+
 #[derive(Default)]
 pub(crate) struct WorkQueue {
     /// First come, first served. An entry counts only if it is in `queued`.
@@ -49,6 +52,13 @@ impl WorkQueue {
             })
             .collect();
         refused.iter().for_each(|key| self.wake(key));
+    }
+
+    /// Gives back the room that a burst has taken, once it is over.
+    pub(crate) fn shrink(&mut self) {
+        self.order.shrink_to(USUAL_ROOM);
+        self.queued.shrink_to(USUAL_ROOM);
+        self.timer_of.shrink_to(USUAL_ROOM);
     }
 
     pub(crate) fn depth(&self) -> usize {
