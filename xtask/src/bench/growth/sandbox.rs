@@ -20,6 +20,9 @@ use crate::control_plane::usage::Usage;
 /// A sandbox is quiet when it uses less than [`QUIET_SECONDS`] of CPU in this long.
 const QUIET_WINDOW: Duration = Duration::from_millis(25);
 const QUIET_SECONDS: f64 = 0.0005;
+/// Work is over once it has been quiet for longer than events gather. A short run would else be
+/// spared the cost of its events, and seem cheap beside a long one.
+const AFTERMATH: Duration = Duration::from_millis(550);
 const NAMESPACES: usize = 10_000;
 const MOST_MIB_ABOVE_IDLE: f64 = 64.0;
 /// How long the memory may take to return.
@@ -47,22 +50,24 @@ pub(super) async fn play_measured(
     let measure = async {
         api.get_text("/readyz").await?;
         play(&api, &script.set_up).await?;
-        let before = once_quiet(plane).await?;
+        let pause = if script.set_up.is_empty() { QUIET_WINDOW } else { AFTERMATH };
+        let before = once_quiet_for(pause, plane).await?;
         play(&api, &script.work).await?;
-        Ok([before, once_quiet(plane).await?])
+        Ok([before, once_quiet_for(AFTERMATH, plane).await?])
     };
     plane.supervise(async { timeout(limit, measure).await.ok().transpose() }).await
 }
 
-async fn once_quiet(plane: &ControlPlane) -> Result<Usage> {
-    let mut before = usage(plane)?;
-    loop {
+async fn once_quiet_for(duration: Duration, plane: &ControlPlane) -> Result<Usage> {
+    let (mut last, mut since) = (usage(plane)?, Instant::now());
+    while since.elapsed() < duration {
         sleep(QUIET_WINDOW).await;
         let now = usage(plane)?;
-        if now.cpu_seconds - std::mem::replace(&mut before, now).cpu_seconds < QUIET_SECONDS {
-            return Ok(now);
+        if now.cpu_seconds - std::mem::replace(&mut last, now).cpu_seconds >= QUIET_SECONDS {
+            since = Instant::now();
         }
     }
+    Ok(last)
 }
 
 fn usage(plane: &ControlPlane) -> Result<Usage> {
