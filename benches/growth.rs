@@ -22,9 +22,12 @@ use serde_json::{Value, json};
 #[global_allocator]
 static ALLOCATOR: Cap<MiMalloc> = Cap::new(MiMalloc, usize::MAX);
 
-const SHAPES: [(&str, &[usize]); 4] = [
+const LOSING_SOME: &str = "one ReplicaSet, which loses 3,000 pods";
+const LOSING_A_FIFTH: &str = "one ReplicaSet, which loses a fifth";
+const SHAPES: [(&str, &[usize]); 5] = [
     ("Deployments of 30 pods", &[15_000, 150_000, 1_000_000]),
-    ("one ReplicaSet", &[15_000, 150_000]),
+    (LOSING_SOME, &[15_000, 150_000]),
+    (LOSING_A_FIFTH, &[15_000, 150_000]),
     ("30 DaemonSets", &[15_000, 150_000]),
     ("one DaemonSet", &[500, 5_000]),
 ];
@@ -96,7 +99,7 @@ fn measure(shape: &str, pods: usize) -> Result<()> {
         costs.push(cluster.take_cost());
     }
     costs.sort_by(f64::total_cmp);
-    cluster.edit(kind, pods)?;
+    cluster.edit(shape, kind, pods)?;
     let figures = [costs[ROUNDS / 2], cluster.take_cost(), held / victims.len() as f64, peak];
     println!("{}", json!(figures));
     Ok(())
@@ -116,7 +119,7 @@ struct Cluster {
 impl Cluster {
     fn fill(&mut self, shape: &str, pods: usize) -> Result<Kind> {
         let (kind, count, nodes) = match shape {
-            "one ReplicaSet" => (Kind::REPLICA_SET, 1, pods / 30),
+            LOSING_SOME | LOSING_A_FIFTH => (Kind::REPLICA_SET, 1, pods / 30),
             "one DaemonSet" => (Kind::DAEMON_SET, 1, pods),
             "30 DaemonSets" => (Kind::DAEMON_SET, 30, pods / 30),
             _ => (Kind::DEPLOYMENT, pods.div_ceil(30), pods / 30),
@@ -140,10 +143,11 @@ impl Cluster {
         Ok(kind)
     }
 
-    /// Rolls 100 Deployments or one DaemonSet, or takes 3,000 pods from the ReplicaSet.
-    fn edit(&mut self, kind: Kind, pods: usize) -> Result<()> {
+    /// Rolls 100 Deployments or one DaemonSet, or shrinks the ReplicaSet.
+    fn edit(&mut self, shape: &str, kind: Kind, pods: usize) -> Result<()> {
         let release = json!({"template": {"metadata": {"annotations": {"release": "2"}}}});
         let (count, spec) = match kind {
+            _ if shape == LOSING_A_FIFTH => (1, json!({"replicas": pods - pods / 5})),
             Kind::REPLICA_SET => (1, json!({"replicas": pods - REPLACEMENTS})),
             Kind::DAEMON_SET => (1, release),
             _ => (100, release),
