@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use rollcall_objects::node::TaintEffect;
 use rollcall_objects::pod::{PodSchedulingSpec, TopologySpreadConstraint};
 use rollcall_objects::{ObjectMeta, Text};
 
@@ -62,13 +61,9 @@ impl<'a> Constraint<'a> {
         let heeds_taints = self.spread.node_taints_policy == "Honor";
         move |slot| {
             let Some(node) = self.cache.node_in(slot) else { return false };
-            let is_tainted = || {
-                let effects = [TaintEffect::NoSchedule, TaintEffect::NoExecute];
-                effects.into_iter().any(|effect| constraints.has_untolerated_taint(node, effect))
-            };
             self.has_every_key(slot)
                 && (!heeds_selector || constraints.selects(node))
-                && (!heeds_taints || !is_tainted())
+                && (!heeds_taints || !constraints.is_repelled_by(node))
         }
     }
 }

@@ -3,15 +3,13 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use rollcall_objects::node::{Taint, TaintEffect};
+use rollcall_objects::node::Taint;
 use rollcall_objects::pod::{NodeConstraints, PodAffinityTerm, PodSchedulingSpec};
 use rollcall_objects::{Kind, Quantity, ResourceList, Text};
 
 use super::{Meter, Scenario, Simulation};
 use crate::object::Object;
 use crate::snapshot::{AnyWorkload, SelectorIndex, SnapshotNode, SnapshotPod};
-
-const CORDON: &str = "node.kubernetes.io/unschedulable";
 
 /// The nodes that stay open to new pods, each with the room that it has left.
 pub(super) struct Room(BTreeMap<Text, SnapshotNode>);
@@ -49,12 +47,7 @@ impl Room {
         requests: &ResourceList,
     ) -> impl Iterator<Item = (&'a Text, i128)> {
         let suited = self.0.iter().filter(|(_, node)| {
-            let (node, effects) =
-                (&node.info.node, [TaintEffect::NoSchedule, TaintEffect::NoExecute]);
-            constraints.selects(node)
-                && effects
-                    .into_iter()
-                    .all(|effect| !constraints.has_untolerated_taint(node, effect))
+            constraints.selects(&node.info.node) && !constraints.is_repelled_by(&node.info.node)
         });
         suited.map(|(name, node)| {
             let left = |name: &str| node.info.allocatable.get(name).map_or(0, |left| left.nanos());
@@ -130,7 +123,9 @@ impl Simulation {
         let may_meet_disruption = || {
             !wanted.is_empty()
                 || moving.iter().any(|meter| meter.was_refused)
-                || specs().any(|spec| spec.constraints.tolerates(&Taint::no_schedule(CORDON)))
+                || specs().any(|spec| {
+                    spec.constraints.tolerates(&Taint::no_schedule(Taint::UNSCHEDULABLE))
+                })
         };
         moving.iter().any(|meter| is_daemon(meter) || is_avoided(meter))
             || specs().any(|spec| is_particular(spec))

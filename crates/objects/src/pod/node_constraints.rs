@@ -49,6 +49,12 @@ impl NodeConstraints {
             && self.affinity.node_affinity.matches(node)
     }
 
+    /// Whether one of the node's taints keeps a new pod off it.
+    pub fn is_repelled_by(&self, node: &Node) -> bool {
+        let effects = [TaintEffect::NoSchedule, TaintEffect::NoExecute];
+        effects.into_iter().any(|effect| self.has_untolerated_taint(node, effect))
+    }
+
     /// Whether the node has a taint of that effect which the pod does not tolerate.
     pub fn has_untolerated_taint(&self, node: &Node, effect: TaintEffect) -> bool {
         node.taints.iter().any(|taint| taint.effect == effect && !self.tolerates(taint))
